@@ -1,0 +1,1 @@
+"""What every solver shares: errors, validation, the driver, compilation and threads."""

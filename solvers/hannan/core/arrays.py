@@ -1,0 +1,91 @@
+"""Array types, and turning users' numbers into checked arrays."""
+
+import numbers
+from collections.abc import Sequence
+from decimal import Decimal
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hannan.core.memory import require_memory
+from hannan.errors import InvalidInput
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.int64]
+
+LARGEST = 1e150  # so that squares and differences stay finite
+MAX_DEPTH = 32
+
+
+def as_floats(value: object, path: str, ndim: int | None = None) -> Floats:
+    """Return `value` as a finite, read-only, C-ordered float64 array, without a copy where it already is one."""
+    if isinstance(value, np.ma.MaskedArray) and np.ma.is_masked(value):
+        raise InvalidInput(path + subscript(np.argwhere(value.mask)[0]), "is masked; every entry needs a number")
+    try:
+        array = np.asarray(value)
+    except (ValueError, TypeError):
+        array = None
+    if array is None or array.dtype.kind not in "biuf":
+        _name_fault(value, path, _leading_shape(value, path))
+        array = np.asarray(value, dtype=np.float64)  # fractions, decimals and integers past 64 bits
+    if ndim is not None and array.ndim != ndim:
+        kinds = {0: "a number", 1: "a list of numbers", 2: "a list of rows of numbers"}
+        raise InvalidInput(path, f"must be {kinds.get(ndim, f'{ndim}-dimensional')}, but has shape {array.shape}")
+    if array.dtype != np.float64 or not array.flags.c_contiguous:
+        require_memory(8 * array.size, path, "converting it to float64")
+    array = np.require(array, np.float64, ["C", "A"])
+    flat = array.reshape(-1)
+    with np.errstate(all="ignore"):
+        if not flat @ flat <= LARGEST**2:  # one quick pass clears almost every input
+            require_all(np.isfinite(array), array, path, "must be a finite number")
+            require_all(np.abs(array) <= LARGEST, array, path, f"must be within ±{LARGEST:g}")
+    return read_only(array)
+
+
+def require_all(holds: NDArray[np.bool_], array: NDArray[Any], path: str, rule: str) -> None:
+    """Refuse the first entry of `array` at which `holds` is false."""
+    if not holds.all():
+        index = np.unravel_index(np.argmin(holds), holds.shape)
+        raise InvalidInput(path + subscript(index), f"{rule}, not {array[index]:g}")
+
+
+def read_only(array: NDArray[Any]) -> NDArray[Any]:
+    """A view that cannot be written. Kernels take inputs this way, so that each compiles one signature."""
+    view = array.view()
+    view.flags.writeable = False
+    return view
+
+
+def subscript(index: Sequence[Any]) -> str:
+    return "".join(f"[{i}]" for i in index)
+
+
+def _is_list(value: object) -> bool:
+    return isinstance(value, list | tuple | range) or (isinstance(value, np.ndarray) and value.ndim > 0)
+
+
+def _leading_shape(value: Any, path: str) -> list[int]:
+    shape: list[int] = []
+    while _is_list(value):
+        if len(shape) == MAX_DEPTH:
+            raise InvalidInput(path, f"is nested more than {MAX_DEPTH} deep")
+        shape.append(len(value))
+        value = value[0] if len(value) else None
+    return shape
+
+
+def _name_fault(value: Any, path: str, shape: list[int]) -> None:
+    """Raise at the first place where `value` is not an array of numbers of this shape."""
+    if not shape:
+        if not isinstance(value, numbers.Real | Decimal):
+            raise InvalidInput(path, f"must be a number, not {'a list' if _is_list(value) else repr(value)[:40]}")
+        if not (value <= LARGEST and -value <= LARGEST):
+            raise InvalidInput(path, f"must be a finite number within ±{LARGEST:g}")
+    elif not _is_list(value):
+        raise InvalidInput(path, f"must be a list of {shape[0]}, like those before it, not {repr(value)[:40]}")
+    elif len(value) != shape[0]:
+        raise InvalidInput(path, f"has {len(value)} entries where those before it have {shape[0]}")
+    else:
+        for i, item in enumerate(value):
+            _name_fault(item, f"{path}[{i}]", shape[1:])

@@ -1,0 +1,104 @@
+"""How kernels are compiled and cached. Nothing else calls numba's decorators."""
+
+import contextlib
+import functools
+import hashlib
+import logging
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numba
+from numba.core.caching import FunctionCache, IndexDataCacheFile
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+log = logging.getLogger("hannan.compile")
+
+_ROOT = Path(__file__).parents[2]
+_IMPORT = re.compile(rb"^from (hannan[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
+# Sums may be reordered, so that they vectorise. NaN and infinity keep their meaning.
+_OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract", "nsz"}, "no_cfunc_wrapper": True}
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that allocates no arrays. With no reference counts, its slices and calls cost nothing."""
+    return _compile(function, _nrt=False)
+
+
+def allocating_kernel(function: Function) -> Function:
+    """Compile a function that allocates or returns arrays."""
+    return _compile(function, _nrt=True)
+
+
+def exact_kernel(function: Function) -> Function:
+    """Like `kernel`, with arithmetic in the order written, for compensated sums and the like."""
+    return _compile(function, _nrt=False, fastmath=False)
+
+
+def subroutine(function: Function) -> Function:
+    """Like `kernel`, for a function that only kernels call. It compiles sooner, having no entry from Python."""
+    compiled: Function = numba.njit(**_OPTIONS, _nrt=False, no_cpython_wrapper=True)(function)
+    return compiled
+
+
+def _compile(function: Function, **options: bool) -> Function:
+    dispatcher = numba.njit(**_OPTIONS | options)(function)
+    dispatcher._cache = _Cache(function, dispatcher._cache)
+    compiled: Function = dispatcher
+    return compiled
+
+
+class _Cache:
+    """numba's disk cache, which alone would go stale when a callee in another file changes.
+
+    Each signature has files of its own, since processes that compile at once can otherwise swap their entries.
+    """
+
+    def __init__(self, function: Callable[..., Any], nowhere: Any) -> None:
+        self._function = function
+        self._nowhere = nowhere
+        self.cache_path = None
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        compiled = self._store(signature).load_overload(signature, context)
+        if compiled is None:
+            log.info("compiling %s; later runs reuse it", self._function.__name__)
+        return compiled
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        with contextlib.suppress(OSError):  # a full disk costs a recompilation, no more
+            self._store(signature).save_overload(signature, compiled)
+
+    def _store(self, signature: Any) -> Any:
+        try:
+            store = FunctionCache(self._function)
+        except RuntimeError:  # neither the install nor the home folder can be written
+            return self._nowhere
+        name = f"{store._impl.filename_base}.{hashlib.sha256(str(signature).encode()).hexdigest()[:8]}"
+        store._cache_file = IndexDataCacheFile(store.cache_path, name, source_stamp(self._function.__module__))
+        return store
+
+
+@functools.cache
+def source_stamp(module: str) -> str:
+    """A digest of a module and of every module of Hannan that it imports, however indirectly."""
+    sources: dict[str, bytes] = {}
+    waiting = [module]
+    while waiting:
+        name = waiting.pop()
+        if name not in sources:
+            sources[name], imports = _read(name)
+            waiting += imports
+    return hashlib.sha256(b"".join(sources[name] for name in sorted(sources))).hexdigest()
+
+
+@functools.cache
+def _read(module: str) -> tuple[bytes, list[str]]:
+    path = _ROOT.joinpath(*module.split(".")).with_suffix(".py")
+    source = path.read_bytes() if path.is_file() else b""
+    imports = []
+    for package, members in _IMPORT.findall(source):
+        imports += [package, *(package + b"." + member for member in re.findall(rb"\w+", members))]
+    return source, [name.decode() for name in imports]

@@ -1,0 +1,45 @@
+"""One pool of threads for kernels, which release the GIL."""
+
+import functools
+import os
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+Item = TypeVar("Item")
+Outcome = TypeVar("Outcome")
+
+CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def pool() -> ThreadPoolExecutor:
+    """Threads for every core but the caller's, which always works too."""
+    return _pool_of(os.getpid())  # threads don't survive a fork
+
+
+@functools.cache
+def _pool_of(process: int) -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(max(1, CORES - 1), thread_name_prefix="hannan")
+
+
+def thread_map(work: Callable[[Item], Outcome], items: Sequence[Item], workers: int = CORES) -> list[Outcome]:
+    """`work` on each item, in order. The caller takes whatever the pool doesn't, so a busy pool never blocks it."""
+    outcomes: dict[int, Outcome] = {}
+    waiting = iter(range(len(items)))
+
+    def drain() -> None:
+        try:
+            for index in waiting:
+                outcomes[index] = work(items[index])
+        finally:
+            for _ in waiting:  # after an error, leave nothing for the others
+                pass
+
+    helpers = [pool().submit(drain) for _ in range(min(workers, len(items)) - 1)]
+    try:
+        drain()
+    finally:
+        for helper in helpers:
+            if not helper.cancel():
+                helper.result()
+    return [outcomes[index] for index in range(len(items))]

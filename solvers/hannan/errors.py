@@ -1,0 +1,33 @@
+"""The errors that Hannan raises, the same in-process and through a client."""
+
+
+class HannanError(Exception):
+    """Base of every error that Hannan raises on purpose."""
+
+
+class InvalidInput(HannanError, ValueError):
+    """The input is wrong. `path` names the place, such as `costs[0][2]`, and `reason` the cause."""
+
+    def __init__(self, path: str, reason: str) -> None:
+        super().__init__(path, reason)
+        self.path = path
+        self.reason = reason
+
+    def __str__(self) -> str:
+        return f"{self.path}: {self.reason}" if self.path else self.reason
+
+
+class TooLarge(InvalidInput):
+    """The input is past a stated limit, or the work would not fit in memory."""
+
+
+class Cancelled(HannanError):
+    """The caller cancelled the work."""
+
+
+class DeadlineExceeded(HannanError, TimeoutError):
+    """The call's deadline passed. A `time_limit`, in contrast, returns the best answer so far."""
+
+
+class Unavailable(HannanError, ConnectionError):
+    """The server could not be reached."""
