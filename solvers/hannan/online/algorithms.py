@@ -1,0 +1,50 @@
+"""The algorithms by name, with their step sizes and proved regret bounds. Costs are in [0, 1]."""
+
+import math
+from enum import StrEnum
+
+
+class Algorithm(StrEnum):
+    MW = "mw"
+    HEDGE = "hedge"
+    OPTIMISTIC_HEDGE = "optimistic-hedge"
+    RM = "rm"
+    RM_PLUS = "rm+"
+    PREDICTIVE_RM_PLUS = "predictive-rm+"
+    EXP3 = "exp3"
+
+    @property
+    def has_step(self) -> bool:
+        """Whether it needs a step size, and so a horizon and the range of the costs."""
+        return self not in (Algorithm.RM, Algorithm.RM_PLUS, Algorithm.PREDICTIVE_RM_PLUS)
+
+    @property
+    def averaging(self) -> int:
+        """Round t counts for t to this power in the average, as each was published."""
+        return {Algorithm.RM_PLUS: 1, Algorithm.PREDICTIVE_RM_PLUS: 2}.get(self, 0)
+
+    def step(self, actions: int, horizon: int, opponents: int = 1) -> float:
+        """The step size η for a known horizon."""
+        log = math.log(actions)
+        match self:
+            case Algorithm.MW:
+                return min(0.5, math.sqrt(log / horizon))
+            case Algorithm.HEDGE:
+                return math.sqrt(8 * log / horizon)
+            case Algorithm.OPTIMISTIC_HEDGE:
+                return 1 / math.sqrt(max(1, opponents) * math.sqrt(horizon))
+            case Algorithm.EXP3:
+                return math.sqrt(2 * log / (actions * horizon))
+            case _:
+                return 0.0
+
+    def bound(self, actions: int, rounds: int, step: float, averaging: int = 0) -> float:
+        """Average regret after `rounds` is at most this, whatever the costs (for exp3, in expectation)."""
+        if actions == 1 or rounds == 0:
+            return 0.0
+        if not self.has_step:
+            # The last round's weight times the longest regret vector, over the total weight.
+            surprise = 2 if self is Algorithm.PREDICTIVE_RM_PLUS else 1
+            return (averaging + 1) * surprise * math.sqrt(actions / rounds)
+        variance = {Algorithm.MW: 1, Algorithm.HEDGE: 1 / 8, Algorithm.OPTIMISTIC_HEDGE: 1 / 2}.get(self, actions / 2)
+        return math.log(actions) / (step * rounds) + variance * step
