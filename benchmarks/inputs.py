@@ -1,0 +1,46 @@
+"""Games for the benchmarks, as cost arrays built with NumPy alone."""
+
+import numpy as np
+
+
+def opposed(shape, seed=0):
+    """Normal costs less 0.9 of their mean over players, scaled to [0, 1]: close to zero-sum, and hard for dynamics."""
+    costs = np.random.default_rng(seed).standard_normal((len(shape), *shape))
+    costs -= 0.9 * costs.mean(axis=0)
+    costs -= costs.min()
+    costs /= costs.max()
+    return costs
+
+
+def uniform(shape, seed=0):
+    return np.random.default_rng(seed).random((len(shape), *shape))
+
+
+def zero_sum(shape, seed=0):
+    costs = np.random.default_rng(seed).random(shape)
+    return np.stack([costs, -costs])
+
+
+def auction(shape):
+    """First price, values 1, 0.8 and 0.6, evenly spaced bids from 0 to 1, ties split evenly."""
+    bids = np.stack(np.meshgrid(*(np.linspace(0, 1, n) for n in shape), indexing="ij"))
+    wins = bids == bids.max(axis=0)
+    values = np.array([1, 0.8, 0.6][: len(shape)]).reshape(-1, *[1] * len(shape))
+    return (bids - values) * wins / wins.sum(axis=0)
+
+
+def cournot(shape):
+    """Quantities from 0 to 1, a price of 1 less their sum (never below 0), and a unit cost of 0.1."""
+    quantities = np.stack(np.meshgrid(*(np.linspace(0, 1, n) for n in shape), indexing="ij"))
+    return quantities * (0.1 - np.maximum(1 - quantities.sum(axis=0), 0))
+
+
+def blotto(soldiers, fields=3):
+    """Each side splits its soldiers over the fields, and wins by taking more fields than it loses."""
+    splits = np.array([s for s in np.ndindex(*[soldiers + 1] * fields) if sum(s) == soldiers])
+    margin = np.sign(np.sign(splits[:, None] - splits[None]).sum(axis=2)).astype(float)
+    return np.stack([-margin, margin])
+
+
+def size(shape):
+    return "×".join(f"{n:,}" for n in shape) if len(shape) <= 3 else f"{len(shape)} players × {shape[0]}"

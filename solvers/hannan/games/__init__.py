@@ -1,0 +1,6 @@
+"""Normal-form games: build or read one, solve it, and certify the answer."""
+
+import lazy_loader
+
+# Names load on first use, as __init__.pyi lists them, so that a client never pays for numba.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

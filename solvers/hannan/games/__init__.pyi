@@ -1,0 +1,12 @@
+from .distributions import Distribution as Distribution
+from .distributions import Mixture as Mixture
+from .distributions import Profiles as Profiles
+from .distributions import Table as Table
+from .model import DenseGame as DenseGame
+from .model import Game as Game
+from .model import from_costs as from_costs
+from .model import from_payoffs as from_payoffs
+from .results import Certificate as Certificate
+from .results import Result as Result
+from .solving import solve as solve
+from .solving import verify as verify

@@ -1,0 +1,128 @@
+"""The certificate: how much each player gains by deviating, from the game as given and the answer as returned.
+
+It shares nothing with the solvers but the game, and works on differences, so that a large offset costs no accuracy.
+"""
+
+import math
+
+import numpy as np
+
+from hannan.core.arrays import Floats, Ints, read_only
+from hannan.core.jit import kernel
+from hannan.games.distributions import Distribution, Profiles
+from hannan.games.model import DenseGame
+from hannan.games.options import Concept
+from hannan.games.results import Certificate
+
+_BLOCK = 2**20  # entries of a matrix of swap gains held at once
+
+
+def certify(game: DenseGame, answer: Distribution, concept: Concept, tolerances: Floats) -> Certificate:
+    players = len(game.shape)
+    values, gains = np.empty(players), np.empty(players)
+    swaps = np.zeros((2, players), dtype=np.int64)
+    correlated = concept is Concept.CE
+    if isinstance(answer, Profiles):
+        actions, probabilities = (read_only(np.ascontiguousarray(a)) for a in (answer.actions, answer.probabilities))
+        order = np.argsort(actions.T) if correlated else np.empty((0, 0), dtype=np.int64)
+        _profile_gains(
+            game.flat, np.array(game.shape), game.sense.sign, actions, probabilities,
+            np.ascontiguousarray(order), np.empty(max(game.shape)), values, gains, swaps,
+        )  # fmt: skip
+    else:
+        table = np.ascontiguousarray(answer.joint())
+        for i, n in enumerate(game.shape):
+            fibres = (math.prod(game.shape[:i]), n, -1)
+            own, mass = game.array[i].reshape(fibres), read_only(table.reshape(fibres))
+            values[i], gains[i], swaps[:, i] = (_table_swaps if correlated else _table_gain)(own, mass, game.sense.sign)
+    return Certificate(concept, values, np.maximum(gains, 0), swaps[1], swaps[0] if correlated else None, tolerances)
+
+
+@kernel
+def _profile_gains(
+    game: Floats, shape: Ints, sign: float, actions: Ints, probabilities: Floats,
+    order: Ints, scratch: Floats, values: Floats, gains: Floats, swaps: Ints,
+) -> None:  # fmt: skip
+    """For a CE, `order[i]` sorts the profiles by player i's action; for a CCE it is empty, and they form one group."""
+    count, correlated = len(probabilities), len(order) > 0
+    stride = game.shape[1]
+    for i in range(len(shape)):
+        stride //= shape[i]
+        own, gain = game[i], scratch[: shape[i]]
+        gain[:] = 0
+        values[i], gains[i], largest = 0.0, 0.0, -math.inf
+        for position in range(count):
+            k = order[i, position] if correlated else position
+            profile = 0
+            for j in range(len(shape)):
+                profile = profile * shape[j] + actions[k, j]
+            values[i] += probabilities[k] * own[profile]
+            fibre = own[profile - actions[k, i] * stride :]
+            weight, paid = sign * probabilities[k], own[profile]
+            for a in range(len(gain)):
+                gain[a] += weight * (paid - fibre[a * stride])
+            if position == count - 1 or (correlated and actions[order[i, position + 1], i] != actions[k, i]):
+                best = 0
+                for a in range(len(gain)):
+                    if gain[a] > gain[best]:
+                        best = a
+                gains[i] += gain[best]
+                if gain[best] > largest:
+                    largest, swaps[0, i], swaps[1, i] = gain[best], actions[k, i], best
+                gain[:] = 0
+
+
+def _table_gain(own: Floats, mass: Floats, sign: float) -> tuple[float, float, tuple[int, int]]:
+    """Value, gain and best deviation of the player whose action is the middle axis."""
+    value = float(mass.reshape(-1) @ own.reshape(-1))
+    excess = np.zeros(own.shape[1])
+    paid = _deviation_values(own, mass, value, np.empty(own.shape[2]), excess)
+    gain = sign * (paid - excess)
+    best = int(gain.argmax())
+    return value, gain[best], (0, best)
+
+
+@kernel
+def _deviation_values(own: Floats, mass: Floats, offset: float, others: Floats, deviating: Floats) -> float:
+    """Add each fixed action's value to `deviating`, and return the value of following the table, all less `offset`."""
+    before, actions, after = own.shape
+    paid = 0.0
+    for b in range(before):
+        if after == 1:
+            total = 0.0
+            for a in range(actions):
+                total += mass[b, a, 0]
+                paid += mass[b, a, 0] * (own[b, a, 0] - offset)
+            for a in range(actions):
+                deviating[a] += total * (own[b, a, 0] - offset)
+            continue
+        others[:] = 0
+        for a in range(actions):
+            for r in range(after):
+                others[r] += mass[b, a, r]
+        for a in range(actions):
+            following = fixed = 0.0
+            for r in range(after):
+                following += mass[b, a, r] * (own[b, a, r] - offset)
+                fixed += others[r] * (own[b, a, r] - offset)
+            paid += following
+            deviating[a] += fixed
+    return paid
+
+
+def _table_swaps(own: Floats, mass: Floats, sign: float) -> tuple[float, float, tuple[int, int]]:
+    """Value, CE gain and best swap of the player whose action is the middle axis."""
+    value = float(mass.reshape(-1) @ own.reshape(-1))
+    actions = own.shape[1]
+    costs = sign * (own.swapaxes(0, 1).reshape(actions, -1) - value)
+    rows = mass.swapaxes(0, 1).reshape(actions, -1)
+    told = np.flatnonzero(rows.any(axis=1))
+    gains, best = np.empty(len(told)), np.empty(len(told), dtype=np.int64)
+    step = max(1, _BLOCK // actions)
+    for start in range(0, len(told), step):
+        block = slice(start, start + step)
+        expected = rows[told[block]] @ costs.T
+        best[block] = expected.argmin(axis=1)
+        gains[block] = expected[np.arange(len(expected)), told[block]] - expected.min(axis=1)
+    top = gains.argmax()
+    return value, float(gains.sum()), (int(told[top]), int(best[top]))

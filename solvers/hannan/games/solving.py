@@ -1,0 +1,87 @@
+"""`solve` and `verify`: check the request, pick the solver, and settle the status by the certificate."""
+
+import dataclasses
+import threading
+from collections.abc import Sequence
+
+from numpy.typing import ArrayLike
+
+from hannan.core.driver import Driver, OnProgress
+from hannan.errors import InvalidInput
+from hannan.games.distributions import Distribution, as_distribution
+from hannan.games.model import Game
+from hannan.games.options import Concept, Select, SolveOptions
+from hannan.games.results import Certificate, Finding, Result
+from hannan.games.task import Task
+
+
+def solve(
+    game: Game,
+    concept: str = "cce",
+    select: str = "any",
+    *,
+    algorithm: str | Sequence[str] | None = None,
+    tolerance: float | None = None,
+    rounds: int | None = None,
+    time_limit: float | None = None,
+    seed: int = 0,
+    check: bool = False,
+    progress: OnProgress | None = None,
+    cancel: threading.Event | None = None,
+) -> Result:
+    """Find an equilibrium of `game`, with its certificate.
+
+    Args:
+        concept: "cce", "ce", or "nash" for a two-player constant-sum game.
+        select: "any", or the "best", "worst", max-"gini" or max-"entropy" equilibrium.
+        algorithm: run these dynamics exactly as published; one name, or one for each player.
+        tolerance: the largest gap to accept, in the game's units; 0 runs until a limit. By default it is a millionth
+            of each player's ordinary cost differences.
+        rounds: stop after this many. Without a tolerance, run exactly this many.
+        time_limit: after this many seconds, return the best answer so far.
+        seed: fixes every random choice.
+        check: cross-check the answer with cvxpy and nashpy.
+        progress: called with a Progress up to twenty times a second.
+        cancel: setting it from another thread raises Cancelled in this one.
+    """
+    options = SolveOptions.checked(concept, select, algorithm, tolerance, rounds, time_limit, seed, check)
+    limits = options.limits
+    driver = Driver(limits.time_limit, progress, cancel)
+    finding = _find(Task.of(require_game(game), options, driver))
+    out_of_rounds = limits.round_limit is not None and finding.rounds >= limits.round_limit
+    return Result(
+        **{field.name: getattr(finding, field.name) for field in dataclasses.fields(Finding)},
+        outline=game.outline,
+        select=options.select,
+        status=driver.status(finding.is_certified and limits.tolerance != 0, out_of_rounds),
+        seconds=driver.seconds,
+    )
+
+
+def verify(
+    game: Game, joint: Distribution | Result | ArrayLike, concept: str = "cce", *, tolerance: float | None = None
+) -> Certificate:
+    """Certify a distribution that you bring: a table of shape (n1, …, nN), a Distribution or a Result."""
+    task = Task.of(require_game(game), SolveOptions.checked(concept, tolerance=tolerance), Driver())
+    return task.certify(as_distribution(joint.distribution if isinstance(joint, Result) else joint, game.shape))
+
+
+def require_game(game: object) -> Game:
+    if not isinstance(game, Game):
+        raise InvalidInput("game", f"must come from from_costs, from_payoffs or read, not be a {type(game).__name__}")
+    return game
+
+
+def _find(task: Task) -> Finding:
+    # Each solver is imported when it is needed, so that a small solve starts quickly.
+    options = task.options
+    if options.select in (Select.BEST, Select.WORST):
+        raise NotImplementedError("linear selection")
+
+    if options.select in (Select.GINI, Select.ENTROPY):
+        raise NotImplementedError("spread selection")
+
+    if options.concept is Concept.NASH:
+        raise NotImplementedError("nash")
+
+    raise NotImplementedError("dynamics")
