@@ -80,7 +80,7 @@ def _name_fault(value: Any, path: str, shape: list[int]) -> None:
     if not shape:
         if not isinstance(value, numbers.Real | Decimal):
             raise InvalidInput(path, f"must be a number, not {'a list' if _is_list(value) else repr(value)[:40]}")
-        if not (value <= LARGEST and -value <= LARGEST):
+        if not abs(value) <= LARGEST:  # type: ignore[operator]
             raise InvalidInput(path, f"must be a finite number within ±{LARGEST:g}")
     elif not _is_list(value):
         raise InvalidInput(path, f"must be a list of {shape[0]}, like those before it, not {repr(value)[:40]}")

@@ -240,7 +240,7 @@ def _products(weights: Floats, strategies: list[Floats]) -> Floats:
 
 def _draw(probabilities: Floats, count: int, random: np.random.Generator) -> Ints:
     totals = np.cumsum(probabilities)
-    return np.searchsorted(totals, random.random(count) * totals[-1], side="right")
+    return np.asarray(np.searchsorted(totals, random.random(count) * totals[-1], side="right"), dtype=np.int64)
 
 
 def _largest(values: Floats, count: int) -> Ints:
