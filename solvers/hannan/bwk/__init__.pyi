@@ -1,0 +1,1 @@
+from .results import Result as Result
