@@ -6,6 +6,7 @@ from .model import DenseGame as DenseGame
 from .model import Game as Game
 from .model import from_costs as from_costs
 from .model import from_payoffs as from_payoffs
+from .ranges import Bounds as Bounds
 from .results import Certificate as Certificate
 from .results import Result as Result
 from .solving import solve as solve

@@ -1,0 +1,89 @@
+"""The options and the result of `games.bounds`: the range of a quantity over all equilibria."""
+
+import numbers
+from dataclasses import dataclass
+
+from numpy.typing import ArrayLike
+
+from hannan.core import validate
+from hannan.core.arrays import Floats, as_floats
+from hannan.core.checks import Check
+from hannan.core.driver import Status
+from hannan.errors import InvalidInput
+from hannan.games.model import Outline
+from hannan.games.options import Concept, Limits
+from hannan.games.results import Result
+
+TOTAL = "total"
+
+
+@dataclass(frozen=True, eq=False)
+class BoundsOptions:
+    """See `games.bounds`. `quantity` is a name, a player's index from 0, or an array over profiles."""
+
+    quantity: str | int | Floats
+    concept: Concept
+    epsilon: float
+    limits: Limits
+    check: bool
+
+    @classmethod
+    def checked(
+        cls,
+        quantity: str | int | ArrayLike | None = None,
+        concept: str = "cce",
+        epsilon: float = 0.0,
+        tolerance: float | None = None,
+        time_limit: float | None = None,
+        check: bool = False,
+    ) -> "BoundsOptions":
+        options = cls(
+            _quantity(quantity),
+            validate.choice(concept, Concept, "concept"),
+            validate.number(epsilon, "epsilon", least=0),
+            Limits.checked(tolerance, None, time_limit),
+            bool(check),
+        )
+        if options.concept is Concept.NASH:
+            raise InvalidInput("concept", "must be cce or ce; their bounds hold for every Nash equilibrium too")
+        return options
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Bounds:
+    """The least and greatest mean of a quantity over equilibria, in the user's units and sense.
+
+    Attributes:
+        quantity: its name: "total", a player's, a family's own such as "revenue", or "custom" for an array.
+        epsilon: the gap allowed. The certificates' tolerances include it.
+        at_lowest, at_highest: the equilibria that attain the ends, each with the dual bound in its `objective`.
+        optimum: for the total, the best that any profile gives, equilibrium or not.
+        price_of_anarchy, price_of_stability: for the total, the ratio (at least 1) between the worst, or the best,
+            equilibrium and `optimum`. None unless both are positive.
+        status: "converged" only if both ends are.
+    """
+
+    outline: Outline
+    quantity: str
+    concept: Concept
+    epsilon: float
+    lowest: float
+    highest: float
+    at_lowest: Result
+    at_highest: Result
+    optimum: float | None
+    price_of_anarchy: float | None
+    price_of_stability: float | None
+    status: Status
+    seconds: float
+    checks: tuple[Check, ...] = ()
+
+
+def _quantity(quantity: object) -> str | int | Floats:
+    if quantity is None:
+        return TOTAL
+    if isinstance(quantity, str):
+        return str(quantity)
+    if isinstance(quantity, numbers.Real):
+        return validate.count(quantity, "quantity")
+    return as_floats(quantity, "quantity")
