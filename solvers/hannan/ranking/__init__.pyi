@@ -1,0 +1,13 @@
+from .model import MatchLog as MatchLog
+from .model import PairTable as PairTable
+from .model import Results as Results
+from .model import TaskTable as TaskTable
+from .model import from_matches as from_matches
+from .model import from_scores as from_scores
+from .model import from_tasks as from_tasks
+from .model import from_win_rates as from_win_rates
+from .rating import rank as rank
+from .reading import read as read
+from .results import Ranking as Ranking
+from .results import Standing as Standing
+from .results import TaskWeight as TaskWeight
