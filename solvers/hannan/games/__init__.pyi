@@ -2,6 +2,7 @@ from .distributions import Distribution as Distribution
 from .distributions import Mixture as Mixture
 from .distributions import Profiles as Profiles
 from .distributions import Table as Table
+from .files.formats import read as read
 from .model import DenseGame as DenseGame
 from .model import Game as Game
 from .model import from_costs as from_costs

@@ -1,0 +1,112 @@
+"""Reading and writing whole files, where "-" is standard input or output."""
+
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import BinaryIO
+
+from hannan.errors import HannanError, InvalidInput, TooLarge
+
+FilePath = str | os.PathLike[str]
+
+MAX_BYTES = 2**31
+
+FORMATS = ("json", "nfg", "npy", "npz", "csv", "tsv", "xlsx")
+_OPENINGS = {b"{": "json", b"[": "json", b"NFG": "nfg", b"\x93NUMPY": "npy"}
+
+
+@dataclass(frozen=True)
+class Source:
+    """A file's name and content. Standard input can be read only once, so readers pass this on rather than a path."""
+
+    name: str
+    data: bytes = field(repr=False)
+
+    @property
+    def format(self) -> str:
+        """One of FORMATS, by the name's ending or, failing that, the first bytes."""
+        opening = self.data[:256].removeprefix(b"\xef\xbb\xbf").lstrip()
+        by_content = (format for start, format in _OPENINGS.items() if opening.startswith(start))
+        return format_of(self.name) or next(by_content, "csv")
+
+    def text(self) -> str:
+        try:
+            return self.data.decode("utf-8-sig")
+        except UnicodeDecodeError as error:
+            line = self.data.count(b"\n", 0, error.start) + 1
+            raise InvalidInput(f"line {line}", "is not UTF-8 text; save the file as UTF-8") from None
+
+    @contextmanager
+    def located(self) -> Iterator["Source"]:
+        """Put the file's name before the place in any InvalidInput."""
+        try:
+            yield self
+        except InvalidInput as error:
+            raise type(error)(f"{self.name}: {error.path}" if error.path else self.name, error.reason) from None
+
+
+def format_of(path: FilePath) -> str | None:
+    ending = Path(path).suffix.lower().removeprefix(".")
+    return ending if ending in FORMATS else None
+
+
+def load(path: FilePath | Source) -> Source:
+    if isinstance(path, Source):
+        return path
+    if not isinstance(path, str | os.PathLike):
+        raise InvalidInput("path", f"must be the name of a file, not a {type(path).__name__}")
+    name = "standard input" if path == "-" else os.fspath(path)
+    try:
+        if path == "-":
+            return Source(name, _read(sys.stdin.buffer, 0, name))
+        with Path(path).open("rb") as file:
+            return Source(name, _read(file, os.fstat(file.fileno()).st_size, name))
+    except OSError as error:
+        raise InvalidInput(name, f"cannot be read: {error.strerror}") from None
+
+
+def _read(stream: BinaryIO, size: int, name: str) -> bytes:
+    """A pipe's size is unknown, and given as 0."""
+    chunks, total = [], 0
+    while max(size, total) <= MAX_BYTES and (chunk := stream.read(max(size - total, 2**20))):
+        chunks.append(chunk)
+        total += len(chunk)
+    if max(size, total) > MAX_BYTES:
+        raise TooLarge(name, f"is larger than the limit of {MAX_BYTES // 2**30} GiB")
+    if not total:
+        raise InvalidInput(name, "is empty")
+    return b"".join(chunks)
+
+
+def save(path: FilePath, data: bytes) -> None:
+    """Write a file whole or not at all: if this fails, what was there before is still there."""
+    try:
+        if path == "-":
+            sys.stdout.flush()
+            sys.stdout.buffer.write(data)
+        elif Path(path).exists() and not Path(path).is_file():
+            Path(path).write_bytes(data)  # a pipe or a device must not be replaced
+        else:
+            _replace(Path(path).resolve(), data)
+    except (FileNotFoundError, IsADirectoryError, NotADirectoryError, PermissionError) as error:
+        raise InvalidInput(os.fspath(path), f"cannot be written: {error.strerror}") from None
+    except OSError as error:
+        raise HannanError(f"{path} could not be written: {error.strerror}") from None
+
+
+def _replace(target: Path, data: bytes) -> None:
+    draft = target.with_name(f".hannan-{os.urandom(6).hex()}")
+    try:
+        with draft.open("xb") as file:
+            if target.exists():
+                target.open("ab").close()  # renaming would get round a read-only file's protection
+                draft.chmod(target.stat().st_mode)
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(target)
+    finally:
+        draft.unlink(missing_ok=True)
