@@ -1,0 +1,98 @@
+"""What a simulation returns. Every number is in the user's units."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from hannan.core.arrays import Floats, Ints
+
+
+@dataclass(frozen=True, eq=False)
+class AveragePlay:
+    """How the two players of `lagrange` played, on average over rounds and runs.
+
+    `arms` (K,) leaves out the null arm and `resources` (d,) leaves out time; each takes what remains of 1. Against a
+    best response, the arm player's average earns `arm_gap` less than the game's `value`, and the resource player's
+    concedes `resource_gap` more. All three are rewards a round.
+    """
+
+    arms: Floats
+    resources: Floats
+    value: float
+    arm_gap: float
+    resource_gap: float
+
+
+@dataclass(frozen=True, eq=False)
+class Performance:
+    """How one policy did.
+
+    Attributes:
+        rewards: the total reward of each run.
+        interval: a 95% confidence interval for the mean reward; None after a single run.
+        share: the mean reward over OPT_LP; None where OPT_LP is 0.
+        regret: OPT_LP less the mean reward.
+        stopped_at: the rounds that each run lasted.
+        stops: how many runs ended at the "horizon", and how many sooner because no arm fitted the "budget".
+        exhausted: for each resource, the share of runs that ended with too little of it for an arm that once fitted.
+        spent: the mean use of each budget after each of the simulation's `checkpoints`, a row for each.
+        pulls: the mean number of pulls of each arm.
+        average_play: for `lagrange` only.
+    """
+
+    policy: str
+    rewards: Floats
+    interval: tuple[float, float] | None
+    share: float | None
+    regret: float
+    stopped_at: Ints
+    stops: dict[str, int]
+    exhausted: Floats
+    spent: Floats
+    pulls: Floats
+    average_play: AveragePlay | None = None
+
+    @property
+    def mean(self) -> float:
+        return float(self.rewards.mean())
+
+    @property
+    def fifth_percentile(self) -> float:
+        """One run in twenty earns less than this."""
+        return float(np.percentile(self.rewards, 5))
+
+
+@dataclass(frozen=True, eq=False)
+class Simulation:
+    """Several policies' runs on the same random draws. `simulation["ucb"]` is one policy's Performance.
+
+    Two players that know the means stand beside the `policies`: `best_fixed_arm` always pulls arm `best_arm`, and
+    `lp_policy` draws each arm from the solution of the linear relaxation.
+    """
+
+    policies: tuple[Performance, ...]
+    best_fixed_arm: Performance
+    lp_policy: Performance
+    best_arm: int
+    opt_lp: float
+    horizon: int
+    budgets: Floats
+    checkpoints: Ints
+    seed: int
+    seconds: float
+    title: str = ""
+    arms: tuple[str, ...] | None = None
+    resources: tuple[str, ...] | None = None
+
+    @property
+    def rewards(self) -> Floats:
+        """The total reward of each run of the first policy."""
+        return self.policies[0].rewards
+
+    @property
+    def performances(self) -> tuple[Performance, ...]:
+        """The policies, and then the two players that know the means."""
+        return (*self.policies, self.best_fixed_arm, self.lp_policy)
+
+    def __getitem__(self, policy: str) -> Performance:
+        return {performance.policy: performance for performance in self.performances}[policy]
