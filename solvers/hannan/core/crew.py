@@ -7,7 +7,7 @@ A round is a fixed number of parts, and everyone runs the same loop:
         work(part)
         part = next_part(board, leading)
 
-The leader runs it once a round, and leaves when every part is finished. A helper runs it once, and stays for many rounds.
+The leader runs it once a round, and leaves when every part is finished. A helper runs it once, for many rounds.
 The leader never depends on a helper turning up, and as long as each part writes its own output, the result is the same
 on any number of cores.
 """

@@ -2,6 +2,9 @@ from .distributions import Distribution as Distribution
 from .distributions import Mixture as Mixture
 from .distributions import Profiles as Profiles
 from .distributions import Table as Table
+from .families.auction import auction as auction
+from .families.congestion import congestion as congestion
+from .families.polymatrix import polymatrix as polymatrix
 from .files.formats import read as read
 from .model import DenseGame as DenseGame
 from .model import Game as Game

@@ -1,0 +1,131 @@
+"""Congestion games: weighted players choose routes, and a resource's latency is a polynomial in its load."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.polynomial.polynomial import polyval
+from numpy.typing import ArrayLike
+
+from hannan.core import validate
+from hannan.core.arrays import LARGEST, Floats, Ints, as_floats
+from hannan.errors import InvalidInput, TooLarge
+from hannan.games.families.compact import CompactGame, as_list, as_record, require_players
+from hannan.games.model import Outline, Sense
+
+MAX_DEGREE = 32
+
+
+@dataclass(frozen=True)
+class Group:
+    """`count` players alike. Each route lists the indices of its resources."""
+
+    routes: tuple[tuple[int, ...], ...]
+    count: int
+    weight: float
+    name: str
+
+
+@dataclass(frozen=True, eq=False)
+class CongestionGame(CompactGame):
+    """`latencies[r]` holds resource r's coefficients, constant term first. Build one with `congestion`."""
+
+    resources: tuple[str, ...]
+    latencies: Floats
+    groups: tuple[Group, ...]
+
+    def values_at(self, profiles: Ints) -> Floats:
+        uses = self._incidence
+        loads = sum(weight * uses[i][profiles[i]] for i, weight in enumerate(self.weights))
+        delays = polyval(loads, self.latencies.T, tensor=False)
+        return np.stack([(uses[i][profiles[i]] * delays).sum(axis=1) for i in range(len(profiles))])
+
+    @property
+    def weights(self) -> Floats:
+        """Each player's weight."""
+        return np.repeat([group.weight for group in self.groups], [group.count for group in self.groups])
+
+    @cached_property
+    def _incidence(self) -> list[Floats]:
+        """For each player, a matrix of routes by resources."""
+        matrices = []
+        for group in self.groups:
+            uses = np.zeros((len(group.routes), len(self.resources)))
+            for row, route in zip(uses, group.routes, strict=True):
+                row[list(route)] = 1
+            matrices += [uses] * group.count
+        return matrices
+
+
+def congestion(
+    resources: Mapping[str, ArrayLike], players: Sequence[Mapping[str, object]], *, title: str = ""
+) -> CongestionGame:
+    """A congestion game, in which a player pays the sum of its route's latencies.
+
+    Args:
+        resources: for each name, the latency as a polynomial in the load, constant term first.
+        players: each has `routes` (lists of resource names), and may have a `count`, a `weight` and a `name`.
+    """
+    if not isinstance(resources, Mapping) or not resources:
+        raise InvalidInput("resources", "must map each resource's name to its latency's coefficients")
+    names = validate.names(resources, len(resources), "resources", "resources")
+    polynomials = [_polynomial(value, f"resources.{name}") for name, value in resources.items()]
+    latencies = np.zeros((len(names), max(map(len, polynomials))))
+    for row, polynomial in zip(latencies, polynomials, strict=True):
+        row[: len(polynomial)] = polynomial
+    index = {name: r for r, name in enumerate(names)}
+    groups = tuple(
+        _group(item, f"players[{g}]", index) for g, item in enumerate(as_list(players, "players", "players"))
+    )
+    require_players(sum(group.count for group in groups), "players")
+    with np.errstate(all="ignore"):
+        everyone = np.float64(sum(group.count * group.weight for group in groups))
+        if not polyval(everyone, np.maximum(np.abs(latencies), 1).T).max() <= LARGEST:
+            raise InvalidInput("resources", f"latencies at a load of {everyone:g} must be within ±{LARGEST:g}")
+    return CongestionGame(_outline(names, groups, validate.text(title, "title")), names, latencies, groups)
+
+
+def _polynomial(value: object, path: str) -> Floats:
+    coefficients = as_floats(value, path, ndim=1)
+    if len(coefficients) == 0:
+        raise InvalidInput(path, "is empty; give the latency's coefficients, constant term first")
+    if len(coefficients) > MAX_DEGREE + 1:
+        raise TooLarge(path, f"has degree {len(coefficients) - 1}, and the limit is {MAX_DEGREE}")
+    return coefficients
+
+
+def _group(item: object, path: str, index: Mapping[str, int]) -> Group:
+    record = as_record(item, path, ("routes",), ("count", "weight", "name"))
+    routes = as_list(record["routes"], f"{path}.routes", "routes")
+    if not routes:
+        raise InvalidInput(f"{path}.routes", "is empty; a player needs a route")
+    return Group(
+        tuple(_route(route, f"{path}.routes[{a}]", index) for a, route in enumerate(routes)),
+        validate.count(record.get("count", 1), f"{path}.count", least=1),
+        validate.number(record.get("weight", 1), f"{path}.weight", positive=True),
+        validate.text(record.get("name", ""), f"{path}.name"),
+    )
+
+
+def _route(value: object, path: str, index: Mapping[str, int]) -> tuple[int, ...]:
+    route: dict[int, None] = {}
+    for step, name in enumerate(as_list(value, path, "resource names")):
+        resource = index.get(str(name))
+        if resource is None or resource in route:
+            fault = "is not one of the resources" if resource is None else "is on this route twice"
+            raise InvalidInput(f"{path}[{step}]", f"{str(name)[:60]!r} {fault}")
+        route[resource] = None
+    return tuple(route)
+
+
+def _outline(resources: tuple[str, ...], groups: tuple[Group, ...], title: str) -> Outline:
+    players: list[str] = []
+    actions: list[tuple[str, ...]] = []
+    for group in groups:
+        numbered = group.name and group.count > 1
+        players += [f"{group.name} {k + 1}" if numbered else group.name for k in range(group.count)]
+        actions += [tuple("+".join(resources[r] for r in route) or "stay out" for route in group.routes)] * group.count
+    return Outline(
+        tuple(map(len, actions)), Sense.COSTS, title, tuple(players) if any(players) else None, tuple(actions)
+    )

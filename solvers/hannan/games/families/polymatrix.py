@@ -1,0 +1,86 @@
+"""Polymatrix games: each player takes one action, and gets the sum of its two-player games with the others."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from hannan.core import validate
+from hannan.core.arrays import Floats, Ints, as_floats
+from hannan.errors import InvalidInput
+from hannan.games.families.compact import MAX_PLAYERS, CompactGame, as_list, as_record, require_players
+from hannan.games.model import Outline, Sense
+
+
+@dataclass(frozen=True, eq=False)
+class Edge:
+    """A game between two players. `tables[0]` is the first's and `tables[1]` the second's; the first picks the row."""
+
+    first: int
+    second: int
+    tables: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class PolymatrixGame(CompactGame):
+    """Build one with `polymatrix`."""
+
+    edges: tuple[Edge, ...]
+
+    def values_at(self, profiles: Ints) -> Floats:
+        values = np.zeros(profiles.shape)
+        for edge in self.edges:
+            values[[edge.first, edge.second]] += edge.tables[:, profiles[edge.first], profiles[edge.second]]
+        return values
+
+
+def polymatrix(
+    edges: Sequence[Mapping[str, object]],
+    *,
+    title: str = "",
+    players: Sequence[str] | None = None,
+    actions: Sequence[Sequence[str]] | None = None,
+) -> PolymatrixGame:
+    """A polymatrix game.
+
+    Each edge has `between`, two players by name or by index from 0, and `costs` or `payoffs`: a two-player game of
+    shape (2, rows, columns) in which the first of them picks the row.
+    """
+    items = as_list(edges, "edges", "two-player games")
+    if not items:
+        raise InvalidInput("edges", "is empty; a polymatrix game needs a two-player game")
+    names = [] if players is None else as_list(players, "players", "names")
+    index = {name: i for i, name in enumerate(names) if isinstance(name, str)}
+    sense = Sense.PAYOFFS if isinstance(items[0], Mapping) and Sense.PAYOFFS in items[0] else Sense.COSTS
+    sizes: dict[int, int] = {}
+    checked = []
+    for e, item in enumerate(items):
+        record = as_record(item, f"edges[{e}]", ("between", sense), ())
+        pair = [
+            _player(who, f"edges[{e}].between", index)
+            for who in as_list(record["between"], f"edges[{e}].between", "players")
+        ]
+        if len(pair) != 2 or pair[0] == pair[1]:
+            raise InvalidInput(f"edges[{e}].between", "must name two different players")
+        tables = as_floats(record[sense], f"edges[{e}].{sense}", ndim=3)
+        expected = (2, *(sizes.setdefault(i, max(1, n)) for i, n in zip(pair, tables.shape[1:], strict=True)))
+        if tables.shape != expected:
+            raise InvalidInput(f"edges[{e}].{sense}", f"has shape {tables.shape}, but these players need {expected}")
+        checked.append(Edge(pair[0], pair[1], tables))
+    count = max(len(names), max(sizes) + 1)
+    require_players(count, "players")
+    for i, own in enumerate([] if actions is None else as_list(actions, "actions", "lists of names")):
+        sizes.setdefault(i, max(1, len(as_list(own, f"actions[{i}]", "names"))))
+    for i in range(count):
+        if i not in sizes:
+            raise InvalidInput("edges", f"player {i} (counting from 0) is in none, so list everyone's `actions`")
+    shape = tuple(sizes[i] for i in range(count))
+    return PolymatrixGame(Outline.checked(shape, sense, title, players, actions), tuple(checked))
+
+
+def _player(who: object, path: str, index: Mapping[str, int]) -> int:
+    if not isinstance(who, str):
+        return validate.count(who, path, most=MAX_PLAYERS - 1)
+    if who not in index:
+        raise InvalidInput(path, f"{who[:60]!r} is not one of the players")
+    return index[who]
