@@ -1,0 +1,198 @@
+"""Running code that may hang or crash in worker processes that can be killed.
+
+A worker is a fresh interpreter joined to us by two pipes. Unlike multiprocessing's, it never imports the user's
+`__main__`, so it works from any script or notebook, and it needs no fork, which gRPC forbids.
+"""
+
+import atexit
+import contextlib
+import importlib
+import os
+import pickle
+import pkgutil
+import queue
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterator
+from typing import Any, TypeVar
+
+from hannan.errors import Cancelled
+
+Value = TypeVar("Value")
+
+MAX_WORKERS = 4
+START_SECONDS = 60.0  # for a worker to start and import its modules, even on a cold and busy disk
+_POLL_SECONDS = 0.02
+
+
+class WorkerFailed(Exception):
+    """The call raised, crashed its worker or ran out of time. The message completes "it …"."""
+
+
+class _Worker:
+    """One process. A thread of its own does the talking, so that a caller is never stuck in a pipe."""
+
+    def __init__(self) -> None:
+        self.process = subprocess.Popen(
+            [sys.executable, "-P", "-c", f"from {__name__} import _serve; _serve()"],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            env=os.environ | {"PYTHONPATH": os.pathsep.join(map(str, sys.path)), "OPENBLAS_NUM_THREADS": "1"},
+            start_new_session=True,  # Ctrl-C is for the parent to act on
+        )
+        self._requests: queue.SimpleQueue[tuple[object, queue.SimpleQueue[Any]] | None] = queue.SimpleQueue()
+        threading.Thread(target=self._talk, name="hannan-worker", daemon=True).start()
+
+    def send(self, function: str, *arguments: object) -> "queue.SimpleQueue[tuple[bool, Any]]":
+        """Queue a call. Its outcome, a flag of success and a value or a reason, arrives in the queue returned."""
+        reply: queue.SimpleQueue[tuple[bool, Any]] = queue.SimpleQueue()
+        self._requests.put(((function, arguments), reply))
+        return reply
+
+    def kill(self) -> None:
+        self.process.kill()
+        self.process.wait()
+        self._requests.put(None)
+
+    def _talk(self) -> None:
+        source, sink = self.process.stdout, self.process.stdin
+        assert source
+        assert sink
+        with contextlib.suppress(OSError), source, sink:
+            for request, reply in iter(self._requests.get, None):
+                try:
+                    pickle.dump(request, sink)
+                    sink.flush()
+                    reply.put(pickle.load(source))
+                except (OSError, EOFError, pickle.UnpicklingError):
+                    self.process.kill()
+                    reply.put((False, f"crashed (exit status {self.process.wait()})"))
+
+
+class _Pool:
+    def __init__(self) -> None:
+        self.slots = threading.Semaphore(MAX_WORKERS)
+        self.idle: list[_Worker] = []
+        self.running: set[_Worker] = set()
+
+    @contextlib.contextmanager
+    def worker(self) -> Iterator[_Worker]:
+        """Lend a worker to a caller that holds a slot. One that fails, or is left in mid-call, is killed."""
+        try:
+            worker = self._take()
+            try:
+                yield worker
+            except BaseException:
+                self._end(worker)
+                raise
+            self.idle.append(worker)
+        finally:
+            self.slots.release()
+
+    def close(self) -> None:
+        for worker in list(self.running):
+            self._end(worker)
+
+    def _take(self) -> _Worker:
+        with contextlib.suppress(IndexError):
+            while (worker := self.idle.pop()).process.poll() is not None:
+                self._end(worker)
+            return worker
+        try:
+            worker = _Worker()
+        except OSError as error:
+            raise WorkerFailed(f"could not start ({error.strerror})") from None
+        self.running.add(worker)
+        return worker
+
+    def _end(self, worker: _Worker) -> None:
+        worker.kill()
+        self.running.discard(worker)
+
+
+_pool = _Pool()
+
+
+def preload(*modules: str) -> None:
+    """Have a worker import `modules`, and return at once, so that a later `call` finds it ready."""
+    if _pool.slots.acquire(blocking=False):
+        with contextlib.suppress(WorkerFailed), _pool.worker() as worker:
+            for module in modules:
+                worker.send(f"{__name__}:_load", module)
+
+
+def call(function: str, *arguments: object, seconds: float, cancelled: Callable[[], bool] = lambda: False) -> Any:
+    """Return `function(*arguments)` from a worker. It is named "module:function", so only the worker imports it.
+
+    Raises WorkerFailed unless it returns within `seconds` of being imported, and Cancelled once `cancelled()`.
+    """
+    while not _pool.slots.acquire(timeout=_POLL_SECONDS):
+        _mind(cancelled)
+    with _pool.worker() as worker:
+        succeeded, value = _wait(worker.send(f"{__name__}:_load", function.partition(":")[0]), START_SECONDS, cancelled)
+        if succeeded:
+            succeeded, value = _wait(worker.send(function, *arguments), seconds, cancelled)
+    if not succeeded:
+        raise WorkerFailed(value)
+    return value
+
+
+def _wait(reply: "queue.SimpleQueue[Value]", seconds: float, cancelled: Callable[[], bool]) -> Value:
+    deadline = time.monotonic() + seconds
+    while time.monotonic() < deadline:
+        _mind(cancelled)
+        with contextlib.suppress(queue.Empty):
+            return reply.get(timeout=_POLL_SECONDS)
+    raise WorkerFailed(f"took more than {seconds:g} s")
+
+
+def _mind(cancelled: Callable[[], bool]) -> None:
+    if cancelled():
+        raise Cancelled("the computation was cancelled")
+
+
+def _leave_to_parent() -> None:
+    """After a fork, the workers are the parent's. Holding their pipes open would let them outlive it."""
+    global _pool
+    with open(os.devnull, "wb") as nowhere:  # noqa: PTH123
+        for worker in _pool.running:
+            if worker.process.stdin:
+                os.dup2(nowhere.fileno(), worker.process.stdin.fileno(), inheritable=False)
+    _pool = _Pool()
+
+
+atexit.register(lambda: _pool.close())
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_leave_to_parent)
+
+
+def _load(module: str) -> None:
+    importlib.import_module(module)
+
+
+def _serve() -> None:
+    """The worker's side: answer calls until the parent's end of the pipe closes, as it does even on SIGKILL."""
+    replies = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)  # whatever a library prints goes nowhere
+    requests: queue.SimpleQueue[tuple[str, tuple[object, ...]]] = queue.SimpleQueue()
+
+    def listen() -> None:
+        try:
+            while True:
+                requests.put(pickle.load(sys.stdin.buffer))
+        finally:
+            os._exit(1)
+
+    threading.Thread(target=listen, daemon=True).start()
+    while True:
+        function, arguments = requests.get()
+        try:
+            reply = pickle.dumps((True, pkgutil.resolve_name(function)(*arguments)))
+        except Exception as error:
+            reply = pickle.dumps((False, f"failed ({type(error).__name__}: {' '.join(str(error).split())[:160]})"))
+        del arguments
+        replies.write(reply)
+        replies.flush()

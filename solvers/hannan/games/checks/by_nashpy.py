@@ -1,0 +1,82 @@
+"""Nash equilibria from nashpy, each verified before it is believed. Only a worker process imports this module."""
+
+import contextlib
+from collections.abc import Iterator
+
+import nashpy
+import numpy as np
+
+from hannan.core.arrays import Floats
+from hannan.core.checks import Verdict
+from hannan.core.peers import Opinion
+from hannan.games.checks.claims import MARGIN, Answer, opposition, ordinary
+from hannan.games.checks.incentives import all_incentives, cleaned, roundings
+
+MAX_LISTED = 64  # a degenerate game has a continuum of equilibria, with thousands of corners
+_OUTLYING = 1e4  # beside entries larger than this many ordinary differences, nashpy takes the rest for ties
+
+
+def check_value(answer: Answer, value_bounds: tuple[float, float] | None) -> Opinion:
+    """In a constant-sum game, no player's value is further from the game's than the gains allow."""
+    rate, defect = opposition(answer.array) or (1.0, 0.0)
+    payoffs, centre, unit = _standard(-answer.sign * answer.array[0])
+    # Any pair of strategies brackets the value, however inaccurate it is.
+    least, most = payoffs.min(axis=1).max(), payoffs.max(axis=0).min()
+    for matrix in (payoffs, _compressed(payoffs)):
+        if most - least > MARGIN:
+            with contextlib.suppress(TypeError, ValueError):  # how a failed LP shows
+                row, column = (cleaned(strategy)[0] for strategy in nashpy.Game(matrix).linear_program())
+                least, most = max(least, (row @ payoffs).min()), min(most, (payoffs @ column).max())
+    slack = MARGIN * unit + 2 * defect + 1e-12 * abs(answer.values[0])
+    ours = -answer.sign * answer.values[0]
+    claims = [(ours - answer.gains[1] / rate, ours + answer.gains[0])]
+    if value_bounds:
+        low, high = (-answer.sign * bound for bound in value_bounds[:: int(-answer.sign)])
+        claims.append((low, high))
+    value = -answer.sign * (centre + unit * (least + most) / 2) + 0.0
+    for low, high in claims:
+        if not (low - slack <= centre + unit * most and centre + unit * least <= high + slack):
+            low, high = sorted((-answer.sign * low, -answer.sign * high))
+            return Verdict.DISAGREED, f"the game's value is {value:.12g}, not between {low:.12g} and {high:.12g}"
+    if most - least > 10 * MARGIN * max(1, abs(most)):
+        return Verdict.SKIPPED, "nashpy's strategies were too far from optimal to fix the game's value"
+    return Verdict.AGREED, f"the game's value to the first player is {value:.7g}"
+
+
+def equilibria(answer: Answer) -> list[tuple[Floats, Floats, Floats]]:
+    """Both strategies of each Nash equilibrium found, and the gain that rounding may show for each player."""
+    players = all_incentives(answer)
+    found: dict[bytes, tuple[Floats, Floats, Floats]] = {}
+    for rough in _candidates(*(_compressed(_standard(-answer.sign * own)[0]) for own in answer.array)):
+        for row, column in zip(*map(cleaned, rough), strict=True):
+            joint = np.outer(row, column).ravel()
+            if np.isfinite(joint).all() and all(player.allows(joint) for player in players):
+                slack = roundings(answer, players, joint)
+                slack += [player.gain(player.rows @ joint + 1e-13 * player.sizes(joint)) for player in players]
+                found[joint.round(9).tobytes()] = row, column, slack
+        if len(found) >= MAX_LISTED:
+            break
+    return list(found.values())
+
+
+def _candidates(first: Floats, second: Floats) -> Iterator[tuple[Floats, Floats]]:
+    """Vertex enumeration is the sounder method, but needs two actions a player. Supports are quick on tiny games."""
+    game = nashpy.Game(first, second)
+    if min(first.shape) > 1:
+        with contextlib.suppress(RuntimeError, TypeError, ValueError):  # Qhull gives up on some degenerate games
+            yield from game.vertex_enumeration()
+    if min(first.shape) == 1 or sum(first.shape) <= 8:
+        yield from game.support_enumeration()
+
+
+def _standard(payoffs: Floats) -> tuple[Floats, float, float]:
+    """The payoffs centred and in ordinary differences, with that centre and unit."""
+    centre = float(np.quantile(payoffs, 0.5, method="lower"))
+    unit = ordinary(payoffs - centre, np.abs(payoffs))
+    return (payoffs - centre) / unit, centre, unit
+
+
+def _compressed(payoffs: Floats) -> Floats:
+    """Standard payoffs within [1, 2], where nashpy's fixed tolerances work."""
+    clipped = np.clip(payoffs, -_OUTLYING, _OUTLYING)
+    return np.asarray(1 + (clipped - clipped.min()) / (np.ptp(clipped) or 1))

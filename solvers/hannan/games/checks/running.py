@@ -1,0 +1,177 @@
+"""Which checks an answer gets, and the sizes past which each is skipped."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from hannan.core.arrays import Floats
+from hannan.core.checks import Check, Verdict
+from hannan.core.driver import Driver, Status
+from hannan.core.isolation import WorkerFailed
+from hannan.core.memory import count_text
+from hannan.core.peers import Opinion, Peer
+from hannan.games.checks.claims import Answer, Goal, opposition
+from hannan.games.distributions import Distribution, Mixture
+from hannan.games.model import DenseGame, Game
+from hannan.games.options import Concept, Select
+from hannan.games.ranges import TOTAL, Bounds
+from hannan.games.results import Certificate, Result
+
+CVXPY = Peer("cvxpy", "hannan.games.checks.by_cvxpy")
+NASHPY = Peer("nashpy", "hannan.games.checks.by_nashpy")
+
+MAX_COEFFICIENTS = 5_000_000  # of the constraints, to write them out
+MAX_PROGRAM_COEFFICIENTS = 500_000  # and to optimise over them
+MAX_PROGRAM_ROWS = 1_300
+MAX_PLAYERS = 30
+MAX_VALUE_PROFILES = 50_000  # for nashpy's LP
+MAX_ENUMERATED_ACTIONS = 14  # of both players together
+
+Certify = Callable[[Distribution], Certificate]
+Equilibria = tuple[tuple[Floats, Floats], ...]
+
+
+def prepare(game: Game) -> None:
+    """Start importing the peers that will be needed, in a worker, while the solve runs."""
+    if not _too_large_to_write(game):
+        CVXPY.preload()
+        if len(game.shape) == 2 and game.outline.profiles <= MAX_VALUE_PROFILES:
+            NASHPY.preload()
+
+
+def check_result(game: Game, result: Result, certify: Certify, driver: Driver) -> Result:
+    """The result with its `checks` and `nash_equilibria`. `certify` is the certificate that is put to the test."""
+    if reason := _too_large_to_write(game):
+        return replace(result, checks=_all_skipped(game, reason))
+    dense = game.dense()
+    answer, total = _answer(dense, result), _total(dense, result)
+    checks = [CVXPY.check("gap", "check_gap", driver, answer)]
+    checks.append(_optimise(game, result.concept, "total", "check_range", driver, answer, total))
+    goals = []
+    if result.select in (Select.BEST, Select.WORST):
+        goals = [_claimed(total, result, game.sense.sign if result.select is Select.BEST else -game.sense.sign)]
+    elif result.select is not Select.ANY:
+        name = "Gini impurity" if result.select is Select.GINI else "entropy"
+        goals = [_claimed(Goal(name, result.select, -1, 0, 0), result, -1)]
+    checks += [_optimise(game, result.concept, "objective", "check_optimum", driver, answer, goal) for goal in goals]
+    by_nashpy, equilibria = _ask_nashpy(answer, goals, result.value_bounds, certify, driver)
+    return replace(result, checks=(*checks, *by_nashpy), nash_equilibria=equilibria)
+
+
+def check_bounds(game: Game, bounds: Bounds, quantity: Floats | None, certify: Certify, driver: Driver) -> Bounds:
+    """The bounds with their `checks`. `quantity` has the value at every profile; the total needs none."""
+    if reason := _too_large_to_write(game):
+        return replace(bounds, checks=_all_skipped(game, reason))
+    dense = game.dense()
+    if quantity is None:
+        measured = _total(dense, bounds.at_lowest)
+    else:
+        measured = Goal(TOTAL, quantity.ravel(), 1, 0, 0, np.abs(quantity.ravel()))
+    checks, goals = [], []
+    ends = ("lowest", bounds.at_lowest, bounds.lowest, 1), ("highest", bounds.at_highest, bounds.highest, -1)
+    for end, result, value, direction in ends:
+        answer = _answer(dense, result)
+        goal = replace(_claimed(measured, result, direction), name=f"{end} value", value=value, epsilon=bounds.epsilon)
+        checks.append(CVXPY.check(f"gap at {end}", "check_gap", driver, answer))
+        checks.append(_optimise(game, bounds.concept, end, "check_optimum", driver, answer, goal))
+        goals.append(goal)
+    by_nashpy, equilibria = _ask_nashpy(answer, goals, None, certify, driver, check_value=False)
+    return replace(
+        bounds,
+        checks=(*checks, *by_nashpy),
+        at_lowest=replace(bounds.at_lowest, nash_equilibria=equilibria),
+        at_highest=replace(bounds.at_highest, nash_equilibria=equilibria),
+    )
+
+
+def _answer(game: DenseGame, result: Result) -> Answer:
+    # A Nash equilibrium is offered as two strategies, so it is their product that must hold.
+    joint = np.outer(*result.marginals()) if result.concept is Concept.NASH else result.joint()
+    correlated = result.concept is Concept.CE
+    return Answer(game.array, game.sense.sign, correlated, joint, result.values, result.gains, result.deviations)
+
+
+def _total(game: DenseGame, result: Result) -> Goal:
+    value = float(result.values.sum())
+    return Goal(TOTAL, game.flat.sum(axis=0), 1, value, value, np.abs(game.flat).sum(axis=0))
+
+
+def _claimed(goal: Goal, result: Result, direction: float) -> Goal:
+    """The goal with what the result says of it. To have converged is to claim a bound within the tolerance."""
+    objective = result.objective
+    assert objective
+    bound = direction * objective.bound
+    if result.status is Status.CONVERGED:
+        bound = max(bound, direction * objective.value - objective.tolerance)
+    return replace(goal, direction=direction, value=objective.value, bound=direction * bound)
+
+
+def _coefficients(game: Game) -> int:
+    return game.outline.profiles * sum(game.shape)
+
+
+def _too_large_to_write(game: Game) -> str | None:
+    if len(game.shape) <= MAX_PLAYERS and _coefficients(game) <= MAX_COEFFICIENTS:
+        return None
+    size = f"{len(game.shape):,} players and {count_text(game.outline.profiles)} profiles"
+    return f"the constraints for {size} are too many to write out"
+
+
+def _all_skipped(game: Game, reason: str) -> tuple[Check, ...]:
+    by_nashpy = [NASHPY.skip("equilibria", _too_many_actions(game.shape))] if len(game.shape) == 2 else []
+    return (CVXPY.skip("gap", reason), *by_nashpy)
+
+
+def _too_many_actions(shape: tuple[int, ...]) -> str:
+    return f"nashpy would be slow on {shape[0]:,} × {shape[1]:,} actions"
+
+
+def _optimise(game: Game, concept: Concept, subject: str, function: str, driver: Driver, *claims: object) -> Check:
+    rows = sum(n * n if concept is Concept.CE else n for n in game.shape)
+    if rows > MAX_PROGRAM_ROWS or _coefficients(game) > MAX_PROGRAM_COEFFICIENTS:
+        return CVXPY.skip(subject, f"cvxpy would be slow on {game.outline.profiles:,} profiles and {rows:,} constraints")
+    return CVXPY.check(subject, function, driver, *claims)
+
+
+def _ask_nashpy(
+    answer: Answer,
+    goals: list[Goal],
+    value_bounds: tuple[float, float] | None,
+    certify: Certify,
+    driver: Driver,
+    check_value: bool = True,
+) -> tuple[list[Check], Equilibria]:
+    shape = answer.joint.shape
+    if len(shape) != 2:
+        return [], ()
+    checks = []
+    if check_value and answer.joint.size <= MAX_VALUE_PROFILES and opposition(answer.array):
+        checks.append(NASHPY.check("value", "check_value", driver, answer, value_bounds))
+        if not goals:
+            return checks, ()
+    if sum(shape) > MAX_ENUMERATED_ACTIONS:
+        return [*checks, NASHPY.skip("equilibria", _too_many_actions(shape))], ()
+    try:
+        found = NASHPY.ask("equilibria", driver, answer)
+    except WorkerFailed as failure:
+        return [*checks, NASHPY.skip("equilibria", f"nashpy {failure}")], ()
+    checks.append(Check(NASHPY.method, "equilibria", *_judge_equilibria(found, goals, certify)))
+    return checks, tuple((row, column) for row, column, _ in found)
+
+
+def _judge_equilibria(found: list[tuple[Floats, Floats, Floats]], goals: list[Goal], certify: Certify) -> Opinion:
+    """Every Nash equilibrium is a CE and a CCE, so it must pass our certificate and respect our bounds."""
+    if not found:
+        return Verdict.SKIPPED, "nashpy found no equilibrium that holds up, as happens on degenerate games"
+    for number, (row, column, slack) in enumerate(found, 1):
+        certificate = certify(Mixture(np.ones(1), (row[None], column[None])))
+        if not (certificate.gains <= slack).all():
+            return Verdict.DISAGREED, f"our certificate gives its equilibrium {number} a gap of {certificate.gap:.3g}"
+        joint = np.outer(row, column).ravel()
+        for goal in goals:
+            if goal.direction * (goal.bound - goal.at(joint)) > goal.margin(joint):
+                reached = f"its equilibrium {number} reaches {goal.at(joint):.12g}"
+                return Verdict.DISAGREED, f"{reached}, past our bound of {goal.bound:.12g} on the {goal.name}"
+    subject = "its Nash equilibrium passes" if len(found) == 1 else f"its {len(found)} Nash equilibria pass"
+    return Verdict.AGREED, f"{subject} our certificate{', within our bounds' if goals else ''}"
