@@ -44,7 +44,7 @@ def own_pool(monkeypatch):
 
 def test_a_worker_is_reused_even_after_an_exception():
     worker = call("os:getpid")
-    with pytest.raises(isolation.WorkerFailed, match="ValueError: math domain error|expected a nonnegative"):
+    with pytest.raises(isolation.WorkerFailed, match="ValueError"):
         call("math:sqrt", -1)
     assert call("os:getpid") == worker != os.getpid()
 

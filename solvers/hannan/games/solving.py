@@ -47,15 +47,22 @@ def solve(
     options = SolveOptions.checked(concept, select, algorithm, tolerance, rounds, time_limit, seed, check)
     limits = options.limits
     driver = Driver(limits.time_limit, progress, cancel)
-    finding = _find(Task.of(require_game(game), options, driver))
+    require_game(game)
+    if options.check:
+        from hannan.games.checks.running import check_result, prepare
+
+        prepare(game)
+    task = Task.of(game, options, driver)
+    finding = _find(task)
     out_of_rounds = limits.round_limit is not None and finding.rounds >= limits.round_limit
-    return Result(
+    result = Result(
         **{field.name: getattr(finding, field.name) for field in dataclasses.fields(Finding)},
         outline=game.outline,
         select=options.select,
         status=driver.status(finding.is_certified and limits.tolerance != 0, out_of_rounds),
         seconds=driver.seconds,
     )
+    return check_result(game, result, task.certify, driver) if options.check else result
 
 
 def verify(

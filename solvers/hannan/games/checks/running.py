@@ -130,7 +130,9 @@ def _too_many_actions(shape: tuple[int, ...]) -> str:
 def _optimise(game: Game, concept: Concept, subject: str, function: str, driver: Driver, *claims: object) -> Check:
     rows = sum(n * n if concept is Concept.CE else n for n in game.shape)
     if rows > MAX_PROGRAM_ROWS or _coefficients(game) > MAX_PROGRAM_COEFFICIENTS:
-        return CVXPY.skip(subject, f"cvxpy would be slow on {game.outline.profiles:,} profiles and {rows:,} constraints")
+        return CVXPY.skip(
+            subject, f"cvxpy would be slow on {game.outline.profiles:,} profiles and {rows:,} constraints"
+        )
     return CVXPY.check(subject, function, driver, *claims)
 
 
