@@ -32,11 +32,11 @@ _PATIENCE = 5000  # idle polls, a few milliseconds, after which a helper goes ba
 
 
 @contextlib.contextmanager
-def crew(parts: int, assist: Callable[..., object], *arguments: object) -> Iterator[Ints]:
+def crew(parts: int, assist: Callable[..., object], *arguments: object, alone: bool = False) -> Iterator[Ints]:
     """A board for rounds of `parts` parts. While it is open, free cores run `assist(board, False, *arguments)`."""
     board = np.zeros(40, dtype=np.int64)
     board[_PARTS] = parts
-    helpers = [pool().submit(assist, board, False, *arguments) for _ in range(min(parts, CORES) - 1)]
+    helpers = [pool().submit(assist, board, False, *arguments) for _ in range(0 if alone else min(parts, CORES) - 1)]
     try:
         yield board
     finally:

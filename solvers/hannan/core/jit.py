@@ -5,12 +5,14 @@ import functools
 import hashlib
 import logging
 import re
+import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
 from numba.core.caching import FunctionCache, IndexDataCacheFile
+from numba.extending import overload
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -39,12 +41,33 @@ def exact_kernel(function: Function) -> Function:
 
 def subroutine(function: Function) -> Function:
     """Like `kernel`, for a function that only kernels call. It compiles sooner, having no entry from Python."""
-    compiled: Function = numba.njit(**_OPTIONS, _nrt=False, no_cpython_wrapper=True)(function)
+    compiled: Function = _dispatcher(function, _nrt=False, no_cpython_wrapper=True)
     return compiled
 
 
-def _compile(function: Function, **options: bool) -> Function:
+def by_module(declaration: Function) -> Function:
+    """Declare a subroutine that several modules define: a call goes to the module of its first argument's class.
+
+    That argument is a NamedTuple. Passing the subroutine itself would defeat the disk cache.
+    """
+
+    def choose(*arguments: Any) -> Any:
+        return getattr(sys.modules[arguments[0].instance_class.__module__], declaration.__name__).py_func
+
+    overload(declaration, jit_options=_OPTIONS | {"_nrt": False}, strict=False)(choose)
+    return declaration
+
+
+def _dispatcher(function: Callable[..., Any], **options: bool) -> Any:
     dispatcher = numba.njit(**_OPTIONS | options)(function)
+    # numba would compile the function again for each constant that a kernel passes to it.
+    resolve = dispatcher.get_call_template
+    dispatcher.get_call_template = lambda args, kws: resolve(tuple(map(numba.types.unliteral, args)), kws)
+    return dispatcher
+
+
+def _compile(function: Function, **options: bool) -> Function:
+    dispatcher = _dispatcher(function, **options)
     dispatcher._cache = _Cache(function, dispatcher._cache)
     compiled: Function = dispatcher
     return compiled

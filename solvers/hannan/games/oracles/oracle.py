@@ -1,0 +1,101 @@
+"""One interface over every family's oracle, for Python and for kernels."""
+
+from contextlib import AbstractContextManager
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+
+from hannan.core.arrays import Floats, Ints
+from hannan.core.crew import crew, first_part, next_part
+from hannan.core.jit import by_module, kernel, subroutine
+from hannan.games.distributions import Distribution
+from hannan.games.families.auction import AuctionGame
+from hannan.games.families.congestion import CongestionGame
+from hannan.games.families.polymatrix import PolymatrixGame
+from hannan.games.model import DenseGame, Game
+from hannan.games.oracles import auction, congestion, dense, polymatrix
+
+Layout = Any  # one family's `Layout`
+
+_FAMILIES: dict[type[Game], ModuleType] = {
+    DenseGame: dense,
+    CongestionGame: congestion,
+    AuctionGame: auction,
+    PolymatrixGame: polymatrix,
+}
+_SHARED_WORK = 100_000  # a round of this many operations repays a second core
+
+
+class Oracle:
+    """Evaluates one game, less each player's offset where the family subtracts one. It serves one caller at a time."""
+
+    def __init__(self, game: Game, offsets: Floats) -> None:
+        self._game = game
+        self._family = _FAMILIES[type(game)]
+        self.starts: Ints = np.cumsum((0, *game.shape))
+        self.offsets = offsets if self._family in (dense, polymatrix) else np.zeros_like(offsets)
+        self.layout, self._parts, self.work = self._family.lay_out(game, self.starts, self.offsets)
+
+    def extremes(self) -> tuple[Floats, Floats]:
+        """For each player, bounds on all of its values, less its offset. They are exact for a dense game."""
+        least, most = self._family.extremes(self._game)
+        return least - self.offsets, most - self.offsets
+
+    def crew(self, strategies: Floats) -> AbstractContextManager[Ints]:
+        """The board that `evaluate` needs, for a run of calls with this one array of strategies."""
+        return crew(self._parts, _share, self.layout, strategies, alone=self.work < _SHARED_WORK)
+
+    def values(self, products: Floats) -> Floats:
+        """The values of all actions, for each row of strategies."""
+        values, current = np.empty(products.shape), np.empty(products.shape[1])
+        with self.crew(current) as board:
+            _evaluate_each(board, self.layout, current, np.require(products, requirements=["C", "W"]), values)
+        return values
+
+    def split(self, flat: Floats) -> tuple[Floats, ...]:
+        """Each player's columns of a flat array."""
+        bounds = self.starts.tolist()
+        return tuple(flat[..., start:stop] for start, stop in zip(bounds, bounds[1:], strict=False))
+
+
+def statistics(game: Game, answer: Distribution) -> dict[str, dict[str, float]]:
+    """The figures that a family's users want of an answer."""
+    family = _FAMILIES[type(game)]
+    figures: dict[str, dict[str, float]] = family.statistics(game, answer) if hasattr(family, "statistics") else {}
+    return figures
+
+
+@by_module
+def prepare(layout: Layout, strategies: Floats) -> None: ...
+
+
+@by_module
+def fill(layout: Layout, strategies: Floats, part: int) -> None: ...
+
+
+@by_module
+def gather(layout: Layout, strategies: Floats, values: Floats) -> None: ...
+
+
+@subroutine
+def evaluate(board: Ints, layout: Layout, strategies: Floats, values: Floats) -> None:
+    prepare(layout, strategies)
+    _share(board, True, layout, strategies)
+    gather(layout, strategies, values)
+
+
+@kernel
+def _share(board: Ints, leading: bool, layout: Layout, strategies: Floats) -> None:
+    part = first_part(board, leading)
+    while part >= 0:
+        fill(layout, strategies, part)
+        part = next_part(board, leading)
+
+
+@kernel
+def _evaluate_each(board: Ints, layout: Layout, current: Floats, products: Floats, values: Floats) -> None:
+    for k in range(len(products)):
+        for action in range(len(current)):
+            current[action] = products[k, action]
+        evaluate(board, layout, current, values[k])
