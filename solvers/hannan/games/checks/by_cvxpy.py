@@ -16,6 +16,7 @@ from hannan.games.options import Select
 
 _HIGHS = {"solver": "HIGHS", "primal_feasibility_tolerance": 1e-9, "dual_feasibility_tolerance": 1e-9}
 _CLARABEL = {"solver": "CLARABEL", "tol_feas": 1e-12, "tol_gap_abs": 1e-11, "tol_gap_rel": 1e-11}
+_OUTLYING = 1e2  # in ordinary differences
 _INACCURATE = Verdict.SKIPPED, "cvxpy's solvers were not accurate enough on this game to judge"
 
 
@@ -119,8 +120,17 @@ class _Optimum:
 
 
 def _optima(players: list[Incentives], goal: Goal, direction: float, gains: Floats) -> Iterator[_Optimum]:
-    """Optimise over the distributions with at most these gains, by one solver after another."""
-    play = cp.Variable(players[0].rows.shape[1], nonneg=True)
+    """Optimise over the distributions with at most these gains, in one way after another."""
+    yield from _solve(players, goal, direction, gains, np.ones(players[0].rows.shape[1]))
+    # A profile beside a huge penalty matters at a tiny probability, so measure it in a smaller unit.
+    largest = np.max([abs(player.rows).max(axis=0).toarray().ravel() for player in players], axis=0)
+    if largest.max() > _OUTLYING:
+        for power in (0.5, 1):
+            yield from _solve(players, goal, direction, gains, np.maximum(largest / _OUTLYING, 1) ** -power)
+
+
+def _solve(players: list[Incentives], goal: Goal, direction: float, gains: Floats, units: Floats) -> Iterator[_Optimum]:
+    play = cp.multiply(units, cp.Variable(len(units), nonneg=True))
     if isinstance(goal.objective, Select):
         # Scaled so that the optimum is not lost beside the solver's absolute tolerances.
         weight = play.size if goal.objective is Select.GINI else 1
