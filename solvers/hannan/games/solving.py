@@ -89,6 +89,8 @@ def _find(task: Task) -> Finding:
         raise NotImplementedError("spread selection")
 
     if options.concept is Concept.NASH:
-        raise NotImplementedError("nash")
+        from hannan.games.nash import solve_constant_sum
+
+        return solve_constant_sum(task)
 
     raise NotImplementedError("dynamics")

@@ -1,0 +1,140 @@
+"""Nash equilibria of two-player constant-sum games, which are CCEs and CEs as well."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from hannan.core.arrays import Floats, Ints
+from hannan.core.jit import kernel, subroutine
+from hannan.core.memory import require_memory
+from hannan.errors import InvalidInput
+from hannan.games.distributions import Mixture
+from hannan.games.minimax.search import find_saddle
+from hannan.games.model import Game
+from hannan.games.results import Finding
+from hannan.games.task import Task
+from hannan.games.units import Units, dense_units
+from hannan.online.algorithms import Algorithm
+
+_ROUNDING = 2.0**-49
+_SLACK = 0.25  # of the default tolerance: a sum may stray this far, which a player's gain could then do twice
+_GLANCE = 64  # profiles that settle it for most games
+_GLANCE_ROUNDING = 1e-4
+
+
+def is_constant_sum(game: Game) -> bool:
+    """Whether two players' numbers have the same sum at every profile, up to rounding and each player's units."""
+    if len(game.shape) != 2:
+        return False
+    dense = game.dense()
+    return _may_be_opposed(dense.flat, max(1, dense.outline.profiles // _GLANCE)) and (
+        _exchange_rate(dense.flat, dense_units(dense)) > 0
+    )
+
+
+def require_constant_sum(task: Task) -> float:
+    """What the second player gains when the first loses 1. Raises InvalidInput where there is no such rate."""
+    players = len(task.game.shape)
+    rate = _exchange_rate(task.game.dense().flat, task.units) if players == 2 else 0.0
+    if rate > 0:
+        return rate
+    cause = (
+        f"the sum of this game's {task.game.sense} varies"
+        if players == 2
+        else f"this game has {players} player{'s' * (players > 1)}"
+    )
+    raise InvalidInput("concept", f"nash needs a two-player constant-sum game, but {cause}; use cce or ce")
+
+
+def solve_constant_sum(task: Task) -> Finding:
+    """A pair of minimax strategies, certified as whichever concept the task asks for."""
+    rate = require_constant_sum(task)
+    game, (offsets, scales) = task.game.dense(), task.units
+    offset, unit = float(offsets[0]), float(min(scales[0], scales[1] / rate))
+    require_memory(3 * game.array[0].nbytes, game.sense, "solving this game")
+    entries = game.array[0] - offset
+    entries *= game.sense.sign / unit
+    target = float(min(task.tolerances[0], task.tolerances[1] / rate)) * (1 - 2 * _SLACK) / unit
+    saddle = find_saddle(_Matrix(entries, unit), target, task.options.limits, task.driver)
+
+    answer = Mixture(np.ones(1), (saddle.x[None], saddle.y[None]))
+    certificate = task.certify(answer)
+    lower, upper = sorted(offset + game.sense.sign * unit * bound for bound in (saddle.lower, saddle.upper))
+    return Finding(
+        answer,
+        certificate,
+        Algorithm.PREDICTIVE_RM_PLUS.value,
+        saddle.rounds,
+        saddle.trace(certificate.gap),
+        saddle.finish,
+        value_bounds=(lower, upper),
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class _Matrix:
+    entries: Floats
+    unit: float
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.entries.shape
+
+    def block(self, rows: Ints, columns: Ints) -> Floats:
+        block = self.entries if len(rows) == self.shape[0] else self.entries.take(rows, axis=0)
+        return block if len(columns) == self.shape[1] else block.take(columns, axis=1)
+
+    def row_costs(self, y: Floats) -> Floats:
+        return self.entries @ y
+
+    def column_payoffs(self, x: Floats) -> Floats:
+        return x @ self.entries
+
+
+def _exchange_rate(flat: Floats, units: Units) -> float:
+    return _fit_rate(flat, _SLACK * units.tolerances(None))
+
+
+@kernel
+def _may_be_opposed(flat: Floats, stride: int) -> bool:
+    """A lenient test on a few profiles, which needs no units."""
+    rate, anchor = _slope(flat, stride)
+    return _is_level(flat, stride, max(rate, 0.0), anchor, _GLANCE_ROUNDING, 0.0)
+
+
+@kernel
+def _fit_rate(flat: Floats, slacks: Floats) -> float:
+    """The rate r > 0 at which r·first + second is constant, or 0."""
+    fitted, anchor = _slope(flat, 1)
+    for rate in (1.0, fitted):
+        if rate > 0 and _is_level(flat, 1, rate, anchor, _ROUNDING, min(rate * slacks[0], slacks[1])):
+            return rate
+    return 0.0
+
+
+@subroutine
+def _slope(flat: Floats, stride: int) -> tuple[float, int]:
+    """The rate between the first player's two extremes, and the profile where its number is rounded least."""
+    first, second = flat[0], flat[1]
+    low = high = anchor = 0
+    least, greatest, smallest = first[0], first[0], abs(first[0])
+    for profile in range(0, len(first), stride):
+        value = first[profile]
+        if value < least:
+            low, least = profile, value
+        if value > greatest:
+            high, greatest = profile, value
+        if abs(value) < smallest:
+            anchor, smallest = profile, abs(value)
+    return ((second[low] - second[high]) / (greatest - least) if greatest > least else 0.0), anchor
+
+
+@subroutine
+def _is_level(flat: Floats, stride: int, rate: float, anchor: int, rounding: float, slack: float) -> bool:
+    first, second = flat[0], flat[1]
+    slack += rounding * (rate * abs(first[anchor]) + abs(second[anchor]))
+    for profile in range(0, len(first), stride):
+        stray = rate * (first[profile] - first[anchor]) + (second[profile] - second[anchor])
+        if abs(stray) > slack + rounding * (rate * abs(first[profile]) + abs(second[profile])):
+            return False
+    return True
