@@ -5,3 +5,4 @@ from .results import Result as Result
 from .simulation_options import Policy as Policy
 from .simulation_results import Performance as Performance
 from .simulation_results import Simulation as Simulation
+from .solving import solve as solve
