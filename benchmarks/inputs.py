@@ -1,6 +1,8 @@
-"""Games for the benchmarks, as cost arrays built with NumPy alone."""
+"""Games for the benchmarks. The dense ones are plain arrays of costs, which peers can take too."""
 
 import numpy as np
+
+from hannan import games
 
 
 def opposed(shape, seed=0):
@@ -40,6 +42,23 @@ def blotto(soldiers, fields=3):
     splits = np.array([s for s in np.ndindex(*[soldiers + 1] * fields) if sum(s) == soldiers])
     margin = np.sign(np.sign(splits[:, None] - splits[None]).sum(axis=2)).astype(float)
     return np.stack([-margin, margin])
+
+
+def road_network(drivers, seed=0, roads=100):
+    """Weighted drivers, each with five routes of five roads, whose latencies have degree 4."""
+    random = np.random.default_rng(seed)
+    capacity = 5 * drivers / roads
+    latencies = {
+        f"road {r}": [random.uniform(1, 2), 0, 0, 0, random.uniform(0.1, 1) / capacity**4] for r in range(roads)
+    }
+    players = [
+        {
+            "weight": random.uniform(0.5, 1.5),
+            "routes": [random.choice(list(latencies), 5, replace=False) for _ in range(5)],
+        }
+        for _ in range(drivers)
+    ]
+    return games.congestion(latencies, players)
 
 
 def size(shape):

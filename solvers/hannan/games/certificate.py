@@ -9,9 +9,10 @@ import numpy as np
 
 from hannan.core.arrays import Floats, Ints, read_only
 from hannan.core.jit import kernel
-from hannan.games.distributions import Distribution, Profiles
+from hannan.games.distributions import Distribution, Mixture, Profiles
 from hannan.games.model import DenseGame
 from hannan.games.options import Concept
+from hannan.games.oracles.oracle import Oracle
 from hannan.games.results import Certificate
 
 _BLOCK = 2**20  # entries of a matrix of swap gains held at once
@@ -36,6 +37,39 @@ def certify(game: DenseGame, answer: Distribution, concept: Concept, tolerances:
             own, mass = game.array[i].reshape(fibres), read_only(table.reshape(fibres))
             values[i], gains[i], swaps[:, i] = (_table_swaps if correlated else _table_gain)(own, mass, game.sense.sign)
     return Certificate(concept, values, np.maximum(gains, 0), swaps[1], swaps[0] if correlated else None, tolerances)
+
+
+def suits_oracle(answer: Distribution) -> bool:
+    """Whether a pass over a dense game for each product is quicker than tabulating the answer."""
+    return isinstance(answer, Mixture) and len(answer.weights) <= 4 and math.prod(answer.shape) > 2**15
+
+
+def certify_mixture(oracle: Oracle, sign: float, answer: Mixture, concept: Concept, tolerances: Floats) -> Certificate:
+    """The certificate from exact expected costs, which needs no table."""
+    products, firsts, shape = np.hstack(answer.strategies), oracle.starts[:-1], answer.shape
+    costs = sign * oracle.values(products)
+    paid = np.add.reduceat(products * costs, firsts, axis=1)
+    values = sign * (answer.weights @ paid) + oracle.offsets
+    costs -= np.repeat(paid, shape, axis=1)
+    if concept is Concept.CE and len(products) > 1:
+        masses, own_costs = oracle.split(answer.weights[:, None] * products), oracle.split(costs)
+        gains, swaps = zip(
+            *(_best_swaps(mass.T, own.T) for mass, own in zip(masses, own_costs, strict=True)), strict=True
+        )
+        told, deviations = np.array(swaps).T
+        return Certificate(concept, values, np.array(gains), deviations, told, tolerances)
+    losses = answer.weights @ costs
+    deviations = _first_least(losses, firsts, shape)
+    told = None
+    if concept is Concept.CE:  # a product's recommendations tell nothing, so each is best swapped for the same action
+        told = _first_least(-products[0] * (losses - np.repeat(losses[firsts + deviations], shape)), firsts, shape)
+    return Certificate(concept, values, np.maximum(-losses[firsts + deviations], 0), deviations, told, tolerances)
+
+
+def _first_least(flat: Floats, firsts: Ints, shape: tuple[int, ...]) -> Ints:
+    """Each player's argmin."""
+    least = np.flatnonzero(~(flat > np.repeat(np.minimum.reduceat(flat, firsts), shape)))
+    return np.asarray(least[np.searchsorted(least, firsts)] - firsts)
 
 
 @kernel
@@ -115,14 +149,18 @@ def _table_swaps(own: Floats, mass: Floats, sign: float) -> tuple[float, float, 
     value = float(mass.reshape(-1) @ own.reshape(-1))
     actions = own.shape[1]
     costs = sign * (own.swapaxes(0, 1).reshape(actions, -1) - value)
-    rows = mass.swapaxes(0, 1).reshape(actions, -1)
+    return value, *_best_swaps(mass.swapaxes(0, 1).reshape(actions, -1), costs)
+
+
+def _best_swaps(rows: Floats, costs: Floats) -> tuple[float, tuple[int, int]]:
+    """The CE gain and the best swap, from each action's probability and cost in each of the same circumstances."""
     told = np.flatnonzero(rows.any(axis=1))
     gains, best = np.empty(len(told)), np.empty(len(told), dtype=np.int64)
-    step = max(1, _BLOCK // actions)
+    step = max(1, _BLOCK // len(rows))
     for start in range(0, len(told), step):
         block = slice(start, start + step)
         expected = rows[told[block]] @ costs.T
         best[block] = expected.argmin(axis=1)
         gains[block] = expected[np.arange(len(expected)), told[block]] - expected.min(axis=1)
     top = gains.argmax()
-    return value, float(gains.sum()), (int(told[top]), int(best[top]))
+    return float(gains.sum()), (int(told[top]), int(best[top]))

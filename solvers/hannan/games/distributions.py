@@ -189,6 +189,14 @@ def from_table(table: Floats) -> Table | Profiles:
     return Profiles.from_flat(table.shape, used, table.reshape(-1)[used])
 
 
+def is_independent(answer: Distribution) -> bool:
+    """Whether a distribution is the product of its marginals, as far as its digits tell."""
+    if isinstance(answer, Mixture) and len(answer.weights) == 1:
+        return True
+    product = Mixture(np.ones(1), tuple(marginal[None] for marginal in answer.marginals()))
+    return bool(np.abs(answer.joint() - product.joint()).max() <= SUM_SLACK)
+
+
 def as_distribution(answer: Distribution | ArrayLike, shape: tuple[int, ...], path: str = "joint") -> Distribution:
     """Check a distribution that the user brings, and scale it to sum to exactly 1."""
     if isinstance(answer, Mixture):

@@ -64,6 +64,12 @@ class SolveOptions:
     seed: int
     check: bool
 
+    @property
+    def round_limit(self) -> int | None:
+        """A named algorithm needs one for its step size, or to stop at all unless it has a time limit."""
+        open_ended = self.limits.time_limit is not None and not any(each.has_step for each in self.algorithms)
+        return self.limits.round_limit or (DEFAULT_ROUNDS if self.algorithms and not open_ended else None)
+
     @classmethod
     def checked(
         cls,

@@ -1,6 +1,7 @@
 """What solving and verifying return. Every number is in the user's units and sense."""
 
 from dataclasses import dataclass, field
+from typing import ClassVar
 
 import numpy as np
 
@@ -43,8 +44,15 @@ class Certificate:
 class Trace:
     """The gap of the running answer after some of the rounds, evenly spaced on a log scale."""
 
+    ROUNDS: ClassVar[Ints] = np.array(sorted({round(2 ** (k / 4)) for k in range(252)}))
+
     rounds: Ints = field(default_factory=lambda: np.empty(0, dtype=np.int64))
     gaps: Floats = field(default_factory=lambda: np.empty(0))
+
+    def ending(self, rounds: int, gap: float) -> "Trace":
+        """This trace, ending at the certified gap."""
+        kept = np.searchsorted(self.rounds, rounds)
+        return Trace(np.concatenate((self.rounds[:kept], (rounds,))), np.concatenate((self.gaps[:kept], (gap,))))
 
 
 @dataclass(frozen=True)

@@ -8,9 +8,10 @@ from numpy.typing import ArrayLike
 
 from hannan.core.driver import Driver, OnProgress
 from hannan.errors import InvalidInput
-from hannan.games.distributions import Distribution, as_distribution
+from hannan.games.distributions import Distribution, as_distribution, is_independent
 from hannan.games.model import Game
 from hannan.games.options import Concept, Select, SolveOptions
+from hannan.games.oracles.oracle import statistics
 from hannan.games.results import Certificate, Finding, Result
 from hannan.games.task import Task
 
@@ -54,12 +55,13 @@ def solve(
         prepare(game)
     task = Task.of(game, options, driver)
     finding = _find(task)
-    out_of_rounds = limits.round_limit is not None and finding.rounds >= limits.round_limit
+    out_of_rounds = options.round_limit is not None and finding.rounds >= options.round_limit
     result = Result(
         **{field.name: getattr(finding, field.name) for field in dataclasses.fields(Finding)},
         outline=game.outline,
         select=options.select,
         status=driver.status(finding.is_certified and limits.tolerance != 0, out_of_rounds),
+        statistics=statistics(game, finding.distribution),
         seconds=driver.seconds,
     )
     return check_result(game, result, task.certify, driver) if options.check else result
@@ -70,7 +72,10 @@ def verify(
 ) -> Certificate:
     """Certify a distribution that you bring: a table of shape (n1, …, nN), a Distribution or a Result."""
     task = Task.of(require_game(game), SolveOptions.checked(concept, tolerance=tolerance), Driver())
-    return task.certify(as_distribution(joint.distribution if isinstance(joint, Result) else joint, game.shape))
+    answer = as_distribution(joint.distribution if isinstance(joint, Result) else joint, game.shape)
+    if task.options.concept is Concept.NASH and not is_independent(answer):
+        raise InvalidInput("joint", "is correlated, but in a Nash equilibrium players act independently; use cce or ce")
+    return task.certify(answer)
 
 
 def require_game(game: object) -> Game:
@@ -88,9 +93,6 @@ def _find(task: Task) -> Finding:
     if options.select in (Select.GINI, Select.ENTROPY):
         raise NotImplementedError("spread selection")
 
-    if options.concept is Concept.NASH:
-        from hannan.games.nash import solve_constant_sum
+    from hannan.games.dynamics.choice import find_any
 
-        return solve_constant_sum(task)
-
-    raise NotImplementedError("dynamics")
+    return find_any(task)

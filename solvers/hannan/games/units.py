@@ -7,10 +7,12 @@ import numpy as np
 from hannan.core.arrays import Floats, Ints
 from hannan.core.jit import kernel, subroutine
 from hannan.core.random import subkey
-from hannan.games.model import DenseGame
+from hannan.games.model import DenseGame, Game
 from hannan.games.options import RELATIVE_TOLERANCE
+from hannan.games.oracles.oracle import Oracle
 
 _SAMPLES = 128
+_PROFILES = 16
 _OUTLYING = 1e3  # a difference this many times the small ones is a penalty, not an ordinary difference
 _ROUNDING = 2.0**-50  # costs this close, relative to their size, are a tie that rounding broke
 
@@ -34,6 +36,36 @@ def dense_units(game: DenseGame) -> Units:
     units = Units(np.empty(players), np.empty(players))
     _measure(game.flat, np.array(game.shape), np.empty((2, _SAMPLES)), units.offsets, units.scales)
     return units
+
+
+def compact_units(game: Game) -> Units:
+    """From the values of some actions against a few profiles, the same ones every time."""
+    shape, random = np.array(game.shape), np.random.default_rng(0)
+    oracle = Oracle(game, np.zeros(len(shape)))
+    firsts, rows = oracle.starts[:-1], np.arange(_PROFILES)[:, None]
+    products = np.zeros((_PROFILES, shape.sum()))
+    # Actions drawn from ever fewer, or among a thousand bidders the highest bid would always be the greatest possible.
+    reach = np.where(rows % 2, np.ceil(shape * rows / _PROFILES).astype(np.int64), shape)
+    products[rows, firsts + random.integers(reach)] = 1
+    values = oracle.values(products)
+    first = random.integers(shape, size=(_SAMPLES // _PROFILES, _PROFILES, len(shape)))
+    second = (first + 1 + random.integers(np.maximum(shape - 1, 1), size=first.shape)) % shape
+    seen, other = (values[rows, firsts + actions].reshape(_SAMPLES, -1).T.copy() for actions in (first, second))
+    units = Units(np.empty(len(shape)), np.empty(len(shape)))
+    _summarise(seen, other, np.empty(_SAMPLES), units.offsets, units.scales)
+    unseen = units.scales == 0  # these players borrow the finest scale of the others
+    units.scales[unseen] = 1 if unseen.all() else units.scales[~unseen].min()
+    return units
+
+
+@kernel
+def _summarise(seen: Floats, other: Floats, differences: Floats, offsets: Floats, scales: Floats) -> None:
+    for player in range(len(seen)):
+        found = 0
+        for sample in range(_SAMPLES):
+            found += _note(seen[player, sample], other[player, sample], differences, found)
+        offsets[player] = _select(seen[player], _SAMPLES // 10)
+        scales[player] = ordinary(differences[:found]) if found else 0.0
 
 
 @kernel

@@ -38,14 +38,15 @@ class Layout(NamedTuple):
 
 def lay_out(game: AuctionGame, starts: Ints, offsets: Floats) -> tuple[Layout, int, int]:
     bidders, bids = len(game.values), len(game.bids)
-    # N/2 nodes are exact, and √(20 N) are within rounding of it, since tᴺ is that close to a polynomial of twice the degree.
+    # N/2 nodes are exact. So, to rounding, are m = √(20 N), since tᴺ is that close to a polynomial of degree 2m.
     nodes, weights = np.polynomial.legendre.leggauss(min(bidders // 2 + 1, math.ceil(math.sqrt(20 * bidders))))
     parts = min(bids, _MAX_PARTS)
     require_memory(8 * (bidders + 1) * (4 * bids + parts * len(nodes)), "values", "an auction this large")
     order = np.argsort(game.bids)
+    below, tied, wins, outright = np.empty((4, bids, bidders))
     layout = Layout(
         game.values.copy(), game.bids[order], order, game.rule is Rule.SECOND_PRICE, game.rule is Rule.ALL_PAY,
-        np.append(0, (nodes + 1) / 2), np.append(0, weights / 2), *np.empty((4, bids, bidders)),
+        np.append(0, (nodes + 1) / 2), np.append(0, weights / 2), below, tied, wins, outright,
         np.empty((parts, bidders + 1, len(nodes) + 1)),
     )  # fmt: skip
     return layout, parts, 4 * bidders * bids * (len(nodes) + 8)
@@ -64,7 +65,9 @@ def statistics(game: AuctionGame, answer: Distribution) -> dict[str, dict[str, f
     mixture = answer.mixture()
     layout, parts, _ = lay_out(game, np.empty(0, dtype=np.int64), np.empty(0))
     wins = np.zeros(len(game.values))
-    utility = _outcome(layout, parts, mixture.weights.copy(), np.hstack(mixture.strategies), np.empty(sum(game.shape)), wins)
+    utility = _outcome(
+        layout, parts, mixture.weights.copy(), np.hstack(mixture.strategies), np.empty(sum(game.shape)), wins
+    )
     names = [game.outline.player_name(i) for i in range(len(wins))]
     if len(set(names)) < len(names):
         names = [f"{name} ({i + 1})" for i, name in enumerate(names)]

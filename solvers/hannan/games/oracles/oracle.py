@@ -1,6 +1,8 @@
 """One interface over every family's oracle, for Python and for kernels."""
 
 from contextlib import AbstractContextManager
+from functools import cached_property
+from itertools import pairwise
 from types import ModuleType
 from typing import Any
 
@@ -9,7 +11,7 @@ import numpy as np
 from hannan.core.arrays import Floats, Ints
 from hannan.core.crew import crew, first_part, next_part
 from hannan.core.jit import by_module, kernel, subroutine
-from hannan.games.distributions import Distribution
+from hannan.games.distributions import Distribution, Mixture
 from hannan.games.families.auction import AuctionGame
 from hannan.games.families.congestion import CongestionGame
 from hannan.games.families.polymatrix import PolymatrixGame
@@ -37,6 +39,7 @@ class Oracle:
         self.offsets = offsets if self._family in (dense, polymatrix) else np.zeros_like(offsets)
         self.layout, self._parts, self.work = self._family.lay_out(game, self.starts, self.offsets)
 
+    @cached_property
     def extremes(self) -> tuple[Floats, Floats]:
         """For each player, bounds on all of its values, less its offset. They are exact for a dense game."""
         least, most = self._family.extremes(self._game)
@@ -53,10 +56,12 @@ class Oracle:
             _evaluate_each(board, self.layout, current, np.require(products, requirements=["C", "W"]), values)
         return values
 
+    def mixture(self, weights: Floats, products: Floats) -> Mixture:
+        return Mixture(weights, self.split(products))
+
     def split(self, flat: Floats) -> tuple[Floats, ...]:
         """Each player's columns of a flat array."""
-        bounds = self.starts.tolist()
-        return tuple(flat[..., start:stop] for start, stop in zip(bounds, bounds[1:], strict=False))
+        return tuple(flat[..., start:stop] for start, stop in pairwise(self.starts.tolist()))
 
 
 def statistics(game: Game, answer: Distribution) -> dict[str, dict[str, float]]:

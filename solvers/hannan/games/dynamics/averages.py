@@ -1,0 +1,159 @@
+"""The weighted average of the rounds' products, kept in a size that doesn't grow with the rounds."""
+
+from abc import ABC, abstractmethod
+
+import numpy as np
+
+from hannan.core.arrays import Floats
+from hannan.core.memory import require_memory
+from hannan.games.distributions import Distribution, Mixture, from_table
+from hannan.games.model import DenseGame
+from hannan.games.options import Concept
+from hannan.games.task import Task
+
+_BATCH_ENTRIES = 2**16
+_TABULATING_WORK = 10**10  # a few tenths of a second, during which a run cannot be stopped
+
+
+class Average(ABC):
+    """Takes every `stride`-th round, up to `batch` of them at a time."""
+
+    stride = 1
+
+    def __init__(self, task: Task) -> None:
+        self._task = task
+        self._actions = int(task.oracle.starts[-1])
+        self.batch = max(16, _BATCH_ENTRIES // self._actions)
+
+    @abstractmethod
+    def add(self, weights: Floats, products: Floats) -> None:
+        """Take in rounds. The arrays are only lent."""
+
+    @abstractmethod
+    def distribution(self) -> Distribution: ...
+
+
+def exact_average(task: Task) -> Average:
+    if task.options.concept is Concept.NASH:
+        return _Marginals(task)
+    return _Tabulated(task) if isinstance(task.game, DenseGame) else _Reduced(task)
+
+
+class Listed(Average):
+    """The rounds themselves."""
+
+    def __init__(self, task: Task, stride: int = 1) -> None:
+        super().__init__(task)
+        self.stride = stride
+        self._batches: list[tuple[Floats, Floats]] = []
+        self.count = 0
+
+    def add(self, weights: Floats, products: Floats) -> None:
+        self._batches.append((weights.copy(), products.copy()))
+        self.count += len(weights)
+
+    def rows(self) -> tuple[Floats, Floats]:
+        """The weights and the products."""
+        if len(self._batches) != 1:
+            batches = self._batches or [(np.empty(0), np.empty((0, self._actions)))]
+            self._batches = [(np.concatenate([w for w, _ in batches]), np.concatenate([p for _, p in batches]))]
+        return self._batches[0]
+
+    def distribution(self) -> Distribution:
+        weights, products = self.rows()
+        return self._task.oracle.mixture(weights / weights.sum(), products)
+
+    def _take(self) -> tuple[Floats, Floats]:
+        rows = self.rows()
+        self._batches, self.count = [], 0
+        return rows
+
+
+class _Tabulated(Listed):
+    """The rounds themselves while they are smaller than a table of profiles, and then that table."""
+
+    def __init__(self, task: Task) -> None:
+        super().__init__(task)
+        profiles = task.game.outline.profiles
+        self._room = min(profiles // self._actions, _TABULATING_WORK // profiles)
+        self._table: Floats | None = None
+
+    def add(self, weights: Floats, products: Floats) -> None:
+        super().add(weights, products)
+        if self.count > self._room:
+            self._tabulate()
+
+    def distribution(self) -> Distribution:
+        if self._table is None:
+            return super().distribution()
+        if self.count:
+            self._tabulate()
+        return from_table(self._table / self._table.sum())
+
+    def _tabulate(self) -> None:
+        table = self._task.oracle.mixture(*self._take()).joint()
+        self._table = table if self._table is None else np.add(table, self._table, out=table)
+
+
+class _Reduced(Listed):
+    """The rounds themselves, cut now and then to as few as give every player the same cost and regrets."""
+
+    def __init__(self, task: Task) -> None:
+        super().__init__(task)
+        self.batch = min(self.batch, 256)
+        self._room = 0
+
+    def add(self, weights: Floats, products: Floats) -> None:
+        super().add(weights, products)
+        if self.count > self._room + max(self.batch, self._room // 8):
+            self._reduce()
+
+    def distribution(self) -> Distribution:
+        if self.count > self._room:
+            self._reduce()
+        return super().distribution()
+
+    def _reduce(self) -> None:
+        from hannan.games.dynamics.caratheodory import distinct_columns, reduce_weights
+
+        weights, products = self._take()
+        require_memory(40 * len(weights) * regret_count(self._task), "rounds", "keeping the average of so many")
+        features = distinct_columns(np.hstack([*regrets(self._task, products), np.ones((len(weights), 1))]))
+        self._room = features.shape[1]
+        if len(weights) > self._room:
+            weights = reduce_weights(features, weights)
+        super().add(weights[weights > 0], products[weights > 0])
+
+
+class _Marginals(Average):
+    """The product of the average strategies, which in a constant-sum game is a Nash equilibrium."""
+
+    def __init__(self, task: Task) -> None:
+        super().__init__(task)
+        self._sums, self._total = np.zeros(self._actions), 0.0
+
+    def add(self, weights: Floats, products: Floats) -> None:
+        self._sums += weights @ products
+        self._total += weights.sum()
+
+    def distribution(self) -> Mixture:
+        return self._task.oracle.mixture(np.ones(1), self._sums[None] / self._total)
+
+
+def regret_count(task: Task) -> int:
+    return sum(n * n if task.options.concept is Concept.CE else n for n in task.game.shape)
+
+
+def regrets(task: Task, products: Floats) -> tuple[Floats, Floats]:
+    """With a row for each product: the gain of every deviation, and each player's cost."""
+    oracle = task.oracle
+    costs = oracle.values(products)
+    costs *= task.game.sense.sign
+    paid = np.add.reduceat(products * costs, oracle.starts[:-1], axis=1)
+    if task.options.concept is not Concept.CE:
+        return np.repeat(paid, task.game.shape, axis=1) - costs, paid
+    swaps = [
+        (strategy[:, :, None] * (own[:, :, None] - own[:, None, :])).reshape(len(products), -1)
+        for strategy, own in zip(oracle.split(products), oracle.split(costs), strict=True)
+    ]
+    return np.hstack(swaps), paid

@@ -1,0 +1,118 @@
+"""The default way to some equilibrium: the quickest dynamics first, and a finishing step where they stall."""
+
+import dataclasses
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from hannan.core.arrays import Floats
+from hannan.games.distributions import Distribution
+from hannan.games.dynamics.averages import Listed, exact_average, regret_count
+from hannan.games.dynamics.best_response import best_responses
+from hannan.games.dynamics.run import Run
+from hannan.games.model import DenseGame
+from hannan.games.options import Concept
+from hannan.games.results import Finding
+from hannan.games.task import Task
+from hannan.online.algorithms import Algorithm
+
+Attempt = tuple[Distribution, str | None]  # an answer, and the finishing step that made it
+
+_ALGORITHM = Algorithm.PREDICTIVE_RM_PLUS
+_FIRST_ROUNDS = 32
+_SAMPLE = 256  # rounds of each epoch that are offered for re-weighting
+_SAMPLE_ENTRIES = 2**24
+_IDLE_EPOCHS = 3
+_SMALL_TABLE = 10**7
+
+
+def run_dynamics(task: Task) -> Finding:
+    """Predictive regret matching+ and its finishes, until an answer is certified. Returns the best one seen."""
+    run = Run(task, (_ALGORITHM,) * len(task.game.shape))
+    best: Finding | None = None
+    for answer, finish in (_dense_attempts if isinstance(task.game, DenseGame) else _compact_attempts)(task, run):
+        best = _better(best, Finding(answer, task.certify(answer), _ALGORITHM.value, run.rounds, finish=finish))
+        if task.options.limits.stops_at_tolerance and best.is_certified:
+            break
+    assert best is not None
+    return dataclasses.replace(best, rounds=run.rounds, trace=run.trace().ending(run.rounds, best.certificate.gap))
+
+
+def _better(first: Finding | None, second: Finding) -> Finding:
+    if first is None or second.is_certified:
+        return second
+    return first if first.is_certified or first.certificate.gap <= second.certificate.gap else second
+
+
+def _dense_attempts(task: Task, run: Run) -> Iterator[Attempt]:
+    average, limit = exact_average(task), task.options.round_limit
+    if not task.options.limits.stops_at_tolerance:
+        run.play(limit, average)
+        yield average.distribution(), None
+        return
+    stops = [_rounds_worth_an_lp(task, run)]
+    if task.options.concept is Concept.CE:  # its rounds are slow, and a pure equilibrium would save them all
+        stops.insert(0, 1)
+    for stop in stops:
+        latest = run.play(min(stop, limit or stop), average, latest_may_settle=True)
+        if latest is not None or run.settled or stop == stops[-1] or task.is_at_limit(run.rounds):
+            yield latest or average.distribution(), None
+        if task.is_at_limit(run.rounds):
+            return
+        if stop == 1:
+            yield best_responses(task, run.players.strategies, patience=4 * len(task.game.shape)), "best-response"
+    yield _by_lp(task, average.distribution())
+
+
+def _compact_attempts(task: Task, run: Run) -> Iterator[Attempt]:
+    """Epochs, each four times as long as the last and followed by re-weighting, so that memory stays flat."""
+    limits, oracle, players = task.options.limits, task.oracle, len(task.game.shape)
+    room = max(8, min(_SAMPLE, _SAMPLE_ENTRIES // regret_count(task)))
+    kept: Floats = np.empty((0, oracle.starts[-1]))
+    stop, idle, least = _FIRST_ROUNDS, 0, math.inf
+    while idle < _IDLE_EPOCHS or not limits.stops_at_tolerance:
+        stop = min(stop, limits.round_limit or stop)
+        first_epoch = run.rounds == 0
+        sample = Listed(task, stride=math.ceil((stop - run.rounds) / room))
+        latest = run.play(stop, sample, latest_may_settle=True)
+        yield latest or run.latest(), None
+        if sample.count:
+            yield sample.distribution(), None
+        if first_epoch and limits.stops_at_tolerance and not task.is_at_limit(run.rounds):
+            yield best_responses(task, run.players.strategies, patience=50 + players // 10), "best-response"
+        if task.driver.remaining <= 0:
+            return
+
+        from hannan.games.dynamics.reweighting import reweight
+
+        weights, products = sample.rows()
+        marginals = [weights @ products / weights.sum()] if sample.count else []
+        candidates = np.vstack([kept, products, *marginals, run.players.played])
+        weights = reweight(task, candidates)
+        used = np.argsort(-weights)[: min(np.count_nonzero(weights), 4 * room)]
+        kept = candidates[used]
+        answer = oracle.mixture(weights[used] / weights[used].sum(), kept)
+        yield answer, "reweighting"
+        if task.is_at_limit(run.rounds):
+            return
+        gap = float((task.certify(answer).gains / task.units.scales).max())
+        idle, least, stop = 0 if gap < 0.9 * least else idle + 1, min(gap, least), 4 * stop
+        if idle:  # huge early regrets can freeze the learners
+            run.memories.memory[:] = 0
+    if players * task.game.outline.profiles <= _SMALL_TABLE:
+        yield _by_lp(task, answer)
+
+
+def _rounds_worth_an_lp(task: Task, run: Run) -> int:
+    """About as many rounds as take the time that the finishing LP would."""
+    profiles = task.game.outline.profiles
+    sizes = [min(n, profiles // n) for n in task.game.shape]
+    rows = sum(n * n for n in sizes) // 4 if task.options.concept is Concept.CE else sum(sizes)
+    return 200 + 20 * rows**3 // (run.work + 2000)
+
+
+def _by_lp(task: Task, hint: Distribution) -> Attempt:
+    from hannan.games.selection.linear import any_equilibrium
+
+    return any_equilibrium(task, hint), "lp"

@@ -1,0 +1,204 @@
+"""Regret matching with greedy weights, on single profiles of a dense game.
+
+A round draws a few profiles from the regret-matching strategies, plays the one that does most against the regrets, and
+gives it the weight that leaves the least regret. That reads Σnᵢ entries where a round of expected costs reads them all.
+Aiming a margin below zero makes it land inside the set of CCEs, with a gap of exactly 0, whenever that set has room.
+The margin halves whenever progress stalls.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from hannan.core.arrays import Floats, Ints
+from hannan.core.driver import Slice
+from hannan.core.jit import kernel, subroutine
+from hannan.core.random import subkey, uniform
+from hannan.games.distributions import Profiles
+from hannan.games.model import DenseGame
+from hannan.games.results import Finding, Trace
+from hannan.games.task import Task
+
+NAME = "greedy-rm"
+MOST_ROUNDS = 2000
+
+_CANDIDATES = 8
+_FIRST_MARGIN, _LAST_MARGIN = 0.1, 0.003  # in ordinary differences
+_PATIENCE = 32  # rounds in which the shortfall must fall…
+_PROGRESS = 0.7  # …to this share
+_ROUND, _FINISHED = range(2)
+_MARGIN, _SHORTFALL = range(2)
+
+
+class _Play(NamedTuple):
+    game: Floats
+    starts: Ints
+    strides: Ints
+    factors: Floats  # from the user's numbers to costs in ordinary differences
+    targets: Floats
+    seed: int
+    counts: Ints
+    levels: Floats
+    regrets: Floats
+    latest: Floats  # the regrets of the round's profile alone
+    # Each player's actions with regret above the margin's level, and the running total of that excess.
+    wanted: Ints
+    wanted_counts: Ints
+    totals: Floats
+    # For each round, its profile, its share of the average up to then, and the gap after it.
+    profiles: Ints
+    shares: Floats
+    gaps: Floats
+
+
+def greedy(task: Task, game: DenseGame) -> Finding:
+    shape, actions = np.array(game.shape), sum(game.shape)
+    factors = game.sense.sign / task.units.scales
+    state = _Play(
+        game.flat, np.cumsum((0, *game.shape)), game.flat.shape[1] // np.cumprod(shape), factors,
+        0.99 * task.tolerances / task.units.scales, task.options.seed,
+        np.zeros(2, dtype=np.int64), np.array([_FIRST_MARGIN, np.inf]), np.zeros(actions), np.empty(actions),
+        np.empty(actions, dtype=np.int64), np.empty(len(shape), dtype=np.int64), np.empty(actions),
+        np.empty(MOST_ROUNDS, dtype=np.int64), np.empty(MOST_ROUNDS), np.empty(MOST_ROUNDS),
+    )  # fmt: skip
+
+    def advance(rounds: int) -> Slice:
+        done = _play(state, min(int(state.counts[_ROUND]) + rounds, MOST_ROUNDS))
+        return Slice(done, state.gaps[done - 1], bool(state.counts[_FINISHED]))
+
+    task.driver.run("dynamics", advance, first=10**6 // actions)
+    rounds = int(state.counts[_ROUND])
+    played = np.empty((rounds, len(shape)), dtype=np.int64)
+    count = _settle(state, np.argsort(state.profiles[:rounds]), played, weights := np.empty(rounds))
+    answer = Profiles(game.shape, played[:count], weights[:count])
+    certificate = task.certify(answer)
+    traced = Trace.ROUNDS[: np.searchsorted(Trace.ROUNDS, rounds)]
+    return Finding(
+        answer, certificate, NAME, rounds, Trace(traced, state.gaps[traced - 1]).ending(rounds, certificate.gap)
+    )
+
+
+@kernel
+def _play(state: _Play, stop: int) -> int:
+    counts, levels, regrets, latest = state.counts, state.levels, state.regrets, state.latest
+    while counts[_ROUND] < stop and not counts[_FINISHED]:
+        t, margin = counts[_ROUND], levels[_MARGIN]
+        _list_wanted(state, margin)
+        profile = _best_candidate(state, subkey(subkey(state.seed, 0), t), margin)
+        stable = _regrets_at(state, profile)
+        share = 1.0 if t == 0 or stable else _best_share(regrets, latest, margin)
+        shortfall = 0.0
+        for a in range(len(regrets)):
+            regrets[a] = (1 - share) * regrets[a] + share * latest[a]
+            shortfall += max(regrets[a] + margin, 0.0) ** 2
+        gap, content = 0.0, True
+        for i in range(len(state.strides)):
+            gain = 0.0
+            for regret in regrets[state.starts[i] : state.starts[i + 1]]:
+                if regret > gain:
+                    gain = regret
+            gap, content = max(gap, gain / abs(state.factors[i])), content and gain <= state.targets[i]
+        state.profiles[t], state.shares[t], state.gaps[t] = profile, share, gap
+        counts[_ROUND] = t + 1
+        if (t + 1) % _PATIENCE == 0:
+            stalled = shortfall > _PROGRESS * levels[_SHORTFALL]
+            levels[_MARGIN], levels[_SHORTFALL] = (margin / 2, np.inf) if stalled else (margin, shortfall)
+        counts[_FINISHED] = content or levels[_MARGIN] < _LAST_MARGIN or t + 1 == MOST_ROUNDS
+    return int(counts[_ROUND])
+
+
+@subroutine
+def _list_wanted(state: _Play, margin: float) -> None:
+    for i in range(len(state.strides)):
+        start = position = state.starts[i]
+        total = 0.0
+        for a in range(state.starts[i + 1] - start):
+            excess = state.regrets[start + a] + margin
+            if excess > 0:
+                total += excess
+                state.wanted[position], state.totals[position] = a, total
+                position += 1
+        state.wanted_counts[i] = position - start
+
+
+@subroutine
+def _best_candidate(state: _Play, key: int, margin: float) -> int:
+    """Of a few draws, the profile whose regrets have the least product with the excesses. On average that is 0."""
+    players = len(state.strides)
+    best, least = 0, np.inf
+    for candidate in range(_CANDIDATES):
+        profile = 0
+        for i in range(players):
+            profile += state.strides[i] * _draw(state, i, uniform(key, candidate * players + i))
+        score = 0.0
+        for i in range(players):
+            start, stride, own = state.starts[i], state.strides[i], state.game[i]
+            fibre, paid = own[profile - profile // stride % (state.starts[i + 1] - start) * stride :], own[profile]
+            total = 0.0
+            for a in state.wanted[start : start + state.wanted_counts[i]]:
+                total += (state.regrets[start + a] + margin) * (paid - fibre[a * stride])
+            score += total * state.factors[i]
+        if score < least:
+            best, least = profile, score
+    return best
+
+
+@subroutine
+def _draw(state: _Play, i: int, chance: float) -> int:
+    start, count = state.starts[i], state.wanted_counts[i]
+    if count == 0:
+        return int(chance * (state.starts[i + 1] - start))
+    low, high = start, start + count - 1
+    point = chance * state.totals[high]
+    while low < high:
+        middle = (low + high) // 2
+        low, high = (middle + 1, high) if state.totals[middle] <= point else (low, middle)
+    return int(state.wanted[low])
+
+
+@subroutine
+def _regrets_at(state: _Play, profile: int) -> bool:
+    """Fill in the profile's regrets, and say whether it is an equilibrium by itself."""
+    tempting = 0
+    for i in range(len(state.strides)):
+        latest, stride, own = state.latest[state.starts[i] : state.starts[i + 1]], state.strides[i], state.game[i]
+        fibre, paid = own[profile - profile // stride % len(latest) * stride :], own[profile]
+        factor = state.factors[i]
+        for a in range(len(latest)):
+            latest[a] = factor * (paid - fibre[a * stride])
+            tempting += latest[a] > 0
+    return tempting == 0
+
+
+@subroutine
+def _best_share(regrets: Floats, latest: Floats, margin: float) -> float:
+    """The share of the latest profile that leaves the least squared excess, by a few Newton steps."""
+    share = 0.0
+    for _ in range(4):
+        slope, curvature = 0.0, 1e-300
+        for a in range(len(regrets)):
+            change = latest[a] - regrets[a]
+            excess = regrets[a] + margin + share * change
+            slope += excess * change if excess > 0 else 0.0
+            curvature += change * change if excess > 0 else 0.0
+        share = min(1.0, max(0.0, share - slope / curvature))
+    return share
+
+
+@kernel
+def _settle(state: _Play, order: Ints, played: Ints, weights: Floats) -> int:
+    """List each profile of positive weight once, with that weight, and return how many there are."""
+    shares, left = state.shares, 1.0
+    for t in range(len(order) - 1, -1, -1):
+        shares[t], left = shares[t] * left, left * (1 - shares[t])
+    count, previous = 0, -1
+    for t in order:
+        profile = state.profiles[t]
+        if shares[t] > 0 and profile != previous:
+            for i in range(len(state.strides)):
+                played[count, i] = profile // state.strides[i] % (state.starts[i + 1] - state.starts[i])
+            weights[count], previous = 0, profile
+            count += 1
+        if shares[t] > 0:
+            weights[count - 1] += shares[t]
+    return count

@@ -1,0 +1,35 @@
+"""Named algorithms, exactly as published: the answer is their average play, with no finishing step."""
+
+from hannan.errors import InvalidInput
+from hannan.games.dynamics.averages import exact_average
+from hannan.games.dynamics.players import regret_bounds
+from hannan.games.dynamics.run import Run
+from hannan.games.options import Concept
+from hannan.games.results import Finding
+from hannan.games.task import Task
+from hannan.online.algorithms import Algorithm
+
+
+def run_named(task: Task) -> Finding:
+    named, players = task.options.algorithms, len(task.game.shape)
+    if len(named) not in (1, players):
+        raise InvalidInput("algorithm", f"has {len(named)} names; give one, or one for each of the {players} players")
+    if task.options.concept is Concept.CE and Algorithm.EXP3 in named:
+        raise InvalidInput("algorithm", "exp3 sees too little to learn swaps, so it reaches a cce but not a ce")
+    algorithms = named * (players // len(named))
+    limit = task.options.round_limit
+    run, average = Run(task, algorithms, limit or 1), exact_average(task)
+    while True:
+        run.play(limit, average)
+        answer = average.distribution()
+        certificate = task.certify(answer)
+        if certificate.is_equilibrium or not run.settled or run.rounds == limit or not run.try_harder():
+            break
+    return Finding(
+        answer,
+        certificate,
+        ",".join(named),
+        run.rounds,
+        run.trace().ending(run.rounds, certificate.gap),
+        regret_bounds=regret_bounds(task, algorithms, run.players, run.rounds),
+    )

@@ -1,0 +1,77 @@
+"""The players of a game, as arrays for the kernels."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from hannan.core.arrays import Floats, Ints
+from hannan.games.options import Concept
+from hannan.games.task import Task
+from hannan.online.algorithms import Algorithm
+from hannan.online.rules import RULES
+
+_MARGIN = 0.99  # of the tolerance, which leaves the certificate room to round differently
+
+
+class Players(NamedTuple):
+    """The learners. A player's cost is factor·value + shift, and it is content with a gain of up to its target."""
+
+    starts: Ints
+    rules: Ints
+    steps: Floats
+    factors: Floats
+    shifts: Floats
+    targets: Floats
+    strategies: Floats
+    played: Floats  # the strategy, or for a bandit the action drawn from it
+    costs: Floats
+    seed: int
+    averaging: int  # round t counts for t to this power
+
+
+def seat(task: Task, algorithms: tuple[Algorithm, ...], horizon: int) -> Players:
+    """Learners for a game, one algorithm a player, with the step sizes for this many rounds."""
+    shape, oracle, sign = task.game.shape, task.oracle, task.game.sense.sign
+    steps, factors, shifts = np.zeros(len(shape)), sign / task.units.scales, np.zeros(len(shape))
+    distinct = set(algorithms)
+    if any(algorithm.has_step for algorithm in distinct):
+        least, spans = _cost_ranges(task)
+        for i, algorithm in enumerate(algorithms):
+            if algorithm.has_step and spans[i] > 0:
+                steps[i] = algorithm.step(_choices(task, i), horizon, len(shape) - 1)
+                factors[i], shifts[i] = sign / spans[i], -least[i] / spans[i]
+    tolerances = task.tolerances
+    if task.options.concept is Concept.NASH:  # the average strategies' gains add up to both regrets
+        spans = _cost_ranges(task)[1]
+        tolerances = spans * np.divide(tolerances, spans, out=np.ones(2), where=spans > 0).min() / 2
+    strategies = np.repeat(1 / np.array(shape), shape)
+    return Players(
+        oracle.starts, np.array([RULES[algorithm] for algorithm in algorithms]), steps, factors, shifts,
+        _MARGIN * tolerances * np.abs(factors), strategies, np.empty_like(strategies), np.empty_like(strategies),
+        task.options.seed, min(algorithm.averaging for algorithm in distinct),
+    )  # fmt: skip
+
+
+def regret_bounds(task: Task, algorithms: tuple[Algorithm, ...], players: Players, rounds: int) -> Floats:
+    """The proved bound on each player's gain after this many rounds, in the game's units."""
+    _, spans = _cost_ranges(task)
+    bounds = np.zeros(len(spans))
+    for i in np.flatnonzero(spans).tolist():
+        bounds[i] = algorithms[i].bound(_choices(task, i), rounds, players.steps[i], players.averaging) * spans[i]
+    if task.options.concept is Concept.CE:  # one swap for each recommendation
+        return bounds * task.game.shape
+    if task.options.concept is Concept.NASH:
+        return spans * float((bounds[spans > 0] / spans[spans > 0]).sum())
+    return bounds
+
+
+def _choices(task: Task, player: int) -> int:
+    """What a player's learner chooses among: actions or, for a CE, swaps."""
+    actions = task.game.shape[player]
+    return actions * actions if task.options.concept is Concept.CE else actions
+
+
+def _cost_ranges(task: Task) -> tuple[Floats, Floats]:
+    """Each player's least cost, as the oracle gives it, and the span up to its greatest."""
+    least, most = task.oracle.extremes
+    return least if task.game.sense.sign > 0 else -most, most - least
