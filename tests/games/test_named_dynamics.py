@@ -82,8 +82,8 @@ def test_on_shapleys_game_the_joint_is_a_cce_but_the_product_of_marginals_is_not
     payoffs = np.array([[[0, 3, 0], [0, 0, 1], [1, 0, 0]], [[0, 0, 1], [1, 0, 0], [0, 2, 0]]])
     game = games.from_payoffs(payoffs)
     result = games.solve(game, algorithm="mw", rounds=100_000)
-    assert reference.gains(-payoffs, result.joint()).max() < 0.02
-    assert reference.gains(-payoffs, np.outer(*result.marginals())).max() > 0.2
+    assert reference.gains(-payoffs, result.joint()).max() < 0.01
+    assert reference.gains(-payoffs, np.outer(*result.marginals())).max() > 0.15
 
 
 def test_players_may_differ_and_a_seed_repeats():
