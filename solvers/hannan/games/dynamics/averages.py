@@ -1,12 +1,10 @@
 """The weighted average of the rounds' products, kept in a size that doesn't grow with the rounds."""
 
-from abc import ABC, abstractmethod
-
 import numpy as np
 
 from hannan.core.arrays import Floats
 from hannan.core.memory import require_memory
-from hannan.games.distributions import Distribution, Mixture, from_table
+from hannan.games.distributions import Distribution, from_table
 from hannan.games.model import DenseGame
 from hannan.games.options import Concept
 from hannan.games.task import Task
@@ -15,37 +13,21 @@ _BATCH_ENTRIES = 2**16
 _TABULATING_WORK = 10**10  # a few tenths of a second, during which a run cannot be stopped
 
 
-class Average(ABC):
-    """Takes every `stride`-th round, up to `batch` of them at a time."""
-
-    stride = 1
-
-    def __init__(self, task: Task) -> None:
-        self._task = task
-        self._actions = int(task.oracle.starts[-1])
-        self.batch = max(16, _BATCH_ENTRIES // self._actions)
-
-    @abstractmethod
-    def add(self, weights: Floats, products: Floats) -> None:
-        """Take in rounds. The arrays are only lent."""
-
-    @abstractmethod
-    def distribution(self) -> Distribution: ...
-
-
-def exact_average(task: Task) -> Average:
+def exact_average(task: Task) -> "Rounds":
     if task.options.concept is Concept.NASH:
-        return _Marginals(task)
+        return _Forgotten(task)
     return _Tabulated(task) if isinstance(task.game, DenseGame) else _Reduced(task)
 
 
-class Listed(Average):
-    """The rounds themselves."""
+class Rounds:
+    """Every `stride`-th round of a run, which hands them over up to `batch` at a time."""
 
     def __init__(self, task: Task, stride: int = 1) -> None:
-        super().__init__(task)
-        self.stride = stride
+        self._task = task
+        self._actions = int(task.oracle.starts[-1])
         self._batches: list[tuple[Floats, Floats]] = []
+        self.stride = stride
+        self.batch = max(16, _BATCH_ENTRIES // self._actions)
         self.count = 0
 
     def add(self, weights: Floats, products: Floats) -> None:
@@ -69,7 +51,7 @@ class Listed(Average):
         return rows
 
 
-class _Tabulated(Listed):
+class _Tabulated(Rounds):
     """The rounds themselves while they are smaller than a table of profiles, and then that table."""
 
     def __init__(self, task: Task) -> None:
@@ -95,7 +77,7 @@ class _Tabulated(Listed):
         self._table = table if self._table is None else np.add(table, self._table, out=table)
 
 
-class _Reduced(Listed):
+class _Reduced(Rounds):
     """The rounds themselves, cut now and then to as few as give every player the same cost and regrets."""
 
     def __init__(self, task: Task) -> None:
@@ -125,19 +107,11 @@ class _Reduced(Listed):
         super().add(weights[weights > 0], products[weights > 0])
 
 
-class _Marginals(Average):
-    """The product of the average strategies, which in a constant-sum game is a Nash equilibrium."""
-
-    def __init__(self, task: Task) -> None:
-        super().__init__(task)
-        self._sums, self._total = np.zeros(self._actions), 0.0
+class _Forgotten(Rounds):
+    """Nothing, for a Nash equilibrium: the run's own mean strategies are the answer."""
 
     def add(self, weights: Floats, products: Floats) -> None:
-        self._sums += weights @ products
-        self._total += weights.sum()
-
-    def distribution(self) -> Mixture:
-        return self._task.oracle.mixture(np.ones(1), self._sums[None] / self._total)
+        pass
 
 
 def regret_count(task: Task) -> int:

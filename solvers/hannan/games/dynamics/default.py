@@ -8,7 +8,7 @@ import numpy as np
 
 from hannan.core.arrays import Floats
 from hannan.games.distributions import Distribution
-from hannan.games.dynamics.averages import Listed, exact_average, regret_count
+from hannan.games.dynamics.averages import Rounds, exact_average, regret_count
 from hannan.games.dynamics.best_response import best_responses
 from hannan.games.dynamics.run import Run
 from hannan.games.model import DenseGame
@@ -74,10 +74,11 @@ def _compact_attempts(task: Task, run: Run) -> Iterator[Attempt]:
     while idle < _IDLE_EPOCHS or not limits.stops_at_tolerance:
         stop = min(stop, limits.round_limit or stop)
         first_epoch = run.rounds == 0
-        sample = Listed(task, stride=math.ceil((stop - run.rounds) / room))
+        sample = Rounds(task, stride=math.ceil((stop - run.rounds) / room))
         latest = run.play(stop, sample, latest_may_settle=True)
         yield latest or run.latest(), None
-        if sample.count:
+        yield run.mean(), None
+        if first_epoch and sample.count:
             yield sample.distribution(), None
         if first_epoch and limits.stops_at_tolerance and not task.is_at_limit(run.rounds):
             yield best_responses(task, run.players.strategies, patience=50 + players // 10), "best-response"
@@ -86,9 +87,7 @@ def _compact_attempts(task: Task, run: Run) -> Iterator[Attempt]:
 
         from hannan.games.dynamics.reweighting import reweight
 
-        weights, products = sample.rows()
-        marginals = [weights @ products / weights.sum()] if sample.count else []
-        candidates = np.vstack([kept, products, *marginals, run.players.played])
+        candidates = np.vstack([kept, sample.rows()[1], np.hstack(run.mean().strategies), run.players.played])
         weights = reweight(task, candidates)
         used = np.argsort(-weights)[: min(np.count_nonzero(weights), 4 * room)]
         kept = candidates[used]

@@ -21,7 +21,7 @@ def run_named(task: Task) -> Finding:
     run, average = Run(task, algorithms, limit or 1), exact_average(task)
     while True:
         run.play(limit, average)
-        answer = average.distribution()
+        answer = run.mean() if task.options.concept is Concept.NASH else average.distribution()
         certificate = task.certify(answer)
         if certificate.is_equilibrium or not run.settled or run.rounds == limit or not run.try_harder():
             break

@@ -21,6 +21,7 @@ class Record(NamedTuple):
 
     counts: Ints  # indexed by ROUND, KEPT, TRACED and OUTCOME
     total_weight: Floats
+    marginals: Floats  # the weighted sum of every round's strategies
     products: Floats
     weights: Floats
     stride: int
@@ -43,6 +44,8 @@ def play(board: Ints, game: Layout, players: Players, memories: Memories, record
             weight *= counts[ROUND]
         record.total_weight[0] += weight
         _choose(players, counts[ROUND])
+        for a in range(len(players.played)):
+            record.marginals[a] += weight * players.played[a]
         evaluate(board, game, players.played, players.costs)
 
         gap, average_settled, latest_settled = 0.0, record.average_may_settle, record.latest_may_settle

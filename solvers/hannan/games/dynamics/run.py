@@ -6,7 +6,7 @@ from hannan.core.driver import Slice
 from hannan.core.validate import MAX_COUNT
 from hannan.games.distributions import Mixture
 from hannan.games.dynamics import external, internal
-from hannan.games.dynamics.averages import Average
+from hannan.games.dynamics.averages import Rounds
 from hannan.games.dynamics.players import seat
 from hannan.games.dynamics.rounds import KEPT, LATEST_SETTLED, OUTCOME, PLAYING, ROUND, TRACED, Record, play
 from hannan.games.options import Concept
@@ -30,13 +30,14 @@ class Run:
         self.work: int = task.oracle.work + 20 * len(self.memories.memory) + swaps * sum(n**3 // 3 for n in shape)
         self._counts, self._total_weight = np.zeros(4, dtype=np.int64), np.zeros(1)
         self._gaps = np.empty(len(Trace.ROUNDS))
+        self._marginals = np.zeros(sum(shape))
         self._retries = 0
 
     @property
     def rounds(self) -> int:
         return int(self._counts[ROUND])
 
-    def play(self, stop: int | None, average: Average, *, latest_may_settle: bool = False) -> Mixture | None:
+    def play(self, stop: int | None, average: Rounds, *, latest_may_settle: bool = False) -> Mixture | None:
         """Play into `average` until round `stop`, the time limit, or the learners are within the tolerance.
 
         Where a single round is allowed to be the answer and is one, return it.
@@ -44,7 +45,7 @@ class Run:
         oracle, settles = self.task.oracle, self.task.options.limits.stops_at_tolerance
         counts, last = self._counts, MAX_COUNT if stop is None else stop
         record = Record(
-            counts, self._total_weight, np.empty((average.batch, oracle.starts[-1])), np.empty(average.batch),
+            counts, self._total_weight, self._marginals, np.empty((average.batch, oracle.starts[-1])), np.empty(average.batch),
             average.stride, Trace.ROUNDS, self._gaps, settles and average.stride == 1, settles and latest_may_settle,
         )  # fmt: skip
 
@@ -77,6 +78,10 @@ class Run:
         self._retries += 1
         self.players.targets[:] /= 2
         return self._retries <= _RETRIES
+
+    def mean(self) -> Mixture:
+        """The product of the average strategies, which in a constant-sum game is a Nash equilibrium."""
+        return self.task.oracle.mixture(np.ones(1), self._marginals[None] / self._total_weight)
 
     def latest(self) -> Mixture:
         return self.task.oracle.mixture(np.ones(1), self.players.played[None].copy())
