@@ -25,7 +25,6 @@ MAX_COEFFICIENTS = 5_000_000  # of the constraints, to write them out
 MAX_PROGRAM_COEFFICIENTS = 500_000  # and to optimise over them
 MAX_PROGRAM_ROWS = 1_300
 MAX_PLAYERS = 30
-MAX_VALUE_PROFILES = 50_000  # for nashpy's LP
 MAX_ENUMERATED_ACTIONS = 14  # of both players together
 
 Certify = Callable[[Distribution], Certificate]
@@ -36,7 +35,7 @@ def prepare(game: Game) -> None:
     """Start importing the peers that will be needed, in a worker, while the solve runs."""
     if not _too_large_to_write(game):
         CVXPY.preload()
-        if len(game.shape) == 2 and game.outline.profiles <= MAX_VALUE_PROFILES:
+        if len(game.shape) == 2:
             NASHPY.preload()
 
 
@@ -148,7 +147,7 @@ def _ask_nashpy(
     if len(shape) != 2:
         return [], ()
     checks = []
-    if check_value and answer.joint.size <= MAX_VALUE_PROFILES and opposition(answer.array):
+    if check_value and opposition(answer.array):
         checks.append(NASHPY.check("value", "check_value", driver, answer, value_bounds))
         if not goals:
             return checks, ()
