@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 
 import numba
 from numba.core.caching import FunctionCache, IndexDataCacheFile
+from numba.core.runtime import rtsys
 from numba.extending import overload
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -73,6 +74,18 @@ def _compile(function: Function, **options: bool) -> Function:
     return compiled
 
 
+class _QuickCache(FunctionCache):  # type: ignore[misc]
+    """Loads a kernel without first importing all that numba could compile, which takes longer than a small solve.
+
+    Compiled code needs only numba's runtime, so long as it hashes nothing and uses `hannan.core.random`.
+    """
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        rtsys.initialize(context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(signature, context)
+
+
 class _Cache:
     """numba's disk cache, which alone would go stale when a callee in another file changes.
 
@@ -96,7 +109,7 @@ class _Cache:
 
     def _store(self, signature: Any) -> Any:
         try:
-            store = FunctionCache(self._function)
+            store = _QuickCache(self._function)
         except RuntimeError:  # neither the install nor the home folder can be written
             return self._nowhere
         name = f"{store._impl.filename_base}.{hashlib.sha256(str(signature).encode()).hexdigest()[:8]}"
