@@ -1,8 +1,10 @@
 """JSON documents: parsing them strictly, taking them apart with paths for messages, and writing them readably."""
 
 import json
+import re
 from collections import Counter
 from collections.abc import Collection, Iterable
+from contextlib import suppress
 from itertools import chain
 from typing import Any
 
@@ -25,20 +27,36 @@ class _Repeating(Document):
 
 
 def parse_json(source: Source) -> object:
-    """The value in a JSON file. Take it apart with `fields`, `mapping`, `entries` and `numbers`."""
+    """The value in a JSON file. Call it inside `source.located()`, and go on with `fields`, `entries`, `numbers`."""
     require_memory(8 * len(source.data), "", "reading it")
+    if len(source.data) > 2**16 and (document := _flat_object(source.data)):
+        return document
     try:
-        return json.loads(source.text(), object_pairs_hook=_object)
+        value = json.loads(source.text(), object_pairs_hook=_object)
+        if re.search(rb"\\u[dD][89a-fA-F]", source.data):
+            json.dumps(value, ensure_ascii=False).encode()  # text that could never be printed or sent
+        return value
+    except UnicodeEncodeError as error:
+        raise InvalidInput("", f"holds {error.object[error.start]!a}, which is half of a character") from None
     except json.JSONDecodeError as error:
         cause = error.msg.removesuffix(" at").removesuffix(" starting")
         place = f"line {error.lineno}, column {error.colno}"
         raise InvalidInput(place, f"is not valid JSON: {cause[0].lower()}{cause[1:]}") from None
-    except RecursionError:
-        raise TooLarge("", "is nested too deeply") from None
     except InvalidInput:
         raise
     except ValueError:
         raise TooLarge("", "holds a number with thousands of digits") from None
+
+
+def _flat_object(data: bytes) -> Document | None:
+    """A much quicker parse, which would miss a repeated key, and so counts only if the keys are all accounted for."""
+    import msgspec.json
+
+    with suppress(ValueError, RecursionError, msgspec.DecodeError):
+        document = msgspec.json.decode(data)
+        if isinstance(document, dict) and len(document) == len(re.findall(rb'"\s*:', data)):
+            return document
+    return None
 
 
 def _object(pairs: list[tuple[str, Any]]) -> Document:
@@ -105,7 +123,7 @@ def suggestion(word: str, known: Iterable[str]) -> str:
     """The end of a message about an unknown name: the closest known one or, with none close, a few of them."""
     from difflib import get_close_matches
 
-    names = {name.lower(): name for name in known}
+    names = {name.lower(): str(name) for name in known}
     if close := get_close_matches(word[:200].lower(), names, n=1):
         return f"did you mean {names[close[0]]!r}?"
     return f"choose from {', '.join(map(repr, list(names.values())[:12]))}{', …' if len(names) > 12 else ''}"

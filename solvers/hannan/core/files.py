@@ -14,7 +14,8 @@ FilePath = str | os.PathLike[str]
 
 MAX_BYTES = 2**31
 
-FORMATS = ("json", "nfg", "npy", "npz", "csv", "tsv", "xlsx")
+TABLE_FORMATS = ("csv", "tsv", "xlsx")
+FORMATS = ("json", "nfg", "npy", "npz", *TABLE_FORMATS)
 _OPENINGS = {b"{": "json", b"[": "json", b"NFG": "nfg", b"\x93NUMPY": "npy"}
 
 
@@ -46,6 +47,8 @@ class Source:
             yield self
         except InvalidInput as error:
             raise type(error)(f"{self.name}: {error.path}" if error.path else self.name, error.reason) from None
+        except RecursionError:
+            raise TooLarge(self.name, "is nested too deeply") from None
 
 
 def format_of(path: FilePath) -> str | None:
@@ -93,6 +96,8 @@ def save(path: FilePath, data: bytes) -> None:
             _replace(Path(path).resolve(), data)
     except (FileNotFoundError, IsADirectoryError, NotADirectoryError, PermissionError) as error:
         raise InvalidInput(os.fspath(path), f"cannot be written: {error.strerror}") from None
+    except BrokenPipeError:
+        raise  # the reader has had enough, as `head` does, and that is no fault
     except OSError as error:
         raise HannanError(f"{path} could not be written: {error.strerror}") from None
 
