@@ -5,7 +5,10 @@ from .distributions import Table as Table
 from .families.auction import auction as auction
 from .families.congestion import congestion as congestion
 from .families.polymatrix import polymatrix as polymatrix
+from .files.answers import read_array as read_array
+from .files.answers import read_distribution as read_distribution
 from .files.formats import read as read
+from .files.formats import write as write
 from .model import DenseGame as DenseGame
 from .model import Game as Game
 from .model import from_costs as from_costs

@@ -1,12 +1,86 @@
-"""`read` and `write`: a game from or to a file of any format."""
+"""`read` and `write`: a game from or to a file of any format. Each format's module loads when it is needed."""
 
-from hannan.core.documents import parse_json
-from hannan.core.files import FilePath, Source, load
-from hannan.games.files.json import from_document
+import os
+
+from hannan.core.documents import format_json, parse_json
+from hannan.core.files import FORMATS, TABLE_FORMATS, FilePath, Source, format_of, load, save
+from hannan.errors import InvalidInput
+from hannan.games.files.json import from_document, to_document
+from hannan.games.files.options import ReadOptions
 from hannan.games.model import Game
 
 
-def read(path: FilePath | Source) -> Game:
-    """Read a game from a file, or from standard input if `path` is "-"."""
+def read(
+    path: FilePath | Source,
+    sense: str | None = None,
+    layout: str | None = None,
+    sheet: str | None = None,
+    decimal: str | None = None,
+) -> Game:
+    """Read a game from a .json, .nfg, .npy, .npz, .csv, .tsv or .xlsx file, or from standard input if `path` is "-".
+
+    Args:
+        sense: "costs" or "payoffs", for a file that does not say.
+        layout: "zero-sum" or "symmetric" for a single matrix, the row player's. "pairs" and "profiles" are needed only
+            where a table can be read in two ways.
+        sheet: the sheet to read from a workbook with several.
+        decimal: "." or ",", for a table in which no number shows whether 1,250 is above 1,000.
+    """
+    options = ReadOptions.checked(sense, layout, sheet, decimal)
     with load(path).located() as source:
-        return from_document(parse_json(source))
+        if source.format in TABLE_FORMATS:
+            from hannan.games.files.tables import read_table
+
+            return read_table(source, options)
+        if options.sheet is not None:
+            raise InvalidInput("sheet", "only an .xlsx file has sheets")
+        if source.format in ("npy", "npz"):
+            from hannan.games.files.arrays import read_npy, read_npz
+
+            return (read_npy if source.format == "npy" else read_npz)(source, options)
+        if options.layout:
+            raise InvalidInput("layout", f"is for tables and arrays, and a .{source.format} file has its own")
+        if source.format == "nfg":
+            from hannan.games.files.nfg import read_nfg
+
+            game: Game = read_nfg(source)
+        else:
+            game = from_document(parse_json(source))
+        options.settle_sense(game.sense)
+        return game
+
+
+def write(game: Game, path: FilePath, format: str | None = None) -> None:
+    """Write a game with every digit, in the format that `path` ends in unless `format` names one.
+
+    "-" is standard output, in JSON by default. Only JSON keeps a compact game compact; the others list every profile.
+    """
+    chosen = format or format_of(path) or ("json" if path == "-" else None)
+    if chosen not in FORMATS:
+        place = "format" if format else os.fspath(path)
+        raise InvalidInput(place, f"must {'be' if format else 'end in'} one of {', '.join(FORMATS)}")
+    if not isinstance(game, Game):
+        raise InvalidInput("game", f"must be a game, not a {type(game).__name__}")
+    save(path, _encode(game, chosen))
+
+
+def _encode(game: Game, format: str) -> bytes:
+    if format == "json":
+        return format_json(to_document(game))
+    if format == "nfg":
+        from hannan.games.files.nfg import nfg_bytes
+
+        return nfg_bytes(game.dense())
+    if format in ("npy", "npz"):
+        from hannan.games.files.arrays import npy_bytes, npz_bytes
+
+        return (npy_bytes if format == "npy" else npz_bytes)(game.dense())
+    from hannan.games.files.profiles import profile_rows
+
+    if format == "xlsx":
+        from hannan.core.tables.workbook import join_workbook
+
+        return join_workbook(profile_rows(game.dense()))
+    from hannan.core.tables.text import join_text
+
+    return join_text(profile_rows(game.dense()), "," if format == "csv" else "\t")

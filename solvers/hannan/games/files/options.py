@@ -1,0 +1,61 @@
+"""What the user says about a file that does not say it itself."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+import numpy as np
+
+from hannan.core import validate
+from hannan.core.arrays import Floats
+from hannan.errors import InvalidInput
+from hannan.games.model import Sense
+
+
+class Layout(StrEnum):
+    """How a table holds a game."""
+
+    ZERO_SUM = "zero-sum"  # one matrix, the row player's; the column player gets its negative
+    SYMMETRIC = "symmetric"  # one matrix, the row player's; the column player gets its transpose
+    PAIRS = "pairs"  # a matrix with both players' numbers in each cell
+    PROFILES = "profiles"  # one row a profile
+
+
+ASK_MATRIX = 'layout="zero-sum" or layout="symmetric"'
+_ASK_SENSE = 'sense="costs" or sense="payoffs"'
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    sense: Sense | None
+    layout: Layout | None
+    sheet: str | None
+    decimal: str | None
+
+    @classmethod
+    def checked(cls, sense: object, layout: object, sheet: object, decimal: object) -> "ReadOptions":
+        return cls(
+            None if sense is None else validate.choice(sense, Sense, "sense"),
+            None if layout is None else validate.choice(layout, Layout, "layout"),
+            None if sheet is None else validate.text(sheet, "sheet"),
+            None if decimal is None else validate.text(decimal, "decimal"),
+        )
+
+    def settle_sense(self, stated: Sense | None) -> Sense:
+        """The sense that the file states or the user gives. It is never guessed."""
+        if stated and self.sense and stated is not self.sense:
+            raise InvalidInput("", f"says that it holds {stated}, but was to be read as {self.sense}")
+        if not (sense := stated or self.sense):
+            raise InvalidInput("", f"does not say whether its numbers are costs or payoffs; add {_ASK_SENSE}")
+        return sense
+
+    def both_players(self, matrix: Floats, stated: Sense | None) -> Floats:
+        """Both players' tables from the row player's."""
+        if self.layout is Layout.ZERO_SUM:
+            return np.stack([matrix, 0 - matrix])
+        if self.layout is not Layout.SYMMETRIC:
+            also = "" if stated or self.sense else f", and add {_ASK_SENSE}"
+            cause = "holds one matrix, the row player's; say what the column player gets"
+            raise InvalidInput("", f"{cause} with {ASK_MATRIX}{also}")
+        if matrix.shape[0] != matrix.shape[1]:
+            raise InvalidInput("", f"is {matrix.shape[0]}×{matrix.shape[1]}, but a symmetric game is square")
+        return np.stack([matrix, matrix.T])

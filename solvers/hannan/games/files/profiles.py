@@ -1,0 +1,154 @@
+"""Tables with one row a profile: a column for each player's action, and one for each player's cost or payoff."""
+
+import itertools
+import math
+import re
+
+import numpy as np
+
+from hannan.core.arrays import MAX_DEPTH, Ints
+from hannan.core.documents import plain
+from hannan.core.memory import require_memory
+from hannan.core.tables import Sheet, is_number
+from hannan.errors import InvalidInput, TooLarge
+from hannan.games.files.options import ReadOptions
+from hannan.games.model import DenseGame, Sense, dense_game
+
+_SENSE_WORD = re.compile(
+    r"(?<![a-z])(?:(costs?|loss(?:es)?)|pay-?offs?|profits?|rewards?|utility|utilities)(?![a-z])", re.IGNORECASE
+)
+
+
+def stated_sense(label: str) -> Sense | None:
+    """The sense that a column's name gives, as in "north cost" or "payoff_2"."""
+    words = _SENSE_WORD.findall(label)
+    return None if not words else Sense.COSTS if words[-1] else Sense.PAYOFFS
+
+
+def lists_profiles(sheet: Sheet) -> bool:
+    """Whether the header names columns of costs or payoffs, or the first columns hold what no matrix would."""
+    header, body = sheet.rows[0], sheet.rows[1:200]
+    if not body or sheet.width < 2:
+        return False
+    stated = sum(bool(stated_sense(name)) for name in header)
+    if any(map(stated_sense, header[1:])) and min(2, sheet.width // 2) <= stated:
+        return True
+    if sheet.width < 4 or not header[0] or is_number(header[-1]):
+        return False
+    labels = sum(bool(row[1]) and not is_number(row[1]) for row in body)
+    return 2 * labels > len(body) or 2 * len({row[0] for row in body}) <= len(body)
+
+
+def read_profiles(sheet: Sheet, options: ReadOptions, title: str) -> DenseGame:
+    header = sheet.rows[0]
+    action_columns, number_columns = _columns(sheet)
+    if all(is_number(header[j]) for j in number_columns):
+        raise InvalidInput(sheet.place(0), "must name the columns: one for each player's action, then its numbers")
+    if sheet.height == 1:
+        raise InvalidInput(sheet.place(0), "has no profiles below it")
+    senses = {stated_sense(header[j]) for j in number_columns}
+    if senses >= set(Sense):
+        raise InvalidInput(sheet.place(0), "has both costs and payoffs; negate one, so that all are of one kind")
+    sense = options.settle_sense(senses.pop() if len(senses) == 1 else None)
+
+    numbers = sheet.numbers(range(1, sheet.height), number_columns)
+    actions, chosen = zip(*(_actions(sheet, j) for j in action_columns), strict=True)
+    order = _table_order(sheet, actions, np.stack(chosen))
+    array = numbers[order].T.reshape(-1, *map(len, actions))
+    players = [header[j] for j in action_columns]
+    unnamed_players = all(name == f"player {i + 1}" for i, name in enumerate(players))
+    unnamed_actions = all(name == str(a + 1) for names in actions for a, name in enumerate(names))
+    return dense_game(array, sense, title, None if unnamed_players else players, None if unnamed_actions else actions)
+
+
+def _columns(sheet: Sheet) -> tuple[list[int], list[int]]:
+    """The columns of actions, and in the same order the columns of those players' numbers."""
+    header = sheet.rows[0]
+    if sheet.width > 4 * MAX_DEPTH:
+        raise TooLarge(sheet.place(0), f"has {sheet.width:,} columns, and a table holds fewer than {MAX_DEPTH} players")
+    numbers = [j for j, name in enumerate(header) if stated_sense(name)]
+    if not numbers or 2 * len(numbers) > sheet.width:
+        numbers = list(range(sheet.width // 2, sheet.width))
+    others = [j for j in range(sheet.width) if j not in numbers]
+    owners = {_player(header[j]): j for j in numbers}
+    matched = [j for j in others if _player(header[j]) in owners]
+    if len(matched) == len({_player(header[j]) for j in matched}) == len(numbers):
+        return matched, [owners[_player(header[j])] for j in matched]
+    if len(others) != len(numbers):
+        need = "one for each player's action and one for each player's cost or payoff"
+        raise InvalidInput(sheet.place(0), f"has {sheet.width} columns, but one row a profile needs {need}")
+    return others, numbers
+
+
+def _player(label: str) -> tuple[str, ...]:
+    """What is left of a column's name without its kind: "Payoff of A" and "A's action" are the same player's."""
+    words = re.findall(r"[^\W_]+", _SENSE_WORD.sub(" ", label).casefold())
+    return tuple(word for word in words if word not in ("of", "to", "for", "s", "action", "strategy", "player"))
+
+
+def _actions(sheet: Sheet, column: int) -> tuple[list[str], Ints]:
+    """A player's actions in order of appearance, and the one in each row."""
+    cells = [row[column] for row in sheet.rows[1:]]
+    index = {name: a for a, name in enumerate(dict.fromkeys(cells))}
+    if "" in index:
+        raise InvalidInput(sheet.place(cells.index("") + 1, column), "is empty; it must name an action")
+    return list(index), np.fromiter(map(index.__getitem__, cells), np.int64, len(cells))
+
+
+def _table_order(sheet: Sheet, actions: tuple[list[str], ...], chosen: Ints) -> Ints:
+    """The rows in the order of the table, once every profile is known to have exactly one."""
+    order = np.lexsort(chosen[::-1])
+    listed = chosen[:, order]
+
+    def named(profile: Ints) -> str:
+        return f"({', '.join(repr(names[a][:40]) for names, a in zip(actions, profile, strict=True))})"
+
+    repeats = np.flatnonzero((listed[:, 1:] == listed[:, :-1]).all(axis=0))
+    if repeats.size:
+        k = repeats[np.argmin(order[repeats + 1])]
+        cause = f"repeats the profile {named(listed[:, k])} of {sheet.place(order[k] + 1)}"
+        raise InvalidInput(sheet.place(order[k + 1] + 1), cause)
+    if len(order) < math.prod(map(len, actions)):
+        expected = np.empty((len(actions), len(order) + 1), np.int64)
+        rest = np.arange(len(order) + 1)
+        for i in reversed(range(len(actions))):
+            rest, expected[i] = np.divmod(rest, len(actions[i]))
+        k = int(np.argmin(np.append((listed == expected[:, :-1]).all(axis=0), False)))
+        near = f"{'after' if k else 'before'} {sheet.place(order[max(k - 1, 0)] + 1)}"
+        raise InvalidInput(
+            "",
+            f"has no row for the profile {named(expected[:, k])}, which belongs {near}{_typo(sheet, actions, chosen)}",
+        )
+    return order
+
+
+def _typo(sheet: Sheet, actions: tuple[list[str], ...], chosen: Ints) -> str:
+    """A misspelt action makes many profiles seem missing, and shows as a name that is used once among common ones."""
+    for names, own in zip(actions, chosen, strict=True):
+        uses = np.bincount(own)
+        if uses.min() == 1 and uses.max() > 1:
+            rare = int(np.argmin(uses))
+            return f"; {names[rare][:40]!r} is only in {sheet.place(int(np.argmax(own == rare)) + 1)}"
+    return ""
+
+
+def profile_rows(game: DenseGame) -> list[list[str | float]]:
+    """The game as a table that says its own sense, below its title if it has one."""
+    outline, count = game.outline, len(game.shape)
+    require_memory(200 * count * outline.profiles, "game", f"a table of {outline.profiles:,} rows")
+    players = _distinct([outline.player_name(i) for i in range(count)])
+    actions = [_distinct([outline.action_name(i, a) for a in range(n)]) for i, n in enumerate(game.shape)]
+    rows: list[list[str | float]] = [[f"Title: {outline.title}"], []] if outline.title else []
+    rows.append([*players, *(f"{name} {game.sense.removesuffix('s')}" for name in players)])
+    profiles = zip(itertools.product(*actions), plain(game.flat.T), strict=True)
+    return rows + [[*profile, *numbers] for profile, numbers in profiles]
+
+
+def _distinct(names: list[str]) -> list[str]:
+    """Rows are matched by name, so blank and repeated names get their position added."""
+    seen: dict[str, None] = {}
+    for position, name in enumerate(map(str.strip, names), 1):
+        while not name or name in seen:
+            name = f"{name} ({position})".strip()
+        seen[name] = None
+    return list(seen)

@@ -1,0 +1,94 @@
+import pytest
+
+from hannan import games
+from hannan.core.files import Source
+from hannan.errors import InvalidInput
+
+GAME = [[[3, 0], [5, 1.5]], [[3, 5], [0, -1]]]
+ROWS = "007,NA,3,3\n007,Zoë,0,5\nb,NA,5,0\nb,Zoë,1.5,-1\n"
+
+
+def read(text, *args, **options):
+    return games.read(Source("game.csv", text.encode()), *args, **options)
+
+
+@pytest.mark.parametrize(
+    ("text", "sense"),
+    [
+        (',NA,Zoë\n007,"3,3","0,5"\nb,"5,0","1.5,-1"\n', "payoffs"),
+        ('Payoff matrix\n\nx\\y,NA,Zoë\n007,"(3, 3)","(0, 5)"\nb,"(5, 0)","(1.5, -1)"\n', None),
+        ("payoffs;NA;Zoë\n007;3, 3;0, 5\nb;5, 0;1,5, -1\n", None),
+        (",NA,Zoë\n007,3;3,0;5\nb,5;0,1.5;-1\n", "payoffs"),
+        ("x,y,x payoff,y payoff\n" + ROWS, None),
+        ("x,y,u,v\n" + ROWS, "payoffs"),
+        ("Profit of Y,x,note,y,X's profit\n3,007,,NA,3\n0,b,hm,NA,5\n5,007,,Zoë,0\n-1,b,,Zoë,1.5", None),
+        ("\ufeffOur game\r\n\r\nx;y;Payoff 1;Payoff 2\r\n" + ROWS.replace(",", ";").replace("1.5", "150%"), None),
+        (
+            "x;y;u;v\n" + ROWS.replace(",", ";").replace("1.5", "1,500").replace(";3", ";3,0").replace(";5", ";5,0"),
+            "payoffs",
+        ),
+    ],
+)
+def test_every_layout_gives_the_same_game(text, sense):
+    game = read(text, sense)
+    assert (game.array.tolist(), game.sense) == (GAME, "payoffs")
+    assert game.outline.actions == (("007", "b"), ("NA", "Zoë"))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "2,0.5\n2,3",
+        ",a,b\na,2,0.5\nb,2,3",
+        "name,a,b\na,2,0.5\nb,2,3",
+        ",4,5\n4,2,0.5\n5,2,3",
+        "price,4,5\n4,2,0.5\n5,2,3",
+        "a,b\n2,0.5\n2,3",
+        ";a;b\na;2,000;0,500\nb;2,000;3,000",
+    ],
+)
+def test_a_single_matrix_is_the_row_players(text):
+    assert read(text, "costs", "zero-sum").array.tolist() == [[[2, 0.5], [2, 3]], [[-2, -0.5], [-2, -3]]]
+    assert read(text, "costs", "symmetric").array[1].tolist() == [[2, 2], [0.5, 3]]
+
+
+def test_numbers_as_actions_in_one_row_a_profile():
+    game = read("a,b,u,v\n1,1,0,1\n1,2,2,3\n2,1,4,5\n2,2,6,7", "costs")
+    assert game.array.tolist() == [[[0, 2], [4, 6]], [[1, 3], [5, 7]]]
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "message"),
+    [
+        ("x,y,u,v\n" + ROWS, {}, 'does not say whether .* sense="costs"'),
+        ('The cost of living\n\n"1,2","3,4"', {}, "does not say whether"),
+        (",a,b\na,1,2\nb,3,4", {}, 'layout="zero-sum" .* sense="costs"'),
+        (
+            ";a;b\na;3,1;0,5\nb;5,0;1,1",
+            {"sense": "costs"},
+            "row 2, column 2: '3,1' may be both players' numbers or one",
+        ),
+        ("x,y,x cost,y cost\n" + ROWS, {"sense": "payoffs"}, "says that it holds costs"),
+        ("x,y,x cost,y payoff\n" + ROWS, {}, "row 1: has both costs and payoffs"),
+        ("x,y,x cost,y cost\n" + ROWS + "\n007,Zoë,0,5", {}, r"row 7: repeats the profile \('007', 'Zoë'\) of row 3"),
+        ("x,y,x cost,y cost\n" + ROWS.replace("b,NA,5,0\n", ""), {}, r"no row for the profile \('b', 'NA'\).* row 3"),
+        ("x,y,x cost,y cost\n" + ROWS.replace("b,Zoë", "b,Zoe"), {}, "'Zoë' is only in row 3"),
+        ("x,y,x cost,y cost\n" + ROWS.replace("1.5", "many"), {}, "row 5, column 3: must be a number, not 'many'"),
+        ("x,y,x cost,y cost\n" + ROWS.replace("b,NA", ",NA"), {}, "row 4, column 1: is empty"),
+        (ROWS, {"sense": "costs", "layout": "profiles"}, "row 1: must name the columns"),
+        (
+            ',a,b\na,"1,2","3,4"\nb,"5,6",7',
+            {"sense": "costs", "layout": "pairs"},
+            "row 3, column 3: must be two numbers",
+        ),
+        (',a,b\na,"1,2","3,4"\nb,"5,6","7,x"', {"sense": "costs"}, "row 3, column 3: must be a number, not 'x'"),
+        (",a,b\na,1,2,3,4\nb,5,6,7,8", {"sense": "costs"}, "a pair needs quotation marks"),
+        ("n/a,2\n3,4", {"sense": "costs", "layout": "zero-sum"}, "row 1, column 1: must be a number"),
+        ("x,4,5\na,1,2\nb,3,4", {"sense": "costs", "layout": "zero-sum"}, "may be actions or data"),
+        (",a,Total\nb,1,1\nc,2,2", {"sense": "costs", "layout": "zero-sum"}, "column of totals"),
+        (",b,a\na,1,2\nb,3,4", {"sense": "costs", "layout": "symmetric"}, "same actions"),
+    ],
+)
+def test_what_is_unsaid_or_wrong_is_named(text, options, message):
+    with pytest.raises(InvalidInput, match=message):
+        read(text, **options)
