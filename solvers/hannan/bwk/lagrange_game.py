@@ -15,6 +15,7 @@ import numpy as np
 from hannan.bwk.model import Instance
 from hannan.core.arrays import Floats, Ints, read_only
 from hannan.core.jit import kernel
+from hannan.games.minimax.program import Nonzeros
 
 _ROUNDING = 2.0**-51
 
@@ -77,6 +78,19 @@ class LagrangeGame:
         shares = self.shares(x)
         result: Floats = np.append(mean_use(self.instance, shares) * self.rates, (shares.sum(), 1)) - x @ self.rewards
         return result
+
+    def sparse(self) -> tuple[Nonzeros, Floats] | None:
+        if not (used := Nonzeros.if_sparse(self.instance.consumption)):
+            return None
+        rows, time = np.arange(len(self.paces)), len(self.rates)
+        entries = Nonzeros(
+            np.concatenate([used.rows, rows, rows]),
+            np.append(used.columns, np.repeat([time, time + 1], len(rows))),
+            np.concatenate(
+                [used.values * self.paces[used.rows] * self.rates[used.columns], self.paces, np.ones(len(rows))]
+            ),
+        )
+        return entries, -self.rewards
 
     def shares(self, x: Floats) -> Floats:
         """The share of the rounds in which the arm player's strategy pulls each arm."""

@@ -9,6 +9,7 @@ from hannan.core.jit import kernel, subroutine
 from hannan.core.memory import require_memory
 from hannan.errors import InvalidInput
 from hannan.games.distributions import Mixture
+from hannan.games.minimax.program import Nonzeros
 from hannan.games.minimax.search import find_saddle
 from hannan.games.model import Game
 from hannan.games.results import Finding
@@ -89,6 +90,10 @@ class _Matrix:
 
     def column_payoffs(self, x: Floats) -> Floats:
         return x @ self.entries
+
+    def sparse(self) -> tuple[Nonzeros, Floats] | None:
+        entries = Nonzeros.if_sparse(self.entries)
+        return entries and (entries, np.zeros(len(self.entries)))
 
 
 def _exchange_rate(flat: Floats, units: Units) -> float:

@@ -13,6 +13,7 @@ from hannan.core.arrays import Floats, Ints
 from hannan.core.driver import Driver
 from hannan.games.minimax.pivots import pivot
 from hannan.games.minimax.play import play
+from hannan.games.minimax.program import Nonzeros, solve_program
 from hannan.games.options import Limits
 from hannan.games.results import Trace
 
@@ -42,6 +43,9 @@ class MatrixGame(Protocol):
     def column_payoffs(self, x: Floats) -> Floats:
         """What each column earns against the row player's strategy."""
 
+    def sparse(self) -> tuple[Nonzeros, Floats] | None:
+        """The matrix as a few entries and an offset for each row, if it is large and so sparse."""
+
 
 @dataclass
 class Saddle:
@@ -68,6 +72,10 @@ def find_saddle(game: MatrixGame, target: float, limits: Limits, driver: Driver)
     if not limits.stops_at_tolerance:
         search.play(-1.0, limits.round_limit)
         return search.best
+    if limits.rounds is None and (sparse := game.sparse()):
+        search.call_highs(*sparse)
+        if search.best.upper - search.best.lower <= target:
+            return search.best
     # Pivots on a small game cost next to nothing, so by default its answer is exact but for rounding.
     exact = limits.tolerance is None and min(game.shape) <= _FEW
     if not search.approach(_ROUNDING if exact else target, limits.round_limit):
@@ -159,12 +167,18 @@ class _Search:
                     guess = np.concatenate([side.strategy[side.working] for side in sides])
                     margin = max(precision * self.target, _ROUNDING)
                     self._judge(pivot(self._block(), guess, margin, self.driver), "simplex")
-                elif (weights := _linear_program(self._block(), self.driver)) is not None:
-                    self._judge(weights, "lp")
+                else:
+                    block = self._block()
+                    places = np.nonzero(block)
+                    self.call_highs(Nonzeros(places[0], places[1], block[places]), np.zeros(len(block)))
                 if self._is_over(self.target):
                     return
                 if not self._grew():
                     break
+
+    def call_highs(self, entries: Nonzeros, offsets: Floats) -> None:
+        if (weights := solve_program(entries, offsets, len(self.columns.working), self.driver)) is not None:
+            self._judge(weights, "lp")
 
     def _block(self) -> Floats:
         return self.game.block(self.rows.working, self.columns.working)
@@ -195,16 +209,3 @@ class _Search:
         for side in sides:
             side.grow()
         return True
-
-
-def _linear_program(matrix: Floats, driver: Driver) -> Floats | None:
-    """Minimise the value v subject to x·A ≤ v and Σx = 1. The column player's weights are the duals."""
-    from hannan.core.lp import LinearProgram
-
-    rows, columns = matrix.shape
-    program = LinearProgram(driver)
-    program.add_rows(np.append(np.full(columns, -np.inf), 1), np.append(np.zeros(columns), 1))
-    program.add_columns(0, np.column_stack([matrix, np.ones(rows)]))
-    program.add_columns(1, np.append(np.full(columns, -1.0), 0)[None], lower=-np.inf)
-    solution = program.solve()
-    return None if solution is None else np.concatenate([solution.x[:rows], -solution.duals[:columns]])
