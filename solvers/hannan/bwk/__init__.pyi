@@ -1,3 +1,4 @@
+from . import scenarios as scenarios
 from .model import Instance as Instance
 from .model import from_means as from_means
 from .model import from_outcomes as from_outcomes
