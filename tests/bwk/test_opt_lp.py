@@ -6,6 +6,7 @@ from scipy.optimize import linprog
 
 from hannan import bwk
 from hannan.errors import Cancelled, InvalidInput
+from hannan.online.algorithms import Algorithm
 
 
 def lp_optimum(rewards, consumption, budgets, horizon):
@@ -112,6 +113,24 @@ def test_a_huge_horizon_leaves_only_the_budgets(horizon):
 def test_a_slow_lucrative_arm_mixes_with_a_free_one():
     result = solved([1e12, 1], [[1], [0]], [1], 10**12)
     assert result.lower == pytest.approx(2e12, rel=1e-6)
+
+
+@pytest.mark.parametrize("algorithm", Algorithm)
+def test_named_algorithms_close_in_on_the_optimum(algorithm):
+    means = [0.9, 0.5, 0.2], [[1, 0.2], [0.3, 0.5], [0, 0.1]], [300, 300], 1000
+    instance = bwk.from_means(*means)
+    short, long = (bwk.solve(instance, algorithm=algorithm, rounds=rounds) for rounds in (20, 20_000))
+    for result in (short, long):
+        assert_certified(instance, result)
+        assert result.lower - 1e-9 <= lp_optimum(*means) <= result.upper + 1e-9
+    assert (short.status, short.algorithm, short.rounds, short.finish) == ("round_limit", algorithm, 20, None)
+    assert long.gap < short.gap / 3
+
+
+def test_a_named_algorithm_stops_at_the_tolerance():
+    result = bwk.solve(bwk.from_means(*random_means("uniform", 0)), algorithm="rm+", tolerance=10)
+    assert (result.status, result.finish) == ("converged", None)
+    assert 1e-3 < result.gap <= 10
 
 
 def test_limits_return_true_bounds():
