@@ -99,9 +99,8 @@ def compact(seed):
         rounds[name] = round_time(game, 100, algorithm="predictive-rm+")
         print(f"| {name} | {duration(seconds)} | {duration(rounds[name])} |")
     growth = rounds["1,000 drivers, 100 roads"] / rounds["100 drivers, 100 roads"]
-    print(
-        f"\nTen times the drivers take {multiple(growth)} as long a round; target at most 12×: {'met' if growth <= 12 else 'missed'}."
-    )
+    verdict = "met" if growth <= 12 else "missed"
+    print(f"\nTen times the drivers take {multiple(growth)} as long a round; target at most 12×: {verdict}.")
 
 
 def main(quick=False, seed=11):

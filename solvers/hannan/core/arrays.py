@@ -20,7 +20,7 @@ MAX_DEPTH = 32
 
 def as_floats(value: object, path: str, ndim: int | None = None) -> Floats:
     """Return `value` as a finite, read-only, C-ordered float64 array, without a copy where it already is one."""
-    if isinstance(value, np.ma.MaskedArray) and np.ma.is_masked(value):
+    if isinstance(value, np.ndarray) and hasattr(value, "mask") and value.mask.any():
         raise InvalidInput(path + subscript(np.argwhere(value.mask)[0]), "is masked; every entry needs a number")
     try:
         array = np.asarray(value)

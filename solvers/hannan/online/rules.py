@@ -7,6 +7,8 @@ uniform. An update takes the round's costs and leaves the next strategy in place
 
 import math
 
+import numpy as np
+
 from hannan.core.arrays import Floats
 from hannan.core.jit import subroutine
 from hannan.online.algorithms import Algorithm
@@ -115,3 +117,12 @@ def dot(left: Floats, right: Floats) -> float:
     for a in range(len(left)):
         total += left[a] * right[a]
     return total
+
+
+@subroutine
+def greatest_positive(values: Floats) -> float:
+    """The greatest value, or 0. Positive floats order as their bits do, and only a maximum of integers vectorises."""
+    bits = 0
+    for a in range(len(values)):
+        bits = max(bits, np.float64(values[a]).view(np.int64))  # type: ignore[call-overload]
+    return float(np.int64(bits).view(np.float64))

@@ -7,7 +7,7 @@ import numpy as np
 from hannan.core.arrays import Floats
 from hannan.core.jit import subroutine
 from hannan.games.dynamics.players import Players
-from hannan.online.rules import EXP3, dot, draw, exp3, update
+from hannan.online.rules import EXP3, dot, draw, exp3, greatest_positive, update
 
 
 class Memories(NamedTuple):
@@ -34,8 +34,4 @@ def learn(memories: Memories, players: Players, i: int, weight: float) -> float:
         exp3(players.steps[i], 0.0, memory, strategy, action, costs[action], strategy[action])
     else:
         update(players.rules[i], players.steps[i], memory, strategy, costs)
-    gain = 0.0
-    for regret in regrets:
-        if regret > gain:
-            gain = regret
-    return gain
+    return greatest_positive(regrets)

@@ -18,11 +18,13 @@ from hannan.games.distributions import Profiles
 from hannan.games.model import DenseGame
 from hannan.games.results import Finding, Trace
 from hannan.games.task import Task
+from hannan.online.rules import greatest_positive
 
 NAME = "greedy-rm"
 MOST_ROUNDS = 2000
 
 _CANDIDATES = 8
+_IMPROVED = 2  # of the candidates; the others stay plain draws, as regret matching makes them
 _FIRST_MARGIN, _LAST_MARGIN = 0.1, 0.003  # in ordinary differences
 _PATIENCE = 32  # rounds in which the shortfall must fall…
 _PROGRESS = 0.7  # …to this share
@@ -90,13 +92,11 @@ def _play(state: _Play, stop: int) -> int:
         shortfall = 0.0
         for a in range(len(regrets)):
             regrets[a] = (1 - share) * regrets[a] + share * latest[a]
-            shortfall += max(regrets[a] + margin, 0.0) ** 2
+            excess = regrets[a] + margin
+            shortfall += excess * excess * (excess > 0)
         gap, content = 0.0, True
         for i in range(len(state.strides)):
-            gain = 0.0
-            for regret in regrets[state.starts[i] : state.starts[i + 1]]:
-                if regret > gain:
-                    gain = regret
+            gain = greatest_positive(regrets[state.starts[i] : state.starts[i + 1]])
             gap, content = max(gap, gain / abs(state.factors[i])), content and gain <= state.targets[i]
         state.profiles[t], state.shares[t], state.gaps[t] = profile, share, gap
         counts[_ROUND] = t + 1
@@ -113,11 +113,11 @@ def _list_wanted(state: _Play, margin: float) -> None:
         start = position = state.starts[i]
         total = 0.0
         for a in range(state.starts[i + 1] - start):
-            excess = state.regrets[start + a] + margin
-            if excess > 0:
-                total += excess
-                state.wanted[position], state.totals[position] = a, total
-                position += 1
+            state.wanted[position] = a
+            position += state.regrets[start + a] + margin > 0
+        for k in range(start, position):
+            total += state.regrets[start + state.wanted[k]] + margin
+            state.totals[k] = total
         state.wanted_counts[i] = position - start
 
 
@@ -130,6 +130,8 @@ def _best_candidate(state: _Play, key: int, margin: float) -> int:
         profile = 0
         for i in range(players):
             profile += state.strides[i] * _draw(state, i, uniform(key, candidate * players + i))
+        if candidate < _IMPROVED:
+            profile = _cheapest_alongside(state, profile)
         score = 0.0
         for i in range(players):
             start, stride, own = state.starts[i], state.strides[i], state.game[i]
@@ -141,6 +143,29 @@ def _best_candidate(state: _Play, key: int, margin: float) -> int:
         if score < least:
             best, least = profile, score
     return best
+
+
+@subroutine
+def _cheapest_alongside(state: _Play, profile: int) -> int:
+    """Change the last player's action to the one of least total cost, where a player counts by its excess regret.
+
+    Those profiles lie side by side in memory, so that trying them all costs about as much as scoring one.
+    """
+    totals = state.latest[state.starts[-2] :]
+    first = profile - profile % len(totals)
+    for a in range(len(totals)):
+        totals[a] = 0
+    for i in range(len(state.strides)):
+        if state.wanted_counts[i]:
+            weight = state.factors[i] * state.totals[state.starts[i] + state.wanted_counts[i] - 1]
+            row = state.game[i, first:]
+            for a in range(len(totals)):
+                totals[a] += weight * row[a]
+    best, least = 0, totals[0]
+    for a in range(len(totals)):
+        if totals[a] < least:
+            best, least = a, totals[a]
+    return first + best
 
 
 @subroutine
@@ -179,8 +204,9 @@ def _best_share(regrets: Floats, latest: Floats, margin: float) -> float:
         for a in range(len(regrets)):
             change = latest[a] - regrets[a]
             excess = regrets[a] + margin + share * change
-            slope += excess * change if excess > 0 else 0.0
-            curvature += change * change if excess > 0 else 0.0
+            counted = change * (excess > 0)
+            slope += counted * excess
+            curvature += counted * change
         share = min(1.0, max(0.0, share - slope / curvature))
     return share
 

@@ -8,6 +8,7 @@ from hannan.core.arrays import Floats, Ints
 from hannan.core.jit import subroutine
 from hannan.core.memory import require_memory
 from hannan.games.dynamics.players import Players
+from hannan.online.rules import greatest_positive
 from hannan.online.swap import update_swaps
 
 
@@ -35,12 +36,10 @@ def learn(memories: Memories, players: Players, i: int, weight: float) -> float:
     strategy, costs = players.strategies[own], players.costs[own]
     gain = 0.0
     for b in range(len(costs)):
-        regrets, best = memories.regrets[pairs.start + b * len(costs) :], 0.0
+        regrets = memories.regrets[pairs.start + b * len(costs) :][: len(costs)]
         for a in range(len(costs)):
             regrets[a] += weight * strategy[b] * (costs[b] - costs[a])
-            if regrets[a] > best:
-                best = regrets[a]
-        gain += best
+        gain += greatest_positive(regrets)
     memory, swaps = memories.memory[pairs], memories.swaps[pairs]
     update_swaps(players.rules[i], players.steps[i], memory, swaps, memories.scratch, strategy, costs)
     return gain

@@ -45,8 +45,9 @@ class Run:
         oracle, settles = self.task.oracle, self.task.options.limits.stops_at_tolerance
         counts, last = self._counts, MAX_COUNT if stop is None else stop
         record = Record(
-            counts, self._total_weight, self._marginals, np.empty((average.batch, oracle.starts[-1])), np.empty(average.batch),
-            average.stride, Trace.ROUNDS, self._gaps, settles and average.stride == 1, settles and latest_may_settle,
+            counts, self._total_weight, self._marginals,
+            np.empty((average.batch, oracle.starts[-1])), np.empty(average.batch), average.stride,
+            Trace.ROUNDS, self._gaps, settles and average.stride == 1, settles and latest_may_settle,
         )  # fmt: skip
 
         def hand_over() -> None:
