@@ -91,7 +91,9 @@ def _find(task: Task) -> Finding:
         raise NotImplementedError("linear selection")
 
     if options.select in (Select.GINI, Select.ENTROPY):
-        raise NotImplementedError("spread selection")
+        from hannan.games.selection.spread.selecting import select_spread
+
+        return select_spread(task)
 
     from hannan.games.dynamics.choice import find_any
 

@@ -1,0 +1,1 @@
+"""The most spread-out equilibrium: greatest Gini impurity or greatest entropy."""

@@ -1,0 +1,176 @@
+"""Mehrotra's primal-dual interior-point method, for the degenerate games on which ascent crawls.
+
+With probabilities p, their reduced prices z, slacks w, multipliers λ and a level ν, it follows
+
+    φ′(p) + Aᵀλ − ν = z,    A·p + w = 0,    Σp = 1,    p·z = w·λ = μ
+
+as μ falls to 0. It needs neither an interior nor a finite dual optimum, and takes a few dozen steps on any game.
+"""
+
+import contextlib
+import math
+from typing import NamedTuple
+
+import numpy as np
+from scipy.linalg import blas, lapack
+
+from hannan.core.arrays import Floats
+from hannan.core.driver import Driver
+from hannan.games.selection.spread.problem import Attempt, Problem
+
+_MAX_STEPS = 150
+_AIM = 1e-3  # of the error allowed: the last steps are the quick ones, and they pin down the distribution itself
+_PATIENCE = 40
+_PANEL = 1024
+_STUCK = 1e-2
+# Beside huge entries, tiny probabilities matter and multipliers are huge. A path that starts higher reaches them.
+_HEIGHTS = (1.0, 1e4, 1e8, 1e12)
+_TO_BOUNDARY = 0.99
+
+
+class _OutOfTime(Exception):
+    """The time limit came in the middle of a step."""
+
+
+class _Point(NamedTuple):
+    """A point or a step. `primal` is p then w, and `dual` is z then λ."""
+
+    primal: Floats
+    dual: Floats
+    level: float
+
+
+def follow_path(problem: Problem, rounds: int) -> Attempt:
+    """Take up to `rounds` Newton steps."""
+    record = _Record(problem)
+    # A breakdown ends its path, and the certificate has the last word.
+    with np.errstate(all="ignore"), contextlib.suppress(_OutOfTime):
+        for height in _HEIGHTS:
+            point, least, idle = _start(problem, height), math.inf, 0
+            for _ in range(_MAX_STEPS):
+                gains, prices, error = record.judge(point)
+                best = record.best
+                if best.rounds >= rounds or not problem.driver.proceed("interior point", best.rounds):
+                    return best
+                idle = idle + 1 if error >= 0.9 * least else 0
+                least = min(least, error)
+                if best.error <= _AIM or not math.isfinite(error) or idle >= (3 if least <= 1 else _PATIENCE):
+                    break
+                point = _advance(problem, point, gains, prices)
+            if record.best.error <= _STUCK:
+                break
+    return record.best
+
+
+class _Record:
+    """The best distribution and the best bound so far, which need not come from the same point."""
+
+    def __init__(self, problem: Problem) -> None:
+        self._problem = problem
+        self._figures: tuple[Floats, float] | None = None
+        self.best = Attempt(np.empty(0), math.inf, np.empty(0), -math.inf, 0)
+
+    def judge(self, point: _Point) -> tuple[Floats, Floats, float]:
+        """Take note of a point, and return its gains, its prices and its error."""
+        problem, best = self._problem, self.best
+        constraints, measure = problem.constraints, problem.measure
+        table, multipliers = point.primal[: constraints.columns], point.dual[constraints.columns :]
+        gains, prices = constraints.gains(table), np.zeros(len(table))
+        constraints.add_prices(multipliers, prices)
+        bound = measure.respond(prices.copy())
+        if math.inf > bound > best.bound:
+            best = best._replace(multipliers=multipliers.copy(), bound=bound)
+        total = table.sum()
+        figures = gains / total, measure.concentration(table / total)
+        # A better bound can show that the best distribution so far owed its spread to a tiny gap.
+        error, least = (problem.error(g, c, abs(c - best.bound)) for g, c in (figures, self._figures or figures))
+        if error <= least:
+            best, self._figures, least = best._replace(probabilities=table / total), figures, error
+        self.best = best._replace(error=least, rounds=best.rounds + 1)
+        return gains, prices, error
+
+
+def _start(problem: Problem, height: float) -> _Point:
+    """Profiles with huge regrets start out unlikely, so that every constraint starts out nearly met."""
+    constraints = problem.constraints
+    table = 1 / (1 + constraints.regrets())
+    table /= table.sum()
+    primal = np.concatenate([table, np.abs(constraints.gains(table)) + 0.01 * constraints.rows / constraints.columns])
+    return _Point(primal, height * problem.measure.barrier / constraints.columns / primal, 0.0)
+
+
+def _advance(problem: Problem, point: _Point, gains: Floats, prices: Floats) -> _Point:
+    """A step that predicts how far μ can fall, and then one that aims there."""
+    constraints, columns = problem.constraints, problem.constraints.columns
+    primal, dual, level = point
+    table, stiffness = primal[:columns], dual / primal
+    slopes, curvatures = problem.measure.derivatives(table)
+    equations = _Equations(problem, 1 / (curvatures + stiffness[:columns]), stiffness[columns:])
+    table_per_level, multipliers_per_level = equations.solve(np.ones(columns), np.zeros(constraints.rows))
+    residual = level - prices - slopes
+
+    def towards(products: Floats | float) -> tuple[_Point, float]:
+        """The Newton step to primal·dual = products, and the longest multiple of it that stays positive."""
+        pull, push = products / primal, (products / dual)[columns:]
+        moved, raised = equations.solve(residual + pull[:columns], -gains - push)
+        rise = (1 - table.sum() - moved.sum()) / table_per_level.sum()
+        moved += rise * table_per_level
+        raised += rise * multipliers_per_level
+        step = _Point(
+            np.concatenate([moved, push - primal[columns:] - raised / stiffness[columns:]]),
+            np.concatenate([pull[:columns] - dual[:columns] - stiffness[:columns] * moved, raised]),
+            rise,
+        )
+        return step, 1 / max(1e-9, -(step.primal / primal).min(), -(step.dual / dual).min())
+
+    step, reach = towards(0.0)
+    now, reach = primal @ dual, min(reach, 1)
+    predicted = (primal + reach * step.primal) @ (dual + reach * step.dual)
+    step, reach = towards((predicted / now) ** 3 * now / len(primal) - step.primal * step.dual)
+    reach = min(1, _TO_BOUNDARY * reach)
+    return _Point(primal + reach * step.primal, dual + reach * step.dual, level + reach * step.level)
+
+
+class _Equations:
+    """x/softness + Aᵀy = f and A·x − y/stiffness = g, reduced to whichever of x and y is shorter, and factorised."""
+
+    def __init__(self, problem: Problem, softness: Floats, stiffness: Floats) -> None:
+        constraints = problem.constraints
+        self._constraints, self._softness, self._stiffness = constraints, softness, stiffness
+        gram = constraints.column_gram(stiffness) if constraints.by_columns else constraints.row_gram(softness)
+        diagonal = np.abs(gram.diagonal()) + 1 / (softness if constraints.by_columns else stiffness)
+        self._factor = np.empty_like(gram).T
+        for exponent in range(-15, 4, 2):  # rounding makes a singular matrix indefinite
+            np.fill_diagonal(gram, diagonal * (1 + 10.0**exponent))
+            if _cholesky(gram.T, self._factor, problem.driver):
+                break
+
+    def solve(self, f: Floats, g: Floats) -> tuple[Floats, Floats]:
+        """Overwrites `f`."""
+        constraints = self._constraints
+        if constraints.by_columns:
+            constraints.add_prices(g * self._stiffness, f)
+            x = lapack.dpotrs(self._factor, f, lower=1)[0]
+            return x, (constraints.gains(x) - g) * self._stiffness
+        y = lapack.dpotrs(self._factor, constraints.gains(self._softness * f) - g, lower=1)[0]
+        constraints.add_prices(-y, f)
+        f *= self._softness
+        return f, y
+
+
+def _cholesky(matrix: Floats, factor: Floats, driver: Driver) -> bool:
+    """Factorise the lower triangle, a panel at a time so that it can be stopped. Says whether it was definite."""
+    for start in range(0, len(matrix), _PANEL):
+        if start and not driver.proceed("interior point"):
+            raise _OutOfTime
+        done, width = factor[start:, :start], min(_PANEL, len(matrix) - start)
+        panel = matrix[start:, start : start + width]
+        if start:
+            panel = panel - (done[:width] @ done.T).T
+        corner, failed = lapack.dpotrf(panel[:width], lower=1, clean=0)
+        if failed:
+            return False
+        factor[start : start + width, start : start + width] = corner
+        if len(panel) > width:
+            factor[start + width :, start : start + width] = blas.dtrsm(1, corner, panel[width:], 1, 1, 1)
+    return True

@@ -1,0 +1,167 @@
+import threading
+
+import cvxpy as cp
+import numpy as np
+import pytest
+from scipy.optimize import linprog
+from scipy.special import entr
+
+from benchmarks import inputs
+from hannan import games
+from hannan.errors import Cancelled, InvalidInput, TooLarge
+from hannan.games.selection.spread import barrier, coarse, search
+from tests import reference
+from tests.sample_games import JSON_CASES, KINDS, case_payoffs, random_costs
+
+every_selection = pytest.mark.parametrize("select", ["gini", "entropy"])
+every_concept = pytest.mark.parametrize("concept", ["cce", "ce"])
+pytestmark = pytest.mark.filterwarnings("ignore:Solution may be inaccurate")
+
+
+def spread(joint, select):
+    return 1 - (joint**2).sum() if select == "gini" else entr(joint).sum()
+
+
+def most_spread(rows, select):
+    """The distribution of greatest spread with rows·p ≤ 0, by cvxpy."""
+    p = cp.Variable(rows.shape[1], nonneg=True)
+    goal = -cp.sum_squares(p) if select == "gini" else cp.sum(cp.entr(p))
+    cp.Problem(cp.Maximize(goal), [rows[rows.any(axis=1)] @ p <= 0, cp.sum(p) == 1]).solve(cp.CLARABEL)
+    return np.maximum(p.value, 0)
+
+
+def all_rows(costs, concept):
+    rows = [reference.deviation_rows(costs, i, concept).reshape(-1, costs[0].size) for i in range(len(costs))]
+    return np.vstack([*rows, -np.ones(costs[0].size)])
+
+
+def solved(costs, concept, select):
+    """A converged result, whose gap and objective have been recomputed independently."""
+    result = games.solve(games.from_costs(costs), concept, select)
+    assert result.status == "converged"
+    gains = reference.gains(costs, result.joint(), "ce" if concept == "ce" else "cce")
+    assert (gains <= 1.01 * result.certificate.tolerances).all()
+    assert result.objective.value == pytest.approx(spread(result.joint(), select), abs=1e-9)
+    return result
+
+
+@pytest.fixture(params=["default", "interior point"])
+def method(request, monkeypatch):
+    """Ascent settles most small games, so cut it short to test the other method on them too."""
+    if request.param == "interior point":
+        ascend = search.ascend
+        monkeypatch.setattr(search, "ascend", lambda problem, aim, _, patience: ascend(problem, aim, 1, patience))
+
+
+@every_selection
+@every_concept
+@pytest.mark.parametrize("kind", KINDS)
+def test_agrees_with_cvxpy(kind, concept, select, method):
+    for seed in range(2):
+        costs = random_costs(kind, seed)
+        result, expected = solved(costs, concept, select), most_spread(all_rows(costs, concept), select)
+        assert result.objective.value == pytest.approx(spread(expected, select), abs=1e-5)
+        assert result.objective.bound >= spread(expected, select) - 1e-5
+        assert result.joint().ravel() == pytest.approx(expected, abs=5e-4)
+
+
+@every_selection
+@every_concept
+@pytest.mark.parametrize("kind", KINDS)
+def test_units_change_nothing(kind, concept, select):
+    costs = random_costs(kind, 2)
+    expected = solved(costs, concept, select).joint()
+    scales = np.array([1e-9, 1e9, 1])[: len(costs)].reshape(-1, *[1] * len(costs))
+    for changed in (costs * scales, costs + 1e6):
+        assert solved(changed, concept, select).joint() == pytest.approx(expected, abs=1e-4)
+    assert games.solve(games.from_payoffs(-costs), concept, select).joint() == pytest.approx(expected, abs=1e-4)
+
+
+@every_selection
+@every_concept
+@pytest.mark.parametrize("kind", KINDS)
+def test_forbidden_entries(kind, concept, select):
+    for seed in range(4):
+        costs = random_costs(kind, seed)
+        costs.flat[np.random.default_rng(seed).integers(costs.size, size=2)] = 1e9
+        solved(costs, concept, select)
+
+
+@every_selection
+@every_concept
+def test_a_penalty_that_no_choice_avoids_changes_nothing(concept, select, method):
+    costs = np.round(8 * inputs.opposed((5, 4, 3)))
+    expected = solved(costs, concept, select).joint()
+    costs[0, :, 1, 2] += 1e9
+    assert solved(costs, concept, select).joint() == pytest.approx(expected, abs=1e-4)
+
+
+@every_selection
+@every_concept
+@pytest.mark.parametrize("name", JSON_CASES)
+def test_awkward_cases(name, concept, select):
+    solved(-case_payoffs(name), concept, select)
+
+
+@every_selection
+@every_concept
+def test_degenerate_families(concept, select):
+    for costs in (inputs.opposed((14, 14)), inputs.zero_sum((14, 12)), inputs.blotto(5), inputs.cournot((20, 20))):
+        solved(costs, concept, select)
+    solved(inputs.auction((9, 8, 7)), concept, select)
+
+
+@every_selection
+def test_threads_slabs_and_panels_change_nothing(select, method, monkeypatch):
+    costs = inputs.opposed((3, 20, 17))
+    expected = solved(costs, "cce", select)
+    monkeypatch.setattr(coarse, "_THREADED", 1)
+    monkeypatch.setattr(coarse, "_BLOCK", 100)
+    monkeypatch.setattr(barrier, "_PANEL", 16)
+    result = solved(costs, "cce", select)
+    assert result.joint() == pytest.approx(expected.joint(), abs=1e-7)
+    assert result.rounds <= expected.rounds + 2
+
+
+@every_selection
+def test_one_profile(select):
+    assert solved(np.ones((2, 1, 1)), "ce", select).objective.value == 0
+
+
+@every_selection
+@pytest.mark.parametrize("seed", range(6))
+def test_nash_gives_each_player_its_most_spread_optimal_strategy(seed, select):
+    matrix = np.random.default_rng(seed).integers(0, 3, (7, 5)).astype(float)
+    matrix = matrix[[0, 0, 1, 2, 3, 4, 5, 6]][:, [0, 1, 1, 2, 3, 4]]
+    value = linprog([0] * 8 + [1], np.c_[matrix.T, -np.ones(6)], np.zeros(6), [[1] * 8 + [0]], [1]).fun
+    result = solved(np.stack([matrix, 5 - matrix]), "nash", select)
+    for strategy, rows in zip(result.marginals(), (matrix.T - value, value - matrix), strict=True):
+        assert strategy == pytest.approx(most_spread(rows, select), abs=3e-4)
+    assert result.value_bounds == pytest.approx((value, value), abs=1e-6)
+
+
+def test_nash_needs_a_constant_sum():
+    with pytest.raises(InvalidInput, match="cce or ce"):
+        games.solve(games.from_costs(inputs.uniform((3, 3))), "nash", "entropy")
+
+
+@pytest.mark.parametrize(("limit", "status"), [({"rounds": 80}, "round_limit"), ({"time_limit": 1e-4}, "time_limit")])
+def test_a_limit_returns_the_best_so_far_with_its_true_gap(limit, status):
+    costs = inputs.opposed((25, 25))
+    result = games.solve(games.from_costs(costs), "ce", "gini", **limit)
+    assert result.status == status
+    assert result.rounds <= 80
+    assert result.gap == pytest.approx(reference.gains(costs, result.joint(), "ce").max())
+
+
+def test_cancelling():
+    cancel = threading.Event()
+    with pytest.raises(Cancelled):
+        games.solve(
+            games.from_costs(inputs.opposed((9, 9))), "ce", "gini", progress=lambda _: cancel.set(), cancel=cancel
+        )
+
+
+def test_too_large_is_refused():
+    with pytest.raises(TooLarge, match="memory"):
+        games.solve(games.from_costs(inputs.uniform((10**6, 1))), "ce", "entropy")
