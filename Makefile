@@ -2,7 +2,7 @@
 UV := $(or $(shell command -v uv 2>/dev/null),.tools/bin/uv)
 RUN := $(UV) run --quiet
 
-.PHONY: test lint
+.PHONY: test lint proto proto-check
 
 test: | $(UV)
 	$(RUN) pytest -q -n 2
@@ -12,6 +12,23 @@ lint: | $(UV)
 	$(RUN) ruff format --check
 	$(RUN) mypy
 	$(RUN) lint-imports
+
+# Writes the generated code for proto/ into the folder $(1).
+protoc = $(RUN) python -m grpc_tools.protoc -I proto proto/hannan/v1/*.proto \
+	--python_out=$(1) --mypy_out=quiet:$(1) && \
+	$(RUN) python -m grpc_tools.protoc -I proto proto/hannan/v1/*_service.proto \
+	--grpc_python_out=$(1) --mypy_grpc_out=quiet:$(1)
+
+proto: | $(UV)
+	$(RUN) buf format --write
+	$(call protoc,proto)
+
+# Fails if the protos break a rule, or the committed code is not what `make proto` writes.
+proto-check: | $(UV)
+	$(RUN) buf lint
+	$(RUN) buf format --diff --exit-code
+	fresh=$$(mktemp -d) && trap 'rm -r "$$fresh"' EXIT && $(call protoc,"$$fresh") && \
+	diff -r -x '*.proto' -x '__*' -x py.typed proto/hannan/v1 "$$fresh/hannan/v1"
 
 .tools/bin/uv:
 	python3 -m venv .tools

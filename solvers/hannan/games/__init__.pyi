@@ -2,8 +2,11 @@ from .distributions import Distribution as Distribution
 from .distributions import Mixture as Mixture
 from .distributions import Profiles as Profiles
 from .distributions import Table as Table
+from .families.auction import AuctionGame as AuctionGame
 from .families.auction import auction as auction
+from .families.congestion import CongestionGame as CongestionGame
 from .families.congestion import congestion as congestion
+from .families.polymatrix import PolymatrixGame as PolymatrixGame
 from .families.polymatrix import polymatrix as polymatrix
 from .files.answers import read_array as read_array
 from .files.answers import read_distribution as read_distribution

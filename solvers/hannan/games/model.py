@@ -139,6 +139,12 @@ def from_payoffs(
     return dense_game(payoffs, Sense.PAYOFFS, title, players, actions)
 
 
+def require_game(game: object) -> Game:
+    if not isinstance(game, Game):
+        raise InvalidInput("game", f"must come from from_costs, from_payoffs or read, not be a {type(game).__name__}")
+    return game
+
+
 def _action_names(actions: object, shape: tuple[int, ...]) -> tuple[tuple[str, ...], ...]:
     lists = list(actions) if isinstance(actions, Iterable) and not isinstance(actions, str) else []
     if len(lists) != len(shape):

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from hannan.core.driver import Driver, OnProgress
 from hannan.errors import InvalidInput
 from hannan.games.distributions import Distribution, as_distribution, is_independent
-from hannan.games.model import Game
+from hannan.games.model import Game, require_game
 from hannan.games.options import Concept, Select, SolveOptions
 from hannan.games.oracles.oracle import statistics
 from hannan.games.results import Certificate, Finding, Result
@@ -76,12 +76,6 @@ def verify(
     if task.options.concept is Concept.NASH and not is_independent(answer):
         raise InvalidInput("joint", "is correlated, but in a Nash equilibrium players act independently; use cce or ce")
     return task.certify(answer)
-
-
-def require_game(game: object) -> Game:
-    if not isinstance(game, Game):
-        raise InvalidInput("game", f"must come from from_costs, from_payoffs or read, not be a {type(game).__name__}")
-    return game
 
 
 def _find(task: Task) -> Finding:

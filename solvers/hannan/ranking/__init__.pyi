@@ -1,3 +1,4 @@
+from .model import Kind as Kind
 from .model import MatchLog as MatchLog
 from .model import PairTable as PairTable
 from .model import Results as Results
@@ -6,6 +7,7 @@ from .model import from_matches as from_matches
 from .model import from_scores as from_scores
 from .model import from_tasks as from_tasks
 from .model import from_win_rates as from_win_rates
+from .model import match_log as match_log
 from .rating import rank as rank
 from .reading import read as read
 from .results import Ranking as Ranking

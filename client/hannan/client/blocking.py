@@ -1,0 +1,83 @@
+"""The blocking client."""
+
+from __future__ import annotations
+
+import functools
+import threading
+from collections.abc import Callable
+from typing import Any, Concatenate, ParamSpec, Self, TypeVar, cast
+
+import grpc
+
+from hannan import bwk, games
+from hannan.client import methods
+from hannan.client.connection import POLL_SECONDS, Connection
+from hannan.client.exchange import Exchange
+from hannan.wire.address import DEFAULT_ADDRESS
+
+Arguments = ParamSpec("Arguments")
+Outcome = TypeVar("Outcome")
+
+
+def _method(prepare: Callable[Arguments, Exchange[Outcome]]) -> Callable[Concatenate[Client, Arguments], Outcome]:
+    @functools.wraps(prepare, assigned=("__name__", "__doc__"))
+    def method(self: Client, /, *arguments: Arguments.args, **options: Arguments.kwargs) -> Outcome:
+        return self._run(prepare(*arguments, **options))
+
+    return method
+
+
+class Client:
+    """The library's computations on the server at `address`. Threads may share one.
+
+    `timeout` is the default for each call, in seconds.
+    """
+
+    def __init__(self, address: str = DEFAULT_ADDRESS, *, timeout: float | None = None) -> None:
+        self._connection = Connection(grpc, address, timeout)
+
+    solve = cast("methods.Solve[games.Result, bwk.Result]", _method(methods.solve))
+    solve_batch = _method(methods.solve_batch)
+    verify = _method(methods.verify)
+    bounds = _method(methods.bounds)
+    simulate = _method(methods.simulate)
+    rank = _method(methods.rank)
+
+    def close(self) -> None:
+        """Close the connection, cancelling any calls in progress."""
+        self._connection.channel.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _run(self, exchange: Exchange[Outcome]) -> Outcome:
+        connection = self._connection
+        timeout = exchange.timeout or connection.timeout
+        exchange.stop_if_cancelled()
+        try:
+            if (request := exchange.unary_request()) is not None:
+                return exchange.unary_outcome(connection.unary[exchange.call.method](request, timeout=timeout))
+            return _follow(connection.stream(exchange.requests(), timeout=timeout), exchange)
+        except grpc.RpcError as failure:
+            exchange.stop_if_cancelled()
+            raise connection.error(failure) from None
+
+
+def _follow(stream: Any, exchange: Exchange[Outcome]) -> Outcome:
+    try:
+        if exchange.cancel is not None:
+            threading.Thread(target=_watch, args=(stream, exchange.cancel), daemon=True).start()
+        for response in stream:
+            exchange.receive(response)
+        return exchange.outcome()
+    finally:
+        stream.cancel()  # after Ctrl-C or an error in `progress`, this is what stops the server
+
+
+def _watch(stream: Any, cancel: threading.Event) -> None:
+    while not stream.done():
+        if cancel.wait(POLL_SECONDS):
+            stream.cancel()

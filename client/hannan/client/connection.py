@@ -1,0 +1,45 @@
+"""What the two clients share about reaching a server."""
+
+from typing import Any
+
+import grpc
+
+from hannan.client.exchange import checked_timeout
+from hannan.errors import DeadlineExceeded, HannanError, Unavailable
+from hannan.wire.address import Address
+from hannan.wire.calls import CALLS, SERVICE, STREAMING_METHOD
+from hannan.wire.errors import from_status
+
+POLL_SECONDS = 0.02  # how often a call looks at its `cancel` event
+
+_OPTIONS = (
+    ("grpc.max_receive_message_length", -1),  # arrays come in chunks, but names don't
+    ("grpc.min_reconnect_backoff_ms", 3000),  # despite its name, the time allowed for connecting
+    ("grpc.max_reconnect_backoff_ms", 1000),
+    ("grpc.use_local_subchannel_pool", 1),  # a new client doesn't wait out another's backoff
+    ("grpc.keepalive_time_ms", 30_000),  # a call to a machine that has vanished fails, rather than hangs
+    ("grpc.http2.max_pings_without_data", 0),
+)
+
+
+class Connection:
+    """A channel of `grpc` or `grpc.aio`, which connects on first use, with SolverService's methods on it."""
+
+    def __init__(self, library: Any, address: str, timeout: float | None) -> None:
+        self.address = Address.checked(address, "address")
+        self.timeout = checked_timeout(timeout)
+        options = (*_OPTIONS, ("grpc.enable_http_proxy", int(not self.address.is_loopback)))
+        self.channel = library.insecure_channel(f"dns:///{self.address}", options)
+        self.unary = {
+            call.method: self.channel.unary_unary(f"/{SERVICE.full_name}/{call.method}") for call in CALLS.values()
+        }
+        self.stream = self.channel.stream_stream(f"/{SERVICE.full_name}/{STREAMING_METHOD}")
+
+    def error(self, failure: Any) -> HannanError:
+        """Hannan's error for one of gRPC's."""
+        code, text = failure.code(), failure.details() or ""
+        if code is grpc.StatusCode.UNAVAILABLE and not failure.trailing_metadata():
+            return Unavailable(f"cannot reach a server at {self.address} ({text.rpartition(': ')[2]})")
+        if code is grpc.StatusCode.DEADLINE_EXCEEDED:
+            return DeadlineExceeded("the call timed out; a time_limit would return the best answer so far")
+        return from_status(code, text, tuple(failure.trailing_metadata() or ()))

@@ -1,0 +1,161 @@
+"""The clients' methods, each written once: check the arguments as the library does, and say what to send.
+
+What only one method needs is imported inside it, so that the client starts quickly.
+"""
+
+from __future__ import annotations
+
+import itertools
+import os
+import time
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar, Unpack, overload
+
+from hannan import bwk, games, ranking
+from hannan.client.exchange import Exchange
+from hannan.core.arrays import as_floats
+from hannan.core.driver import Progress
+from hannan.errors import HannanError, InvalidInput
+from hannan.games.distributions import as_distribution
+from hannan.games.model import require_game
+from hannan.games.options import SolveOptions
+from hannan.wire import calls
+from hannan.wire.forms import Fields
+
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike
+
+    from hannan.client.keywords import BoundsKeywords, RankKeywords, SimulateKeywords, SolveKeywords, VerifyKeywords
+
+ForGame = TypeVar("ForGame", covariant=True)
+ForInstance = TypeVar("ForInstance", covariant=True)
+
+
+class Solve(Protocol[ForGame, ForInstance]):
+    """The two signatures of a client's `solve`."""
+
+    @overload
+    def __call__(
+        self, game: games.Game, /, concept: str = ..., select: str = ..., **options: Unpack[SolveKeywords]
+    ) -> ForGame: ...
+    @overload
+    def __call__(self, instance: bwk.Instance, /, **options: Unpack[SolveKeywords]) -> ForInstance: ...
+
+
+def solve(problem: games.Game | bwk.Instance, /, *arguments: Any, **options: Any) -> Exchange[Any]:
+    """`games.solve` for a game, and `bwk.solve` for an instance."""
+    own, call = _split(options)
+    if isinstance(problem, games.Game):
+        fields = {"game": problem, **_fields(SolveOptions.checked(*arguments, **own))}
+        return Exchange(calls.SOLVE_GAME, [fields], isinstance(problem, games.DenseGame), **call)
+    if isinstance(problem, bwk.Instance):
+        from hannan.bwk.options import SolveOptions as BwkOptions
+
+        fields = {"instance": problem, **_fields(BwkOptions.checked(*arguments, **own))}
+        return Exchange(calls.SOLVE_BWK, [fields], True, **call)
+    raise InvalidInput("game", f"must be a game or a BwK instance, not a {type(problem).__name__}")
+
+
+def verify(
+    game: games.Game,
+    joint: games.Distribution | games.Result | ArrayLike,
+    concept: str = "cce",
+    **options: Unpack[VerifyKeywords],
+) -> Exchange[games.Certificate]:
+    """`games.verify`."""
+    own, call = _split(options)
+    tolerance = own.pop("tolerance", None)
+    if own:
+        raise TypeError(f"verify() got an unexpected keyword argument {next(iter(own))!r}")
+    checked = SolveOptions.checked(concept, tolerance=tolerance)
+    answer = joint.distribution if isinstance(joint, games.Result) else joint
+    as_distribution(answer, require_game(game).shape)  # it rescales, so the original goes, to be rescaled only once
+    if not isinstance(answer, games.Distribution):
+        answer = games.Table(as_floats(answer, "joint"))
+    fields = {"game": game, "joint": answer, "concept": checked.concept, "tolerance": checked.limits.tolerance}
+    return Exchange(calls.VERIFY, [fields], isinstance(game, games.DenseGame), **call)
+
+
+def bounds(
+    game: games.Game,
+    quantity: str | int | ArrayLike | None = None,
+    concept: str = "cce",
+    **options: Unpack[BoundsKeywords],
+) -> Exchange[games.Bounds]:
+    """`games.bounds`."""
+    from hannan.games.ranges import BoundsOptions
+
+    own, call = _split(options)
+    fields = {"game": require_game(game), **_fields(BoundsOptions.checked(quantity, concept, **own))}
+    return Exchange(calls.FIND_BOUNDS, [fields], isinstance(game, games.DenseGame), **call)
+
+
+def simulate(
+    instance: bwk.Instance,
+    policy: str | Sequence[str] | None = None,
+    runs: int = 100,
+    seed: int = 0,
+    **options: Unpack[SimulateKeywords],
+) -> Exchange[bwk.Simulation]:
+    """`bwk.simulate`."""
+    from hannan.bwk.model import require_instance
+    from hannan.bwk.simulation_options import SimulateOptions
+
+    own, call = _split(options)
+    fields = {"instance": require_instance(instance), **_fields(SimulateOptions.checked(policy, runs, seed, **own))}
+    return Exchange(calls.SIMULATE, [fields], **call)
+
+
+def rank(
+    results: ranking.Results | str | os.PathLike[str], **options: Unpack[RankKeywords]
+) -> Exchange[ranking.Ranking]:
+    """`ranking.rank`. A file is read here, never on the server."""
+    from hannan.ranking.options import Layout, RankOptions
+    from hannan.ranking.reading import as_results
+
+    own, call = _split(options)
+    layout: Any = {name: own.pop(name) for name in Layout.__annotations__ if name in own}
+    fields = _fields(RankOptions.checked(**own))
+    return Exchange(calls.RANK, [{"results": as_results(results, layout), **fields}], **call)
+
+
+def solve_batch(
+    problems: Iterable[games.Game | bwk.Instance | HannanError],
+    concept: str = "cce",
+    select: str = "any",
+    **options: Unpack[SolveKeywords],
+) -> Exchange[list[games.Result | bwk.Result | HannanError]]:
+    """`batch.solve`. The problems go in bundles, so that the server solves one while the last one's results arrive."""
+    from hannan.batch.problems import as_problems, bundles, in_place
+
+    own, call = _split(options)
+    fields = _fields(SolveOptions.checked(concept, select, **own))
+    items = as_problems(problems)
+    valid = [item for item in items if not isinstance(item, HannanError)]
+    exchange = Exchange(
+        calls.BATCH_SOLVE,
+        [{"problems": bundle, **fields} for bundle in bundles(valid)],
+        combine=lambda solved: in_place(items, itertools.chain.from_iterable(solved)),
+        **call,
+    )
+    if (report := exchange.progress) is not None:  # the server counts within a bundle
+        start = time.perf_counter()
+        exchange.progress = lambda part: report(
+            Progress(
+                part.stage, part.done + sum(map(len, exchange.results)), len(valid), None, time.perf_counter() - start
+            )
+        )
+    return exchange
+
+
+def _split(options: Any) -> tuple[Fields, Fields]:
+    """The options of the computation, and those of the call."""
+    return options, {name: options.pop(name) for name in ("progress", "cancel", "timeout") if name in options}
+
+
+def _fields(options: Any) -> Fields:
+    """Checked options as a request's fields, in which the limits stand beside the rest."""
+    fields = dict(vars(options))
+    if "limits" in fields:
+        fields.update(vars(fields.pop("limits")))
+    return fields

@@ -1,0 +1,80 @@
+"""The computations that SolverService offers. The server and both clients work from this one table."""
+
+import functools
+import pkgutil
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from google.protobuf.message import Message
+from google.protobuf.message_factory import GetMessageClass
+
+from hannan.v1 import solver_service_pb2 as service_pb2
+from hannan.wire.errors import from_fields
+from hannan.wire.results import decode_result
+from hannan.wire.tensors import Unpacker
+
+SERVICE = service_pb2.DESCRIPTOR.services_by_name["SolverService"]
+STREAMING_METHOD = "Compute"
+
+
+@dataclass(frozen=True)
+class Call:
+    """One computation. Its function and its result are given by name, so that each is imported only where it is used.
+
+    Attributes:
+        method: the unary method.
+        field: its field in Task and in Answer.
+        function_name: the library function, whose arguments are the request's fields.
+        result_name: the dataclass that it returns; None for a batch's list.
+        required: the arguments that have no default.
+        is_observable: whether the function takes `progress` and `cancel`.
+    """
+
+    method: str
+    field: str
+    function_name: str
+    result_name: str | None
+    required: tuple[str, ...]
+    is_observable: bool = True
+
+    @functools.cached_property
+    def request_type(self) -> type[Message]:
+        return GetMessageClass(SERVICE.methods_by_name[self.method].input_type)
+
+    @functools.cached_property
+    def response_type(self) -> type[Message]:
+        return GetMessageClass(SERVICE.methods_by_name[self.method].output_type)
+
+    @functools.cached_property
+    def function(self) -> Callable[..., Any]:
+        return pkgutil.resolve_name(self.function_name)  # type: ignore[no-any-return]
+
+    @functools.cached_property
+    def result_type(self) -> type:
+        return pkgutil.resolve_name(self.result_name) if self.result_name else list
+
+    def result(self, response: Any, unpacker: Unpacker) -> Any:
+        """What the function returned, from the response."""
+        if self.result_type is list:
+            return [_solution(solution, unpacker) for solution in response.solutions]
+        return decode_result(response, self.result_type, unpacker)
+
+
+SOLVE_GAME = Call("SolveGame", "solve_game", "hannan.games:solve", "hannan.games:Result", ("game",))
+VERIFY = Call("Verify", "verify", "hannan.games:verify", "hannan.games:Certificate", ("game", "joint"), False)
+FIND_BOUNDS = Call("FindBounds", "find_bounds", "hannan.games:bounds", "hannan.games:Bounds", ("game",))
+SOLVE_BWK = Call("SolveBwk", "solve_bwk", "hannan.bwk:solve", "hannan.bwk:Result", ("instance",))
+SIMULATE = Call("Simulate", "simulate", "hannan.bwk:simulate", "hannan.bwk:Simulation", ("instance",))
+RANK = Call("Rank", "rank", "hannan.ranking:rank", "hannan.ranking:Ranking", ("results",))
+BATCH_SOLVE = Call("BatchSolve", "batch_solve", "hannan.batch:solve", None, ("problems",))
+
+CALLS = {call.field: call for call in (SOLVE_GAME, VERIFY, FIND_BOUNDS, SOLVE_BWK, SIMULATE, RANK, BATCH_SOLVE)}
+
+
+def _solution(solution: service_pb2.Solution, unpacker: Unpacker) -> Any:
+    if solution.HasField("game"):
+        return SOLVE_GAME.result(solution.game, unpacker)
+    if solution.HasField("instance"):
+        return SOLVE_BWK.result(solution.instance, unpacker)
+    return from_fields(solution.error.reason, solution.error.path, solution.error.message)

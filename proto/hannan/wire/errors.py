@@ -1,0 +1,69 @@
+"""Hannan's errors as gRPC statuses, and back. The details follow Google's error model: ErrorInfo and BadRequest."""
+
+from collections.abc import Iterable
+
+from grpc import StatusCode
+
+from hannan.errors import Cancelled, DeadlineExceeded, HannanError, InvalidInput, TooLarge, Unavailable
+
+DOMAIN = "hannan"
+DETAILS_KEY = "grpc-status-details-bin"
+# Past 8 KB of trailers gRPC may replace the status with its own. These limits keep well clear, escapes included.
+MAX_PATH_BYTES = 200
+MAX_MESSAGE_BYTES = 700
+
+Trailers = Iterable[tuple[str, str | bytes]]
+
+# A subclass comes before its base. A status without details becomes the first error that has its code.
+_KINDS: dict[str, tuple[type[HannanError], StatusCode]] = {
+    "TOO_LARGE": (TooLarge, StatusCode.RESOURCE_EXHAUSTED),
+    "INVALID_INPUT": (InvalidInput, StatusCode.INVALID_ARGUMENT),
+    "CANCELLED": (Cancelled, StatusCode.CANCELLED),
+    "DEADLINE_EXCEEDED": (DeadlineExceeded, StatusCode.DEADLINE_EXCEEDED),
+    "UNAVAILABLE": (Unavailable, StatusCode.UNAVAILABLE),
+    "INTERNAL": (HannanError, StatusCode.INTERNAL),
+}
+
+
+def error_fields(error: HannanError) -> dict[str, str]:
+    """The fields of the Error message."""
+    reason = next(reason for reason, (kind, _) in _KINDS.items() if isinstance(error, kind))
+    path, message = (error.path, error.reason) if isinstance(error, InvalidInput) else ("", str(error))
+    return {"reason": reason, "path": _cut(path, MAX_PATH_BYTES), "message": _cut(message, MAX_MESSAGE_BYTES)}
+
+
+def from_fields(reason: str, path: str, message: str) -> HannanError:
+    kind, _ = _KINDS.get(reason, _KINDS["INTERNAL"])
+    return kind(path, message) if issubclass(kind, InvalidInput) else kind(message)
+
+
+def to_status(error: HannanError) -> tuple[StatusCode, str, tuple[tuple[str, bytes]]]:
+    """The code, text and trailers that a failed call ends with."""
+    from google.rpc import error_details_pb2, status_pb2  # only failures pay for the import
+
+    fields = error_fields(error)
+    _, code = _KINDS[fields["reason"]]
+    text = str(from_fields(**fields))
+    status = status_pb2.Status(code=code.value[0], message=text)
+    status.details.add().Pack(error_details_pb2.ErrorInfo(reason=fields.pop("reason"), domain=DOMAIN, metadata=fields))
+    if isinstance(error, InvalidInput):
+        violation = {"field": fields["path"], "description": fields["message"]}
+        status.details.add().Pack(error_details_pb2.BadRequest(field_violations=[violation]))
+    return code, text, ((DETAILS_KEY, status.SerializeToString()),)
+
+
+def from_status(code: StatusCode, text: str, trailers: Trailers) -> HannanError:
+    """The error that the server raised, or else the nearest to what gRPC itself reports."""
+    from google.rpc import error_details_pb2, status_pb2
+
+    info = error_details_pb2.ErrorInfo()
+    for detail in status_pb2.Status.FromString(dict(trailers).get(DETAILS_KEY, b"")).details:
+        if detail.Unpack(info) and info.domain == DOMAIN:
+            return from_fields(info.reason, info.metadata["path"], info.metadata["message"])
+    reason = next((reason for reason, (_, own) in _KINDS.items() if own is code), None)
+    return from_fields(reason, "", text) if reason else HannanError(f"{code.name}: {text}")
+
+
+def _cut(text: str, limit: int) -> str:
+    encoded = text.encode(errors="replace")
+    return encoded[:limit].decode(errors="ignore") + ("…" if len(encoded) > limit else "")

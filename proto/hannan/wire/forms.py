@@ -1,0 +1,171 @@
+"""The messages whose fields are not simply their model's attributes, each with its way there and its way back.
+
+A message holds the arguments of the model's public constructor, which does all the checking. Models are reached
+through their lazy packages, so that a client imports only those that it sends.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+from hannan import bwk, games, ranking
+from hannan.errors import HannanError, InvalidInput
+from hannan.games.model import Sense, dense_game
+from hannan.wire.errors import error_fields
+
+Fields = dict[str, Any]
+
+_FAMILIES = ("costs", "payoffs", "congestion", "auction", "polymatrix")
+
+
+class Form(NamedTuple):
+    """`fields` takes a value apart, and `build` makes it from the fields that a request sets."""
+
+    fields: Callable[[Any], Fields]
+    build: Callable[[Fields], Any] = dict
+
+
+def inside(path: str, error: InvalidInput) -> InvalidInput:
+    """The same error, as seen from the message that holds the field `path`."""
+    return type(error)(f"{path}.{error.path}" if error.path else path, error.reason)
+
+
+def _game_fields(game: games.Game) -> Fields:
+    outline = game.outline
+    names = {"title": outline.title, "players": outline.players, "actions": outline.actions}
+    if isinstance(game, games.DenseGame):
+        return {**names, game.sense: game.array}
+    if isinstance(game, games.AuctionGame):
+        return {**names, "actions": None, "auction": game}
+    if isinstance(game, games.CongestionGame):
+        groups = [
+            {**vars(group), "routes": [[game.resources[r] for r in route] for route in group.routes]}
+            for group in game.groups
+        ]
+        resources = list(zip(game.resources, game.latencies, strict=True))
+        return {"title": outline.title, "congestion": {"resources": resources, "players": groups}}
+    if isinstance(game, games.PolymatrixGame):
+        edges = [{"between": (edge.first, edge.second), game.sense: edge.tables} for edge in game.edges]
+        return {**names, "polymatrix": {"edges": edges}}
+    return {**names, game.sense: game.dense().array}
+
+
+def _game(fields: Fields) -> games.Game:
+    family, given = _take_one(fields, _FAMILIES)
+    if family in ("costs", "payoffs"):
+        return dense_game(given, Sense(family), **fields)
+    if family == "polymatrix":
+        return _built(family, games.polymatrix, {"edges": [], **given}, fields)
+    _refuse(fields, "actions", family)
+    if family == "auction":
+        return _built(family, games.auction, {"rule": None, "values": [], "bids": [], **given}, fields)
+    _refuse(fields, "players", family)
+    resources: Fields = {}
+    for r, resource in enumerate(given.get("resources", [])):
+        name = resource.get("name", "")
+        if name in resources:
+            raise InvalidInput(f"congestion.resources[{r}].name", f"{name[:60]!r} is the name of an earlier resource")
+        resources[name] = resource.get("latency", [])
+    return _built(family, games.congestion, {"resources": resources, "players": given.get("players", [])}, fields)
+
+
+def _instance_fields(instance: bwk.Instance) -> Fields:
+    fields = {name: getattr(instance, name) for name in ("title", "horizon", "budgets", "arms", "resources")}
+    if instance.outcomes is None:
+        return {**fields, "rewards": instance.rewards, "consumption": instance.consumption}
+    return {**fields, "outcomes": {**vars(instance.outcomes), **(vars(instance.declared) if instance.declared else {})}}
+
+
+def _instance(fields: Fields) -> bwk.Instance:
+    form, given = _take_one(fields, ("rewards", "outcomes"))
+    fields = {"budgets": [], "horizon": 0, **fields}
+    if form == "rewards":
+        return bwk.from_means(given, **{"consumption": [], **fields})
+    _refuse(fields, "consumption", form)
+    return _built(form, bwk.from_outcomes, {"probability": [], "reward": [], "consumption": [], **given}, fields)
+
+
+def _results_fields(results: ranking.Results) -> Fields:
+    if isinstance(results, ranking.MatchLog):
+        return {"agents": results.agents, "matches": results}
+    fields = {"agents": results.agents, "lower_is_better": results.lower_is_better}
+    if isinstance(results, ranking.TaskTable):
+        return {**fields, "scores": results.values, "tasks": results.tasks}
+    return {**fields, "rates" if results.kind is ranking.Kind.WIN_RATES else "scores": results.values}
+
+
+def _results(fields: Fields) -> ranking.Results:
+    form, given = _take_one(fields, ("rates", "scores", "matches"))
+    if form == "scores":
+        return ranking.from_tasks(given, **fields) if "tasks" in fields else ranking.from_scores(given, **fields)
+    _refuse(fields, "tasks", form)
+    if form == "rates":
+        return ranking.from_win_rates(given, **fields)
+    _refuse(fields, "lower_is_better", form)
+    return _built(form, ranking.match_log, {"first": [], "second": [], "shares": [], **given}, {"agents": [], **fields})
+
+
+def _distribution(fields: Fields) -> games.Distribution:
+    """Unchecked, like any that a user builds: `verify` checks it against the game."""
+    form, given = _take_one(fields, ("mixture", "profiles", "table"))
+    if form == "mixture":
+        return games.Mixture(given.get("weights", []), tuple(given.get("strategies", ())))
+    if form == "profiles":
+        return games.Profiles(tuple(given.get("sizes", ())), given.get("actions", []), given.get("probabilities", []))
+    return games.Table(given.get("probabilities", []))
+
+
+def _distribution_fields(distribution: games.Distribution) -> Fields:
+    if isinstance(distribution, games.Mixture):
+        return {"mixture": distribution}
+    return {"profiles" if isinstance(distribution, games.Profiles) else "table": distribution}
+
+
+def _quantity_fields(quantity: object) -> Fields:
+    return {"name" if isinstance(quantity, str) else "player" if isinstance(quantity, int) else "table": quantity}
+
+
+def _solution_fields(solution: object) -> Fields:
+    if isinstance(solution, HannanError):
+        return {"error": error_fields(solution)}
+    return {"game" if isinstance(solution, games.Result) else "instance": solution}
+
+
+def _take_one(fields: Fields, names: Sequence[str]) -> tuple[str, Any]:
+    """Remove the one of `names` that is set."""
+    present = [name for name in names if name in fields]
+    if not present:
+        raise InvalidInput("", f"needs {', '.join(names[:-1])} or {names[-1]}")
+    if len(present) > 1:
+        raise InvalidInput("", f"has both {present[0]} and {present[1]}; keep one")
+    return present[0], fields.pop(present[0])
+
+
+def _refuse(fields: Fields, name: str, form: str) -> None:
+    if name in fields:
+        raise InvalidInput(name, f"cannot be set together with {form}")
+
+
+def _built(path: str, constructor: Callable[..., Any], inner: Fields, outer: Fields) -> Any:
+    """Call a constructor with the fields of the message at `path`, and those of the message around it."""
+    try:
+        return constructor(**inner, **outer)
+    except InvalidInput as error:
+        if error.path.split(".")[0].split("[")[0] in inner:
+            raise inside(path, error) from None
+        raise
+
+
+FORMS = {
+    "Game": Form(_game_fields, _game),
+    "Instance": Form(_instance_fields, _instance),
+    "Results": Form(_results_fields, _results),
+    "Distribution": Form(_distribution_fields, _distribution),
+    "Quantity": Form(_quantity_fields, lambda fields: _take_one(fields, ("name", "player", "table"))[1]),
+    "Problem": Form(
+        lambda problem: {"game" if isinstance(problem, games.Game) else "instance": problem},
+        lambda fields: _take_one(fields, ("game", "instance"))[1],
+    ),
+    "Solution": Form(_solution_fields),
+}

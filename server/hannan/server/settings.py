@@ -1,0 +1,42 @@
+"""What an operator can set."""
+
+from dataclasses import dataclass
+
+from hannan.core import validate
+from hannan.core.threads import CORES
+from hannan.errors import InvalidInput
+from hannan.wire.address import DEFAULT_ADDRESS, Address
+
+
+@dataclass(frozen=True)
+class Settings:
+    """How a server runs.
+
+    Attributes:
+        listen: a loopback HOST:PORT. Port 0 takes any free port.
+        workers: how many computations run at once; the rest wait. With more than there are cores, a few long ones
+            don't hold up the short ones.
+        max_message_bytes: the largest single message to accept.
+        max_data_bytes: the most that may follow one task in chunks.
+        grace_seconds: how long running calls have to finish once the server is told to stop.
+    """
+
+    listen: str = DEFAULT_ADDRESS
+    workers: int = 4 * CORES
+    max_message_bytes: int = 2**26
+    max_data_bytes: int = 2**34
+    grace_seconds: float = 2.0
+
+    def __post_init__(self) -> None:
+        if not self.address.is_loopback:
+            raise InvalidInput("listen", f"must be a loopback address, not {self.listen}: calls are not authenticated")
+        validate.count(self.workers, "workers", least=1)
+        validate.count(self.max_message_bytes, "max_message_bytes", least=2**21, most=2**31 - 1)
+        validate.count(self.max_data_bytes, "max_data_bytes")
+        validate.number(self.grace_seconds, "grace_seconds", least=0)
+
+    @property
+    def address(self) -> Address:
+        address = Address.checked(self.listen, "listen")
+        # gRPC would bind whichever of localhost's two addresses is free, and so share a port with another server.
+        return address._replace(host="127.0.0.1") if address.host == "localhost" else address

@@ -1,0 +1,1 @@
+from .solving import solve as solve

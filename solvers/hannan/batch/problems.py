@@ -1,0 +1,49 @@
+"""What a batch holds, and how it is cut into bundles."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TypeVar
+
+from hannan.bwk.model import Instance
+from hannan.errors import HannanError, InvalidInput
+from hannan.games.model import DenseGame, Game
+
+Problem = Game | Instance
+Solution = TypeVar("Solution")
+
+BUNDLE_PROBLEMS = 256
+BUNDLE_BYTES = 2**23
+
+
+def as_problems(problems: object) -> list[Problem | HannanError]:
+    """Each item as it is, or the error that is its outcome. An item that is an error already stays one."""
+    if isinstance(problems, str) or not isinstance(problems, Iterable):
+        raise InvalidInput("problems", f"must be a list of games or instances, not a {type(problems).__name__}")
+    return [
+        item
+        if isinstance(item, Game | Instance | HannanError)
+        else InvalidInput(f"problems[{i}]", f"must be a game or a BwK instance, not a {type(item).__name__}")
+        for i, item in enumerate(problems)
+    ]
+
+
+def bundles(problems: Sequence[Problem]) -> Iterator[Sequence[Problem]]:
+    """Runs of problems: long enough to be worth sending somewhere, and small enough to hold there."""
+    start = size = 0
+    for end, problem in enumerate(problems, 1):
+        size += _size(problem)
+        if end - start == BUNDLE_PROBLEMS or size >= BUNDLE_BYTES or end == len(problems):
+            yield problems[start:end]
+            start, size = end, 0
+
+
+def _size(problem: Problem) -> int:
+    """Roughly the bytes of its numbers or, for a compact game, of its answer."""
+    if isinstance(problem, Instance):
+        return problem.rewards.nbytes + problem.consumption.nbytes
+    return problem.array.nbytes if isinstance(problem, DenseGame) else 1024 * sum(problem.shape)
+
+
+def in_place(items: Sequence[Problem | HannanError], solved: Iterable[Solution]) -> list[Solution | HannanError]:
+    """`items`, with each problem replaced by the next of `solved`."""
+    solutions = iter(solved)
+    return [item if isinstance(item, HannanError) else next(solutions) for item in items]

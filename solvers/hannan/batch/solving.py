@@ -1,0 +1,69 @@
+"""`batch.solve`: cut a batch into bundles, and solve each."""
+
+import threading
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from hannan import bwk, games
+from hannan.batch.problems import Problem, as_problems, bundles, in_place
+from hannan.core.driver import Driver, OnProgress
+from hannan.errors import Cancelled, HannanError
+from hannan.games.options import SolveOptions
+
+Solution = games.Result | bwk.Result | HannanError
+
+
+def solve(
+    problems: Iterable[Problem | HannanError],
+    concept: str = "cce",
+    select: str = "any",
+    *,
+    algorithm: str | Sequence[str] | None = None,
+    tolerance: float | None = None,
+    rounds: int | None = None,
+    time_limit: float | None = None,
+    seed: int = 0,
+    check: bool = False,
+    progress: OnProgress | None = None,
+    cancel: threading.Event | None = None,
+) -> list[Solution]:
+    """For each game or instance, in order, what `games.solve` or `bwk.solve` returns or raises for it alone.
+
+    The options are those of `games.solve`, and hold for each problem apart; `concept` and `select` are for the games.
+    A bad option raises at once. An item that is itself an error, as for a file that could not be read, stays in place.
+    """
+    checked = SolveOptions.checked(concept, select, algorithm, tolerance, rounds, time_limit, seed, check)
+    items = as_problems(problems)
+    valid = [item for item in items if not isinstance(item, HannanError)]
+    driver = Driver(None, progress, cancel)
+    solved: list[Solution] = []
+    for bundle in bundles(valid):
+        driver.proceed("batch", len(solved), len(valid))
+        solved += solve_bundle(bundle, checked, cancel)
+    return in_place(items, solved)
+
+
+def solve_bundle(
+    problems: Sequence[Problem], options: SolveOptions, cancel: threading.Event | None = None
+) -> list[Solution]:
+    """The unit of work. It depends on its arguments alone, and they and its outcome pickle, so it can run anywhere."""
+    names = options.algorithms
+    shared = {
+        **vars(options.limits),
+        "algorithm": names[0] if len(names) == 1 else names or None,
+        "seed": options.seed,
+        "check": options.check,
+        "cancel": cancel,
+    }
+    return [_solve_one(problem, options, shared) for problem in problems]
+
+
+def _solve_one(problem: Problem, options: SolveOptions, shared: Mapping[str, Any]) -> Solution:
+    try:
+        if isinstance(problem, games.Game):
+            return games.solve(problem, options.concept, options.select, **shared)
+        return bwk.solve(problem, **shared)
+    except Cancelled:
+        raise
+    except HannanError as error:
+        return error.with_traceback(None)  # whose frames would keep the solver's arrays alive
