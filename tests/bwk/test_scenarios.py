@@ -54,7 +54,8 @@ def test_pricing_to_uniform_values(stock, optimum):
         (" scipy.stats.Norm( loc=-2, scale=2e1 ) ", stats.norm(-2, 20)),
         ("pareto(1.1, scale=5)", stats.pareto(1.1, scale=5)),
         ("poisson(25)", stats.poisson(25)),
-        ("geom(1e-5)", stats.geom(1e-5)),
+        ("poisson(1e5, loc=-99990)", stats.poisson(1e5, loc=-99990)),
+        ("skellam(30, 9)", stats.skellam(30, 9)),
     ],
 )
 def test_chances_are_those_of_the_named_distribution(text, law):
@@ -119,9 +120,9 @@ def test_pay_per_click_and_scheduling_reach_their_known_optima():
     assert per_round(ads) == pytest.approx(0.178378, abs=1e-6)
 
     random = np.random.default_rng(0)
-    machines, capacity = random.uniform(0.5, 1, (5, 3)), random.uniform(300, 800, 15)
+    multiples, capacity = random.uniform(0.5, 1, (5, 3)), random.uniform(300, 800, 15)
     cpu, memory, bandwidth = np.array([(0.8, 0.2, 0.1), (0.2, 0.8, 0.2), (0.1, 0.2, 0.9), (0.3, 0.3, 0.3)]).T
-    jobs = scenarios.scheduling(cpu=cpu, memory=memory, bandwidth=bandwidth, machines=machines, capacity=capacity)
+    jobs = scenarios.scheduling(cpu=cpu, memory=memory, bandwidth=bandwidth, multiples=multiples, capacity=capacity)
     assert len(outcomes_of(jobs, 0)) == 4
     assert per_round(jobs) == pytest.approx(0.689027, abs=1e-6)
 
@@ -135,7 +136,7 @@ def test_ads_from_a_table(tmp_path):
 
 
 def test_job_sizes_keep_their_means():
-    instance = scenarios.scheduling(cpu="lognorm(1)", memory=3, bandwidth="binom(40, 0.5)", machines=[1, 2])
+    instance = scenarios.scheduling(cpu="lognorm(1)", memory=3, bandwidth="binom(40, 0.5)", machines=2)
     means = np.array([math.exp(0.5), 3, 20])
     assert instance.consumption == pytest.approx(np.kron(np.diag([1, 2]), means), rel=1e-6)
 
@@ -164,6 +165,7 @@ def test_default_prices_follow_the_units(unit):
         ("pricing", {"values": "norm([1, 2])"}, "with plain numbers"),
         ("pricing", {"values": "norm(1, 0)"}, "outside the range"),
         ("pricing", {"values": "absent.csv:price"}, "neither a distribution nor a file"),
+        ("pricing", {"values": "geom(1e-9)"}, "use a continuous distribution"),
         ("pricing", {"values": []}, "values: must be a number or a list"),
         ("pricing", {"prices": [1, -2]}, "prices[1]: must be at least 0"),
         ("pricing", {"stock": -1}, "stock: must be at least 0"),

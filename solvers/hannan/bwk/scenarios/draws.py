@@ -13,14 +13,15 @@ from hannan.core.memory import count_text
 from hannan.errors import InvalidInput, TooLarge
 
 PRICE_CELLS = 32  # outcomes of an arm whose price varies
+DEFAULT_ARMS = 20
 MAX_ARMS = 100_000
 MAX_ENTRIES = 20_000_000  # of an instance's table of outcomes
 
 # A distribution is cut at these quantiles, which crowd into the tails, and each piece stands as its two Gauss points.
 _QUANTILES = 1 / (1 + np.exp(np.linspace(25, -25, 2000)))
 _GAUSS = np.array([1 - 3**-0.5, 1 + 3**-0.5]) / 2
-_MAX_WHOLE_VALUES = 100_000
-_DEFAULT_ARMS = 20
+_REACHES = (200, 20_000, 2_000_000)
+_FEW_VALUES = 1000  # fewer than a continuous distribution is cut into
 
 
 class Draws(NamedTuple):
@@ -37,7 +38,10 @@ class Draws(NamedTuple):
             rows, counts = np.unique(group.rows, axis=None if single else 0, return_counts=True)
             return cls(counts / counts.sum(), rows.reshape(len(counts), -1))
         with np.errstate(all="ignore"):
-            chances, values = _tabulate(group.distribution, np.empty(0) if cuts is None else cuts)
+            if hasattr(group.distribution, "pmf"):
+                chances, values = _enumerate(group.distribution, group.paths[0])
+            else:
+                chances, values = _tabulate(group.distribution, np.empty(0) if cuts is None else cuts)
         if not (np.abs(values) <= LARGEST).all():
             raise InvalidInput(group.paths[0], "has quantiles that scipy cannot compute, or that are too large")
         return cls(chances, np.maximum(values, 0)[:, None])
@@ -80,8 +84,10 @@ def with_grid(
 
 
 def default_grid(draws: Draws, quantity: int, levels: object) -> Floats:
-    """Round numbers, evenly spaced between the quantity's 2nd and 98th percentiles."""
+    """Round numbers, evenly spaced between the quantity's 2nd and 98th percentiles; or its values, if so few."""
     count = validate.count(levels, "levels", least=1, most=MAX_ARMS)
+    if len(distinct := np.unique(draws.values[:, quantity])) <= min(count, _FEW_VALUES):
+        return distinct
     order = np.argsort(draws.values[:, quantity])
     low, high = draws.values[order[np.searchsorted(np.cumsum(draws.chances[order]), (0.02, 0.98))], quantity]
     if low == high:
@@ -92,12 +98,12 @@ def default_grid(draws: Draws, quantity: int, levels: object) -> Floats:
 
 
 def for_each_arm(
-    sources: dict[str, object], count: object, of: str, seed: object, reading: Reading, default: int | None = None
+    sources: dict[str, object], count: object, of: str, seed: object, reading: Reading, default: int = DEFAULT_ARMS
 ) -> list[Floats]:
     """One number an arm from each source, listed or drawn. Those from the first are chances."""
     groups = resolve(sources, reading)
     listed = {group.paths[0]: len(group.rows) for group in groups if isinstance(group, Samples) and len(group.rows) > 1}
-    usual = max(listed.values(), default=default or _DEFAULT_ARMS)
+    usual = max(listed.values(), default=default)
     arms = validate.count(usual if count is None else count, of, least=1, most=MAX_ARMS)
     for path, length in listed.items():
         if length != arms:
@@ -134,14 +140,19 @@ def require_size(outcomes: int, resources: int, path: str) -> None:
 
 
 def _tabulate(distribution: Any, cuts: Floats) -> tuple[Floats, Floats]:
-    if hasattr(distribution, "pmf"):
-        low, high = distribution.ppf(_QUANTILES[[0, -1]])
-        if high - low < _MAX_WHOLE_VALUES:
-            values = np.arange(low, high + 1)
-            chances = distribution.pmf(values)
-            return chances / chances.sum(), values
-        cuts = np.concatenate([cuts - 1, cuts])  # a value equal to a cut is a piece of its own
     edges = np.unique(np.concatenate([[0, 1], _QUANTILES, distribution.cdf(cuts)]))
     widths = np.diff(edges)
     quantiles = (edges[:-1, None] + widths[:, None] * _GAUSS).reshape(-1)
     return np.repeat(widths / 2, 2), np.sort(distribution.ppf(quantiles.clip(2.0**-53, 1 - 2.0**-53)))
+
+
+def _enumerate(distribution: Any, path: str) -> tuple[Floats, Floats]:
+    """A discrete distribution's values, outwards from its middle. scipy's far quantiles can take all of memory."""
+    low, mean = distribution.support()[0], distribution.mean()
+    middle = distribution.median() if low == -math.inf else low + (round(mean - low) if mean < math.inf else 0)
+    for reach in _REACHES:
+        values = np.arange(max(low, middle - reach), middle + reach)
+        chances = distribution.pmf(values)
+        if chances.sum() >= 1 - (1e-6 if reach == _REACHES[-1] else _QUANTILES[0]):
+            return chances[chances > 0] / chances.sum(), values[chances > 0]
+    raise TooLarge(path, f"spreads over more than {_REACHES[-1]:,} whole values; use a continuous distribution")

@@ -6,9 +6,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from hannan.bwk.model import Instance, from_outcomes, non_negative
-from hannan.bwk.scenarios.draws import Draws, for_each_arm, require_size, rounded
+from hannan.bwk.scenarios.draws import DEFAULT_ARMS, MAX_ARMS, Draws, for_each_arm, require_size, rounded
 from hannan.bwk.scenarios.sources import Reading, Source, find_column, numbers, one_each, resolve
 from hannan.core import validate
+from hannan.core.arrays import Floats
 from hannan.core.files import load
 from hannan.core.tables import read_sheet
 from hannan.errors import InvalidInput
@@ -44,11 +45,11 @@ def pay_per_click(
     """
     reading = Reading(sheet, decimal)
     owners = _owners(advertisers, reading)
-    listed = len(owners) if isinstance(owners, list) else None
-    rates, paid = for_each_arm({"click_rates": click_rates, "values": values}, ads, "ads", seed, reading, listed)
+    usual = len(owners) if isinstance(owners, list) else max(owners, DEFAULT_ARMS)
+    rates, paid = for_each_arm({"click_rates": click_rates, "values": values}, ads, "ads", seed, reading, usual)
     count = len(rates)
-    if listed not in (None, count):
-        raise InvalidInput("advertisers", f"has {listed} names for {count} ads")
+    if isinstance(owners, list) and len(owners) != count:
+        raise InvalidInput("advertisers", f"has {len(owners)} names for {count} ads")
     names = owners if isinstance(owners, list) else [f"advertiser {ad % owners + 1}" for ad in range(count)]
     places = {name: place for place, name in enumerate(dict.fromkeys(names))}
     require_size(count, len(places), "advertisers")
@@ -66,7 +67,8 @@ def scheduling(
     cpu: Source = "gamma(2, scale=1)",
     memory: Source = "lognorm(0.5, scale=4)",
     bandwidth: Source = "expon(scale=10)",
-    machines: Sequence[float] = (1, 1.2, 1.5, 2),
+    machines: int | None = None,
+    multiples: Sequence[float] | None = None,
     capacity: Sequence[float] | None = None,
     horizon: int = 10_000,
     sheet: str | None = None,
@@ -78,7 +80,8 @@ def scheduling(
         cpu: the CPU that a job needs. Columns of one file are one job a row.
         memory: the memory that a job needs.
         bandwidth: the bandwidth that a job needs.
-        machines: for each machine, the multiple of a job's needs that it uses.
+        machines: how many there are; by default as many as the multiples, or else 4.
+        multiples: for each machine, the multiple of a job's needs that it uses; by default they run from 1 to 2.
         capacity: a machine's CPU, memory and bandwidth in all: three numbers for every machine, or three for each in
             turn. By default the machines together have half of what the jobs need.
         horizon: the number of jobs.
@@ -86,12 +89,7 @@ def scheduling(
         decimal: a table's decimal mark, where its numbers leave that unclear.
     """
     needs = {"cpu": cpu, "memory": memory, "bandwidth": bandwidth}
-    # In Python a machine may also have a multiple of its own for each of the three.
-    factors = non_negative(machines, "machines")
-    if factors.ndim != 2:
-        factors = numbers(factors, "machines")[:, None]
-    if factors.shape[1] not in (1, 3):
-        raise InvalidInput("machines", f"has rows of {factors.shape[1]}, but a machine has 3 resources")
+    factors = _multiples(multiples, machines)
     count = len(factors)
 
     chances, sizes = np.ones(1), np.zeros((1, 3))
@@ -113,6 +111,15 @@ def scheduling(
         np.resize(limits, 3 * count), horizon, starts=len(chances) * np.arange(count + 1),
         title="Job scheduling", arms=names, resources=[f"{name} {need}" for name in names for need in needs],
     )  # fmt: skip
+
+
+def _multiples(multiples: object, machines: object) -> Floats:
+    """A row for each machine. From Python a row may hold a multiple for each of the three needs."""
+    count = None if machines is None else validate.count(machines, "machines", least=1, most=MAX_ARMS)
+    factors = np.linspace(1, 2, count or 4) if multiples is None else non_negative(multiples, "multiples")
+    if factors.shape[1:] == (3,) and len(factors) == (count or len(factors) or 1):
+        return factors
+    return one_each(factors, count or factors.size, "multiples", "machines")[:, None]
 
 
 def _owners(advertisers: object, reading: Reading) -> int | list[str]:

@@ -88,7 +88,7 @@ def one_each(value: object, count: int, path: str, of: str) -> Floats:
 def find_column(text: str) -> Column | None:
     """FILE or FILE:COLUMN, if there is such a file. Either part may hold colons of its own."""
     for end in (len(text), *(colon.start() for colon in re.finditer(":", text[:4096]))):
-        with suppress(OSError):  # a name too long for any file
+        with suppress(OSError, RuntimeError):  # a name too long for any file, or the home of no user
             if (file := Path(text[:end]).expanduser()).is_file():
                 return Column(file, text[end + 1 :] or None)
     return None
