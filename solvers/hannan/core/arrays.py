@@ -16,6 +16,7 @@ Ints = NDArray[np.int64]
 
 LARGEST = 1e150  # so that squares and differences stay finite
 MAX_DEPTH = 32
+_RUN = 8192
 
 
 def as_floats(value: object, path: str, ndim: int | None = None) -> Floats:
@@ -35,9 +36,8 @@ def as_floats(value: object, path: str, ndim: int | None = None) -> Floats:
     if array.dtype != np.float64 or not array.flags.c_contiguous:
         require_memory(8 * array.size, path, "converting it to float64")
     array = np.require(array, np.float64, ["C", "A"])
-    flat = array.reshape(-1)
     with np.errstate(all="ignore"):
-        if not flat @ flat <= LARGEST**2:  # one quick pass clears almost every input
+        if not _sum_of_squares(array.reshape(-1)) <= LARGEST**2:  # one quick pass clears almost every input
             require_all(np.isfinite(array), array, path, "must be a finite number")
             require_all(np.abs(array) <= LARGEST, array, path, f"must be within ±{LARGEST:g}")
     return read_only(array)
@@ -59,6 +59,16 @@ def read_only(array: NDArray[Any]) -> NDArray[Any]:
 
 def subscript(index: Sequence[Any]) -> str:
     return "".join(f"[{i}]" for i in index)
+
+
+def _sum_of_squares(flat: Floats) -> float:
+    """In runs too short to wake BLAS's threads, which would go on spinning on the cores that the solver needs next."""
+    rest = len(flat) % _RUN
+    total = flat[:rest] @ flat[:rest]
+    if rest < len(flat):
+        runs = flat[rest:].reshape(-1, _RUN)
+        total += np.vecdot(runs, runs).sum()
+    return float(total)
 
 
 def _is_list(value: object) -> bool:

@@ -9,6 +9,7 @@ import numpy as np
 
 from hannan.core.arrays import Floats, Ints, read_only
 from hannan.core.jit import kernel
+from hannan.core.threads import CORES, thread_map
 from hannan.games.distributions import Distribution, Mixture, Profiles
 from hannan.games.model import DenseGame
 from hannan.games.options import Concept
@@ -32,16 +33,21 @@ def certify(game: DenseGame, answer: Distribution, concept: Concept, tolerances:
         )  # fmt: skip
     else:
         table = np.ascontiguousarray(answer.joint())
-        for i, n in enumerate(game.shape):
-            fibres = (math.prod(game.shape[:i]), n, -1)
+        offsets = game.flat[:, table.argmax()]
+
+        def judge(i: int) -> None:
+            fibres = (math.prod(game.shape[:i]), game.shape[i], -1)
             own, mass = game.array[i].reshape(fibres), read_only(table.reshape(fibres))
-            values[i], gains[i], swaps[:, i] = (_table_swaps if correlated else _table_gain)(own, mass, game.sense.sign)
+            method = _table_swaps if correlated else _table_gain
+            values[i], gains[i], swaps[:, i] = method(own, mass, game.sense.sign, offsets[i])
+
+        thread_map(judge, range(players), workers=CORES if table.size > _BLOCK // 4 and not correlated else 1)
     return Certificate(concept, values, np.maximum(gains, 0), swaps[1], swaps[0] if correlated else None, tolerances)
 
 
 def suits_oracle(answer: Distribution) -> bool:
     """Whether a pass over a dense game for each product is quicker than tabulating the answer."""
-    return isinstance(answer, Mixture) and len(answer.weights) <= 4 and math.prod(answer.shape) > 2**15
+    return isinstance(answer, Mixture) and len(answer.weights) <= 16 and math.prod(answer.shape) > 2**15
 
 
 def certify_mixture(oracle: Oracle, sign: float, answer: Mixture, concept: Concept, tolerances: Floats) -> Certificate:
@@ -106,14 +112,13 @@ def _profile_gains(
                 gain[:] = 0
 
 
-def _table_gain(own: Floats, mass: Floats, sign: float) -> tuple[float, float, tuple[int, int]]:
+def _table_gain(own: Floats, mass: Floats, sign: float, offset: float) -> tuple[float, float, tuple[int, int]]:
     """Value, gain and best deviation of the player whose action is the middle axis."""
-    value = float(mass.reshape(-1) @ own.reshape(-1))
     excess = np.zeros(own.shape[1])
-    paid = _deviation_values(own, mass, value, np.empty(own.shape[2]), excess)
+    paid = _deviation_values(own, mass, offset, np.empty(own.shape[2]), excess)
     gain = sign * (paid - excess)
     best = int(gain.argmax())
-    return value, gain[best], (0, best)
+    return offset + paid, gain[best], (0, best)
 
 
 @kernel
@@ -144,12 +149,13 @@ def _deviation_values(own: Floats, mass: Floats, offset: float, others: Floats, 
     return paid
 
 
-def _table_swaps(own: Floats, mass: Floats, sign: float) -> tuple[float, float, tuple[int, int]]:
+def _table_swaps(own: Floats, mass: Floats, sign: float, offset: float) -> tuple[float, float, tuple[int, int]]:
     """Value, CE gain and best swap of the player whose action is the middle axis."""
-    value = float(mass.reshape(-1) @ own.reshape(-1))
     actions = own.shape[1]
-    costs = sign * (own.swapaxes(0, 1).reshape(actions, -1) - value)
-    return value, *_best_swaps(mass.swapaxes(0, 1).reshape(actions, -1), costs)
+    costs = np.subtract(own.swapaxes(0, 1), offset, order="C").reshape(actions, -1)
+    costs *= sign
+    rows = mass.swapaxes(0, 1).reshape(actions, -1)
+    return offset + sign * float(np.vecdot(rows, costs).sum()), *_best_swaps(rows, costs)
 
 
 def _best_swaps(rows: Floats, costs: Floats) -> tuple[float, tuple[int, int]]:

@@ -60,14 +60,17 @@ def fill(game: Layout, strategies: Floats, part: int) -> None:
     if player >= game.head:
         for column in range(columns):
             sums[column] = 0
-    # Four played rows at a time keep more reads in flight. Past the end, the last is repeated with no weight.
-    a = _next_played(weights, row, stop)
-    while a < stop:
-        b = _next_played(weights, a + 1, stop)
-        c = _next_played(weights, b + 1, stop)
-        d = _next_played(weights, c + 1, stop)
-        first, second = table[a], table[b if b < stop else a]
-        third, fourth = table[c if c < stop else a], table[d if d < stop else a]
+    # Each quarter of the chunk is a stream, to keep more reads in flight. One that has ended rereads with no weight.
+    ends = (row + (stop - row) // 4, row + (stop - row) // 2, stop - (stop - row) // 4, stop)
+    a, b, c, d = row - 1, ends[0] - 1, ends[1] - 1, ends[2] - 1
+    while True:
+        a, b = _next_played(weights, a + 1, ends[0]), _next_played(weights, b + 1, ends[1])
+        c, d = _next_played(weights, c + 1, ends[2]), _next_played(weights, d + 1, ends[3])
+        live = (a < ends[0], b < ends[1], c < ends[2], d < ends[3])
+        if not (live[0] or live[1] or live[2] or live[3]):
+            return
+        first, second = table[a if live[0] else row], table[b if live[1] else row]
+        third, fourth = table[c if live[2] else row], table[d if live[3] else row]
         if player < game.head:
             p = q = r = s = 0.0
             for column in range(columns):
@@ -75,17 +78,16 @@ def fill(game: Layout, strategies: Floats, part: int) -> None:
                 q += sums[column] * (second[column] - offset)
                 r += sums[column] * (third[column] - offset)
                 s += sums[column] * (fourth[column] - offset)
-            for played, total in ((a, p), (b, q), (c, r), (d, s)):
-                if played < stop:
+            for read, played, total in ((live[0], a, p), (live[1], b, q), (live[2], c, r), (live[3], d, s)):
+                if read:
                     weights[played] *= total
         else:
-            p, q = weights[a], weights[b] if b < stop else 0.0
-            r, s = weights[c] if c < stop else 0.0, weights[d] if d < stop else 0.0
+            p, q = weights[a] if live[0] else 0.0, weights[b] if live[1] else 0.0
+            r, s = weights[c] if live[2] else 0.0, weights[d] if live[3] else 0.0
             for column in range(columns):
                 sums[column] += (p * (first[column] - offset) + q * (second[column] - offset)) + (
                     r * (third[column] - offset) + s * (fourth[column] - offset)
                 )
-        a = _next_played(weights, d + 1, stop)
 
 
 @subroutine
