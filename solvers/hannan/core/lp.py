@@ -10,11 +10,11 @@ from highspy._core import _Highs, cb  # `Highs` adds a modelling layer that cost
 from numpy.typing import ArrayLike
 
 from hannan.core.arrays import Floats, Ints
-from hannan.core.driver import REPORT_SECONDS, Driver
+from hannan.core.driver import Driver
+from hannan.core.waiting import wait_for
 
 _INLINE_ENTRIES = 200_000  # past this, HiGHS may go long without looking at its clock
 _INLINE_SECONDS = 0.15
-_GRACE_SECONDS = 0.25
 
 
 class Method(StrEnum):
@@ -96,10 +96,10 @@ class LinearProgram:
         solution = highs.getSolution()
         return Solution(np.array(solution.col_value), np.array(solution.row_dual), highs.getObjectiveValue())
 
-    def _run(self, seconds: float) -> None:
+    def _run(self, seconds: float) -> object:
         # HiGHS's clock runs on from one solve to the next.
         self._set(time_limit=self._highs.getRunTime() + max(0.0, min(seconds, self._driver.remaining)))
-        self._highs.run()
+        return self._highs.run()
 
     def _run_watched(self) -> None:
         """Solve on another thread, so that this one sees Ctrl-C and cancellation and reports progress."""
@@ -112,20 +112,13 @@ class LinearProgram:
         self._highs.setCallback(interrupt, None)
         for kind in kinds:
             self._highs.startCallback(kind)
-        worker = threading.Thread(target=self._run, args=(np.inf,), name="hannan-lp")
         self._sound = False
-        worker.start()
         try:
-            while self._driver.proceed(self._stage):
-                worker.join(REPORT_SECONDS)
-                if not worker.is_alive():
-                    self._sound = True
-                    for kind in kinds:
-                        self._highs.stopCallback(kind)
-                    return
+            self._sound = wait_for(lambda: self._run(np.inf), self._driver, self._stage) is not None
         finally:
             stop.set()
-            worker.join(_GRACE_SECONDS)  # if it is deep in a factorisation, it ends by itself soon after
+        for kind in kinds if self._sound else ():
+            self._highs.stopCallback(kind)
 
     def _set(self, **options: object) -> None:
         for name, value in options.items():

@@ -1,3 +1,4 @@
+from .bounding import bounds as bounds
 from .distributions import Distribution as Distribution
 from .distributions import Mixture as Mixture
 from .distributions import Profiles as Profiles

@@ -46,25 +46,29 @@ def solve(
         cancel: setting it from another thread raises Cancelled in this one.
     """
     options = SolveOptions.checked(concept, select, algorithm, tolerance, rounds, time_limit, seed, check)
-    limits = options.limits
-    driver = Driver(limits.time_limit, progress, cancel)
+    driver = Driver(options.limits.time_limit, progress, cancel)
     require_game(game)
     if options.check:
         from hannan.games.checks.running import check_result, prepare
 
         prepare(game)
     task = Task.of(game, options, driver)
-    finding = _find(task)
-    out_of_rounds = options.round_limit is not None and finding.rounds >= options.round_limit
-    result = Result(
-        **{field.name: getattr(finding, field.name) for field in dataclasses.fields(Finding)},
-        outline=game.outline,
-        select=options.select,
-        status=driver.status(finding.is_certified and limits.tolerance != 0, out_of_rounds),
-        statistics=statistics(game, finding.distribution),
-        seconds=driver.seconds,
-    )
+    result = settle(task, _find(task))
     return check_result(game, result, task.certify, driver) if options.check else result
+
+
+def settle(task: Task, finding: Finding) -> Result:
+    """A solver's finding with its status."""
+    options = task.options
+    out_of_rounds = options.round_limit is not None and finding.rounds >= options.round_limit
+    return Result(
+        **{field.name: getattr(finding, field.name) for field in dataclasses.fields(Finding)},
+        outline=task.game.outline,
+        select=options.select,
+        status=task.driver.status(finding.is_certified and options.limits.tolerance != 0, out_of_rounds),
+        statistics=statistics(task.game, finding.distribution),
+        seconds=task.driver.seconds,
+    )
 
 
 def verify(
@@ -82,7 +86,9 @@ def _find(task: Task) -> Finding:
     # Each solver is imported when it is needed, so that a small solve starts quickly.
     options = task.options
     if options.select in (Select.BEST, Select.WORST):
-        raise NotImplementedError("linear selection")
+        from hannan.games.selection.linear import select_linear
+
+        return select_linear(task)
 
     if options.select in (Select.GINI, Select.ENTROPY):
         from hannan.games.selection.spread.selecting import select_spread

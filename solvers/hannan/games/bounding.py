@@ -1,0 +1,132 @@
+"""`bounds`: the least and greatest mean of a quantity over all equilibria."""
+
+import dataclasses
+import threading
+
+from numpy.typing import ArrayLike
+
+from hannan.core.arrays import Floats
+from hannan.core.driver import Driver, OnProgress, Status
+from hannan.errors import InvalidInput
+from hannan.games.model import Game, Sense
+from hannan.games.options import Select, SolveOptions
+from hannan.games.ranges import TOTAL, Bounds, BoundsOptions
+from hannan.games.selection.linear import Quantity, listed, optimise
+from hannan.games.solving import require_game, settle
+from hannan.games.task import Task
+
+_NAMES_SHOWN = 8
+
+
+def bounds(
+    game: Game,
+    quantity: str | int | ArrayLike | None = None,
+    concept: str = "cce",
+    *,
+    epsilon: float = 0.0,
+    tolerance: float | None = None,
+    time_limit: float | None = None,
+    check: bool = False,
+    progress: OnProgress | None = None,
+    cancel: threading.Event | None = None,
+) -> Bounds:
+    """Find the range of a quantity over the equilibria of `game`, and an equilibrium at each end.
+
+    Args:
+        quantity: "total" (the default); a player's name, or its index from 0, for its cost or payoff; one of
+            `game.quantities`, such as "revenue"; or an array of shape (n1, …, nN).
+        concept: "cce" or "ce".
+        epsilon: range over every distribution whose gap is at most this, in the game's units.
+        tolerance: how far past `epsilon` an answer's gap may be. By default, as in `solve`.
+        time_limit: after this many seconds, return the best answers so far. Each end gets a share.
+        check: cross-check both ends with cvxpy and nashpy.
+        progress: called with a Progress up to twenty times a second.
+        cancel: setting it from another thread raises Cancelled in this one.
+    """
+    options = BoundsOptions.checked(quantity, concept, epsilon, tolerance, time_limit, check)
+    driver = Driver(options.limits.time_limit, progress, cancel)
+    named = _named(require_game(game), options.quantity)
+    if options.check:
+        from hannan.games.checks.running import check_bounds, prepare
+
+        prepare(game)
+    task = listed(Task.of(game, SolveOptions(options.concept, Select.ANY, (), options.limits, 0, False), driver))
+    task = dataclasses.replace(task, tolerances=task.tolerances + options.epsilon)
+    measured = Quantity.total(task) if named is None else Quantity.of(*named)
+
+    ends = []
+    for sign, share in ((1.0, 0.5), (-1.0, 1.0)):
+        select = Select.ANY if named else Select.BEST if sign == game.sense.sign else Select.WORST
+        part = dataclasses.replace(
+            task,
+            options=dataclasses.replace(task.options, select=select),
+            driver=Driver(share * driver.remaining, progress, cancel),
+        )
+        ends.append(settle(dataclasses.replace(part, game=game), optimise(part, measured, sign, options.epsilon)))
+    lowest, highest = (end.objective.value for end in ends if end.objective)
+
+    optimum = anarchy = stability = None
+    if named is None and game.sense is Sense.COSTS:
+        optimum = measured.least
+        anarchy, stability = _ratio(highest, optimum, measured), _ratio(lowest, optimum, measured)
+    elif named is None:
+        optimum = measured.greatest
+        anarchy, stability = _ratio(optimum, lowest, measured), _ratio(optimum, highest, measured)
+    result = Bounds(
+        outline=game.outline,
+        quantity=measured.name,
+        concept=options.concept,
+        epsilon=options.epsilon,
+        lowest=lowest,
+        highest=highest,
+        at_lowest=ends[0],
+        at_highest=ends[1],
+        optimum=optimum,
+        price_of_anarchy=anarchy,
+        price_of_stability=stability,
+        status=next((end.status for end in ends if end.status is not Status.CONVERGED), Status.CONVERGED),
+        seconds=driver.seconds,
+    )
+    return check_bounds(game, result, named and named[1], task.certify, driver) if options.check else result
+
+
+def _named(game: Game, quantity: str | int | Floats) -> tuple[str, Floats] | None:
+    """The quantity's name and its value at every profile; None for the total."""
+    outline, players = game.outline, len(game.shape)
+    if not isinstance(quantity, str | int):
+        if quantity.shape != game.shape:
+            raise InvalidInput("quantity", f"has shape {quantity.shape}, but the game's is {game.shape}")
+        return "custom", quantity
+    if isinstance(quantity, str):
+        name = quantity.strip().casefold()
+        if name == TOTAL:
+            return None
+        if name in game.quantities:
+            return name, game.quantity(name)
+        quantity = _player(game, quantity)
+    if quantity >= players:
+        raise InvalidInput("quantity", f"players are indexed from 0 to {players - 1}, so there is none at {quantity}")
+    return outline.player_name(quantity), game.dense().array[quantity]
+
+
+def _player(game: Game, text: str) -> int:
+    """The player with this name, in any letter case, or else this number as people count, as in "player 1"."""
+    names = [game.outline.player_name(player) for player in range(len(game.shape))]
+    loose = text.strip().casefold()
+    number = loose.removeprefix("player").strip()
+    matches = (
+        [player for player, name in enumerate(names) if name == text]
+        or [player for player, name in enumerate(names) if name.strip().casefold() == loose]
+        or [player for player in range(len(names)) if number == str(player + 1)]
+    )
+    if len(matches) > 1:
+        raise InvalidInput("quantity", f"several players are called {text[:60]!r}; use a number, counting from 1")
+    if not matches:
+        known = ", ".join(repr(name[:40]) for name in [TOTAL, *game.quantities, *names][:_NAMES_SHOWN])
+        raise InvalidInput("quantity", f"must be a name such as {known}, or a player's number, not {text[:60]!r}")
+    return matches[0]
+
+
+def _ratio(greater: float, lesser: float, total: Quantity) -> float | None:
+    """Undefined unless both totals are positive by more than rounding, which would otherwise pass for a vast price."""
+    return max(1.0, greater / lesser) if min(greater, lesser) > 1e-9 * total.scale else None

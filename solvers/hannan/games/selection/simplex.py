@@ -1,0 +1,112 @@
+"""Solving one restricted LP after another, each from the last one's basis."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from hannan.core.arrays import Floats, Ints
+from hannan.core.driver import Driver, Slice
+from hannan.core.lp import LinearProgram, Method
+from hannan.core.waiting import wait_for
+from hannan.games.selection import pivoting
+from hannan.games.selection.basis import Basis
+from hannan.games.selection.master import Layout, Master, as_sparse, read_columns
+from hannan.games.selection.pivoting import PHASE, PHASES, PIVOTS, SINCE_INVERSION, Problem, Side
+
+STAGE = "simplex"
+_FIRST_ROOM = 136
+_BRIEF = 1000  # the largest core that is inverted too soon to be worth interrupting
+
+
+class Vertex(NamedTuple):
+    """The basic columns with their values, and each row's price, which is at least 0."""
+
+    columns: Ints
+    values: Floats
+    prices: Floats
+    optimal: bool
+
+
+class Simplex:
+    """The compiled method, whose basis survives changes to the other columns.
+
+    A solve stops short, and sets `crowded`, once the core has more than `widest` columns and pivots have become dear.
+    """
+
+    def __init__(self, layout: Layout, driver: Driver, rows: Ints, widest: float = math.inf) -> None:
+        """`rows` are tight at the start, the one that sums the probabilities first."""
+        self._layout, self._driver, self._widest = layout, driver, widest
+        self._rows = len(layout.group_of_row)
+        self._basis = Basis.empty(layout.sizes, min(self._rows + 2, max(_FIRST_ROOM, len(rows) + 64)))
+        self._basis.size[0], self._basis.rows[: len(rows)] = len(rows), rows
+        self._basic = Side(*np.ones((5, self._rows + len(self._basis.rows))))
+        self._counters = np.zeros(4, np.int64)
+        self._begun = self.crowded = False
+
+    def solve(self, master: Master, problem: Problem, columns: Ints) -> Vertex | None:
+        """`columns` are where the last vertex's columns now stand, or the first ones. None if these are singular."""
+        layout, counters, width = self._layout, self._counters, len(problem.costs)
+        self._basis.columns[: len(columns)] = columns
+        if not self._begun:
+            self._begun = True
+            read_columns(layout, master, columns, self._basis.starts, self._basis.entries)
+            if not self._invert():
+                return None
+        self._basic.weights[:] = 1
+        counters[PHASE] = counters[PHASES] = 0
+        others = Side(*np.ones((5, width + len(self._basis.rows))))
+        sums = np.empty(master.first_context[-1] + len(layout.sizes))
+        patience = counters[PIVOTS] + 1000 + 50 * min(self._rows, width)
+        outcome = pivoting.RUNNING
+
+        def advance(steps: int) -> Slice:
+            nonlocal outcome, others
+            basis = self._basis
+            spare = np.empty(self._rows + 2 * len(basis.rows))
+            outcome = pivoting.advance(
+                layout, master, problem, basis, self._basic, others, counters, spare, sums, steps
+            )
+            if outcome == pivoting.FULL:
+                self.crowded = len(basis.rows) > self._widest
+                more = 8 * (len(basis.rows) // 64 + 4)
+                self._basis = basis.enlarged(len(basis.rows) + more)
+                self._basic, others = (_longer(side, more) for side in (self._basic, others))
+            elif outcome == pivoting.INACCURATE and not self._invert():
+                outcome = pivoting.STUCK
+            ended = outcome in (pivoting.OPTIMAL, pivoting.STUCK) or self.crowded or counters[PIVOTS] > patience
+            return Slice(int(counters[PIVOTS]), None, ended)
+
+        self._driver.run(STAGE, advance, first=1 + 10**7 // (len(master.table) + self._basis.inverse.size))
+        basis, k = self._basis, self._basis.size[0]
+        prices = np.zeros(self._rows)
+        prices[basis.rows[1:k]] = np.maximum(others.levels[width + 1 : width + k], 0)
+        values = self._basic.levels[self._rows : self._rows + k].copy()
+        return Vertex(basis.columns[:k].copy(), values, prices, outcome == pivoting.OPTIMAL)
+
+    def _invert(self) -> bool:
+        basis, layout = self._basis, self._layout
+        self._counters[PHASE] = self._counters[SINCE_INVERSION] = 0
+        blocks = layout.block_of_group[layout.group_of_row[basis.rows[: basis.size[0]]]]
+        if len(blocks) <= _BRIEF:
+            return basis.invert(blocks)
+        return bool(wait_for(lambda: basis.invert(blocks), self._driver, STAGE))
+
+
+def solve_with_highs(layout: Layout, master: Master, problem: Problem, driver: Driver) -> Vertex | None:
+    """The same LP by HiGHS, for when the compiled method loses its accuracy."""
+    columns = as_sparse(layout, master)
+    lower = np.full(len(problem.limits), -np.inf)
+    lower[layout.first_row[-1]] = 1
+    for method in (Method.DUAL, Method.INTERIOR):
+        program = LinearProgram(driver, STAGE, 1e-10)
+        program.add_rows(lower, problem.limits)
+        program.add_columns(problem.costs, columns)
+        if solution := program.solve(method):
+            support = np.flatnonzero(solution.x > 0)
+            return Vertex(support, solution.x[support], np.maximum(-solution.duals, 0), True)
+    return None
+
+
+def _longer(side: Side, more: int) -> Side:
+    return Side(*np.concatenate([np.stack(side), np.ones((len(side), more))], axis=1))
