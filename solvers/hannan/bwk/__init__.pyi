@@ -1,4 +1,6 @@
 from . import scenarios as scenarios
+from .files import read as read
+from .files import write as write
 from .model import Instance as Instance
 from .model import from_means as from_means
 from .model import from_outcomes as from_outcomes

@@ -37,6 +37,33 @@ class Outcomes:
         result[filled] = reduce.reduceat(values, self.starts[:-1][filled])
         return result
 
+    def declared(self, max_reward: object = None, max_consumption: object = None, flags: object = None) -> "Declared":
+        """What the user declares, checked against the outcomes, which supply whatever is left unsaid."""
+        reward = np.maximum(self.per_arm(np.maximum, self.reward), 0)
+        consumption = self.per_arm(np.maximum, self.consumption)
+        told = Declared.checked(
+            len(reward),
+            consumption.shape[1],
+            reward if max_reward is None else max_reward,
+            consumption if max_consumption is None else max_consumption,
+            False if flags is None else flags,
+        )
+        rule = "must be no less than any outcome of that arm"
+        require_all(told.max_reward >= reward, told.max_reward, "max_reward", rule)
+        require_all(told.max_consumption >= consumption, told.max_consumption, "max_consumption", rule)
+
+        arms = self.arms
+        everything = (self.reward == told.max_reward[arms]) & (self.consumption == told.max_consumption[arms]).all(
+            axis=1
+        )
+        nothing = (self.reward == 0) & ~self.consumption.any(axis=1)
+        holds = np.bincount(arms[~(everything | nothing)], minlength=len(reward)) == 0
+        if flags is None:
+            return Declared(told.max_reward, told.max_consumption, read_only(holds))
+        if (false := told.all_or_nothing & ~holds).any():
+            raise InvalidInput(f"all_or_nothing[{false.argmax()}]", "is true, but that arm has an outcome in between")
+        return told
+
 
 @dataclass(frozen=True, eq=False)
 class Declared:
@@ -159,7 +186,7 @@ def from_outcomes(
         arms=arms,
         resources=resources,
     )
-    declared = _declared(table, max_reward, max_consumption, all_or_nothing)
+    declared = table.declared(max_reward, max_consumption, all_or_nothing)
     return replace(means, outcomes=table, declared=declared)
 
 
@@ -203,29 +230,3 @@ def _spread(value: object, shape: tuple[int, ...], path: str) -> Floats:
         alike = f", or {shape[1:]} for all arms alike" if shape[1:] else ", or be one value for all arms"
         raise InvalidInput(path, f"has shape {array.shape}, but must have shape {shape}{alike}")
     return read_only(np.broadcast_to(array, shape).copy())
-
-
-def _declared(table: Outcomes, max_reward: object, max_consumption: object, all_or_nothing: object) -> Declared:
-    """What the user declares, checked against the outcomes, which supply whatever is left unsaid."""
-    reward = np.maximum(table.per_arm(np.maximum, table.reward), 0)
-    consumption = table.per_arm(np.maximum, table.consumption)
-    told = Declared.checked(
-        len(reward),
-        consumption.shape[1],
-        reward if max_reward is None else max_reward,
-        consumption if max_consumption is None else max_consumption,
-        False if all_or_nothing is None else all_or_nothing,
-    )
-    rule = "must be no less than any outcome of that arm"
-    require_all(told.max_reward >= reward, told.max_reward, "max_reward", rule)
-    require_all(told.max_consumption >= consumption, told.max_consumption, "max_consumption", rule)
-
-    arms = table.arms
-    everything = (table.reward == told.max_reward[arms]) & (table.consumption == told.max_consumption[arms]).all(axis=1)
-    nothing = (table.reward == 0) & ~table.consumption.any(axis=1)
-    holds = np.bincount(arms[~(everything | nothing)], minlength=len(reward)) == 0
-    if all_or_nothing is None:
-        return Declared(told.max_reward, told.max_consumption, read_only(holds))
-    if (false := told.all_or_nothing & ~holds).any():
-        raise InvalidInput(f"all_or_nothing[{false.argmax()}]", "is true, but that arm has an outcome in between")
-    return told
