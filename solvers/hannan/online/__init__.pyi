@@ -1,0 +1,4 @@
+from .algorithms import Algorithm as Algorithm
+from .learner import Learner as Learner
+from .results import Decision as Decision
+from .results import State as State

@@ -23,8 +23,8 @@ class Algorithm(StrEnum):
         """Round t counts for t to this power in the average, as each was published."""
         return {Algorithm.RM_PLUS: 1, Algorithm.PREDICTIVE_RM_PLUS: 2}.get(self, 0)
 
-    def step(self, actions: int, horizon: int, opponents: int = 1) -> float:
-        """The step size η for a known horizon."""
+    def step(self, actions: int, horizon: int, opponents: int = 0) -> float:
+        """The step size η for a known horizon. With no opponents, the costs may be an adversary's."""
         log = math.log(actions)
         match self:
             case Algorithm.MW:
@@ -32,14 +32,17 @@ class Algorithm(StrEnum):
             case Algorithm.HEDGE:
                 return math.sqrt(8 * log / horizon)
             case Algorithm.OPTIMISTIC_HEDGE:
-                return 1 / math.sqrt(max(1, opponents) * math.sqrt(horizon))
+                return 1 / math.sqrt(opponents * math.sqrt(horizon)) if opponents else math.sqrt(2 * log / horizon)
             case Algorithm.EXP3:
                 return math.sqrt(2 * log / (actions * horizon))
             case _:
                 return 0.0
 
-    def bound(self, actions: int, rounds: int, step: float, averaging: int = 0) -> float:
-        """Average regret after `rounds` is at most this, whatever the costs (for exp3, in expectation)."""
+    def bound(self, actions: int, rounds: int, step: float, averaging: int = 0, mean_step: float = 0.0) -> float:
+        """Average regret after `rounds` is at most this, whatever the costs (for exp3, in expectation).
+
+        Where the step has been shrinking, give the last as `step`, and also the mean.
+        """
         if actions == 1 or rounds == 0:
             return 0.0
         if not self.has_step:
@@ -47,4 +50,4 @@ class Algorithm(StrEnum):
             surprise = 2 if self is Algorithm.PREDICTIVE_RM_PLUS else 1
             return (averaging + 1) * surprise * math.sqrt(actions / rounds)
         variance = {Algorithm.MW: 1, Algorithm.HEDGE: 1 / 8, Algorithm.OPTIMISTIC_HEDGE: 1 / 2}.get(self, actions / 2)
-        return math.log(actions) / (step * rounds) + variance * step
+        return math.log(actions) / (step * rounds) + variance * max(step, mean_step)

@@ -1,0 +1,167 @@
+"""One player learning step by step, with the same rules as the dynamics."""
+
+import threading
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from hannan.core import validate
+from hannan.core.arrays import Floats, as_floats, require_all
+from hannan.core.jit import kernel
+from hannan.core.random import subkey, uniform
+from hannan.errors import InvalidInput
+from hannan.online.algorithms import Algorithm
+from hannan.online.options import LearnerOptions
+from hannan.online.results import Decision, State
+from hannan.online.rules import MW, RULES, draw, exp3, softmin, update
+
+
+class Learner:
+    """A no-regret learner. `exp3` sees only the cost of the action taken; the others see every action's.
+
+    Args:
+        actions: how many there are.
+        algorithm: mw, hedge, optimistic-hedge, rm, rm+, predictive-rm+ or exp3.
+        horizon: the number of rounds, if known. Without it, and past it, the step size shrinks as the rounds go by.
+        cost_range: the least and greatest possible cost.
+        seed: fixes the draws.
+    """
+
+    def __init__(
+        self,
+        actions: int,
+        algorithm: str = "hedge",
+        *,
+        horizon: int | None = None,
+        cost_range: Sequence[float] = (0, 1),
+        seed: int = 0,
+    ) -> None:
+        self.options = LearnerOptions.checked(actions, algorithm, horizon, cost_range, seed)
+        actions = self.options.actions
+        self._lock = threading.Lock()
+        self._memory, self._strategy = np.zeros(actions), np.full(actions, 1 / actions)
+        self._decisions = self._rounds = 0
+        self._pending: dict[int, tuple[Decision, Floats | None]] = {}  # with the strategy, for full feedback
+        # Sums over the rounds, of costs scaled to [0, 1].
+        self._totals = np.zeros(actions)
+        self._paid = self._paid_for_delay = self._steps = 0.0
+
+    @property
+    def strategy(self) -> Floats:
+        """The distribution that the next action will be drawn from."""
+        with self._lock:
+            return self._strategy.copy()
+
+    def decide(self) -> Decision:
+        """Draw an action. Many decisions may await their outcomes, which may come in any order."""
+        with self._lock:
+            action = _draw(self._strategy, self.options.seed, self._decisions)
+            decision = Decision(self._decisions, action, float(self._strategy[action]))
+            self._pending[decision.id] = decision, None if self._is_bandit else self._strategy.copy()
+            self._decisions += 1
+            return decision
+
+    def observe(self, decision: Decision | int, costs: ArrayLike | None = None, *, cost: float | None = None) -> None:
+        """Learn from a decision's outcome: every action's `costs` or, for exp3, the one `cost` paid."""
+        if self._is_bandit != (costs is None) or self._is_bandit == (cost is None):
+            wanted = "the one `cost` paid" if self._is_bandit else "every action's `costs` (exp3 needs only one)"
+            raise InvalidInput("cost" if self._is_bandit else "costs", f"{self.options.algorithm} learns from {wanted}")
+        scaled = self._scaled(cost, "cost", ()) if self._is_bandit else self._scaled(costs, "costs", self._totals.shape)
+        with self._lock:
+            made, announced = self._take(decision)
+            if announced is None:
+                self._learn_from_one(made, float(scaled))
+            else:
+                self._learn_from_all(scaled, announced)
+
+    def cancel(self, decision: Decision | int) -> None:
+        """Forget a decision whose outcome will never come."""
+        with self._lock:
+            self._take(decision)
+
+    def update(self, costs: ArrayLike) -> None:
+        """Learn from every action's cost against `strategy`, with no action drawn."""
+        if self._is_bandit:
+            raise InvalidInput("costs", "exp3 learns from the cost of an action that it drew; use decide and observe")
+        scaled = self._scaled(costs, "costs", self._totals.shape)
+        with self._lock:
+            self._learn_from_all(scaled, self._strategy)
+
+    def state(self) -> State:
+        """The regret so far, beside its bound."""
+        algorithm, (low, high) = self.options.algorithm, self.options.cost_range
+        with self._lock:
+            rounds, best = max(1, self._rounds), int(self._totals.argmin())
+            bound = algorithm.bound(self.options.actions, self._rounds, self._step(rounds), 0, self._steps / rounds)
+            return State(
+                algorithm,
+                self._rounds,
+                cost=low + (high - low) * self._paid / rounds if self._rounds else 0.0,
+                regret=(high - low) * (self._paid - float(self._totals[best])) / rounds,
+                bound=(high - low) * (bound + max(self._paid_for_delay, 0) / rounds),
+                best_action=best,
+                strategy=self._strategy.copy(),
+                pending=len(self._pending),
+            )
+
+    @property
+    def _is_bandit(self) -> bool:
+        return self.options.algorithm is Algorithm.EXP3
+
+    def _scaled(self, value: object, path: str, shape: tuple[int, ...]) -> Floats:
+        costs, (low, high) = as_floats(value, path, ndim=len(shape)), self.options.cost_range
+        if costs.shape != shape:
+            raise InvalidInput(path, f"has {len(costs)} entries for {self.options.actions} actions")
+        require_all(
+            np.asarray((low <= costs) & (costs <= high)), costs, path, f"must be in cost_range, {low:g} to {high:g}"
+        )
+        return (costs - low) / (high - low)
+
+    def _take(self, decision: Decision | int) -> tuple[Decision, Floats | None]:
+        number = validate.count(decision.id if isinstance(decision, Decision) else decision, "decision")
+        if number not in self._pending:
+            fault = "has already been observed or cancelled" if number < self._decisions else "was never made"
+            raise InvalidInput("decision", f"{number} {fault}")
+        return self._pending.pop(number)
+
+    def _step(self, round_number: int) -> float:
+        return self.options.algorithm.step(self.options.actions, max(round_number, self.options.horizon or 0))
+
+    def _count_round(self, paid: float) -> tuple[float, float]:
+        """The step sizes of this round and the next."""
+        self._rounds += 1
+        self._paid += paid
+        step = self._step(self._rounds)
+        self._steps += step
+        return step, self._step(self._rounds + 1)
+
+    def _learn_from_all(self, costs: Floats, announced: Floats) -> None:
+        paid = float(announced @ costs)
+        self._paid_for_delay += paid - float(self._strategy @ costs)
+        self._totals += costs
+        _update(RULES[self.options.algorithm], *self._count_round(paid), self._memory, self._strategy, costs)
+
+    def _learn_from_one(self, decision: Decision, cost: float) -> None:
+        self._totals[decision.action] += cost / decision.probability
+        _, step = self._count_round(cost)
+        _update_bandit(step, self._memory, self._strategy, decision.action, cost, decision.probability)
+
+
+@kernel
+def _draw(strategy: Floats, seed: int, number: int) -> int:
+    return draw(strategy, uniform(subkey(seed, 0), number))
+
+
+@kernel
+def _update(rule: int, step: float, next_step: float, memory: Floats, strategy: Floats, costs: Floats) -> None:
+    update(rule, step if rule == MW else next_step, memory, strategy, costs)
+    if rule == MW and next_step < step:  # its memory has the step built in, so temper the weights to the new one
+        for a in range(len(memory)):
+            strategy[a] = memory[a] = memory[a] * next_step / step
+        softmin(1.0, strategy)
+
+
+@kernel
+def _update_bandit(step: float, memory: Floats, strategy: Floats, action: int, cost: float, chance: float) -> None:
+    exp3(step, 0.0, memory, strategy, action, cost, chance)
