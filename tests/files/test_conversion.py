@@ -44,6 +44,13 @@ def test_every_shape_without_names(format, shape, tmp_path):
     assert back.outline.actions is None
 
 
+@pytest.mark.parametrize("format", ["json", "nfg"])
+def test_a_file_long_enough_to_be_parsed_in_pieces(format, tmp_path):
+    game = games.from_payoffs(np.random.default_rng(0).standard_normal((3, 30, 1, 200)))
+    games.write(game, tmp_path / f"game.{format}")
+    np.testing.assert_array_equal(games.read(tmp_path / f"game.{format}").array, game.array)
+
+
 def test_repeated_names_keep_their_own_rows(tmp_path):
     games.write(games.from_costs([[1, 2, 3]], actions=[["a", "a", ""]]), tmp_path / "game.csv")
     back = games.read(tmp_path / "game.csv")

@@ -1,3 +1,4 @@
+import dataclasses
 import json
 import random
 from pathlib import Path
@@ -88,9 +89,14 @@ def test_open_spiels_exports(public_data):
 
 
 def test_what_is_written_avoids_what_gambit_refuses(tmp_path):
-    games.write(games.from_costs([[1e22, 0, -2.5e-7]], title="ends in \\"), tmp_path / "game.nfg")
+    game = games.from_costs(
+        [[1e22, 0, -2.5e-7]], title="ends in \\", players=["東"], actions=[["Zoë", "Zoe", " a\n b"]]
+    )
+    games.write(game, tmp_path / "game.nfg")
     text = (tmp_path / "game.nfg").read_bytes()
-    assert text.startswith(b'NFG 1 R "ends in \\ " {')
+    assert text.isascii()
+    assert text.startswith(b'NFG 1 R "ends in" { "(2)" }\n{ { "Zoe (3)" "Zoe" "a b" } }')
+    assert games.read(tmp_path / "game.nfg").outline == dataclasses.replace(game.outline, sense="payoffs")
     assert text.split()[-3:] == [b"-1e22", b"0.0", b"2.5e-7"]
 
 

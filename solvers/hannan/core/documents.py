@@ -2,9 +2,9 @@
 
 import json
 import re
+from codecs import BOM_UTF8
 from collections import Counter
 from collections.abc import Collection, Iterable
-from contextlib import suppress
 from itertools import chain
 from typing import Any
 
@@ -29,8 +29,11 @@ class _Repeating(Document):
 def parse_json(source: Source) -> object:
     """The value in a JSON file. Call it inside `source.located()`, and go on with `fields`, `entries`, `numbers`."""
     require_memory(8 * len(source.data), "", "reading it")
-    if len(source.data) > 2**16 and (document := _flat_object(source.data)):
-        return document
+    if len(source.data) > 2**16:
+        from hannan.core.bulk import parse_flat_object
+
+        if document := parse_flat_object(source.data.removeprefix(BOM_UTF8)):
+            return document
     try:
         value = json.loads(source.text(), object_pairs_hook=_object)
         if re.search(rb"\\u[dD][89a-fA-F]", source.data):
@@ -46,17 +49,6 @@ def parse_json(source: Source) -> object:
         raise
     except ValueError:
         raise TooLarge("", "holds a number with thousands of digits") from None
-
-
-def _flat_object(data: bytes) -> Document | None:
-    """A much quicker parse, which would miss a repeated key, and so counts only if the keys are all accounted for."""
-    import msgspec.json
-
-    with suppress(ValueError, RecursionError, msgspec.DecodeError):
-        document = msgspec.json.decode(data)
-        if isinstance(document, dict) and len(document) == len(re.findall(rb'"\s*:', data)):
-            return document
-    return None
 
 
 def _object(pairs: list[tuple[str, Any]]) -> Document:
@@ -90,7 +82,7 @@ def fields(value: object, path: str, required: Collection[str] = (), optional: C
 
 def entries(value: object, path: str) -> list[tuple[str, Any]]:
     """The items of a list, each after its own path."""
-    if not isinstance(value, list):
+    if not isinstance(value, list | np.ndarray):
         raise InvalidInput(path, f"must be a list, […], not {_kind(value)}")
     return [(f"{path}[{i}]", item) for i, item in enumerate(value)]
 
@@ -130,8 +122,8 @@ def suggestion(word: str, known: Iterable[str]) -> str:
 
 
 def _kind(value: object) -> str:
-    if isinstance(value, list | dict):
-        return "a list" if isinstance(value, list) else "an object"
+    if isinstance(value, list | np.ndarray | dict):
+        return "an object" if isinstance(value, dict) else "a list"
     return json.dumps(value, default=repr)[:40]
 
 

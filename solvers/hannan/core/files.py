@@ -2,6 +2,7 @@
 
 import os
 import sys
+from codecs import BOM_UTF8
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -29,7 +30,7 @@ class Source:
     @property
     def format(self) -> str:
         """One of FORMATS, by the name's ending or, failing that, the first bytes."""
-        opening = self.data[:256].removeprefix(b"\xef\xbb\xbf").lstrip()
+        opening = self.data[:256].removeprefix(BOM_UTF8).lstrip()
         by_content = (format for start, format in _OPENINGS.items() if opening.startswith(start))
         return format_of(self.name) or next(by_content, "csv")
 

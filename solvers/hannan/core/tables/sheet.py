@@ -1,7 +1,9 @@
 """Finding the table among a file's titles, comments and empty rows."""
 
+import gc
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 from hannan.core.arrays import Floats
@@ -55,13 +57,26 @@ class Sheet:
         Ask for all of a table's numbers at once, since together they settle the decimal mark.
         """
         width = len(columns)
-        cells = [self.rows[i][j] for i in rows for j in columns]
+        cells = [row[j] for row in map(self.rows.__getitem__, rows) for j in columns]
         values = parse_numbers(
             cells, lambda k: self.place(rows[k // width], columns[k % width]), self.separator, self.decimal, missing
         )
         return values.reshape(len(rows), width)
 
 
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Searching a million new rows for cycles would take longer than reading them."""
+    enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if enabled:
+            gc.enable()
+
+
+@_collector_paused()
 def read_sheet(
     source: Source, sheet: str | None = None, decimal: str | None = None, *, separator: str | None = None
 ) -> Sheet:

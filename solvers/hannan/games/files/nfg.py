@@ -2,13 +2,18 @@
 
 import math
 import re
+import unicodedata
+from collections.abc import Iterable
 from contextlib import suppress
+from itertools import chain
+from urllib.parse import parse_qsl, urlencode
 
 import msgspec.json
 import numpy as np
 from numpy.typing import NDArray
 
 from hannan.core.arrays import LARGEST, MAX_DEPTH, Floats, Ints
+from hannan.core.bulk import parse_commas
 from hannan.core.documents import plain
 from hannan.core.files import Source
 from hannan.core.memory import count_text, require_memory
@@ -18,6 +23,8 @@ from hannan.games.model import DenseGame, Sense, dense_game
 _TOKEN = re.compile(rb'[\s,]*+("(?:[^"]++|(?<=\\)")*+"|[{}"]|[^\s,{}"]*+)')
 _DECIMAL = re.compile(rb"[-+]?(?:\d++\.?\d*+|\.\d++)(?:[eE][-+]?\d++)?")
 _FRACTION = re.compile(rb"([-+]?\d{1,4000})/(\d{1,4000})")
+
+_FULL_NAMES = "Full names: "  # in the comment, where labels stand in for names that Gambit would refuse
 
 Bytes = NDArray[np.uint8]
 
@@ -60,7 +67,7 @@ class _Scanner:
 
 def read_nfg(source: Source) -> DenseGame:
     require_memory(24 * len(source.data), "", "reading it")
-    scanner = _Scanner(source.text().encode())
+    scanner = _Scanner(source.data if source.data.isascii() else source.text().encode())
     scanner.take(b"NFG", "NFG")
     scanner.take(b"1", "version 1")
     scanner.take(b"[RD]", "R or D")
@@ -73,8 +80,10 @@ def read_nfg(source: Source) -> DenseGame:
     counts = (int(scanner.take(rb"0{0,9}[1-9]\d{0,99}", "a number of actions, from 1")) for _ in players)
     shape = tuple(map(len, actions) if actions else counts)
     scanner.take(rb"\}", f"}} after the actions of {len(players)} players")
-    if scanner.token.startswith(b'"'):
-        scanner.text("a comment")
+    comment = scanner.text("a comment") if scanner.token.startswith(b'"') else ""
+    if full := dict(parse_qsl(comment.partition(_FULL_NAMES)[2])):
+        title, players = full.get(title, title), [full.get(name, name) for name in players]
+        actions = actions and [[full.get(name, name) for name in names] for names in actions]
 
     profiles = math.prod(shape)
     if profiles > len(scanner.data):
@@ -98,10 +107,12 @@ def _outcome_body(scanner: _Scanner, profiles: int, players: int) -> Floats:
     body = _body(scanner)
     quotes = body == ord('"')
     quotes[1:] &= body[:-1] != ord("\\")
-    in_name = np.logical_xor.accumulate(quotes)
-    if in_name[-1]:
-        raise scanner.error(scanner.start + int(np.flatnonzero(quotes)[-1]), "a quotation mark is not closed")
-    body[in_name | quotes] = ord(" ")
+    marks = np.flatnonzero(quotes)
+    if len(marks) % 2:
+        raise scanner.error(scanner.start + int(marks[-1]), "a quotation mark is not closed")
+    if (marks[1::2] - marks[::2] > 1).any():
+        body[np.logical_xor.accumulate(quotes)] = ord(" ")
+    body[marks] = ord(" ")
     braces = np.flatnonzero((body == ord("{")) | (body == ord("}")))
     expected = b"{" + b"{}" * max(0, len(braces) // 2 - 1) + b"}"
     if body[braces].tobytes() != expected:
@@ -128,21 +139,17 @@ def _outcome_body(scanner: _Scanner, profiles: int, players: int) -> Floats:
 
 def _body(scanner: _Scanner) -> Bytes:
     """A copy of the rest of the file, with blanks for commas."""
-    return np.frombuffer(bytearray(memoryview(scanner.data)[scanner.start :]).replace(b",", b" "), np.uint8)
+    body = np.frombuffer(scanner.data, np.uint8, offset=scanner.start).copy()
+    body[np.flatnonzero(body == ord(","))] = ord(" ")
+    return body
 
 
 def _numbers(scanner: _Scanner, body: Bytes) -> tuple[Floats, Ints]:
     """The numbers in a body that holds nothing else, and where each starts."""
     filled = body > ord(" ")
-    filled[1:] &= ~filled[:-1]
-    starts = np.flatnonzero(filled)
+    starts = np.flatnonzero(np.concatenate([filled[:1], filled[1:] > filled[:-1]]))
     body[starts[1:] - 1] = ord(",")
-    text = b"".join([b"[", body.data, b"]"])
-    try:  # most files spell their numbers as JSON does, and its parsers are the quickest
-        values = msgspec.json.decode(text, type=list[float])
-    except msgspec.DecodeError:
-        values = [_number(word.strip()) for word in text[1:-1].split(b",")]
-    numbers = np.fromiter(values, np.float64, len(values))
+    numbers = parse_commas(body.tobytes(), _number)
     if (faults := np.flatnonzero(~(np.abs(numbers) <= LARGEST))).size:
         offset = scanner.start + int(starts[faults[0]] if len(starts) else 0)
         word = re.split(rb"[\s,]", scanner.data[offset : offset + 40])[0]
@@ -165,17 +172,34 @@ def _shown(token: bytes) -> str:
 
 def nfg_bytes(game: DenseGame) -> bytes:
     """The game as Gambit reads it. Costs are negated, since the format holds only payoffs."""
-    outline = game.outline
-    players = _quoted(*map(outline.player_name, range(len(game.shape))))
-    actions = [f"{{ {_quoted(*names)} }}" for names in outline.actions] if outline.actions else map(str, game.shape)
-    costs = game.sense is Sense.COSTS
-    comment = _quoted("The payoffs are negated costs." if costs else "")
-    header = f"NFG 1 R {_quoted(outline.title)} {{ {players} }}\n{{ {' '.join(actions)} }}\n{comment}\n\n"
+    outline, costs = game.outline, game.sense is Sense.COSTS
+    players = [outline.player_name(i) for i in range(len(game.shape))]
+    labels = _labels([outline.title, *players, *chain.from_iterable(outline.actions or ())])
+
+    def quoted(names: Iterable[str]) -> str:
+        return " ".join('"' + labels.get(name, name).replace('"', '\\"') + '"' for name in names)
+
+    actions = [f"{{ {quoted(names)} }}" for names in outline.actions] if outline.actions else map(str, game.shape)
+    remarks = ["The payoffs are negated costs."] if costs else []
+    if labels:
+        remarks.append(_FULL_NAMES + urlencode({label: name for name, label in labels.items()}))
+    header = f"NFG 1 R {quoted([outline.title])} {{ {quoted(players)} }}\n"
+    header += f'{{ {" ".join(actions)} }}\n"{" ".join(remarks)}"\n\n'
     payoffs = (0 - game.array if costs else game.array).T.reshape(-1, len(game.shape) * game.shape[0])
     lines = msgspec.json.encode(plain(payoffs))[2:-2]  # shortest exact digits, and never the e+ that Gambit refuses
     return header.encode() + lines.replace(b"],[", b"\n").replace(b",", b" ") + b"\n"
 
 
-def _quoted(*names: str) -> str:
-    """A final backslash would escape the closing quotation mark, and so gets a blank after it."""
-    return " ".join('"' + name.replace('"', '\\"') + (' "' if name.endswith("\\") else '"') for name in names)
+def _labels(names: list[str]) -> dict[str, str]:
+    """A distinct label for each name that Gambit would refuse: version 16.7 takes only singly spaced ASCII."""
+    taken = set(names)
+    labels: dict[str, str] = {}
+    for name in dict.fromkeys(names):
+        letters = unicodedata.normalize("NFKD", name).encode("ascii", "ignore").decode()
+        label = " ".join(re.findall(r"[!-\[\]-~]+", letters))  # no backslash, which could escape the closing quote
+        if label != name:
+            while not label or label in taken:
+                label = f"{label} ({len(labels) + 1})".strip()
+            taken.add(label)
+            labels[name] = label
+    return labels

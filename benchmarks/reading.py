@@ -1,0 +1,60 @@
+"""Reading a game of a million profiles in each format, beside `json.load` on the same numbers (R7)."""
+
+import json
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks import inputs
+from benchmarks.harness import duration, multiple, timed
+from hannan import games
+
+TARGET = 3  # times json.load, for JSON and .nfg
+
+
+def write_outcomes(game, path):
+    """The form that Gambit itself saves: a list of outcomes, then each profile's number in it."""
+    rows = game.array.T.reshape(-1, len(game.shape)).tolist()
+    outcomes = "\n".join(f'{{ "" {", ".join(str(x).removesuffix(".0") for x in row)} }}' for row in rows)
+    players, counts = '"" ' * len(game.shape), " ".join(map(str, game.shape))
+    order = " ".join(map(str, range(1, len(rows) + 1)))
+    path.write_text(f'NFG 1 R "" {{ {players}}} {{ {counts} }}\n{{\n{outcomes}\n}}\n{order}\n')
+
+
+def load_json(path):
+    with path.open() as file:
+        return json.load(file)
+
+
+def compare(name, payoffs, endings, folder):
+    game = games.from_payoffs(payoffs)
+    games.write(game, folder / "baseline.json")
+    baseline, _ = timed(lambda: load_json(folder / "baseline.json"))
+    for ending in endings:
+        path = folder / f"game.{ending}"
+        (write_outcomes if ending == "outcomes.nfg" else games.write)(game, path)
+        seconds, back = timed(lambda path=path: games.read(path, "payoffs"), budget=0.5)
+        assert np.array_equal(back.array, game.array)
+        verdict = ("met" if seconds <= TARGET * baseline else "missed") if path.suffix in (".json", ".nfg") else ""
+        figures = f"{duration(baseline)} | {duration(seconds)} | {multiple(seconds / baseline)}"
+        print(f"| {name} | .{ending} | {figures} | {verdict} |", flush=True)
+
+
+def main(quick: bool = False):
+    print(f"\n### R7: reading a file\n\n| Input | Format | json.load | Hannan | Time taken | At most {TARGET}× |")
+    print("|---|---|--:|--:|--:|---|")
+    text = ("json", "nfg", "outcomes.nfg")
+    wide, deep, small = ((500, 500), (60,) * 3, (100, 100)) if quick else ((1000, 1000), (100,) * 3, (300, 300))
+    whole = np.random.default_rng(0).integers(-99, 100, (2, *wide))
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        compare(f"{inputs.size(wide)}, 17 digits", inputs.opposed(wide), (*text, "npy", "npz", "csv"), folder)
+        compare(f"{inputs.size(wide)}, whole numbers", whole, text, folder)
+        compare(f"{inputs.size(deep)}, 2 decimals", inputs.uniform(deep).round(2), text, folder)
+        compare(f"{inputs.size(small)}, 17 digits", inputs.opposed(small), ("xlsx",), folder)
+
+
+if __name__ == "__main__":
+    main("--quick" in sys.argv)
