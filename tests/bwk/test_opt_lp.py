@@ -1,4 +1,5 @@
 import threading
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -156,3 +157,20 @@ def test_bad_requests_name_the_option():
         bwk.solve([1, 2])
     with pytest.raises(InvalidInput, match="algorithm: must be one of"):
         bwk.solve(bwk.from_means([1], [[1]], [1], 1), algorithm="ucb")
+
+
+def test_hundreds_of_advertisers():
+    random = np.random.default_rng(0)
+    rewards, budgets = random.random(600), random.uniform(0, 3, 300).round(1)
+    means = rewards, rewards[:, None] * np.tile(np.eye(300), (2, 1)), budgets, 700
+    result = solved(*means)
+    assert result.finish == "lp"
+    assert result.lower == pytest.approx(lp_optimum(*means))
+
+
+def test_the_example_mixes_three_prices_and_passes_its_cross_check():
+    result = bwk.solve(bwk.read(Path(__file__).parents[2] / "examples" / "pricing.json"), check=True)
+    assert result.lower == pytest.approx(224_500)
+    assert np.count_nonzero(result.distribution) == 3
+    assert dict(zip(result.resources, result.prices, strict=True)) == pytest.approx({"coats": 55, "courier slots": 13})
+    assert {check.verdict for check in result.checks} == {"agreed"}

@@ -7,7 +7,7 @@ from scipy.optimize import linprog
 from benchmarks.inputs import blotto
 from hannan import games
 from hannan.errors import Cancelled, InvalidInput
-from hannan.games.minimax import search
+from hannan.games.minimax import pivots, play, search
 from hannan.games.nash import is_constant_sum
 from tests import reference
 from tests.sample_games import EXPECTED, case_payoffs
@@ -169,3 +169,19 @@ def test_time_limit_and_cancellation():
     cancel = threading.Event()
     with pytest.raises(Cancelled):
         games.solve(zero_sum(costs), "nash", tolerance=0, progress=lambda _: cancel.set(), cancel=cancel)
+
+
+def test_a_large_game_gives_the_same_answer_on_any_number_of_cores(monkeypatch):
+    costs = np.random.default_rng(0).random((820, 800))
+    shared = games.solve(zero_sum(costs), "nash")
+    for module in (play, pivots):
+        monkeypatch.setattr(module, "CORES", 1)
+    assert duality_gap(costs, shared) < 1e-7
+    assert (games.solve(zero_sum(costs), "nash").joint() == shared.joint()).all()
+
+
+def test_hide_and_seek_is_sparse_enough_for_highs():
+    prizes = np.random.default_rng(0).uniform(1, 10, 300)
+    result = games.solve(zero_sum(np.diag(prizes)), "nash")
+    assert (result.status, result.finish) == ("converged", "lp")
+    assert result.value_bounds == pytest.approx([1 / (1 / prizes).sum()] * 2)

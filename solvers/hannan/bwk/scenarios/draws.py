@@ -149,7 +149,7 @@ def _tabulate(distribution: Any, cuts: Floats) -> tuple[Floats, Floats]:
 def _enumerate(distribution: Any, path: str) -> tuple[Floats, Floats]:
     """A discrete distribution's values, outwards from its middle. scipy's far quantiles can take all of memory."""
     low, mean = distribution.support()[0], distribution.mean()
-    middle = distribution.median() if low == -math.inf else low + (round(mean - low) if mean < math.inf else 0)
+    middle = distribution.median() if low == -math.inf else low + (np.round(mean - low) if mean < math.inf else 0)
     for reach in _REACHES:
         values = np.arange(max(low, middle - reach), middle + reach)
         chances = distribution.pmf(values)

@@ -139,6 +139,6 @@ def _owners(advertisers: object, reading: Reading) -> int | list[str]:
             forms = "a count, names separated by commas, or FILE:COLUMN of a file that exists"
             raise InvalidInput("advertisers", f"must be {forms}, not {advertisers[:80]!r}")
         advertisers = int(advertisers)
-    if isinstance(advertisers, list | tuple | np.ndarray):
+    if isinstance(advertisers, list | tuple | np.ndarray) and len(advertisers):
         return list(validate.names(advertisers, len(advertisers), "advertisers", "ads"))
     return validate.count(advertisers, "advertisers", least=1)

@@ -14,9 +14,12 @@ from typing import NamedTuple
 import numpy as np
 
 from hannan.core.arrays import Floats, Ints
+from hannan.core.crew import crew, first_part, next_part
 from hannan.core.driver import Driver, Slice
 from hannan.core.jit import kernel, subroutine
 from hannan.core.random import uniform
+from hannan.core.threads import CORES
+from hannan.games.minimax.play import LEADING, SHARED_ENTRIES
 
 _DELAY = 8  # pivots applied in one sweep of the tableau, which would otherwise wait on memory
 _SINGULAR = 1e-3  # a smaller pivot would leave the first basis ill-conditioned
@@ -54,7 +57,10 @@ def pivot(matrix: Floats, guess: Floats, precision: float, driver: Driver) -> Fl
     def advance(steps: int) -> Slice:
         nonlocal done, waiting
         last = min(done + steps, limit)
-        done, waiting, finished = _advance(tableau, guess, order, start, precision, done, last, waiting)
+        with crew(CORES, _sweep, tableau.entries, tableau.delayed, CORES, alone=matrix.size < SHARED_ENTRIES) as board:
+            done, waiting, finished = _advance(
+                board, CORES, tableau, guess, order, start, precision, done, last, waiting
+            )
         return Slice(done, None, finished or done >= limit)
 
     driver.run("simplex", advance, first=_SLICE_ENTRIES // (matrix.size + 10 * slots))
@@ -95,7 +101,16 @@ def _begin(t: _Tableau, matrix: Floats, guess: Floats, top: int, lead: int, prec
 
 @kernel
 def _advance(
-    t: _Tableau, guess: Floats, order: Ints, start: Floats, precision: float, done: int, last: int, waiting: int
+    board: Ints,
+    parts: int,
+    t: _Tableau,
+    guess: Floats,
+    order: Ints,
+    start: Floats,
+    precision: float,
+    done: int,
+    last: int,
+    waiting: int,
 ) -> tuple[int, int, bool]:
     """The first m steps bring the supports into the basis, heaviest row first. The rest withdraw the perturbation."""
     rows = len(t.entries)
@@ -119,7 +134,9 @@ def _advance(
         _exchange(t, row, column, precision)
         waiting += 1
         if waiting == _DELAY:
-            _sweep(t.entries, t.delayed)
+            _sweep(board, LEADING, t.entries, t.delayed, parts)
+            for k in range(_DELAY):
+                t.delayed[k, :] = 0
             waiting = 0
     return last, waiting, False
 
@@ -224,17 +241,19 @@ def _exchange(t: _Tableau, row: int, column: int, precision: float) -> None:
         t.margins[slot] = precision if (slot < rows) == (action < rows) else precision / max(t.sizes[action], 1.0)
 
 
-@subroutine
-def _sweep(entries: Floats, delayed: Floats) -> None:
+@kernel
+def _sweep(board: Ints, leading: bool, entries: Floats, delayed: Floats, parts: int) -> None:
+    """Apply the delayed pivots. A part is a range of rows."""
     rows, columns = entries.shape
     v0, v1, v2, v3 = delayed[0, rows:], delayed[1, rows:], delayed[2, rows:], delayed[3, rows:]
     v4, v5, v6, v7 = delayed[4, rows:], delayed[5, rows:], delayed[6, rows:], delayed[7, rows:]
-    for i in range(rows):
-        row = entries[i]
-        u0, u1, u2, u3 = delayed[0, i], delayed[1, i], delayed[2, i], delayed[3, i]
-        u4, u5, u6, u7 = delayed[4, i], delayed[5, i], delayed[6, i], delayed[7, i]
-        for j in range(columns):
-            half = u0 * v0[j] + u1 * v1[j] + u2 * v2[j] + u3 * v3[j]
-            row[j] += half + u4 * v4[j] + u5 * v5[j] + u6 * v6[j] + u7 * v7[j]
-    for k in range(_DELAY):
-        delayed[k, :] = 0
+    part = first_part(board, leading)
+    while part >= 0:
+        for i in range(part * rows // parts, (part + 1) * rows // parts):
+            row = entries[i]
+            u0, u1, u2, u3 = delayed[0, i], delayed[1, i], delayed[2, i], delayed[3, i]
+            u4, u5, u6, u7 = delayed[4, i], delayed[5, i], delayed[6, i], delayed[7, i]
+            for j in range(columns):
+                half = u0 * v0[j] + u1 * v1[j] + u2 * v2[j] + u3 * v3[j]
+                row[j] += half + u4 * v4[j] + u5 * v5[j] + u6 * v6[j] + u7 * v7[j]
+        part = next_part(board, leading)

@@ -1,15 +1,20 @@
 """Repeated play of a matrix game: alternating predictive regret matching+, restarted from its own average."""
 
 import math
+from typing import cast
 
 import numpy as np
 
 from hannan.core.arrays import Floats, Ints
+from hannan.core.crew import crew, first_part, next_part
 from hannan.core.driver import Driver, Slice
 from hannan.core.jit import kernel, subroutine
+from hannan.core.threads import CORES
 from hannan.games.results import Trace
 from hannan.online.rules import dot, regret_matching
 
+LEADING = cast(bool, np.True_)  # numba would compile a second signature for a literal True
+SHARED_ENTRIES = 200_000  # a smaller matrix is not worth sharing between cores
 _SLICE_ENTRIES = 10**7  # matrix entries read in the first slice
 _RESTART = 0.1  # play starts afresh once the gap has shrunk by this factor
 _TRACE_STEP = 1.25
@@ -17,8 +22,8 @@ _TRACE_POINTS = 200  # enough for any 64-bit count of rounds
 
 # The state has a column for each action, the row player's first, and these rows.
 _MEMORY, _STRATEGY, _COSTS, _AVERAGE, _AVERAGE_COSTS, _BEST = range(6)
-# What is kept between slices besides: rounds and weight since the last restart, the gap then, and the best gap.
-_AGE, _WEIGHT, _RESTART_GAP, _BEST_GAP = range(4)
+# The figures: rounds and weight since the last restart, the gap then, the best gap, whose turn.
+_AGE, _WEIGHT, _RESTART_GAP, _BEST_GAP, _TURN = range(5)
 
 
 def play(matrix: Floats, target: float, rounds: int | None, driver: Driver, unit: float) -> tuple[Floats, int, Trace]:
@@ -29,14 +34,15 @@ def play(matrix: Floats, target: float, rounds: int | None, driver: Driver, unit
     rows, columns = matrix.shape
     state = np.zeros((6, rows + columns))
     state[_STRATEGY, :rows], state[_STRATEGY, rows:] = 1 / rows, 1 / columns
-    figures = np.array([0, 0, math.inf, math.inf])
+    figures = np.array([0, 0, math.inf, math.inf, 0])
     marks, gaps = np.zeros(_TRACE_POINTS, dtype=np.int64), np.empty(_TRACE_POINTS)
     done = noted = 0
 
     def advance(steps: int) -> Slice:
         nonlocal done, noted
         last = done + steps if rounds is None else min(done + steps, rounds)
-        done, noted = _play(matrix, state, figures, target, done, last, marks, gaps, noted)
+        with crew(CORES, _share_costs, matrix, state, figures, CORES, alone=matrix.size < SHARED_ENTRIES) as board:
+            done, noted = _play(board, CORES, matrix, state, figures, target, done, last, marks, gaps, noted)
         return Slice(done, unit * float(figures[_BEST_GAP]), bool(figures[_BEST_GAP] <= target))
 
     driver.run("dynamics", advance, rounds, _SLICE_ENTRIES // (matrix.size + 1000))
@@ -45,7 +51,7 @@ def play(matrix: Floats, target: float, rounds: int | None, driver: Driver, unit
 
 @kernel
 def _play(
-    matrix: Floats, state: Floats, figures: Floats, target: float, done: int, last: int,
+    board: Ints, parts: int, matrix: Floats, state: Floats, figures: Floats, target: float, done: int, last: int,
     marks: Ints, gaps: Floats, noted: int,
 ) -> tuple[int, int]:  # fmt: skip
     rows = len(matrix)
@@ -58,15 +64,11 @@ def _play(
         figures[_WEIGHT] += figures[_AGE] ** 2
         share = figures[_AGE] ** 2 / figures[_WEIGHT]
 
-        for i in range(rows):
-            row_costs[i] = dot(matrix[i], y)
+        figures[_TURN] = 0
+        _share_costs(board, LEADING, matrix, state, figures, parts)
         regret_matching(True, True, memory[:rows], x, row_costs)
-        column_costs[:] = 0
-        for i in range(rows):
-            if x[i] > 0:
-                row, weight = matrix[i], x[i]
-                for j in range(len(row)):
-                    column_costs[j] -= weight * row[j]
+        figures[_TURN] = 1
+        _share_costs(board, LEADING, matrix, state, figures, parts)
         # Costs are linear in the strategies, so their average gives the gap of the average without another pass.
         for a in range(len(strategy)):
             average[a] += share * (strategy[a] - average[a])
@@ -86,6 +88,28 @@ def _play(
             _resume(average[:rows], memory[:rows], x)
             _resume(average[rows:], memory[rows:], y)
     return done, noted
+
+
+@kernel
+def _share_costs(board: Ints, leading: bool, matrix: Floats, state: Floats, figures: Floats, parts: int) -> None:
+    """The costs of the player whose turn it is, against the other's strategy. A part is a range of its actions."""
+    rows, columns = matrix.shape
+    x, y, costs = state[_STRATEGY, :rows], state[_STRATEGY, rows:], state[_COSTS]
+    part = first_part(board, leading)
+    while part >= 0:
+        if figures[_TURN] == 0:
+            for i in range(part * rows // parts, (part + 1) * rows // parts):
+                costs[i] = dot(matrix[i], y)
+        else:
+            first, last = part * columns // parts, (part + 1) * columns // parts
+            own = costs[rows + first : rows + last]
+            own[:] = 0
+            for i in range(rows):
+                if x[i] > 0:
+                    row, weight = matrix[i, first:last], x[i]
+                    for j in range(len(own)):
+                        own[j] -= weight * row[j]
+        part = next_part(board, leading)
 
 
 @subroutine
