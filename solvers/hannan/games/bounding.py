@@ -8,11 +8,11 @@ from numpy.typing import ArrayLike
 from hannan.core.arrays import Floats
 from hannan.core.driver import Driver, OnProgress, Status
 from hannan.errors import InvalidInput
-from hannan.games.model import Game, Sense
+from hannan.games.model import Game, Sense, require_game
 from hannan.games.options import Select, SolveOptions
 from hannan.games.ranges import TOTAL, Bounds, BoundsOptions
 from hannan.games.selection.linear import Quantity, listed, optimise
-from hannan.games.solving import require_game, settle
+from hannan.games.solving import settle
 from hannan.games.task import Task
 
 _NAMES_SHOWN = 8

@@ -124,5 +124,5 @@ def greatest_positive(values: Floats) -> float:
     """The greatest value, or 0. Positive floats order as their bits do, and only a maximum of integers vectorises."""
     bits = 0
     for a in range(len(values)):
-        bits = max(bits, np.float64(values[a]).view(np.int64))  # type: ignore[call-overload]
+        bits = max(bits, int(np.float64(values[a]).view(np.int64)))
     return float(np.int64(bits).view(np.float64))
