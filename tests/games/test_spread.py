@@ -9,7 +9,7 @@ from scipy.special import entr
 from benchmarks import inputs
 from hannan import games
 from hannan.errors import Cancelled, InvalidInput, TooLarge
-from hannan.games.selection.spread import barrier, coarse, search
+from hannan.games.selection.spread import cholesky, coarse, search
 from tests import reference
 from tests.sample_games import JSON_CASES, KINDS, case_payoffs, random_costs
 
@@ -117,7 +117,7 @@ def test_threads_slabs_and_panels_change_nothing(select, method, monkeypatch):
     expected = solved(costs, "cce", select)
     monkeypatch.setattr(coarse, "_THREADED", 1)
     monkeypatch.setattr(coarse, "_BLOCK", 100)
-    monkeypatch.setattr(barrier, "_PANEL", 16)
+    monkeypatch.setattr(cholesky, "_PANEL", 7)
     result = solved(costs, "cce", select)
     assert result.joint() == pytest.approx(expected.joint(), abs=1e-7)
     assert result.rounds <= expected.rounds + 2

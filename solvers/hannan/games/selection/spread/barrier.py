@@ -12,16 +12,15 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import blas, lapack
 
 from hannan.core.arrays import Floats
-from hannan.core.driver import Driver
+from hannan.games.selection.spread.cholesky import factorise, substitute
 from hannan.games.selection.spread.problem import Attempt, Problem
 
 _MAX_STEPS = 150
 _AIM = 1e-3  # of the error allowed: the last steps are the quick ones, and they pin down the distribution itself
 _PATIENCE = 40
-_PANEL = 1024
+_RIDGE = 1e-15
 _STUCK = 1e-2
 # Beside huge entries, tiny probabilities matter and multipliers are huge. A path that starts higher reaches them.
 _HEIGHTS = (1.0, 1e4, 1e8, 1e12)
@@ -139,38 +138,20 @@ class _Equations:
         self._constraints, self._softness, self._stiffness = constraints, softness, stiffness
         gram = constraints.column_gram(stiffness) if constraints.by_columns else constraints.row_gram(softness)
         diagonal = np.abs(gram.diagonal()) + 1 / (softness if constraints.by_columns else stiffness)
-        self._factor = np.empty_like(gram).T
-        for exponent in range(-15, 4, 2):  # rounding makes a singular matrix indefinite
-            np.fill_diagonal(gram, diagonal * (1 + 10.0**exponent))
-            if _cholesky(gram.T, self._factor, problem.driver):
-                break
+        np.fill_diagonal(gram, diagonal * (1 + _RIDGE))
+        if not factorise(gram, problem.driver):
+            raise _OutOfTime
+        self._factor = gram
 
     def solve(self, f: Floats, g: Floats) -> tuple[Floats, Floats]:
         """Overwrites `f`."""
         constraints = self._constraints
         if constraints.by_columns:
             constraints.add_prices(g * self._stiffness, f)
-            x = lapack.dpotrs(self._factor, f, lower=1)[0]
-            return x, (constraints.gains(x) - g) * self._stiffness
-        y = lapack.dpotrs(self._factor, constraints.gains(self._softness * f) - g, lower=1)[0]
+            substitute(self._factor, f)
+            return f, (constraints.gains(f) - g) * self._stiffness
+        y = constraints.gains(self._softness * f) - g
+        substitute(self._factor, y)
         constraints.add_prices(-y, f)
         f *= self._softness
         return f, y
-
-
-def _cholesky(matrix: Floats, factor: Floats, driver: Driver) -> bool:
-    """Factorise the lower triangle, a panel at a time so that it can be stopped. Says whether it was definite."""
-    for start in range(0, len(matrix), _PANEL):
-        if start and not driver.proceed("interior point"):
-            raise _OutOfTime
-        done, width = factor[start:, :start], min(_PANEL, len(matrix) - start)
-        panel = matrix[start:, start : start + width]
-        if start:
-            panel = panel - (done[:width] @ done.T).T
-        corner, failed = lapack.dpotrf(panel[:width], lower=1, clean=0)
-        if failed:
-            return False
-        factor[start : start + width, start : start + width] = corner
-        if len(panel) > width:
-            factor[start + width :, start : start + width] = blas.dtrsm(1, corner, panel[width:], 1, 1, 1)
-    return True

@@ -6,6 +6,7 @@ from hannan.core.memory import require_memory
 from hannan.errors import TooLarge
 from hannan.games.options import DEFAULT_ROUNDS
 from hannan.games.selection.spread.ascent import MEMORY, ascend
+from hannan.games.selection.spread.barrier import follow_path
 from hannan.games.selection.spread.problem import Attempt, Problem
 
 _STEPS = 25  # what the interior-point method usually takes
@@ -30,8 +31,6 @@ def search(problem: Problem, aim: float, rounds: int) -> tuple[Attempt, str | No
     if climbed.error <= aim or climbed.rounds >= rounds or problem.driver.remaining <= 0:
         return climbed, None
     require_memory(finish_memory, "select", f"finishing {work}")
-    from hannan.games.selection.spread.barrier import follow_path  # it loads scipy
-
     followed = follow_path(problem, rounds - climbed.rounds)
     best, finish = (followed, "interior-point") if followed.error < climbed.error else (climbed, None)
     return best._replace(rounds=climbed.rounds + followed.rounds), finish
