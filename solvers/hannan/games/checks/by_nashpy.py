@@ -2,14 +2,17 @@
 
 import contextlib
 from collections.abc import Iterator
+from typing import Any
+from unittest import mock
 
 import nashpy
 import numpy as np
+from nashpy.polytope import non_trivial_vertices
 
 from hannan.core.arrays import Floats
 from hannan.core.checks import Verdict
 from hannan.core.peers import Opinion
-from hannan.games.checks.claims import MARGIN, Answer, opposition, ordinary
+from hannan.games.checks.claims import MARGIN, ROUNDING, Answer, opposition, units_near
 from hannan.games.checks.incentives import all_incentives, cleaned, roundings
 
 MAX_LISTED = 64  # a degenerate game has a continuum of equilibria, with thousands of corners
@@ -19,7 +22,7 @@ _OUTLYING = 1e4  # beside entries larger than this many ordinary differences, na
 def check_value(answer: Answer, value_bounds: tuple[float, float] | None) -> Opinion:
     """In a constant-sum game, no player's value is further from the game's than the gains allow."""
     rate, defect = opposition(answer.array) or (1.0, 0.0)
-    payoffs, centre, unit = _standard(-answer.sign * answer.array[0])
+    payoffs, centre, unit = _standard(answer, 0)
     # Any pair of strategies brackets the value, however inaccurate it is.
     least, most = payoffs.min(axis=1).max(), payoffs.max(axis=0).min()
     for matrix in (payoffs, _compressed(payoffs)):
@@ -47,13 +50,14 @@ def equilibria(answer: Answer) -> list[tuple[Floats, Floats, Floats]]:
     """Both strategies of each Nash equilibrium found, and the gain that rounding may show for each player."""
     players = all_incentives(answer)
     found: dict[bytes, tuple[Floats, Floats, Floats]] = {}
-    for rough in _candidates(*(_compressed(_standard(-answer.sign * own)[0]) for own in answer.array)):
-        for row, column in zip(*map(cleaned, rough), strict=True):
+    for rough in _candidates(*(_compressed(_standard(answer, player)[0]) for player in range(2))):
+        for row, column in zip(*(reversed(cleaned(strategy)) for strategy in rough), strict=True):
             joint = np.outer(row, column).ravel()
             if np.isfinite(joint).all() and all(player.allows(joint) for player in players):
                 slack = roundings(answer, players, joint)
-                slack += [player.gain(player.rows @ joint + 1e-13 * player.sizes(joint)) for player in players]
+                slack += [player.gain(player.rows @ joint + ROUNDING * player.sizes(joint)) for player in players]
                 found[joint.round(9).tobytes()] = row, column, slack
+                break
         if len(found) >= MAX_LISTED:
             break
     return list(found.values())
@@ -62,17 +66,28 @@ def equilibria(answer: Answer) -> list[tuple[Floats, Floats, Floats]]:
 def _candidates(first: Floats, second: Floats) -> Iterator[tuple[Floats, Floats]]:
     """Vertex enumeration is the sounder method, but needs two actions a player. Supports are quick on tiny games."""
     game = nashpy.Game(first, second)
+    known: dict[int, list[Any]] = {}
+
+    def vertices(polytope: Floats) -> list[Any]:
+        """nashpy would build one polytope afresh, with an LP, for every vertex of the other."""
+        if id(polytope) not in known:
+            known[id(polytope)] = list(non_trivial_vertices(polytope))
+        return known[id(polytope)]
+
     if min(first.shape) > 1:
-        with contextlib.suppress(RuntimeError, TypeError, ValueError):  # Qhull gives up on some degenerate games
+        with (
+            mock.patch("nashpy.algorithms.vertex_enumeration.non_trivial_vertices", vertices),
+            contextlib.suppress(RuntimeError, TypeError, ValueError),  # Qhull gives up on some degenerate games
+        ):
             yield from game.vertex_enumeration()
     if min(first.shape) == 1 or sum(first.shape) <= 8:
         yield from game.support_enumeration()
 
 
-def _standard(payoffs: Floats) -> tuple[Floats, float, float]:
-    """The payoffs centred and in ordinary differences, with that centre and unit."""
-    centre = float(np.quantile(payoffs, 0.5, method="lower"))
-    unit = ordinary(payoffs - centre, np.abs(payoffs))
+def _standard(answer: Answer, player: int) -> tuple[Floats, float, float]:
+    """A player's payoffs centred and in ordinary differences, with that centre and unit."""
+    payoffs = -answer.sign * answer.array[player]
+    centre, unit = units_near(-answer.sign * answer.values[player], payoffs, np.abs(payoffs))
     return (payoffs - centre) / unit, centre, unit
 
 

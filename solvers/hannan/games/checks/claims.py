@@ -50,8 +50,7 @@ class Goal:
         """A typical value of the objective, and an ordinary difference in it."""
         if isinstance(self.objective, Select):
             return 0.0, 1.0
-        centre = float(np.quantile(self.objective, 0.5, method="lower"))
-        return centre, ordinary(self.objective - centre, self.size)
+        return units_near(self.value, self.objective, self.size)
 
     def margin(self, joint: Floats) -> float:
         """How far apart two values of the objective near `joint` must be to count as different."""
@@ -59,11 +58,17 @@ class Goal:
         return MARGIN * (unit + abs(self.at(joint) - centre)) + 10 * ROUNDING * float(np.sum(self.size * joint))
 
 
+def units_near(value: float, numbers: Floats, size: Floats | float) -> tuple[float, float]:
+    """The number nearest to `value`, and an ordinary difference from it. A median might be a penalty of 1e9."""
+    centre = float(numbers.flat[np.abs(numbers - value).argmin()])
+    return centre, ordinary(numbers - centre, size)
+
+
 def ordinary(differences: Floats, size: Floats | float) -> float:
-    """The lower quartile of those differences that are more than rounding in numbers of this size."""
+    """The lowest decile of those differences that are more than rounding in numbers of this size."""
     sizes = np.abs(differences)
     real = sizes[sizes > ROUNDING * size]
-    return float(np.quantile(real, 0.25, method="lower") if len(real) else np.median(size) or 1.0)
+    return float(np.quantile(real, 0.1, method="lower") if len(real) else np.median(size) or 1.0)
 
 
 def opposition(array: Floats) -> tuple[float, float] | None:
