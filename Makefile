@@ -2,7 +2,12 @@
 UV := $(or $(shell command -v uv 2>/dev/null),.tools/bin/uv)
 RUN := $(UV) run --quiet
 
-.PHONY: test lint proto proto-check
+.PHONY: demo test lint proto proto-check
+
+demo: | $(UV)
+	$(RUN) hannan solve examples/price-war.json
+	@echo
+	$(RUN) hannan solve examples/pricing.json
 
 test: | $(UV)
 	$(RUN) pytest -q -n 2

@@ -1,0 +1,3 @@
+from hannan.cli import main
+
+main()

@@ -1,0 +1,58 @@
+"""Where the work is done: in this process, or on a server."""
+
+import contextlib
+import logging
+from collections.abc import Iterator
+from typing import Any
+
+import click
+
+from hannan import bwk, games, ranking
+from hannan.games.model import Game
+
+
+class Embedded:
+    """The library behind the client's methods. Each solver loads only when it is called."""
+
+    def solve(self, problem: "Game | bwk.Instance", **options: Any) -> Any:
+        if isinstance(problem, Game):
+            if options.get("check"):
+                from hannan.games.checks.running import prepare
+
+                prepare(problem)  # before numba is imported, so that the two imports overlap
+            return games.solve(problem, **options)
+        if options.get("check"):
+            from hannan.bwk import checks
+
+            checks.prepare(problem)
+        return bwk.solve(problem, **options)
+
+    def __getattr__(self, method: str) -> Any:
+        return getattr({"bounds": games, "verify": games, "rank": ranking, "simulate": bwk}[method], method)
+
+
+class _CompilingNotice(logging.Handler):
+    said = False
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if not self.said:
+            self.said = True
+            click.echo("Compiling for this machine. It takes some seconds, and later runs reuse it.", err=True)
+
+
+@contextlib.contextmanager
+def backend(server: str | None) -> Iterator[Any]:
+    """A Client, or the library with the same methods."""
+    if server is not None:
+        from hannan.client import Client
+
+        with Client(server) as client:
+            yield client
+        return
+    log, notice = logging.getLogger("hannan.compile"), _CompilingNotice()
+    log.setLevel(logging.INFO)
+    log.addHandler(notice)
+    try:
+        yield Embedded()
+    finally:
+        log.removeHandler(notice)

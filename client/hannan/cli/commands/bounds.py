@@ -1,0 +1,51 @@
+"""hannan bounds"""
+
+from typing import Any
+
+import click
+
+from hannan import games
+from hannan.cli import inputs, options
+from hannan.cli.failures import Command
+from hannan.cli.run import Run, computing, exit_code
+from hannan.cli.views.games import bounds_document, bounds_view
+from hannan.games.options import Concept
+
+
+@click.command("bounds", cls=Command)
+@click.argument("file", type=options.INPUT)
+@click.option(
+    "--concept", type=options.one_of([Concept.CCE, Concept.CE]), help="Coarse correlated (the default), or correlated."
+)
+@click.option(
+    "--quantity",
+    metavar="NAME",
+    help="total (the default), a player's name or number, or a family's own, such as an auction's revenue.",
+)
+@click.option(
+    "--quantity-file",
+    type=options.INPUT,
+    metavar="FILE",
+    help="Or a number for each profile, as JSON, .npy or a table.",
+)
+@click.option("--epsilon", type=float, metavar="X", help="Widen the set to all play with a gap of at most X.")
+@options.tolerance
+@options.time_limit
+@options.check
+@inputs.reading
+@computing
+def command(run: Run, file: str, quantity_file: str | None, **settings: Any) -> None:
+    """Find the least and greatest value of a quantity over all equilibria of a game.
+
+    For the total, it also gives the prices of anarchy and stability.
+
+    \b
+      hannan bounds examples/price-war.json
+      hannan make first-price | hannan bounds - --quantity revenue
+    """
+    game = inputs.read_game(file, settings)
+    if quantity_file is not None:
+        options.refuse({"quantity": settings["quantity"]}, "cannot be given with --quantity-file")
+        settings["quantity"] = games.read_array(quantity_file, game)
+    bounds = run.compute("bounds", game, **settings)
+    run.finish(bounds_view(bounds), lambda: bounds_document(bounds), exit_code(bounds.status, bounds.checks))

@@ -1,0 +1,46 @@
+"""hannan rank"""
+
+from typing import Any
+
+import click
+
+from hannan import ranking
+from hannan.cli import inputs, options
+from hannan.cli.failures import Command
+from hannan.cli.run import Run, computing, exit_code
+from hannan.cli.views.rankings import ranking_document, ranking_view
+from hannan.ranking.model import Kind
+from hannan.ranking.options import DEFAULT_RESAMPLES, Layout, TaskScale
+
+
+@click.command("rank", cls=Command)
+@click.argument("file", type=options.INPUT)
+@click.option("--kind", type=options.one_of(Kind), help="What the file holds, where its header doesn't say.")
+@click.option("--lower-is-better", is_flag=True, help="The table holds losses, errors or times.")
+@click.option("--agents-in", type=options.one_of(["rows", "columns"]), help="Where a table's agents are.")
+@click.option("--first", metavar="HEADING", help="A match log's column for one side.")
+@click.option("--second", metavar="HEADING", help="Its column for the other side.")
+@click.option("--winner", metavar="HEADING", help="Its column for the result.")
+@inputs.table
+@click.option(
+    "--task-scale",
+    type=options.one_of(TaskScale),
+    help="Scale each task from its worst agent to its best (the default), or leave the scores as they are.",
+)
+@click.option(
+    "--resamples", type=options.Count(), help=f"For a match log's intervals. The default is {DEFAULT_RESAMPLES}."
+)
+@click.option("--confidence", type=float, metavar="X", help="The level of those intervals. The default is 0.95.")
+@options.seed
+@options.tolerance
+@options.time_limit
+@computing
+def command(run: Run, file: str, **settings: Any) -> None:
+    """Rate agents by the maximum-entropy Nash equilibrium of their results.
+
+    FILE is a matrix of win rates or scores (the row's result against the column), a log of matches with two names and
+    a winner, or a table of agents by tasks.
+    """
+    layout: Any = options.given({name: settings.pop(name) for name in Layout.__annotations__})
+    rated = run.compute("rank", ranking.read(file, **layout), **settings)
+    run.finish(ranking_view(rated), lambda: ranking_document(rated), exit_code(rated.status))

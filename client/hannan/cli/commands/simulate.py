@@ -1,0 +1,35 @@
+"""hannan simulate"""
+
+from typing import Any
+
+import click
+
+from hannan.bwk.simulation_options import DEFAULT_POLICY, Policy
+from hannan.cli import inputs, options
+from hannan.cli.failures import Command
+from hannan.cli.run import Run, computing
+from hannan.cli.views.budgets import simulation_document, simulation_view
+
+
+@click.command("simulate", cls=Command)
+@click.argument("file", type=options.INPUT)
+@click.option(
+    "--policy",
+    multiple=True,
+    metavar="NAME",
+    shell_complete=lambda _context, _param, start: [str(name) for name in Policy if name.startswith(start)],
+    help=f"{', '.join(Policy)}, or all. Repeat it to compare. The default is {DEFAULT_POLICY}.",
+)
+@click.option("--runs", type=options.Count(), help="Independent runs of each policy. The default is 100.")
+@options.seed
+@click.option("--epsilon", type=float, metavar="X", help="The share of each budget that ucb holds back; 0 by default.")
+@computing
+def command(run: Run, file: str, policy: tuple[str, ...], **settings: Any) -> None:
+    """Compare policies that learn the arms of a BwK instance as they play, on the same random draws.
+
+    \b
+      hannan simulate examples/pricing.json --policy paced-lagrange --policy ucb
+    """
+    names = ",".join(",".join(Policy) if name.lower() == "all" else name for name in policy)
+    simulation = run.compute("simulate", inputs.read_instance(file), policy=names or None, **settings)
+    run.finish(simulation_view(simulation), lambda: simulation_document(simulation))

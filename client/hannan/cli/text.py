@@ -1,0 +1,56 @@
+"""Numbers and names as people read them."""
+
+import math
+import re
+from collections.abc import Iterable
+
+# Control characters, line separators, and the marks that reorder text.
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def printable(text: str) -> str:
+    """The text with anything that could steer a terminal shown as its escape."""
+    return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+def printable_json(data: bytes) -> bytes:
+    """The same JSON with those escaped too that an encoder leaves raw. Any raw newline is its layout."""
+    if data.isascii() and b"\x7f" not in data:
+        return data
+    return _UNPRINTABLE.sub(lambda m: m[0] if m[0] == "\n" else f"\\u{ord(m[0]):04x}", data.decode()).encode()
+
+
+def amount(value: float, digits: int = 6) -> str:
+    """A number to so many significant digits, or to the cent where it is large."""
+    if 10 ** (digits - 2) <= abs(value) < 1e15:
+        return f"{value:,.2f}".rstrip("0").removesuffix(".")
+    return f"{value + 0.0:,.{digits}g}"
+
+
+def small(value: float) -> str:
+    """A gap or a tolerance, of which only the size matters."""
+    return f"{value:,.0f}" if 1e3 <= value < 1e9 else f"{value + 0.0:.3g}"
+
+
+def aligned(values: Iterable[float], digits: int = 5) -> list[str]:
+    """Numbers in the same units, with the same decimals: enough to give the largest so many digits."""
+    numbers = list(values)
+    largest = max(map(abs, numbers), default=0) or 1
+    if not 1e-4 <= largest < 1e15:
+        return [amount(number, digits) for number in numbers]
+    decimals = max(0, digits - 1 - math.floor(math.log10(largest)))
+    return [f"{number:z,.{decimals}f}" for number in numbers]
+
+
+def percent(share: float) -> str:
+    return "<0.1%" if 0 < share < 0.0005 else f"{share:z.1%}"
+
+
+def counted(count: int, noun: str, plural: str = "") -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def listed(words: list[str], most: int = 4) -> str:
+    """ "a, b and c", or "a, b, c, d and 96 more"."""
+    shown = words if len(words) <= most else [*words[:most], f"{len(words) - most:,} more"]
+    return " and ".join(filter(None, (", ".join(shown[:-1]), shown[-1])))

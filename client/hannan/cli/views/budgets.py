@@ -1,0 +1,129 @@
+"""OPT_LP and simulations."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from hannan.bwk.results import Result
+from hannan.bwk.simulation_results import Performance, Simulation
+from hannan.cli.text import aligned, amount, counted, listed, percent, small
+from hannan.cli.views.blocks import MAX_ROWS, Block, Sentence, Table, check_table, headline, largest, method
+from hannan.cli.views.documents import fields_of
+from hannan.core.documents import Document
+from hannan.core.driver import Status
+
+
+def result_view(result: Result, ran_as_asked: bool = False) -> Iterator[Block]:
+    lower, upper = amount(result.lower), amount(result.upper)
+    value = lower if lower == upper else f"between {lower} and {upper}"
+    answer = f"The best mix of arms earns {value} in expectation (OPT_LP)"
+    if result.status is Status.CONVERGED and len(result.budgets):
+        binding = [_resource(result, i) for i, binds in enumerate(result.binding) if binds]
+        answer += f", and uses up {listed(binding) if binding else 'no budget'}"
+    yield from headline(answer + ".", Status.CONVERGED if ran_as_asked else result.status, result.checks)
+    yield _about(result, len(result.distribution))
+
+    shares = result.distribution
+    used = int(np.count_nonzero(shares))
+    top = np.argsort(-shares, kind="stable")[: min(used, MAX_ROWS)]
+    mix = [(_arm(result, arm), shares[arm]) for arm in top]
+    if (idle := 1 - shares.sum()) > 1e-6:
+        mix.append(("(skip the round)", idle))
+    rows = [(name, percent(share), f"{share * result.horizon:,.1f}") for name, share in mix]
+    yield Table("", ("Arm", "Share of rounds", "Pulls"), "<>>", rows, used - len(top))
+
+    if shown := largest(result.prices * result.budgets):
+        figures = result.budgets, result.use, result.prices
+        budgets = [
+            (_resource(result, i), *(amount(column[i]) for column in figures), "yes" if result.binding[i] else "no")
+            for i in shown
+        ]
+        headings = "Resource", "Budget", "Expected use", "Price a unit", "Binds"
+        yield Table("", headings, "<>>><", budgets, len(result.budgets) - len(shown))
+    yield from check_table(result.checks)
+    ran = method(result.algorithm, result.rounds, result.finish)
+    yield Sentence(f"{ran.text} The certified bounds are {small(result.gap)} apart.")
+
+
+def result_document(result: Result) -> Document:
+    return fields_of(result, status=result.status, lower=result.lower, upper=result.upper, gap=result.gap)
+
+
+def simulation_view(simulation: Simulation) -> Iterator[Block]:
+    best, runs = max(simulation.policies, key=lambda policy: policy.mean), len(simulation.rewards)
+    earns = "earns most," if len(simulation.policies) > 1 else "earns"
+    share = "" if best.share is None else f", which is {percent(best.share)} of OPT_LP ({amount(simulation.opt_lp)})"
+    yield from headline(f"Over {counted(runs, 'run')}, {best.policy} {earns} {amount(best.mean)} on average{share}.")
+    yield _about(simulation, len(best.pulls))
+
+    everyone = simulation.performances
+    names = [policy.policy for policy in simulation.policies] + ["best fixed arm*", "LP policy*"]
+    rows = []
+    for name, p in zip(names, everyone, strict=True):
+        half = 0 if p.interval is None else (p.interval[1] - p.interval[0]) / 2
+        mean, error, low, regret, *_ = aligned([p.mean, half, p.fifth_percentile, p.regret, simulation.opt_lp])
+        interval, share = "" if p.interval is None else f"±{error}", "" if p.share is None else percent(p.share)
+        rows.append((name, mean, interval, low, share, regret))
+    yield Table("", ("Policy", "Mean reward", "95%", "5th percentile", "Of OPT_LP", "Regret"), "<>>>>>", rows)
+    yield Sentence(f"* These know the means. The best fixed arm is {_arm(simulation, simulation.best_arm)}.")
+
+    rows = [
+        (name, f"{p.stopped_at.mean():,.0f}", _stops(simulation, p, runs), _pulls(simulation, p))
+        for name, p in zip(names, everyone, strict=True)
+    ]
+    yield Table("", ("Policy", "Mean rounds", "Stopped early", "Pulled most"), "<><<", rows)
+
+    budgets = np.where(simulation.budgets > 0, simulation.budgets, 1)
+    if shown := largest(best.spent[-1] / budgets):
+        quarters = [np.abs(simulation.checkpoints - k / 4 * simulation.horizon).argmin() for k in range(1, 5)]
+        moments = list(dict.fromkeys(quarters))
+        pace = [(_resource(simulation, i), *(percent(best.spent[m, i] / budgets[i]) for m in moments)) for i in shown]
+        headings = "Resource", *(f"Round {simulation.checkpoints[m]:,}" for m in moments)
+        yield Table(
+            f"Budget used by {best.policy}", headings, "<" + ">" * len(moments), pace, len(budgets) - len(shown)
+        )
+    for p in simulation.policies:
+        if play := p.average_play:
+            gaps = f"{small(play.arm_gap)} for the arm player and {small(play.resource_gap)} for the resource player"
+            yield Sentence(
+                f"{p.policy}'s average play misses the Lagrange game's value, {amount(play.value)}, by {gaps}."
+            )
+
+
+def simulation_document(simulation: Simulation) -> Document:
+    def performance(p: Performance) -> Document:
+        return fields_of(p, policy=p.policy, mean=p.mean, fifth_percentile=p.fifth_percentile)
+
+    return fields_of(
+        simulation,
+        opt_lp=simulation.opt_lp,
+        policies=[performance(policy) for policy in simulation.policies],
+        best_fixed_arm=performance(simulation.best_fixed_arm),
+        lp_policy=performance(simulation.lp_policy),
+    )
+
+
+def _about(answer: Result | Simulation, arms: int) -> Sentence:
+    size = f"{counted(arms, 'arm')}, {counted(len(answer.budgets), 'budget')}, {counted(answer.horizon, 'round')}"
+    return Sentence(f"{answer.title[:300]} ({size})" if answer.title else size)
+
+
+def _arm(answer: Result | Simulation, arm: int) -> str:
+    return (answer.arms and answer.arms[arm]) or f"arm {arm + 1}"
+
+
+def _resource(answer: Result | Simulation, resource: int) -> str:
+    return (answer.resources and answer.resources[resource]) or f"resource {resource + 1}"
+
+
+def _stops(simulation: Simulation, performance: Performance, runs: int) -> str:
+    if not (early := performance.stops.get("budget", 0)):
+        return "never"
+    causes = [_resource(simulation, int(i)) for i in np.flatnonzero(performance.exhausted)]
+    return f"{early / runs:.0%} of runs" + (f", out of {listed(causes, 2)}" if causes else "")
+
+
+def _pulls(simulation: Simulation, performance: Performance) -> str:
+    pulls = performance.pulls
+    top = [arm for arm in np.argsort(-pulls, kind="stable")[:2] if pulls[arm]]
+    return ", ".join(f"{_arm(simulation, arm)} ({pulls[arm] / pulls.sum():.0%})" for arm in top) or "nothing"

@@ -1,0 +1,210 @@
+"""Equilibria, their certificates and their bounds."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from hannan.cli.text import aligned, amount, counted, percent, small
+from hannan.cli.views.blocks import MAX_ROWS, Block, Sentence, Table, check_table, headline, largest, method
+from hannan.cli.views.documents import fields_of
+from hannan.core.arrays import Floats
+from hannan.core.documents import Document
+from hannan.core.driver import Status
+from hannan.games.distributions import Profiles
+from hannan.games.files.answers import distribution_document
+from hannan.games.model import Outline, Sense
+from hannan.games.options import Concept, Select
+from hannan.games.ranges import TOTAL, Bounds
+from hannan.games.results import Certificate, Result
+
+_CONCEPTS = {Concept.CCE: "coarse correlated", Concept.CE: "correlated", Concept.NASH: "Nash"}
+_LIKELIEST = 10
+_MAX_COLUMNS = 8
+_MAX_TABULATED = 2_000_000  # profiles; past it, finding the likeliest could take longer than the solve
+_NEGLIGIBLE = 5e-5  # a probability
+
+
+def result_view(result: Result, ran_as_asked: bool = False) -> Iterator[Block]:
+    outline = result.outline
+    status = Status.CONVERGED if ran_as_asked else result.status
+    yield from headline(_answer(result), status, result.checks)
+    yield _about(outline)
+    yield _players(outline, result.certificate, result.marginals(), result.regret_bounds)
+    if len(outline.shape) > 2:
+        yield Sentence(f"The total expected {_unit(outline)} is {amount(result.values.sum())}.")
+    yield from _strategies(result) if result.concept is Concept.NASH else _profiles(result, "Likeliest profiles")
+    for name, figures in result.statistics.items():
+        names, values = list(figures), np.array(list(figures.values()))
+        shown = largest(values)
+        rows = [(names[i], figure) for i, figure in zip(shown, aligned(values[shown]), strict=True)]
+        yield Table(name.replace("_", " ").capitalize(), ("", ""), "<>", rows, len(names) - len(rows))
+    yield from _nash_equilibria(result)
+    yield from check_table(result.checks)
+    yield method(result.algorithm, result.rounds, result.finish)
+
+
+def result_document(result: Result) -> Document:
+    return fields_of(
+        result,
+        "outline",
+        "certificate",
+        status=result.status,
+        **certificate_document(result.outline, result.certificate),
+        checks=result.checks,
+        marginals=result.marginals(),
+        distribution=distribution_document(result.distribution),
+    )
+
+
+def certificate_view(outline: Outline, certificate: Certificate, marginals: tuple[Floats, ...]) -> Iterator[Block]:
+    kind = f"a {_CONCEPTS[certificate.concept]} equilibrium"
+    if certificate.is_equilibrium:
+        yield from headline(f"This is {kind}: {_gap(certificate.gap)}.")
+    else:
+        player = int(np.where(certificate.gains > certificate.tolerances, certificate.gains, 0).argmax())
+        gain, tolerance = small(certificate.gains[player]), small(certificate.tolerances[player])
+        gainer = f"{outline.player_name(player)} gains {gain} by deviating"
+        yield from headline(f"This is not {kind}: {gainer}, and the tolerance is {tolerance}.")
+    yield _about(outline)
+    yield _players(outline, certificate, marginals)
+
+
+def certificate_document(outline: Outline, certificate: Certificate) -> Document:
+    verdict = {"gap": certificate.gap, "values": certificate.values, "is_equilibrium": certificate.is_equilibrium}
+    return fields_of(certificate, **verdict) | fields_of(outline)
+
+
+def bounds_view(bounds: Bounds) -> Iterator[Block]:
+    outline, unit = bounds.outline, _unit(bounds.outline)
+    named = {TOTAL: f"total {unit}", "custom": "the quantity"}
+    is_player = bounds.quantity in map(outline.player_name, range(len(outline.shape)))
+    quantity = named.get(bounds.quantity, f"the {unit} of {bounds.quantity}" if is_player else bounds.quantity)
+    scope = f"{_CONCEPTS[bounds.concept]} equilibria"
+    scope += f" with a gap of up to {small(bounds.epsilon)}" if bounds.epsilon else ""
+    lowest, highest = amount(bounds.lowest), amount(bounds.highest)
+    span = f"is {lowest}" if lowest == highest else f"ranges from {lowest} to {highest}"
+    answer = f"Over all {scope}, {quantity} {span}."
+    if bounds.status is not Status.CONVERGED:
+        ends = [amount(end.objective.bound) for end in (bounds.at_lowest, bounds.at_highest) if end.objective]
+        answer = (
+            f"Over all {scope}, {quantity} lies within {' to '.join(ends)}; the search reached {lowest} and {highest}."
+        )
+    yield from headline(answer, bounds.status, bounds.checks)
+    yield _about(outline)
+    if bounds.optimum is not None:
+        prices = ("Price of anarchy", bounds.price_of_anarchy), ("Price of stability", bounds.price_of_stability)
+        rows = [(f"Best total {unit} of any profile", amount(bounds.optimum))]
+        rows += [(name, "undefined" if price is None else amount(price)) for name, price in prices]
+        yield Table("", ("", ""), "<>", rows)
+    for end, value, result in (("lowest", lowest, bounds.at_lowest), ("highest", highest, bounds.at_highest)):
+        yield from _profiles(result, f"Likeliest profiles at the {end}, {value} (gap {small(result.gap)})", 5)
+    yield from _nash_equilibria(bounds.at_lowest)
+    yield from check_table(bounds.checks)
+
+
+def bounds_document(bounds: Bounds) -> Document:
+    ends = {"at_lowest": result_document(bounds.at_lowest), "at_highest": result_document(bounds.at_highest)}
+    return (
+        fields_of(bounds, "outline", *ends, status=bounds.status, lowest=bounds.lowest, highest=bounds.highest) | ends
+    )
+
+
+def _answer(result: Result) -> str:
+    kind, gap = f"{_CONCEPTS[result.concept]} equilibrium", _gap(result.gap)
+    converged, objective = result.status is Status.CONVERGED, result.objective
+    if not converged:
+        answer = f"After {counted(result.rounds, 'round')}, {gap}: play is that close to a {kind}."
+        if objective:
+            answer += f" Its {objective.name} is {amount(objective.value)}, and the bound {amount(objective.bound)}."
+    elif objective:
+        greatest = (result.select is Select.BEST) == (result.outline.sense is Sense.PAYOFFS)
+        total = f"{'greatest' if greatest else 'least'} total {_unit(result.outline)}"
+        aim = {Select.GINI: "greatest Gini impurity", Select.ENTROPY: "greatest entropy"}.get(result.select, total)
+        answer = f"Found the {kind} with the {aim}, {amount(objective.value)}: {gap}."
+    else:
+        answer = f"Found a {kind}: {gap}."
+    if result.value_bounds:
+        low, high = map(amount, result.value_bounds)
+        value = low if low == high else f"between {low} and {high}"
+        answer += f" The game's value to {result.outline.player_name(0)} is {value}."
+    return answer
+
+
+def _gap(gap: float) -> str:
+    return f"no player can gain {f'more than {small(gap)} ' if gap else ''}by deviating"
+
+
+def _unit(outline: Outline) -> str:
+    return outline.sense.removesuffix("s")
+
+
+def _about(outline: Outline) -> Sentence:
+    shape = outline.shape
+    actions = " × ".join(f"{n:,}" for n in shape) if len(shape) <= _MAX_COLUMNS else f"up to {max(shape):,}"
+    size = f"{counted(len(shape), 'player')}, {actions} actions"
+    return Sentence(f"{outline.title[:300]} ({size})" if outline.title else size)
+
+
+def _players(
+    outline: Outline, certificate: Certificate, marginals: tuple[Floats, ...], bounds: Floats | None = None
+) -> Table:
+    headings = ["Player", f"Expected {_unit(outline)}", "Plays", "Best deviation", "Gain"]
+    headings += [] if bounds is None else ["Proved bound"]
+    rows = []
+    for i in largest(certificate.gains):
+        deviation = outline.action_name(i, certificate.deviations[i])
+        if certificate.recommendations is not None:
+            deviation += f" when told {outline.action_name(i, certificate.recommendations[i])}"
+        row = [outline.player_name(i), amount(certificate.values[i]), _mix(outline, i, marginals[i])]
+        row += [deviation if certificate.gains[i] else "none", small(certificate.gains[i])]
+        rows.append(row if bounds is None else [*row, small(bounds[i])])
+    omitted = len(outline.shape) - len(rows)
+    title = "The players who gain most by deviating" if omitted and certificate.gap else ""
+    return Table(title, headings, "<><<>>"[: len(headings)], rows, omitted)
+
+
+def _mix(outline: Outline, player: int, strategy: Floats, most: int = 3) -> str:
+    """A strategy in a few words: "stop (60%), go (40%)"."""
+    used = _used(strategy)
+    if len(used) == 1:
+        return outline.action_name(player, used[0])
+    shares = [f"{outline.action_name(player, a)} ({percent(strategy[a])})" for a in used[:most]]
+    return ", ".join(shares + [f"{len(used) - most:,} more"] * (len(used) > most))
+
+
+def _used(probabilities: Floats) -> list[int]:
+    """The positions that matter, likeliest first."""
+    count = np.count_nonzero(probabilities > _NEGLIGIBLE * probabilities.max())
+    return np.argsort(-probabilities.round(9), kind="stable")[:count].tolist()  # type: ignore[no-any-return]
+
+
+def _strategies(result: Result) -> Iterator[Block]:
+    """Both strategies of a Nash equilibrium, where the table of players had no room for them."""
+    for i, strategy in enumerate(result.marginals()):
+        if len(used := _used(strategy)) > 3:
+            rows = [(percent(strategy[a]), result.outline.action_name(i, a)) for a in used[:MAX_ROWS]]
+            yield Table(f"Strategy of {result.outline.player_name(i)}", ("", ""), "><", rows, len(used) - len(rows))
+
+
+def _profiles(result: Result, title: str, most: int = _LIKELIEST) -> Iterator[Block]:
+    outline, players = result.outline, range(len(result.outline.shape))
+    if len(players) > _MAX_COLUMNS or not (
+        isinstance(result.distribution, Profiles) or outline.profiles <= _MAX_TABULATED
+    ):
+        return
+    top = result.distribution.likeliest(most)
+    used = _used(top.probabilities)
+    rows = [
+        (percent(top.probabilities[k]), *(outline.action_name(i, top.actions[k, i]) for i in players)) for k in used
+    ]
+    if (rest := 1 - top.probabilities[used].sum()) >= 0.0005:
+        rows.append((percent(rest), "(all others)", *[""] * (len(players) - 1)))
+    yield Table(title, ("Chance", *map(outline.player_name, players)), ">" + "<" * len(players), rows)
+
+
+def _nash_equilibria(result: Result) -> Iterator[Block]:
+    if found := result.nash_equilibria:
+        outline = result.outline
+        rows = [[_mix(outline, i, pair[i], most=7) for i in range(2)] for pair in found[:_LIKELIEST]]
+        names = outline.player_name(0), outline.player_name(1)
+        yield Table("Nash equilibria that nashpy found", names, "<<", rows, len(found) - len(rows))
