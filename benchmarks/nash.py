@@ -45,16 +45,19 @@ def compare(table, name, costs, methods, budget, tolerance=None):
     both = np.stack([costs, -costs])
     ours, result = timed(lambda: games.solve(games.from_costs(both), "nash", tolerance=tolerance), budget)
     runs = [timed(lambda method=method: plain_lp(costs, method), budget) for method in methods]
-    theirs, value = min(run for run in runs if not np.isnan(run[1]))
-    lower, upper = result.value_bounds
+    x, y = result.marginals()
+    lower, upper = (costs @ y).min(), (x @ costs).max()
     assert result.status == "converged", name
-    assert lower - 1e-5 <= value <= upper + 1e-5, name
-    table.add(f"{name}, {inputs.size(costs.shape)}", theirs, ours)
+    assert upper - lower <= result.certificate.tolerances.sum(), name
+    right = [seconds for seconds, value in runs if lower - 1e-5 <= value <= upper + 1e-5]
+    note = "" if right else " (HiGHS's value is wrong)"
+    table.add(f"{name}, {inputs.size(costs.shape)}{note}", min(right or [seconds for seconds, _ in runs]), ours)
 
 
 def main(quick: bool = False):
     budget = 0.05 if quick else 0.5
-    games.solve(games.from_costs(inputs.zero_sum((9, 9))), "nash")
+    for costs in (inputs.zero_sum((500, 500)), [np.eye(300), -np.eye(300)]):  # loads every kernel
+        games.solve(games.from_costs(costs), "nash")
     with Comparison("Zero-sum, uniform, to 1e-6", "HiGHS interior point", target=10) as table:
         for seed in range(1 if quick else 2):
             costs = inputs.zero_sum((1000, 1000), seed)[0]
