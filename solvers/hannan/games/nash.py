@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hannan.core.arrays import Floats, Ints
-from hannan.core.jit import kernel, subroutine
+from hannan.core.arrays import Floats, Ints, read_only
+from hannan.core.jit import kernel
 from hannan.core.memory import require_memory
 from hannan.errors import InvalidInput
 from hannan.games.distributions import Mixture
@@ -20,7 +20,7 @@ from hannan.online.algorithms import Algorithm
 _ROUNDING = 2.0**-49
 _SLACK = 0.25  # of the default tolerance: a sum may stray this far, which a player's gain could then do twice
 _GLANCE = 64  # profiles that settle it for most games
-_GLANCE_ROUNDING = 1e-4
+_GLANCE_ROUNDING = 1e-4  # lenient, since the glance comes before the game's units are known
 
 
 def is_constant_sum(game: Game) -> bool:
@@ -28,9 +28,10 @@ def is_constant_sum(game: Game) -> bool:
     if len(game.shape) != 2:
         return False
     dense = game.dense()
-    return _may_be_opposed(dense.flat, max(1, dense.outline.profiles // _GLANCE)) and (
-        _exchange_rate(dense.flat, dense_units(dense)) > 0
-    )
+    glance = _glance(dense.flat)
+    if not _is_level(glance, glance, _slope(glance), _GLANCE_ROUNDING, 0.0):
+        return False
+    return _exchange_rate(dense.flat, dense_units(dense)) > 0
 
 
 def require_constant_sum(task: Task) -> float:
@@ -97,49 +98,43 @@ class _Matrix:
 
 
 def _exchange_rate(flat: Floats, units: Units) -> float:
-    return _fit_rate(flat, _SLACK * units.tolerances(None))
-
-
-@kernel
-def _may_be_opposed(flat: Floats, stride: int) -> bool:
-    """A lenient test on a few profiles, which needs no units."""
-    rate, anchor = _slope(flat, stride)
-    return _is_level(flat, stride, max(rate, 0.0), anchor, _GLANCE_ROUNDING, 0.0)
-
-
-@kernel
-def _fit_rate(flat: Floats, slacks: Floats) -> float:
     """The rate r > 0 at which r·first + second is constant, or 0."""
-    fitted, anchor = _slope(flat, 1)
-    for rate in (1.0, fitted):
-        if rate > 0 and _is_level(flat, 1, rate, anchor, _ROUNDING, min(rate * slacks[0], slacks[1])):
-            return rate
-    return 0.0
+    glance, (first_slack, second_slack) = _glance(flat), _SLACK * units.tolerances(None)
+    if _is_level(flat, glance, 1.0, _ROUNDING, min(first_slack, second_slack)):
+        return 1.0
+    rate = _slope(flat)
+    return rate if rate > 0 and _is_level(flat, glance, rate, _ROUNDING, min(rate * first_slack, second_slack)) else 0.0
 
 
-@subroutine
-def _slope(flat: Floats, stride: int) -> tuple[float, int]:
-    """The rate between the first player's two extremes, and the profile where its number is rounded least."""
+def _glance(flat: Floats) -> Floats:
+    """A few profiles from all over the game."""
+    return read_only(flat[:, :: flat.shape[1] // _GLANCE | 1].copy())
+
+
+@kernel
+def _slope(flat: Floats) -> float:
+    """The rate between the first player's two extremes, or 0 if it is not positive."""
     first, second = flat[0], flat[1]
-    low = high = anchor = 0
-    least, greatest, smallest = first[0], first[0], abs(first[0])
-    for profile in range(0, len(first), stride):
-        value = first[profile]
-        if value < least:
-            low, least = profile, value
-        if value > greatest:
-            high, greatest = profile, value
-        if abs(value) < smallest:
-            anchor, smallest = profile, abs(value)
-    return ((second[low] - second[high]) / (greatest - least) if greatest > least else 0.0), anchor
+    low = high = 0
+    for profile in range(len(first)):
+        if first[profile] < first[low]:
+            low = profile
+        if first[profile] > first[high]:
+            high = profile
+    return max(float(second[low] - second[high]) / float(first[high] - first[low]), 0.0) if low != high else 0.0
 
 
-@subroutine
-def _is_level(flat: Floats, stride: int, rate: float, anchor: int, rounding: float, slack: float) -> bool:
+@kernel
+def _is_level(flat: Floats, glance: Floats, rate: float, rounding: float, slack: float) -> bool:
+    """Whether r·first + second stays near what it is at the profile, of those glanced at, that is rounded least."""
+    own, other = glance[0, 0], glance[1, 0]
+    for profile in range(glance.shape[1]):
+        if abs(glance[0, profile]) < abs(own):
+            own, other = glance[0, profile], glance[1, profile]
+    slack += rounding * (rate * abs(own) + abs(other))
     first, second = flat[0], flat[1]
-    slack += rounding * (rate * abs(first[anchor]) + abs(second[anchor]))
-    for profile in range(0, len(first), stride):
-        stray = rate * (first[profile] - first[anchor]) + (second[profile] - second[anchor])
-        if abs(stray) > slack + rounding * (rate * abs(first[profile]) + abs(second[profile])):
-            return False
-    return True
+    strays = 0
+    for profile in range(len(first)):
+        stray = rate * (first[profile] - own) + (second[profile] - other)
+        strays += abs(stray) > slack + rounding * (rate * abs(first[profile]) + abs(second[profile]))
+    return strays == 0

@@ -8,7 +8,7 @@ from hannan.core.arrays import Floats, Ints, read_only
 from hannan.core.driver import Driver
 from hannan.core.jit import kernel
 
-_LARGE = 250  # with fewer actions a side, dense pivots are quicker whatever the entries
+_LARGE = 200  # with fewer actions a side, dense pivots are quicker whatever the entries
 _SPARSE = 3  # entries an action; with more, HiGHS's factors fill in
 
 
