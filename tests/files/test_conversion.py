@@ -1,7 +1,9 @@
 import csv
 import io
 import json
+import random
 import zipfile
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -11,12 +13,13 @@ from hannan.core.files import FORMATS, Source
 from hannan.errors import InvalidInput, TooLarge
 from hannan.games.files.answers import distribution_document
 
+EXAMPLES = Path(__file__).parents[2] / "examples"
 NAMES = ["007", "NA", "Zoë", "=1+1", "-x", "'=", "# 1", 'a "b", c;', "two\nlines", "@x", "1,5", "total"]
 
 
 def awkward_game():
-    random = np.random.default_rng(0)
-    costs = random.standard_normal((3, len(NAMES), 2, 1)) * 10.0 ** random.integers(-300, 140, (3, len(NAMES), 2, 1))
+    draw = np.random.default_rng(0)
+    costs = draw.standard_normal((3, len(NAMES), 2, 1)) * 10.0 ** draw.integers(-300, 140, (3, len(NAMES), 2, 1))
     costs[0, :4, 0, 0] = 0.1 + 0.2, 5e-324, 2.0**63, 1.234
     actions = [NAMES, ["1", "2"], ["only"]]
     return games.from_costs(costs, title='Köln, "East"', players=["=a", "cost cutter", "3"], actions=actions)
@@ -73,6 +76,29 @@ def test_a_compact_game_expands_only_where_it_fits(tmp_path):
         games.write(games.auction("all-pay", [1] * 30, range(10)), tmp_path / "large.csv")
     with pytest.raises(InvalidInput, match="must end in one of json, nfg"):
         games.write(small, tmp_path / "small.doc")
+
+
+@pytest.mark.parametrize("format", FORMATS)
+def test_a_file_without_an_ending_is_known_by_its_content(format, tmp_path):
+    games.write(games.from_payoffs([[1, 2]]), tmp_path / "game", format)
+    assert games.read(tmp_path / "game", "payoffs").array.tolist() == [[1, 2]]
+
+
+@pytest.mark.parametrize("path", sorted(EXAMPLES.glob("[cinv]*")), ids=lambda path: path.name)
+def test_damaged_files_give_a_game_or_a_clean_error(path):
+    pieces = [bytes([byte]) for byte in b'",;#\n\t 0-.[]{}\0\xff'] + [b"", b"9" * 30, b"\n\n"]
+    draw = random.Random(0)
+    refused = 0
+    for _ in range(300):
+        data = bytearray(path.read_bytes())
+        for _ in range(draw.randint(1, 4)):
+            at = draw.randrange(len(data) + 1)
+            data[at : at + draw.choice([0, 1, 1, 1, 5, 60])] = draw.choice(pieces)
+        try:
+            games.read(Source(path.name, bytes(data)), "costs" if path.suffix == ".npy" else None)
+        except InvalidInput:
+            refused += 1
+    assert refused
 
 
 def saved(save, name, *arrays, **named):
@@ -146,6 +172,7 @@ def test_answers_in_every_form_and_back(source):
         ("a.json", '{"joints": []}', "did you mean 'joint'"),
         ("a.json", '{"weights": [1]}', "strategies: is missing"),
         ("a.json", '{"actions": [[0, 0.5]], "probabilities": [1]}', r"actions\[0\]\[1\]"),
+        ("a.csv", ",go,stpo\nstop,1,0\ngo,0,0", "has no column for the action 'stop'"),
         ("a.csv", "0,0,0\n0,1,0\n0,0,0", "is 3×3, but the game is 2×2"),
     ],
 )

@@ -33,6 +33,7 @@ def workbook(*sheets, at=(0, 0)):
         'Exported,today\nBy,me\n\n, NA, Zoë,\n007, 1/2, "-1,234.5",\n# checked\nb, $2, 2.5E-1,',
         "\tNA\tZoe\u0308\r007\t.5\t-1234.5\rb\t2.\t0.25",
         'A title of many words\n""  NA  Zoë\n007 0.5±0.1 -1,234.5\nb   2       0.25\n',
+        "```csv\n,NA,Zoë\n007,0.5,-1234.5\nb,2,0.25\n```",
         "sep=|\n|NA|Zoë\n007|0.5|-1234.5\nb|2|0.25\n",
     ],
 )
@@ -101,7 +102,7 @@ def test_headers_in_a_comment_or_without_a_corner():
 
 
 def test_a_workbook_keeps_text_as_text_and_real_row_numbers():
-    sheet = read_sheet(workbook([["Title"], [], ["", "NA", 7], ["007", 1.234, "0,5"]], [], at=(1, 2)))
+    sheet = read_sheet(workbook([["Title"], [], ["", "NA", 7], ["007", 1.234, "0,5"]], [], [["Read me"]], at=(1, 2)))
     assert sheet.rows[0] == ["", "NA", "7"]
     assert (sheet.rows[1][0], sheet.notes, sheet.place(1, 2)) == ("007", ["Title"], "row 5, column 5")
     assert sheet.numbers([1], [1, 2]).tolist() == [[1.234, 0.5]]

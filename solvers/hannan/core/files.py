@@ -17,7 +17,7 @@ MAX_BYTES = 2**31
 
 TABLE_FORMATS = ("csv", "tsv", "xlsx")
 FORMATS = ("json", "nfg", "npy", "npz", *TABLE_FORMATS)
-_OPENINGS = {b"{": "json", b"[": "json", b"NFG": "nfg", b"\x93NUMPY": "npy"}
+_OPENINGS = {b"{": "json", b"[": "json", b"NFG": "nfg", b"\x93NUMPY": "npy", b"PK\3\4": "xlsx", b"\xd0\xcf\x11": "xlsx"}
 
 
 @dataclass(frozen=True)
@@ -30,9 +30,12 @@ class Source:
     @property
     def format(self) -> str:
         """One of FORMATS, by the name's ending or, failing that, the first bytes."""
+        if named := format_of(self.name):
+            return named
         opening = self.data[:256].removeprefix(BOM_UTF8).lstrip()
-        by_content = (format for start, format in _OPENINGS.items() if opening.startswith(start))
-        return format_of(self.name) or next(by_content, "csv")
+        if opening.startswith(b"PK\3\4") and b".npy" in opening:
+            return "npz"
+        return next((format for start, format in _OPENINGS.items() if opening.startswith(start)), "csv")
 
     def text(self) -> str:
         try:

@@ -113,7 +113,7 @@ def read_sheet(
 def _is_comment(cells: list[str], separator: str) -> bool:
     """A name such as "#1", with more cells after it, starts no comment."""
     first = cells[0]
-    if not first.startswith("#"):
+    if not first.startswith(("#", "```")):  # the fence around a table pasted from Markdown
         return False
     return separator == " " or not any(cells[1:]) or (separator != "" and first.startswith("# "))
 

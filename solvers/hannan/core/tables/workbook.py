@@ -10,7 +10,7 @@ from hannan.core.archives import open_archive
 from hannan.core.documents import suggestion
 from hannan.core.files import Source
 from hannan.core.memory import require_memory
-from hannan.core.tables.numerals import Stored
+from hannan.core.tables.numerals import Stored, is_number
 from hannan.core.tables.text import Row
 from hannan.errors import InvalidInput, TooLarge
 
@@ -31,12 +31,17 @@ def split_workbook(source: Source, name: str | None) -> list[Row]:
             raise InvalidInput("sheet", f"there is no {name!r}; {suggestion(name, book.sheet_names)}")
         sheets = [book.get_sheet_by_name(each, load_merged_cells=False) for each in ([name] if name else shown)]
         used = [sheet for sheet in sheets if sheet.height]
+        used = [sheet for sheet in used if not _is_remarks(sheet)] or used
         if len(used) > 1:
             names = ", ".join(repr(sheet.name) for sheet in used[:12])
             raise InvalidInput("", f"has several sheets ({names}); choose one, as in sheet={used[0].name!r}")
         return _rows(used[0]) if used else []
     except CalamineError as error:
         raise InvalidInput("", f"is not a workbook that can be read: {error}") from None
+
+
+def _is_remarks(sheet: CalamineSheet) -> bool:
+    return sheet.width == 1 and sheet.height < 1000 and not any(is_number(cells[-1]) for _, cells in _rows(sheet))
 
 
 def _rows(sheet: CalamineSheet) -> list[Row]:

@@ -78,13 +78,21 @@ def _from_matrix(sheet: Sheet, outline: Outline) -> Floats:
         raise InvalidInput("", f"is {sheet.height}×{sheet.width}, but the game is {height}×{width}")
     rows, columns = list(range(header, sheet.height)), list(range(labels, sheet.width))
     if outline.actions and labels:
-        rows = _by_name({sheet.rows[i][0]: i for i in rows}, outline.actions[0]) or rows
+        rows = [rows[k] for k in _by_name([sheet.rows[i][0] for i in rows], outline.actions[0], "row")]
     if outline.actions and header and len(outline.shape) == 2:
-        columns = _by_name({sheet.rows[0][j]: j for j in columns}, outline.actions[1]) or columns
+        columns = [columns[k] for k in _by_name(sheet.rows[0][labels:], outline.actions[1], "column")]
     return np.reshape(sheet.numbers(rows, columns), outline.shape)
 
 
-def _by_name(lines: dict[str, int], actions: tuple[str, ...]) -> list[int] | None:
-    folded = {name.casefold(): line for name, line in lines.items()}
-    wanted = [name.casefold() for name in actions]
-    return [folded[name] for name in wanted] if sorted(folded) == sorted(wanted) else None
+def _by_name(labels: list[str], actions: tuple[str, ...], of: str) -> list[int]:
+    """The position of each action among the labels. Labels that share no name with the game stay in order."""
+    given, wanted = [label.casefold() for label in labels], [name.casefold() for name in actions]
+    lines = {label: line for line, label in enumerate(given)}
+    if given == wanted or lines.keys().isdisjoint(wanted):
+        return list(range(len(given)))
+    for name in actions:
+        if name.casefold() not in lines:
+            raise InvalidInput("", f"has no {of} for the action {name[:40]!r}")
+    if len(lines) < len(given):
+        raise InvalidInput("", f"has repeated names, so each {of} must be in the game's order")
+    return [lines[name] for name in wanted]

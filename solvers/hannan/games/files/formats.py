@@ -7,7 +7,7 @@ from hannan.core.files import FORMATS, TABLE_FORMATS, FilePath, Source, format_o
 from hannan.errors import InvalidInput
 from hannan.games.files.json import from_document, to_document
 from hannan.games.files.options import ReadOptions
-from hannan.games.model import Game
+from hannan.games.model import Game, require_game
 
 
 def read(
@@ -59,9 +59,7 @@ def write(game: Game, path: FilePath, format: str | None = None) -> None:
     if chosen not in FORMATS:
         place = "format" if format else os.fspath(path)
         raise InvalidInput(place, f"must {'be' if format else 'end in'} one of {', '.join(FORMATS)}")
-    if not isinstance(game, Game):
-        raise InvalidInput("game", f"must be a game, not a {type(game).__name__}")
-    save(path, _encode(game, chosen))
+    save(path, _encode(require_game(game), chosen))
 
 
 def _encode(game: Game, format: str) -> bytes:
