@@ -11,6 +11,7 @@ import psutil
 import pytest
 
 from hannan.core import isolation
+from hannan.core.driver import Driver
 from hannan.errors import Cancelled
 
 
@@ -60,7 +61,7 @@ def test_cancelling_kills_the_worker():
     worker, cancel = call("os:getpid"), threading.Event()
     threading.Timer(0.05, cancel.set).start()
     with pytest.raises(Cancelled):
-        call("time:sleep", 600, cancelled=cancel.is_set)
+        call("time:sleep", 600, poll=lambda: Driver(cancel=cancel).proceed("waiting"))
     assert not psutil.pid_exists(worker)
 
 

@@ -2,10 +2,9 @@
 
 import contextlib
 import logging
+import sys
 from collections.abc import Iterator
 from typing import Any
-
-import click
 
 from hannan import bwk, games, ranking
 from hannan.games.model import Game
@@ -37,7 +36,7 @@ class _CompilingNotice(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         if not self.said:
             self.said = True
-            click.echo("Compiling for this machine. It takes some seconds, and later runs reuse it.", err=True)
+            print("Compiling for this machine. It takes some seconds, and later runs reuse it.", file=sys.stderr)
 
 
 @contextlib.contextmanager

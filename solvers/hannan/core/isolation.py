@@ -18,8 +18,6 @@ import time
 from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 
-from hannan.errors import Cancelled
-
 Value = TypeVar("Value")
 
 MAX_WORKERS = 4
@@ -124,34 +122,31 @@ def preload(*modules: str) -> None:
                 worker.send(f"{__name__}:_load", module)
 
 
-def call(function: str, *arguments: object, seconds: float, cancelled: Callable[[], bool] = lambda: False) -> Any:
+def call(function: str, *arguments: object, seconds: float, poll: Callable[[], object] = lambda: None) -> Any:
     """Return `function(*arguments)` from a worker. It is named "module:function", so only the worker imports it.
 
-    Raises WorkerFailed unless it returns within `seconds` of being imported, and Cancelled once `cancelled()`.
+    Raises WorkerFailed unless it returns within `seconds` of being imported. `poll` is called often meanwhile; if it
+    raises, the worker is killed.
     """
+    poll()
     while not _pool.slots.acquire(timeout=_POLL_SECONDS):
-        _mind(cancelled)
+        poll()
     with _pool.worker() as worker:
-        succeeded, value = _wait(worker.send(f"{__name__}:_load", function.partition(":")[0]), START_SECONDS, cancelled)
+        succeeded, value = _wait(worker.send(f"{__name__}:_load", function.partition(":")[0]), START_SECONDS, poll)
         if succeeded:
-            succeeded, value = _wait(worker.send(function, *arguments), seconds, cancelled)
+            succeeded, value = _wait(worker.send(function, *arguments), seconds, poll)
     if not succeeded:
         raise WorkerFailed(value)
     return value
 
 
-def _wait(reply: "queue.SimpleQueue[Value]", seconds: float, cancelled: Callable[[], bool]) -> Value:
+def _wait(reply: "queue.SimpleQueue[Value]", seconds: float, poll: Callable[[], object]) -> Value:
     deadline = time.monotonic() + seconds
     while time.monotonic() < deadline:
-        _mind(cancelled)
+        poll()
         with contextlib.suppress(queue.Empty):
             return reply.get(timeout=_POLL_SECONDS)
     raise WorkerFailed(f"took more than {seconds:g} s")
-
-
-def _mind(cancelled: Callable[[], bool]) -> None:
-    if cancelled():
-        raise Cancelled("the computation was cancelled")
 
 
 def _leave_to_parent() -> None:

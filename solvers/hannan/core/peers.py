@@ -23,10 +23,9 @@ class Peer:
         isolation.preload(self.module)
 
     def ask(self, function: str, driver: Driver, *arguments: object) -> Any:
-        """Call one of the module's functions. Raises WorkerFailed."""
-        driver.proceed("cross-checking")
+        """Call one of the module's functions. Raises WorkerFailed, or Cancelled if the driver is."""
         target = f"{self.module}:{function}"
-        return isolation.call(target, *arguments, seconds=CHECK_SECONDS, cancelled=lambda: driver.cancelled)
+        return isolation.call(target, *arguments, seconds=CHECK_SECONDS, poll=lambda: driver.proceed("cross-checking"))
 
     def check(self, subject: str, function: str, driver: Driver, *arguments: object) -> Check:
         """The check made by one of the module's functions, which returns an Opinion."""

@@ -81,11 +81,12 @@ def bounds_view(bounds: Bounds) -> Iterator[Block]:
     quantity = named.get(bounds.quantity, f"the {unit} of {bounds.quantity}" if is_player else bounds.quantity)
     scope = f"{_CONCEPTS[bounds.concept]} equilibria"
     scope += f" with a gap of up to {small(bounds.epsilon)}" if bounds.epsilon else ""
-    lowest, highest = amount(bounds.lowest), amount(bounds.highest)
+    objectives = [end.objective for end in (bounds.at_lowest, bounds.at_highest) if end.objective]
+    lowest, highest = (_value(objective.value, objective.tolerance) for objective in objectives)
     span = f"is {lowest}" if lowest == highest else f"ranges from {lowest} to {highest}"
     answer = f"Over all {scope}, {quantity} {span}."
     if bounds.status is not Status.CONVERGED:
-        ends = [amount(end.objective.bound) for end in (bounds.at_lowest, bounds.at_highest) if end.objective]
+        ends = [amount(objective.bound) for objective in objectives]
         answer = (
             f"Over all {scope}, {quantity} lies within {' to '.join(ends)}; the search reached {lowest} and {highest}."
         )
@@ -113,21 +114,26 @@ def _answer(result: Result) -> str:
     kind, gap = f"{_CONCEPTS[result.concept]} equilibrium", _gap(result.gap)
     converged, objective = result.status is Status.CONVERGED, result.objective
     if not converged:
-        answer = f"After {counted(result.rounds, 'round')}, {gap}: play is that close to a {kind}."
+        answer = f"After {counted(result.rounds, 'round')}, play is an approximate {kind}: {gap}."
         if objective:
             answer += f" Its {objective.name} is {amount(objective.value)}, and the bound {amount(objective.bound)}."
     elif objective:
         greatest = (result.select is Select.BEST) == (result.outline.sense is Sense.PAYOFFS)
         total = f"{'greatest' if greatest else 'least'} total {_unit(result.outline)}"
         aim = {Select.GINI: "greatest Gini impurity", Select.ENTROPY: "greatest entropy"}.get(result.select, total)
-        answer = f"Found the {kind} with the {aim}, {amount(objective.value)}: {gap}."
+        answer = f"Found the {kind} with the {aim}, {_value(objective.value, objective.tolerance)}: {gap}."
     else:
         answer = f"Found a {kind}: {gap}."
     if result.value_bounds:
-        low, high = map(amount, result.value_bounds)
+        low, high = (_value(bound, result.certificate.tolerances[0]) for bound in result.value_bounds)
         value = low if low == high else f"between {low} and {high}"
         answer += f" The game's value to {result.outline.player_name(0)} is {value}."
     return answer
+
+
+def _value(value: float, tolerance: float) -> str:
+    """A value, or 0 where only rounding keeps it from being that."""
+    return amount(value if abs(value) > 1e-6 * tolerance else 0)
 
 
 def _gap(gap: float) -> str:
@@ -155,7 +161,11 @@ def _players(
         deviation = outline.action_name(i, certificate.deviations[i])
         if certificate.recommendations is not None:
             deviation += f" when told {outline.action_name(i, certificate.recommendations[i])}"
-        row = [outline.player_name(i), amount(certificate.values[i]), _mix(outline, i, marginals[i])]
+        row = [
+            outline.player_name(i),
+            _value(certificate.values[i], certificate.tolerances[i]),
+            _mix(outline, i, marginals[i]),
+        ]
         row += [deviation if certificate.gains[i] else "none", small(certificate.gains[i])]
         rows.append(row if bounds is None else [*row, small(bounds[i])])
     omitted = len(outline.shape) - len(rows)

@@ -79,7 +79,7 @@ def check_optimum(answer: Answer, goal: Goal) -> Opinion:
             return Verdict.DISAGREED, f"at this gap the {goal.name} cannot pass {found.bound(gains):.12g}"
         optimum = found.bound(allowed)
         if goal.direction * (goal.bound - optimum) <= margin:
-            return Verdict.AGREED, f"its optimum is {optimum:.7g}, and ours {goal.value:.7g}"
+            return Verdict.AGREED, f"its optimum, {optimum:.7g}, bears out our bound, {goal.bound:.7g}"
         for witness in cleaned(found.joint):
             lead = goal.direction * (goal.bound - goal.at(witness))
             if lead > margin + found.doubt(witness) and all(player.allows(witness, goal.epsilon) for player in players):
