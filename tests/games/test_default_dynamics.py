@@ -48,10 +48,11 @@ def test_forbidden_profiles_do_not_loosen_the_tolerance(kind, concept):
         assert_solves(costs, concept, ordinary=3 * ordinary)
 
 
-def test_an_lp_finishes_dynamics_that_stall_and_says_so():
-    costs = np.random.default_rng(0).normal(size=(2, 12, 12))
+@pytest.mark.parametrize(("shape", "concept", "finish"), [((12, 12), "cce", "lemke-howson"), ((6, 6, 6), "ce", "lp")])
+def test_a_step_finishes_dynamics_that_stall_and_says_so(shape, concept, finish):
+    costs = np.random.default_rng(0).normal(size=(len(shape), *shape))
     costs -= 0.9999 * costs.mean(axis=0)
-    assert assert_solves(costs, "cce").finish == "lp"
+    assert assert_solves(costs, concept).finish == finish
 
 
 def test_a_game_of_mostly_ties_has_a_scale():

@@ -25,11 +25,12 @@ _SAMPLE = 256  # rounds of each epoch that are offered for re-weighting
 _SAMPLE_ENTRIES = 2**24
 _IDLE_EPOCHS = 3
 _SMALL_TABLE = 10**7
+_MOST_SWAPPING = 1000
 
 
 def run_dynamics(task: Task) -> Finding:
     """Predictive regret matching+ and its finishes, until an answer is certified. Returns the best one seen."""
-    run = Run(task, (_ALGORITHM,) * len(task.game.shape))
+    run = Run(_for_learners(task), (_ALGORITHM,) * len(task.game.shape))
     best: Finding | None = None
     for answer, finish in (_dense_attempts if isinstance(task.game, DenseGame) else _compact_attempts)(task, run):
         best = _better(best, Finding(answer, task.certify(answer), _ALGORITHM.value, run.rounds, finish=finish))
@@ -39,6 +40,14 @@ def run_dynamics(task: Task) -> Finding:
     return dataclasses.replace(best, rounds=run.rounds, trace=run.trace().ending(run.rounds, best.certificate.gap))
 
 
+def _for_learners(task: Task) -> Task:
+    """With thousands of actions a round of swaps outlasts any finish, so the learners only warm that up with a CCE."""
+    options = task.options
+    if options.concept is Concept.CE and options.limits.stops_at_tolerance and max(task.game.shape) > _MOST_SWAPPING:
+        return dataclasses.replace(task, options=dataclasses.replace(options, concept=Concept.CCE))
+    return task
+
+
 def _better(first: Finding | None, second: Finding) -> Finding:
     if first is None or second.is_certified:
         return second
@@ -46,23 +55,35 @@ def _better(first: Finding | None, second: Finding) -> Finding:
 
 
 def _dense_attempts(task: Task, run: Run) -> Iterator[Attempt]:
-    average, limit = exact_average(task), task.options.round_limit
+    """Stretches of dynamics, each about as long as the finish that follows it would take."""
+    average, limit, players = exact_average(task), task.options.round_limit, len(task.game.shape)
     if not task.options.limits.stops_at_tolerance:
         run.play(limit, average)
         yield average.distribution(), None
         return
-    stops = [_rounds_worth_an_lp(task, run)]
+
+    def dynamics(stop: int) -> Iterator[Attempt]:
+        if run.rounds == 0 or (run.rounds < stop and not task.is_at_limit(run.rounds)):
+            latest = run.play(min(stop, limit or stop), average, latest_may_settle=True)
+            if latest or (run.settled and run.task is task):
+                yield latest or average.distribution(), None
+
     if task.options.concept is Concept.CE:  # its rounds are slow, and a pure equilibrium would save them all
-        stops.insert(0, 1)
-    for stop in stops:
-        latest = run.play(min(stop, limit or stop), average, latest_may_settle=True)
-        if latest is not None or run.settled or stop == stops[-1] or task.is_at_limit(run.rounds):
-            yield latest or average.distribution(), None
-        if task.is_at_limit(run.rounds):
-            return
-        if stop == 1:
-            yield best_responses(task, run.players.strategies, patience=4 * len(task.game.shape)), "best-response"
-    yield _by_lp(task, average.distribution())
+        yield from dynamics(1)
+        if not task.is_at_limit(run.rounds) and (limit or math.inf) > _FIRST_ROUNDS:
+            yield best_responses(task, run.players.strategies, patience=4 * players), "best-response"
+    if players == 2:
+        yield from dynamics(min(_rounds_worth(10 * min(task.game.shape) * task.game.outline.profiles, run), 10_000))
+        if not task.is_at_limit(run.rounds):
+            from hannan.games.dynamics.lemke_howson import nash_equilibria
+
+            yield from ((answer, "lemke-howson") for answer in nash_equilibria(task))
+    sizes = [min(n, task.game.outline.profiles // n) for n in task.game.shape]
+    constraints = sum(n * n for n in sizes) // 4 if task.options.concept is Concept.CE else sum(sizes)
+    yield from dynamics(_rounds_worth(20 * constraints**3 + 30 * task.oracle.work, run))
+    if not task.is_at_limit(run.rounds):
+        yield _by_lp(task, average.distribution())
+    yield average.distribution(), None
 
 
 def _compact_attempts(task: Task, run: Run) -> Iterator[Attempt]:
@@ -103,12 +124,9 @@ def _compact_attempts(task: Task, run: Run) -> Iterator[Attempt]:
         yield _by_lp(task, answer)
 
 
-def _rounds_worth_an_lp(task: Task, run: Run) -> int:
-    """About as many rounds as take the time that the finishing LP would."""
-    profiles = task.game.outline.profiles
-    sizes = [min(n, profiles // n) for n in task.game.shape]
-    rows = sum(n * n for n in sizes) // 4 if task.options.concept is Concept.CE else sum(sizes)
-    return 200 + 20 * rows**3 // (run.work + 2000)
+def _rounds_worth(work: int, run: Run) -> int:
+    """About as many rounds as take this many operations, after the fixed cost of any finish."""
+    return 1 + (work + 10**6) // (run.work + 2000)
 
 
 def _by_lp(task: Task, hint: Distribution) -> Attempt:
