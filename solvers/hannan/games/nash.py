@@ -57,7 +57,7 @@ def solve_constant_sum(task: Task) -> Finding:
     entries = game.array[0] - offset
     entries *= game.sense.sign / unit
     target = float(min(task.tolerances[0], task.tolerances[1] / rate)) * (1 - 2 * _SLACK) / unit
-    saddle = find_saddle(_Matrix(entries, unit), target, task.options.limits, task.driver)
+    saddle = find_saddle(Matrix(entries, unit), target, task.options.limits, task.driver)
 
     answer = Mixture(np.ones(1), (saddle.x[None], saddle.y[None]))
     certificate = task.certify(answer)
@@ -74,7 +74,9 @@ def solve_constant_sum(task: Task) -> Finding:
 
 
 @dataclass(frozen=True, eq=False)
-class _Matrix:
+class Matrix:
+    """A MatrixGame that is stored whole."""
+
     entries: Floats
     unit: float
 

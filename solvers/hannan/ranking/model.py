@@ -1,8 +1,9 @@
 """The three kinds of results that agents are ranked by. In a table, NaN is a missing result."""
 
-import numbers
+import contextlib
+import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
@@ -17,10 +18,10 @@ MAX_AGENTS = 10_000
 
 # The first agent's share of a match, by the words that logs use for it.
 _SHARES = {
-    **dict.fromkeys(("left", "first", "a", "x", "home", "h", "white", "model_a", "win", "won", "w", "1-0"), 1.0),
-    **dict.fromkeys(("right", "second", "b", "y", "away", "black", "model_b", "loss", "lost", "l", "0-1"), 0.0),
-    **dict.fromkeys(("tie", "tied", "draw", "drawn", "d", "t", "=", "both", "neither", "tie_(bothbad)"), 0.5),
-    **dict.fromkeys(("both_bad", "equal", "1/2-1/2", "½-½", "0.5-0.5"), 0.5),
+    **dict.fromkeys(("left", "first", "a", "x", "home", "h", "white", "modela", "win", "won", "w", "1-0"), 1.0),
+    **dict.fromkeys(("right", "second", "b", "y", "away", "black", "modelb", "loss", "lost", "l", "0-1"), 0.0),
+    **dict.fromkeys(("tie", "tied", "draw", "drawn", "d", "t", "=", "both", "neither", "tiebothbad"), 0.5),
+    **dict.fromkeys(("bothbad", "equal", "1/2-1/2", "½-½", "0.5-0.5"), 0.5),
 }
 
 
@@ -99,16 +100,30 @@ def from_matches(matches: Iterable[Sequence[object]]) -> MatchLog:
     """
     if isinstance(matches, str) or not isinstance(matches, Iterable):
         raise InvalidInput("matches", "must be a list of (name, name, winner) rows")
-    index: dict[str, int] = {}
     rows = []
     for k, match in enumerate(matches):
         path = f"matches[{k}]"
         if not isinstance(match, list | tuple | np.ndarray) or len(match) not in (2, 3):
             raise InvalidInput(path, "must be (name, name, winner) or (winner, loser)")
         first, second = validate.names(match[:2], 2, path, "agents")
-        share = first_share(first, second, match[2], path) if len(match) == 3 else 1.0
-        rows.append((index.setdefault(first, len(index)), index.setdefault(second, len(index)), share))
-    return match_log(tuple(index), *np.array(rows).reshape(-1, 3).T)
+        rows.append((first, second, first if len(match) == 2 else "tie" if match[2] is None else str(match[2])))
+    return named_log(rows, lambda k: f"matches[{k}]", {})
+
+
+def named_log(rows: Sequence[tuple[str, str, str]], place: Callable[[int], str], words: dict[str, float]) -> MatchLog:
+    """From rows of (name, name, winner). `words` are this log's own spellings of shares, and `place` names a row."""
+    index = {name: i for i, name in enumerate(dict.fromkeys(name for row in rows for name in row[:2]))}
+    known: dict[tuple[str, str, str], tuple[int, int, float]] = {}
+    for k, row in enumerate(rows):
+        if row not in known:
+            first, second, winner = row
+            # An agent called A that didn't play in this match is a slip, not a word for the first side.
+            share = _first_share(first, second, winner, None if winner in index else words)
+            if share is None:
+                allowed = f"{first!r}, {second!r}, left, right, tie or a share from 0 to 1"
+                raise InvalidInput(place(k), f"the winner must be {allowed}, not {repr(winner) if winner else 'empty'}")
+            known[row] = index[first], index[second], share
+    return match_log(tuple(index), *np.array([known[row] for row in rows]).reshape(-1, 3).T)
 
 
 def match_log(agents: Sequence[str], first: ArrayLike, second: ArrayLike, shares: ArrayLike) -> MatchLog:
@@ -129,23 +144,29 @@ def match_log(agents: Sequence[str], first: ArrayLike, second: ArrayLike, shares
     return MatchLog(names, sides[0], sides[1], outcomes)
 
 
-def first_share(first: str, second: str, winner: object, path: str) -> float:
+def plain(word: str) -> str:
+    """A heading or a winner without letter case, blanks and the like."""
+    return re.sub(r"[\s_()]", "", word.casefold())
+
+
+def is_outcome(word: str) -> bool:
+    """Whether a word, such as "left" or "tie", names a match's outcome. A single letter could as well be a name."""
+    return len(word) > 1 and plain(word) in _SHARES
+
+
+def _first_share(first: str, second: str, winner: str, words: dict[str, float] | None) -> float | None:
     """What `winner` says that the first agent took from a match. An agent's name counts before any word."""
-    if winner is None:
-        return 0.5
-    if str(winner) in (first, second):
-        return float(str(winner) == first)
-    if isinstance(winner, numbers.Real) and 0 <= float(winner) <= 1:
-        return float(winner)
-    word = str(winner).strip().casefold()
-    if word in (first.casefold(), second.casefold()):
-        return float(word == first.casefold())
-    share = _SHARES.get(word.replace(" ", "_"))
-    if share is None:
-        raise InvalidInput(
-            path, f"the winner must be {first!r}, {second!r}, left, right, tie or a share from 0 to 1, not {winner!r}"
-        )
-    return share
+    if winner in (first, second):
+        return float(winner == first)
+    if words is None:
+        return None
+    word = plain(winner)
+    if word in (plain(first), plain(second)):
+        return float(word == plain(first))
+    with contextlib.suppress(ValueError):
+        if word not in words and 0 <= float(word) <= 1:
+            return float(word)
+    return words.get(word, _SHARES.get(word))
 
 
 def _pair_table(kind: Kind, table: ArrayLike, path: str, agents: object, lower_is_better: bool) -> PairTable:
@@ -158,7 +179,8 @@ def _pair_table(kind: Kind, table: ArrayLike, path: str, agents: object, lower_i
 def _with_gaps(table: ArrayLike, path: str) -> Floats:
     """A checked table of numbers, in which NaN, None and masked entries have become NaN."""
     try:
-        values = np.ma.filled(np.ma.array(table, dtype=np.float64), np.nan)
+        values = np.array(table, dtype=np.float64)
+        np.copyto(values, np.nan, where=getattr(table, "mask", False) if isinstance(table, np.ndarray) else False)
     except (ValueError, TypeError, OverflowError):
         values = as_floats(table, path)  # which names the fault
     as_floats(np.where(np.isnan(values), 0, values), path, ndim=2)

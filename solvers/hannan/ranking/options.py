@@ -18,6 +18,13 @@ class TaskScale(StrEnum):
     NONE = "none"
 
 
+class Axis(StrEnum):
+    """Where a table lists its agents."""
+
+    ROWS = "rows"
+    COLUMNS = "columns"
+
+
 class Layout(TypedDict, total=False):
     """How to read a file, where its header doesn't say. These stay on the side that reads it.
 

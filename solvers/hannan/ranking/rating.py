@@ -1,17 +1,34 @@
 """`rank`: turn results into a zero-sum game, solve it, and rate every agent against its equilibrium."""
 
-import os
+import dataclasses
 import threading
 from typing import Unpack
 
-from hannan.core.driver import OnProgress
-from hannan.ranking.model import Results
-from hannan.ranking.options import DEFAULT_RESAMPLES, Layout
-from hannan.ranking.results import Ranking
+import numpy as np
+
+from hannan.core.arrays import Floats
+from hannan.core.driver import Driver, OnProgress
+from hannan.core.files import FilePath
+from hannan.games.model import from_payoffs
+from hannan.games.options import RELATIVE_TOLERANCE, Select, SolveOptions
+from hannan.games.results import Objective
+from hannan.games.selection.spread.measures import MEASURES
+from hannan.games.selection.spread.selecting import select_spread
+from hannan.games.task import Task
+from hannan.ranking.bootstrap import Resampler, resample
+from hannan.ranking.contest import Contest, Tally, match_contest, pair_contest, task_contest
+from hannan.ranking.filling import listed
+from hannan.ranking.model import Kind, MatchLog, PairTable, Results
+from hannan.ranking.options import DEFAULT_RESAMPLES, Layout, RankOptions
+from hannan.ranking.reading import as_results
+from hannan.ranking.results import Ranking, Standing, TaskWeight
+
+_DIGITS = 7  # weights that agree this far are tied
+_FEW_MATCHES = 5
 
 
 def rank(
-    results: Results | str | os.PathLike[str],
+    results: Results | FilePath,
     *,
     task_scale: str = "range",
     resamples: int = DEFAULT_RESAMPLES,
@@ -35,4 +52,110 @@ def rank(
         progress: called with a Progress up to twenty times a second.
         cancel: setting it from another thread raises Cancelled in this one.
     """
-    raise NotImplementedError("ranking")
+    options = RankOptions.checked(task_scale, resamples, confidence, seed, tolerance, time_limit)
+    results = as_results(results, layout)
+    driver = Driver(options.time_limit, progress, cancel)
+    if isinstance(results, MatchLog):
+        tally = Tally.of(results)
+        return _with_chance(_rate(match_contest(results, tally), options, driver), tally, options, driver)
+    contest = pair_contest(results) if isinstance(results, PairTable) else task_contest(results, options.task_scale)
+    return _rate(contest, options, driver)
+
+
+def _rate(contest: Contest, options: RankOptions, driver: Driver) -> Ranking:
+    game, rows, columns = contest.game, contest.rows, contest.columns
+    request = SolveOptions.checked("nash", "entropy", tolerance=options.tolerance)
+    task = Task.of(from_payoffs(np.stack([game, -game])), request, driver)
+    finding = select_spread(task)
+    (mixture, opposition), objective = finding.distribution.marginals(), finding.objective
+    assert objective is not None
+    if contest.kind is not Kind.TASKS:  # both sides are the same agents, with the same mixture
+        entropy = MEASURES[Select.ENTROPY]
+        opposition, value = mixture, entropy.spread(entropy.concentration(mixture))
+        objective = Objective(objective.name, value, objective.bound / 2, objective.tolerance)
+
+    earnings = game @ opposition
+    ratings = earnings - mixture @ earnings
+    gap = max(0.0, float(ratings.max()), float(mixture @ earnings - (mixture @ game).min()))
+    tolerance = float(task.tolerances.min())
+    ratings[np.abs(ratings) <= min(tolerance, task.units.tolerances(None).min())] = 0
+    ratings, weights, task_weights = ratings[rows.groups], rows.split(mixture), columns.split(opposition)
+    order = np.lexsort((-contest.means, -weights.round(_DIGITS), -ratings))
+
+    table, observed = game[np.ix_(rows.groups[order], columns.groups)], contest.observed[order]
+    across, tasks = order, []
+    if contest.kind is Kind.TASKS:
+        across = np.argsort(-task_weights.round(_DIGITS), kind="stable")
+        tasks = [TaskWeight(contest.tasks[t], float(task_weights[t])) for t in across]
+        tasks += [TaskWeight(name, 0.0) for name in contest.idle_tasks]
+    idle = (0, 0), (0, len(contest.idle_tasks))
+    return Ranking(
+        kind=contest.kind,
+        ranking=tuple(
+            Standing(contest.agents[i], float(ratings[i]), float(weights[i]), float(contest.means[i])) for i in order
+        ),
+        tasks=tuple(tasks),
+        table=np.pad(table[:, across], idle),
+        observed=np.pad(observed[:, across], idle),
+        status=driver.status(gap <= tolerance and objective.is_optimal),
+        gap=gap,
+        tolerance=tolerance,
+        objective=objective,
+        resamples=0,
+        confidence=options.confidence,
+        notes=tuple(contest.notes),
+        seconds=driver.seconds,
+    )
+
+
+def _with_chance(ranking: Ranking, tally: Tally, options: RankOptions, driver: Driver) -> Ranking:
+    """A log's ranking with its counts of matches, its intervals, and notes on what chance may have decided."""
+    played = ranking.observed.sum(axis=1)
+    standings = [dataclasses.replace(s, matches=int(n)) for s, n in zip(ranking.ranking, played, strict=True)]
+    done = 0
+    if options.resamples and driver.remaining > 0:
+        outcomes = resample(Resampler.of(tally, options.seed), options.resamples, driver)
+        position = {name: i for i, name in enumerate(tally.agents)}
+        standings = _with_intervals(standings, outcomes[:, :, [position[s.name] for s in standings]], options)
+        done = len(outcomes)
+    notes = _doubts(standings, ranking.observed, options.confidence)
+    if done < options.resamples:
+        notes.append(f"Time ran out after {done:,} of {options.resamples:,} resamples.")
+    return dataclasses.replace(
+        ranking,
+        ranking=tuple(standings),
+        status=ranking.status if done == options.resamples else driver.status(False),
+        resamples=done,
+        notes=(*ranking.notes, *notes),
+        seconds=driver.seconds,
+    )
+
+
+def _with_intervals(standings: list[Standing], outcomes: Floats, options: RankOptions) -> list[Standing]:
+    """Percentile intervals, stretched to hold the estimate, which the prior can leave just outside."""
+    best = outcomes[:, 0] >= -RELATIVE_TOLERANCE
+    outcomes[:, 0][best] = 0
+    estimates = np.array([[s.rating for s in standings], [s.weight for s in standings]])
+    low, high = np.quantile(outcomes, [(1 - options.confidence) / 2, (1 + options.confidence) / 2], axis=0)
+    ratings, weights = np.stack([np.minimum(low, estimates), np.maximum(high, estimates)], axis=2).tolist()
+    return [
+        dataclasses.replace(s, rating_interval=tuple(rating), weight_interval=tuple(weight), top_share=share)
+        for s, rating, weight, share in zip(standings, ratings, weights, best.mean(axis=0).tolist(), strict=True)
+    ]
+
+
+def _doubts(standings: list[Standing], matches: Floats, confidence: float) -> list[str]:
+    """A contender is among the best, or often so in resamples. Without resamples, anyone may be one."""
+    weighted = np.array([s.weight > 0 for s in standings])
+    contending = weighted | [s.top_share is None or s.top_share > 1 - confidence for s in standings]
+    deciding = np.outer(weighted, contending)
+    thin = np.argwhere(np.triu(deciding | deciding.T, 1) & (matches < _FEW_MATCHES))
+    notes = []
+    if len(thin):
+        pairs = [f"{standings[i].name} – {standings[j].name} ({matches[i, j]:.0f})" for i, j in thin[:4]]
+        rests = f"The top of the ranking rests on pairs that met fewer than {_FEW_MATCHES} times"
+        notes.append(f"{rests}: {listed(pairs, total=len(thin))}.")
+    shaky = [f"{s.name} ({s.top_share:.0%})" for s in standings if s.weight > 0 and (s.top_share or 0) < confidence]
+    if shaky and standings[0].top_share is not None:
+        notes.append(f"These agents have weight, but are among the best in only some resamples: {listed(shaky)}.")
+    return notes

@@ -1,0 +1,69 @@
+"""Ranking 59 and 500 agents: from a table beside OpenSpiel's Nash averaging, and from a log with its bootstrap."""
+
+import sys
+
+import numpy as np
+
+from benchmarks.harness import Comparison, duration, timed
+from hannan import ranking
+
+
+def win_rates(agents, cycles, seed=0):
+    """Each agent has a strength, and each pair a random edge of size `cycles` that no strength explains."""
+    random = np.random.default_rng(seed)
+    strengths, edges = random.standard_normal(agents), random.standard_normal((agents, agents))
+    return 1 / (1 + np.exp(strengths - strengths[:, None] + cycles * (edges - edges.T)))
+
+
+def match_log(agents, matches, seed=0):
+    """Random pairs, of whose matches a fifth are ties."""
+    random = np.random.default_rng(seed)
+    first = random.integers(agents, size=matches)
+    second = (first + random.integers(1, agents, size=matches)) % agents
+    won = random.random(matches) < win_rates(agents, 0.3)[first, second]
+    shares = np.where(random.random(matches) < 0.2, 0.5, won)
+    return ranking.match_log([f"agent {i}" for i in range(agents)], first, second, shares)
+
+
+def ranked(results, **options):
+    result = ranking.rank(results, **options)
+    assert result.status == "converged"
+    return result
+
+
+def nash_averaging(rates):
+    import pyspiel
+    from open_spiel.python.algorithms import nash_averaging
+
+    advantages = rates - 0.5
+    return nash_averaging.nash_averaging(pyspiel.create_matrix_game(advantages, -advantages))[1].ravel()
+
+
+def tables(sizes):
+    nash_averaging(win_rates(4, 1))
+    ranked(ranking.from_win_rates(win_rates(100, 5)))
+    with Comparison("Ranking from a table of win rates", "OpenSpiel") as table:
+        for agents in sizes:
+            for name, cycles in (("mostly ordered", 0.3), ("mostly cyclic", 5)):
+                rates = win_rates(agents, cycles)
+                ours, result = timed(lambda rates=rates: ranked(ranking.from_win_rates(rates)), 0.3)
+                theirs, ratings = timed(lambda rates=rates: nash_averaging(rates), 0.3)
+                assert np.abs([result[str(i + 1)].rating for i in range(agents)] - ratings).max() < 1e-3
+                table.add(f"{agents} agents, {name}", theirs, ours)
+
+
+def logs(sizes):
+    print("\n### Ranking from a match log\n\n| Input | Ratings alone | With 200 resamples |\n|---|--:|--:|")
+    for agents, matches in sizes:
+        log = match_log(agents, matches)
+        times = [timed(lambda log=log, n=n: ranked(log, resamples=n), 0.3)[0] for n in (0, 200)]
+        print(f"| {agents} agents, {matches:,} matches | {' | '.join(map(duration, times))} |", flush=True)
+
+
+def main(quick: bool = False):
+    tables([59] if quick else [59, 500])
+    logs([(59, 9_000), (500, 100_000), *([] if quick else [(500, 10_000), (500, 1_000_000)])])
+
+
+if __name__ == "__main__":
+    main("--quick" in sys.argv)

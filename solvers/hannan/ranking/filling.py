@@ -1,0 +1,109 @@
+"""Copies and missing results. Tables here hold 0 where `observed`, the evidence behind each cell, is 0."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hannan.core.arrays import Floats, Ints
+from hannan.errors import InvalidInput
+
+_LISTED = 12
+
+
+class Copies(NamedTuple):
+    """Row i is a copy of row `originals[groups[i]]`."""
+
+    groups: Ints
+    originals: Ints
+
+    @classmethod
+    def among(cls, rows: NDArray[np.generic]) -> "Copies":
+        first: dict[bytes, int] = {}
+        leaders = np.array([first.setdefault((row + 0).tobytes(), i) for i, row in enumerate(rows)])  # −0 + 0 is 0
+        originals = np.array(list(first.values()))
+        return cls(np.searchsorted(originals, leaders), originals)
+
+    def merge(self, observed: Floats) -> Floats:
+        """Each group's best evidence for every column."""
+        merged = observed[self.originals]
+        copies = np.flatnonzero(self.originals[self.groups] != np.arange(len(observed)))
+        np.maximum.at(merged, self.groups[copies], observed[copies])
+        return merged
+
+    def split(self, weights: Floats) -> Floats:
+        """Each group's weight, shared evenly."""
+        return np.asarray(weights / np.bincount(self.groups))[self.groups]
+
+    def notes(self, names: Sequence[str], noun: str) -> list[str]:
+        repeated = np.flatnonzero(np.bincount(self.groups) > 1)
+        sets = [listed([names[i] for i in np.flatnonzero(self.groups == group).tolist()], " = ") for group in repeated]
+        return [f"These {noun} have the same results, and share one weight: {listed(sets, '; ')}."] if sets else []
+
+
+def pair_copies(advantages: Floats, observed: Floats) -> Copies:
+    """Agents with the same results against the same others. Two copies may have tied, or never met."""
+    alike = Copies.among(advantages).groups
+    return Copies.among(np.column_stack([alike, (observed > 0) & (alike[:, None] != alike)]))
+
+
+class PairFill(NamedTuple):
+    """Gives each agent one strength, so that differences best fit the advantages seen, and fills in the others."""
+
+    observed: Floats
+    inverse: Floats | None
+    limit: float
+
+    @classmethod
+    def of(cls, observed: Floats, limit: float) -> "PairFill":
+        """No advantage that it fills in is beyond ±`limit`."""
+        complete = np.count_nonzero(observed) - np.count_nonzero(observed.diagonal()) == observed.size - len(observed)
+        return cls(observed, None if complete else np.asarray(np.linalg.inv(_laplacian(observed))), limit)
+
+    def __call__(self, advantages: Floats) -> Floats:
+        if self.inverse is None:
+            return advantages
+        # einsum, unlike BLAS, starts no threads of its own, and resamples already use every core.
+        strengths = np.einsum("ij,j", self.inverse, np.einsum("ij,ij->i", self.observed, advantages))
+        filled: Floats = np.clip(strengths[:, None] - strengths, -self.limit, self.limit)
+        np.copyto(filled, advantages, where=self.observed > 0)
+        return filled
+
+
+def fill_tasks(scores: Floats, observed: Floats) -> Floats:
+    """Fit each score as the agent's strength plus the task's ease, and fill in that, within the task's range."""
+    if observed.all():
+        return scores
+    shares = observed / observed.sum(axis=0)
+    means = (shares * scores).sum(axis=0)
+    strengths = np.linalg.solve(_laplacian(shares @ observed.T), (observed * (scores - means)).sum(axis=1))
+    fitted = strengths[:, None] + (means - strengths @ shares)
+    seen = np.where(observed > 0, scores, np.nan)
+    return np.where(observed > 0, scores, np.clip(fitted, np.nanmin(seen, axis=0), np.nanmax(seen, axis=0)))
+
+
+def require_connected(met: Floats, agents: Sequence[str], cause: str) -> None:
+    """Refuse agents that no chain of results links. `cause` completes "2 groups …"."""
+    waiting, groups = np.ones(len(met), dtype=bool), []
+    while waiting.any():
+        reached, members = np.array([waiting.argmax()]), []
+        while len(reached):
+            waiting[reached] = False
+            members += reached.tolist()
+            reached = np.flatnonzero(met[reached].any(axis=0) & waiting)
+        groups.append(f"[{listed([agents[i] for i in sorted(members)])}]")
+    if len(groups) > 1:
+        advice = "rank each by itself, or add results that link them"
+        raise InvalidInput("agents", f"form {len(groups)} groups {cause}: {listed(groups, '; ')}; {advice}")
+
+
+def listed(items: Sequence[str], separator: str = ", ", total: int | None = None) -> str:
+    """The first few of `items`, which are themselves the first of `total`."""
+    more = (total or len(items)) - min(len(items), _LISTED)
+    return separator.join(items[:_LISTED]) + (f" and {more:,} more" if more else "")
+
+
+def _laplacian(links: Floats) -> Floats:
+    """The normal equations of a fit by differences, made regular by asking that strengths sum to 0."""
+    return np.asarray(np.diag(links.sum(axis=1)) - links + 1 / len(links))
