@@ -180,8 +180,11 @@ def test_a_large_game_gives_the_same_answer_on_any_number_of_cores(monkeypatch):
     assert (games.solve(zero_sum(costs), "nash").joint() == shared.joint()).all()
 
 
-def test_hide_and_seek_is_sparse_enough_for_highs():
-    prizes = np.random.default_rng(0).uniform(1, 10, 300)
-    result = games.solve(zero_sum(np.diag(prizes)), "nash")
-    assert (result.status, result.finish) == ("converged", "lp")
-    assert result.value_bounds == pytest.approx([1 / (1 / prizes).sum()] * 2)
+@pytest.mark.parametrize("signs", [[1], [-1], [1, -1]])
+def test_very_sparse_games_go_to_highs(signs):
+    random = np.random.default_rng(0)
+    costs = np.diag(random.uniform(1, 10, 220))
+    costs = random.choice(signs, costs.shape) * (costs + random.permutation(costs))
+    result = games.solve(zero_sum(costs), "nash")
+    assert (result.status, result.finish, result.rounds) == ("converged", "lp", 0)
+    assert result.value_bounds == pytest.approx([lp_value(costs)] * 2, abs=1e-7)

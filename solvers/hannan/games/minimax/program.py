@@ -33,7 +33,7 @@ class Nonzeros(NamedTuple):
 
 
 def solve_program(entries: Nonzeros, offsets: Floats, columns: int, driver: Driver) -> Floats | None:
-    """Both players' weights, end to end, where row i pays `offsets[i]` on top of its entries.
+    """Both players' weights, end to end and each up to a factor, where row i pays `offsets[i]` on top of its entries.
 
     It minimises v + x·offsets subject to x·entries ≤ v and Σx = 1. The column player's weights are the duals.
     """
@@ -42,14 +42,28 @@ def solve_program(entries: Nonzeros, offsets: Floats, columns: int, driver: Driv
     rows = len(offsets)
     order = np.argsort(entries.rows, kind="stable")
     starts = np.searchsorted(entries.rows[order], np.arange(rows + 1))
+    lines = Sparse(starts, entries.columns[order], entries.values[order])
     program = LinearProgram(driver)
-    program.add_rows(-np.inf, np.zeros(columns))
-    program.add_columns(offsets, Sparse(starts, entries.columns[order], entries.values[order]))
-    program.add_columns(1, np.full((1, columns), -1.0), lower=-np.inf)
-    program.add_rows(1, 1, np.append(np.ones(rows), 0)[None])
-    # Offsets are a Lagrange game's rewards, and its many arms suit the primal method.
-    solution = program.solve(Method.PRIMAL if offsets.any() else Method.DUAL)
+    sign = 0 if offsets.any() else _sign_of_value(entries, rows, columns)
+    if sign:
+        # Dividing x by |v| leaves no dense row or column, each of which would slow every pivot.
+        program.add_rows(-np.inf, np.full(columns, sign))
+        program.add_columns(-sign, lines)
+    else:
+        program.add_rows(-np.inf, np.zeros(columns))
+        program.add_columns(offsets, lines)
+        program.add_columns(1, np.full((1, columns), -1.0), lower=-np.inf)
+        program.add_rows(1, 1, np.append(np.ones(rows), 0)[None])
+    # The primal method suits packing problems, which include a Lagrange game, with its rewards as offsets.
+    solution = program.solve(Method.PRIMAL if sign > 0 or offsets.any() else Method.DUAL)
     return None if solution is None else np.concatenate([solution.x[:rows], -solution.duals[:columns]])
+
+
+def _sign_of_value(entries: Nonzeros, rows: int, columns: int) -> int:
+    """The sign that the game's value plainly has, or 0."""
+    if (entries.values > 0).all() and np.bincount(entries.rows, minlength=rows).all():
+        return 1
+    return -1 if (entries.values < 0).all() and np.bincount(entries.columns, minlength=columns).all() else 0
 
 
 @kernel
