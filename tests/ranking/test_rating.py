@@ -167,6 +167,9 @@ def test_a_pair_that_met_once_does_not_decide_unnoticed():
     assert once["a"].top_share < 0.95 < often["a"].top_share
     assert noted(once, "a – b (1)")
     assert not often.notes
+    unresampled = ranking.rank(ranking.from_matches([*others, ("a", "b")]), resamples=0)
+    assert unresampled["b"].rating_interval is None
+    assert noted(unresampled, "a – b (1)")
 
 
 def test_intervals_are_as_wide_as_the_binomial_error():

@@ -51,6 +51,7 @@ def test_scores_gaps_and_flags(read):
     ("text", "layout"),
     [
         ("agent,x,y,z/ann,1,2,3/bo,4,5,6", {}),
+        ("x,y,Model,z,remark/1,2,ann,3,new/4,5,bo,6,", {}),
         ("Tasks,ann,bo/x,1,4/y,2,5/z,3,6", {}),
         ("# game ann bo/x 1 4±2/y 2 5/z 3 6", {}),
         (",ann,bo/x,1,4/y,2,5/z,3,6", {"agents_in": "columns"}),

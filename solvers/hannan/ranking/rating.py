@@ -155,7 +155,7 @@ def _doubts(standings: list[Standing], matches: Floats, confidence: float) -> li
         pairs = [f"{standings[i].name} – {standings[j].name} ({matches[i, j]:.0f})" for i, j in thin[:4]]
         rests = f"The top of the ranking rests on pairs that met fewer than {_FEW_MATCHES} times"
         notes.append(f"{rests}: {listed(pairs, total=len(thin))}.")
-    shaky = [f"{s.name} ({s.top_share:.0%})" for s in standings if s.weight > 0 and (s.top_share or 0) < confidence]
-    if shaky and standings[0].top_share is not None:
+    shares = {s.name: s.top_share for s in standings if s.weight > 0 and s.top_share is not None}
+    if shaky := [f"{name} ({share:.0%})" for name, share in shares.items() if share < confidence]:
         notes.append(f"These agents have weight, but are among the best in only some resamples: {listed(shaky)}.")
     return notes

@@ -1,5 +1,7 @@
 """Reading a table of results: where its labels are, and whether its columns are agents or tasks."""
 
+import dataclasses
+
 import numpy as np
 
 from hannan.core.arrays import Floats
@@ -16,6 +18,7 @@ _SUM_SLACK = 0.2  # how far from 1 a typical pair of win rates may sum
 
 
 def read_table(sheet: Sheet, kind: Kind | None, axis: Axis | None, lower_is_better: bool) -> PairTable | TaskTable:
+    sheet = _labels_first(sheet)
     has_header, has_labels = _margins(sheet)
     rows, columns = range(has_header, sheet.height), range(has_labels, sheet.width)
     if not rows or not columns:
@@ -28,7 +31,9 @@ def read_table(sheet: Sheet, kind: Kind | None, axis: Axis | None, lower_is_bett
     if order is None:
         if kind is None and down and not across:
             raise InvalidInput(sheet.place(0), 'must name the tasks; if it holds an agent\'s scores, give kind="tasks"')
-        if axis is Axis.COLUMNS or (axis is None and has_header and has_labels and _corner(sheet) in _TASK_WORDS):
+        if axis is Axis.COLUMNS or (
+            axis is None and has_header and has_labels and _word(sheet.rows[0][0]) in _TASK_WORDS
+        ):
             values, down, across = values.T, across, down
         return from_tasks(values, agents=down, tasks=across, lower_is_better=lower_is_better)
 
@@ -47,12 +52,25 @@ def read_table(sheet: Sheet, kind: Kind | None, axis: Axis | None, lower_is_bett
     return from_win_rates(values / whole, agents=down or across, lower_is_better=lower_is_better)
 
 
+def _labels_first(sheet: Sheet) -> Sheet:
+    """Move a column headed "agent" or the like to the front, and drop the others that hold only words."""
+    header, *body = sheet.rows
+    texts = [j for j in range(sheet.width) if any(is_text(row[j]) for row in body[:1] + body[-1:])]
+    if texts in ([], [0]):
+        return sheet
+    labels = next((j for j in texts if _word(header[j]) in _AGENT_WORDS | _TASK_WORDS), 0)
+    remarks = [j for j in texts if not any(character.isdigit() for row in body for character in row[j])]
+    kept = [labels, *(j for j in range(sheet.width) if j != labels and j not in remarks)]
+    rows = [[row[j] for j in kept] for row in sheet.rows]
+    return dataclasses.replace(sheet, rows=rows, column_numbers=[sheet.column_numbers[j] for j in kept])
+
+
 def _margins(sheet: Sheet) -> tuple[bool, bool]:
     """Whether the first row, and the first column, hold labels. Labels may look like numbers, as 007 does."""
     (corner, *top), side = sheet.rows[0], [row[0] for row in sheet.rows[1:]]
     header, labels = any(map(is_text, top)), any(map(is_text, side))
     mirrored = top == side and len(set(top)) == len(top) > 1 and not is_number(corner)
-    if (header and labels) or mirrored or _corner(sheet) in _AGENT_WORDS | _TASK_WORDS:
+    if (header and labels) or mirrored or _word(corner) in _AGENT_WORDS | _TASK_WORDS:
         return True, True
     if not corner and (header or labels):
         return True, True
@@ -61,8 +79,8 @@ def _margins(sheet: Sheet) -> tuple[bool, bool]:
     return header, labels or (not header and is_text(corner))
 
 
-def _corner(sheet: Sheet) -> str:
-    return plain(sheet.rows[0][0]).removesuffix("s")
+def _word(heading: str) -> str:
+    return plain(heading).removesuffix("s")
 
 
 def _labels(sheet: Sheet, cells: list[tuple[int, int]]) -> list[str]:
