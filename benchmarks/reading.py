@@ -6,9 +6,10 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
+import pyspiel
 
 from benchmarks import inputs
-from benchmarks.harness import duration, multiple, timed
+from benchmarks.harness import Comparison, duration, multiple, timed
 from hannan import games
 
 TARGET = 3  # times json.load, for JSON and .nfg
@@ -42,6 +43,19 @@ def compare(name, payoffs, endings, folder):
         print(f"| {name} | .{ending} | {figures} | {verdict} |", flush=True)
 
 
+def beside_open_spiel(payoffs, path):
+    """Both times, from the file to the two matrices."""
+
+    def theirs():
+        game = pyspiel.load_nfg_game(path.read_text())
+        return np.stack([game.row_utilities(), game.col_utilities()])
+
+    games.write(games.from_payoffs(payoffs), path)
+    results = timed(theirs, budget=0.5), timed(lambda: games.read(path).array, budget=0.5)
+    assert all(np.array_equal(array, payoffs) for _, array in results)
+    return [seconds for seconds, _ in results]
+
+
 def main(quick: bool = False):
     print(f"\n### R7: reading a file\n\n| Input | Format | json.load | Hannan | Time taken | At most {TARGET}× |")
     print("|---|---|--:|--:|--:|---|")
@@ -54,6 +68,9 @@ def main(quick: bool = False):
         compare(f"{inputs.size(wide)}, whole numbers", whole, text, folder)
         compare(f"{inputs.size(deep)}, 2 decimals", inputs.uniform(deep).round(2), text, folder)
         compare(f"{inputs.size(small)}, 17 digits", inputs.opposed(small), ("xlsx",), folder)
+        with Comparison("Reading an .nfg file", "OpenSpiel") as table:
+            for kind, payoffs in (("17 digits", inputs.opposed(wide)), ("whole numbers", whole)):
+                table.add(f"{inputs.size(wide)}, {kind}", *beside_open_spiel(payoffs, folder / "game.nfg"))
 
 
 if __name__ == "__main__":

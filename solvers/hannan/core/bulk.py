@@ -1,6 +1,7 @@
 """Millions of numbers from text, without holding a Python object for each."""
 
 import re
+import struct
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
@@ -26,8 +27,8 @@ def parse_commas(text: bytes, parse_word: Callable[[bytes], float] = float) -> F
             values = _decode(b"[%b]" % piece)
         except msgspec.DecodeError:
             values = [parse_word(word.strip()) for word in piece.split(b",")]
-        pieces.append(np.fromiter(values, np.float64, len(values)))
-    return np.concatenate(pieces)
+        pieces.append(struct.pack(f"{len(values)}d", *values))
+    return np.frombuffer(b"".join(pieces))
 
 
 def parse_flat_object(data: bytes) -> dict[str, Any] | None:

@@ -95,7 +95,10 @@ def read_nfg(source: Source) -> DenseGame:
 
 
 def _payoff_body(scanner: _Scanner, profiles: int, players: int) -> Floats:
-    payoffs, _ = _numbers(scanner, _body(scanner))
+    # Programs write one blank between numbers, and then nothing needs to find where each starts.
+    text = scanner.data[scanner.start :].rstrip().translate(bytes.maketrans(b" \n", b",,"))
+    if b",," in text[:4096] or not _in_range(payoffs := parse_commas(text, _number)).all():
+        payoffs, _ = _numbers(scanner, _body(scanner))
     if len(payoffs) != profiles * players:
         need = f"{profiles:,} profiles of {players} players need {profiles * players:,}"
         raise InvalidInput("", f"has {len(payoffs):,} payoffs, but {need}")
@@ -150,11 +153,15 @@ def _numbers(scanner: _Scanner, body: Bytes) -> tuple[Floats, Ints]:
     starts = np.flatnonzero(np.concatenate([filled[:1], filled[1:] > filled[:-1]]))
     body[starts[1:] - 1] = ord(",")
     numbers = parse_commas(body.tobytes(), _number)
-    if (faults := np.flatnonzero(~(np.abs(numbers) <= LARGEST))).size:
+    if (faults := np.flatnonzero(~_in_range(numbers))).size:
         offset = scanner.start + int(starts[faults[0]] if len(starts) else 0)
         word = re.split(rb"[\s,]", scanner.data[offset : offset + 40])[0]
         raise scanner.error(offset, f"{_shown(word)} is not a number within ±{LARGEST:g}")
     return numbers, starts
+
+
+def _in_range(numbers: Floats) -> NDArray[np.bool_]:
+    return (numbers >= -LARGEST) & (numbers <= LARGEST)
 
 
 def _number(word: bytes) -> float:
@@ -184,7 +191,7 @@ def nfg_bytes(game: DenseGame) -> bytes:
     if labels:
         remarks.append(_FULL_NAMES + urlencode({label: name for name, label in labels.items()}))
     header = f"NFG 1 R {quoted([outline.title])} {{ {quoted(players)} }}\n"
-    header += f'{{ {" ".join(actions)} }}\n"{" ".join(remarks)}"\n\n'
+    header += f"{{ {' '.join(actions)} }}\n" + (f'"{" ".join(remarks)}"\n\n' if remarks else "\n")
     payoffs = (0 - game.array if costs else game.array).T.reshape(-1, len(game.shape) * game.shape[0])
     lines = msgspec.json.encode(plain(payoffs))[2:-2]  # shortest exact digits, and never the e+ that Gambit refuses
     return header.encode() + lines.replace(b"],[", b"\n").replace(b",", b" ") + b"\n"

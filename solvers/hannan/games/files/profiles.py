@@ -64,11 +64,11 @@ def read_profiles(sheet: Sheet, options: ReadOptions, title: str) -> DenseGame:
 def _columns(sheet: Sheet) -> tuple[list[int], list[int]]:
     """The columns of actions, and in the same order the columns of those players' numbers."""
     header = sheet.rows[0]
-    if sheet.width > 4 * MAX_DEPTH:
-        raise TooLarge(sheet.place(0), f"has {sheet.width:,} columns, and a table holds fewer than {MAX_DEPTH} players")
     numbers = [j for j, name in enumerate(header) if stated_sense(name)]
     if not numbers or 2 * len(numbers) > sheet.width:
         numbers = list(range(sheet.width // 2, sheet.width))
+    if len(numbers) >= MAX_DEPTH:
+        raise TooLarge(sheet.place(0), f"has {len(numbers):,} players, and a table holds fewer than {MAX_DEPTH}")
     others = [j for j in range(sheet.width) if j not in numbers]
     owners = {_player(header[j]): j for j in numbers}
     matched = [j for j in others if _player(header[j]) in owners]
