@@ -22,8 +22,9 @@ CVXPY = Peer("cvxpy", "hannan.games.checks.by_cvxpy")
 NASHPY = Peer("nashpy", "hannan.games.checks.by_nashpy")
 
 MAX_COEFFICIENTS = 5_000_000  # of the constraints, to write them out
-MAX_PROGRAM_COEFFICIENTS = 500_000  # and to optimise over them
-MAX_PROGRAM_ROWS = 1_300
+MAX_LINEAR_COEFFICIENTS = 250_000  # to optimise a linear objective over them
+MAX_CURVED_COEFFICIENTS = 60_000  # or Gini impurity or entropy
+MAX_PROGRAM_ROWS = 900
 MAX_PLAYERS = 30
 MAX_ENUMERATED_ACTIONS = 14  # of both players together
 
@@ -46,14 +47,14 @@ def check_result(game: Game, result: Result, certify: Certify, driver: Driver) -
     dense = game.dense()
     answer, total = _answer(dense, result), _total(dense, result)
     checks = [CVXPY.check("gap", "check_gap", driver, answer)]
-    checks.append(_optimise(game, result.concept, "total", "check_range", driver, answer, total))
+    checks.append(_optimise(game, "total", "check_range", driver, answer, total))
     goals = []
     if result.select in (Select.BEST, Select.WORST):
         goals = [_claimed(total, result, game.sense.sign if result.select is Select.BEST else -game.sense.sign)]
     elif result.select is not Select.ANY:
         name = "Gini impurity" if result.select is Select.GINI else "entropy"
         goals = [_claimed(Goal(name, result.select, -1, 0, 0), result, -1)]
-    checks += [_optimise(game, result.concept, "objective", "check_optimum", driver, answer, goal) for goal in goals]
+    checks += [_optimise(game, "objective", "check_optimum", driver, answer, goal) for goal in goals]
     by_nashpy, equilibria = _ask_nashpy(answer, goals, result.value_bounds, certify, driver)
     return replace(result, checks=(*checks, *by_nashpy), nash_equilibria=equilibria)
 
@@ -73,7 +74,7 @@ def check_bounds(game: Game, bounds: Bounds, quantity: Floats | None, certify: C
         answer = _answer(dense, result)
         goal = replace(_claimed(measured, result, direction), name=f"{end} value", value=value, epsilon=bounds.epsilon)
         checks.append(CVXPY.check(f"gap at {end}", "check_gap", driver, answer))
-        checks.append(_optimise(game, bounds.concept, end, "check_optimum", driver, answer, goal))
+        checks.append(_optimise(game, end, "check_optimum", driver, answer, goal))
         goals.append(goal)
     by_nashpy, equilibria = _ask_nashpy(answer, goals, None, certify, driver, check_value=False)
     return replace(
@@ -126,13 +127,14 @@ def _too_many_actions(shape: tuple[int, ...]) -> str:
     return f"nashpy would be slow on {shape[0]:,} × {shape[1]:,} actions"
 
 
-def _optimise(game: Game, concept: Concept, subject: str, function: str, driver: Driver, *claims: object) -> Check:
-    rows = sum(n * n if concept is Concept.CE else n for n in game.shape)
-    if rows > MAX_PROGRAM_ROWS or _coefficients(game) > MAX_PROGRAM_COEFFICIENTS:
+def _optimise(game: Game, subject: str, function: str, driver: Driver, answer: Answer, goal: Goal) -> Check:
+    rows = sum(n * n if answer.correlated else n for n in game.shape)
+    limit = MAX_CURVED_COEFFICIENTS if isinstance(goal.objective, Select) else MAX_LINEAR_COEFFICIENTS
+    if rows > MAX_PROGRAM_ROWS or _coefficients(game) > limit:
         return CVXPY.skip(
             subject, f"cvxpy would be slow on {game.outline.profiles:,} profiles and {rows:,} constraints"
         )
-    return CVXPY.check(subject, function, driver, *claims)
+    return CVXPY.check(subject, function, driver, answer, goal)
 
 
 def _ask_nashpy(
