@@ -9,7 +9,7 @@ from hannan.cli import inputs, options
 from hannan.cli.failures import Command
 from hannan.cli.run import Run, computing, exit_code
 from hannan.cli.views.rankings import ranking_document, ranking_view
-from hannan.ranking.model import Kind
+from hannan.ranking.model import Kind, MatchLog, TaskTable
 from hannan.ranking.options import DEFAULT_RESAMPLES, Layout, TaskScale
 
 
@@ -42,5 +42,10 @@ def command(run: Run, file: str, **settings: Any) -> None:
     a winner, or a table of agents by tasks.
     """
     layout: Any = options.given({name: settings.pop(name) for name in Layout.__annotations__})
-    rated = run.compute("rank", ranking.read(file, **layout), **settings)
+    results = ranking.read(file, **layout)
+    if not isinstance(results, MatchLog):
+        options.refuse({name: settings[name] for name in ("resamples", "confidence")}, "applies only to a match log")
+    if not isinstance(results, TaskTable):
+        options.refuse({"task_scale": settings["task_scale"]}, "applies only to a table of agents by tasks")
+    rated = run.compute("rank", results, **settings)
     run.finish(ranking_view(rated), lambda: ranking_document(rated), exit_code(rated.status))
