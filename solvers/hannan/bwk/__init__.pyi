@@ -1,10 +1,16 @@
 from . import scenarios as scenarios
+from .decisions import Decision as Decision
+from .decisions import LearnerState as LearnerState
+from .decisions import Reason as Reason
+from .decisions import Receipt as Receipt
 from .files import read as read
 from .files import write as write
+from .learner import Learner as Learner
 from .model import Instance as Instance
 from .model import from_means as from_means
 from .model import from_outcomes as from_outcomes
 from .results import Result as Result
+from .simulation import simulate as simulate
 from .simulation_options import Policy as Policy
 from .simulation_results import Performance as Performance
 from .simulation_results import Simulation as Simulation

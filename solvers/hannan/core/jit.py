@@ -46,7 +46,18 @@ def subroutine(function: Function) -> Function:
     return compiled
 
 
-def by_module(declaration: Function) -> Function:
+def inlined(function: Function) -> Function:
+    """Like `subroutine`, merged into its callers: for a hot function whose tuples of arrays are costly to pass."""
+    compiled: Function = _dispatcher(function, _nrt=False, no_cpython_wrapper=True, forceinline=True)
+    return compiled
+
+
+def inlined_by_module(declaration: Function) -> Function:
+    """Like `by_module`, for functions that are `inlined`."""
+    return by_module(declaration, forceinline=True)
+
+
+def by_module(declaration: Function, **options: bool) -> Function:
     """Declare a subroutine that several modules define: a call goes to the module of its first argument's class.
 
     That argument is a NamedTuple. Passing the subroutine itself would defeat the disk cache.
@@ -55,7 +66,7 @@ def by_module(declaration: Function) -> Function:
     def choose(*arguments: Any) -> Any:
         return getattr(sys.modules[arguments[0].instance_class.__module__], declaration.__name__).py_func
 
-    overload(declaration, jit_options=_OPTIONS | {"_nrt": False}, strict=False)(choose)
+    overload(declaration, jit_options=_OPTIONS | {"_nrt": False} | options, strict=False)(choose)
     return declaration
 
 

@@ -1,0 +1,76 @@
+"""What every policy can see: the declarations, the clock, the budgets, and a tally of each arm's outcomes."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from hannan.core.arrays import Floats, Ints
+from hannan.core.jit import inlined
+from hannan.core.random import uniform
+
+SKIP = -1  # the null arm
+
+
+class Board(NamedTuple):
+    """An outcome is a row of d + 1 numbers, the reward and then each consumption, divided by `units`.
+
+    So declared outcomes lie in [0, 1]. A single number is an array of one, which a kernel can change.
+    """
+
+    units: Floats
+    maxima: Floats  # each arm's greatest outcome
+    needs: Floats  # each arm's greatest consumption in the user's units, which is what must fit
+    stream: Ints  # where the policy's random numbers have got to
+    round: Floats  # rounds gone by
+    horizon: Floats
+    budgets: Floats
+    left: Floats  # what is expected to remain of each budget once pending outcomes are in
+    barrier: Floats  # 0 for an arm that fits, and −∞ for one that doesn't
+    all_or_nothing: Floats  # 1 until an outcome belies it
+    pending: Floats
+    pulls: Floats  # those whose outcome has come
+    sums: Floats
+
+
+class Arena:
+    """Hands out arrays of zeros from one buffer, so that all that changes is saved or reset by a single copy.
+
+    With no buffer it only counts the `used` entries.
+    """
+
+    def __init__(self, memory: Floats | None = None) -> None:
+        self._memory = memory
+        self.used = 0
+
+    def __call__(self, *shape: int) -> Floats:
+        start = self.used
+        self.used += math.prod(shape)
+        return np.empty(0) if self._memory is None else self._memory[start : self.used].reshape(shape)
+
+
+@inlined
+def random(stream: Ints) -> float:
+    """The next uniform number in [0, 1)."""
+    stream[0] += 1
+    return uniform(0, stream[0])
+
+
+@inlined
+def rounds_left(board: Board) -> float:
+    return max(float(board.horizon[0] - board.round[0]), 1.0)
+
+
+@inlined
+def common_budget(board: Board) -> float:
+    """B of the textbooks: the least budget, where time is one and a budget of zero is not."""
+    least = float(board.horizon[0])
+    for i in range(len(board.budgets)):
+        if board.budgets[i] > 0:
+            least = min(least, board.budgets[i])
+    return max(least, 1.0)
+
+
+@inlined
+def budget_share(board: Board, resource: int, amount: float) -> float:
+    return amount / float(board.budgets[resource]) if board.budgets[resource] > 0 else 0.0

@@ -1,0 +1,102 @@
+"""`paced-lagrange`: play the arm whose hoped-for reward most exceeds its priced consumption, and move each price so
+that what is left of its budget lasts the rounds that are left. A heuristic, with no regret proof."""
+
+import math
+from typing import NamedTuple
+
+from hannan.bwk.policies.beliefs import Beliefs, hope, new_beliefs, pool, record
+from hannan.bwk.policies.board import SKIP, Arena, Board, random, rounds_left
+from hannan.bwk.policies.program import priced_best
+from hannan.core.arrays import Floats
+from hannan.core.jit import inlined, subroutine
+
+_STRIDE = 0.25  # a price's first step, as a share of a round's worth; later ones shrink as in AdaGrad
+_GROWTH = 0.03  # hopes are renewed when the rounds, the rounds left or an arm's pulls have changed by this share
+_SEVERAL = -1
+
+
+class State(NamedTuple):
+    beliefs: Beliefs
+    table: Floats  # each arm's hoped-for outcome, in a column
+    gains: Floats
+    prices: Floats
+    errors: Floats  # each resource's squared departures from its pace, summed
+    worth: Floats  # of a round, which sets the scale of the prices
+    ceiling: Floats  # the greatest hoped-for reward, which no round is worth more than
+    allowance: Floats  # the pulls and outcomes after which each arm's column is out of date
+    due: Floats  # the round at which all of them are
+    stale: Floats  # 0 if no column is out of date, one more than the arm if one is, or _SEVERAL
+
+
+def start(new: Arena, arms: int, resources: int) -> State:
+    pacing = new(resources), new(resources), new(1), new(1)
+    return State(
+        new_beliefs(new, arms, resources), new(resources + 1, arms), new(arms), *pacing, new(arms), new(1), new(1)
+    )
+
+
+def revise(state: State, board: Board) -> None:
+    state.due[0] = 0
+    state.errors[:] /= 100  # let the prices move quickly again
+
+
+def prices(state: State, board: Board) -> Floats:
+    return state.prices
+
+
+@inlined
+def choose(state: State, board: Board) -> tuple[int, float]:
+    left, table, prices = rounds_left(board), state.table, state.prices
+    if state.stale[0] or board.round[0] >= state.due[0]:
+        _review(state, board)
+    arm, gain = priced_best(table, board.barrier, prices, state.gains)
+    if gain <= 0:
+        arm, gain = SKIP, 0.0
+
+    # The dual value of the hoped-for LP, which unlike the reward earned stays above 0 while rounds are skipped.
+    value = gain
+    for i in range(len(prices)):
+        value += prices[i] * board.budgets[i] / board.horizon[0]
+    state.worth[0] += (min(value, state.ceiling[0]) - state.worth[0]) / (1 + board.round[0] / 16)
+    stride = _STRIDE * state.worth[0] * board.horizon[0]
+    for i in range(len(prices)):
+        pace = min(max(board.left[i], 0.0) / left, 1.0)
+        error = (table[i + 1, arm] if arm != SKIP else 0.0) - pace
+        state.errors[i] += error**2
+        step = stride / (board.budgets[i] * math.sqrt(state.errors[i]) + 1e-100)
+        prices[i] = max(prices[i] + step * error, 0.0)
+    if arm != SKIP:
+        _age(state, arm)
+    return arm, math.nan
+
+
+@inlined
+def learn(state: State, board: Board, arm: int, chance: float, outcome: Floats) -> None:
+    record(state.beliefs, arm, outcome)
+    _age(state, arm)
+
+
+@inlined
+def _age(state: State, arm: int) -> None:
+    state.allowance[arm] -= 1
+    if state.allowance[arm] <= 0:
+        state.stale[0] = arm + 1 if state.stale[0] in (0, arm + 1) else _SEVERAL
+
+
+@subroutine
+def _review(state: State, board: Board) -> None:
+    """Bring up to date the columns that need it."""
+    arms, stale = len(state.gains), int(state.stale[0])
+    everything = board.round[0] >= state.due[0]
+    if everything:
+        pool(state.beliefs, board)
+        state.ceiling[0] = 0
+        state.due[0] = board.round[0] + max(arms / 4, _GROWTH * min(board.round[0], rounds_left(board)))
+    first, last = (stale - 1, stale) if 0 < stale <= arms and not everything else (0, arms)
+    for arm in range(first, last):
+        if everything or state.allowance[arm] <= 0:
+            hope(state.beliefs, board, state.prices, arm, state.table)
+            state.table[0, arm] *= 1 + 1e-9 * random(board.stream)  # ties must not favour the arms listed first
+            state.ceiling[0] = max(state.ceiling[0], state.table[0, arm])
+            state.allowance[arm] = _GROWTH * board.pulls[arm]
+    state.stale[0] = 0

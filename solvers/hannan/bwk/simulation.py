@@ -1,0 +1,174 @@
+"""`simulate`: run policies on the same random draws, beside two players that know the means."""
+
+import math
+import threading
+from collections.abc import Sequence
+
+import numpy as np
+
+from hannan.bwk.model import Instance, require_instance
+from hannan.bwk.runs import Mix, Stage, Tally, play_block
+from hannan.bwk.simulation_options import Policy, SimulateOptions
+from hannan.bwk.simulation_results import AveragePlay, Performance, Simulation
+from hannan.bwk.solving import solve
+from hannan.core.arrays import Floats
+from hannan.core.driver import Driver, OnProgress
+from hannan.core.memory import require_memory
+from hannan.core.threads import CORES, thread_map
+from hannan.errors import Cancelled
+
+MAX_BLOCKS = 64
+_LEAST_BLOCK = 2**15  # rounds, which outweigh setting a block up
+
+
+def simulate(
+    instance: Instance,
+    policy: str | Sequence[str] | None = None,
+    runs: int = 100,
+    seed: int = 0,
+    *,
+    epsilon: float = 0.0,
+    progress: OnProgress | None = None,
+    cancel: threading.Event | None = None,
+) -> Simulation:
+    """Play `instance` many times with policies that are told what its arms declare, but never their means.
+
+    Args:
+        policy: one name or several, of "paced-lagrange" (the default), "lagrange", "ucb", "primal-dual" and "thompson".
+        runs: how many times each policy plays. Run k has the same draws for all of them.
+        seed: fixes every random choice, on any number of cores.
+        epsilon: the share of each budget that "ucb" holds back.
+        progress: called with a Progress up to twenty times a second, from one thread at a time.
+        cancel: setting it from another thread raises Cancelled in this one.
+    """
+    options = SimulateOptions.checked(policy, runs, seed, epsilon)
+    driver = Driver(None, progress, cancel)
+    stage = Stage.of(require_instance(instance))
+    optimum = solve(instance, cancel=cancel)
+    best_arm = _best_arm(instance, stage)
+    support = np.flatnonzero(optimum.distribution) if optimum.distribution.any() else np.array([best_arm])
+    contenders: list[Policy | Mix] = [
+        *options.policies,
+        Mix("best-fixed-arm", np.array([best_arm]), np.ones(1)),
+        Mix("lp-policy", support, optimum.distribution[support]),
+    ]
+    tallies = _play_all(stage, contenders, options, driver)
+    *policies, best_fixed_arm, lp_policy = (
+        _performance(instance, stage, contender, options, tally, optimum.upper)
+        for contender, tally in zip(contenders, tallies, strict=True)
+    )
+    return Simulation(
+        policies=tuple(policies),
+        best_fixed_arm=best_fixed_arm,
+        lp_policy=lp_policy,
+        best_arm=best_arm,
+        opt_lp=optimum.upper,
+        horizon=instance.horizon,
+        budgets=instance.budgets,
+        checkpoints=stage.checkpoints,
+        seed=options.seed,
+        seconds=driver.seconds,
+        title=instance.title,
+        arms=instance.arms,
+        resources=instance.resources,
+    )
+
+
+def _best_arm(instance: Instance, stage: Stage) -> int:
+    """The arm that earns the most alone, if it lasts as long as its mean consumption says."""
+    with np.errstate(all="ignore"):
+        lasts = np.fmin.reduce(instance.budgets / instance.consumption, axis=1, initial=instance.horizon)
+    fits = (stage.declared.max_consumption <= instance.budgets).all(axis=1)
+    return int(np.argmax(instance.rewards * lasts * fits))
+
+
+def _play_all(stage: Stage, contenders: list[Policy | Mix], options: SimulateOptions, driver: Driver) -> list[Tally]:
+    # The blocks don't depend on the number of workers, so neither does the order of any sum.
+    size = max(math.ceil(options.runs / MAX_BLOCKS), math.ceil(_LEAST_BLOCK / stage.horizon))
+    blocks = [range(start, min(start + size, options.runs)) for start in range(0, options.runs, size)]
+    require_memory(32 * options.runs * len(contenders), "runs", "their results")
+    total = min(options.runs * stage.horizon * len(contenders), 2**63 - 1)
+    lock, abandoned, done = threading.Lock(), threading.Event(), 0
+
+    def watch(rounds: int) -> None:
+        nonlocal done
+        if abandoned.is_set():
+            raise _Abandoned
+        with lock:
+            done = min(done + rounds, total)
+            driver.proceed("simulating", done, total)
+
+    def play(job: tuple[Policy | Mix, range]) -> Tally | None:
+        try:
+            return play_block(stage, job[0], options, job[1], watch)
+        except _Abandoned:
+            return None
+        except BaseException:
+            abandoned.set()
+            raise
+
+    try:
+        tallies = thread_map(play, [(contender, block) for contender in contenders for block in blocks], CORES)
+    finally:
+        abandoned.set()
+    finished = [tally for tally in tallies if tally is not None]
+    return [_merged(finished[start : start + len(blocks)]) for start in range(0, len(finished), len(blocks))]
+
+
+class _Abandoned(Cancelled):
+    """Another thread has failed, and will say why."""
+
+
+def _merged(tallies: list[Tally]) -> Tally:
+    rewards, stopped_at, *sums = zip(*tallies, strict=True)
+    return Tally(np.concatenate(rewards), np.concatenate(stopped_at), *(sum(parts[1:], parts[0]) for parts in sums))
+
+
+def _performance(
+    instance: Instance, stage: Stage, contender: Policy | Mix, options: SimulateOptions, tally: Tally, opt_lp: float
+) -> Performance:
+    mean = float(tally.rewards.mean())
+    finished = int((tally.stopped_at == instance.horizon).sum())
+    return Performance(
+        policy=contender.name if isinstance(contender, Mix) else contender.value,
+        rewards=tally.rewards,
+        interval=_interval(tally.rewards),
+        share=mean / opt_lp if opt_lp > 0 else None,
+        regret=opt_lp - mean,
+        stopped_at=tally.stopped_at,
+        stops={"horizon": finished, "budget": options.runs - finished},
+        exhausted=tally.exhausted / options.runs,
+        spent=tally.spent / options.runs,
+        pulls=tally.pulls / options.runs,
+        average_play=_average_play(instance, stage, tally, opt_lp),
+    )
+
+
+def _interval(rewards: Floats) -> tuple[float, float] | None:
+    """Student's 95% interval."""
+    if len(rewards) < 2:
+        return None
+    from scipy.special import stdtrit
+
+    scale = float(np.abs(rewards).max()) or 1.0  # squares of vast rewards would overflow
+    error = scale * float((rewards / scale).std(ddof=1)) / math.sqrt(len(rewards))
+    reach = error * float(stdtrit(len(rewards) - 1, 0.975))
+    return float(rewards.mean()) - reach, float(rewards.mean()) + reach
+
+
+def _average_play(instance: Instance, stage: Stage, tally: Tally, opt_lp: float) -> AveragePlay | None:
+    """Judge each player's average strategy in the Lagrange game of the true means. None if it was not played."""
+    rounds = tally.arm_play.sum()
+    if rounds == 0:
+        return None
+    arms, resources = tally.arm_play / rounds, tally.resource_play / rounds
+    kept = instance.budgets > 0
+    allowed = ~stage.declared.max_consumption[:, ~kept].any(axis=1)
+    use = instance.consumption[np.ix_(allowed, kept)] * instance.horizon / instance.budgets[kept]
+    rewards = np.append(instance.rewards[allowed], 0)
+    use = np.column_stack([np.vstack([use, np.zeros(kept.sum())]), np.ones(len(rewards))])  # the null arm, and time
+    game = rewards[:, None] + (stage.declared.max_reward.max() or 1) * (1 - use)
+    value = opt_lp / instance.horizon
+    earned = (arms[np.append(allowed, True)] @ game).min()
+    conceded = (game @ resources[np.append(kept, True)]).max()
+    return AveragePlay(arms[:-1], resources[:-1], value, max(float(value - earned), 0), max(float(conceded - value), 0))
