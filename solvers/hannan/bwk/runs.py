@@ -126,7 +126,9 @@ def play_block(
         player.memory,
         np.zeros_like(player.memory),
         np.zeros(3, dtype=np.int64),
-        *np.zeros((3, d)),
+        np.zeros(d),
+        np.zeros(d),
+        np.zeros(d),
         np.zeros(d + 1),
     )
     stops, curve = np.zeros(len(runs), dtype=np.int64), np.zeros((len(checkpoints), d))

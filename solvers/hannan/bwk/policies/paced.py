@@ -23,13 +23,14 @@ class State(NamedTuple):
     errors: Floats  # each resource's squared departures from its pace, summed
     worth: Floats  # of a round, which sets the scale of the prices
     ceiling: Floats  # the greatest hoped-for reward, which no round is worth more than
+    dearest: Floats  # the price of each resource above which no arm would use it
     allowance: Floats  # the pulls and outcomes after which each arm's column is out of date
     due: Floats  # the round at which all of them are
     stale: Floats  # 0 if no column is out of date, one more than the arm if one is, or _SEVERAL
 
 
 def start(new: Arena, arms: int, resources: int) -> State:
-    pacing = new(resources), new(resources), new(1), new(1)
+    pacing = new(resources), new(resources), new(1), new(1), new(resources)
     return State(
         new_beliefs(new, arms, resources), new(resources + 1, arms), new(arms), *pacing, new(arms), new(1), new(1)
     )
@@ -58,12 +59,12 @@ def choose(state: State, board: Board) -> tuple[int, float]:
     for i in range(len(prices)):
         value += prices[i] * board.budgets[i] / board.horizon[0]
     state.worth[0] += (min(value, state.ceiling[0]) - state.worth[0]) / (1 + board.round[0] / 16)
-    stride = _STRIDE * state.worth[0] * board.horizon[0]
     for i in range(len(prices)):
         pace = min(max(board.left[i], 0.0) / left, 1.0)
         error = (table[i + 1, arm] if arm != SKIP else 0.0) - pace
         state.errors[i] += error**2
-        step = stride / (board.budgets[i] * math.sqrt(state.errors[i]) + 1e-100)
+        scale = min(state.worth[0] * board.horizon[0] / (board.budgets[i] + 1e-100), state.dearest[i])
+        step = _STRIDE * scale / (math.sqrt(state.errors[i]) + 1e-100)
         prices[i] = max(prices[i] + step * error, 0.0)
     if arm != SKIP:
         _age(state, arm)
@@ -100,3 +101,18 @@ def _review(state: State, board: Board) -> None:
             state.ceiling[0] = max(state.ceiling[0], state.table[0, arm])
             state.allowance[arm] = _GROWTH * board.pulls[arm]
     state.stale[0] = 0
+    if everything:
+        _gauge_prices(state, board)
+
+
+@inlined
+def _gauge_prices(state: State, board: Board) -> None:
+    """Find how high each price can usefully go. A scarce resource starts near that, so that none of it goes cheap."""
+    for i in range(len(state.prices)):
+        pace, state.dearest[i] = board.budgets[i] / board.horizon[0], 0.0
+        for a in range(len(state.gains)):
+            reward, use = state.table[0, a], state.table[i + 1, a]
+            if board.maxima[a, i + 1] > 0 or use > 0:
+                state.dearest[i] = max(state.dearest[i], reward / (use + 1e-100))
+            if board.round[0] == 0 and use > pace:
+                state.prices[i] = max(state.prices[i], reward / use * (1 - pace / use) / len(state.prices))

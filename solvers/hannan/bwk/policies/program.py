@@ -26,7 +26,8 @@ class Program(NamedTuple):
 
 
 def new_program(new: Arena, arms: int, resources: int) -> Program:
-    return Program(new(resources + 1, arms), new(resources), *(new(resources + 1) for _ in range(4)), new(1), new(1))
+    rows = resources + 1
+    return Program(new(rows, arms), new(resources), new(rows), new(rows), new(rows), new(rows), new(1), new(1))
 
 
 @inlined
