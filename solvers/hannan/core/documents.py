@@ -4,7 +4,7 @@ import json
 import re
 from codecs import BOM_UTF8
 from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from itertools import chain
 from typing import Any
 
@@ -61,11 +61,11 @@ def _object(pairs: list[tuple[str, Any]]) -> Document:
 
 def mapping(value: object, path: str) -> Document:
     """An object whose keys are the user's own names."""
-    if not isinstance(value, dict):
+    if not isinstance(value, Mapping):
         raise InvalidInput(path, f"must be a JSON object, {{…}}, not {_kind(value)}")
     if isinstance(value, _Repeating):
         raise InvalidInput(child(path, value.key), "is given more than once")
-    return value
+    return value if isinstance(value, dict) else dict(value)
 
 
 def fields(value: object, path: str, required: Collection[str] = (), optional: Collection[str] = ()) -> Document:
@@ -82,7 +82,7 @@ def fields(value: object, path: str, required: Collection[str] = (), optional: C
 
 def entries(value: object, path: str) -> list[tuple[str, Any]]:
     """The items of a list, each after its own path."""
-    if not isinstance(value, list | np.ndarray):
+    if not isinstance(value, list | tuple | np.ndarray):
         raise InvalidInput(path, f"must be a list, […], not {_kind(value)}")
     return [(f"{path}[{i}]", item) for i, item in enumerate(value)]
 

@@ -6,10 +6,11 @@ import numpy as np
 
 from hannan.core import validate
 from hannan.core.arrays import MAX_DEPTH
+from hannan.core.documents import entries
 from hannan.core.memory import require_memory
 from hannan.errors import InvalidInput
 from hannan.games.classics.sizes import require_table
-from hannan.games.families.compact import MAX_PLAYERS, as_list
+from hannan.games.families.compact import MAX_PLAYERS
 from hannan.games.families.congestion import MAX_DEGREE, CongestionGame, congestion
 from hannan.games.families.polymatrix import PolymatrixGame, polymatrix
 from hannan.games.model import DenseGame, from_costs, from_payoffs
@@ -104,7 +105,7 @@ def random_polymatrix(*, players: int = 20, actions: int = 3, neighbours: int = 
 
 
 def _shape(shape: Sequence[int], players: range, allowed: str) -> list[int]:
-    sizes = [validate.count(n, f"shape[{i}]", least=1) for i, n in enumerate(as_list(shape, "shape", "action counts"))]
+    sizes = [validate.count(n, path, least=1) for path, n in entries(shape, "shape")]
     if len(sizes) not in players:
         raise InvalidInput("shape", f"must give the number of actions of {allowed} players, not of {len(sizes)}")
     require_table(sizes, "shape")

@@ -25,7 +25,7 @@ MOST_ROUNDS = 2000
 
 _CANDIDATES = 8
 _IMPROVED = 2  # of the candidates; the others stay plain draws, as regret matching makes them
-_FIRST_MARGIN, _LAST_MARGIN = 0.1, 0.003  # in ordinary differences
+_FIRST_MARGIN, _LAST_MARGIN = 0.1, 0.0005  # in ordinary differences
 _PATIENCE = 32  # rounds in which the shortfall must fall…
 _PROGRESS = 0.7  # …to this share
 _ROUND, _FINISHED = range(2)

@@ -1,7 +1,7 @@
 """What the compact families share."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -42,21 +42,3 @@ def require_players(count: int, path: str) -> None:
         raise InvalidInput(path, "is empty; a game needs a player")
     if count > MAX_PLAYERS:
         raise TooLarge(path, f"has {count_text(count)} players, and the limit is {MAX_PLAYERS:,}")
-
-
-def as_list(value: object, path: str, of: str) -> list[object]:
-    if not isinstance(value, list | tuple | np.ndarray) or getattr(value, "ndim", 1) == 0:
-        raise InvalidInput(path, f"must be a list of {of}, not {repr(value)[:40]}")
-    return list(value)
-
-
-def as_record(value: object, path: str, required: tuple[str, ...], optional: tuple[str, ...]) -> Mapping[str, object]:
-    if not isinstance(value, Mapping):
-        raise InvalidInput(path, f"must be an object with {' and '.join(required)}, not {repr(value)[:40]}")
-    for key in value:
-        if key not in required + optional:
-            raise InvalidInput(f"{path}.{key}", f"is not a known key; use {', '.join(required + optional)}")
-    for key in required:
-        if key not in value:
-            raise InvalidInput(f"{path}.{key}", "is missing")
-    return value

@@ -10,8 +10,9 @@ from numpy.typing import ArrayLike
 
 from hannan.core import validate
 from hannan.core.arrays import LARGEST, Floats, Ints, as_floats
+from hannan.core.documents import child, entries, fields
 from hannan.errors import InvalidInput, TooLarge
-from hannan.games.families.compact import CompactGame, as_list, as_record, require_players
+from hannan.games.families.compact import CompactGame, require_players
 from hannan.games.model import Outline, Sense
 
 MAX_DEGREE = 32
@@ -70,14 +71,12 @@ def congestion(
     if not isinstance(resources, Mapping) or not resources:
         raise InvalidInput("resources", "must map each resource's name to its latency's coefficients")
     names = validate.names(resources, len(resources), "resources", "resources")
-    polynomials = [_polynomial(value, f"resources.{name}") for name, value in resources.items()]
+    polynomials = [_polynomial(value, child("resources", str(name))) for name, value in resources.items()]
     latencies = np.zeros((len(names), max(map(len, polynomials))))
     for row, polynomial in zip(latencies, polynomials, strict=True):
         row[: len(polynomial)] = polynomial
     index = {name: r for r, name in enumerate(names)}
-    groups = tuple(
-        _group(item, f"players[{g}]", index) for g, item in enumerate(as_list(players, "players", "players"))
-    )
+    groups = tuple(_group(item, path, index) for path, item in entries(players, "players"))
     require_players(sum(group.count for group in groups), "players")
     with np.errstate(all="ignore"):
         everyone = np.float64(sum(group.count * group.weight for group in groups))
@@ -96,12 +95,12 @@ def _polynomial(value: object, path: str) -> Floats:
 
 
 def _group(item: object, path: str, index: Mapping[str, int]) -> Group:
-    record = as_record(item, path, ("routes",), ("count", "weight", "name"))
-    routes = as_list(record["routes"], f"{path}.routes", "routes")
+    record = fields(item, path, ("routes",), ("count", "weight", "name"))
+    routes = entries(record["routes"], f"{path}.routes")
     if not routes:
         raise InvalidInput(f"{path}.routes", "is empty; a player needs a route")
     return Group(
-        tuple(_route(route, f"{path}.routes[{a}]", index) for a, route in enumerate(routes)),
+        tuple(_route(route, place, index) for place, route in routes),
         validate.count(record.get("count", 1), f"{path}.count", least=1),
         validate.number(record.get("weight", 1), f"{path}.weight", positive=True),
         validate.text(record.get("name", ""), f"{path}.name"),
@@ -110,11 +109,11 @@ def _group(item: object, path: str, index: Mapping[str, int]) -> Group:
 
 def _route(value: object, path: str, index: Mapping[str, int]) -> tuple[int, ...]:
     route: dict[int, None] = {}
-    for step, name in enumerate(as_list(value, path, "resource names")):
+    for place, name in entries(value, path):
         resource = index.get(str(name))
         if resource is None or resource in route:
             fault = "is not one of the resources" if resource is None else "is on this route twice"
-            raise InvalidInput(f"{path}[{step}]", f"{str(name)[:60]!r} {fault}")
+            raise InvalidInput(place, f"{str(name)[:60]!r} {fault}")
         route[resource] = None
     return tuple(route)
 

@@ -7,8 +7,9 @@ import numpy as np
 
 from hannan.core import validate
 from hannan.core.arrays import Floats, Ints, as_floats
+from hannan.core.documents import entries, fields
 from hannan.errors import InvalidInput
-from hannan.games.families.compact import MAX_PLAYERS, CompactGame, as_list, as_record, require_players
+from hannan.games.families.compact import MAX_PLAYERS, CompactGame, require_players
 from hannan.games.model import Outline, Sense
 
 
@@ -46,31 +47,28 @@ def polymatrix(
     Each edge has `between`, two players by name or by index from 0, and `costs` or `payoffs`: a two-player game of
     shape (2, rows, columns) in which the first of them picks the row.
     """
-    items = as_list(edges, "edges", "two-player games")
+    items = entries(edges, "edges")
     if not items:
         raise InvalidInput("edges", "is empty; a polymatrix game needs a two-player game")
-    names = [] if players is None else as_list(players, "players", "names")
+    names = [] if players is None else [name for _, name in entries(players, "players")]
     index = {name: i for i, name in enumerate(names) if isinstance(name, str)}
-    sense = Sense.PAYOFFS if isinstance(items[0], Mapping) and Sense.PAYOFFS in items[0] else Sense.COSTS
+    sense = Sense.PAYOFFS if isinstance(items[0][1], Mapping) and Sense.PAYOFFS in items[0][1] else Sense.COSTS
     sizes: dict[int, int] = {}
     checked = []
-    for e, item in enumerate(items):
-        record = as_record(item, f"edges[{e}]", ("between", sense), ())
-        pair = [
-            _player(who, f"edges[{e}].between", index)
-            for who in as_list(record["between"], f"edges[{e}].between", "players")
-        ]
+    for path, item in items:
+        record = fields(item, path, ("between", sense))
+        pair = [_player(who, place, index) for place, who in entries(record["between"], f"{path}.between")]
         if len(pair) != 2 or pair[0] == pair[1]:
-            raise InvalidInput(f"edges[{e}].between", "must name two different players")
-        tables = as_floats(record[sense], f"edges[{e}].{sense}", ndim=3)
+            raise InvalidInput(f"{path}.between", "must name two different players")
+        tables = as_floats(record[sense], f"{path}.{sense}", ndim=3)
         expected = (2, *(sizes.setdefault(i, max(1, n)) for i, n in zip(pair, tables.shape[1:], strict=True)))
         if tables.shape != expected:
-            raise InvalidInput(f"edges[{e}].{sense}", f"has shape {tables.shape}, but these players need {expected}")
+            raise InvalidInput(f"{path}.{sense}", f"has shape {tables.shape}, but these players need {expected}")
         checked.append(Edge(pair[0], pair[1], tables))
     count = max(len(names), max(sizes) + 1)
     require_players(count, "players")
-    for i, own in enumerate([] if actions is None else as_list(actions, "actions", "lists of names")):
-        sizes.setdefault(i, max(1, len(as_list(own, f"actions[{i}]", "names"))))
+    for i, (path, own) in enumerate([] if actions is None else entries(actions, "actions")):
+        sizes.setdefault(i, max(1, len(entries(own, path))))
     for i in range(count):
         if i not in sizes:
             raise InvalidInput("edges", f"player {i} (counting from 0) is in none, so list everyone's `actions`")

@@ -39,7 +39,7 @@ def _congestion(body: Document, title: str) -> Game:
     resources = mapping(body["resources"], "resources")
     return congestion(
         {name: numbers(latency, child("resources", name)) for name, latency in resources.items()},
-        [mapping(group, path) for path, group in entries(body["players"], "players")],
+        body["players"],
         title=title,
     )
 
