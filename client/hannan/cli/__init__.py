@@ -10,6 +10,7 @@ from hannan.cli.interrupts import interrupt_abruptly
 def main() -> None:
     """Set up the process, which tests that call `app` directly go without, and run the command."""
     interrupt_abruptly()
+    sys.stdin = sys.stdin or io.TextIOWrapper(io.BytesIO())  # None if it was closed
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")

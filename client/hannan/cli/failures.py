@@ -2,7 +2,6 @@
 
 import re
 from enum import IntEnum
-from typing import Any
 
 import click
 
@@ -21,9 +20,11 @@ class Exit(IntEnum):
 class Command(click.Command):
     """A command whose failures end in one line on standard error and an exit code."""
 
-    def invoke(self, ctx: click.Context) -> Any:
+    def invoke(self, ctx: click.Context) -> None:
         try:
-            return super().invoke(ctx)
+            super().invoke(ctx)
+            print(end="", flush=True)  # so that a closed pipe shows here, and not as Python exits
+            return
         except InvalidInput as error:
             code, message = Exit.BAD_INPUT, _with_flags(error, ctx)
         except HannanError as error:
@@ -33,7 +34,7 @@ class Command(click.Command):
         except BrokenPipeError:
             raise  # click ends quietly
         except OSError as error:
-            code, message = Exit.COULD_NOT_RUN, str(error)
+            code, message = Exit.COULD_NOT_RUN, error.strerror or str(error)
         except KeyboardInterrupt:
             ctx.exit(130)
         click.echo(f"Error: {printable(message)}", err=True)
@@ -43,6 +44,8 @@ class Command(click.Command):
 def _with_flags(error: InvalidInput, ctx: click.Context) -> str:
     """Spell `time_limit` as --time-limit, `kind="tasks"` as --kind tasks, and `sense="costs"` as --costs."""
     options = {param.name: param.opts[0] for param in ctx.command.params if isinstance(param, click.Option)}
+    if "server" in options:
+        options["address"] = options["server"]  # as the client calls it
 
     def spell(match: re.Match[str]) -> str:
         name, value = match["name"], (match["value"] or "").strip("\"'")

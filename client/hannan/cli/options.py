@@ -1,6 +1,5 @@
 """Options that several commands share. One left out is not passed on, so defaults stay the library's."""
 
-import os
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any, TypeVar
@@ -40,13 +39,15 @@ class Output(click.Path):
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
         path = super().convert(value, param, ctx)
-        if value != "-" and (os.path.isfile(value) or not os.path.exists(value)):  # noqa: PTH110, PTH113
-            import tempfile
+        try:
+            if not value:
+                self.fail("it needs a name.", param, ctx)
+            if value != "-" and (Path(value).is_file() or not Path(value).exists()):  # not a pipe or a device
+                import tempfile
 
-            try:
-                tempfile.TemporaryFile(dir=Path(value).resolve().parent if value else "/dev/null/").close()
-            except OSError as error:
-                self.fail(f"{value!r} cannot be written: {error.strerror}.", param, ctx)
+                tempfile.TemporaryFile(dir=Path(value).resolve().parent).close()
+        except OSError as error:
+            self.fail(f"{value!r} cannot be written: {error.strerror}.", param, ctx)
         return path
 
 

@@ -9,6 +9,8 @@ from hannan.cli import inputs, options
 from hannan.cli.failures import Command, Exit
 from hannan.cli.run import Run, computing
 from hannan.cli.views.games import certificate_document, certificate_view
+from hannan.core.documents import format_json, parse_json
+from hannan.core.files import Source, load
 from hannan.errors import InvalidInput
 
 
@@ -17,12 +19,13 @@ from hannan.errors import InvalidInput
 @click.argument("answer", type=options.INPUT)
 @options.concept
 @options.tolerance
+@click.option("--end", type=options.one_of(["lowest", "highest"]), help="Which answer, if bounds saved ANSWER.")
 @inputs.reading
 @computing
-def command(run: Run, file: str, answer: str, **settings: Any) -> None:
+def command(run: Run, file: str, answer: str, end: str | None, **settings: Any) -> None:
     """Say whether ANSWER is an equilibrium of the game in FILE, and exit with 4 if not.
 
-    ANSWER is what solve saved with --out, or a table of probabilities with one for each profile.
+    ANSWER is what solve or bounds saved with --out, or a table of probabilities with one for each profile.
 
     \b
       hannan solve examples/price-war.json --out answer.json
@@ -31,10 +34,22 @@ def command(run: Run, file: str, answer: str, **settings: Any) -> None:
     if file == answer == "-":
         raise InvalidInput("", "only one of FILE and ANSWER can come from standard input")
     game = inputs.read_game(file, settings)
-    distribution = games.read_distribution(answer, game)
+    distribution = games.read_distribution(_one_answer(load(answer), end), game)
     certificate = run.compute("verify", game, distribution, **settings)
     run.finish(
         certificate_view(game.outline, certificate, distribution.marginals()),
         lambda: certificate_document(game.outline, certificate),
         Exit.DONE if certificate.is_equilibrium else Exit.DISAGREED,
     )
+
+
+def _one_answer(source: Source, end: str | None) -> Source:
+    """What `bounds` saves holds two answers, and `end` chooses one."""
+    with source.located():
+        document = parse_json(source) if source.format == "json" and b'"at_lowest"' in source.data else None
+    if not (isinstance(document, dict) and {"at_lowest", "at_highest"} <= document.keys()):
+        options.refuse({"end": end}, "applies only to what bounds saved")
+        return source
+    if end is None:
+        raise InvalidInput(source.name, "holds the two ends of a range; add --end lowest or --end highest")
+    return Source(source.name, format_json(document[f"at_{end}"]))
