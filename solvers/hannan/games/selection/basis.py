@@ -43,6 +43,9 @@ class Basis(NamedTuple):
     def invert(self, block_of_row: Ints) -> bool:
         """Compute the inverse afresh. False if the core is singular."""
         k = self.size[0]
+        if k == 1:
+            self.inverse[0, 0] = 1  # the first row sums the probabilities
+            return True
         core = np.empty((k, k))
         _read_core(self, block_of_row, core)
         scales = np.abs(core).max(axis=1, initial=1.0)
@@ -111,17 +114,13 @@ def solve_transposed(basis: Basis, targets: Floats, weights: Floats) -> None:
 
 @subroutine
 def border(basis: Basis, row: int, block: int, scratch: Floats) -> None:
-    """Take a row and its slack into the core, as its last row and column."""
+    """Write a row and its slack just past the core, ready to join it."""
     k = basis.size[0]
     read_row(basis, row, block, scratch)
     for t in range(k):
         basis.inverse[k, t] = basis.inverse[t, k] = 0
     solve_transposed(basis, scratch, basis.inverse[k])
-    basis.inverse[k, k], basis.rows[k], basis.columns[k], basis.size[0] = 1, row, -1, k + 1
-    for block in range(basis.starts.shape[1]):
-        basis.starts[k, block] = 0
-    for a in range(basis.entries.shape[1]):
-        basis.entries[k, a] = 0
+    basis.inverse[k, k], basis.rows[k] = 1, row
 
 
 @subroutine

@@ -6,17 +6,18 @@ import numpy as np
 
 from hannan.core.arrays import Floats, Ints
 from hannan.games.distributions import Profiles
-from hannan.games.results import Certificate
-from hannan.games.selection.master import as_sparse
-from hannan.games.selection.pricing import least_of_stretches
-from hannan.games.selection.program import Goal, Program
-from hannan.games.selection.simplex import Simplex, Vertex, solve_with_highs
+from hannan.games.selection.master import Master
+from hannan.games.selection.pivoting import Problem
+from hannan.games.selection.program import OUTLYING, Goal, Program, weighted_profiles
+from hannan.games.selection.simplex import Simplex, Vertex
 from hannan.games.task import Task
 
 _PRECISION = 1e-7
 _FIRST_PENALTY, _GREATEST_PENALTY = 1e3, 1e18
+_REMEMBERED = 8  # earlier solutions, from which to choose if the search stops short
 _PATIENCE = 50  # rounds in which neither the objective nor its bound improves
-_FEW_PROFILES = 1000  # or, for a CE, whose rounds cost more, this many thousand entries: all join the first round
+_FEW_PROFILES = 1000  # so few that all join the first round
+_FIRST_ENTRIES = 6 * 10**6  # at most, in the first round for a CE
 _MOST_ENTRIES, _MOST_EQUATIONS = 3e7, 15_000  # that the interior-point method takes on
 
 
@@ -30,12 +31,14 @@ class Generation:
     def __init__(self, task: Task, goal: Goal, any_will_do: bool = False) -> None:
         self._task, self._any_will_do = task, any_will_do
         self.program = program = Program(task, goal)
-        count, self._batch = len(program.worth), sum(program.shape)
-        few = max(_FEW_PROFILES, 1000 * _FEW_PROFILES // self._batch if program.correlated else 0, 4 * self._batch)
-        self._roomy = count > few
-        self._profiles = least_of_stretches(program.worth, 4 * self._batch) if self._roomy else np.arange(count)
+        self._batch = sum(program.shape)
+        first = 4 * self._batch
+        if program.correlated:
+            first = max(first, min(16 * program.rows, _FIRST_ENTRIES // self._batch))
+        self._roomy = program.count > max(_FEW_PROFILES, first)
+        self._profiles = program.promising(first if self._roomy else None)
         cheapest = program.worth[self._profiles].argmin(axis=0, keepdims=True)
-        self._start = program.excuses + cheapest
+        self._start: Ints | None = None
         self._simplex: Simplex | None = Simplex(
             program.layout, task.driver, program.layout.first_row[-1:], _widest_core(program)
         )
@@ -45,19 +48,20 @@ class Generation:
 
     def run(self, limit: int | None) -> int:
         """Run rounds until none could do better or a limit comes, and return how many ran."""
-        rounds = 1
-        while self._round() and rounds != limit and self._task.driver.proceed("pricing", rounds, limit):
-            rounds += 1
+        rounds, promising = 0, True
+        while promising and rounds != limit and self._task.driver.proceed("pricing", rounds, limit):
+            rounds, promising = rounds + 1, self._round()
         return rounds
 
-    def answer(self) -> tuple[Profiles, Certificate]:
-        """The optimum or, if a limit came first, whichever of the latest solutions is nearer to equilibrium."""
-        answers = []
-        for profiles, weights in self._supports[-1 if self.settled else -2 :]:
-            used = weights > 0
-            answer = Profiles.from_flat(self.program.shape, profiles[used], weights[used] / weights[used].sum())
-            answers.append((answer, self._task.certify(answer)))
-        return min(reversed(answers), key=lambda pair: 0 if pair[1].is_equilibrium else pair[1].gap)
+    def answer(self) -> Profiles:
+        """The optimum or, if the search stopped short, the latest equilibrium or else the nearest to one."""
+        if self.settled:
+            return weighted_profiles(self.program.shape, *self._supports[-1])
+        return min((weighted_profiles(self.program.shape, *each) for each in self._supports[::-1]), key=self._gap)
+
+    def _gap(self, answer: Profiles) -> float:
+        certificate = self._task.certify(answer)
+        return 0 if certificate.is_equilibrium else certificate.gap
 
     def _round(self) -> bool:
         """Solve, price and choose the next working set. Says whether another round could do better."""
@@ -67,7 +71,7 @@ class Generation:
         listed = vertex.columns >= program.excuses
         basic, weights = self._profiles[vertex.columns[listed] - program.excuses], vertex.values[listed]
         if 0 < weights.max(initial=0) < math.inf:
-            self._supports = [self._supports[-1], (basic, weights)]
+            self._supports = [*self._supports[-_REMEMBERED:], (basic, weights)]
         before = program.bound
         spent = program.price(vertex.prices)
         level = float(program.worth[self._profiles].min())
@@ -78,56 +82,70 @@ class Generation:
 
         excused = (vertex.values[vertex.columns < program.groups] > program.leeway.max()).any()
         if not excused and (self._any_will_do or program.bound >= level - spent - _PRECISION):
-            self.settled, self._roomy = not self._roomy, False
+            self.settled, self._roomy = not (self._roomy or (not self._any_will_do and program.tighten())), False
             return not self.settled
-        if program.worth.min() >= level - _PRECISION:
+        if program.least >= level - _PRECISION:
             self._penalty *= 30
-            return self._penalty < _GREATEST_PENALTY
+            return self._penalty < _GREATEST_PENALTY and not (self._any_will_do and self._gap(self.answer()) == 0)
         self._renew(basic)
-        self._start[listed] = program.excuses + np.searchsorted(self._profiles, basic)
+        vertex.columns[listed] = program.excuses + np.searchsorted(self._profiles, basic)
         return True
 
     def _renew(self, basic: Ints) -> None:
         """Swap the least promising profiles for the most. After an idle round none leaves, so rounds cannot cycle."""
         worth, kept = self.program.worth, self._profiles
-        batch = min(len(worth), max(self._batch, len(basic)))
+        batch = max(self._batch, len(basic))
         if len(basic) + batch < len(kept) and not self._idle:
             kept = kept[np.argpartition(worth[kept], len(basic) + batch)[: len(basic) + batch]]
-        self._profiles = np.unique(np.concatenate([basic, kept, least_of_stretches(worth, batch)]))
+        chosen = np.sort(np.concatenate([basic, kept, self.program.promising(batch)]))
+        self._profiles = chosen[np.append(True, chosen[1:] != chosen[:-1])]  # np.unique is slow to import
 
     def _solve(self) -> Vertex | None:
         program, driver = self.program, self._task.driver
         restricted = program.restricted(self._profiles, self._penalty, self._roomy)
         if self._simplex is not None:
-            vertex = self._simplex.solve(*restricted, self._start)
+            start = _ordinary_start(*restricted, program.excuses) if self._start is None else self._start
+            vertex = self._simplex.solve(*restricted, start)
             if self._simplex.crowded:
                 vertex = self._solve_from_interior() or vertex
             if (vertex and vertex.optimal) or driver.remaining <= 0:
                 return vertex
             self._simplex, restricted = None, program.restricted(self._profiles, self._penalty, self._roomy)
+        from hannan.games.selection.written import solve_with_highs
+
         return solve_with_highs(program.layout, *restricted, driver)
 
     def _solve_from_interior(self) -> Vertex | None:
         """Take the bound from the interior-point method's prices, and an exact vertex from the profiles it uses."""
         from hannan.games.selection.interior import estimate
+        from hannan.games.selection.written import as_sparse
 
         program, layout, driver = self.program, self.program.layout, self._task.driver
-        master, problem = program.restricted(np.arange(len(program.worth)), self._penalty, roomy=False)
+        everything = program.promising()
+        master, problem = program.restricted(everything, self._penalty, roomy=False)
         guess = estimate(as_sparse(layout, master), problem, layout.first_row[-1], driver)
         if guess is None:
             return None
         program.price(guess.prices)
         columns = np.union1d(np.arange(program.excuses), guess.used)
-        profiles, start = columns[program.excuses :] - program.excuses, np.searchsorted(columns, guess.columns)
+        profiles = everything[columns[program.excuses :] - program.excuses]
+        start = np.searchsorted(columns, guess.columns)
         self._simplex = Simplex(layout, driver, guess.rows)
         if vertex := self._simplex.solve(*program.restricted(profiles, self._penalty, roomy=False), start):
             self._profiles, self._roomy = profiles, False
         return vertex
 
 
+def _ordinary_start(master: Master, problem: Problem, excuses: int) -> Ints:
+    """The cheapest profile but for outliers, on whose full weight the first bases would be nearly singular."""
+    costs = problem.costs[excuses:]
+    ordinary = master.magnitudes[excuses : len(problem.costs)] < OUTLYING
+    return np.array([excuses + np.where(ordinary, costs, np.inf).argmin()])
+
+
 def _widest_core(program: Program) -> float:
     """The size of core from which the interior-point method on the whole LP is likely to be the quicker."""
-    profiles, height = len(program.worth), sum(program.shape)
+    profiles, height = program.count, sum(program.shape)
     equations = min(program.rows, profiles)
     if not program.correlated or profiles * height > _MOST_ENTRIES or equations > _MOST_EQUATIONS:
         return math.inf

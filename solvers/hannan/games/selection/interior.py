@@ -52,7 +52,7 @@ def estimate(columns: Sparse, problem: Problem, total_row: int, driver: Driver) 
     primal, dual = point
     likelihood = primal / dual
     likelihood[width + total_row] = 0
-    used = np.flatnonzero(likelihood[:width] > 1)
+    used = np.flatnonzero(likelihood[:width] > 1)[::-1]  # a profile first, to meet the total's row
     tight = np.argsort(likelihood[width:])[: max(len(used), (likelihood[width:] < 1).sum())]
     if not profiles[used].any():
         return None
@@ -178,12 +178,12 @@ def _sum_squares(starts: Ints, indices: Any, values: Floats, weights: Floats, di
 
 
 def _independent(core: Floats, columns: Ints, rows: Ints) -> tuple[Ints, Ints]:
-    """The largest nonsingular part of a core, by elimination that keeps its first row first."""
+    """The largest nonsingular part of a core, by elimination that keeps its first entry first."""
     core[0] *= 1e4
     factors, swaps, _ = linalg.lapack.dgetrf(core)
     if np.abs(factors.diagonal()).min() < 1e-8:
         triangle, order = linalg.qr(core, mode="r", pivoting=True)
-        kept = order[: (np.abs(triangle.diagonal()) > 1e-8).sum()]
+        kept = np.sort(order[: (np.abs(triangle.diagonal()) > 1e-8).sum()])
         columns, (_, swaps, _) = columns[kept], linalg.lapack.dgetrf(core[:, kept])
     for t, other in enumerate(swaps):
         rows[t], rows[other] = rows[other], rows[t]

@@ -11,16 +11,18 @@ from hannan.core.driver import SLICE_SECONDS
 from hannan.core.memory import require_memory
 from hannan.games.distributions import Distribution, Profiles
 from hannan.games.model import DenseGame, Outline, Sense
-from hannan.games.nash import is_constant_sum, require_constant_sum, solve_constant_sum
+from hannan.games.nash import require_constant_sum, solve_constant_sum
 from hannan.games.options import RELATIVE_TOLERANCE, Concept, Select
 from hannan.games.ranges import TOTAL
 from hannan.games.results import Finding, Objective
 from hannan.games.selection.generation import Generation
+from hannan.games.selection.precise import solve_precisely
 from hannan.games.selection.program import Goal
 from hannan.games.task import Task
 from hannan.games.units import dense_units
 
 ALGORITHM = "column-generation"
+_OUTLYING = 1e3
 _ROUNDING = 2.0**-48  # of a sum, relative to the size of its terms
 
 
@@ -35,21 +37,26 @@ class Quantity(NamedTuple):
     scale: float
 
     @classmethod
-    def of(cls, name: str, values: Floats, rounding: float = 0.0) -> "Quantity":
-        """Differences of `rounding` or less are no differences."""
+    def of(cls, name: str, values: Floats) -> "Quantity":
         values = read_only(values.reshape(1, -1))  # measured as the costs of one player, who picks the profile
         offsets, scales = dense_units(DenseGame(Outline((values.size,), Sense.COSTS), values))
-        scale = max(float(scales[0]), rounding / RELATIVE_TOLERANCE)
-        return cls(name, values[0], float(values.min()), float(values.max()), float(offsets[0]), scale)
+        return cls(name, values[0], float(values.min()), float(values.max()), float(offsets[0]), float(scales[0]))
 
     @classmethod
     def total(cls, task: Task) -> "Quantity":
         game, (offsets, scales) = task.game.dense(), task.units
         require_memory(game.flat[0].nbytes, "game", "its totals")
-        return cls.of(TOTAL, game.flat.sum(axis=0), _ROUNDING * float((np.abs(offsets) + scales).sum()))
+        total, usual = cls.of(TOTAL, game.flat.sum(axis=0)), sum(scales.tolist())
+        scale, near = total.scale, _OUTLYING * usual
+        if scale > near and (np.abs(total.values - total.offset) < near).mean() > 0.5:
+            scale = usual  # a sum that is constant but for a few penalties has no ordinary differences of its own
+        rounding = _ROUNDING * (sum(map(abs, offsets.tolist())) + usual)
+        return total._replace(scale=max(scale, rounding / RELATIVE_TOLERANCE))
 
     def objective(self, answer: Distribution, bound: float) -> Objective:
-        if isinstance(answer, Profiles):
+        if self.least == self.greatest:
+            value = self.least
+        elif isinstance(answer, Profiles):
             at = np.ravel_multi_index(tuple(answer.actions.T), answer.shape)
             value = float(answer.probabilities @ self.values[at])
         else:
@@ -76,29 +83,47 @@ def listed(task: Task) -> Task:
 
 def optimise(task: Task, quantity: Quantity, sign: float, epsilon: float = 0.0) -> Finding:
     """Minimise sign·quantity over the distributions whose gap is at most `epsilon`."""
-    level = quantity.greatest - quantity.least <= RELATIVE_TOLERANCE * quantity.scale
     extreme = quantity.least if sign > 0 else quantity.greatest
-    if level and is_constant_sum(task.game):  # any equilibrium will do, and these games have a quicker one
-        finding = solve_constant_sum(task)
-        if finding.is_certified or task.is_at_limit(finding.rounds):
-            objective = quantity.objective(finding.distribution, extreme)
-            return dataclasses.replace(finding, objective=objective, value_bounds=None)
-    search = Generation(task, Goal(quantity.values, quantity.offset, 0.0 if level else sign / quantity.scale, epsilon))
+    if quantity.greatest - quantity.least <= RELATIVE_TOLERANCE * quantity.scale:
+        return _by_dynamics(task, quantity, extreme)
+
+    def finding(answer: Profiles, bound: float) -> Finding:
+        proved = sign * max(sign * extreme, sign * quantity.offset + quantity.scale * bound)
+        return Finding(answer, task.certify(answer), ALGORITHM, rounds, objective=quantity.objective(answer, proved))
+
+    goal = Goal(quantity.values, quantity.offset, sign / quantity.scale, epsilon)
+    search = Generation(task, goal)
     rounds = search.run(task.options.round_limit)
-    answer, certificate = search.answer()
-    proved = quantity.offset + sign * quantity.scale * search.program.bound
-    bound = extreme if level else sign * max(sign * extreme, sign * proved)
     if task.options.limits.tolerance == 0 and search.settled:
         rounds = _wait_for_limit(task, rounds)
-    return Finding(answer, certificate, ALGORITHM, rounds, objective=quantity.objective(answer, bound))
+    found = finding(search.answer(), search.program.bound)
+    if found.is_certified or task.is_at_limit(rounds):
+        return found
+    if precise := solve_precisely(task, goal):
+        return dataclasses.replace(finding(*precise), finish="precise")
+    if found.certificate.is_equilibrium or search.settled or found.objective is None or task.is_at_limit(rounds):
+        return found
+    return _by_dynamics(task, quantity, found.objective.bound)  # the LP has broken down: at least be an equilibrium
 
 
 def any_equilibrium(task: Task, hint: Distribution) -> Distribution:
     """An exact equilibrium, looked for first among the profiles that `hint` favours."""
-    likelihood = hint.joint().reshape(-1)
-    search = Generation(listed(task), Goal(likelihood, 0.0, -1 / float(likelihood.max())), any_will_do=True)
+    task, likelihood = listed(task), hint.joint().reshape(-1)
+    goal = Goal(likelihood, 0.0, -1 / float(likelihood.max()))
+    search = Generation(task, goal, any_will_do=True)
     search.run(None)
-    return search.answer()[0]
+    answer = search.answer()
+    if not task.certify(answer).is_equilibrium and (precise := solve_precisely(task, goal)):
+        return precise[0]
+    return answer
+
+
+def _by_dynamics(task: Task, quantity: Quantity, bound: float) -> Finding:
+    """Whichever equilibrium is quickest to find."""
+    from hannan.games.dynamics.choice import find_any
+
+    finding = find_any(task)
+    return dataclasses.replace(finding, objective=quantity.objective(finding.distribution, bound), value_bounds=None)
 
 
 def _wait_for_limit(task: Task, rounds: int) -> int:

@@ -18,8 +18,6 @@ from numpy.typing import NDArray
 
 from hannan.core.arrays import Floats, Ints
 from hannan.core.jit import kernel, subroutine
-from hannan.core.lp import Sparse
-from hannan.core.memory import require_memory
 
 
 class Layout(NamedTuple):
@@ -65,10 +63,7 @@ def restrict(costs: Floats, factors: Floats, offsets: Floats, layout: Layout, pr
         np.zeros(shape, np.uint32),
         np.empty(shape, np.int64),
     )
-    shared = [
-        n for n, count in zip(layout.sizes[:-1].tolist(), np.diff(layout.first_group), strict=False) if count == 1
-    ]
-    seen = np.empty(costs.shape[1] // min((n for n in shared if n > 1), default=costs.shape[1]), np.uint32)
+    seen = np.empty(costs.shape[1] // 2, np.uint32)  # room for any player's fibres; only what is used gets touched
     entries = _number_contexts(layout, profiles, costs.shape[1], seen, first_context, context, group)
     master = Master(
         np.zeros(entries), np.empty(rows, np.int64), first_context, context, group, np.zeros(shape),
@@ -186,17 +181,6 @@ def read_column(layout: Layout, master: Master, j: int, starts: Ints, entries: F
                 master.own[block, j] - master.table[master.row_start[first + a] + master.context[block, j]]
             )
         at += layout.sizes[block]
-
-
-def as_sparse(layout: Layout, master: Master) -> Sparse:
-    """Every column, written out for a general solver."""
-    width, height = master.own.shape[1], int(layout.sizes.sum())
-    require_memory(80 * width * height, "game", "its linear program")
-    starts, entries = np.empty((width, len(layout.sizes)), np.int64), np.empty((width, height))
-    read_columns(layout, master, np.arange(width), starts, entries)
-    rows = starts.repeat(layout.sizes, axis=1) + np.concatenate([np.arange(size) for size in layout.sizes])
-    used = entries != 0
-    return Sparse(np.append(0, used.sum(axis=1).cumsum()), rows[used], entries[used])
 
 
 @kernel

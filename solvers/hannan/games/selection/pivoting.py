@@ -18,9 +18,10 @@ RUNNING, OPTIMAL, FULL, INACCURATE, STUCK = range(5)  # why `advance` returned
 PHASE, PHASES, PIVOTS, SINCE_INVERSION = range(4)  # the counters
 BETWEEN, DUAL, PRIMAL = range(3)  # the phases
 
-_DUAL_TOLERANCE = 1e-9
+DUAL_TOLERANCE = 1e-9
 _NUDGE = 1e3  # tolerances, in the first phase
-_MOST_PHASES = 60
+_MOST_PHASES = 40
+_MOST_ATTEMPTS = 100
 
 
 class Side(NamedTuple):
@@ -58,11 +59,9 @@ def advance(
         if k + 2 > len(basis.rows):
             return FULL
         if phase == BETWEEN:
-            if (
-                not _recompute(layout, master, problem, basis, basic, others, scratch, sums)
-                and counters[SINCE_INVERSION]
-            ):
-                return INACCURATE
+            error = _recompute(layout, master, problem, basis, basic, others, scratch, sums)
+            if not error < (1e-11 if counters[SINCE_INVERSION] else 1e-5):
+                return INACCURATE if counters[SINCE_INVERSION] else STUCK
             phase = DUAL if _most_infeasible(basic, rows + k) >= 0 else PRIMAL
             if phase == PRIMAL and _most_infeasible(others, columns + k) < 0:
                 return OPTIMAL
@@ -77,31 +76,28 @@ def advance(
         if leaving < 0 or entering < 0:
             counters[PHASE] = BETWEEN
             continue
-        if phase == PRIMAL:
-            _pivot_column(layout, master, basis, entering, basic.direction, scratch)
-            leaving = _ratio_test(basic, rows + k, 1.0)
-        if leaving >= 0:
-            position = leaving - rows if leaving >= rows else k
-            if leaving < rows:
-                border(basis, leaving, layout.block_of_group[layout.group_of_row[leaving]], overlaps)
-            multipliers, tight = basis.inverse[position], basis.rows[: basis.size[0]]
-            combine_rows(layout, master, tight, multipliers, sums, others.direction)
-            basis.size[0] = k
-            for p in range(k):
-                others.direction[basis.columns[p]], others.direction[columns + p] = 0, multipliers[p]
-            others.direction[columns] = 0
+        for attempt in range(_MOST_ATTEMPTS + 1):
+            if phase == PRIMAL:
+                if attempt == 0:
+                    _pivot_column(layout, master, basis, entering, basic.direction, scratch)
+                leaving = _ratio_test(basic, rows + k, 1.0)
+            if leaving >= 0 and (phase == PRIMAL or attempt == 0):
+                _pivot_row(layout, master, basis, leaving, others.direction, overlaps, sums)
             if phase == DUAL:
                 entering = _ratio_test(others, columns + k, -1.0)
                 if entering >= 0:
                     _pivot_column(layout, master, basis, entering, basic.direction, scratch)
-        if leaving < 0 or entering < 0:
-            return INACCURATE if counters[SINCE_INVERSION] else STUCK
-        pivot, error = basic.direction[leaving], 0.0
-        for t in range(k):
-            error += multipliers[t] * scratch[t]
-        error = abs(error) + abs(pivot - others.direction[entering])
-        if not error < abs(pivot) * (1e-7 if counters[SINCE_INVERSION] else 1e-2):
-            return INACCURATE if counters[SINCE_INVERSION] else STUCK
+            if leaving < 0 or entering < 0 or attempt == _MOST_ATTEMPTS:
+                return INACCURATE if counters[SINCE_INVERSION] else STUCK
+            position, pivot = leaving - rows if leaving >= rows else k, basic.direction[leaving]
+            multipliers, error = basis.inverse[position], abs(pivot - others.direction[entering])
+            for t in range(k):
+                error += abs(multipliers[t] * scratch[t])
+            if error < abs(pivot) * (1e-6 if counters[SINCE_INVERSION] else 1e-3):
+                break
+            if counters[SINCE_INVERSION]:
+                return INACCURATE
+            basic.direction[leaving] = others.direction[entering] = 0  # it is rounding, not a pivot
 
         if phase == DUAL:
             length = _steepest_edge(basis, basic, leaving, multipliers, rows, overlaps, scratch)
@@ -114,10 +110,10 @@ def advance(
 
         # Swap the two variables: first into the bordered core, from which a slack then leaves with its row.
         released = basis.columns[position] if leaving >= rows else columns + k
-        basis.size[0] = len(tight)
+        basis.size[0] = k + (leaving < rows)
         basic.direction[rows + position] = pivot
         exchange(basis, position, basic.direction[rows:])
-        _describe(others, released, price, reference, *_dual_scale(master, released, leaving))
+        _describe(others, released, price, reference, *_dual_scale(master, problem, released, leaving))
         if entering < columns:
             basis.columns[position] = entering
             for block in range(len(basis.sizes)):
@@ -141,8 +137,8 @@ def advance(
 def _recompute(
     layout: Layout, master: Master, problem: Problem, basis: Basis, basic: Side, others: Side,
     scratch: Floats, sums: Floats,
-) -> bool:  # fmt: skip
-    """Compute values and reduced costs by iterative refinement, and say whether the inverse was good enough for it."""
+) -> float:  # fmt: skip
+    """Compute values and reduced costs by iterative refinement, and return the size of its last correction."""
     rows, columns, k = len(problem.limits), len(problem.costs), basis.size[0]
     change, duals = basic.direction, others.levels[columns:]
     for p in range(k):
@@ -152,7 +148,7 @@ def _recompute(
     error = 0.0
     for _ in range(3):
         for row in range(rows):
-            change[row] = problem.limits[row]
+            basic.levels[row], change[row] = change[row], problem.limits[row]
         for p in range(k):
             add_column(basis.sizes, basis.starts[p], basis.entries[p], -basic.levels[rows + p], change)
         solve(basis, rows, change, scratch)
@@ -166,25 +162,26 @@ def _recompute(
         for j in range(columns):
             others.levels[j] += problem.costs[j]
     for row in range(rows):
-        basic.levels[row], basic.tolerances[row], basic.units[row] = change[row], problem.leeway[row], 1.0
+        noise = 4 * abs(change[row] - basic.levels[row])  # what refinement still changes is rounding
+        _describe(basic, row, change[row], basic.weights[row], problem.leeway[row] + noise, 1.0)
     for j in range(columns):
-        _describe(others, j, others.levels[j], 1.0, *_dual_scale(master, j, 0))
+        _describe(others, j, others.levels[j], master.magnitudes[j] ** 2, *_dual_scale(master, problem, j, 0))
     for p in range(k):
         size = master.magnitudes[basis.columns[p]]
-        basic.tolerances[rows + p], basic.units[rows + p] = problem.leeway[-1] / size, size
+        basic.tolerances[rows + p], basic.units[rows + p] = problem.leeway[-1] / size + 4 * abs(change[rows + p]), size
         others.levels[basis.columns[p]] = 0
-        _describe(others, columns + p, duals[p], 1.0, *_dual_scale(master, columns + p, basis.rows[p]))
+        _describe(others, columns + p, duals[p], 1.0, *_dual_scale(master, problem, columns + p, basis.rows[p]))
     others.tolerances[columns] = np.inf
-    return error < 1e-11
+    return error
 
 
 @subroutine
-def _dual_scale(master: Master, variable: int, row: int) -> tuple[float, float]:
+def _dual_scale(master: Master, problem: Problem, variable: int, row: int) -> tuple[float, float]:
     """The tolerance and the unit of a column's reduced cost or, past the columns, of the row's."""
     columns = master.own.shape[1]
     if variable < columns:
-        return _DUAL_TOLERANCE + 1e-15 * master.magnitudes[variable], 1 / master.magnitudes[variable]
-    return _DUAL_TOLERANCE / master.magnitudes[columns + row], 1.0
+        return DUAL_TOLERANCE * (1 + abs(problem.costs[variable])), 1 / master.magnitudes[variable]
+    return DUAL_TOLERANCE / master.magnitudes[columns + row], 1.0
 
 
 @subroutine
@@ -223,7 +220,7 @@ def _ratio_test(side: Side, count: int, sign: float) -> int:
     for v in range(count):
         rate, room = sign * direction[v], max(levels[v], 0.0) + tolerances[v]
         if rate * reach > room and rate * units[v] > 1e-13:
-            reach = room / rate
+            reach = room / rate * (1 + 1e-14)  # so that rounding cannot rule out this very variable
     best, largest = -1, 1e-13
     for v in range(count):
         rate = sign * direction[v]
@@ -243,6 +240,21 @@ def _pivot_column(layout: Layout, master: Master, basis: Basis, entering: int, o
     else:
         out[basis.rows[entering - columns]] = 1
     solve(basis, rows, out, residual)
+
+
+@subroutine
+def _pivot_row(
+    layout: Layout, master: Master, basis: Basis, leaving: int, out: Floats, scratch: Floats, sums: Floats
+) -> None:
+    """Its multipliers of the tight rows are a line of the inverse: for a slack, the line past the core."""
+    rows, columns, k = len(master.row_start), master.own.shape[1], basis.size[0]
+    if leaving < rows:
+        border(basis, leaving, layout.block_of_group[layout.group_of_row[leaving]], scratch)
+    multipliers = basis.inverse[leaving - rows if leaving >= rows else k]
+    combine_rows(layout, master, basis.rows[: k + (leaving < rows)], multipliers, sums, out)
+    for p in range(k):
+        out[basis.columns[p]], out[columns + p] = 0, multipliers[p]
+    out[columns] = 0
 
 
 @subroutine

@@ -1,5 +1,6 @@
 """The whole equilibrium LP, in units near 1. It is never written out: it is restricted to some profiles, or priced."""
 
+import functools
 import math
 from typing import NamedTuple
 
@@ -7,14 +8,20 @@ import numpy as np
 
 from hannan.core.arrays import Floats, Ints
 from hannan.core.memory import count_text, require_memory
+from hannan.games.distributions import Profiles
 from hannan.games.options import Concept
+from hannan.games.selection.dominance import possible_profiles
 from hannan.games.selection.master import Layout, Master, restrict
-from hannan.games.selection.pivoting import Problem
-from hannan.games.selection.pricing import add_priced_gains
+from hannan.games.selection.pivoting import DUAL_TOLERANCE, Problem
+from hannan.games.selection.pricing import add_priced_gains, least_of_stretches
 from hannan.games.task import Task
 
+OUTLYING = 1e5
 _LEEWAY = 1e-11  # a gain this small is rounding; a looser one could buy a better objective than any equilibrium has
+_CARE = 1e-4
 _ROOM = 1e-6
+
+_small_layout = functools.lru_cache(32)(Layout.of)
 
 
 class Goal(NamedTuple):
@@ -26,15 +33,24 @@ class Goal(NamedTuple):
     epsilon: float = 0.0
 
 
+def weighted_profiles(shape: tuple[int, ...], profiles: Ints, weights: Floats) -> Profiles:
+    """An LP's solution as a distribution."""
+    used = weights > 0
+    return Profiles.from_flat(shape, profiles[used], weights[used] / weights[used].sum())
+
+
 class Program:
-    """`worth` is each profile's objective plus its gains at the latest prices. `bound` is the best proved."""
+    """`worth` is each profile's objective plus its gains at the latest prices. `bound` is the best proved.
+
+    `count` profiles are possible, and `least` is their least worth. The others are dominated.
+    """
 
     def __init__(self, task: Task, goal: Goal) -> None:
         self._game, self._goal, self._offsets = task.game.dense(), goal, task.units.offsets
         self.shape, self.correlated = self._game.shape, task.options.concept is Concept.CE
         self.rows = sum(n * n if self.correlated else n for n in self.shape)
         require_memory(160 * self.rows + goal.values.nbytes, "game", f"weighing {count_text(self.rows)} deviations")
-        self.layout = layout = Layout.of(self.shape, self.correlated)
+        self.layout = layout = (_small_layout if self.rows < 1000 else Layout.of)(self.shape, self.correlated)
         self.groups = len(layout.first_row) - 1
         self.excuses = self.groups * (2 if goal.epsilon else 1)
 
@@ -43,11 +59,24 @@ class Program:
         self._epsilons = np.minimum(goal.epsilon, 1e14 * scales) / scales
         rounding = 2.0**-50 * np.abs(self._offsets) / scales
         leeway = np.minimum(np.maximum(_LEEWAY, rounding), 1e-14 + 0.1 * np.minimum(task.tolerances, scales) / scales)
+        self._has_outliers = self._tightened = False
         self.leeway = np.append(leeway, _LEEWAY)[layout.block_of_group[layout.group_of_row]]
 
         self.worth = np.empty(len(goal.values))
+        self._possible: Ints | None = None
+        if self.correlated and not goal.epsilon:
+            self._possible = possible_profiles(task, (rounding + 2.0**-50) * scales).nonzero()[0]
+        self.count = len(self.worth if self._possible is None else self._possible)
         self._reset_worth()
-        self.bound = -math.inf
+        self.bound = self.least = -math.inf
+
+    def promising(self, count: int | None = None) -> Ints:
+        """Up to `count` possible profiles of low worth, in order; or all of them."""
+        if count is None or count >= self.count:
+            return np.arange(self.count) if self._possible is None else self._possible
+        if self._possible is None:
+            return least_of_stretches(self.worth, count)
+        return self._possible[least_of_stretches(self.worth[self._possible], count)]
 
     def restricted(self, profiles: Ints, penalty: float, roomy: bool) -> tuple[Master, Problem]:
         """The LP over some profiles. A `roomy` one allows each deviation its own slight gain, to break ties."""
@@ -55,9 +84,17 @@ class Program:
         costs = np.zeros(self.excuses + len(profiles))
         costs[: self.groups] = penalty
         costs[self.excuses :] = (self._goal.values[profiles] - self._goal.offset) * self._goal.factor
-        costs -= 1e-14 * np.abs(costs)  # so that a huge profile's rounded worth doesn't fall below the optimum
+        costs -= 2 * DUAL_TOLERANCE * np.abs(costs)  # so that no huge profile's worth ends below the optimum
         room = _ROOM * (1 + np.arange(self.rows) * math.pi % 1) if roomy else np.zeros(self.rows)
+        self._has_outliers |= bool(master.magnitudes.max() > OUTLYING)
         return master, Problem(costs, np.concatenate([room, [1], self._epsilons]), self.leeway)
+
+    def tighten(self) -> bool:
+        """Beside outliers, tiny probabilities matter. Says whether that has cut the leeway, which it does once."""
+        if not self._has_outliers or self._tightened:
+            return False
+        self.leeway, self._tightened = self.leeway * _CARE, True
+        return True
 
     def price(self, prices: Floats) -> float:
         """Compute `worth`, improve `bound`, and return the most that a gap of epsilon can take off any worth."""
@@ -69,7 +106,8 @@ class Program:
             add_priced_gains(self._game, player, own * self._factors[player], self.worth)
             if self._goal.epsilon:
                 spent += float(self._epsilons[player] * own.sum(axis=1).max())
-        self.bound = max(self.bound, float(self.worth.min()) - spent)
+        self.least = float((self.worth if self._possible is None else self.worth[self._possible]).min())
+        self.bound = max(self.bound, self.least - spent)
         return spent
 
     def _reset_worth(self) -> None:

@@ -7,11 +7,10 @@ import numpy as np
 
 from hannan.core.arrays import Floats, Ints
 from hannan.core.driver import Driver, Slice
-from hannan.core.lp import LinearProgram, Method
 from hannan.core.waiting import wait_for
 from hannan.games.selection import pivoting
 from hannan.games.selection.basis import Basis
-from hannan.games.selection.master import Layout, Master, as_sparse, read_columns
+from hannan.games.selection.master import Layout, Master, read_columns
 from hannan.games.selection.pivoting import PHASE, PHASES, PIVOTS, SINCE_INVERSION, Problem, Side
 
 STAGE = "simplex"
@@ -38,7 +37,7 @@ class Simplex:
         """`rows` are tight at the start, the one that sums the probabilities first."""
         self._layout, self._driver, self._widest = layout, driver, widest
         self._rows = len(layout.group_of_row)
-        self._basis = Basis.empty(layout.sizes, min(self._rows + 2, max(_FIRST_ROOM, len(rows) + 64)))
+        self._basis = Basis.empty(layout.sizes, min(self._rows + 2, max(_FIRST_ROOM, len(rows) * 9 // 8 + 8)))
         self._basis.size[0], self._basis.rows[: len(rows)] = len(rows), rows
         self._basic = Side(*np.ones((5, self._rows + len(self._basis.rows))))
         self._counters = np.zeros(4, np.int64)
@@ -86,26 +85,11 @@ class Simplex:
 
     def _invert(self) -> bool:
         basis, layout = self._basis, self._layout
-        self._counters[PHASE] = self._counters[SINCE_INVERSION] = 0
+        self._counters[SINCE_INVERSION] = 0
         blocks = layout.block_of_group[layout.group_of_row[basis.rows[: basis.size[0]]]]
         if len(blocks) <= _BRIEF:
             return basis.invert(blocks)
         return bool(wait_for(lambda: basis.invert(blocks), self._driver, STAGE))
-
-
-def solve_with_highs(layout: Layout, master: Master, problem: Problem, driver: Driver) -> Vertex | None:
-    """The same LP by HiGHS, for when the compiled method loses its accuracy."""
-    columns = as_sparse(layout, master)
-    lower = np.full(len(problem.limits), -np.inf)
-    lower[layout.first_row[-1]] = 1
-    for method in (Method.DUAL, Method.INTERIOR):
-        program = LinearProgram(driver, STAGE, 1e-10)
-        program.add_rows(lower, problem.limits)
-        program.add_columns(problem.costs, columns)
-        if solution := program.solve(method):
-            support = np.flatnonzero(solution.x > 0)
-            return Vertex(support, solution.x[support], np.maximum(-solution.duals, 0), True)
-    return None
 
 
 def _longer(side: Side, more: int) -> Side:
