@@ -7,6 +7,9 @@ from hannan.core.jit import kernel
 
 NONE_FITS = SKIP - 1
 
+# Reservations throttle the last of a budget. Overcounting those that will come back leaves time for that slow end.
+_HASTE = 2.5
+
 # Rows of the array that the learner keeps for these kernels, with an entry for each resource.
 RESERVED, EVER_RESERVED, EVER_USED = range(3)
 
@@ -20,7 +23,8 @@ def decide_live(state: State, board: Board, available: Floats, flows: Floats) ->
     for i in range(len(available)):
         # Pending decisions are expected to use as much of their reservations as earlier ones did.
         used = (flows[EVER_USED, i] + 1) / (flows[EVER_RESERVED, i] + 1)
-        board.left[i] = min(available[i] / board.units[i + 1] + flows[RESERVED, i] * (1 - used), board.budgets[i])
+        returning = _HASTE * flows[RESERVED, i] * (1 - used)
+        board.left[i] = min(available[i] / board.units[i + 1] + returning, board.budgets[i])
     arm, chance = decide(state, board)
     for i in range(len(available) if arm != SKIP else 0):
         flows[RESERVED, i] += board.maxima[arm, i + 1]

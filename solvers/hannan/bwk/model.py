@@ -226,6 +226,8 @@ def _starts(value: object, rows: int) -> Ints:
 
 def _spread(value: object, shape: tuple[int, ...], path: str) -> Floats:
     array = non_negative(value, path)
+    if (*array.shape, 1) == shape:  # with one resource, an arm's row may be a number
+        array = array.reshape(shape)
     if array.shape not in ((), shape, shape[1:]):
         alike = f", or {shape[1:]} for all arms alike" if shape[1:] else ", or be one value for all arms"
         raise InvalidInput(path, f"has shape {array.shape}, but must have shape {shape}{alike}")

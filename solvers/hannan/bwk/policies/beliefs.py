@@ -79,7 +79,8 @@ def hope(beliefs: Beliefs, board: Board, prices: Floats, arm: int, table: Floats
     prior = 0.5 / max(min(typical, 0.5), 1e-4)  # in pulls: enough for half a success
     chance = (beliefs.successes[arm] + prior * typical) / (board.pulls[arm] + prior)
     trials = board.pulls[arm] + prior + pending
-    daring = math.log1p(rounds_left(board) / (len(board.pulls) * trials))  # standard deviations, squared
+    # In standard errors, squared. Most of the prior is left out, or rare successes would be given up too soon.
+    daring = math.log1p(rounds_left(board) / (len(board.pulls) * (trials - 0.7 * prior)))
     variance = _yields(beliefs, board, prices, arm, daring, pending * chance)
 
     gain = beliefs.yields[0] + math.sqrt(daring * variance) / 2

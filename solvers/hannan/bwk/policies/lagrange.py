@@ -1,4 +1,4 @@
-"""LagrangeBwK (Immorlica, Sankararaman, Schapire and Slivkins 2019): EXP3-IX picks arms and Hedge picks resources.
+"""LagrangeBwK: EXP3-IX picks arms and Hedge picks resources.
 
 They play for L(a, i) = r + 1 − (T/Bᵢ)·cᵢ, which lies in [1 − T/B, 2]. For time, L is r.
 """

@@ -1,4 +1,4 @@
-"""Thompson sampling with an LP on the remaining budget (after Ferreira, Simchi-Levi and Wang 2018).
+"""Thompson sampling with an LP on the remaining budget.
 
 Each mean, as a share of the arm's declared maximum, has a Beta posterior. An all-or-nothing arm has one for all.
 """
