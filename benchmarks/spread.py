@@ -2,12 +2,16 @@
 
 import sys
 import tracemalloc
+import warnings
+from unittest import mock
 
 import numpy as np
 
 from benchmarks import inputs
 from benchmarks.harness import Comparison, duration, timed
 from hannan import games
+
+CUT_OFF = 15  # seconds
 
 
 def solved(costs, concept, select):
@@ -16,23 +20,29 @@ def solved(costs, concept, select):
     return result
 
 
-def beside_open_spiel(concept, shapes, target, floor):
+def beside_open_spiel(concept, shapes, target=None, floor=None, clarabel=False):
+    """OpenSpiel as it comes uses OSQP, which may never finish a CE. Its programs also run on Clarabel."""
     from open_spiel.python.algorithms import jpsro
 
     solver = jpsro._mgcce if concept == "cce" else jpsro._mgce
+    settings = {"solver": "CLARABEL"} if clarabel else {**jpsro.DEFAULT_OSQP_SOLVER_KWARGS, "time_limit": CUT_OFF}
 
     def theirs(costs):
-        return solver(-costs, [np.ones(n) for n in costs.shape[1:]])[0]
+        # These are the settings that it tries first.
+        with mock.patch.object(jpsro, "DEFAULT_CVXOPT_SOLVER_KWARGS", settings), warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            return solver(-costs, [np.ones(n) for n in costs.shape[1:]])[0]
 
-    theirs(inputs.opposed((3, 3)))
-    with Comparison(f"Max-Gini {concept.upper()}", "OpenSpiel", target, floor) as table:
+    theirs(inputs.uniform((3, 3)))
+    with Comparison(f"Max-Gini {concept.upper()}", f"OpenSpiel on {settings['solver']}", target, floor) as table:
         for shape in shapes:
             costs = inputs.opposed(shape)
             solved(costs, concept, "gini")
             ours, result = timed(lambda costs=costs: solved(costs, concept, "gini"), budget=0.6)
             baseline, joint = timed(lambda costs=costs: theirs(costs))
-            assert np.abs(joint - result.joint()).max() < 1e-4, "the two answers differ"
-            table.add(f"opposed {inputs.size(shape)}", baseline, ours)
+            unfinished = not clarabel and baseline >= CUT_OFF
+            assert unfinished or np.abs(joint - result.joint()).max() < 1e-4, "the two answers differ"
+            table.add(f"opposed {inputs.size(shape)}{' (OpenSpiel stopped unfinished)' * unfinished}", baseline, ours)
 
 
 def families(quick):
@@ -60,8 +70,12 @@ def memory(shapes):
 
 
 def main(quick: bool = False):
-    beside_open_spiel("cce", [(30, 30), (20, 20, 20)], 100, 30)
-    beside_open_spiel("ce", [(14, 14), (10, 10, 10)] if quick else [(30, 30), (20, 20, 20)], None if quick else 50, 10)
+    shapes = [(30, 30), (20, 20, 20)]
+    beside_open_spiel("cce", shapes, 100, 30)
+    if not quick:
+        beside_open_spiel("ce", shapes, 50, 10)
+        beside_open_spiel("cce", shapes, clarabel=True)
+    beside_open_spiel("ce", [(20, 20), (10, 10, 10)] if quick else shapes, clarabel=True)
     families(quick)
     memory([(100, 100, 100)] if quick else [(3163, 3163), (216, 216, 216)])
 
