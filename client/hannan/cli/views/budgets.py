@@ -51,9 +51,10 @@ def result_document(result: Result) -> Document:
 
 def simulation_view(simulation: Simulation) -> Iterator[Block]:
     best, runs = max(simulation.policies, key=lambda policy: policy.mean), len(simulation.rewards)
+    mean = aligned([best.mean, simulation.opt_lp])[0]
     earns = "earns most," if len(simulation.policies) > 1 else "earns"
     share = "" if best.share is None else f", which is {percent(best.share)} of OPT_LP ({amount(simulation.opt_lp)})"
-    yield from headline(f"Over {counted(runs, 'run')}, {best.policy} {earns} {amount(best.mean)} on average{share}.")
+    yield from headline(f"Over {counted(runs, 'run')}, {best.policy} {earns} {mean} on average{share}.")
     yield _about(simulation, len(best.pulls))
 
     everyone = simulation.performances
@@ -125,5 +126,5 @@ def _stops(simulation: Simulation, performance: Performance, runs: int) -> str:
 
 def _pulls(simulation: Simulation, performance: Performance) -> str:
     pulls = performance.pulls
-    top = [arm for arm in np.argsort(-pulls, kind="stable")[:2] if pulls[arm]]
+    top = [arm for arm in np.argsort(-pulls, kind="stable")[:2] if pulls[arm] > pulls.max() / 100]
     return ", ".join(f"{_arm(simulation, arm)} ({pulls[arm] / pulls.sum():.0%})" for arm in top) or "nothing"
