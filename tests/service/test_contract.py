@@ -1,0 +1,156 @@
+"""One suite for the library and both clients: the same options give the same results and the same errors."""
+
+import pickle
+import threading
+
+import numpy as np
+import pytest
+
+from hannan import bwk, games
+from hannan.batch.problems import BUNDLE_PROBLEMS
+from hannan.batch.solving import solve_bundle
+from hannan.errors import Cancelled, InvalidInput, TooLarge
+from hannan.games.options import SolveOptions
+from tests.service.samples import (
+    AUCTION,
+    CHICKEN,
+    FOREVER,
+    MATCHES,
+    NETWORK,
+    NO_BUDGETS,
+    PENNIES,
+    PRICES,
+    RANDOM,
+    RATES,
+    ROADS,
+    TASKS,
+    TWO_ARMS,
+    assert_same,
+)
+
+CROWD = games.auction("all-pay", np.ones(30), np.arange(10))
+
+
+@pytest.mark.parametrize(
+    ("method", "arguments", "options"),
+    [
+        ("solve", [CHICKEN], {}),
+        ("solve", [CHICKEN, " CE ", "best"], {"time_limit": 60}),
+        ("solve", [RANDOM], {"select": "gini"}),
+        ("solve", [PENNIES, "nash"], {"tolerance": 1e-3}),
+        ("solve", [RANDOM], {"algorithm": ["exp3", "mw", "rm+"], "rounds": 1e2, "seed": 2**62}),
+        ("solve", [RANDOM], {"algorithm": "rm", "rounds": 50, "tolerance": 0}),
+        ("solve", [AUCTION], {}),
+        ("solve", [ROADS], {}),
+        ("solve", [NETWORK], {}),
+        ("solve", [PRICES], {}),
+        ("solve", [NO_BUDGETS], {}),
+        ("solve", [TWO_ARMS], {"algorithm": "hedge", "rounds": 20}),
+        ("verify", [CHICKEN, [[0.5, 0.25], [0.25, 0]], "ce"], {"tolerance": 0}),
+        ("verify", [CHICKEN, games.Mixture([1], ([[0.3, 0.7]], [[1, 0]]))], {}),
+        ("verify", [CHICKEN, games.Profiles((2, 2), [[0, 1], [0, 0]], [0.1, 0.9])], {}),
+        ("bounds", [CHICKEN], {}),
+        ("bounds", [CHICKEN, 0, "ce"], {"epsilon": 0.1}),
+        ("bounds", [CHICKEN, [[1, 0], [0, 0]]], {}),
+        ("bounds", [AUCTION, "revenue"], {}),
+        ("simulate", [PRICES], {"runs": 1}),
+        ("simulate", [TWO_ARMS, ["lagrange", "ucb"], 3, 7], {"epsilon": 0.1}),
+        ("rank", [RATES], {}),
+        ("rank", [TASKS], {"task_scale": "none"}),
+        ("rank", [MATCHES], {"resamples": 5, "confidence": 0.8, "seed": 1}),
+        ("solve_batch", [[CHICKEN, None, PRICES, PENNIES, InvalidInput("a.json", "is empty")], "nash"], {}),
+        ("solve_batch", [[TWO_ARMS, RANDOM]], {"algorithm": "mw", "rounds": 10}),
+        ("solve_batch", [[]], {}),
+    ],
+)
+def test_results_are_the_librarys(remote, library, method, arguments, options):
+    assert_same(getattr(remote, method)(*arguments, **options), getattr(library, method)(*arguments, **options))
+
+
+@pytest.mark.parametrize(
+    ("method", "arguments", "options", "kind", "path"),
+    [
+        ("solve", [[[1, 2]]], {}, InvalidInput, "game"),
+        ("solve", [CHICKEN, "pure"], {}, InvalidInput, "concept"),
+        ("solve", [CHICKEN, "nash"], {}, InvalidInput, "concept"),
+        ("solve", [CHICKEN], {"tolerance": "tight"}, InvalidInput, "tolerance"),
+        ("solve", [CHICKEN], {"rounds": 2**63}, InvalidInput, "rounds"),
+        ("solve", [CHICKEN], {"algorithm": ["mw"] * 3}, InvalidInput, "algorithm"),
+        ("solve", [CROWD], {"select": "best"}, TooLarge, "game"),
+        ("solve", [TWO_ARMS], {"time_limit": 0}, InvalidInput, "time_limit"),
+        ("verify", [CHICKEN, [[0.5, 0.5], [0.5]]], {}, InvalidInput, "joint[1]"),
+        ("verify", [CHICKEN, np.eye(2)], {}, InvalidInput, "joint"),
+        ("bounds", [CHICKEN, "revenue"], {}, InvalidInput, "quantity"),
+        ("bounds", [TWO_ARMS], {}, InvalidInput, "game"),
+        ("simulate", [TWO_ARMS, "greedy"], {}, InvalidInput, "policy"),
+        ("rank", [RATES], {"confidence": 95}, InvalidInput, "confidence"),
+        ("solve_batch", [CHICKEN], {}, InvalidInput, "problems"),
+        ("solve_batch", [[CHICKEN]], {"seed": -1}, InvalidInput, "seed"),
+    ],
+)
+def test_errors_name_the_place(api, method, arguments, options, kind, path):
+    with pytest.raises(InvalidInput) as caught:
+        getattr(api, method)(*arguments, **options)
+    assert (type(caught.value), caught.value.path) == (kind, path)
+
+
+def test_an_unknown_option_is_not_swallowed(api):
+    with pytest.raises(TypeError, match="tolerence"):
+        api.solve(CHICKEN, tolerence=1)
+    with pytest.raises(TypeError, match="rounds"):
+        api.verify(CHICKEN, np.eye(2) / 2, rounds=1)
+    with pytest.raises(TypeError, match="concept"):
+        api.solve(TWO_ARMS, concept="ce")
+
+
+def test_a_time_limit_returns_the_best_answer_with_its_true_gap(api):
+    reports = []
+    result = api.solve(RANDOM, **FOREVER, time_limit=0.02, progress=reports.append)
+    assert result.status == "time_limit"
+    assert result.gap == pytest.approx(api.verify(RANDOM, result).gap, abs=1e-12)
+    assert reports[0].total == FOREVER["rounds"]
+    assert 0 < reports[0].done <= result.rounds
+
+
+def test_cancelling_stops_the_work(api):
+    cancel = threading.Event()
+    with pytest.raises(Cancelled):
+        api.solve(RANDOM, **FOREVER, cancel=cancel, progress=lambda _: cancel.set())
+    with pytest.raises(Cancelled):
+        api.solve_batch([RANDOM], cancel=cancel)
+    assert api.solve(CHICKEN).status == "converged"
+
+
+def test_an_error_in_the_progress_callback_stops_the_work(api):
+    with pytest.raises(ZeroDivisionError):
+        api.solve(RANDOM, **FOREVER, progress=lambda _: 1 / 0)
+    assert api.solve(CHICKEN).status == "converged"
+
+
+def test_cross_checks_come_back(api):
+    checks = api.solve(TWO_ARMS, check=True).checks
+    assert {(check.method, check.verdict) for check in checks} == {("cvxpy", "agreed")}
+
+
+def test_a_batch_of_several_bundles_keeps_its_order(api):
+    reports, count = [], BUNDLE_PROBLEMS + 10
+    results = api.solve_batch((games.from_costs([[k, k + 1]]) for k in range(count)), progress=reports.append)
+    assert [result.values[0] for result in results] == pytest.approx(range(count), abs=1e-5)
+    assert {report.total for report in reports} == {count}
+    assert [report.done for report in reports] == sorted(report.done for report in reports)
+
+
+def test_a_bundle_can_be_solved_elsewhere():
+    sent = (solve_bundle, [CHICKEN, PENNIES, PRICES], SolveOptions.checked("nash"))
+    function, *arguments = pickle.loads(pickle.dumps(sent))
+    solved = pickle.loads(pickle.dumps(function(*arguments)))
+    assert [type(solution) for solution in solved] == [InvalidInput, games.Result, bwk.Result]
+    assert_same(solved[1:], [games.solve(PENNIES, "nash"), bwk.solve(PRICES)])
+
+
+def test_large_arrays_go_both_ways(remote, library):
+    random = np.random.default_rng(0)
+    instance = bwk.from_means(random.random(600_000), random.random((600_000, 1)), [250], 1000)
+    assert_same(remote.solve(instance), library.solve(instance))
+    game, joint = games.from_costs(random.random((2, 600, 500))), random.dirichlet(np.ones(300_000)).reshape(600, 500)
+    assert_same(remote.verify(game, joint), library.verify(game, joint))
