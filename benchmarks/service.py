@@ -45,7 +45,7 @@ def batches(client, count):
     with Comparison(f"A batch of {count:,} 10×10 games, for each game", "Single calls", target=10) as table:
         for name, problems in small_games(count).items():
             sample = problems[: count // 5]
-            client.solve_batch(sample)
+            client.solve_batch(problems[:2000])  # starts the worker processes
             single, _ = timed(lambda sample=sample: [certified(client.solve(game)) for game in sample], budget=0)
             whole, results = timed(lambda problems=problems: client.solve_batch(problems), budget=0)
             assert len([certified(result) for result in results]) == count

@@ -1,11 +1,11 @@
-"""`batch.solve`: cut a batch into bundles, and solve each."""
+"""`batch.solve`: solve each problem as it would be solved alone, and keep going after one that fails."""
 
 import threading
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from hannan import bwk, games
-from hannan.batch.problems import Problem, as_problems, bundles, in_place
+from hannan.batch.problems import Problem, as_problems, in_place
 from hannan.core.driver import Driver, OnProgress
 from hannan.errors import Cancelled, HannanError
 from hannan.games.options import SolveOptions
@@ -35,18 +35,16 @@ def solve(
     checked = SolveOptions.checked(concept, select, algorithm, tolerance, rounds, time_limit, seed, check)
     items = as_problems(problems)
     valid = [item for item in items if not isinstance(item, HannanError)]
-    driver = Driver(None, progress, cancel)
-    solved: list[Solution] = []
-    for bundle in bundles(valid):
-        driver.proceed("batch", len(solved), len(valid))
-        solved += solve_bundle(bundle, checked, cancel)
-    return in_place(items, solved)
+    return in_place(items, solve_bundle(valid, checked, progress, cancel))
 
 
 def solve_bundle(
-    problems: Sequence[Problem], options: SolveOptions, cancel: threading.Event | None = None
+    problems: Sequence[Problem],
+    options: SolveOptions,
+    progress: OnProgress | None = None,
+    cancel: threading.Event | None = None,
 ) -> list[Solution]:
-    """The unit of work. It depends on its arguments alone, and they and its outcome pickle, so it can run anywhere."""
+    """Solve any run of a batch. It depends on its arguments alone, which pickle, as does its outcome."""
     names = options.algorithms
     shared = {
         **vars(options.limits),
@@ -55,7 +53,12 @@ def solve_bundle(
         "check": options.check,
         "cancel": cancel,
     }
-    return [_solve_one(problem, options, shared) for problem in problems]
+    driver = Driver(None, progress, cancel)
+    solved: list[Solution] = []
+    for problem in problems:
+        driver.proceed("batch", len(solved), len(problems))
+        solved.append(_solve_one(problem, options, shared))
+    return solved
 
 
 def _solve_one(problem: Problem, options: SolveOptions, shared: Mapping[str, Any]) -> Solution:

@@ -1,0 +1,76 @@
+"""From a request to its reply: decode, call the library, encode. It all runs on a worker, and knows nothing of gRPC."""
+
+import functools
+import math
+import threading
+from typing import Any, NamedTuple
+
+from google.protobuf.message import Message
+
+from hannan.core import isolation
+from hannan.core.driver import Driver, OnProgress
+from hannan.errors import HannanError, TooLarge
+from hannan.server.handlers import parse
+from hannan.v1.solver_service_pb2 import ComputeResponse, Task
+from hannan.wire.arguments import decode_arguments
+from hannan.wire.calls import CALLS, STREAMING_METHOD, Call
+from hannan.wire.encoding import encode
+from hannan.wire.tensors import Packer, Unpacker
+
+MAX_REPLY_BYTES = 4 * 2**20  # what gRPC clients accept by default
+
+
+class Answer(NamedTuple):
+    """A serialised ComputeResponse, and the arrays that follow it."""
+
+    head: bytes
+    packer: Packer
+
+
+def unary_reply(call: Call, request: bytes, cancel: threading.Event) -> bytes:
+    result = _compute(call, parse(call.request_type, request), Unpacker(), None, cancel)
+    packer = Packer(packed=False, inline_bytes=MAX_REPLY_BYTES)
+    reply = encode(result, call.response_type, packer).SerializeToString()
+    if packer.data_size or len(reply) > MAX_REPLY_BYTES:
+        raise TooLarge(
+            "",
+            f"the reply would take {(len(reply) + packer.data_size) / 2**20:.1f} MB, and a unary reply holds 4; "
+            f"send the same request to the streaming method {STREAMING_METHOD}, as task.{call.field}",
+        )
+    return reply
+
+
+def answer(task: Task, unpacker: Unpacker, progress: OnProgress | None, cancel: threading.Event | None) -> Answer:
+    ((field, request),) = task.ListFields()
+    result = _compute(CALLS[field.name], request, unpacker, progress, cancel)
+    packer = Packer(packed=False)
+    response = encode({"answer": {field.name: result}}, ComputeResponse, packer)
+    response.data_size = packer.data_size
+    return Answer(response.SerializeToString(), packer)
+
+
+def answer_apart(task: Task, unpacker: Unpacker, progress: OnProgress, cancel: threading.Event) -> Answer:
+    """`answer` for a bundle, in another process: small problems spend most of their time holding the GIL."""
+    poll = functools.partial(Driver(None, progress, cancel).proceed, "batch", 0, len(task.batch_solve.problems))
+    outcome: Answer | HannanError = isolation.call(
+        f"{__name__}:_answer_or_error", task.SerializeToString(), unpacker, seconds=math.inf, poll=poll
+    )
+    if isinstance(outcome, HannanError):
+        raise outcome
+    return outcome
+
+
+def _answer_or_error(task: bytes, unpacker: Unpacker) -> Answer | HannanError:
+    try:
+        return answer(Task.FromString(task), unpacker, None, None)
+    except HannanError as error:
+        return error
+
+
+def _compute(
+    call: Call, request: Message, unpacker: Unpacker, progress: OnProgress | None, cancel: threading.Event | None
+) -> Any:
+    arguments = decode_arguments(request, call.required, unpacker)
+    if call.is_observable:
+        arguments.update(progress=progress, cancel=cancel)
+    return call.function(**arguments)
