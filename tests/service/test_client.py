@@ -8,12 +8,14 @@ import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 import pytest
 
 from hannan import games
+from hannan.batch.problems import BUNDLE_PROBLEMS
 from hannan.client import AsyncClient, Client
-from hannan.errors import DeadlineExceeded, InvalidInput, Unavailable
-from tests.service.samples import CHICKEN, FOREVER, RANDOM
+from hannan.errors import DeadlineExceeded, InvalidInput, TooLarge, Unavailable
+from tests.service.samples import CHICKEN, FOREVER, PENNIES, RANDOM
 
 STREAMED = [{}, {"progress": lambda _: None}]
 
@@ -42,6 +44,19 @@ def test_cancelling_a_task_stops_the_server(server, streamed):
             return await client.solve(CHICKEN)
 
     assert asyncio.run(main()).status == "converged"
+
+
+def test_a_deadline_stops_the_bundles_that_run_in_other_processes(remote):
+    settled_at_once = [games.from_costs([[0]])] * BUNDLE_PROBLEMS
+    endless = {"algorithm": "hedge", "tolerance": 1e-300, "rounds": 10**15}
+    with pytest.raises(DeadlineExceeded):
+        remote.solve_batch([*settled_at_once, PENNIES], **endless, timeout=0.5)
+    assert remote.solve(CHICKEN).status == "converged"
+
+
+def test_a_refusal_in_the_middle_of_an_upload_is_reported(remote):
+    with pytest.raises(TooLarge, match="this server's limit is 16,777,216"):
+        remote.solve(games.from_costs(np.zeros((2, 2000, 2000))))
 
 
 def test_threads_share_a_client(client):

@@ -25,6 +25,7 @@ def encode(value: object, kind: type[M], packer: Packer) -> M:
         raise InvalidInput("", f"the text {error.object[:60]!r} is not valid Unicode, and cannot be sent") from None
 
 
+@functools.cache
 def member_names(enum: EnumDescriptor) -> dict[int, str]:
     """An enum's values by their names in Python: STATUS_ROUND_LIMIT is ROUND_LIMIT. 0 means unset."""
     prefix = enum.values_by_number[0].name.removesuffix("UNSPECIFIED")
@@ -36,23 +37,22 @@ def _message_encoder(descriptor: Descriptor) -> _Convert:
     if descriptor.name == "Tensor":
         return lambda array, packer: packer.tensor(array)
     names = [field.name for field in descriptor.fields]
-    converters = {field.name: _field_encoder(field) for field in descriptor.fields}
+    converters = [(field.name, convert) for field in descriptor.fields if (convert := _field_encoder(field))]
     form = FORMS.get(descriptor.name)
 
     def encode_message(value: Any, packer: Packer) -> Fields:
         if form is not None:
             fields = form.fields(value)
         elif isinstance(value, dict):
-            fields = value
-        elif isinstance(value, tuple | list):  # a message that wraps one list, or a pair such as an interval
+            fields = dict(value)
+        elif isinstance(value, (tuple, list)):  # a message that wraps one list, or a pair such as an interval
             fields = dict(zip(names, [value] if len(names) == 1 else value, strict=True))
         else:
             fields = {name: getattr(value, name) for name in names}
-        return {
-            name: item if (convert := converters[name]) is None else convert(item, packer)
-            for name, item in fields.items()
-            if item is not None
-        }
+        for name, convert in converters:
+            if (item := fields.get(name)) is not None:  # protobuf leaves a field that is None unset
+                fields[name] = convert(item, packer)
+        return fields
 
     return encode_message
 

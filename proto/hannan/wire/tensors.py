@@ -89,13 +89,13 @@ class Unpacker:
         return entries.reshape(shape or -1)
 
     def _entries(self, tensor: Tensor, size: int) -> Floats:
-        is_packed, follows = tensor.HasField("packed"), tensor.HasField("offset")
-        if is_packed + follows + bool(tensor.values) > 1:
+        values, is_packed, follows = tensor.values, tensor.HasField("packed"), tensor.HasField("offset")
+        if is_packed + follows + bool(values) > 1:
             raise InvalidInput("", "must set only one of values, packed and offset")
         if follows:
             return self._claim(tensor.offset, size * _ENTRY.itemsize)
         if not is_packed:
-            return np.array(tensor.values, np.float64)
+            return np.array(values, np.float64)
         packed = tensor.packed
         if len(packed) % _ENTRY.itemsize:
             raise InvalidInput("packed", f"has {len(packed):,} bytes, but each entry takes 8")
