@@ -55,8 +55,10 @@ def test_a_deadline_stops_the_bundles_that_run_in_other_processes(remote):
 
 
 def test_a_refusal_in_the_middle_of_an_upload_is_reported(remote):
-    with pytest.raises(TooLarge, match="this server's limit is 16,777,216"):
-        remote.solve(games.from_costs(np.zeros((2, 2000, 2000))))
+    game = games.from_costs(np.zeros((2, 2000, 2000)))
+    for _ in range(10):  # the refusal races with the next chunk
+        with pytest.raises(TooLarge, match="this server's limit is 16,777,216"):
+            remote.solve(game)
 
 
 def test_threads_share_a_client(client):

@@ -6,13 +6,14 @@ import asyncio
 import functools
 import threading
 from collections.abc import Callable, Coroutine
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar, cast
 
 import grpc
 
 from hannan import bwk, games
 from hannan.client import methods
-from hannan.client.connection import POLL_SECONDS, Connection
+from hannan.client.connection import Connection
 from hannan.client.exchange import Exchange
 from hannan.wire.address import DEFAULT_ADDRESS
 
@@ -36,6 +37,9 @@ class AsyncClient:
 
     def __init__(self, address: str = DEFAULT_ADDRESS, *, timeout: float | None = None) -> None:
         self._connection = Connection(grpc.aio, address, timeout)
+        # Streams take a blocking channel and a thread. When a call ends in mid-upload, grpc.aio often replaces the
+        # server's status with "Internal error from Core" (https://github.com/grpc/grpc/issues/36066).
+        self._streams = Connection(grpc, address, timeout)
 
     solve = cast("methods.Solve[Pending[games.Result], Pending[bwk.Result]]", _method(methods.solve))
     solve_batch = _method(methods.solve_batch)
@@ -46,6 +50,7 @@ class AsyncClient:
 
     async def close(self) -> None:
         """Close the connection, cancelling any calls in progress."""
+        self._streams.channel.close()
         await self._connection.channel.close()
 
     async def __aenter__(self) -> Self:
@@ -55,34 +60,13 @@ class AsyncClient:
         await self.close()
 
     async def _run(self, exchange: Exchange[Outcome]) -> Outcome:
-        connection = self._connection
-        timeout = exchange.timeout or connection.timeout
-        exchange.stop_if_cancelled()
         try:
             if (request := exchange.unary_request()) is not None:
-                return exchange.unary_outcome(await connection.unary[exchange.call.method](request, timeout=timeout))
-            return await _follow(connection.stream(exchange.requests(), timeout=timeout), exchange)
+                return exchange.unary_outcome(await self._connection.unary(exchange, request))
+            loop = asyncio.get_running_loop()
+            with ThreadPoolExecutor(1) as reader, self._streams.stream(exchange) as responses:
+                while (response := await loop.run_in_executor(reader, next, responses, None)) is not None:
+                    exchange.receive(response)
         except grpc.RpcError as failure:
-            raise connection.error(failure) from None
-
-
-async def _follow(stream: Any, exchange: Exchange[Outcome]) -> Outcome:
-    watcher = None if exchange.cancel is None else asyncio.create_task(_watch(stream, exchange.cancel))
-    try:
-        async for response in stream:
-            exchange.receive(response)
+            raise self._connection.error(failure) from None
         return exchange.outcome()
-    except asyncio.CancelledError:  # gRPC raises this for a cancelled call, whether or not the task was cancelled
-        if (task := asyncio.current_task()) and not task.cancelling():
-            exchange.stop_if_cancelled()
-        raise
-    finally:
-        stream.cancel()
-        if watcher is not None:
-            watcher.cancel()
-
-
-async def _watch(stream: Any, cancel: threading.Event) -> None:
-    while not cancel.is_set():
-        await asyncio.sleep(POLL_SECONDS)
-    stream.cancel()

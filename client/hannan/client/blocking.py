@@ -11,7 +11,7 @@ import grpc
 
 from hannan import bwk, games
 from hannan.client import methods
-from hannan.client.connection import POLL_SECONDS, Connection
+from hannan.client.connection import Connection
 from hannan.client.exchange import Exchange
 from hannan.wire.address import DEFAULT_ADDRESS
 
@@ -55,29 +55,12 @@ class Client:
 
     def _run(self, exchange: Exchange[Outcome]) -> Outcome:
         connection = self._connection
-        timeout = exchange.timeout or connection.timeout
-        exchange.stop_if_cancelled()
         try:
             if (request := exchange.unary_request()) is not None:
-                return exchange.unary_outcome(connection.unary[exchange.call.method](request, timeout=timeout))
-            return _follow(connection.stream(exchange.requests(), timeout=timeout), exchange)
+                return exchange.unary_outcome(connection.unary(exchange, request))
+            with connection.stream(exchange) as responses:
+                for response in responses:
+                    exchange.receive(response)
         except grpc.RpcError as failure:
-            exchange.stop_if_cancelled()
             raise connection.error(failure) from None
-
-
-def _follow(stream: Any, exchange: Exchange[Outcome]) -> Outcome:
-    try:
-        if exchange.cancel is not None:
-            threading.Thread(target=_watch, args=(stream, exchange.cancel), daemon=True).start()
-        for response in stream:
-            exchange.receive(response)
         return exchange.outcome()
-    finally:
-        stream.cancel()  # after Ctrl-C or an error in `progress`, this is what stops the server
-
-
-def _watch(stream: Any, cancel: threading.Event) -> None:
-    while not stream.done():
-        if cancel.wait(POLL_SECONDS):
-            stream.cancel()
