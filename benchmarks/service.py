@@ -20,11 +20,14 @@ from tests.service.servers import server_process
 
 
 def main(quick: bool = False):
-    with server_process(max_message_bytes=2**29) as server, Client(server.address) as client:
-        with grpc.insecure_channel(server.address) as channel:
-            small_calls(client, channel, 200 if quick else 1000)
-            batches(client, 2000 if quick else 10_000)
-            upload(client, channel, server.pid, 2000 if quick else 4000)
+    with (
+        server_process(max_message_bytes=2**29) as server,
+        Client(server.address) as client,
+        grpc.insecure_channel(server.address) as channel,
+    ):
+        small_calls(client, channel, 200 if quick else 1000)
+        batches(client, 2000 if quick else 10_000)
+        upload(client, channel, server.pid, 2000 if quick else 4000)
 
 
 def small_calls(client, channel, count):

@@ -12,7 +12,6 @@ from grpc import StatusCode
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha.proto_reflection_descriptor_database import ProtoReflectionDescriptorDatabase
 
-from hannan import games
 from hannan.client import AsyncClient, Client
 from hannan.errors import HannanError, InvalidInput, Unavailable
 from hannan.server import Settings, running
@@ -126,11 +125,6 @@ def test_unknown_fields_and_broken_messages_are_refused(channel):
     assert "not a valid SolveGameRequest" in refusal(lambda: raw(b"\xff\xff")).details()
 
 
-def test_a_long_error_is_cut(stub):
-    error = refusal(lambda: send(stub, "SolveGame", **roads({"name": "é" * 50_000})))
-    assert "éé…: is empty" in error.details()
-
-
 def test_a_bad_item_of_a_batch_fails_alone(stub):
     problems = [{"game": GAME}, costs(shape=[1, 1], values=["NaN"]), {}, {"instance": INSTANCE}]
     solutions = send(stub, "BatchSolve", problems=problems).solutions
@@ -169,6 +163,7 @@ def shared_bytes():
     ("messages", "start"),
     [
         ([{"chunk": b"early"}], "task: is missing"),
+        ([{"task": {"batch_solve": {"problems": [{}], "seed": seed}}} for seed in (0, -1)], "seed: must be at least"),
         ([following(-1)], "data_size: must be at least 0"),
         ([following(16), {"chunk": bytes(8)}], "chunk: is missing; 8 of 16"),
         ([following(16), {"chunk": bytes(24)}], "chunk: runs past"),
@@ -201,16 +196,31 @@ def test_a_port_in_use_is_refused(server, host):
         asyncio.run(main())
 
 
-def test_a_fault_in_the_server_is_logged_and_not_shown(monkeypatch, caplog):
+def seen_by_the_client(error, monkeypatch):
+    """What a client raises when the library raises `error` in a server."""
+
+    def fail(**_):
+        raise error
+
     async def main():
         async with running(Settings("127.0.0.1:0")) as address, AsyncClient(address) as client:
-            with pytest.raises(HannanError, match=r"^the server failed; its log has the cause$"):
+            with pytest.raises(HannanError) as caught:
                 await client.solve(CHICKEN)
-            return await client.verify(CHICKEN, np.eye(2) / 2)
+        return caught.value
 
-    monkeypatch.setitem(vars(calls.SOLVE_GAME), "function", lambda **_: {}["private detail"])
-    assert isinstance(asyncio.run(main()), games.Certificate)
+    monkeypatch.setitem(vars(calls.SOLVE_GAME), "function", fail)
+    return asyncio.run(main())
+
+
+def test_a_fault_in_the_server_is_logged_and_not_shown(monkeypatch, caplog):
+    seen = seen_by_the_client(KeyError("private detail"), monkeypatch)
+    assert (type(seen), str(seen)) == (HannanError, "the server failed; its log has the cause")
     assert "private detail" in caplog.text
+
+
+def test_a_long_error_is_cut_and_keeps_its_kind(monkeypatch):
+    seen = seen_by_the_client(InvalidInput("é" * 50_000, "ü" * 50_000), monkeypatch)
+    assert (type(seen), seen.path, seen.reason) == (InvalidInput, "é" * 100 + "…", "ü" * 350 + "…")
 
 
 def test_sigterm_ends_running_calls_and_exits_cleanly():

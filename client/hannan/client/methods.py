@@ -158,4 +158,4 @@ def _fields(options: Any) -> Fields:
     fields = dict(vars(options))
     if "limits" in fields:
         fields.update(vars(fields.pop("limits")))
-    return fields
+    return {name: value for name, value in fields.items() if value is not None}

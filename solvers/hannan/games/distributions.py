@@ -1,5 +1,7 @@
 """Joint distributions over profiles, in the three forms that an answer takes."""
 
+from __future__ import annotations
+
 import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
@@ -23,7 +25,7 @@ class Distribution(ABC):
     def shape(self) -> tuple[int, ...]: ...
 
     @abstractmethod
-    def mixture(self) -> "Mixture":
+    def mixture(self) -> Mixture:
         """The same distribution as a mixture of products."""
 
     @abstractmethod
@@ -51,7 +53,7 @@ class Distribution(ABC):
         require_memory(8 * n * len(self.shape), "n", "the sample")
         return self._sample(n, np.random.default_rng(None if seed is None else validate.count(seed, "seed")))
 
-    def likeliest(self, count: int) -> "Profiles":
+    def likeliest(self, count: int) -> Profiles:
         """Up to `count` profiles of positive probability, likeliest first."""
         flat = self.joint().reshape(-1)
         top = _largest(flat, count)
@@ -69,7 +71,7 @@ class Mixture(Distribution):
     def shape(self) -> tuple[int, ...]:
         return tuple(strategy.shape[1] for strategy in self.strategies)
 
-    def mixture(self) -> "Mixture":
+    def mixture(self) -> Mixture:
         return self
 
     def marginals(self) -> tuple[Floats, ...]:
@@ -112,7 +114,7 @@ class Profiles(Distribution):
     probabilities: Floats
 
     @classmethod
-    def from_flat(cls, shape: tuple[int, ...], indices: Ints, probabilities: Floats) -> "Profiles":
+    def from_flat(cls, shape: tuple[int, ...], indices: Ints, probabilities: Floats) -> Profiles:
         """From profiles' positions in the flattened table."""
         return cls(shape, np.stack(np.unravel_index(indices, shape), axis=1), probabilities)
 
@@ -134,7 +136,7 @@ class Profiles(Distribution):
             for actions, n in zip(self.actions.T, self.shape, strict=True)
         )
 
-    def likeliest(self, count: int) -> "Profiles":
+    def likeliest(self, count: int) -> Profiles:
         top = _largest(self.probabilities, count)
         return Profiles(self.shape, self.actions[top], self.probabilities[top])
 
