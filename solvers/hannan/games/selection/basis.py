@@ -43,9 +43,6 @@ class Basis(NamedTuple):
     def invert(self, block_of_row: Ints) -> bool:
         """Compute the inverse afresh. False if the core is singular."""
         k = self.size[0]
-        if k == 1:
-            self.inverse[0, 0] = 1  # the first row sums the probabilities
-            return True
         core = np.empty((k, k))
         _read_core(self, block_of_row, core)
         scales = np.abs(core).max(axis=1, initial=1.0)

@@ -40,7 +40,7 @@ class Generation:
         cheapest = program.worth[self._profiles].argmin(axis=0, keepdims=True)
         self._start: Ints | None = None
         self._simplex: Simplex | None = Simplex(
-            program.layout, task.driver, program.layout.first_row[-1:], _widest_core(program)
+            program.layout, task.driver, program.layout.first_row[-1:], np.ones((1, 1)), _widest_core(program)
         )
         self._supports: list[tuple[Ints, Floats]] = [(self._profiles[cheapest], np.ones(1))]
         self._penalty, self._level, self._idle = _FIRST_PENALTY, math.inf, 0
@@ -108,7 +108,7 @@ class Generation:
             vertex = self._simplex.solve(*restricted, start)
             if self._simplex.crowded:
                 vertex = self._solve_from_interior() or vertex
-            if (vertex and vertex.optimal) or driver.remaining <= 0:
+            if vertex.optimal or driver.remaining <= 0:
                 return vertex
             self._simplex, restricted = None, program.restricted(self._profiles, self._penalty, self._roomy)
         from hannan.games.selection.written import solve_with_highs
@@ -130,10 +130,9 @@ class Generation:
         columns = np.union1d(np.arange(program.excuses), guess.used)
         profiles = everything[columns[program.excuses :] - program.excuses]
         start = np.searchsorted(columns, guess.columns)
-        self._simplex = Simplex(layout, driver, guess.rows)
-        if vertex := self._simplex.solve(*program.restricted(profiles, self._penalty, roomy=False), start):
-            self._profiles, self._roomy = profiles, False
-        return vertex
+        self._simplex = Simplex(layout, driver, guess.rows, guess.inverse)
+        self._profiles, self._roomy = profiles, False
+        return self._simplex.solve(*program.restricted(profiles, self._penalty, roomy=False), start)
 
 
 def _ordinary_start(master: Master, problem: Problem, excuses: int) -> Ints:
@@ -149,4 +148,5 @@ def _widest_core(program: Program) -> float:
     equations = min(program.rows, profiles)
     if not program.correlated or profiles * height > _MOST_ENTRIES or equations > _MOST_EQUATIONS:
         return math.inf
-    return max(300, math.cbrt(equations**3 + 50 * profiles * height**2) / 3)
+    # With more rows than profiles, a core that has grown this far nearly always goes on to half of them.
+    return max(260, math.cbrt(equations**3 + 50 * profiles * height**2) / (4.5 if profiles < program.rows else 3))

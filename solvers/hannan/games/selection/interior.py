@@ -20,8 +20,9 @@ from hannan.games.selection.pivoting import Problem
 
 STAGE = "interior point"
 _MOST_STEPS = 60
-_CORRECTIONS = 4
+_CORRECTIONS = 6
 _CLOSE = 1e-8
+_LEAD = 1e4
 _BRIEF = 4000  # the largest factorisation that ends soon enough to hold the GIL
 
 
@@ -32,6 +33,7 @@ class Estimate(NamedTuple):
     prices: Floats
     columns: Ints
     rows: Ints
+    inverse: Floats
 
 
 def estimate(columns: Sparse, problem: Problem, total_row: int, driver: Driver) -> Estimate | None:
@@ -64,9 +66,9 @@ def _approach(matrix: Any, limits: Floats, costs: Floats, total_row: int, driver
     """A nearly optimal point: a row of (x, s) over a row of (z, y)."""
     rows, width = matrix.shape
     system = _NormalEquations(matrix, driver)
-    dual = np.append(np.maximum(costs, 10), np.full(rows, 2.0))
-    dual[width + total_row] = 0.1
-    point = np.stack([10 / dual, dual])
+    dual = np.append(np.maximum(costs, 3), np.full(rows, 0.3))
+    dual[width + total_row] = 0.003
+    point = np.stack([3 / dual, dual])
     for step in range(_MOST_STEPS):
         primal, dual = point
         products = primal * dual
@@ -79,7 +81,7 @@ def _approach(matrix: Any, limits: Floats, costs: Floats, total_row: int, driver
         move = _centred_move(point, partial(system.move, point, short, dear))
         if not np.isfinite(move).all():
             break
-        point = point + 0.99 * _reach(point, move) * move
+        point = point + 0.97 * _reach(point, move) * move
     return point
 
 
@@ -116,7 +118,8 @@ class _NormalEquations:
         lines = matrix if self._by_rows else matrix.tocsr()
         lines.sort_indices()
         self._lines = lines.indptr.astype(np.int64), lines.indices.astype(np.uint32), lines.data
-        self._square = np.empty((min(matrix.shape),) * 2)
+        self._factor: Any = None
+        self._square = np.zeros((min(matrix.shape),) * 2)
 
     def factorise(self, ratios: Floats) -> bool:
         self._columns, self._rows = np.split(ratios, [self._matrix.shape[1]])
@@ -177,14 +180,18 @@ def _sum_squares(starts: Ints, indices: Any, values: Floats, weights: Floats, di
         square[i, i] = square[i, i] * (1 + 1e-13) + diagonal[i]
 
 
-def _independent(core: Floats, columns: Ints, rows: Ints) -> tuple[Ints, Ints]:
-    """The largest nonsingular part of a core, by elimination that keeps its first entry first."""
-    core[0] *= 1e4
+def _independent(core: Floats, columns: Ints, rows: Ints) -> tuple[Ints, Ints, Floats]:
+    """The largest nonsingular part of a core and its inverse, by elimination that keeps its first entry first."""
+    core[0] *= -_LEAD  # which also undoes the total's change of sign
     factors, swaps, _ = linalg.lapack.dgetrf(core)
     if np.abs(factors.diagonal()).min() < 1e-8:
         triangle, order = linalg.qr(core, mode="r", pivoting=True)
         kept = np.sort(order[: (np.abs(triangle.diagonal()) > 1e-8).sum()])
-        columns, (_, swaps, _) = columns[kept], linalg.lapack.dgetrf(core[:, kept])
+        columns, (factors, swaps, _) = columns[kept], linalg.lapack.dgetrf(core[:, kept])
     for t, other in enumerate(swaps):
         rows[t], rows[other] = rows[other], rows[t]
-    return columns, rows[: len(columns)]
+    k = len(columns)
+    # Inverting here keeps to SciPy's BLAS, whose threads would otherwise compete with NumPy's.
+    inverse, _ = linalg.lapack.dgetri(factors[:k], np.arange(k, dtype=np.int32), lwork=64 * k)
+    inverse[:, 0] *= _LEAD
+    return columns, rows[:k], inverse

@@ -33,25 +33,24 @@ class Simplex:
     A solve stops short, and sets `crowded`, once the core has more than `widest` columns and pivots have become dear.
     """
 
-    def __init__(self, layout: Layout, driver: Driver, rows: Ints, widest: float = math.inf) -> None:
-        """`rows` are tight at the start, the one that sums the probabilities first."""
+    def __init__(self, layout: Layout, driver: Driver, rows: Ints, inverse: Floats, widest: float = math.inf) -> None:
+        """`rows` start tight, the one that sums the probabilities first, and `inverse` is their core's."""
         self._layout, self._driver, self._widest = layout, driver, widest
         self._rows = len(layout.group_of_row)
         self._basis = Basis.empty(layout.sizes, min(self._rows + 2, max(_FIRST_ROOM, len(rows) * 9 // 8 + 8)))
         self._basis.size[0], self._basis.rows[: len(rows)] = len(rows), rows
+        self._basis.inverse[: len(rows), : len(rows)] = inverse
         self._basic = Side(*np.ones((5, self._rows + len(self._basis.rows))))
         self._counters = np.zeros(4, np.int64)
         self._begun = self.crowded = False
 
-    def solve(self, master: Master, problem: Problem, columns: Ints) -> Vertex | None:
-        """`columns` are where the last vertex's columns now stand, or the first ones. None if these are singular."""
+    def solve(self, master: Master, problem: Problem, columns: Ints) -> Vertex:
+        """`columns` are where the last vertex's columns now stand, or the first ones."""
         layout, counters, width = self._layout, self._counters, len(problem.costs)
         self._basis.columns[: len(columns)] = columns
         if not self._begun:
             self._begun = True
             read_columns(layout, master, columns, self._basis.starts, self._basis.entries)
-            if not self._invert():
-                return None
         self._basic.weights[:] = 1
         counters[PHASE] = counters[PHASES] = 0
         others = Side(*np.ones((5, width + len(self._basis.rows))))
