@@ -3,12 +3,15 @@
 import json
 from dataclasses import replace
 
+import click
 import numpy as np
 import pytest
 
 from hannan import games
 from hannan.bwk.scenarios import SCENARIOS
+from hannan.cli import styled
 from hannan.cli.app import COMMANDS
+from hannan.cli.views.blocks import Sentence, Table, Tone
 from hannan.games import solving
 from hannan.games.classics import CLASSICS
 
@@ -177,6 +180,12 @@ def test_names_stay_text(hannan):
         hannan("bounds", "-", "--quantity", "\x1b[2J", stdin=hostile, code=2).stderr,
     ):
         assert output.replace("\n", "").isprintable()
+
+
+def test_names_stay_text_in_colour_too(monkeypatch):
+    monkeypatch.setenv("FORCE_COLOR", "1")
+    table = Table("", ["[red]Ann"], "<", [[":smile:"], [Sentence("[/]", Tone.GOOD)]])
+    assert [click.unstyle(line).strip() for line in styled.lines(table)] == ["[red]Ann", ":smile:", "[/]"]
 
 
 def test_large_answers_stay_short(hannan):

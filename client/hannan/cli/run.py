@@ -13,6 +13,7 @@ from hannan.cli.backend import backend
 from hannan.cli.failures import Exit
 from hannan.cli.interrupts import tidy_interrupt
 from hannan.cli.options import Output, given, together
+from hannan.cli.printing import show
 from hannan.cli.progress import progress_bar
 from hannan.cli.text import printable_json
 from hannan.cli.views.blocks import Block
@@ -46,8 +47,6 @@ class Run:
             if self.as_json or self.out == "-":
                 click.echo(data, nl=False)
             else:
-                from hannan.cli.terminal import show
-
                 show(view)
         click.get_current_context().exit(code)
 
