@@ -25,7 +25,11 @@ def seconds(command, environment):
 
 @contextlib.contextmanager
 def server():
-    with subprocess.Popen([HANNAN, "serve", "--listen", "127.0.0.1:0"], stdout=subprocess.PIPE, text=True) as process:
+    serve = [HANNAN, "serve", "--listen", "127.0.0.1:0", "--data"]
+    with (
+        tempfile.TemporaryDirectory() as data,
+        subprocess.Popen([*serve, data], stdout=subprocess.PIPE, text=True) as process,
+    ):
         try:
             yield process.stdout.readline().split()[-1]
         finally:

@@ -14,3 +14,11 @@ def public_data():
     if not folder.is_dir():
         pytest.skip("the public data files are absent")
     return folder
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _no_real_data_folder(tmp_path_factory):
+    """Tests give their servers a folder. One that forgets must still not touch the user's."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_DATA_HOME", str(tmp_path_factory.mktemp("user-data")))
+        yield

@@ -21,6 +21,14 @@ class TooLarge(InvalidInput):
     """The input is past a stated limit, or the work would not fit in memory."""
 
 
+class NotFound(InvalidInput):
+    """The server keeps nothing of that name."""
+
+
+class AlreadyExists(InvalidInput):
+    """The server already keeps something of that name."""
+
+
 class Cancelled(HannanError):
     """The caller cancelled the work."""
 
@@ -30,4 +38,4 @@ class DeadlineExceeded(HannanError, TimeoutError):
 
 
 class Unavailable(HannanError, ConnectionError):
-    """The server could not be reached."""
+    """The server could not be reached, or could not use its store."""

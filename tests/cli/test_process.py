@@ -21,8 +21,9 @@ def imported(*arguments):
 
 
 @pytest.fixture(scope="module")
-def server():
-    with subprocess.Popen([*HANNAN, "serve", "--listen", "127.0.0.1:0"], stdout=subprocess.PIPE, text=True) as process:
+def server(tmp_path_factory):
+    serve = [*HANNAN, "serve", "--listen", "127.0.0.1:0", "--data", tmp_path_factory.mktemp("data")]
+    with subprocess.Popen(serve, stdout=subprocess.PIPE, text=True) as process:
         yield process.stdout.readline().removeprefix("listening on ").strip()
         process.terminate()
     assert process.returncode == 0

@@ -3,12 +3,22 @@
 import contextlib
 import subprocess
 import sys
+import tempfile
 
 
 @contextlib.contextmanager
 def server_process(**settings):
-    """The running process, with its `address`."""
-    code = f"from hannan.server import Settings, serve; serve(Settings(**{ {'listen': '127.0.0.1:0', **settings}!r}))"
+    """The running process, with its `address`. Unless given `data`, it has a temporary folder."""
+    with (
+        tempfile.TemporaryDirectory() as data,
+        _started({"listen": "127.0.0.1:0", "data": data, **settings}) as process,
+    ):
+        yield process
+
+
+@contextlib.contextmanager
+def _started(settings):
+    code = f"from hannan.server import Settings, serve; serve(Settings(**{settings!r}))"
     with subprocess.Popen([sys.executable, "-c", code], stdout=subprocess.PIPE, text=True) as process:
         try:
             line = process.stdout.readline()

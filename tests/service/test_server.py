@@ -2,6 +2,7 @@
 
 import asyncio
 import signal
+import tempfile
 
 import grpc
 import numpy as np
@@ -187,9 +188,9 @@ def test_only_loopback_is_allowed(listen):
 
 
 @pytest.mark.parametrize("host", ["127.0.0.1", "localhost"])
-def test_a_port_in_use_is_refused(server, host):
+def test_a_port_in_use_is_refused(server, host, tmp_path):
     async def main():
-        async with running(Settings(server.address.replace("127.0.0.1", host))):
+        async with running(Settings(server.address.replace("127.0.0.1", host), tmp_path)):
             pass
 
     with pytest.raises(Unavailable, match=f"cannot listen on {server.address}"):
@@ -203,8 +204,8 @@ def seen_by_the_client(error, monkeypatch):
         raise error
 
     async def main():
-        async with running(Settings("127.0.0.1:0")) as address, AsyncClient(address) as client:
-            with pytest.raises(HannanError) as caught:
+        with tempfile.TemporaryDirectory() as data, pytest.raises(HannanError) as caught:
+            async with running(Settings("127.0.0.1:0", data)) as address, AsyncClient(address) as client:
                 await client.solve(CHICKEN)
         return caught.value
 

@@ -4,7 +4,16 @@ from collections.abc import Iterable
 
 from grpc import StatusCode
 
-from hannan.errors import Cancelled, DeadlineExceeded, HannanError, InvalidInput, TooLarge, Unavailable
+from hannan.errors import (
+    AlreadyExists,
+    Cancelled,
+    DeadlineExceeded,
+    HannanError,
+    InvalidInput,
+    NotFound,
+    TooLarge,
+    Unavailable,
+)
 
 DOMAIN = "hannan"
 DETAILS_KEY = "grpc-status-details-bin"
@@ -17,6 +26,8 @@ Trailers = Iterable[tuple[str, str | bytes]]
 # A subclass comes before its base. A status without details becomes the first error that has its code.
 _KINDS: dict[str, tuple[type[HannanError], StatusCode]] = {
     "TOO_LARGE": (TooLarge, StatusCode.RESOURCE_EXHAUSTED),
+    "NOT_FOUND": (NotFound, StatusCode.NOT_FOUND),
+    "ALREADY_EXISTS": (AlreadyExists, StatusCode.ALREADY_EXISTS),
     "INVALID_INPUT": (InvalidInput, StatusCode.INVALID_ARGUMENT),
     "CANCELLED": (Cancelled, StatusCode.CANCELLED),
     "DEADLINE_EXCEEDED": (DeadlineExceeded, StatusCode.DEADLINE_EXCEEDED),

@@ -15,6 +15,12 @@ M = TypeVar("M", bound=Message)
 Context = grpc.aio.ServicerContext[bytes, bytes]
 Method = Callable[[Any, Context], Awaitable[bytes | None]]
 
+_HANDLERS: dict[tuple[bool, bool], Callable[[Method], Any]] = {  # by whether the requests and the replies stream
+    (False, False): grpc.unary_unary_rpc_method_handler,
+    (False, True): grpc.unary_stream_rpc_method_handler,
+    (True, True): grpc.stream_stream_rpc_method_handler,
+}
+
 log = logging.getLogger("hannan.server")
 
 
@@ -22,7 +28,7 @@ def register(server: grpc.aio.Server, service: ServiceDescriptor, methods: Mappi
     """Serve each method of `service`. They take and give bytes, so that they can parse on a worker's thread."""
     handlers: dict[str, Any] = {}
     for method in service.methods:
-        kind = grpc.stream_stream_rpc_method_handler if method.client_streaming else grpc.unary_unary_rpc_method_handler
+        kind = _HANDLERS[method.client_streaming, method.server_streaming]
         handlers[method.name] = kind(_guarded(method.full_name, methods[method.name]))
     server.add_generic_rpc_handlers([grpc.method_handlers_generic_handler(service.full_name, handlers)])
 

@@ -13,6 +13,7 @@ from hannan.errors import Unavailable
 from hannan.server.handlers import register
 from hannan.server.settings import Settings
 from hannan.server.solver_service import SolverService
+from hannan.server.store import Store
 from hannan.server.workers import Workers
 from hannan.wire.address import Address
 from hannan.wire.calls import SERVICE
@@ -26,6 +27,12 @@ def serve(settings: Settings | None = None) -> None:
 @contextlib.asynccontextmanager
 async def running(settings: Settings) -> AsyncIterator[str]:
     """A server on the current event loop, for as long as the block lasts. Gives its HOST:PORT."""
+    async with contextlib.aclosing(Store(settings.folder)) as store, _listening(settings, store) as address:
+        yield address
+
+
+@contextlib.asynccontextmanager
+async def _listening(settings: Settings, store: Store) -> AsyncIterator[str]:
     server = grpc.aio.server(
         options=[
             ("grpc.so_reuseport", 0),  # or two servers would silently share a port

@@ -1,0 +1,155 @@
+"""One thread owns the database. It runs the work that is waiting, commits it together, and only then answers."""
+
+import asyncio
+import contextlib
+import itertools
+import logging
+import queue
+import sqlite3
+import threading
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Protocol, TypeVar
+
+from hannan.errors import HannanError, Unavailable
+from hannan.server.store.folder import open_database
+
+Database = sqlite3.Connection
+Outcome = TypeVar("Outcome")
+
+GROUP_SECONDS = 0.02  # a group takes no more work after this long, so that its first callers are not kept waiting
+
+log = logging.getLogger("hannan.server")
+
+
+class Cache(Protocol):
+    """Memory that work changes in place of the database. Both methods run on the store's thread."""
+
+    def flush(self, database: Database) -> None:
+        """Write what has changed, just before a commit."""
+
+    def discard(self) -> None:
+        """Forget everything, after a rollback, and read the database again when next asked."""
+
+
+@dataclass(slots=True)
+class _Request:
+    work: Callable[[Database], Any]
+    future: asyncio.Future[Any]
+    outcome: Any = None
+    error: Exception | None = None
+
+
+class Store:
+    """The database in `folder`, for this server alone. Make it inside its event loop."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        with contextlib.ExitStack() as held:
+            self._database = open_database(folder, held)
+            self._held = held.pop_all()
+        self._loop = asyncio.get_running_loop()
+        self._caches: list[Cache] = []
+        self._waiting: queue.SimpleQueue[_Request | None] = queue.SimpleQueue()
+        self._is_closing = False
+        self._thread = threading.Thread(target=self._serve, name="hannan-store", daemon=True)
+        self._thread.start()
+
+    def attach(self, cache: Cache) -> None:
+        self._caches.append(cache)
+
+    def run(self, work: Callable[[Database], Outcome]) -> asyncio.Future[Outcome]:
+        """What `work(database)` returns or raises, once its changes and all that it has read are synced to disk.
+
+        Work runs in order, one at a time, so it must be brief. If it raises, none of its changes last. If another in
+        its group fails it runs again, so it may change only the database and attached caches, and must raise any
+        HannanError before it changes a cache. Cancelling the future stops only work that has not begun.
+        """
+        if self._is_closing:
+            raise Unavailable("the server is stopping")
+        future = self._loop.create_future()
+        self._waiting.put(_Request(work, future))
+        return future
+
+    async def aclose(self) -> None:
+        """Finish the work that is waiting, and free the folder."""
+        self._is_closing = True
+        self._waiting.put(None)
+        await asyncio.to_thread(self._thread.join)
+
+    def _serve(self) -> None:
+        with self._held:
+            while (first := self._waiting.get()) is not None:
+                group = [first]
+                if not self._commit(group, gather=True) and len(group) > 1:
+                    for request in group:  # alone, each fails only for its own reasons
+                        self._commit([request], gather=False)
+                self._loop.call_soon_threadsafe(_answer, group)
+
+    def _commit(self, group: list[_Request], gather: bool) -> bool:
+        """Run a group as one transaction, adding to it the work that is waiting if `gather`. False if it failed."""
+        database, closes = self._database, time.monotonic() + GROUP_SECONDS
+        try:
+            database.execute("BEGIN")
+            for request in group:
+                self._perform(request)
+                if gather and not self._waiting.empty() and time.monotonic() < closes:
+                    if (following := self._waiting.get()) is None:
+                        self._waiting.put(None)
+                    else:
+                        group.append(following)
+            for cache in self._caches:
+                cache.flush(database)
+            database.execute("COMMIT")
+        except Exception as error:
+            for cache in self._caches:
+                cache.discard()
+            # Should even this fail, the next BEGIN fails too, and so nothing of this group is ever committed.
+            with contextlib.suppress(sqlite3.Error):
+                database.rollback()
+            if len(group) == 1:
+                group[0].error = _reported(error)
+            return False
+        return True
+
+    def _perform(self, request: _Request) -> None:
+        changes, request.error = self._database.total_changes, None
+        try:
+            if not request.future.cancelled():
+                request.outcome = request.work(self._database)
+        except HannanError as error:
+            if self._database.total_changes != changes:
+                raise
+            request.error = error
+
+
+def execute_rows(database: Database, statement: str, rows: Sequence[Sequence[object]]) -> None:
+    """Run a statement for many rows, where its `{}` stands for a list of them, as in `VALUES {}`.
+
+    `executemany` gives up the GIL at every row, and in a busy server waits each time to get it back.
+    """
+    start = 0
+    while start < len(rows):
+        count = min(1 << (len(rows) - start).bit_length() - 1, 512)  # few sizes, so that each stays prepared
+        marks = ",".join([f"({','.join('?' * len(rows[0]))})"] * count)
+        database.execute(statement.format(marks), list(itertools.chain.from_iterable(rows[start : start + count])))
+        start += count
+
+
+def _reported(error: Exception) -> Exception:
+    if isinstance(error, sqlite3.OperationalError):
+        log.error("the store failed: %s", error)
+        return Unavailable(f"the server's store failed, and the call had no effect: {error}")
+    return error
+
+
+def _answer(group: list[_Request]) -> None:
+    for request in group:
+        if request.future.cancelled():
+            continue
+        if request.error is None:
+            request.future.set_result(request.outcome)
+        else:
+            request.future.set_exception(request.error)
