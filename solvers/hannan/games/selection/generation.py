@@ -17,7 +17,7 @@ _FIRST_PENALTY, _GREATEST_PENALTY = 1e3, 1e18
 _REMEMBERED = 8  # earlier solutions, from which to choose if the search stops short
 _PATIENCE = 50  # rounds in which neither the objective nor its bound improves
 _FEW_PROFILES = 1000  # so few that all join the first round
-_FIRST_ENTRIES = 6 * 10**6  # at most, in the first round for a CE
+_NEW_ENTRIES = 3 * 10**6  # about the most that join at once, so that a working set stays small beside a large game
 _MOST_ENTRIES, _MOST_EQUATIONS = 3e7, 15_000  # that the interior-point method takes on
 
 
@@ -31,17 +31,18 @@ class Generation:
     def __init__(self, task: Task, goal: Goal, any_will_do: bool = False) -> None:
         self._task, self._any_will_do = task, any_will_do
         self.program = program = Program(task, goal)
-        self._batch = sum(program.shape)
-        first = 4 * self._batch
-        if program.correlated:
-            first = max(first, min(16 * program.rows, _FIRST_ENTRIES // self._batch))
-        self._roomy = program.count > max(_FEW_PROFILES, first)
+        height = sum(program.shape)
+        most = max(_NEW_ENTRIES // height, 16)
+        self._batch = min(height, most // 4)
+        first = min(16 * program.rows, 2 * most) if program.correlated else 4 * self._batch
+        self._roomy = program.count > max(min(_FEW_PROFILES, most), first)
         self._profiles = program.promising(first if self._roomy else None)
         cheapest = program.worth[self._profiles].argmin(axis=0, keepdims=True)
         self._start: Ints | None = None
         self._simplex: Simplex | None = Simplex(
-            program.layout, task.driver, program.layout.first_row[-1:], np.ones((1, 1)), _widest_core(program)
+            program.layout, task.driver, program.layout.first_row[-1:], np.ones((1, 1))
         )
+        self._widest = _widest_core(program)
         self._supports: list[tuple[Ints, Floats]] = [(self._profiles[cheapest], np.ones(1))]
         self._penalty, self._level, self._idle = _FIRST_PENALTY, math.inf, 0
         self.settled = False
@@ -105,7 +106,8 @@ class Generation:
         restricted = program.restricted(self._profiles, self._penalty, self._roomy)
         if self._simplex is not None:
             start = _ordinary_start(*restricted, program.excuses) if self._start is None else self._start
-            vertex = self._simplex.solve(*restricted, start)
+            # The interior-point method cannot see past outliers.
+            vertex = self._simplex.solve(*restricted, start, math.inf if program.has_outliers else self._widest)
             if self._simplex.crowded:
                 vertex = self._solve_from_interior() or vertex
             if vertex.optimal or driver.remaining <= 0:

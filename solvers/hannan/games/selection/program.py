@@ -59,7 +59,7 @@ class Program:
         self._epsilons = np.minimum(goal.epsilon, 1e14 * scales) / scales
         rounding = 2.0**-50 * np.abs(self._offsets) / scales
         leeway = np.minimum(np.maximum(_LEEWAY, rounding), 1e-14 + 0.1 * np.minimum(task.tolerances, scales) / scales)
-        self._has_outliers = self._tightened = False
+        self.has_outliers = self._tightened = False
         self.leeway = np.append(leeway, _LEEWAY)[layout.block_of_group[layout.group_of_row]]
 
         self.worth = np.empty(len(goal.values))
@@ -86,12 +86,12 @@ class Program:
         costs[self.excuses :] = (self._goal.values[profiles] - self._goal.offset) * self._goal.factor
         costs -= 2 * DUAL_TOLERANCE * np.abs(costs)  # so that no huge profile's worth ends below the optimum
         room = _ROOM * (1 + np.arange(self.rows) * math.pi % 1) if roomy else np.zeros(self.rows)
-        self._has_outliers |= bool(master.magnitudes.max() > OUTLYING)
+        self.has_outliers |= bool(master.magnitudes.max() > OUTLYING)
         return master, Problem(costs, np.concatenate([room, [1], self._epsilons]), self.leeway)
 
     def tighten(self) -> bool:
         """Beside outliers, tiny probabilities matter. Says whether that has cut the leeway, which it does once."""
-        if not self._has_outliers or self._tightened:
+        if not self.has_outliers or self._tightened:
             return False
         self.leeway, self._tightened = self.leeway * _CARE, True
         return True

@@ -33,9 +33,9 @@ class Simplex:
     A solve stops short, and sets `crowded`, once the core has more than `widest` columns and pivots have become dear.
     """
 
-    def __init__(self, layout: Layout, driver: Driver, rows: Ints, inverse: Floats, widest: float = math.inf) -> None:
+    def __init__(self, layout: Layout, driver: Driver, rows: Ints, inverse: Floats) -> None:
         """`rows` start tight, the one that sums the probabilities first, and `inverse` is their core's."""
-        self._layout, self._driver, self._widest = layout, driver, widest
+        self._layout, self._driver = layout, driver
         self._rows = len(layout.group_of_row)
         self._basis = Basis.empty(layout.sizes, min(self._rows + 2, max(_FIRST_ROOM, len(rows) * 9 // 8 + 8)))
         self._basis.size[0], self._basis.rows[: len(rows)] = len(rows), rows
@@ -44,7 +44,7 @@ class Simplex:
         self._counters = np.zeros(4, np.int64)
         self._begun = self.crowded = False
 
-    def solve(self, master: Master, problem: Problem, columns: Ints) -> Vertex:
+    def solve(self, master: Master, problem: Problem, columns: Ints, widest: float = math.inf) -> Vertex:
         """`columns` are where the last vertex's columns now stand, or the first ones."""
         layout, counters, width = self._layout, self._counters, len(problem.costs)
         self._basis.columns[: len(columns)] = columns
@@ -66,7 +66,7 @@ class Simplex:
                 layout, master, problem, basis, self._basic, others, counters, spare, sums, steps
             )
             if outcome == pivoting.FULL:
-                self.crowded = len(basis.rows) > self._widest
+                self.crowded = len(basis.rows) > widest
                 more = 8 * (len(basis.rows) // 64 + 4)
                 self._basis = basis.enlarged(len(basis.rows) + more)
                 self._basic, others = (_longer(side, more) for side in (self._basic, others))
