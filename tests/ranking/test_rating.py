@@ -98,6 +98,23 @@ def test_a_weak_agent_gains_nothing_by_never_meeting_the_best():
     assert result.observed[0, 2] == 0
 
 
+def test_rounding_in_filled_cells_is_no_difference():
+    for seed in range(40):
+        random = np.random.default_rng(seed)
+        rates = np.where(random.random((5, 5)) < 0.4, NAN, random.integers(0, 3, (5, 5)) / 2)
+        rates[range(4), range(1, 5)] = 0.5
+        result = ranking.rank(ranking.from_win_rates(rates))
+        assert result.status == "converged"
+        assert result.tolerance > 1e-12
+
+
+def test_near_copies_are_told_apart():
+    picks = [*range(12), 0, 1, 2]
+    rates = win_rates(12, 1)[np.ix_(picks, picks)] + 1e-5 * np.random.default_rng(0).standard_normal((15, 15))
+    expected = maximin(rates - rates.T)[0]
+    assert column(ranking.rank(ranking.from_scores(rates)), "weight") == pytest.approx(expected, abs=1e-5)
+
+
 def test_groups_that_never_met_are_named():
     with pytest.raises(InvalidInput, match=r"2 groups .*\[ann, bo\]; \[cy, di\]"):
         ranking.rank(ranking.from_matches([("ann", "bo"), ("cy", "di")]))

@@ -64,8 +64,7 @@ def rank(
 
 def _rate(contest: Contest, options: RankOptions, driver: Driver) -> Ranking:
     game, rows, columns = contest.game, contest.rows, contest.columns
-    request = SolveOptions.checked("nash", "entropy", tolerance=options.tolerance)
-    task = Task.of(from_payoffs(np.stack([game, -game])), request, driver)
+    task = _task(game, options.tolerance, driver)
     finding = select_spread(task)
     (mixture, opposition), objective = finding.distribution.marginals(), finding.objective
     assert objective is not None
@@ -106,6 +105,17 @@ def _rate(contest: Contest, options: RankOptions, driver: Driver) -> Ranking:
         notes=tuple(contest.notes),
         seconds=driver.seconds,
     )
+
+
+def _task(game: Floats, tolerance: float | None, driver: Driver) -> Task:
+    """Among many ties, the rounding in filled-in cells could pass for the ordinary difference. So that has a floor."""
+    request = SolveOptions.checked("nash", "entropy", tolerance=tolerance)
+    task = Task.of(from_payoffs(np.stack([game, -game])), request, driver)
+    sizes = np.abs(game - game[0, 0])
+    sizes = sizes[sizes > 1e-12 * sizes.max()]
+    floor = 1e-3 * np.partition(sizes, len(sizes) // 2)[len(sizes) // 2] if len(sizes) else 0
+    units = task.units._replace(scales=np.maximum(task.units.scales, floor))
+    return dataclasses.replace(task, units=units, tolerances=units.tolerances(tolerance))
 
 
 def _with_chance(ranking: Ranking, tally: Tally, options: RankOptions, driver: Driver) -> Ranking:

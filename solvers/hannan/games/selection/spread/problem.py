@@ -8,6 +8,7 @@ import numpy as np
 
 from hannan.core.arrays import Floats
 from hannan.core.driver import Driver
+from hannan.games.options import RELATIVE_TOLERANCE
 from hannan.games.selection.spread.measures import Measure
 from hannan.games.task import Task
 
@@ -55,16 +56,13 @@ class Constraints(ABC):
 
 @dataclass(frozen=True)
 class Problem:
-    """`precision` is the relative error allowed in the objective."""
-
     constraints: Constraints
     measure: Measure
-    precision: float
     driver: Driver
 
     def error(self, gains: Floats, concentration: float, doubt: float) -> float:
         """How many times too far from the optimum a point is, whose concentration may be wrong by `doubt`."""
-        return max(self.constraints.excess(gains), doubt / (self.precision * self.measure.unit(concentration)))
+        return max(self.constraints.excess(gains), doubt / (RELATIVE_TOLERANCE * self.measure.unit(concentration)))
 
 
 class Attempt(NamedTuple):

@@ -15,7 +15,7 @@ from hannan.games.results import Finding, Objective
 from hannan.games.selection.spread.coarse import CoarseConstraints
 from hannan.games.selection.spread.correlated import CorrelatedConstraints
 from hannan.games.selection.spread.measures import MEASURES
-from hannan.games.selection.spread.problem import Attempt, Constraints, Problem
+from hannan.games.selection.spread.problem import Attempt, Problem
 from hannan.games.selection.spread.search import search
 from hannan.games.selection.spread.strategies import spread_strategies
 from hannan.games.task import Task
@@ -28,11 +28,6 @@ def select_spread(task: Task) -> Finding:
     """The equilibrium of greatest Gini impurity or entropy, as `task.options.select` says."""
     concept, select = task.options.concept, task.options.select
     measure = MEASURES[select]
-    # A looser tolerance than the default loosens the objective's in step.
-    precision = max(RELATIVE_TOLERANCE, min(1.0, float((task.tolerances / task.units.scales).min())))
-
-    def pose(constraints: Constraints) -> Problem:
-        return Problem(constraints, measure, precision, task.driver)
 
     def settle(found: Sequence[tuple[Attempt, str | None]]) -> Finding:
         """The answer is the product of the attempts' distributions, without their dust if it holds up that way."""
@@ -47,18 +42,18 @@ def select_spread(task: Task) -> Finding:
                 "l-bfgs",
                 sum(attempt.rounds for attempt, _ in found),
                 finish=next((finish for _, finish in found if finish), None),
-                objective=Objective(select.value, value, bound, precision * measure.scale(value)),
+                objective=Objective(select.value, value, bound, RELATIVE_TOLERANCE * measure.scale(value)),
             )
             if finding.is_certified:
                 break
         return finding
 
     if concept is Concept.NASH:
-        return _with_value_bounds(task, settle(spread_strategies(task, pose)))
+        return _with_value_bounds(task, settle(spread_strategies(task, measure)))
     # In a constant-sum game, every CCE's marginals are optimal, and so is a CE's play given any recommendation.
     # So the product of the most spread-out strategies is the answer, except for the max-Gini CCE.
     if (select is Select.ENTROPY or concept is Concept.CE) and is_constant_sum(task.game):
-        finding = settle(spread_strategies(task, pose))
+        finding = settle(spread_strategies(task, measure))
         if finding.is_certified or task.driver.remaining <= 0 or task.options.limits.rounds:
             return finding
     if task.game.outline.profiles == 1:
@@ -68,7 +63,9 @@ def select_spread(task: Task) -> Finding:
         3 * task.game.dense().array.nbytes // (1 if concept is Concept.CE else 2), "select", "this selection"
     )
     constraints = CorrelatedConstraints(task) if concept is Concept.CE else CoarseConstraints(task)
-    return settle([search(pose(constraints), _AIM, task.options.limits.round_limit or MAX_COUNT)])
+    return settle(
+        [search(Problem(constraints, measure, task.driver), _AIM, task.options.limits.round_limit or MAX_COUNT)]
+    )
 
 
 def _swept(probabilities: Floats) -> Floats:
