@@ -222,3 +222,19 @@ def test_the_probability_is_the_chance_of_the_arm():
     assert {decision.probability for decision in decisions if decision.arm is not None} == {0.25}
     assert sum(decision.arm == 0 for decision in decisions) == pytest.approx(100, abs=30)
     assert bwk.Learner(3, [], 100).decide().probability is None
+
+
+@pytest.mark.parametrize(
+    "one", [True, np.True_, np.float32(1), Fraction(1), np.array(1), np.ones(1), (1,), [np.int8(1)]]
+)
+def test_an_amount_may_be_any_kind_of_number(one):
+    learner = eager()
+    learner.observe(learner.decide(), np.float32(0.5), one)
+    assert (learner.state().reward, learner.state().spent[0]) == (0.5, 1)
+
+
+def test_it_still_learns_when_rewards_were_declared_too_low():
+    learner = bwk.Learner(20, [2000], 10_000, max_reward=0.025)
+    sell(learner, 10_000)
+    assert learner.state().reward > 0.9 * 1596.37
+    assert learner.state().out_of_bounds == learner.state().spent[0]

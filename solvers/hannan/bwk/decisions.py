@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
-from numbers import Number
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,12 +11,15 @@ from numpy.typing import ArrayLike
 from hannan.bwk.model import Declared, non_negative
 from hannan.bwk.simulation_options import DEFAULT_POLICY, Policy, checked_epsilon
 from hannan.core import validate
-from hannan.core.arrays import LARGEST, Floats, Ints, read_only
+from hannan.core.arrays import LARGEST, Floats, Ints, as_floats, read_only
 from hannan.core.memory import require_memory
 from hannan.errors import InvalidInput
 
 MAX_ARMS = 10_000_000
 MAX_HORIZON = 2**53  # so that rounds are counted exactly in floats
+
+# What a program reports every round is checked ten times faster without making an array of it.
+_PLAIN = {float, int, bool, np.float64, np.int64, np.bool_}
 
 
 @dataclass(frozen=True, eq=False)
@@ -147,12 +150,18 @@ class LearnerState:
         return tuple((self.spent > self.budgets).tolist())
 
 
-def checked_amounts(value: object, resources: int, path: str) -> list[float]:
+def checked_reward(value: Any) -> float:
+    if type(value) in _PLAIN and -LARGEST <= value <= LARGEST:
+        return float(value)
+    return float(as_floats(value, "reward", 0))
+
+
+def checked_amounts(value: Any, resources: int, path: str) -> list[float]:
     """An amount of each resource. With one resource a number will do."""
     amounts = value.tolist() if isinstance(value, np.ndarray) else value
-    # A plain list, which is what a program sends every round, is checked ten times faster without NumPy.
-    if not (isinstance(amounts, list) and all(type(x) in (int, float) and 0 <= x <= LARGEST for x in amounts)):
-        amounts = non_negative(value, path, 0 if isinstance(amounts, Number) else 1).reshape(-1).tolist()
+    amounts = amounts if isinstance(amounts, list | tuple) else [amounts] if np.ndim(amounts) == 0 else list(amounts)
+    if not all(type(amount) in _PLAIN and 0 <= amount <= LARGEST for amount in amounts):
+        amounts = non_negative(amounts, path, 1)
     if len(amounts) != resources:
         raise InvalidInput(path, f"has {len(amounts)} entries for {resources} budgets")
     return list(map(float, amounts))

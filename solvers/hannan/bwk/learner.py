@@ -11,13 +11,21 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from hannan.bwk import snapshots
-from hannan.bwk.decisions import MAX_HORIZON, Decision, LearnerOptions, LearnerState, Reason, Receipt, checked_amounts
+from hannan.bwk.decisions import (
+    MAX_HORIZON,
+    Decision,
+    LearnerOptions,
+    LearnerState,
+    Reason,
+    Receipt,
+    checked_amounts,
+    checked_reward,
+)
 from hannan.bwk.ledger import Ledger, float_within
 from hannan.bwk.live import RESERVED, count_fitting, decide_live, observe_live
 from hannan.bwk.policies.board import SKIP
 from hannan.bwk.policies.step import Player
 from hannan.core import validate
-from hannan.core.arrays import LARGEST, as_floats
 from hannan.core.files import FilePath, load, save
 from hannan.errors import InvalidInput
 
@@ -101,9 +109,7 @@ class Learner:
     def observe(self, decision: Decision | int, reward: float, consumption: ArrayLike = ()) -> Receipt:
         """Report the outcome of a decision, or of its id. Only the first report counts."""
         number = self._id(decision)
-        if type(reward) not in (int, float) or not abs(reward) <= LARGEST:
-            reward = as_floats(reward, "reward", 0).item()
-        reward, amounts = float(reward), checked_amounts(consumption, len(self._outcome) - 1, "consumption")
+        reward, amounts = checked_reward(reward), checked_amounts(consumption, len(self._outcome) - 1, "consumption")
         with self._lock:
             self._expire(self._clock())
             if (found := self._ledger.find(number)) is None:

@@ -25,13 +25,14 @@ class Beliefs(NamedTuple):
     between: Floats  # its variance between arms
     within: Floats  # and within one
     jumps: Floats  # how far a yield that has not yet been seen may lie: 1 for coin flips, 0 where yields never vary
+    highest: Floats  # the greatest yield of any arm, which is above 1 only if the maxima were declared too low
     yields: Floats  # this and `slopes` are scratch
     slopes: Floats
 
 
 def new_beliefs(new: Arena, arms: int, resources: int) -> Beliefs:
     width = resources + 1
-    return Beliefs(new(arms), new(arms, width), new(arms, width), new(1), *(new(width) for _ in range(6)))
+    return Beliefs(new(arms), new(arms, width), new(arms, width), new(1), *(new(width) for _ in range(7)))
 
 
 @inlined
@@ -56,6 +57,7 @@ def pool(beliefs: Beliefs, board: Board) -> None:
     beliefs.chance[0] = total / count
     for j in range(len(beliefs.centre)):
         seen, total, square, repeats, within = 1.0, 0.5, 0.5, 1.0, _WIDEST
+        beliefs.highest[j] = 1
         for a in range(len(board.pulls)):
             successes, most = beliefs.successes[a], board.maxima[a, j]
             if successes > 0 and most > 0 and not board.all_or_nothing[a]:
@@ -63,6 +65,7 @@ def pool(beliefs: Beliefs, board: Board) -> None:
                 seen, total, square = seen + 1, total + share, square + share**2
                 within += max(beliefs.squares[a, j] / (successes * most * most) - share**2, 0.0)
                 repeats += 1 - 1 / successes
+                beliefs.highest[j] = max(beliefs.highest[j], share)
         beliefs.centre[j] = total / seen
         beliefs.between[j] = max(square / seen - (total / seen) ** 2, _WIDEST / seen)
         beliefs.within[j] = within / repeats
@@ -93,8 +96,8 @@ def hope(beliefs: Beliefs, board: Board, prices: Floats, arm: int, table: Floats
     slack = daring * (1 - share) / trials
     chance = (chance + slack / 2 + math.sqrt(slack * (chance * (1 - chance) + slack / 4))) / (1 + slack)  # Wilson's
     for j in range(len(table)):
-        mean = beliefs.yields[j]
-        table[j, arm] = chance * max(min(mean + reach * beliefs.slopes[j], max(board.maxima[arm, j], mean)), 0.0)
+        mean, most = beliefs.yields[j], board.maxima[arm, j] * beliefs.highest[j]
+        table[j, arm] = chance * max(min(mean + reach * beliefs.slopes[j], max(most, mean)), 0.0)
 
 
 @inlined
