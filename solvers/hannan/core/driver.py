@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import NamedTuple
 
+from hannan.core.clock import clock
 from hannan.errors import Cancelled
 
 SLICE_SECONDS = 0.005
@@ -57,7 +58,7 @@ class Driver:
         progress: OnProgress | None = None,
         cancel: threading.Event | None = None,
     ) -> None:
-        self._start = time.perf_counter()
+        self._start = clock.now()
         self._time_limit = math.inf if time_limit is None else time_limit
         self._progress = progress
         self._cancel = cancel
@@ -65,7 +66,7 @@ class Driver:
 
     @property
     def seconds(self) -> float:
-        return time.perf_counter() - self._start
+        return clock.now() - self._start
 
     @property
     def remaining(self) -> float:

@@ -15,6 +15,8 @@ from numba.core.caching import FunctionCache, IndexDataCacheFile
 from numba.core.runtime import rtsys
 from numba.extending import overload
 
+from hannan.core.clock import clock
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 log = logging.getLogger("hannan.compile")
@@ -81,6 +83,7 @@ def _dispatcher(function: Callable[..., Any], **options: bool) -> Any:
 def _compile(function: Function, **options: bool) -> Function:
     dispatcher = _dispatcher(function, **options)
     dispatcher._cache = _Cache(function, dispatcher._cache)
+    dispatcher._compile_for_args = clock.paused()(dispatcher._compile_for_args)
     compiled: Function = dispatcher
     return compiled
 

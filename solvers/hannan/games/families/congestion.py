@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from numpy.polynomial.polynomial import polyval
 from numpy.typing import ArrayLike
 
 from hannan.core import validate
@@ -39,7 +38,7 @@ class CongestionGame(CompactGame):
     def values_at(self, profiles: Ints) -> Floats:
         uses = self._incidence
         loads = sum(weight * uses[i][profiles[i]] for i, weight in enumerate(self.weights))
-        delays = polyval(loads, self.latencies.T, tensor=False)
+        delays = np.polyval(self.latencies.T[::-1], loads)
         return np.stack([(uses[i][profiles[i]] * delays).sum(axis=1) for i in range(len(profiles))])
 
     @property
@@ -80,7 +79,7 @@ def congestion(
     require_players(sum(group.count for group in groups), "players")
     with np.errstate(all="ignore"):
         everyone = np.float64(sum(group.count * group.weight for group in groups))
-        if not polyval(everyone, np.maximum(np.abs(latencies), 1).T).max() <= LARGEST:
+        if not np.polyval(np.maximum(np.abs(latencies), 1).T[::-1], everyone).max() <= LARGEST:
             raise InvalidInput("resources", f"latencies at a load of {everyone:g} must be within ±{LARGEST:g}")
     return CongestionGame(_outline(names, groups, validate.text(title, "title")), names, latencies, groups)
 

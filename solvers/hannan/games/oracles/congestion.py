@@ -8,7 +8,6 @@ degree or a heavy user loses no accuracy.
 from typing import NamedTuple
 
 import numpy as np
-from numpy.polynomial.polynomial import polyval
 
 from hannan.core.arrays import Floats, Ints
 from hannan.core.jit import subroutine
@@ -67,7 +66,7 @@ def extremes(game: CongestionGame) -> tuple[Floats, Floats]:
     loads = np.repeat(game.weights, game.shape)[actions], heaviest[resources]
     rising, falling = np.maximum(game.latencies, 0)[resources].T, np.minimum(game.latencies, 0)[resources].T
     least, most = (
-        np.bincount(actions, polyval(up, rising, tensor=False) + polyval(down, falling, tensor=False), sum(game.shape))
+        np.bincount(actions, np.polyval(rising[::-1], up) + np.polyval(falling[::-1], down), sum(game.shape))
         for up, down in (loads, loads[::-1])
     )
     firsts = np.cumsum(game.shape) - game.shape
