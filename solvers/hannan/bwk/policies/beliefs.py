@@ -116,7 +116,7 @@ def _yields(beliefs: Beliefs, board: Board, prices: Floats, arm: int, daring: fl
         yields[j], slopes[j] = (most if board.all_or_nothing[arm] else mean), 0.0
         if most > 1e-100 and not board.all_or_nothing[arm]:
             scatter = max(beliefs.squares[arm, j] - successes * mean**2, 0.0) + trust * beliefs.within[j] * most**2
-            scatter = max(scatter, daring * (beliefs.jumps[j] * most) ** 2 / 3)
+            scatter = max(scatter, 0.7 * daring * (beliefs.jumps[j] * most) ** 2)  # as in a Bernstein bound
             noise = scatter / (max(successes - 1, 0.0) + trust)
             between = beliefs.between[j] * most**2
             yields[j] += (beliefs.centre[j] * most - mean) * noise / (noise + successes * between)
