@@ -35,20 +35,23 @@ def nash_averaging(rates):
     import pyspiel
     from open_spiel.python.algorithms import nash_averaging
 
-    advantages = rates - 0.5
+    advantages = (rates - rates.T) / 2
     return nash_averaging.nash_averaging(pyspiel.create_matrix_game(advantages, -advantages))[1].ravel()
 
 
 def tables(sizes):
     nash_averaging(win_rates(4, 1))
-    ranked(ranking.from_win_rates(win_rates(100, 5)))
     with Comparison("Ranking from a table of win rates", "OpenSpiel") as table:
         for agents in sizes:
             for name, cycles in (("mostly ordered", 0.3), ("mostly cyclic", 5)):
                 rates = win_rates(agents, cycles)
+                ranked(ranking.from_win_rates(rates))
                 ours, result = timed(lambda rates=rates: ranked(ranking.from_win_rates(rates)), 0.3)
                 theirs, ratings = timed(lambda rates=rates: nash_averaging(rates), 0.3)
-                assert np.abs([result[str(i + 1)].rating for i in range(agents)] - ratings).max() < 1e-3
+                weights = np.array([result[str(i + 1)].weight for i in range(agents)])
+                assert (rates @ weights).max() - 0.5 < 1e-9
+                # OpenSpiel's weights dip just below 0, which moves its ratings by far more.
+                assert np.abs(rates @ weights - 0.5 - ratings).max() < 1e-2
                 table.add(f"{agents} agents, {name}", theirs, ours)
 
 
@@ -56,6 +59,7 @@ def logs(sizes):
     print("\n### Ranking from a match log\n\n| Input | Ratings alone | With 200 resamples |\n|---|--:|--:|")
     for agents, matches in sizes:
         log = match_log(agents, matches)
+        ranked(log, resamples=1)
         times = [timed(lambda log=log, n=n: ranked(log, resamples=n), 0.3)[0] for n in (0, 200)]
         print(f"| {agents} agents, {matches:,} matches | {' | '.join(map(duration, times))} |", flush=True)
 

@@ -52,6 +52,7 @@ def families(quick):
         cases = [(name, make(shape)) for name, make in makers.items() for shape in ((two,) * 2, (three,) * 3)]
         cases += [("zero-sum", inputs.zero_sum((two, two))), ("Blotto", inputs.blotto(int((2 * two) ** 0.5) - 1))]
         for name, costs in cases:
+            solved(costs, concept, "gini")
             times = [timed(lambda c=costs, k=concept, s=s: solved(c, k, s), 0.1)[0] for s in ("gini", "entropy")]
             print(f"| {name} {inputs.size(costs.shape[1:])} | {concept} | {' | '.join(map(duration, times))} |")
 
