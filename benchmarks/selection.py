@@ -66,7 +66,7 @@ def compare(table, cases, concept, selects, budget):
 
 def main(quick=False):
     budget, both = 0.03 if quick else 0.3, ("best", "worst")
-    for costs in (opposed((26, 26)), zero_sum((5, 5)), zero_sum((40, 40))):  # compiles every kernel
+    for costs in (opposed((26, 26)), cournot((40, 40)), zero_sum((5, 5)), zero_sum((40, 40))):  # compiles every kernel
         for concept in ("cce", "ce"):
             games.solve(games.from_costs(costs), concept, "worst")
 
