@@ -5,6 +5,7 @@ costs z. It need not be exact: the simplex method carries on from its basis, and
 """
 
 from collections.abc import Callable
+from contextlib import nullcontext
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -12,6 +13,7 @@ import numpy as np
 from scipy import linalg, sparse
 
 from hannan.core.arrays import Floats, Ints
+from hannan.core.blas import single_threaded
 from hannan.core.driver import Driver
 from hannan.core.jit import kernel
 from hannan.core.lp import Sparse
@@ -22,6 +24,7 @@ STAGE = "interior point"
 _MOST_STEPS = 60
 _CORRECTIONS = 6
 _CLOSE = 1e-8
+_THREADED = 1500  # equations from which a factorisation gains by threads
 _LEAD = 1e4
 _BRIEF = 4000  # the largest factorisation that ends soon enough to hold the GIL
 
@@ -38,6 +41,11 @@ class Estimate(NamedTuple):
 
 def estimate(columns: Sparse, problem: Problem, total_row: int, driver: Driver) -> Estimate | None:
     """None if time runs out or the method breaks down. `total_row` is the one that sums the probabilities."""
+    with single_threaded() if min(len(problem.limits), len(problem.costs)) < _THREADED else nullcontext():
+        return _estimate(columns, problem, total_row, driver)
+
+
+def _estimate(columns: Sparse, problem: Problem, total_row: int, driver: Driver) -> Estimate | None:
     rows, width = len(problem.limits), len(problem.costs)
     matrix = sparse.csc_array((columns.values, columns.indices, columns.starts), (rows, width))
     # With positive costs, "sums to at least 1" does for "sums to 1". Scaling by the width puts x near 1.
