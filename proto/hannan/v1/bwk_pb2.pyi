@@ -398,6 +398,8 @@ class Simulation(_message.Message):
     TITLE_FIELD_NUMBER: _builtins.int
     ARMS_FIELD_NUMBER: _builtins.int
     RESOURCES_FIELD_NUMBER: _builtins.int
+    LP_DISTRIBUTION_FIELD_NUMBER: _builtins.int
+    PRICES_FIELD_NUMBER: _builtins.int
     best_arm: _builtins.int
     """The best arm to pull always, by index from 0."""
     opt_lp: _builtins.float
@@ -438,6 +440,14 @@ class Simulation(_message.Message):
     def resources(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The resources' names, if they have them."""
 
+    @_builtins.property
+    def lp_distribution(self) -> _common_pb2.Tensor:
+        """Each arm's share of the rounds in the solution of the linear relaxation."""
+
+    @_builtins.property
+    def prices(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
+        """The reward that one more unit of each budget would add to OPT_LP."""
+
     def __init__(
         self,
         *,
@@ -454,10 +464,12 @@ class Simulation(_message.Message):
         title: _builtins.str = ...,
         arms: _abc.Iterable[_builtins.str] | None = ...,
         resources: _abc.Iterable[_builtins.str] | None = ...,
+        lp_distribution: _common_pb2.Tensor | None = ...,
+        prices: _abc.Iterable[_builtins.float] | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["best_fixed_arm", b"best_fixed_arm", "lp_policy", b"lp_policy"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["best_fixed_arm", b"best_fixed_arm", "lp_distribution", b"lp_distribution", "lp_policy", b"lp_policy"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["arms", b"arms", "best_arm", b"best_arm", "best_fixed_arm", b"best_fixed_arm", "budgets", b"budgets", "checkpoints", b"checkpoints", "horizon", b"horizon", "lp_policy", b"lp_policy", "opt_lp", b"opt_lp", "policies", b"policies", "resources", b"resources", "seconds", b"seconds", "seed", b"seed", "title", b"title"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["arms", b"arms", "best_arm", b"best_arm", "best_fixed_arm", b"best_fixed_arm", "budgets", b"budgets", "checkpoints", b"checkpoints", "horizon", b"horizon", "lp_distribution", b"lp_distribution", "lp_policy", b"lp_policy", "opt_lp", b"opt_lp", "policies", b"policies", "prices", b"prices", "resources", b"resources", "seconds", b"seconds", "seed", b"seed", "title", b"title"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -506,6 +518,8 @@ class Performance(_message.Message):
     SPENT_FIELD_NUMBER: _builtins.int
     PULLS_FIELD_NUMBER: _builtins.int
     AVERAGE_PLAY_FIELD_NUMBER: _builtins.int
+    EARNED_FIELD_NUMBER: _builtins.int
+    EARNED_MARGINS_FIELD_NUMBER: _builtins.int
     policy: _builtins.str
     """The policy's name."""
     mean: _builtins.float
@@ -548,6 +562,14 @@ class Performance(_message.Message):
     def average_play(self) -> Global___AveragePlay:
         """For "lagrange" only."""
 
+    @_builtins.property
+    def earned(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
+        """The mean reward up to each of the simulation's checkpoints."""
+
+    @_builtins.property
+    def earned_margins(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
+        """The half-width of a 95% confidence interval for each of `earned`. Empty after a single run."""
+
     def __init__(
         self,
         *,
@@ -564,10 +586,12 @@ class Performance(_message.Message):
         spent: _common_pb2.Tensor | None = ...,
         pulls: _common_pb2.Tensor | None = ...,
         average_play: Global___AveragePlay | None = ...,
+        earned: _abc.Iterable[_builtins.float] | None = ...,
+        earned_margins: _abc.Iterable[_builtins.float] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_share", b"_share", "average_play", b"average_play", "interval", b"interval", "pulls", b"pulls", "rewards", b"rewards", "share", b"share", "spent", b"spent", "stopped_at", b"stopped_at"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_share", b"_share", "average_play", b"average_play", "exhausted", b"exhausted", "fifth_percentile", b"fifth_percentile", "interval", b"interval", "mean", b"mean", "policy", b"policy", "pulls", b"pulls", "regret", b"regret", "rewards", b"rewards", "share", b"share", "spent", b"spent", "stopped_at", b"stopped_at", "stops", b"stops"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_share", b"_share", "average_play", b"average_play", "earned", b"earned", "earned_margins", b"earned_margins", "exhausted", b"exhausted", "fifth_percentile", b"fifth_percentile", "interval", b"interval", "mean", b"mean", "policy", b"policy", "pulls", b"pulls", "regret", b"regret", "rewards", b"rewards", "share", b"share", "spent", b"spent", "stopped_at", b"stopped_at", "stops", b"stops"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__share: _TypeAlias = _typing.Literal["share"]  # noqa: Y015
     _WhichOneofArgType__share: _TypeAlias = _typing.Literal["_share", b"_share"]  # noqa: Y015

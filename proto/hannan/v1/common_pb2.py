@@ -24,17 +24,17 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x16hannan/v1/common.proto\x12\thannan.v1\"g\n\x06Tensor\x12\r\n\x05shape\x18\x01 \x03(\x05\x12\x0e\n\x06values\x18\x02 \x03(\x01\x12\x13\n\x06packed\x18\x03 \x01(\x0cH\x00\x88\x01\x01\x12\x13\n\x06offset\x18\x04 \x01(\x03H\x01\x88\x01\x01\x42\t\n\x07_packedB\t\n\x07_offset\"\x16\n\x05Names\x12\r\n\x05names\x18\x01 \x03(\t\"%\n\x08Interval\x12\x0b\n\x03low\x18\x01 \x01(\x01\x12\x0c\n\x04high\x18\x02 \x01(\x01\"p\n\x08Progress\x12\r\n\x05stage\x18\x01 \x01(\t\x12\x0c\n\x04\x64one\x18\x02 \x01(\x03\x12\x12\n\x05total\x18\x03 \x01(\x03H\x00\x88\x01\x01\x12\x10\n\x03gap\x18\x04 \x01(\x01H\x01\x88\x01\x01\x12\x0f\n\x07seconds\x18\x05 \x01(\x01\x42\x08\n\x06_totalB\x06\n\x04_gap\"%\n\x05Trace\x12\x0e\n\x06rounds\x18\x01 \x03(\x03\x12\x0c\n\x04gaps\x18\x02 \x03(\x01\"J\n\tObjective\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01\x12\r\n\x05\x62ound\x18\x03 \x01(\x01\x12\x11\n\ttolerance\x18\x04 \x01(\x01\"]\n\x05\x43heck\x12\x0e\n\x06method\x18\x01 \x01(\t\x12\x0f\n\x07subject\x18\x02 \x01(\t\x12#\n\x07verdict\x18\x03 \x01(\x0e\x32\x12.hannan.v1.Verdict\x12\x0e\n\x06\x64\x65tail\x18\x04 \x01(\t\"6\n\x05\x45rror\x12\x0e\n\x06reason\x18\x01 \x01(\t\x12\x0c\n\x04path\x18\x02 \x01(\t\x12\x0f\n\x07message\x18\x03 \x01(\t*\x83\x01\n\x06Status\x12\x16\n\x12STATUS_UNSPECIFIED\x10\x00\x12\x14\n\x10STATUS_CONVERGED\x10\x01\x12\x16\n\x12STATUS_ROUND_LIMIT\x10\x02\x12\x15\n\x11STATUS_TIME_LIMIT\x10\x03\x12\x1c\n\x18STATUS_NUMERICAL_FAILURE\x10\x04*b\n\x07Verdict\x12\x17\n\x13VERDICT_UNSPECIFIED\x10\x00\x12\x12\n\x0eVERDICT_AGREED\x10\x01\x12\x15\n\x11VERDICT_DISAGREED\x10\x02\x12\x13\n\x0fVERDICT_SKIPPED\x10\x03\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x16hannan/v1/common.proto\x12\thannan.v1\"g\n\x06Tensor\x12\r\n\x05shape\x18\x01 \x03(\x05\x12\x0e\n\x06values\x18\x02 \x03(\x01\x12\x13\n\x06packed\x18\x03 \x01(\x0cH\x00\x88\x01\x01\x12\x13\n\x06offset\x18\x04 \x01(\x03H\x01\x88\x01\x01\x42\t\n\x07_packedB\t\n\x07_offset\"\x16\n\x05Names\x12\r\n\x05names\x18\x01 \x03(\t\"%\n\x08Interval\x12\x0b\n\x03low\x18\x01 \x01(\x01\x12\x0c\n\x04high\x18\x02 \x01(\x01\"p\n\x08Progress\x12\r\n\x05stage\x18\x01 \x01(\t\x12\x0c\n\x04\x64one\x18\x02 \x01(\x03\x12\x12\n\x05total\x18\x03 \x01(\x03H\x00\x88\x01\x01\x12\x10\n\x03gap\x18\x04 \x01(\x01H\x01\x88\x01\x01\x12\x0f\n\x07seconds\x18\x05 \x01(\x01\x42\x08\n\x06_totalB\x06\n\x04_gap\"5\n\x05Trace\x12\x0e\n\x06rounds\x18\x01 \x03(\x03\x12\x0c\n\x04gaps\x18\x02 \x03(\x01\x12\x0e\n\x06\x62ounds\x18\x03 \x03(\x01\"J\n\tObjective\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01\x12\r\n\x05\x62ound\x18\x03 \x01(\x01\x12\x11\n\ttolerance\x18\x04 \x01(\x01\"]\n\x05\x43heck\x12\x0e\n\x06method\x18\x01 \x01(\t\x12\x0f\n\x07subject\x18\x02 \x01(\t\x12#\n\x07verdict\x18\x03 \x01(\x0e\x32\x12.hannan.v1.Verdict\x12\x0e\n\x06\x64\x65tail\x18\x04 \x01(\t\"6\n\x05\x45rror\x12\x0e\n\x06reason\x18\x01 \x01(\t\x12\x0c\n\x04path\x18\x02 \x01(\t\x12\x0f\n\x07message\x18\x03 \x01(\t*\x83\x01\n\x06Status\x12\x16\n\x12STATUS_UNSPECIFIED\x10\x00\x12\x14\n\x10STATUS_CONVERGED\x10\x01\x12\x16\n\x12STATUS_ROUND_LIMIT\x10\x02\x12\x15\n\x11STATUS_TIME_LIMIT\x10\x03\x12\x1c\n\x18STATUS_NUMERICAL_FAILURE\x10\x04*b\n\x07Verdict\x12\x17\n\x13VERDICT_UNSPECIFIED\x10\x00\x12\x12\n\x0eVERDICT_AGREED\x10\x01\x12\x15\n\x11VERDICT_DISAGREED\x10\x02\x12\x13\n\x0fVERDICT_SKIPPED\x10\x03\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'hannan.v1.common_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_STATUS']._serialized_start=586
-  _globals['_STATUS']._serialized_end=717
-  _globals['_VERDICT']._serialized_start=719
-  _globals['_VERDICT']._serialized_end=817
+  _globals['_STATUS']._serialized_start=602
+  _globals['_STATUS']._serialized_end=733
+  _globals['_VERDICT']._serialized_start=735
+  _globals['_VERDICT']._serialized_end=833
   _globals['_TENSOR']._serialized_start=37
   _globals['_TENSOR']._serialized_end=140
   _globals['_NAMES']._serialized_start=142
@@ -44,11 +44,11 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_PROGRESS']._serialized_start=205
   _globals['_PROGRESS']._serialized_end=317
   _globals['_TRACE']._serialized_start=319
-  _globals['_TRACE']._serialized_end=356
-  _globals['_OBJECTIVE']._serialized_start=358
-  _globals['_OBJECTIVE']._serialized_end=432
-  _globals['_CHECK']._serialized_start=434
-  _globals['_CHECK']._serialized_end=527
-  _globals['_ERROR']._serialized_start=529
-  _globals['_ERROR']._serialized_end=583
+  _globals['_TRACE']._serialized_end=372
+  _globals['_OBJECTIVE']._serialized_start=374
+  _globals['_OBJECTIVE']._serialized_end=448
+  _globals['_CHECK']._serialized_start=450
+  _globals['_CHECK']._serialized_end=543
+  _globals['_ERROR']._serialized_start=545
+  _globals['_ERROR']._serialized_end=599
 # @@protoc_insertion_point(module_scope)

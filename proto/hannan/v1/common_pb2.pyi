@@ -230,6 +230,7 @@ class Trace(_message.Message):
 
     ROUNDS_FIELD_NUMBER: _builtins.int
     GAPS_FIELD_NUMBER: _builtins.int
+    BOUNDS_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def rounds(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
         """The rounds."""
@@ -238,15 +239,20 @@ class Trace(_message.Message):
     def gaps(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
         """The gap after each of `rounds`."""
 
+    @_builtins.property
+    def bounds(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
+        """The proved bound on each of `gaps`. Empty unless a game was solved by a named algorithm."""
+
     def __init__(
         self,
         *,
         rounds: _abc.Iterable[_builtins.int] | None = ...,
         gaps: _abc.Iterable[_builtins.float] | None = ...,
+        bounds: _abc.Iterable[_builtins.float] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["gaps", b"gaps", "rounds", b"rounds"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["bounds", b"bounds", "gaps", b"gaps", "rounds", b"rounds"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -58,6 +58,11 @@ class Stage:
         count = min(CHECKPOINTS, self.horizon)
         return np.array([self.horizon * k // count for k in range(1, count + 1)])
 
+    @property
+    def reward_unit(self) -> float:
+        """Keeps the squares of vast or tiny rewards within range."""
+        return float(np.abs(self.world.rewards).max(initial=0)) or 1.0
+
 
 @dataclass(frozen=True, eq=False)
 class Mix:
@@ -75,6 +80,7 @@ class Tally(NamedTuple):
     stopped_at: Ints
     exhausted: Floats
     spent: Floats
+    earned: Floats  # for each checkpoint, the reward so far and its square, in the units of `Stage.reward_unit`
     pulls: Floats
     arm_play: Floats  # the two players' strategies in `lagrange`, summed over rounds; empty for other policies
     resource_play: Floats
@@ -84,6 +90,7 @@ class _Block(NamedTuple):
     world: World
     arms: Ints  # the world's number for each of the player's arms
     checkpoints: Ints
+    reward_unit: float
     budgets: Floats
     slack: Floats  # forgives the rounding in a sum of cents
     fresh: Floats
@@ -120,6 +127,7 @@ def play_block(
         World(*(read_only(array) for array in stage.world)),
         np.array(contender.arms) if isinstance(contender, Mix) else np.arange(len(needs)),
         checkpoints,
+        stage.reward_unit,
         np.array(stage.budgets),
         np.minimum(1e-9 * stage.budgets, 1e-4 * needs.min(axis=0, where=needs > 0, initial=math.inf)),
         player.memory.copy(),
@@ -132,7 +140,7 @@ def play_block(
         np.zeros(d + 1),
     )
     stops, curve = np.zeros(len(runs), dtype=np.int64), np.zeros((len(checkpoints), d))
-    tally = Tally(np.zeros(len(runs)), stops, np.zeros(d), curve, *np.empty((3, 0)))
+    tally = Tally(np.zeros(len(runs)), stops, np.zeros(d), curve, np.zeros((len(curve), 2)), *np.empty((3, 0)))
 
     def advance(rounds: int) -> Slice:
         done = _play(player.state, player.board, block, tally, options.seed, runs.start, rounds)
@@ -225,11 +233,14 @@ def _refit(board: Board, block: _Block) -> None:
 
 @subroutine
 def _record(board: Board, block: _Block, tally: Tally, now: int) -> None:
-    """Note the spending at the checkpoints up to `now`, and after the last of them close the run."""
+    """Note the spending and the reward at the checkpoints up to `now`, and after the last of them close the run."""
     cursor = block.cursor
     while cursor[_CHECKPOINT] < len(block.checkpoints) and block.checkpoints[cursor[_CHECKPOINT]] <= now:
         for i in range(len(block.spent)):
             tally.spent[cursor[_CHECKPOINT], i] += block.spent[i]
+        earned = tally.rewards[cursor[_RUN]] / block.reward_unit
+        tally.earned[cursor[_CHECKPOINT], 0] += earned
+        tally.earned[cursor[_CHECKPOINT], 1] += earned * earned
         cursor[_CHECKPOINT] += 1
     if cursor[_CHECKPOINT] == len(block.checkpoints):
         for i in range(len(block.spent)):

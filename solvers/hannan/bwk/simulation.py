@@ -63,6 +63,8 @@ def simulate(
         lp_policy=lp_policy,
         best_arm=best_arm,
         opt_lp=optimum.upper,
+        lp_distribution=optimum.distribution,
+        prices=optimum.prices,
         horizon=instance.horizon,
         budgets=instance.budgets,
         checkpoints=stage.checkpoints,
@@ -129,6 +131,8 @@ def _performance(
 ) -> Performance:
     mean = float(tally.rewards.mean())
     finished = int((tally.stopped_at == instance.horizon).sum())
+    earned, squares = tally.earned.T / options.runs
+    margins = _margin(np.sqrt(np.maximum(squares - earned**2, 0)), options.runs) if options.runs > 1 else None
     return Performance(
         policy=contender.name if isinstance(contender, Mix) else contender.value,
         rewards=tally.rewards,
@@ -139,21 +143,26 @@ def _performance(
         stops={"horizon": finished, "budget": options.runs - finished},
         exhausted=tally.exhausted / options.runs,
         spent=tally.spent / options.runs,
+        earned=stage.reward_unit * earned,
+        earned_margins=None if margins is None else stage.reward_unit * margins,
         pulls=tally.pulls / options.runs,
         average_play=_average_play(instance, stage, tally, opt_lp),
     )
 
 
 def _interval(rewards: Floats) -> tuple[float, float] | None:
-    """Student's 95% interval."""
     if len(rewards) < 2:
         return None
+    scale = float(np.abs(rewards).max()) or 1.0  # squares of vast rewards would overflow
+    reach = scale * float(_margin((rewards / scale).std(), len(rewards)))
+    return float(rewards.mean()) - reach, float(rewards.mean()) + reach
+
+
+def _margin(deviation: Floats | np.floating, runs: int) -> Floats:
+    """Half of Student's 95% interval for a mean, from the runs' root-mean-square deviation."""
     from scipy.special import stdtrit
 
-    scale = float(np.abs(rewards).max()) or 1.0  # squares of vast rewards would overflow
-    error = scale * float((rewards / scale).std(ddof=1)) / math.sqrt(len(rewards))
-    reach = error * float(stdtrit(len(rewards) - 1, 0.975))
-    return float(rewards.mean()) - reach, float(rewards.mean()) + reach
+    return np.asarray(deviation * stdtrit(runs - 1, 0.975) / math.sqrt(runs - 1))
 
 
 def _average_play(instance: Instance, stage: Stage, tally: Tally, opt_lp: float) -> AveragePlay | None:

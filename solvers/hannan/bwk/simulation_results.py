@@ -36,6 +36,8 @@ class Performance:
         stops: how many runs ended at the "horizon", and how many sooner because no arm fitted the "budget".
         exhausted: for each resource, the share of runs that ended with too little of it for an arm that once fitted.
         spent: the mean use of each budget after each of the simulation's `checkpoints`, a row for each.
+        earned: the mean reward up to each checkpoint.
+        earned_margins: the half-width of a 95% confidence interval for each of `earned`; None after a single run.
         pulls: the mean number of pulls of each arm.
         average_play: for `lagrange` only.
     """
@@ -49,6 +51,8 @@ class Performance:
     stops: dict[str, int]
     exhausted: Floats
     spent: Floats
+    earned: Floats
+    earned_margins: Floats | None
     pulls: Floats
     average_play: AveragePlay | None = None
 
@@ -67,7 +71,7 @@ class Simulation:
     """Several policies' runs on the same random draws. `simulation["ucb"]` is one policy's Performance.
 
     Two players that know the means stand beside the `policies`: `best_fixed_arm` always pulls arm `best_arm`, and
-    `lp_policy` draws each arm from the solution of the linear relaxation.
+    `lp_policy` draws each arm from `lp_distribution`, which solves the linear relaxation with the duals `prices`.
     """
 
     policies: tuple[Performance, ...]
@@ -75,6 +79,8 @@ class Simulation:
     lp_policy: Performance
     best_arm: int
     opt_lp: float
+    lp_distribution: Floats
+    prices: Floats
     horizon: int
     budgets: Floats
     checkpoints: Ints

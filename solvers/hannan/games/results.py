@@ -42,12 +42,16 @@ class Certificate:
 
 @dataclass(frozen=True, eq=False)
 class Trace:
-    """The gap of the running answer after some of the rounds, evenly spaced on a log scale."""
+    """The gap of the running answer after some of the rounds, evenly spaced on a log scale.
+
+    For a named algorithm, `bounds` holds the proved bound on each of `gaps`.
+    """
 
     ROUNDS: ClassVar[Ints] = np.array(sorted({round(2 ** (k / 4)) for k in range(252)}))
 
     rounds: Ints = field(default_factory=lambda: np.empty(0, dtype=np.int64))
     gaps: Floats = field(default_factory=lambda: np.empty(0))
+    bounds: Floats | None = None
 
     def ending(self, rounds: int, gap: float) -> "Trace":
         """This trace, ending at the certified gap."""

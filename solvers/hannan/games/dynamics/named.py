@@ -1,5 +1,7 @@
 """Named algorithms, exactly as published: the answer is their average play, with no finishing step."""
 
+import dataclasses
+
 from hannan.errors import InvalidInput
 from hannan.games.dynamics.averages import exact_average
 from hannan.games.dynamics.players import regret_bounds
@@ -25,11 +27,7 @@ def run_named(task: Task) -> Finding:
         certificate = task.certify(answer)
         if certificate.is_equilibrium or not run.settled or run.rounds == limit or not run.try_harder():
             break
-    return Finding(
-        answer,
-        certificate,
-        ",".join(named),
-        run.rounds,
-        run.trace().ending(run.rounds, certificate.gap),
-        regret_bounds=regret_bounds(task, algorithms, run.players, run.rounds),
-    )
+    trace = run.trace().ending(run.rounds, certificate.gap)
+    bounds = regret_bounds(task, algorithms, run.players, trace.rounds.tolist())
+    trace = dataclasses.replace(trace, bounds=bounds.max(axis=1))
+    return Finding(answer, certificate, ",".join(named), run.rounds, trace, regret_bounds=bounds[-1].copy())

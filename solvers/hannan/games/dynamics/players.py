@@ -1,5 +1,6 @@
 """The players of a game, as arrays for the kernels."""
 
+import functools
 from typing import NamedTuple
 
 import numpy as np
@@ -52,16 +53,22 @@ def seat(task: Task, algorithms: tuple[Algorithm, ...], horizon: int) -> Players
     )  # fmt: skip
 
 
-def regret_bounds(task: Task, algorithms: tuple[Algorithm, ...], players: Players, rounds: int) -> Floats:
-    """The proved bound on each player's gain after this many rounds, in the game's units."""
+def regret_bounds(task: Task, algorithms: tuple[Algorithm, ...], players: Players, rounds: list[int]) -> Floats:
+    """The proved bound on each player's gain, in the game's units, with a row for each of `rounds`."""
+
+    @functools.cache  # a crowd has few kinds of player
+    def by_round(algorithm: Algorithm, choices: int, step: float) -> Floats:
+        return np.array([algorithm.bound(choices, count, step, players.averaging) for count in rounds])
+
     _, spans = _cost_ranges(task)
-    bounds = np.zeros(len(spans))
+    bounds = np.zeros((len(rounds), len(spans)))
     for i in np.flatnonzero(spans).tolist():
-        bounds[i] = algorithms[i].bound(_choices(task, i), rounds, players.steps[i], players.averaging) * spans[i]
+        bounds[:, i] = by_round(algorithms[i], _choices(task, i), float(players.steps[i]))
     if task.options.concept is Concept.CE:  # one swap for each recommendation
-        return bounds * task.game.shape
+        bounds *= task.game.shape
     if task.options.concept is Concept.NASH:
-        return spans * float((bounds[spans > 0] / spans[spans > 0]).sum())
+        bounds[:] = bounds.sum(axis=1, keepdims=True)
+    bounds *= spans
     return bounds
 
 
