@@ -11,6 +11,8 @@ import psutil
 import pytest
 
 from hannan.core import isolation
+
+CHECKING = isolation.Purpose.CHECKING
 from hannan.core.driver import Driver
 from hannan.errors import Cancelled
 
@@ -38,9 +40,9 @@ def has_ended(pid):
 @pytest.fixture(autouse=True)
 def own_pool(monkeypatch):
     """Spare the workers that other tests have loaded cvxpy into."""
-    monkeypatch.setattr(isolation, "_pool", isolation._Pool())
+    monkeypatch.setattr(isolation, "_pools", isolation._new_pools())
     yield
-    isolation._pool.close()
+    isolation._close()
 
 
 def test_a_worker_is_reused_even_after_an_exception():
@@ -74,7 +76,7 @@ def test_a_crash_fails_only_its_own_call():
 def test_a_worker_that_died_while_idle_is_replaced():
     worker = psutil.Process(call("os:getpid"))
     worker.kill()
-    while isolation._pool.idle[0].process.poll() is None:
+    while isolation._pools[CHECKING].idle[0].process.poll() is None:
         time.sleep(0.01)
     assert call("os:getpid") != worker.pid
 
@@ -82,7 +84,7 @@ def test_a_worker_that_died_while_idle_is_replaced():
 def test_threads_get_their_own_answers_from_a_bounded_pool():
     with ThreadPoolExecutor(12) as threads:
         assert list(threads.map(lambda n: call("math:isqrt", n * n), range(60))) == list(range(60))
-    assert len(isolation._pool.running) <= isolation.MAX_WORKERS
+    assert len(isolation._pools[CHECKING].running) <= isolation.MAX_WORKERS[CHECKING]
 
 
 def test_workers_print_nothing_and_ignore_main():

@@ -53,7 +53,12 @@ def answer_apart(task: Task, unpacker: Unpacker, progress: OnProgress, cancel: t
     """`answer` for a bundle, in another process: small problems spend most of their time holding the GIL."""
     poll = functools.partial(Driver(None, progress, cancel).proceed, "batch", 0, len(task.batch_solve.problems))
     outcome: Answer | HannanError = isolation.call(
-        f"{__name__}:_answer_or_error", task.SerializeToString(), unpacker, seconds=math.inf, poll=poll
+        f"{__name__}:_answer_or_error",
+        task.SerializeToString(),
+        unpacker,
+        seconds=math.inf,
+        poll=poll,
+        purpose=isolation.Purpose.SOLVING,
     )
     if isinstance(outcome, HannanError):
         raise outcome

@@ -16,13 +16,26 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
+from enum import Enum, auto
 from typing import Any, TypeVar
+
+from hannan.core.threads import CORES
 
 Value = TypeVar("Value")
 
-MAX_WORKERS = 4
 START_SECONDS = 60.0  # for a worker to start and import its modules, even on a cold and busy disk
 _POLL_SECONDS = 0.02
+_PROTOCOL = 5  # which keeps read-only arrays so; a kernel would compile again for writable ones
+
+
+class Purpose(Enum):
+    """Each has workers of its own, so that a long batch never keeps a cross-check waiting."""
+
+    CHECKING = auto()
+    SOLVING = auto()
+
+
+MAX_WORKERS = {Purpose.CHECKING: max(4, CORES + 2), Purpose.SOLVING: CORES}
 
 
 class WorkerFailed(Exception):
@@ -62,7 +75,7 @@ class _Worker:
         with contextlib.suppress(OSError), source, sink:
             for request, reply in iter(self._requests.get, None):
                 try:
-                    pickle.dump(request, sink)
+                    pickle.dump(request, sink, _PROTOCOL)
                     sink.flush()
                     reply.put(pickle.load(source))
                 except (OSError, EOFError, pickle.UnpicklingError):
@@ -71,8 +84,8 @@ class _Worker:
 
 
 class _Pool:
-    def __init__(self) -> None:
-        self.slots = threading.Semaphore(MAX_WORKERS)
+    def __init__(self, size: int) -> None:
+        self.slots = threading.Semaphore(size)
         self.idle: list[_Worker] = []
         self.running: set[_Worker] = set()
 
@@ -111,27 +124,40 @@ class _Pool:
         self.running.discard(worker)
 
 
-_pool = _Pool()
+def _new_pools() -> dict[Purpose, _Pool]:
+    return {purpose: _Pool(size) for purpose, size in MAX_WORKERS.items()}
+
+
+_pools = _new_pools()
+is_worker = False  # a worker has its core to itself, and starts no solvers of its own
 
 
 def preload(*modules: str) -> None:
     """Have a worker import `modules`, and return at once, so that a later `call` finds it ready."""
-    if _pool.slots.acquire(blocking=False):
-        with contextlib.suppress(WorkerFailed), _pool.worker() as worker:
+    pool = _pools[Purpose.CHECKING]
+    if pool.slots.acquire(blocking=False):
+        with contextlib.suppress(WorkerFailed), pool.worker() as worker:
             for module in modules:
                 worker.send(f"{__name__}:_load", module)
 
 
-def call(function: str, *arguments: object, seconds: float, poll: Callable[[], object] = lambda: None) -> Any:
+def call(
+    function: str,
+    *arguments: object,
+    seconds: float,
+    poll: Callable[[], object] = lambda: None,
+    purpose: Purpose = Purpose.CHECKING,
+) -> Any:
     """Return `function(*arguments)` from a worker. It is named "module:function", so only the worker imports it.
 
     Raises WorkerFailed unless it returns within `seconds` of being imported. `poll` is called often meanwhile; if it
     raises, the worker is killed.
     """
     poll()
-    while not _pool.slots.acquire(timeout=_POLL_SECONDS):
+    pool = _pools[purpose]
+    while not pool.slots.acquire(timeout=_POLL_SECONDS):
         poll()
-    with _pool.worker() as worker:
+    with pool.worker() as worker:
         succeeded, value = _wait(worker.send(f"{__name__}:_load", function.partition(":")[0]), START_SECONDS, poll)
         if succeeded:
             succeeded, value = _wait(worker.send(function, *arguments), seconds, poll)
@@ -151,15 +177,19 @@ def _wait(reply: "queue.SimpleQueue[Value]", seconds: float, poll: Callable[[], 
 
 def _leave_to_parent() -> None:
     """After a fork, the workers are the parent's. Holding their pipes open would let them outlive it."""
-    global _pool
     with open(os.devnull, "wb") as nowhere:  # noqa: PTH123
-        for worker in _pool.running:
+        for worker in [worker for pool in _pools.values() for worker in pool.running]:
             if worker.process.stdin:
                 os.dup2(nowhere.fileno(), worker.process.stdin.fileno(), inheritable=False)
-    _pool = _Pool()
+    _pools.update(_new_pools())
 
 
-atexit.register(lambda: _pool.close())
+@atexit.register
+def _close() -> None:
+    for pool in _pools.values():
+        pool.close()
+
+
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_leave_to_parent)
 
@@ -170,6 +200,8 @@ def _load(module: str) -> None:
 
 def _serve() -> None:
     """The worker's side: answer calls until the parent's end of the pipe closes, as it does even on SIGKILL."""
+    global is_worker
+    is_worker = True
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # whatever a library prints goes nowhere
     requests: queue.SimpleQueue[tuple[str, tuple[object, ...]]] = queue.SimpleQueue()
@@ -185,7 +217,7 @@ def _serve() -> None:
     while True:
         function, arguments = requests.get()
         try:
-            reply = pickle.dumps((True, pkgutil.resolve_name(function)(*arguments)))
+            reply = pickle.dumps((True, pkgutil.resolve_name(function)(*arguments)), _PROTOCOL)
         except Exception as error:
             reply = pickle.dumps((False, f"failed ({type(error).__name__}: {' '.join(str(error).split())[:160]})"))
         del arguments
