@@ -123,7 +123,7 @@ class Generation:
         from hannan.games.selection.written import as_sparse
 
         program, layout, driver = self.program, self.program.layout, self._task.driver
-        everything = program.promising()
+        everything, self._widest = program.promising(), math.inf  # it runs once
         master, problem = program.restricted(everything, self._penalty, roomy=False)
         guess = estimate(as_sparse(layout, master), problem, layout.first_row[-1], driver)
         if guess is None:
