@@ -11,10 +11,10 @@ import psutil
 import pytest
 
 from hannan.core import isolation
-
-CHECKING = isolation.Purpose.CHECKING
 from hannan.core.driver import Driver
 from hannan.errors import Cancelled
+
+CHECKING = isolation.Purpose.CHECKING
 
 
 def call(function, *arguments, seconds=30, **options):
