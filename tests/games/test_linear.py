@@ -228,7 +228,7 @@ def test_nash_selection_needs_a_constant_sum_game():
 
 @pytest.mark.parametrize(
     ("limit", "status"),
-    [({"rounds": 1}, "round_limit"), ({"time_limit": 1e-6}, "time_limit"), ({"tolerance": 0}, "round_limit")],
+    [({"rounds": 1}, "round_limit"), ({"time_limit": 1e-6}, "time_limit")],
 )
 def test_a_limit_returns_an_answer_with_its_true_gap_and_a_true_bound(limit, status):
     costs = inputs.opposed((60, 60))

@@ -1,13 +1,11 @@
 """The equilibrium with the least or greatest mean of a quantity, and the dual bound that proves it."""
 
 import dataclasses
-import time
 from typing import NamedTuple
 
 import numpy as np
 
 from hannan.core.arrays import Floats, read_only
-from hannan.core.driver import SLICE_SECONDS
 from hannan.core.memory import require_memory
 from hannan.games.distributions import Distribution, Profiles
 from hannan.games.model import DenseGame, Outline, Sense
@@ -94,8 +92,6 @@ def optimise(task: Task, quantity: Quantity, sign: float, epsilon: float = 0.0) 
     goal = Goal(quantity.values, quantity.offset, sign / quantity.scale, epsilon)
     search = Generation(task, goal)
     rounds = search.run(task.options.round_limit)
-    if task.options.limits.tolerance == 0 and search.settled:
-        rounds = _wait_for_limit(task, rounds)
     found = finding(search.answer(), search.program.bound)
     if found.is_certified or task.is_at_limit(rounds):
         return found
@@ -124,12 +120,3 @@ def _by_dynamics(task: Task, quantity: Quantity, bound: float) -> Finding:
 
     finding = find_any(task)
     return dataclasses.replace(finding, objective=quantity.objective(finding.distribution, bound), value_bounds=None)
-
-
-def _wait_for_limit(task: Task, rounds: int) -> int:
-    """A tolerance of 0 asks to run until a limit. Every round after the optimum leaves it as it is."""
-    if (limit := task.options.round_limit) is not None:
-        return limit
-    while task.driver.proceed(ALGORITHM, rounds):
-        time.sleep(SLICE_SECONDS)
-    return rounds
