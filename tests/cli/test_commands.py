@@ -11,9 +11,9 @@ from hannan import games
 from hannan.bwk.scenarios import SCENARIOS
 from hannan.cli import styled
 from hannan.cli.app import COMMANDS
-from hannan.cli.views.blocks import Sentence, Table, Tone
 from hannan.games import solving
 from hannan.games.classics import CLASSICS
+from hannan.views.blocks import Sentence, Table, Tone
 
 CHICKEN = {"payoffs": [[[6, 2], [7, 0]], [[6, 7], [2, 0]]], "players": ["Ann", "Bo"], "actions": [["stay", "dare"]] * 2}
 MIXING = {"horizon": 1000, "budgets": [500, 400], "rewards": [1, 1], "consumption": [[1, 0], [0, 1]]}

@@ -5,8 +5,8 @@ from enum import IntEnum
 
 import click
 
-from hannan.cli.text import printable
 from hannan.errors import HannanError, InvalidInput
+from hannan.views.text import printable
 
 
 class Exit(IntEnum):

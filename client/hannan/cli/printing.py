@@ -5,10 +5,8 @@ from collections.abc import Iterable, Iterator
 
 from rich.cells import cell_len
 
-from hannan.cli.text import printable
-from hannan.cli.views.blocks import Block, Sentence, Table
-
-_LONGEST_CELL = 200
+from hannan.views.blocks import Block, Sentence, Table
+from hannan.views.text import printable, printable_cell
 
 
 def show(view: Iterable[Block]) -> None:
@@ -28,14 +26,13 @@ def _parts(block: Block) -> Iterator[Block]:
         return
     if block.title:
         yield Sentence(printable(block.title))
-    rows = [[c._replace(text=_cell(c.text)) if isinstance(c, Sentence) else _cell(c) for c in r] for r in block.rows]
-    yield Table("", [*map(_cell, block.headings)], block.aligns, rows)
+    rows = [
+        [c._replace(text=printable_cell(c.text)) if isinstance(c, Sentence) else printable_cell(c) for c in row]
+        for row in block.rows
+    ]
+    yield Table("", [*map(printable_cell, block.headings)], block.aligns, rows)
     if block.omitted:
         yield Sentence(f"  … and {block.omitted:,} more; --json has them all")
-
-
-def _cell(text: str) -> str:
-    return printable(text if len(text) <= _LONGEST_CELL else text[:_LONGEST_CELL] + "…")
 
 
 def _plain_lines(block: Block) -> list[str]:

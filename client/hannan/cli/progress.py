@@ -4,8 +4,8 @@ import contextlib
 import sys
 from collections.abc import Iterator
 
-from hannan.cli.text import printable, small
 from hannan.core.driver import OnProgress, Progress
+from hannan.views.text import printable, small
 
 
 @contextlib.contextmanager

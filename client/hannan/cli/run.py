@@ -15,13 +15,13 @@ from hannan.cli.interrupts import tidy_interrupt
 from hannan.cli.options import Output, given, together
 from hannan.cli.printing import show
 from hannan.cli.progress import progress_bar
-from hannan.cli.text import printable_json
-from hannan.cli.views.blocks import Block
 from hannan.core.checks import Check, Verdict
 from hannan.core.documents import Document, format_json
 from hannan.core.driver import Status
 from hannan.core.files import format_of, save
 from hannan.errors import InvalidInput
+from hannan.views.blocks import Block
+from hannan.views.text import printable_json
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from rich.console import Console
 from rich.table import Table as RichTable
 from rich.text import Text
 
-from hannan.cli.views.blocks import Block, Sentence, Table, Tone
+from hannan.views.blocks import Block, Sentence, Table, Tone
 
 _STYLES = {Tone.PLAIN: "", Tone.ANSWER: "bold", Tone.GOOD: "green", Tone.DOUBT: "yellow", Tone.BAD: "bold red"}
 

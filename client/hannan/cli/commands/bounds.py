@@ -8,8 +8,8 @@ from hannan import games
 from hannan.cli import inputs, options
 from hannan.cli.failures import Command
 from hannan.cli.run import Run, computing, exit_code
-from hannan.cli.views.games import bounds_document, bounds_view
 from hannan.games.options import Concept
+from hannan.views.games import bounds_document, bounds_view
 
 
 @click.command("bounds", cls=Command)

@@ -8,9 +8,9 @@ from hannan import ranking
 from hannan.cli import inputs, options
 from hannan.cli.failures import Command
 from hannan.cli.run import Run, computing, exit_code
-from hannan.cli.views.rankings import ranking_document, ranking_view
 from hannan.ranking.model import Kind, MatchLog, TaskTable
 from hannan.ranking.options import DEFAULT_RESAMPLES, Layout, TaskScale
+from hannan.views.rankings import ranking_document, ranking_view
 
 
 @click.command("rank", cls=Command)

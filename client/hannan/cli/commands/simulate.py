@@ -8,7 +8,7 @@ from hannan.bwk.simulation_options import DEFAULT_POLICY, Policy
 from hannan.cli import inputs, options
 from hannan.cli.failures import Command
 from hannan.cli.run import Run, computing
-from hannan.cli.views.budgets import simulation_document, simulation_view
+from hannan.views.budgets import simulation_document, simulation_view
 
 
 @click.command("simulate", cls=Command)

@@ -41,11 +41,11 @@ def command(run: Run, file: str, **settings: Any) -> None:
     """
     problem = inputs.read_problem(file, settings)
     if isinstance(problem, Game):
-        from hannan.cli.views import games
+        from hannan.views import games
 
         view, document = games.result_view, games.result_document
     else:
-        from hannan.cli.views import budgets
+        from hannan.views import budgets
 
         view, document = budgets.result_view, budgets.result_document  # type: ignore[assignment]
         for_games = {name: settings.pop(name) for name in ("concept", "select")}

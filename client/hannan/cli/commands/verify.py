@@ -8,10 +8,10 @@ from hannan import games
 from hannan.cli import inputs, options
 from hannan.cli.failures import Command, Exit
 from hannan.cli.run import Run, computing
-from hannan.cli.views.games import certificate_document, certificate_view
 from hannan.core.documents import format_json, parse_json
 from hannan.core.files import Source, load
 from hannan.errors import InvalidInput
+from hannan.views.games import certificate_document, certificate_view
 
 
 @click.command("verify", cls=Command)

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hannan.cli.text import counted
 from hannan.core.arrays import Floats
 from hannan.core.checks import Check, Verdict
 from hannan.core.driver import Status
+from hannan.views.text import counted
 
 MAX_ROWS = 20
 

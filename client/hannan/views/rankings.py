@@ -2,19 +2,19 @@
 
 from collections.abc import Iterator
 
-from hannan.cli.text import aligned, counted, listed, percent, small
-from hannan.cli.views.blocks import MAX_ROWS, Block, Sentence, Table, headline
-from hannan.cli.views.documents import fields_of
 from hannan.core.documents import Document
 from hannan.ranking.results import Ranking
+from hannan.views.blocks import MAX_ROWS, Block, Sentence, Table, headline
+from hannan.views.documents import fields_of
+from hannan.views.text import aligned, counted, listed, percent, small
 
 _MAX_AGENTS = 100
-_NEGLIGIBLE = 5e-5  # a weight
+NEGLIGIBLE = 5e-5  # a weight
 
 
 def ranking_view(ranking: Ranking) -> Iterator[Block]:
     agents = ranking.ranking
-    leaders = [f"{agent.name} ({percent(agent.weight)})" for agent in agents if agent.weight > _NEGLIGIBLE]
+    leaders = [f"{agent.name} ({percent(agent.weight)})" for agent in agents if agent.weight > NEGLIGIBLE]
     among = f"among {counted(len(agents), 'agent')}"
     if len(leaders) == 1:
         answer = f"{agents[0].name} is the best {among}, and takes all of the equilibrium's weight."
@@ -34,7 +34,7 @@ def ranking_view(ranking: Ranking) -> Iterator[Block]:
         columns[f"{100 * ranking.confidence:g}% interval"] = [
             f"{low} to {high}" for low, high in zip(ends[::2], ends[1::2], strict=True)
         ]
-    columns["Weight"] = [percent(agent.weight) if agent.weight > _NEGLIGIBLE else "0" for agent in shown]
+    columns["Weight"] = [percent(agent.weight) if agent.weight > NEGLIGIBLE else "0" for agent in shown]
     columns["Mean"] = aligned((agent.mean for agent in shown), 3)
     if intervals:
         columns["On top"] = [f"{agent.top_share:.0%}" for agent in shown]
@@ -43,7 +43,7 @@ def ranking_view(ranking: Ranking) -> Iterator[Block]:
     rows = list(zip(*columns.values(), strict=True))
     yield Table("", list(columns), "><" + ">" * (len(columns) - 2), rows, len(agents) - len(shown))
 
-    if tasks := [task for task in ranking.tasks if task.weight > _NEGLIGIBLE]:
+    if tasks := [task for task in ranking.tasks if task.weight > NEGLIGIBLE]:
         title = f"The tasks that carry weight, {len(tasks):,} of {len(ranking.tasks):,}"
         weights = [(task.name, percent(task.weight)) for task in tasks[:MAX_ROWS]]
         yield Table(title, ("", ""), "<>", weights, len(tasks) - len(weights))

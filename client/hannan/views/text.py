@@ -6,11 +6,16 @@ from collections.abc import Iterable
 
 # Control characters, line separators, and the marks that reorder text.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_LONGEST_CELL = 200
 
 
 def printable(text: str) -> str:
     """The text with anything that could steer a terminal shown as its escape."""
     return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+def printable_cell(text: str) -> str:
+    return printable(text if len(text) <= _LONGEST_CELL else text[:_LONGEST_CELL] + "…")
 
 
 def printable_json(data: bytes) -> bytes:

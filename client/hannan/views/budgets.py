@@ -4,13 +4,17 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from hannan.bwk.decisions import LearnerState
 from hannan.bwk.results import Result
 from hannan.bwk.simulation_results import Performance, Simulation
-from hannan.cli.text import aligned, amount, counted, listed, percent, small
-from hannan.cli.views.blocks import MAX_ROWS, Block, Sentence, Table, check_table, headline, largest, method
-from hannan.cli.views.documents import fields_of
 from hannan.core.documents import Document
 from hannan.core.driver import Status
+from hannan.views.blocks import MAX_ROWS, Block, Sentence, Table, check_table, headline, largest, method
+from hannan.views.documents import fields_of
+from hannan.views.text import aligned, amount, counted, listed, percent, small
+
+Named = Result | Simulation | LearnerState  # each has names for its arms and resources, and prices
+SKIP = "(skip the round)"
 
 
 def result_view(result: Result, ran_as_asked: bool = False) -> Iterator[Block]:
@@ -18,7 +22,7 @@ def result_view(result: Result, ran_as_asked: bool = False) -> Iterator[Block]:
     value = lower if lower == upper else f"between {lower} and {upper}"
     answer = f"The best mix of arms earns {value} in expectation (OPT_LP)"
     if result.status is Status.CONVERGED and len(result.budgets):
-        binding = [_resource(result, i) for i, binds in enumerate(result.binding) if binds]
+        binding = [resource_name(result, i) for i, binds in enumerate(result.binding) if binds]
         answer += f", and uses up {listed(binding) if binding else 'no budget'}"
     yield from headline(answer + ".", Status.CONVERGED if ran_as_asked else result.status, result.checks)
     yield _about(result, len(result.distribution))
@@ -26,16 +30,16 @@ def result_view(result: Result, ran_as_asked: bool = False) -> Iterator[Block]:
     shares = result.distribution
     used = int(np.count_nonzero(shares))
     top = np.argsort(-shares, kind="stable")[: min(used, MAX_ROWS)]
-    mix = [(_arm(result, arm), shares[arm]) for arm in top]
+    mix = [(arm_name(result, arm), shares[arm]) for arm in top]
     if (idle := 1 - shares.sum()) > 1e-6:
-        mix.append(("(skip the round)", idle))
+        mix.append((SKIP, idle))
     rows = [(name, percent(share), f"{share * result.horizon:,.1f}") for name, share in mix]
     yield Table("", ("Arm", "Share of rounds", "Pulls"), "<>>", rows, used - len(top))
 
     if shown := largest(result.prices * result.budgets):
         figures = result.budgets, result.use, result.prices
         budgets = [
-            (_resource(result, i), *(amount(column[i]) for column in figures), "yes" if result.binding[i] else "no")
+            (resource_name(result, i), *(amount(column[i]) for column in figures), "yes" if result.binding[i] else "no")
             for i in shown
         ]
         headings = "Resource", "Budget", "Expected use", "Price a unit", "Binds"
@@ -66,7 +70,7 @@ def simulation_view(simulation: Simulation) -> Iterator[Block]:
         interval, share = "" if p.interval is None else f"±{error}", "" if p.share is None else percent(p.share)
         rows.append((name, mean, interval, low, share, regret))
     yield Table("", ("Policy", "Mean reward", "95%", "5th percentile", "Of OPT_LP", "Regret"), "<>>>>>", rows)
-    yield Sentence(f"* These know the means. The best fixed arm is {_arm(simulation, simulation.best_arm)}.")
+    yield Sentence(f"* These know the means. The best fixed arm is {arm_name(simulation, simulation.best_arm)}.")
 
     rows = [
         (name, f"{p.stopped_at.mean():,.0f}", _stops(simulation, p, runs), _pulls(simulation, p))
@@ -78,7 +82,9 @@ def simulation_view(simulation: Simulation) -> Iterator[Block]:
     if shown := largest(best.spent[-1] / budgets):
         quarters = [np.abs(simulation.checkpoints - k / 4 * simulation.horizon).argmin() for k in range(1, 5)]
         moments = list(dict.fromkeys(quarters))
-        pace = [(_resource(simulation, i), *(percent(best.spent[m, i] / budgets[i]) for m in moments)) for i in shown]
+        pace = [
+            (resource_name(simulation, i), *(percent(best.spent[m, i] / budgets[i]) for m in moments)) for i in shown
+        ]
         headings = "Resource", *(f"Round {simulation.checkpoints[m]:,}" for m in moments)
         yield Table(
             f"Budget used by {best.policy}", headings, "<" + ">" * len(moments), pace, len(budgets) - len(shown)
@@ -109,22 +115,22 @@ def _about(answer: Result | Simulation, arms: int) -> Sentence:
     return Sentence(f"{answer.title[:300]} ({size})" if answer.title else size)
 
 
-def _arm(answer: Result | Simulation, arm: int) -> str:
+def arm_name(answer: Named, arm: int) -> str:
     return (answer.arms and answer.arms[arm]) or f"arm {arm + 1}"
 
 
-def _resource(answer: Result | Simulation, resource: int) -> str:
+def resource_name(answer: Named, resource: int) -> str:
     return (answer.resources and answer.resources[resource]) or f"resource {resource + 1}"
 
 
 def _stops(simulation: Simulation, performance: Performance, runs: int) -> str:
     if not (early := performance.stops.get("budget", 0)):
         return "never"
-    causes = [_resource(simulation, int(i)) for i in np.flatnonzero(performance.exhausted)]
+    causes = [resource_name(simulation, int(i)) for i in np.flatnonzero(performance.exhausted)]
     return f"{early / runs:.0%} of runs" + (f", out of {listed(causes, 2)}" if causes else "")
 
 
 def _pulls(simulation: Simulation, performance: Performance) -> str:
     pulls = performance.pulls
     top = [arm for arm in np.argsort(-pulls, kind="stable")[:2] if pulls[arm] > pulls.max() / 100]
-    return ", ".join(f"{_arm(simulation, arm)} ({pulls[arm] / pulls.sum():.0%})" for arm in top) or "nothing"
+    return ", ".join(f"{arm_name(simulation, arm)} ({pulls[arm] / pulls.sum():.0%})" for arm in top) or "nothing"

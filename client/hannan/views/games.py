@@ -4,9 +4,6 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from hannan.cli.text import aligned, amount, counted, percent, small
-from hannan.cli.views.blocks import MAX_ROWS, Block, Sentence, Table, check_table, headline, largest, method
-from hannan.cli.views.documents import fields_of
 from hannan.core.arrays import Floats
 from hannan.core.documents import Document
 from hannan.core.driver import Status
@@ -16,12 +13,15 @@ from hannan.games.model import Outline, Sense
 from hannan.games.options import Concept, Select
 from hannan.games.ranges import TOTAL, Bounds
 from hannan.games.results import Certificate, Result
+from hannan.views.blocks import MAX_ROWS, Block, Sentence, Table, check_table, headline, largest, method
+from hannan.views.documents import fields_of
+from hannan.views.text import aligned, amount, counted, percent, small
 
-_CONCEPTS = {Concept.CCE: "coarse correlated", Concept.CE: "correlated", Concept.NASH: "Nash"}
+CONCEPTS = {Concept.CCE: "coarse correlated", Concept.CE: "correlated", Concept.NASH: "Nash"}
 _LIKELIEST = 10
 _MAX_COLUMNS = 8
 _MAX_TABULATED = 2_000_000  # profiles; past it, finding the likeliest could take longer than the solve
-_NEGLIGIBLE = 5e-5  # a probability
+NEGLIGIBLE = 5e-5  # a probability
 
 
 def result_view(result: Result, ran_as_asked: bool = False) -> Iterator[Block]:
@@ -31,7 +31,7 @@ def result_view(result: Result, ran_as_asked: bool = False) -> Iterator[Block]:
     yield _about(outline)
     yield _players(outline, result.certificate, result.marginals(), result.regret_bounds)
     if len(outline.shape) > 2:
-        yield Sentence(f"The total expected {_unit(outline)} is {amount(result.values.sum())}.")
+        yield Sentence(f"The total expected {unit_name(outline)} is {amount(result.values.sum())}.")
     yield from _strategies(result) if result.concept is Concept.NASH else _profiles(result, "Likeliest profiles")
     for name, figures in result.statistics.items():
         names, values = list(figures), np.array(list(figures.values()))
@@ -57,7 +57,7 @@ def result_document(result: Result) -> Document:
 
 
 def certificate_view(outline: Outline, certificate: Certificate, marginals: tuple[Floats, ...]) -> Iterator[Block]:
-    kind = f"a {_CONCEPTS[certificate.concept]} equilibrium"
+    kind = f"a {CONCEPTS[certificate.concept]} equilibrium"
     if certificate.is_equilibrium:
         yield from headline(f"This is {kind}: {_gap(certificate.gap)}.")
     else:
@@ -75,11 +75,9 @@ def certificate_document(outline: Outline, certificate: Certificate) -> Document
 
 
 def bounds_view(bounds: Bounds) -> Iterator[Block]:
-    outline, unit = bounds.outline, _unit(bounds.outline)
-    named = {TOTAL: f"total {unit}", "custom": "the quantity"}
-    is_player = bounds.quantity in map(outline.player_name, range(len(outline.shape)))
-    quantity = named.get(bounds.quantity, f"the {unit} of {bounds.quantity}" if is_player else bounds.quantity)
-    scope = f"{_CONCEPTS[bounds.concept]} equilibria"
+    outline, unit = bounds.outline, unit_name(bounds.outline)
+    quantity = quantity_name(bounds)
+    scope = f"{CONCEPTS[bounds.concept]} equilibria"
     scope += f" with a gap of up to {small(bounds.epsilon)}" if bounds.epsilon else ""
     objectives = [end.objective for end in (bounds.at_lowest, bounds.at_highest) if end.objective]
     lowest, highest = (_value(objective.value, objective.tolerance) for objective in objectives)
@@ -110,8 +108,27 @@ def bounds_document(bounds: Bounds) -> Document:
     )
 
 
+def quantity_name(bounds: Bounds) -> str:
+    outline, unit = bounds.outline, unit_name(bounds.outline)
+    named = {TOTAL: f"total {unit}", "custom": "the quantity"}
+    is_player = bounds.quantity in map(outline.player_name, range(len(outline.shape)))
+    return named.get(bounds.quantity, f"the {unit} of {bounds.quantity}" if is_player else bounds.quantity)
+
+
+def likeliest(result: Result, most: int) -> Profiles | None:
+    """The profiles that matter, likeliest first. None where they are too wide to show or too many to search."""
+    outline = result.outline
+    if len(outline.shape) > _MAX_COLUMNS or not (
+        isinstance(result.distribution, Profiles) or outline.profiles <= _MAX_TABULATED
+    ):
+        return None
+    top = result.distribution.likeliest(most)
+    used = _used(top.probabilities)
+    return Profiles(top.shape, top.actions[used], top.probabilities[used])
+
+
 def _answer(result: Result) -> str:
-    kind, gap = f"{_CONCEPTS[result.concept]} equilibrium", _gap(result.gap)
+    kind, gap = f"{CONCEPTS[result.concept]} equilibrium", _gap(result.gap)
     converged, objective = result.status is Status.CONVERGED, result.objective
     if not converged:
         answer = f"After {counted(result.rounds, 'round')}, play is an approximate {kind}: {gap}."
@@ -119,7 +136,7 @@ def _answer(result: Result) -> str:
             answer += f" Its {objective.name} is {amount(objective.value)}, and the bound {amount(objective.bound)}."
     elif objective:
         greatest = (result.select is Select.BEST) == (result.outline.sense is Sense.PAYOFFS)
-        total = f"{'greatest' if greatest else 'least'} total {_unit(result.outline)}"
+        total = f"{'greatest' if greatest else 'least'} total {unit_name(result.outline)}"
         aim = {Select.GINI: "greatest Gini impurity", Select.ENTROPY: "greatest entropy"}.get(result.select, total)
         answer = f"Found the {kind} with the {aim}, {_value(objective.value, objective.tolerance)}: {gap}."
     else:
@@ -140,7 +157,7 @@ def _gap(gap: float) -> str:
     return f"no player can gain {f'more than {small(gap)} ' if gap else ''}by deviating"
 
 
-def _unit(outline: Outline) -> str:
+def unit_name(outline: Outline) -> str:
     return outline.sense.removesuffix("s")
 
 
@@ -154,7 +171,7 @@ def _about(outline: Outline) -> Sentence:
 def _players(
     outline: Outline, certificate: Certificate, marginals: tuple[Floats, ...], bounds: Floats | None = None
 ) -> Table:
-    headings = ["Player", f"Expected {_unit(outline)}", "Plays", "Best deviation", "Gain"]
+    headings = ["Player", f"Expected {unit_name(outline)}", "Plays", "Best deviation", "Gain"]
     headings += [] if bounds is None else ["Proved bound"]
     rows = []
     for i in largest(certificate.gains):
@@ -184,7 +201,7 @@ def _mix(outline: Outline, player: int, strategy: Floats, most: int = 3) -> str:
 
 def _used(probabilities: Floats) -> list[int]:
     """The positions that matter, likeliest first."""
-    count = np.count_nonzero(probabilities > _NEGLIGIBLE * probabilities.max())
+    count = np.count_nonzero(probabilities > NEGLIGIBLE * probabilities.max())
     return np.argsort(-probabilities.round(9), kind="stable")[:count].tolist()  # type: ignore[no-any-return]
 
 
@@ -198,16 +215,13 @@ def _strategies(result: Result) -> Iterator[Block]:
 
 def _profiles(result: Result, title: str, most: int = _LIKELIEST) -> Iterator[Block]:
     outline, players = result.outline, range(len(result.outline.shape))
-    if len(players) > _MAX_COLUMNS or not (
-        isinstance(result.distribution, Profiles) or outline.profiles <= _MAX_TABULATED
-    ):
+    if (top := likeliest(result, most)) is None:
         return
-    top = result.distribution.likeliest(most)
-    used = _used(top.probabilities)
     rows = [
-        (percent(top.probabilities[k]), *(outline.action_name(i, top.actions[k, i]) for i in players)) for k in used
+        (percent(chance), *(outline.action_name(i, actions[i]) for i in players))
+        for chance, actions in zip(top.probabilities, top.actions, strict=True)
     ]
-    if (rest := 1 - top.probabilities[used].sum()) >= 0.0005:
+    if (rest := 1 - top.probabilities.sum()) >= 0.0005:
         rows.append((percent(rest), "(all others)", *[""] * (len(players) - 1)))
     yield Table(title, ("Chance", *map(outline.player_name, players)), ">" + "<" * len(players), rows)
 
