@@ -2,7 +2,7 @@
 UV := $(or $(shell command -v uv 2>/dev/null),.tools/bin/uv)
 RUN := $(UV) run --quiet
 
-.PHONY: demo test lint proto proto-check
+.PHONY: demo test bench bench-quick lint proto proto-check
 
 demo: | $(UV)
 	$(RUN) hannan solve examples/price-war.json
@@ -11,6 +11,13 @@ demo: | $(UV)
 
 test: | $(UV)
 	$(RUN) pytest -q -n 2
+
+# ONLY="nash grid" reruns those modules of benchmarks/, and keeps the rest of the page.
+bench: | $(UV)
+	$(RUN) --group bench python -m benchmarks $(ONLY)
+
+bench-quick: | $(UV)
+	$(RUN) --group bench python -m benchmarks --quick $(ONLY)
 
 lint: | $(UV)
 	$(RUN) ruff check

@@ -1,12 +1,13 @@
 """Any CCE, beside OpenSpiel and plain NumPy; the cost of one round; and compact games."""
 
 import sys
+import time
 
 import numpy as np
 from open_spiel.python.algorithms.regret_matching import regret_matching
 
 from benchmarks import inputs
-from benchmarks.harness import Comparison, duration, multiple, timed
+from benchmarks.harness import Comparison, at_most, duration, row, table, timed
 from hannan import games
 
 
@@ -16,19 +17,20 @@ def solve(costs, tolerance, concept="cce"):
     return result
 
 
-def predictive_rm_plus(costs, tolerance):
-    """Simultaneous updates and t² weights. It is spared the joint distribution and the certificate."""
-    shape = costs.shape[1:]
+def predictive_rm_plus(costs, tolerance, time_limit):
+    """Simultaneous updates and t² weights. It is spared the answer and the certificate. False if time runs out."""
+    shape, deadline = costs.shape[1:], time.perf_counter() + time_limit
     strategies = [np.full(n, 1 / n) for n in shape]
     memories, regrets, total = [np.zeros(n) for n in shape], [np.zeros(n) for n in shape], 0
-    for t in range(1, 200_000):
-        seen = []
-        for i, table in enumerate(costs):
+    t = 0
+    while time.perf_counter() < deadline:
+        t, seen = t + 1, []
+        for i, own in enumerate(costs):
             for strategy in strategies[:i]:
-                table = strategy @ table.reshape(len(strategy), -1)
+                own = strategy @ own.reshape(len(strategy), -1)
             for strategy in strategies[:i:-1]:
-                table = table.reshape(-1, len(strategy)) @ strategy
-            seen.append(table)
+                own = own.reshape(-1, len(strategy)) @ strategy
+            seen.append(own)
         total += t * t
         for i, own in enumerate(seen):
             regret = strategies[i] @ own - own
@@ -37,38 +39,39 @@ def predictive_rm_plus(costs, tolerance):
             weights = np.maximum(memories[i] + regret, 0)
             strategies[i] = weights / weights.sum() if weights.any() else np.full(shape[i], 1 / shape[i])
         if max(own.max() for own in regrets) <= tolerance * total:
-            return
+            return True
+    return False
 
 
 def against_open_spiel(seed, budget):
-    with Comparison("Any CCE, to a gap of 1e-3", "OpenSpiel `regret_matching`", 100, 15) as table:
+    with Comparison("Any CCE, to a gap of 1e-3", "OpenSpiel `regret_matching`", 100, 15) as comparison:
         for shape in ((100, 100), (1000, 1000), (30,) * 3, (100,) * 3, (8,) * 5):
             costs = inputs.opposed(shape, seed)
             rounds = games.solve(games.from_costs(costs), algorithm="rm", tolerance=1e-3).rounds
             payoffs = list(-costs)
-            theirs, _ = timed(lambda: regret_matching(payoffs, iterations=rounds), budget)  # noqa: B023
-            table.add(inputs.size(shape), theirs, timed(lambda: solve(costs, 1e-3), budget)[0])  # noqa: B023
+            theirs, _ = timed(lambda: regret_matching(payoffs, iterations=rounds), budget)
+            comparison.add(inputs.size(shape), theirs, timed(lambda: solve(costs, 1e-3), budget)[0])
 
 
-def against_numpy(seed, budget):
-    def compare(table, name, costs):
-        theirs, _ = timed(lambda: predictive_rm_plus(costs, 1e-6), budget)
-        table.add(name, theirs, timed(lambda: solve(costs, 1e-6), budget)[0])
+def against_numpy(seed, budget, cap):
+    def compare(comparison, name, costs):
+        theirs, finished = timed(lambda: predictive_rm_plus(costs, 1e-6, cap), budget)
+        comparison.add(name, theirs, timed(lambda: solve(costs, 1e-6), budget)[0], capped=not finished)
 
-    with Comparison("Any CCE, to a gap of 1e-6", "Predictive RM+ in NumPy", 10, 2) as table:
+    with Comparison("Any CCE, to a gap of 1e-6", "Predictive RM+ in NumPy", 10, 2) as comparison:
         for shape in ((100, 100), (1000, 1000), (30,) * 3, (100,) * 3):
-            compare(table, inputs.size(shape), inputs.opposed(shape, seed))
-    with Comparison("Any CCE of other games, to a gap of 1e-6", "Predictive RM+ in NumPy") as table:
+            compare(comparison, inputs.size(shape), inputs.opposed(shape, seed))
+    with Comparison("Any CCE of other games, to a gap of 1e-6", "Predictive RM+ in NumPy") as comparison:
         for family, shape in (
             (inputs.opposed, (10, 10)), (inputs.opposed, (2, 50_000)), (inputs.opposed, (3,) * 12),
             (inputs.uniform, (300, 300)), (inputs.auction, (100, 100)), (inputs.cournot, (30,) * 3),
         ):  # fmt: skip
-            compare(table, f"{family.__name__} {inputs.size(shape)}", family(shape))
+            compare(comparison, f"{family.__name__} {inputs.size(shape)}", family(shape))
 
 
 def round_time(game, rounds, **options):
     """The time that a further round takes."""
-    short, long = (timed(lambda n=n: games.solve(game, rounds=n, **options), 0.5)[0] for n in (rounds, 3 * rounds))
+    short, long = (timed(lambda: games.solve(game, rounds=n, **options), 0.3)[0] for n in (rounds, 3 * rounds))
     return (long - short) / (2 * rounds)
 
 
@@ -76,14 +79,16 @@ def one_round(seed):
     costs = inputs.opposed((200,) * 3, seed)
     flat, game = costs.reshape(-1), games.from_costs(costs)
     reading, _ = timed(lambda: flat @ flat, 0.3)
-    for job, algorithm, target in (("by default", None, 1), ("with no action ever dropped (`hedge`)", "hedge", None)):
-        games.solve(game, algorithm=algorithm, rounds=1)
-        with Comparison(f"One round on 200×200×200, {job}", "Reading the tensors once", target) as table:
-            table.add("opposed", reading, round_time(game, 20, algorithm=algorithm))
+    default, hedge = (round_time(game, 20, algorithm=algorithm) for algorithm in (None, "hedge"))
+    table("One round on 200×200×200", "Work", "Time")
+    row("Reading the tensors once", duration(reading))
+    row("A round of the default", duration(default))
+    row("A round of `hedge`, which never drops an action", duration(hedge))
+    at_most("One round on 200×200×200", default / reading, 1, "reading the tensors once")
 
 
 def compact(seed):
-    print("\n### Compact games\n\n| Game | Time to a gap of 1e-4 | One round |\n|---|--:|--:|")
+    table("Compact games", "Game", "Time to a gap of 1e-4", "One round")
     rounds = {}
     for name, game in {
         "100 drivers, 100 roads": inputs.road_network(100, seed),
@@ -93,21 +98,18 @@ def compact(seed):
         ),
         "all-pay, 20 bidders × 51 bids": games.auction("all-pay", np.linspace(0.3, 1, 20), np.linspace(0, 1, 51)),
     }.items():
-        games.solve(game, rounds=40)
-        seconds, result = timed(lambda game=game: games.solve(game, tolerance=1e-4), 0.5)
+        seconds, result = timed(lambda: games.solve(game, tolerance=1e-4), 0.2)
         assert result.status == "converged"
         rounds[name] = round_time(game, 100, algorithm="predictive-rm+")
-        print(f"| {name} | {duration(seconds)} | {duration(rounds[name])} |")
+        row(name, duration(seconds), duration(rounds[name]))
     growth = rounds["1,000 drivers, 100 roads"] / rounds["100 drivers, 100 roads"]
-    verdict = "met" if growth <= 12 else "missed"
-    print(f"\nTen times the drivers take {multiple(growth)} as long a round; target at most 12×: {verdict}.")
+    at_most("One round of a congestion game with 1,000 players", growth, 12, "a round with 100")
 
 
 def main(quick=False, seed=11):
-    budget = 0.1 if quick else 1
-    solve(inputs.opposed((10, 10)), 1e-9)
+    budget = 0.05 if quick else 0.3
     against_open_spiel(seed, budget)
-    against_numpy(seed, budget)
+    against_numpy(seed, budget, 1 if quick else 3)
     one_round(seed)
     compact(seed)
 

@@ -1,27 +1,47 @@
-"""Timing and tables for the benchmarks. Every figure is a ratio of two times taken in the same run."""
+"""Timing and tables for the benchmarks, which print Markdown. A speed-up is a ratio of two times from the same run."""
 
 import math
 import statistics
 import time
 from dataclasses import dataclass, field
 
+from hannan.core.clock import clock
+
+TARGET = "Target: "  # starts a line that the performance page moves to its summary
+
 
 def timed(call, budget=1.0):
     """The median seconds of warm calls, repeated for about `budget` seconds, and the last call's result.
 
-    A call that alone outlasts the budget is timed once, so warm any kernels on a small input first.
+    A call that alone outlasts the budget is timed once. One that compiles a kernel is not counted.
     """
-    times = []
-    while not times or (sum(times) < budget and len(times) < 2000):
-        start = time.perf_counter()
+    times, spent = [], 0.0
+    while not times or (spent < budget and len(times) < 2000):
+        start, working = time.perf_counter(), clock.now()
         result = call()
-        times.append(time.perf_counter() - start)
+        seconds = time.perf_counter() - start
+        if seconds - (clock.now() - working) < 0.005:  # Hannan's clock stands still while it compiles
+            times.append(seconds)
+            spent += seconds
     return statistics.median(times[1:] or times), result
+
+
+def race(solve, methods, cap, budget):
+    """The seconds and the answer of a baseline's fastest method; or `cap` and None, if none answers by then.
+
+    `solve(method, time_limit)` returns None when it has no answer.
+    """
+    fastest, answer = cap, None
+    for method in methods:
+        seconds, value = timed(lambda: solve(method, fastest + 0.01), budget)
+        if value is not None and (answer is None or seconds < fastest):
+            fastest, answer = seconds, value
+    return fastest, answer
 
 
 def duration(seconds):
     for unit, size in (("s", 1), ("ms", 1e-3)):
-        if seconds >= size:
+        if seconds >= 0.9995 * size:
             return f"{seconds / size:.3g} {unit}"
     return f"{seconds / 1e-6:.3g} µs"
 
@@ -30,27 +50,53 @@ def multiple(ratio):
     return f"{ratio:,.0f}×" if ratio >= 100 else f"{ratio:.3g}×"
 
 
+def table(title, *columns, note=""):
+    """Start a table, whose first column is text and whose others are figures."""
+    print(f"\n### {title}\n" + f"\n{note}\n" * bool(note))
+    row(*columns)
+    print("|---" + "|--:" * (len(columns) - 1) + "|")
+
+
+def row(*cells):
+    print(f"| {' | '.join(cells)} |", flush=True)
+
+
+def target(job, goal, measured, met):
+    """Give the verdict on one target."""
+    print(f"{TARGET}{job} | {goal} | {measured} | {'met' if met else '**missed**'}", flush=True)
+
+
+def at_most(job, ratio, most, yardstick):
+    target(job, f"at most {multiple(most)} {yardstick}", multiple(ratio), ratio <= most)
+
+
 @dataclass
 class Comparison:
-    """Speed-ups over one baseline, printed as a Markdown table. `target` is for their geometric mean."""
+    """A table of speed-ups over one baseline. `target` is for their geometric mean, and `floor` for each."""
 
     job: str
     baseline: str
     target: float | None = None
     floor: float | None = None
     ratios: list[float] = field(default_factory=list)
+    capped: bool = False
 
     def __enter__(self):
-        print(f"\n### {self.job}\n\n| Input | {self.baseline} | Hannan | Speed-up |\n|---|--:|--:|--:|", flush=True)
+        table(self.job, "Input", self.baseline, "Hannan", "Speed-up")
         return self
 
-    def add(self, name, theirs, ours):
-        self.ratios.append(theirs / ours)
-        miss = " (below the floor)" if self.floor and theirs / ours < self.floor else ""
-        print(f"| {name} | {duration(theirs)} | {duration(ours)} | {multiple(theirs / ours)}{miss} |", flush=True)
+    def add(self, name, theirs, ours, capped=False):
+        """`capped` says that the baseline was stopped before it had an answer."""
+        self.ratios.append(ratio := theirs / ours)
+        self.capped |= capped
+        miss = " **(below the floor)**" if self.floor and ratio < self.floor else ""
+        row(name, "over " * capped + duration(theirs), duration(ours), "at least " * capped + multiple(ratio) + miss)
 
     def __exit__(self, error, *_):
-        if self.target and not error:
-            mean = math.exp(statistics.fmean(map(math.log, self.ratios)))
-            verdict = "met" if mean >= self.target else "missed"
-            print(f"\nGeometric mean {multiple(mean)}; target {multiple(self.target)}: {verdict}.", flush=True)
+        if error or not (self.target or self.floor):
+            return
+        mean, least = math.exp(statistics.fmean(map(math.log, self.ratios))), min(self.ratios)
+        goals = [f"{words}{multiple(goal)}" for words, goal in (("", self.target), ("each ", self.floor)) if goal]
+        measured = "at least " * self.capped + multiple(mean) + f", least {multiple(least)}" * (len(self.ratios) > 1)
+        met = mean >= (self.target or 0) and least >= (self.floor or 0)
+        target(f"{self.job}: speed-up over {self.baseline}", ", ".join(goals), measured, met)

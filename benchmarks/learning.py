@@ -2,6 +2,7 @@
 
 import sys
 
+from benchmarks.harness import row, table, target
 from benchmarks.instances import standard
 from hannan import bwk
 from hannan.bwk.scenarios import SCENARIOS
@@ -22,28 +23,37 @@ TARGETS = {
 DECLARED_TARGETS = {"price5": 98.6, "price50": 99.9, "coupon": 99.7, "edX": 74.0}
 
 
-def table(title, instances, targets, runs, policies):
-    print(f"\n### {title}\n\nPercentage of OPT_LP over {runs} runs, with the default's 95% interval.\n")
-    print(f"| Instance | {' | '.join(policies)} | Best fixed arm | LP policy | Target, less 1 |")
-    print("|---" + "|--:" * (len(policies) + 3) + "|")
+def compare(title, instances, targets, runs):
+    policies = list(bwk.Policy)
+    note = f"Percentage of OPT_LP over {runs} runs, with the default's 95% interval."
+    table(title, "Instance", *policies, "Best fixed arm", "LP policy", *["Reference"] * bool(targets), note=note)
+    margins = {}
     for name, instance in instances.items():
         result = bwk.simulate(instance, policies, runs)
-        default, target = result.policies[0], targets.get(name)
+        default, reference = result.policies[0], targets.get(name)
         assert all((each.spent <= instance.budgets * (1 + 1e-9)).all() for each in result.performances)
         cells = [f"{100 * each.share:.1f}" for each in result.performances]
         cells[0] += f" ± {100 * (default.interval[1] - default.mean) / result.opt_lp:.1f}"
-        verdict = f"{target - 1:.1f}: {'met' if 100 * default.share >= target - 1 else 'missed'}" if target else "–"
-        print(f"| {name} | {' | '.join(cells)} | {verdict} |", flush=True)
+        row(name, *cells, *[f"{reference:.1f}" if reference else "–"] * bool(targets))
+        if reference:
+            margins[name] = 100 * default.share - reference
+    if targets:
+        worst = min(margins, key=margins.get)
+        absent = [name for name, reference in targets.items() if reference and name not in instances]
+        measured = f"least {margins[worst]:+.1f} ({worst})" + f"; no data for {', '.join(absent)}" * bool(absent)
+        job = f"{title}: the default's points of OPT_LP above a reference"
+        target(job, "each at least −1", measured, margins[worst] >= -1)
 
 
-def main(quick: bool = False, policies=tuple(bwk.Policy)):
-    runs = 5 if quick else 100
-    table("Learning, T = 10⁴", standard(10**4), {name: pair[0] for name, pair in TARGETS.items()}, runs, policies)
+def main(quick=False):
+    runs = 10 if quick else 100
+    compare("Learning, T = 10⁴", standard(10**4), {name: pair[0] for name, pair in TARGETS.items()}, runs)
     if not quick:
-        table("Learning, T = 10⁵", standard(10**5), {name: pair[1] for name, pair in TARGETS.items()}, 30, policies)
+        longer = {name: pair[1] for name, pair in TARGETS.items() if pair[1]}
+        compare("Learning, T = 10⁵", {name: standard(10**5)[name] for name in longer}, longer, 30)
     declared = {name: each for name, each in standard(10**4, declared=True).items() if name in DECLARED_TARGETS}
-    table("Learning when yields are declared, T = 10⁴", declared, DECLARED_TARGETS, runs, policies)
-    table("Learning on the ready scenarios", {name: build() for name, build in SCENARIOS.items()}, {}, runs, policies)
+    compare("Learning when yields are declared, T = 10⁴", declared, DECLARED_TARGETS, runs)
+    compare("Learning on the ready scenarios", {name: build() for name, build in SCENARIOS.items()}, {}, runs // 5)
 
 
 if __name__ == "__main__":

@@ -7,10 +7,8 @@ from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 
 from benchmarks import inputs
-from benchmarks.harness import duration, multiple
+from benchmarks.harness import at_most, duration, multiple, row, table
 from hannan import games
-
-TARGET = 3
 
 
 def peak_bytes():
@@ -35,17 +33,16 @@ def main(quick=False):
         cases += [(inputs.opposed, (216,) * 3, select) for select in selects]
         # The worst CCE of a random two-player game this size spreads over thousands of profiles, and takes far longer.
         cases += [(inputs.opposed, (3163, 3163), select) for select in selects if select != "worst"]
-    print("\n### Peak memory of a CCE selection\n")
-    print("| Input | Size | Peak | With the interpreter | Time |\n|---|--:|--:|--:|--:|", flush=True)
+    table("Peak memory of a CCE selection", "Input", "Size", "Peak", "With the interpreter", "Time")
     largest = 0
     with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as pool:
         for family, shape, select in cases:
             size, peak, whole, seconds = pool.submit(measure, family, shape, select).result()
             largest = max(largest, peak / size)
-            figures = f"{size / 1e6:.0f} MB | {multiple(peak / size)} | {multiple(whole / size)} | {duration(seconds)}"
-            print(f"| {family.__name__} {inputs.size(shape)}, {select} | {figures} |", flush=True)
-    print(f"\nLargest peak {multiple(largest)}; target below {TARGET}×: {'met' if largest < TARGET else 'missed'}.")
+            figures = f"{size / 1e6:.0f} MB", multiple(peak / size), multiple(whole / size), duration(seconds)
+            row(f"{inputs.size(shape)}, {select}", *figures)
+    at_most(f"Peak memory of any CCE selection, {'10⁶' if quick else '10⁷'} profiles", largest, 3, "the game's size")
 
 
 if __name__ == "__main__":
-    main(quick="--quick" in sys.argv)
+    main("--quick" in sys.argv)

@@ -1,10 +1,12 @@
 """Zero-sum games, against the plain LP in HiGHS."""
 
+import sys
+
 import numpy as np
 from scipy.optimize import linprog
 
 from benchmarks import inputs
-from benchmarks.harness import Comparison, timed
+from benchmarks.harness import Comparison, race, timed
 from hannan import games
 
 
@@ -31,44 +33,40 @@ def families(n):
     }
 
 
-def plain_lp(costs, method):
-    """The value of the game, with the shorter side as the constraints; NaN if HiGHS fails."""
+def plain_lp(costs, method, time_limit):
+    """The value of the game, with the shorter side as the constraints; None if HiGHS fails."""
     sign, costs = (1, costs) if costs.shape[0] >= costs.shape[1] else (-1, -costs.T)
     m, n = costs.shape
     value = np.append(np.zeros(m), 1)
     bounds = np.column_stack([np.append(np.zeros(m), -np.inf), np.full(m + 1, np.inf)])
-    solution = linprog(value, np.c_[costs.T, -np.ones(n)], np.zeros(n), [1 - value], [1], bounds, method)
-    return sign * solution.fun if solution.success else np.nan
+    rows, options = np.c_[costs.T, -np.ones(n)], {"time_limit": time_limit}
+    solution = linprog(value, rows, np.zeros(n), [1 - value], [1], bounds, method, options=options)
+    return sign * solution.fun if solution.success else None
 
 
-def compare(table, name, costs, methods, budget, tolerance=None):
+def compare(comparison, name, costs, methods, budget, cap, tolerance=None):
     both = np.stack([costs, -costs])
     ours, result = timed(lambda: games.solve(games.from_costs(both), "nash", tolerance=tolerance), budget)
-    runs = [timed(lambda method=method: plain_lp(costs, method), budget) for method in methods]
+    theirs, value = race(lambda *how: plain_lp(costs, *how), methods, max(cap, 2 * ours), budget)
     x, y = result.marginals()
     lower, upper = (costs @ y).min(), (x @ costs).max()
     assert result.status == "converged", name
     assert upper - lower <= result.certificate.tolerances.sum(), name
-    right = [seconds for seconds, value in runs if lower - 1e-5 <= value <= upper + 1e-5]
-    note = "" if right else " (HiGHS's value is wrong)"
-    table.add(f"{name}, {inputs.size(costs.shape)}{note}", min(right or [seconds for seconds, _ in runs]), ours)
+    note = "" if value is None or lower - 1e-5 <= value <= upper + 1e-5 else " (HiGHS's value is wrong)"
+    comparison.add(f"{name}, {inputs.size(costs.shape)}{note}", theirs, ours, capped=value is None)
 
 
-def main(quick: bool = False):
-    budget = 0.05 if quick else 0.5
-    for costs in (inputs.zero_sum((500, 500)), [np.eye(300), -np.eye(300)]):  # loads every kernel
-        games.solve(games.from_costs(costs), "nash")
-    with Comparison("Zero-sum, uniform, to 1e-6", "HiGHS interior point", target=10) as table:
-        for seed in range(1 if quick else 2):
-            costs = inputs.zero_sum((1000, 1000), seed)[0]
-            compare(table, f"seed {seed}", costs, ["highs-ipm"], budget, tolerance=1e-6)
-    with Comparison("Zero-sum, other games, to the default tolerance", "HiGHS, faster method", floor=0.9) as table:
-        for n in (6, 120) if quick else (6, 60, 600):
+def main(quick=False):
+    budget = 0.02 if quick else 0.1
+    with Comparison("Zero-sum 1,000×1,000, uniform, to 1e-6", "HiGHS interior point", target=10) as comparison:
+        compare(comparison, "uniform", inputs.zero_sum((1000, 1000))[0], ["highs-ipm"], 0.3, 10, tolerance=1e-6)
+    with Comparison(
+        "Zero-sum, other games, to the default tolerance", "HiGHS's faster method", floor=0.9
+    ) as comparison:
+        for n in (6, 120) if quick else (6, 600):
             for name, costs in families(n).items():
-                compare(table, name, costs, ["highs-ds", "highs-ipm"], budget)
+                compare(comparison, name, costs, ["highs-ds", "highs-ipm"], budget, 0.7)
 
 
 if __name__ == "__main__":
-    import sys
-
     main("--quick" in sys.argv)

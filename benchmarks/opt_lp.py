@@ -1,10 +1,12 @@
 """OPT_LP to a relative 1e-6, against scipy's HiGHS. Hannan's time includes building the instance."""
 
+import sys
+
 import numpy as np
 from scipy.optimize import linprog
 
 from benchmarks import inputs
-from benchmarks.harness import Comparison, timed
+from benchmarks.harness import Comparison, race, timed
 from hannan import bwk
 
 HORIZON = 10_000
@@ -25,36 +27,35 @@ def means(kind, arms, resources):
     return rewards, consumption, budgets
 
 
-def plain_lp(rewards, consumption, budgets, method):
+def plain_lp(rewards, consumption, budgets, method, time_limit):
     rows = np.vstack([consumption.T, np.ones(len(rewards))])
-    return -linprog(-rewards, rows, np.append(budgets, HORIZON), method=method).fun
+    solution = linprog(-rewards, rows, np.append(budgets, HORIZON), method=method, options={"time_limit": time_limit})
+    return -solution.fun if solution.success else None
 
 
-def compare(table, kind, shape, budget):
+def compare(comparison, kind, shape, budget, cap):
     instance = means(kind, *shape)
     ours, result = timed(lambda: bwk.solve(bwk.from_means(*instance, HORIZON)), budget)
-    methods = ("highs-ds", "highs-ipm")
-    theirs, optimum = min(timed(lambda method=method: plain_lp(*instance, method), budget) for method in methods)
+    theirs, optimum = race(
+        lambda *how: plain_lp(*instance, *how), ("highs-ipm", "highs-ds"), max(cap, 2 * ours), budget
+    )
     assert result.status == "converged", kind
-    assert result.lower * (1 - 1e-6) <= optimum <= result.upper * (1 + 1e-6), kind
-    table.add(f"{kind}, {inputs.size(shape)}", theirs, ours)
+    assert optimum is None or result.lower * (1 - 1e-6) <= optimum <= result.upper * (1 + 1e-6), kind
+    comparison.add(f"{kind}, {inputs.size(shape)}", theirs, ours, capped=optimum is None)
 
 
-def main(quick: bool = False):
-    budget = 0.1 if quick else 0.5
-    bwk.solve(bwk.from_means(*means("uniform", 9, 3), HORIZON))
-    baseline = "HiGHS, faster method"
-    with Comparison("OPT_LP, a thousand arms", baseline, target=3) as table:
-        compare(table, "uniform", (1000, 20), budget)
-    with Comparison("OPT_LP, many arms", baseline, target=None if quick else 100) as table:
-        compare(table, "uniform", (10_000 if quick else 100_000, 50), budget)
-    with Comparison("OPT_LP, other instances (arms × resources)", baseline, floor=0.9) as table:
+def main(quick=False):
+    budget, arms = (0.02, 10_000) if quick else (0.1, 100_000)
+    baseline = "HiGHS's faster method"
+    with Comparison("OPT_LP, 1,000 arms × 20 resources", baseline, target=3) as comparison:
+        compare(comparison, "uniform", (1000, 20), 0.3, 1)
+    with Comparison(f"OPT_LP, {arms:,} arms × 50 resources", baseline, target=None if quick else 100) as comparison:
+        compare(comparison, "uniform", (arms, 50), 0.3, 8)
+    with Comparison("OPT_LP, other instances (arms × resources)", baseline, floor=0.9) as comparison:
         for shape in [(5, 1), (200, 200), (2000, 10), *([] if quick else [(20, 2000), (5000, 500)])]:
             for kind in ("uniform", "scarce", "reward follows use", "ads"):
-                compare(table, kind, shape, budget)
+                compare(comparison, kind, shape, budget, 0.5)
 
 
 if __name__ == "__main__":
-    import sys
-
     main("--quick" in sys.argv)

@@ -4,7 +4,7 @@ import sys
 
 import numpy as np
 
-from benchmarks.harness import Comparison, duration, timed
+from benchmarks.harness import Comparison, duration, row, table, timed
 from hannan import ranking
 
 
@@ -41,32 +41,30 @@ def nash_averaging(rates):
 
 def tables(sizes):
     nash_averaging(win_rates(4, 1))
-    with Comparison("Ranking from a table of win rates", "OpenSpiel") as table:
+    with Comparison("Ranking from a table of win rates", "OpenSpiel") as comparison:
         for agents in sizes:
             for name, cycles in (("mostly ordered", 0.3), ("mostly cyclic", 5)):
                 rates = win_rates(agents, cycles)
-                ranked(ranking.from_win_rates(rates))
-                ours, result = timed(lambda rates=rates: ranked(ranking.from_win_rates(rates)), 0.3)
-                theirs, ratings = timed(lambda rates=rates: nash_averaging(rates), 0.3)
+                ours, result = timed(lambda: ranked(ranking.from_win_rates(rates)), 0.3)
+                theirs, ratings = timed(lambda: nash_averaging(rates), 0.3)
                 weights = np.array([result[str(i + 1)].weight for i in range(agents)])
                 assert (rates @ weights).max() - 0.5 < 1e-9
                 # OpenSpiel's weights dip just below 0, which moves its ratings by far more.
                 assert np.abs(rates @ weights - 0.5 - ratings).max() < 1e-2
-                table.add(f"{agents} agents, {name}", theirs, ours)
+                comparison.add(f"{agents} agents, {name}", theirs, ours)
 
 
 def logs(sizes):
-    print("\n### Ranking from a match log\n\n| Input | Ratings alone | With 200 resamples |\n|---|--:|--:|")
+    table("Ranking from a match log", "Input", "Ratings alone", "With 200 resamples")
     for agents, matches in sizes:
         log = match_log(agents, matches)
-        ranked(log, resamples=1)
-        times = [timed(lambda log=log, n=n: ranked(log, resamples=n), 0.3)[0] for n in (0, 200)]
-        print(f"| {agents} agents, {matches:,} matches | {' | '.join(map(duration, times))} |", flush=True)
+        times = [timed(lambda: ranked(log, resamples=n), 0.3)[0] for n in (0, 200)]
+        row(f"{agents} agents, {matches:,} matches", *map(duration, times))
 
 
-def main(quick: bool = False):
+def main(quick=False):
     tables([59] if quick else [59, 500])
-    logs([(59, 9_000), (500, 100_000), *([] if quick else [(500, 10_000), (500, 1_000_000)])])
+    logs([(59, 9_000), (500, 100_000), *([] if quick else [(500, 1_000_000)])])
 
 
 if __name__ == "__main__":

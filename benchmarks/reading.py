@@ -1,4 +1,4 @@
-"""Reading a game of a million profiles in each format, beside `json.load` on the same numbers (R7)."""
+"""Reading a game of a million profiles in each format, beside `json.load` on the same numbers."""
 
 import json
 import sys
@@ -9,10 +9,8 @@ import numpy as np
 import pyspiel
 
 from benchmarks import inputs
-from benchmarks.harness import Comparison, duration, multiple, timed
+from benchmarks.harness import Comparison, at_most, duration, multiple, row, table, timed
 from hannan import games
-
-TARGET = 3  # times json.load, for JSON and .nfg
 
 
 def write_outcomes(game, path):
@@ -30,17 +28,19 @@ def load_json(path):
 
 
 def compare(name, payoffs, endings, folder):
-    game = games.from_payoffs(payoffs)
+    """The greatest multiple of `json.load` that JSON or .nfg takes."""
+    game, greatest = games.from_payoffs(payoffs), 0
     games.write(game, folder / "baseline.json")
-    baseline, _ = timed(lambda: load_json(folder / "baseline.json"))
+    baseline, _ = timed(lambda: load_json(folder / "baseline.json"), budget=0.3)
     for ending in endings:
         path = folder / f"game.{ending}"
         (write_outcomes if ending == "outcomes.nfg" else games.write)(game, path)
-        seconds, back = timed(lambda path=path: games.read(path, "payoffs"), budget=0.5)
+        seconds, back = timed(lambda: games.read(path, "payoffs"), budget=0.3)
         assert np.array_equal(back.array, game.array)
-        verdict = ("met" if seconds <= TARGET * baseline else "missed") if path.suffix in (".json", ".nfg") else ""
-        figures = f"{duration(baseline)} | {duration(seconds)} | {multiple(seconds / baseline)}"
-        print(f"| {name} | .{ending} | {figures} | {verdict} |", flush=True)
+        if path.suffix in (".json", ".nfg"):
+            greatest = max(greatest, seconds / baseline)
+        row(f"{name}, .{ending}", duration(baseline), duration(seconds), multiple(seconds / baseline))
+    return greatest
 
 
 def beside_open_spiel(payoffs, path):
@@ -51,26 +51,27 @@ def beside_open_spiel(payoffs, path):
         return np.stack([game.row_utilities(), game.col_utilities()])
 
     games.write(games.from_payoffs(payoffs), path)
-    results = timed(theirs, budget=0.5), timed(lambda: games.read(path).array, budget=0.5)
+    results = timed(theirs, budget=0.3), timed(lambda: games.read(path).array, budget=0.3)
     assert all(np.array_equal(array, payoffs) for _, array in results)
     return [seconds for seconds, _ in results]
 
 
-def main(quick: bool = False):
-    print(f"\n### R7: reading a file\n\n| Input | Format | json.load | Hannan | Time taken | At most {TARGET}× |")
-    print("|---|---|--:|--:|--:|---|")
+def main(quick=False):
+    table("Reading a file", "Input", "`json.load`", "Hannan", "Time taken")
     text = ("json", "nfg", "outcomes.nfg")
-    wide, deep, small = ((500, 500), (60,) * 3, (100, 100)) if quick else ((1000, 1000), (100,) * 3, (300, 300))
+    wide, deep = ((300, 300), (45,) * 3) if quick else ((1000, 1000), (100,) * 3)
     whole = np.random.default_rng(0).integers(-99, 100, (2, *wide))
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        compare(f"{inputs.size(wide)}, 17 digits", inputs.opposed(wide), (*text, "npy", "npz", "csv"), folder)
-        compare(f"{inputs.size(wide)}, whole numbers", whole, text, folder)
-        compare(f"{inputs.size(deep)}, 2 decimals", inputs.uniform(deep).round(2), text, folder)
-        compare(f"{inputs.size(small)}, 17 digits", inputs.opposed(small), ("xlsx",), folder)
-        with Comparison("Reading an .nfg file", "OpenSpiel") as table:
+        greatest = max(
+            compare(f"{inputs.size(wide)}, 17 digits", inputs.opposed(wide), (*text, "npy", "csv"), folder),
+            compare(f"{inputs.size(wide)}, whole numbers", whole, text, folder),
+            compare(f"{inputs.size(deep)}, 2 decimals", inputs.uniform(deep).round(2), text, folder),
+        )
+        at_most(f"Reading JSON or .nfg, {inputs.size(wide)} profiles, slowest case", greatest, 3, "`json.load`")
+        with Comparison("Reading an .nfg file", "OpenSpiel") as comparison:
             for kind, payoffs in (("17 digits", inputs.opposed(wide)), ("whole numbers", whole)):
-                table.add(f"{inputs.size(wide)}, {kind}", *beside_open_spiel(payoffs, folder / "game.nfg"))
+                comparison.add(f"{inputs.size(wide)}, {kind}", *beside_open_spiel(payoffs, folder / "game.nfg"))
 
 
 if __name__ == "__main__":

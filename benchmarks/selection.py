@@ -7,11 +7,12 @@ import numpy as np
 from scipy import sparse
 
 from benchmarks import inputs
-from benchmarks.harness import Comparison, timed
+from benchmarks.harness import Comparison, race, timed
 from benchmarks.inputs import auction, blotto, cournot, opposed, uniform, zero_sum
 from hannan import games
 
-PLAIN_LP = "Full LP in HiGHS"
+PLAIN_LP = "The full LP in HiGHS"
+METHODS = ("ipm", "simplex")
 
 
 def full_lp(costs, concept):
@@ -41,50 +42,39 @@ def by_highs(matrix, objective, method, time_limit):
     return highs.getObjectiveValue() if highs.getModelStatus() == highspy.HighsModelStatus.kOptimal else None
 
 
-def baseline(matrix, objective, budget):
-    """The seconds and the optimum of HiGHS's faster method. Writing the matrix is not counted."""
-    fastest, optimum = np.inf, None
-    for method in ("ipm", "simplex"):
-        seconds, value = timed(lambda: by_highs(matrix, objective, method, fastest + 0.01), budget)  # noqa: B023
-        if value is not None and seconds < fastest:
-            fastest, optimum = seconds, value
-    return fastest, optimum
-
-
-def compare(table, cases, concept, selects, budget):
+def compare(comparison, cases, concept, selects, budget, cap):
+    """Writing the LP's matrix is not counted."""
     for family, shape in cases:
         costs = family(shape)
         matrix = full_lp(costs, concept)
         for select in selects:
             sign = 1 if select == "best" else -1
-            theirs, optimum = baseline(matrix, sign * costs.sum(axis=0).ravel(), budget)
-            ours, result = timed(lambda: games.solve(games.from_costs(costs), concept, select), budget)  # noqa: B023
+            objective = sign * costs.sum(axis=0).ravel()
+            ours, result = timed(lambda: games.solve(games.from_costs(costs), concept, select), budget)
+            theirs, optimum = race(lambda *how: by_highs(matrix, objective, *how), METHODS, max(cap, 2 * ours), budget)
             assert result.status == "converged"
-            assert abs(result.values.sum() - sign * optimum) < 1e-5, (result.values.sum(), sign * optimum)
-            table.add(f"{family.__name__.replace('_', '-')} {inputs.size(costs.shape[1:])}, {select}", theirs, ours)
+            assert optimum is None or abs(result.values.sum() - sign * optimum) < 1e-5, (result.values, optimum)
+            name = f"{family.__name__.replace('_', '-')} {inputs.size(costs.shape[1:])}, {select}"
+            comparison.add(name, theirs, ours, capped=optimum is None)
 
 
 def main(quick=False):
-    budget, both = 0.03 if quick else 0.3, ("best", "worst")
-    for costs in (opposed((26, 26)), cournot((40, 40)), zero_sum((5, 5)), zero_sum((40, 40))):  # compiles every kernel
-        for concept in ("cce", "ce"):
-            games.solve(games.from_costs(costs), concept, "worst")
-
+    budget, both = 0.02 if quick else 0.08, ("best", "worst")
     cces = [(opposed, (100, 100)), (opposed, (40,) * 3), (auction, (100, 100)), (auction, (30,) * 3)]
-    with Comparison("Best and worst CCE", PLAIN_LP, target=150, floor=20) as table:
-        compare(table, [*([] if quick else cces), (cournot, (30,) * 3)], "cce", both, budget)
+    with Comparison("Best and worst CCE", PLAIN_LP, target=150, floor=20) as comparison:
+        compare(comparison, [*([] if quick else cces), (cournot, (30,) * 3)], "cce", both, budget, 4)
 
     ces = [(opposed, (30, 30)), (opposed, (45, 45)), (opposed, (20,) * 3)]
-    with Comparison("Best CE", PLAIN_LP, target=2, floor=0.9) as table:
-        compare(table, ces[:1] if quick else ces, "ce", ("best",), budget)
+    with Comparison("Best CE", PLAIN_LP, target=2, floor=0.9) as comparison:
+        compare(comparison, ces[:1] if quick else ces, "ce", ("best",), budget, 5)
 
-    small = [(opposed, (2, 2)), (zero_sum, (3, 3)), (uniform, (10, 10)), (auction, (5,) * 3), (blotto, 4)]
+    small = [(opposed, (2, 2)), (zero_sum, (3, 3)), (uniform, (10, 10))]
     for concept, two, three, soldiers in (("cce", (100, 100), (20,) * 3, 12), ("ce", (30, 30), (15,) * 3, 6)):
         larger = [(family, shape) for family in (uniform, auction, cournot) for shape in (two, three)]
         larger += [(zero_sum, two), (blotto, soldiers)]
-        with Comparison(f"Best and worst {concept.upper()} of other games", PLAIN_LP, floor=0.9) as table:
-            compare(table, small if quick else small + larger, concept, both, budget)
+        with Comparison(f"Best and worst {concept.upper()} of other games", PLAIN_LP, floor=0.9) as comparison:
+            compare(comparison, small if quick else small + larger, concept, both, budget, 0.3)
 
 
 if __name__ == "__main__":
-    main(quick="--quick" in sys.argv)
+    main("--quick" in sys.argv)

@@ -6,7 +6,7 @@ from collections import deque
 import numpy as np
 from scipy.optimize import linprog
 
-from benchmarks.harness import Comparison, multiple, timed
+from benchmarks.harness import Comparison, multiple, row, table, timed
 from benchmarks.instances import standard
 from hannan import bwk
 
@@ -62,26 +62,24 @@ def live_share(instance, delay, runs):
     return earned / runs / bwk.solve(instance).upper
 
 
-def main(quick: bool = False):
+def main(quick=False):
     instances, runs = standard(HORIZON), 10 if quick else 100
-    bwk.simulate(instances["mix2"], list(bwk.Policy), 2)
-    one_pair(instances["mix2"])
     lps = {name: one_lp(instance) for name, instance in instances.items()}
     with Comparison("A simulated round of the default policy", "One scipy LP", target=2000) as comparison:
         for name, instance in instances.items():
             comparison.add(name, lps[name], one_round(instance, None, runs))
-    print("\n| Policy | Speed-up, geometric mean | Least |\n|---|--:|--:|")
+    table("A simulated round of the other policies", "Policy", "Speed-up over one scipy LP", "Least")
     for policy in list(bwk.Policy)[1:]:
         ratios = [lps[name] / one_round(instance, policy, 8) for name, instance in instances.items()]
-        print(f"| {policy} | {multiple(np.exp(np.log(ratios).mean()))} | {multiple(min(ratios))} |", flush=True)
-    with Comparison("A decide and an observe from Python", "One scipy LP", target=20, floor=20) as comparison:
+        row(policy, multiple(np.exp(np.log(ratios).mean())), multiple(min(ratios)))
+    with Comparison("A decide and an observe from Python", "One scipy LP", floor=20) as comparison:
         for name, instance in instances.items():
             comparison.add(name, lps[name], one_pair(instance))
 
-    print("\n### A live learner's percentage of OPT_LP\n\n| Instance | 1 pending | 64 pending |\n|---|--:|--:|")
+    table("A live learner's percentage of OPT_LP", "Instance", "1 pending", "64 pending")
     for name in ("price5", "price50", "ads", "four-prices"):
         shares = (100 * live_share(instances[name], delay, 1 if quick else 10) for delay in (1, 64))
-        print(f"| {name} | {' | '.join(f'{share:.1f}' for share in shares)} |", flush=True)
+        row(name, *(f"{share:.1f}" for share in shares))
 
 
 if __name__ == "__main__":

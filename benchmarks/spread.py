@@ -1,17 +1,16 @@
-"""Max-Gini and max-entropy equilibria: beside OpenSpiel's JPSRO meta-solvers, on degenerate games, and in memory."""
+"""Max-Gini equilibria, beside OpenSpiel's JPSRO meta-solvers; and both spread selections on degenerate games."""
 
 import sys
-import tracemalloc
 import warnings
 from unittest import mock
 
 import numpy as np
 
 from benchmarks import inputs
-from benchmarks.harness import Comparison, duration, timed
+from benchmarks.harness import Comparison, duration, row, table, timed
 from hannan import games
 
-CUT_OFF = 15  # seconds
+CUT_OFF = 8  # seconds
 
 
 def solved(costs, concept, select):
@@ -34,43 +33,28 @@ def beside_open_spiel(concept, shapes, target=None, floor=None, clarabel=False):
             return solver(-costs, [np.ones(n) for n in costs.shape[1:]])[0]
 
     theirs(inputs.uniform((3, 3)))
-    with Comparison(f"Max-Gini {concept.upper()}", f"OpenSpiel on {settings['solver']}", target, floor) as table:
+    with Comparison(f"Max-Gini {concept.upper()}", f"OpenSpiel on {settings['solver']}", target, floor) as comparison:
         for shape in shapes:
             costs = inputs.opposed(shape)
-            solved(costs, concept, "gini")
-            ours, result = timed(lambda costs=costs: solved(costs, concept, "gini"), budget=0.6)
-            baseline, joint = timed(lambda costs=costs: theirs(costs))
+            ours, result = timed(lambda: solved(costs, concept, "gini"), budget=0.3)
+            baseline, joint = timed(lambda: theirs(costs), budget=0.5)
             unfinished = not clarabel and baseline >= CUT_OFF
             assert unfinished or np.abs(joint - result.joint()).max() < 1e-4, "the two answers differ"
-            table.add(f"opposed {inputs.size(shape)}{' (OpenSpiel stopped unfinished)' * unfinished}", baseline, ours)
+            comparison.add(inputs.size(shape), baseline, ours, capped=unfinished)
 
 
 def families(quick):
-    print("\n### Spread selections by family\n\n| Input | Concept | Max-Gini | Max-entropy |\n|---|---|--:|--:|")
+    table("Spread selections by family", "Input", "Max-Gini", "Max-entropy")
     for concept, two, three in (("cce", 30, 10), ("ce", 15, 8)) if quick else (("cce", 200, 50), ("ce", 40, 20)):
         makers = {name: getattr(inputs, name.replace("-", "_")) for name in ("opposed", "auction", "cournot")}
         cases = [(name, make(shape)) for name, make in makers.items() for shape in ((two,) * 2, (three,) * 3)]
         cases += [("zero-sum", inputs.zero_sum((two, two))), ("Blotto", inputs.blotto(int((2 * two) ** 0.5) - 1))]
         for name, costs in cases:
-            solved(costs, concept, "gini")
-            times = [timed(lambda c=costs, k=concept, s=s: solved(c, k, s), 0.1)[0] for s in ("gini", "entropy")]
-            print(f"| {name} {inputs.size(costs.shape[1:])} | {concept} | {' | '.join(map(duration, times))} |")
+            times = [timed(lambda: solved(costs, concept, select), 0.05)[0] for select in ("gini", "entropy")]
+            row(f"{concept.upper()}, {name} {inputs.size(costs.shape[1:])}", *map(duration, times))
 
 
-def memory(shapes):
-    print("\n### Peak memory of a CCE selection, input included (target: below 3×)\n")
-    print("| Input | Selection | Time | Peak over input |\n|---|---|--:|--:|")
-    for shape in shapes:
-        costs = inputs.opposed(shape)
-        for select in ("gini", "entropy"):
-            tracemalloc.start()
-            seconds = solved(costs, "cce", select).seconds
-            peak = 1 + tracemalloc.get_traced_memory()[1] / costs.nbytes
-            tracemalloc.stop()
-            print(f"| opposed {inputs.size(shape)} | {select} | {duration(seconds)} | {peak:.2f}× |", flush=True)
-
-
-def main(quick: bool = False):
+def main(quick=False):
     shapes = [(30, 30), (20, 20, 20)]
     beside_open_spiel("cce", shapes, 100, 30)
     if not quick:
@@ -78,7 +62,6 @@ def main(quick: bool = False):
         beside_open_spiel("cce", shapes, clarabel=True)
     beside_open_spiel("ce", [(20, 20), (10, 10, 10)] if quick else shapes, clarabel=True)
     families(quick)
-    memory([(100, 100, 100)] if quick else [(3163, 3163), (216, 216, 216)])
 
 
 if __name__ == "__main__":

@@ -1,6 +1,5 @@
-"""How long the command takes from start to exit, beside the imports that it cannot do without (R5 and R6)."""
+"""How long the command takes from start to exit, beside the imports that it cannot do without."""
 
-import contextlib
 import os
 import statistics
 import subprocess
@@ -9,11 +8,12 @@ import tempfile
 import time
 from pathlib import Path
 
-from benchmarks.harness import duration
+from benchmarks.harness import at_most, duration, row, table
+from tests.service.servers import server_process
 
 HANNAN = str(Path(sys.executable).with_name("hannan"))
 EXAMPLES = Path(__file__).parents[1] / "examples"
-GAME, INSTANCE = str(EXAMPLES / "price-war.json"), str(EXAMPLES / "pricing.json")
+GAME, INSTANCE = EXAMPLES / "price-war.json", EXAMPLES / "pricing.json"
 
 
 def seconds(command, environment):
@@ -23,42 +23,45 @@ def seconds(command, environment):
     return time.perf_counter() - start
 
 
-@contextlib.contextmanager
-def server():
-    serve = [HANNAN, "serve", "--listen", "127.0.0.1:0", "--data"]
-    with (
-        tempfile.TemporaryDirectory() as data,
-        subprocess.Popen([*serve, data], stdout=subprocess.PIPE, text=True) as process,
-    ):
-        try:
-            yield process.stdout.readline().split()[-1]
-        finally:
-            process.terminate()
+def warm_runs(environment, address, quick):
+    jobs = [
+        ("solve --server", "numpy, grpc", 2, ["solve", "--server", address], (GAME, INSTANCE)),
+        ("solve --no-check", "numba", 3, ["solve", "--no-check"], (GAME, INSTANCE)),
+        ("solve", "cvxpy, nashpy", None, ["solve"], (GAME,)),
+        ("--help", "click", None, ["--help"], (None,)),
+    ]
+    table("From start to exit", "Command", "Time", "Beside importing", "Time")
+    for name, modules, most, arguments, files in jobs:
+        commands = [[sys.executable, "-c", f"import {modules}"]]
+        commands += [[HANNAN, *arguments, *[str(file)] * bool(file)] for file in files]
+        runs = [[seconds(command, environment) for command in commands] for _ in range(8 if most and not quick else 3)]
+        theirs, *ours = map(statistics.median, zip(*runs[1:], strict=True))
+        for file, own in zip(files, ours, strict=True):
+            row(f"`hannan {name}{f' {file.name}' if file else ''}`", duration(own), modules, duration(theirs))
+        if most:
+            at_most(f"`hannan {name}` on a small file", max(ours) / theirs, most, f"importing {modules}")
+
+
+def first_runs(environment):
+    """Each with no kernel compiled."""
+    for file in (GAME, INSTANCE):
+        with tempfile.TemporaryDirectory() as cache:
+            took = seconds([HANNAN, "solve", "--no-check", file], environment | {"NUMBA_CACHE_DIR": cache})
+        row(f"The first `hannan solve --no-check {file.name}`, which compiles", duration(took))
 
 
 def main(quick=False):
-    with server() as address, tempfile.TemporaryDirectory() as bytecode:
+    start = time.perf_counter()
+    with server_process() as server, tempfile.TemporaryDirectory() as bytecode:
+        listening = time.perf_counter() - start
         # Both sides get cached bytecode, as an installed package has.
         environment = os.environ | {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": bytecode}
-        jobs = [
-            ("`solve --server`, a game (R5)", ["solve", GAME, "--server", address], "numpy, grpc", 2),
-            ("`solve --server`, OPT_LP (R5)", ["solve", INSTANCE, "--server", address], "numpy, grpc", 2),
-            ("`solve --no-check`, a game (R6)", ["solve", GAME, "--no-check"], "numba", 3),
-            ("`solve --no-check`, OPT_LP (R6)", ["solve", INSTANCE, "--no-check"], "numba", 3),
-            ("`--help`", ["--help"], "click", None),
-        ]
+        warm_runs(environment, server.address, quick)
+        table("Once only", "Wait", "Time")
+        row("Until a server listens", duration(listening))
         if not quick:
-            jobs.append(("`solve`, a game, cross-checked", ["solve", GAME], "cvxpy, nashpy", None))
-        print(
-            "\n### Start-up\n\n| Command | Time | Beside importing | Time | Ratio | Target |\n|---|--:|---|--:|--:|---|"
-        )
-        for name, arguments, modules, target in jobs:
-            pair = [HANNAN, *arguments], [sys.executable, "-c", f"import {modules}"]
-            runs = [[seconds(command, environment) for command in pair] for _ in range(4 if quick else 10)]
-            ours, theirs = map(statistics.median, zip(*runs[1:], strict=True))
-            verdict = f"at most {target}×: {'met' if ours <= target * theirs else 'missed'}" if target else ""
-            print(f"| {name} | {duration(ours)} | {modules} | {duration(theirs)} | {ours / theirs:.2f}× | {verdict} |")
+            first_runs(environment)
 
 
 if __name__ == "__main__":
-    main(quick="--quick" in sys.argv)
+    main("--quick" in sys.argv)

@@ -1,0 +1,82 @@
+"""Run the benchmarks, each in a process of its own, and write the performance page."""
+
+import os
+import subprocess
+import sys
+import threading
+import time
+from pathlib import Path
+
+import click
+import psutil
+
+from benchmarks.page import Page, Section
+
+ROOT = Path(__file__).parents[1]
+MODULES = {
+    "dynamics": "Any equilibrium",
+    "selection": "Best and worst equilibria",
+    "spread": "Max-Gini equilibria",
+    "memory": "Memory",
+    "nash": "Zero-sum games",
+    "ranking": "Ranking",
+    "opt_lp": "OPT_LP",
+    "simulation": "Simulation",
+    "learning": "Learning quality",
+    "reading": "Files",
+    "service": "The service",
+    "startup": "Start-up",
+    "grid": "Every feature through every interface",
+}
+_PINNED_BLAS = ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")  # they would keep the baselines off this CPU's best kernels
+_PATIENCE = 400  # seconds for one module
+
+
+def run(module, quick):
+    """A module's section of the page. What it prints is shown as it comes."""
+    environment = {name: value for name, value in os.environ.items() if name not in _PINNED_BLAS}
+    command = [sys.executable, "-X", "utf8", "-m", module, *["--quick"] * quick]
+    with psutil.Popen(command, cwd=ROOT, env=environment, stdout=subprocess.PIPE, encoding="utf-8") as process:
+        watchdog = threading.Timer(_PATIENCE, _kill, [process])
+        watchdog.start()
+        lines = []
+        try:
+            for line in process.stdout:
+                click.echo(line, nl=False)
+                lines.append(line.rstrip("\n"))
+        finally:
+            watchdog.cancel()
+    return Section.printed(lines, process.returncode)
+
+
+def _kill(process):
+    for each in [*process.children(recursive=True), process]:
+        each.kill()
+
+
+@click.command()
+@click.argument("names", nargs=-1, type=click.Choice(list(MODULES)))
+@click.option("--quick", is_flag=True, help="Fewer and smaller inputs. Writes build/performance.md instead.")
+def main(names, quick):
+    """Run these benchmarks, or all, and rewrite their parts of docs/performance.md.
+
+    Exits with 1 if one fails to finish. A missed target is no failure: the page shows it.
+    """
+    path = ROOT / ("build" if quick else "docs") / "performance.md"
+    path.parent.mkdir(exist_ok=True)
+    failed = []
+    for name in names or MODULES:
+        start = time.perf_counter()
+        section = run(f"benchmarks.{name}", quick)
+        page = Page.parsed(path.read_text("utf-8") if path.exists() else "")
+        page.sections[name] = section
+        path.write_text(page.text(MODULES, quick), "utf-8")
+        failed += [name] * section.failed
+        click.echo(f"\n{name} {'FAILED' if section.failed else 'finished'} in {time.perf_counter() - start:.0f} s")
+    click.echo(f"\n{page.summary(MODULES)}\n\nWrote {path.relative_to(ROOT)}")
+    if failed:
+        raise click.ClickException(f"did not finish: {', '.join(failed)}")
+
+
+if __name__ == "__main__":
+    main()
