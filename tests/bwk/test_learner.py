@@ -8,8 +8,10 @@ import numpy as np
 import pytest
 
 from hannan import bwk
-from hannan.bwk import Reason, Receipt, ledger
+from hannan.bwk import Reason, Receipt
 from hannan.errors import InvalidInput
+from hannan.online import docket, snapshots
+from tests.service.samples import assert_same
 
 PRICES = np.arange(1, 21) / 21
 
@@ -148,7 +150,7 @@ def test_an_expired_decision_is_charged_in_full_and_corrected_once():
 
 
 def test_memory_does_not_grow_with_history(monkeypatch):
-    monkeypatch.setattr(ledger, "REMEMBERED", 10)
+    monkeypatch.setattr(docket, "REMEMBERED", 10)
     learner = eager(budget=10**6, horizon=10**6, expires_after=1, clock=(clock := Clock()))
     sizes = []
     for _ in range(2):
@@ -208,6 +210,20 @@ def test_a_loaded_learner_goes_on_exactly_as_the_saved_one(policy, tmp_path):
     assert loaded.observe(last, 0, [0]) == learner.observe(last, 0, [0])
     assert sell(loaded, 300, seed=1) == sell(learner, 300, seed=1)
     assert loaded.snapshot() == learner.snapshot()
+
+
+@pytest.mark.parametrize("policy", bwk.Policy)
+def test_the_accounts_and_estimates_outlast_a_change_in_a_policys_arrays(policy):
+    learner = bwk.Learner(20, [200], 1000, PRICES, policy=policy, clock=Clock())
+    sell(learner, 300, delay=20)
+    header, (settings, memory, *entries) = snapshots.unpack(learner.snapshot())
+    arrays = {name.replace("policy.", "former."): array for name, array in snapshots.unpack_arrays(memory)[1].items()}
+    earlier = snapshots.pack(header, [settings, snapshots.pack_arrays({}, arrays), *entries])
+    loaded = bwk.Learner.restore(earlier, clock=Clock())
+    assert_same(loaded.state(), learner.state(), but=("prices",))
+    sell(loaded, 700, seed=1)
+    assert loaded.state().reward > learner.state().reward
+    assert loaded.state().spent[0] + loaded.state().reserved[0] <= 200
 
 
 def test_a_damaged_or_newer_snapshot_is_refused():

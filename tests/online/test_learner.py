@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from hannan import online
+from hannan import bwk, online
 from hannan.errors import InvalidInput
 
 FULL_INFORMATION = ("mw", "hedge", "optimistic-hedge", "rm", "rm+", "predictive-rm+")
@@ -86,7 +86,25 @@ def test_bad_outcomes_change_nothing():
             learner.observe(decision, **outcome)
     assert (learner.state().rounds, learner.state().pending) == (0, 1)
     learner.observe(decision, [0, 1])
-    for repeat, message in ((decision, "already been observed"), (7, "never made")):
-        with pytest.raises(InvalidInput, match=message):
-            learner.observe(repeat, [0, 1])
+    assert not learner.observe(decision, [1, 0]).counted
+    with pytest.raises(InvalidInput, match="7 is unknown"):
+        learner.observe(7, [0, 1])
     assert learner.state().rounds == 1
+
+
+@pytest.mark.parametrize("algorithm", online.Algorithm)
+def test_a_restored_learner_goes_on_exactly_as_the_saved_one(algorithm):
+    def play(learner, waiting, seed):
+        for costs in np.random.default_rng(seed).uniform(5, 9, (40, 3)):
+            waiting = [*waiting[1:], learner.decide()]
+            learner.observe_batch([(waiting[0], costs[waiting[0].action] if algorithm == "exp3" else costs)])
+        return waiting
+
+    learner = online.Learner(3, algorithm, cost_range=(5, 9), seed=4, clock=lambda: 0)
+    waiting = play(learner, learner.decide_batch(5), 0)
+    restored = online.Learner.restore(learner.snapshot(), clock=lambda: 0)
+    assert play(restored, waiting, 1) == play(learner, waiting, 1)
+    assert restored.state().rounds == 80
+    assert restored.snapshot() == learner.snapshot()
+    with pytest.raises(InvalidInput, match="another kind"):
+        bwk.Learner.restore(learner.snapshot())

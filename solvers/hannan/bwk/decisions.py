@@ -14,6 +14,8 @@ from hannan.core import validate
 from hannan.core.arrays import LARGEST, Floats, Ints, as_floats, read_only
 from hannan.core.memory import require_memory
 from hannan.errors import InvalidInput
+from hannan.online.docket import DEFAULT_EXPIRY, checked_expiry
+from hannan.online.results import Receipt as Receipt
 
 MAX_ARMS = 10_000_000
 MAX_HORIZON = 2**53  # so that rounds are counted exactly in floats
@@ -49,7 +51,7 @@ class LearnerOptions:
         all_or_nothing: ArrayLike = False,
         policy: str | None = None,
         epsilon: float = 0.0,
-        expires_after: float | None = 86_400,
+        expires_after: float | None = DEFAULT_EXPIRY,
         resources: Sequence[str] | None = None,
     ) -> "LearnerOptions":
         names = None
@@ -66,7 +68,7 @@ class LearnerOptions:
             chosen,
             checked_epsilon(epsilon, [chosen]),
             validate.count(seed, "seed"),
-            None if expires_after is None else validate.number(expires_after, "expires_after", positive=True),
+            checked_expiry(expires_after),
             names,
             None if resources is None else validate.names(resources, len(limits), "resources", "budgets"),
         )
@@ -94,21 +96,6 @@ class Decision:
     probability: float | None = None
     reason: Reason | None = None
     issuer: int = field(default=0, compare=False, repr=False)
-
-
-@dataclass(frozen=True)
-class Receipt:
-    """What became of an outcome or a cancellation.
-
-    Attributes:
-        counted: false if the decision had been settled before, so that nothing changed.
-        late: the decision had expired, and this replaced its charge.
-        out_of_bounds: the outcome exceeded what its arm declared. It was recorded in full.
-    """
-
-    counted: bool
-    late: bool = False
-    out_of_bounds: bool = False
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -156,12 +143,12 @@ def checked_reward(value: Any) -> float:
     return float(as_floats(value, "reward", 0))
 
 
-def checked_amounts(value: Any, resources: int, path: str) -> list[float]:
-    """An amount of each resource. With one resource a number will do."""
+def checked_amounts(value: Any, resources: int | None, path: str) -> list[float]:
+    """An amount of each resource. With one resource a number will do. None takes any number of resources."""
     amounts = value.tolist() if isinstance(value, np.ndarray) else value
     amounts = amounts if isinstance(amounts, list | tuple) else [amounts] if np.ndim(amounts) == 0 else list(amounts)
     if not all(type(amount) in _PLAIN and 0 <= amount <= LARGEST for amount in amounts):
         amounts = non_negative(amounts, path, 1)
-    if len(amounts) != resources:
+    if resources is not None and len(amounts) != resources:
         raise InvalidInput(path, f"has {len(amounts)} entries for {resources} budgets")
     return list(map(float, amounts))

@@ -1,41 +1,37 @@
 """`Learner`: a policy that decides round by round inside a program, and never overspends."""
 
 import math
-import os
-import struct
-import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hannan.bwk import snapshots
 from hannan.bwk.decisions import (
     MAX_HORIZON,
     Decision,
     LearnerOptions,
     LearnerState,
     Reason,
-    Receipt,
     checked_amounts,
     checked_reward,
 )
-from hannan.bwk.ledger import Ledger, float_within
+from hannan.bwk.ledger import Ledger, balances, float_within
 from hannan.bwk.live import RESERVED, count_fitting, decide_live, observe_live
 from hannan.bwk.policies.board import SKIP
 from hannan.bwk.policies.step import Player
 from hannan.core import validate
-from hannan.core.files import FilePath, load, save
-from hannan.errors import InvalidInput
-
-Clock = Callable[[], float]
+from hannan.core.arrays import Floats
+from hannan.online.docket import DEFAULT_EXPIRY, Docket, reference
+from hannan.online.live import Clock, LiveLearner
+from hannan.online.results import COUNTED, REPEATED, Receipt
+from hannan.online.snapshots import Header
 
 _SETTINGS = ("horizon", "policy", "epsilon", "seed", "expires_after", "resources")
-_COUNTED, _REPEATED = Receipt(counted=True), Receipt(counted=False)
 
 
-class Learner:
+class Learner(LiveLearner[Decision]):
     """Chooses arms within budgets, and learns from their outcomes. Any number of threads may share one.
 
     The same calls at the same readings of the clock always give the same decisions.
@@ -55,6 +51,8 @@ class Learner:
         clock: gives the time in seconds.
     """
 
+    KIND = "bwk"
+
     def __init__(
         self,
         arms: int | Sequence[str],
@@ -67,7 +65,7 @@ class Learner:
         all_or_nothing: ArrayLike = False,
         policy: str | None = None,
         epsilon: float = 0.0,
-        expires_after: float | None = 86_400,
+        expires_after: float | None = DEFAULT_EXPIRY,
         resources: Sequence[str] | None = None,
         clock: Clock = time.time,
     ) -> None:
@@ -79,9 +77,7 @@ class Learner:
             expires_after=expires_after,
             resources=resources,
         )
-        self._clock = clock
-        self._lock = threading.Lock()
-        self._issuer = int.from_bytes(os.urandom(7)) + 1
+        super().__init__(Docket(len(options.declared.max_reward), options.expires_after), clock)
         self._player = Player(options.policy, options.declared, options.epsilon)
         self._board = self._player.board
         self._ledger = Ledger(options.budgets, self._board.needs)
@@ -94,55 +90,37 @@ class Learner:
     def decide(self) -> Decision:
         """Play a round. An arm's greatest consumption stays reserved until `observe` or `cancel`."""
         with self._lock:
-            now = self._clock()
-            self._expire(now)
+            self._expire(now := self._clock())
+            issuer = self.docket.issuer
             if self._rounds >= self._horizon:
-                return Decision(None, None, self._rounds, None, Reason.HORIZON_REACHED, self._issuer)
+                return Decision(None, None, self._rounds, None, Reason.HORIZON_REACHED, issuer)
             arm, chance = decide_live(self._player.state, self._board, self._ledger.available, self._flows)
             self._rounds += 1
             if arm < 0:
                 reason = Reason.SKIP if arm == SKIP else self._shortage()
-                return Decision(None, None, self._rounds, None, reason, self._issuer)
-            number = self._ledger.reserve(arm, chance, now + (self.options.expires_after or math.inf))
-            return Decision(arm, number, self._rounds, None if math.isnan(chance) else chance, None, self._issuer)
+                return Decision(None, None, self._rounds, None, reason, issuer)
+            self._ledger.reserve(arm)
+            number = self.docket.open(arm, chance, now)
+            return Decision(arm, number, self._rounds, None if math.isnan(chance) else chance, None, issuer)
 
     def observe(self, decision: Decision | int, reward: float, consumption: ArrayLike = ()) -> Receipt:
         """Report the outcome of a decision, or of its id. Only the first report counts."""
-        number = self._id(decision)
+        named = reference(decision)
         reward, amounts = checked_reward(reward), checked_amounts(consumption, len(self._outcome) - 1, "consumption")
         with self._lock:
             self._expire(self._clock())
-            if (found := self._ledger.find(number)) is None:
-                if number in self._ledger.lapsed:
-                    raise InvalidInput("decision", f"{number} was cancelled, so it can have no outcome")
-                return _REPEATED
-            arm, chance = found
-            if number not in self._ledger.pending:
+            if (found := self.docket.find_to_observe(named)) is None:
+                return REPEATED
+            arm, chance, _ = found
+            if late := self.docket.close(named.id):
                 self._count_pending(arm, +1)
             self._outcome[:] = reward, *amounts
             observe_live(self._player.state, self._board, self._flows, arm, chance, self._outcome)
-            late = self._ledger.settle(number, arm, reward, amounts)
+            self._ledger.settle(arm, late, reward, amounts)
             beyond = reward > self.options.declared.max_reward.item(arm)
             beyond = beyond or any(map(float.__gt__, amounts, self._board.needs[arm].tolist()))
             self._out_of_bounds += beyond
-            return Receipt(True, late, beyond) if late or beyond else _COUNTED
-
-    def cancel(self, decision: Decision | int) -> Receipt:
-        """Say that a decision was never acted on. It costs nothing but its round, and teaches nothing."""
-        number = self._id(decision)
-        with self._lock:
-            self._expire(self._clock())
-            if (found := self._ledger.find(number)) is None:
-                return _REPEATED
-            late = self._ledger.cancel(number, found[0])
-            if not late:
-                self._count_pending(found[0], -1)
-            return Receipt(True, late)
-
-    def expire(self) -> list[int]:
-        """Charge the overdue decisions in full, and return their ids. Every other method does this first too."""
-        with self._lock:
-            return self._expire(self._clock())
+            return Receipt(True, late, beyond) if late or beyond else COUNTED
 
     def top_up(self, amounts: ArrayLike) -> None:
         """Add an amount to each budget."""
@@ -164,10 +142,7 @@ class Learner:
         with self._lock:
             self._expire(self._clock())
             ledger, board = self._ledger, self._board
-            budgets, spent, reserved = np.array([ledger.budgets, ledger.spent, ledger.reserved], dtype=float)
-            # The floats keep the exact totals' promise too, although 0.1 + 0.2 > 0.3.
-            while (over := (spent + reserved > budgets) & (ledger.available >= 0) & (reserved > 0)).any():
-                reserved[over] = np.maximum(reserved - np.spacing(budgets) / 2, 0)[over]
+            budgets, spent, reserved = balances(ledger.saved())
             even = budgets * (self._rounds / self._horizon)
             means = board.sums / np.maximum(board.pulls, 1)[:, None] * board.units
             return LearnerState(
@@ -178,8 +153,8 @@ class Learner:
                 budgets=budgets,
                 spent=spent,
                 reserved=reserved,
-                pending=len(ledger.pending),
-                expired=ledger.expired,
+                pending=len(self.docket.pending),
+                expired=self.docket.expired,
                 out_of_bounds=self._out_of_bounds,
                 pace=np.divide(spent, even, out=np.zeros_like(spent), where=even > 0),
                 prices=self._player.prices,
@@ -190,59 +165,36 @@ class Learner:
                 resources=self.options.resources,
             )
 
-    def snapshot(self) -> bytes:
-        """The whole state, pending decisions included, from which `restore` goes on exactly as this learner would."""
+    def _observe_item(self, decision: Decision | int, *outcome: Any) -> Receipt:
+        return self.observe(decision, *outcome)
+
+    def _on_cancel(self, choice: int, late: bool) -> None:
+        self._ledger.settle(choice, late, 0.0, ())
+        if not late:
+            self._count_pending(choice, -1)
+
+    def _on_expiry(self, choice: int) -> None:
+        self._ledger.charge(choice)
+        self._count_pending(choice, -1)
+
+    def _settings(self) -> tuple[Header, dict[str, ArrayLike]]:
         options = self.options
-        settings = {name: getattr(options, name) for name in _SETTINGS}
-        settings |= {"arms": options.arms or len(self._board.pulls), "budgets": options.budgets.tolist()}
-        with self._lock:
-            totals, entries = self._ledger.saved()
-            counts = [self._rounds, self._horizon, self._out_of_bounds, self._issuer, self._board.stream.item()]
-            arrays = *vars(options.declared).values(), self._player.memory, self._flows
-            parts = [array.astype("<f8", copy=False).tobytes() for array in arrays]
-        return snapshots.pack({"options": settings, "ledger": totals, "counts": counts}, [*parts, entries])
+        plain = {name: getattr(options, name) for name in _SETTINGS} | {"arms": options.arms or len(self._board.pulls)}
+        return plain, {"budgets": options.budgets, **vars(options.declared)}
 
-    @classmethod
-    def restore(cls, snapshot: bytes, *, clock: Clock = time.time) -> "Learner":
-        try:
-            header, (*parts, entries) = snapshots.unpack(snapshot)
-            rewards, needs, flags, memory, flows = (np.frombuffer(part, "<f8") for part in parts)
-            needs = needs.reshape(len(rewards), len(header["options"]["budgets"]))
-            self = cls(
-                **header["options"], max_reward=rewards, max_consumption=needs, all_or_nothing=flags, clock=clock
-            )
-            self._rounds, self._horizon, self._out_of_bounds, self._issuer, stream = map(int, header["counts"])
-            self._player.memory[:], self._flows.flat[:], self._board.stream[0] = memory, flows, stream
-            self._ledger.restore(header["ledger"], entries)
-        except InvalidInput:
-            raise
-        except (ValueError, TypeError, LookupError, ArithmeticError, RecursionError, struct.error):
-            raise InvalidInput("snapshot", "is damaged: its parts do not agree") from None
-        return self
+    def _accounts(self) -> Header:
+        counts = {"rounds": self._rounds, "horizon": self._horizon, "out_of_bounds": self._out_of_bounds}
+        return counts | {"stream": self._board.stream.item()} | self._ledger.saved()
 
-    def save(self, path: FilePath) -> None:
-        """Write a snapshot to a file, whole or not at all."""
-        save(path, self.snapshot())
+    def _set_accounts(self, accounts: Header) -> None:
+        counts = (int(accounts[name]) for name in ("rounds", "horizon", "out_of_bounds", "stream"))
+        self._rounds, self._horizon, self._out_of_bounds, self._board.stream[0] = counts
+        self._ledger.restore(accounts)
+        self._revise()
 
-    @classmethod
-    def load(cls, path: FilePath, *, clock: Clock = time.time) -> "Learner":
-        with load(path).located() as source:
-            return cls.restore(source.data, clock=clock)
-
-    def _id(self, decision: Decision | int) -> int:
-        if not isinstance(decision, Decision):
-            return validate.count(decision, "decision", least=1)
-        if decision.issuer not in (0, self._issuer):
-            raise InvalidInput("decision", "is unknown; another learner made it")
-        if decision.id is None or decision.id < 1:
-            raise InvalidInput("decision", "has no arm, so there is nothing to observe or cancel")
-        return decision.id
-
-    def _expire(self, now: float) -> list[int]:
-        expired = self._ledger.expire(now)
-        for _, arm in expired:
-            self._count_pending(arm, -1)
-        return [number for number, _ in expired]
+    def _arrays(self) -> dict[str, Floats]:
+        arrays = [*_named("board", self._board), *_named("policy", self._player.state)]
+        return {"flows": self._flows} | {name: array for name, array in arrays if array.base is self._player.memory}
 
     def _count_pending(self, arm: int, change: int) -> None:
         self._board.pending[arm] += change
@@ -256,3 +208,12 @@ class Learner:
 
     def _revise(self) -> None:
         self._player.set_limits(np.array(self._ledger.budgets, dtype=float), self._horizon)
+
+
+def _named(name: str, value: Any) -> Iterator[tuple[str, Floats]]:
+    """The arrays in nested named tuples, with names such as `policy.beliefs.squares`."""
+    if isinstance(value, np.ndarray):
+        yield name, value
+    else:
+        for field, inner in value._asdict().items():
+            yield from _named(f"{name}.{field}", inner)

@@ -1,23 +1,26 @@
 """One player learning step by step, with the same rules as the dynamics."""
 
-import threading
+import time
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hannan.core import validate
 from hannan.core.arrays import Floats, as_floats, require_all
 from hannan.core.jit import kernel
 from hannan.core.random import subkey, uniform
 from hannan.errors import InvalidInput
 from hannan.online.algorithms import Algorithm
-from hannan.online.options import LearnerOptions
-from hannan.online.results import Decision, State
+from hannan.online.docket import DEFAULT_EXPIRY, Docket, reference
+from hannan.online.live import Clock, LiveLearner
+from hannan.online.options import LearnerOptions, feedback
+from hannan.online.results import COUNTED, REPEATED, Decision, Receipt, State
 from hannan.online.rules import MW, RULES, draw, exp3, softmin, update
+from hannan.online.snapshots import Header
 
 
-class Learner:
+class Learner(LiveLearner[Decision]):
     """A no-regret learner. `exp3` sees only the cost of the action taken; the others see every action's.
 
     Args:
@@ -26,7 +29,11 @@ class Learner:
         horizon: the number of rounds, if known. Without it, and past it, the step size shrinks as the rounds go by.
         cost_range: the least and greatest possible cost.
         seed: fixes the draws.
+        expires_after: the seconds after which a decision with no outcome stops being pending; None for never.
+        clock: gives the time in seconds.
     """
+
+    KIND = "online"
 
     def __init__(
         self,
@@ -36,13 +43,15 @@ class Learner:
         horizon: int | None = None,
         cost_range: Sequence[float] = (0, 1),
         seed: int = 0,
+        expires_after: float | None = DEFAULT_EXPIRY,
+        clock: Clock = time.time,
     ) -> None:
-        self.options = LearnerOptions.checked(actions, algorithm, horizon, cost_range, seed)
+        self.options = LearnerOptions.checked(actions, algorithm, horizon, cost_range, seed, expires_after)
         actions = self.options.actions
-        self._lock = threading.Lock()
+        # With full feedback, an outcome is weighed against the strategy that its action was drawn from.
+        super().__init__(Docket(actions, self.options.expires_after, 0 if self._is_bandit else 8 * actions), clock)
         self._memory, self._strategy = np.zeros(actions), np.full(actions, 1 / actions)
-        self._decisions = self._rounds = 0
-        self._pending: dict[int, tuple[Decision, Floats | None]] = {}  # with the strategy, for full feedback
+        self._rounds = 0
         # Sums over the rounds, of costs scaled to [0, 1].
         self._totals = np.zeros(actions)
         self._paid = self._paid_for_delay = self._steps = 0.0
@@ -56,29 +65,36 @@ class Learner:
     def decide(self) -> Decision:
         """Draw an action. Many decisions may await their outcomes, which may come in any order."""
         with self._lock:
-            action = _draw(self._strategy, self.options.seed, self._decisions)
-            decision = Decision(self._decisions, action, float(self._strategy[action]))
-            self._pending[decision.id] = decision, None if self._is_bandit else self._strategy.copy()
-            self._decisions += 1
-            return decision
+            self._expire(now := self._clock())
+            action = _draw(self._strategy, self.options.seed, self.docket.granted)
+            probability = float(self._strategy[action])
+            announced = b"" if self._is_bandit else self._strategy.astype("<f8", copy=False).tobytes()
+            return Decision(
+                self.docket.open(action, probability, now, announced), action, probability, self.docket.issuer
+            )
 
-    def observe(self, decision: Decision | int, costs: ArrayLike | None = None, *, cost: float | None = None) -> None:
-        """Learn from a decision's outcome: every action's `costs` or, for exp3, the one `cost` paid."""
+    def observe(
+        self, decision: Decision | int, costs: ArrayLike | None = None, *, cost: float | None = None
+    ) -> Receipt:
+        """Learn from a decision's outcome: every action's `costs` or, for exp3, the one `cost` paid.
+
+        Only the first report counts.
+        """
+        named = reference(decision)
         if self._is_bandit != (costs is None) or self._is_bandit == (cost is None):
             wanted = "the one `cost` paid" if self._is_bandit else "every action's `costs` (exp3 needs only one)"
             raise InvalidInput("cost" if self._is_bandit else "costs", f"{self.options.algorithm} learns from {wanted}")
         scaled = self._scaled(cost, "cost", ()) if self._is_bandit else self._scaled(costs, "costs", self._totals.shape)
         with self._lock:
-            made, announced = self._take(decision)
-            if announced is None:
-                self._learn_from_one(made, float(scaled))
+            self._expire(self._clock())
+            if (found := self.docket.find_to_observe(named)) is None:
+                return REPEATED
+            action, probability, announced = found
+            if self._is_bandit:
+                self._learn_from_one(action, probability, float(scaled))
             else:
-                self._learn_from_all(scaled, announced)
-
-    def cancel(self, decision: Decision | int) -> None:
-        """Forget a decision whose outcome will never come."""
-        with self._lock:
-            self._take(decision)
+                self._learn_from_all(scaled, np.frombuffer(announced, "<f8"))
+            return Receipt(True, late=True) if self.docket.close(named.id) else COUNTED
 
     def update(self, costs: ArrayLike) -> None:
         """Learn from every action's cost against `strategy`, with no action drawn."""
@@ -92,6 +108,7 @@ class Learner:
         """The regret so far, beside its bound."""
         algorithm, (low, high) = self.options.algorithm, self.options.cost_range
         with self._lock:
+            self._expire(self._clock())
             rounds, best = max(1, self._rounds), int(self._totals.argmin())
             bound = algorithm.bound(self.options.actions, self._rounds, self._step(rounds), 0, self._steps / rounds)
             return State(
@@ -102,7 +119,8 @@ class Learner:
                 bound=(high - low) * (bound + max(self._paid_for_delay, 0) / rounds),
                 best_action=best,
                 strategy=self._strategy.copy(),
-                pending=len(self._pending),
+                pending=len(self.docket.pending),
+                expired=self.docket.expired,
             )
 
     @property
@@ -118,12 +136,21 @@ class Learner:
         )
         return (costs - low) / (high - low)
 
-    def _take(self, decision: Decision | int) -> tuple[Decision, Floats | None]:
-        number = validate.count(decision.id if isinstance(decision, Decision) else decision, "decision")
-        if number not in self._pending:
-            fault = "has already been observed or cancelled" if number < self._decisions else "was never made"
-            raise InvalidInput("decision", f"{number} {fault}")
-        return self._pending.pop(number)
+    def _observe_item(self, decision: Decision | int, *outcome: Any) -> Receipt:
+        return self.observe(decision, **feedback(*outcome))
+
+    def _settings(self) -> tuple[Header, dict[str, ArrayLike]]:
+        return vars(self.options), {}
+
+    def _accounts(self) -> Header:
+        return {"rounds": self._rounds, "paid": self._paid, "delay": self._paid_for_delay, "steps": self._steps}
+
+    def _set_accounts(self, accounts: Header) -> None:
+        self._rounds = int(accounts["rounds"])
+        self._paid, self._paid_for_delay, self._steps = (float(accounts[name]) for name in ("paid", "delay", "steps"))
+
+    def _arrays(self) -> dict[str, Floats]:
+        return {"memory": self._memory, "strategy": self._strategy, "totals": self._totals}
 
     def _step(self, round_number: int) -> float:
         return self.options.algorithm.step(self.options.actions, max(round_number, self.options.horizon or 0))
@@ -142,10 +169,10 @@ class Learner:
         self._totals += costs
         _update(RULES[self.options.algorithm], *self._count_round(paid), self._memory, self._strategy, costs)
 
-    def _learn_from_one(self, decision: Decision, cost: float) -> None:
-        self._totals[decision.action] += cost / decision.probability
+    def _learn_from_one(self, action: int, probability: float, cost: float) -> None:
+        self._totals[action] += cost / probability
         _, step = self._count_round(cost)
-        _update_bandit(step, self._memory, self._strategy, decision.action, cost, decision.probability)
+        _update_bandit(step, self._memory, self._strategy, action, cost, probability)
 
 
 @kernel

@@ -2,11 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from numbers import Number
+from typing import Any
 
 from hannan.core import validate
 from hannan.core.arrays import as_floats
 from hannan.errors import InvalidInput
 from hannan.online.algorithms import Algorithm
+from hannan.online.docket import DEFAULT_EXPIRY, checked_expiry
 
 MAX_ACTIONS = 10**7
 
@@ -20,6 +23,7 @@ class LearnerOptions:
     horizon: int | None
     cost_range: tuple[float, float]
     seed: int
+    expires_after: float | None
 
     @classmethod
     def checked(
@@ -29,6 +33,7 @@ class LearnerOptions:
         horizon: int | None = None,
         cost_range: Sequence[float] = (0, 1),
         seed: int = 0,
+        expires_after: float | None = DEFAULT_EXPIRY,
     ) -> "LearnerOptions":
         ends = as_floats(cost_range, "cost_range", ndim=1).tolist()
         if len(ends) != 2 or ends[0] >= ends[1]:
@@ -39,4 +44,12 @@ class LearnerOptions:
             None if horizon is None else validate.count(horizon, "horizon", least=1),
             (ends[0], ends[1]),
             validate.count(seed, "seed"),
+            checked_expiry(expires_after),
         )
+
+
+def feedback(value: Any, *extra: object) -> dict[str, Any]:
+    """A batch item's outcome as a keyword of `observe`: a number is the `cost` paid, and a list all the `costs`."""
+    if extra:
+        raise InvalidInput("outcome", "must be a decision and its cost or costs, and nothing more")
+    return {"cost" if isinstance(value, Number) else "costs": value}
