@@ -7,11 +7,12 @@ import pytest
 from scipy import optimize, stats
 
 from hannan import bwk
-from hannan.bwk import scenarios, simulation
+from hannan.bwk import scenarios
 from hannan.bwk.policies.program import maximise, scratch_size
 from hannan.bwk.policies.thompson import beta
 from hannan.bwk.runs import Stage, play_block
 from hannan.bwk.simulation_options import SimulateOptions
+from hannan.core import mapping
 from hannan.core.jit import kernel
 from hannan.errors import Cancelled, InvalidInput
 
@@ -98,14 +99,14 @@ def test_draws_keep_each_outcome_whole_and_are_shared_between_policies():
 def test_a_seed_gives_the_same_result_on_any_number_of_workers(monkeypatch):
     results = []
     for workers in (1, 3):
-        monkeypatch.setattr(simulation, "CORES", workers)
+        monkeypatch.setattr(mapping, "CORES", workers)
         results.append(bwk.simulate(pricing(), ["paced-lagrange", "thompson"], runs=40, seed=7))
     for one, other in zip(*(result.performances for result in results), strict=True):
         assert one.rewards.tolist() == other.rewards.tolist()
         assert one.spent.tolist() == other.spent.tolist()
     assert bwk.simulate(pricing(), runs=40, seed=8).rewards.tolist() != results[0].rewards.tolist()
 
-    job = Stage.of(pricing()), bwk.Policy.THOMPSON, SimulateOptions.checked(seed=7), range(5, 9)
+    job = Stage.of(pricing()), SimulateOptions.checked(seed=7), (bwk.Policy.THOMPSON, range(5, 9))
     assert play_block(*pickle.loads(pickle.dumps(job))).rewards.tolist() == results[0]["thompson"].rewards[5:9].tolist()
 
 
@@ -155,8 +156,9 @@ def test_progress_is_reported_and_a_cancel_stops_every_thread():
     cancel, reports = threading.Event(), []
 
     def watch(progress):
-        reports.append(progress)
-        cancel.set()
+        if progress.done:
+            reports.append(progress)
+            cancel.set()
 
     with pytest.raises(Cancelled):
         bwk.simulate(pricing(10**11, 10**12), runs=4, progress=watch, cancel=cancel)

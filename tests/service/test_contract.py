@@ -1,6 +1,5 @@
 """One suite for the library and both clients: the same options give the same results and the same errors."""
 
-import pickle
 import threading
 
 import numpy as np
@@ -8,9 +7,7 @@ import pytest
 
 from hannan import bwk, games
 from hannan.batch.problems import BUNDLE_PROBLEMS
-from hannan.batch.solving import solve_bundle
 from hannan.errors import Cancelled, InvalidInput, TooLarge
-from hannan.games.options import SolveOptions
 from tests.service.samples import (
     AUCTION,
     CHICKEN,
@@ -138,14 +135,6 @@ def test_a_batch_of_several_bundles_keeps_its_order(api):
     assert [result.values[0] for result in results] == pytest.approx(range(count), abs=1e-5)
     assert {report.total for report in reports} == {count}
     assert [report.done for report in reports] == sorted(report.done for report in reports)
-
-
-def test_a_bundle_can_be_solved_elsewhere():
-    sent = (solve_bundle, [CHICKEN, PENNIES, PRICES], SolveOptions.checked("nash"))
-    function, *arguments = pickle.loads(pickle.dumps(sent))
-    solved = pickle.loads(pickle.dumps(function(*arguments)))
-    assert [type(solution) for solution in solved] == [InvalidInput, games.Result, bwk.Result]
-    assert_same(solved[1:], [games.solve(PENNIES, "nash"), bwk.solve(PRICES)])
 
 
 def test_large_arrays_go_both_ways(remote, library):

@@ -26,17 +26,18 @@ def as_problems(problems: object) -> list[Problem | HannanError]:
     ]
 
 
-def bundles(problems: Sequence[Problem]) -> Iterator[Sequence[Problem]]:
+def bundles(problems: Sequence[Problem], at_least: int = 1) -> Iterator[Sequence[Problem]]:
     """Runs of problems: long enough to be worth sending somewhere, and small enough to hold there."""
+    longest = max(1, min(BUNDLE_PROBLEMS, len(problems) // at_least))
     start = size = 0
     for end, problem in enumerate(problems, 1):
-        size += _size(problem)
-        if end - start == BUNDLE_PROBLEMS or size >= BUNDLE_BYTES or end == len(problems):
+        size += size_of(problem)
+        if end - start == longest or size >= BUNDLE_BYTES or end == len(problems):
             yield problems[start:end]
             start, size = end, 0
 
 
-def _size(problem: Problem) -> int:
+def size_of(problem: Problem) -> int:
     """Roughly the bytes of its numbers or, for a compact game, of its answer."""
     if isinstance(problem, Instance):
         return problem.rewards.nbytes + problem.consumption.nbytes

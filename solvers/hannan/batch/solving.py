@@ -1,16 +1,24 @@
 """`batch.solve`: solve each problem as it would be solved alone, and keep going after one that fails."""
 
+import functools
+import itertools
 import threading
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from hannan import bwk, games
-from hannan.batch.problems import Problem, as_problems, in_place
+from hannan.batch.problems import Problem, as_problems, bundles, in_place, size_of
 from hannan.core.driver import Driver, OnProgress
+from hannan.core.mapping import checked_scheduler, map_parts
+from hannan.core.threads import CORES
 from hannan.errors import Cancelled, HannanError
 from hannan.games.options import SolveOptions
 
 Solution = games.Result | bwk.Result | HannanError
+
+_BUNDLES_A_CORE = 16  # so that the cores finish together, although problems differ
+_CLUSTER_BUNDLES = 256
+_SMALL_BYTES = 2**22  # a problem past this spends its time in kernels, and is not worth copying to a process
 
 
 def solve(
@@ -24,6 +32,7 @@ def solve(
     time_limit: float | None = None,
     seed: int = 0,
     check: bool = False,
+    scheduler: str | None = None,
     progress: OnProgress | None = None,
     cancel: threading.Event | None = None,
 ) -> list[Solution]:
@@ -31,16 +40,22 @@ def solve(
 
     The options are those of `games.solve`, and hold for each problem apart; `concept` and `select` are for the games.
     A bad option raises at once. An item that is itself an error, as for a file that could not be read, stays in place.
+    The problems are shared among this machine's cores or, given the address of its `scheduler`, a Dask cluster's.
     """
     checked = SolveOptions.checked(concept, select, algorithm, tolerance, rounds, time_limit, seed, check)
-    items = as_problems(problems)
+    scheduler, items = checked_scheduler(scheduler), as_problems(problems)
     valid = [item for item in items if not isinstance(item, HannanError)]
-    return in_place(items, solve_bundle(valid, checked, progress, cancel))
+    parts = list(bundles(valid, _CLUSTER_BUNDLES if scheduler else _BUNDLES_A_CORE * CORES))
+    # Cross-checks have processes of their own, and take longer than the solves.
+    holds_gil = not checked.check and all(size_of(problem) <= _SMALL_BYTES for problem in valid)
+    work, driver = functools.partial(solve_bundle, checked), Driver(None, progress, cancel)
+    solved = map_parts(work, parts, [*map(len, parts)], driver, "batch", scheduler, holds_gil)
+    return in_place(items, itertools.chain.from_iterable(solved))
 
 
 def solve_bundle(
-    problems: Sequence[Problem],
     options: SolveOptions,
+    problems: Sequence[Problem],
     progress: OnProgress | None = None,
     cancel: threading.Event | None = None,
 ) -> list[Solution]:

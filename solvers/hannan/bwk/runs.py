@@ -1,7 +1,7 @@
 """A block of simulated runs: a pure function of plain data, which any thread or machine can compute."""
 
 import math
-from collections.abc import Callable
+import threading
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -12,7 +12,7 @@ from hannan.bwk.policies.board import SKIP, Board
 from hannan.bwk.policies.step import Player, State, decide, fit, observe
 from hannan.bwk.simulation_options import Policy, SimulateOptions
 from hannan.core.arrays import Floats, Ints, read_only, require_all
-from hannan.core.driver import Driver, Slice
+from hannan.core.driver import Driver, OnProgress, Slice
 from hannan.core.jit import inlined, kernel, subroutine
 from hannan.core.random import subkey, uniform
 
@@ -115,12 +115,13 @@ def _new_player(stage: Stage, contender: Policy | Mix, options: SimulateOptions)
 
 def play_block(
     stage: Stage,
-    contender: Policy | Mix,
     options: SimulateOptions,
-    runs: range,
-    watch: Callable[[int], object] | None = None,
+    part: tuple[Policy | Mix, range],
+    progress: OnProgress | None = None,
+    cancel: threading.Event | None = None,
 ) -> Tally:
-    """Play these runs. Every few milliseconds `watch` gets the rounds done since its last call, and may raise."""
+    """Play these runs with this contender. Progress counts rounds."""
+    (contender, runs), done = part, 0
     player = _new_player(stage, contender, options)
     needs, d, checkpoints = player.board.needs, len(stage.budgets), stage.checkpoints
     block = _Block(
@@ -143,12 +144,11 @@ def play_block(
     tally = Tally(np.zeros(len(runs)), stops, np.zeros(d), curve, np.zeros((len(curve), 2)), *np.empty((3, 0)))
 
     def advance(rounds: int) -> Slice:
-        done = _play(player.state, player.board, block, tally, options.seed, runs.start, rounds)
-        if watch is not None:
-            watch(done)
-        return Slice(0, None, bool(block.cursor[_RUN] == len(runs)))
+        nonlocal done
+        done += _play(player.state, player.board, block, tally, options.seed, runs.start, rounds)
+        return Slice(done, None, bool(block.cursor[_RUN] == len(runs)))
 
-    Driver().run("simulating", advance, first=2**20 // (needs.size + len(needs) + 64))
+    Driver(None, progress, cancel).run("simulating", advance, first=2**20 // (needs.size + len(needs) + 64))
     player.memory[:] = block.totals
     pulls = np.zeros(len(stage.declared.max_reward))
     pulls[block.arms] = player.board.pulls

@@ -1,5 +1,6 @@
 """`simulate`: run policies on the same random draws, beside two players that know the means."""
 
+import functools
 import math
 import threading
 from collections.abc import Sequence
@@ -13,9 +14,8 @@ from hannan.bwk.simulation_results import AveragePlay, Performance, Simulation
 from hannan.bwk.solving import solve
 from hannan.core.arrays import Floats
 from hannan.core.driver import Driver, OnProgress
+from hannan.core.mapping import checked_scheduler, map_parts
 from hannan.core.memory import require_memory
-from hannan.core.threads import CORES, thread_map
-from hannan.errors import Cancelled
 
 MAX_BLOCKS = 64
 _LEAST_BLOCK = 2**15  # rounds, which outweigh setting a block up
@@ -28,6 +28,7 @@ def simulate(
     seed: int = 0,
     *,
     epsilon: float = 0.0,
+    scheduler: str | None = None,
     progress: OnProgress | None = None,
     cancel: threading.Event | None = None,
 ) -> Simulation:
@@ -38,11 +39,12 @@ def simulate(
         runs: how many times each policy plays. Run k has the same draws for all of them.
         seed: fixes every random choice, on any number of cores.
         epsilon: the share of each budget that "ucb" holds back.
-        progress: called with a Progress up to twenty times a second, from one thread at a time.
+        scheduler: the address of a Dask scheduler, whose cluster then plays the runs.
+        progress: called with a Progress up to twenty times a second.
         cancel: setting it from another thread raises Cancelled in this one.
     """
     options = SimulateOptions.checked(policy, runs, seed, epsilon)
-    driver = Driver(None, progress, cancel)
+    scheduler, driver = checked_scheduler(scheduler), Driver(None, progress, cancel)
     stage = Stage.of(require_instance(instance))
     optimum = solve(instance, cancel=cancel)
     best_arm = _best_arm(instance, stage)
@@ -52,7 +54,7 @@ def simulate(
         Mix("best-fixed-arm", np.array([best_arm]), np.ones(1)),
         Mix("lp-policy", support, optimum.distribution[support]),
     ]
-    tallies = _play_all(stage, contenders, options, driver)
+    tallies = _play_all(stage, contenders, options, driver, scheduler)
     *policies, best_fixed_arm, lp_policy = (
         _performance(instance, stage, contender, options, tally, optimum.upper)
         for contender, tally in zip(contenders, tallies, strict=True)
@@ -84,41 +86,17 @@ def _best_arm(instance: Instance, stage: Stage) -> int:
     return int(np.argmax(instance.rewards * lasts * fits))
 
 
-def _play_all(stage: Stage, contenders: list[Policy | Mix], options: SimulateOptions, driver: Driver) -> list[Tally]:
+def _play_all(
+    stage: Stage, contenders: list[Policy | Mix], options: SimulateOptions, driver: Driver, scheduler: str | None
+) -> list[Tally]:
     # The blocks don't depend on the number of workers, so neither does the order of any sum.
     size = max(math.ceil(options.runs / MAX_BLOCKS), math.ceil(_LEAST_BLOCK / stage.horizon))
     blocks = [range(start, min(start + size, options.runs)) for start in range(0, options.runs, size)]
     require_memory(32 * options.runs * len(contenders), "runs", "their results")
-    total = min(options.runs * stage.horizon * len(contenders), 2**63 - 1)
-    lock, abandoned, done = threading.Lock(), threading.Event(), 0
-
-    def watch(rounds: int) -> None:
-        nonlocal done
-        if abandoned.is_set():
-            raise _Abandoned
-        with lock:
-            done = min(done + rounds, total)
-            driver.proceed("simulating", done, total)
-
-    def play(job: tuple[Policy | Mix, range]) -> Tally | None:
-        try:
-            return play_block(stage, job[0], options, job[1], watch)
-        except _Abandoned:
-            return None
-        except BaseException:
-            abandoned.set()
-            raise
-
-    try:
-        tallies = thread_map(play, [(contender, block) for contender in contenders for block in blocks], CORES)
-    finally:
-        abandoned.set()
-    finished = [tally for tally in tallies if tally is not None]
-    return [_merged(finished[start : start + len(blocks)]) for start in range(0, len(finished), len(blocks))]
-
-
-class _Abandoned(Cancelled):
-    """Another thread has failed, and will say why."""
+    parts = [(contender, block) for contender in contenders for block in blocks]
+    rounds = [len(block) * stage.horizon for _, block in parts]
+    tallies = map_parts(functools.partial(play_block, stage, options), parts, rounds, driver, "simulating", scheduler)
+    return [_merged(tallies[start : start + len(blocks)]) for start in range(0, len(tallies), len(blocks))]
 
 
 def _merged(tallies: list[Tally]) -> Tally:

@@ -5,14 +5,15 @@ whole matches instead would never doubt the winner of a pair that met once. As t
 resample's equilibrium is almost surely unique, and so it is the maximum-entropy one.
 """
 
+import threading
 from dataclasses import dataclass
 
 import numpy as np
 
 from hannan.core.arrays import Floats, Ints
-from hannan.core.driver import Driver, Slice
+from hannan.core.driver import Driver, OnProgress
+from hannan.core.mapping import map_parts
 from hannan.core.memory import require_memory
-from hannan.core.threads import CORES, thread_map
 from hannan.games.minimax.search import find_saddle
 from hannan.games.nash import Matrix
 from hannan.games.options import RELATIVE_TOLERANCE, Limits
@@ -21,6 +22,7 @@ from hannan.ranking.filling import PairFill
 
 _PRIOR = 0.5  # Jeffreys's
 _BLOCK_CELLS = 2**20
+_MOST_BLOCKS = 2**16
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,30 +48,25 @@ class Resampler:
         table[first, second] = (wins - losses) / (2 * (wins + losses + ties))
         return self.fill(table - table.T)
 
-    def block(self, indices: range) -> Floats:
+    def block(
+        self, indices: range, progress: OnProgress | None = None, cancel: threading.Event | None = None
+    ) -> Floats:
         """The ratings and the weights of these resamples, in an array of shape (resamples, 2, agents)."""
         outcomes = np.empty((len(indices), 2, len(self.fill.observed)))
-        for outcome, index in zip(outcomes, indices, strict=True):
+        driver = Driver(None, progress, cancel)
+        for done, index in enumerate(indices):
+            driver.proceed("bootstrap", done)
             game = Matrix(-self.advantages(index), 1.0)
-            saddle = find_saddle(game, RELATIVE_TOLERANCE / 100, Limits(), Driver())
-            outcome[:] = game.column_payoffs(saddle.x), saddle.x
+            saddle = find_saddle(game, RELATIVE_TOLERANCE / 100, Limits(), Driver(cancel=cancel))
+            outcomes[done] = game.column_payoffs(saddle.x), saddle.x
         return outcomes
 
 
-def resample(resampler: Resampler, count: int, driver: Driver) -> Floats:
+def resample(resampler: Resampler, count: int, driver: Driver, scheduler: str | None = None) -> Floats:
     """The first `count` resamples as `Resampler.block` gives them, or as many as time allows."""
     agents = len(resampler.fill.observed)
     require_memory(48 * count * agents, "resamples", f"{count:,} resamples of {agents:,} agents")
-    size = max(1, min(16, _BLOCK_CELLS // agents**2))
-    blocks: list[Floats] = []
-    done = 0
-
-    def advance(steps: int) -> Slice:
-        nonlocal done
-        indices = range(done, min(done + steps * size * CORES, count))
-        blocks.extend(thread_map(resampler.block, [indices[i : i + size] for i in range(0, len(indices), size)]))
-        done = indices.stop
-        return Slice(done, None, done == count)
-
-    driver.run("bootstrap", advance, count)
-    return np.concatenate(blocks)
+    size = max(1, min(16, _BLOCK_CELLS // agents**2), count // _MOST_BLOCKS)
+    parts = [range(start, min(start + size, count)) for start in range(0, count, size)]
+    blocks = map_parts(resampler.block, parts, [*map(len, parts)], driver, "bootstrap", scheduler)
+    return np.concatenate([np.empty((0, 2, agents)), *blocks])

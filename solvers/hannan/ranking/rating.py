@@ -9,6 +9,7 @@ import numpy as np
 from hannan.core.arrays import Floats
 from hannan.core.driver import Driver, OnProgress
 from hannan.core.files import FilePath
+from hannan.core.mapping import checked_scheduler
 from hannan.games.model import from_payoffs
 from hannan.games.options import RELATIVE_TOLERANCE, Select, SolveOptions
 from hannan.games.results import Objective
@@ -36,6 +37,7 @@ def rank(
     seed: int = 0,
     tolerance: float | None = None,
     time_limit: float | None = None,
+    scheduler: str | None = None,
     progress: OnProgress | None = None,
     cancel: threading.Event | None = None,
     **layout: Unpack[Layout],
@@ -49,15 +51,16 @@ def rank(
         seed: fixes the resamples.
         tolerance: the largest gap to accept. By default it is a millionth of the ordinary difference between results.
         time_limit: after this many seconds, return the best answer and the resamples so far.
+        scheduler: the address of a Dask scheduler, whose cluster then computes the resamples.
         progress: called with a Progress up to twenty times a second.
         cancel: setting it from another thread raises Cancelled in this one.
     """
     options = RankOptions.checked(task_scale, resamples, confidence, seed, tolerance, time_limit)
-    results = as_results(results, layout)
+    scheduler, results = checked_scheduler(scheduler), as_results(results, layout)
     driver = Driver(options.time_limit, progress, cancel)
     if isinstance(results, MatchLog):
         tally = Tally.of(results)
-        return _with_chance(_rate(match_contest(results, tally), options, driver), tally, options, driver)
+        return _with_chance(_rate(match_contest(results, tally), options, driver), tally, options, driver, scheduler)
     contest = pair_contest(results) if isinstance(results, PairTable) else task_contest(results, options.task_scale)
     return _rate(contest, options, driver)
 
@@ -118,16 +121,19 @@ def _task(game: Floats, tolerance: float | None, driver: Driver) -> Task:
     return dataclasses.replace(task, units=units, tolerances=units.tolerances(tolerance))
 
 
-def _with_chance(ranking: Ranking, tally: Tally, options: RankOptions, driver: Driver) -> Ranking:
+def _with_chance(
+    ranking: Ranking, tally: Tally, options: RankOptions, driver: Driver, scheduler: str | None
+) -> Ranking:
     """A log's ranking with its counts of matches, its intervals, and notes on what chance may have decided."""
     played = ranking.observed.sum(axis=1)
     standings = [dataclasses.replace(s, matches=int(n)) for s, n in zip(ranking.ranking, played, strict=True)]
     done = 0
     if options.resamples and driver.remaining > 0:
-        outcomes = resample(Resampler.of(tally, options.seed), options.resamples, driver)
+        outcomes = resample(Resampler.of(tally, options.seed), options.resamples, driver, scheduler)
+        done = len(outcomes)
+    if done:
         position = {name: i for i, name in enumerate(tally.agents)}
         standings = _with_intervals(standings, outcomes[:, :, [position[s.name] for s in standings]], options)
-        done = len(outcomes)
     notes = _doubts(standings, ranking.observed, options.confidence)
     if done < options.resamples:
         notes.append(f"Time ran out after {done:,} of {options.resamples:,} resamples.")
