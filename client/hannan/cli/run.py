@@ -19,9 +19,9 @@ from hannan.core.checks import Check, Verdict
 from hannan.core.documents import Document, format_json
 from hannan.core.driver import Status
 from hannan.core.files import format_of, save
-from hannan.errors import InvalidInput
+from hannan.errors import HannanError, InvalidInput
 from hannan.views.blocks import Block
-from hannan.views.text import printable_json
+from hannan.views.text import printable, printable_json
 
 
 @dataclass(frozen=True)
@@ -29,6 +29,7 @@ class Run:
     server: str | None
     as_json: bool
     out: str | None
+    report: str | None = None
 
     def compute(self, method: str, *arguments: object, **options: object) -> Any:
         """Call a method of the client, or its like in this process, with the options that the user gave."""
@@ -36,8 +37,20 @@ class Run:
             watch = {} if method == "verify" else {"progress": progress}
             return getattr(worker, method)(*arguments, **given(options | watch))
 
-    def finish(self, view: Iterable[Block], document: Callable[[], Document], code: Exit = Exit.DONE) -> NoReturn:
-        """Show the answer as asked, and exit. Only the forms that are wanted get built."""
+    def finish(
+        self,
+        view: Iterable[Block],
+        document: Callable[[], Document],
+        code: Exit = Exit.DONE,
+        *,
+        subject: Any = None,
+        game: Any = None,
+    ) -> NoReturn:
+        """Show the answer as asked, and exit. Only the forms that are wanted get built.
+
+        A report is about `subject`, and has more plots given the `game` that was solved.
+        """
+        view = list(view) if self.report else view
         data = printable_json(format_json(document())) if self.as_json or self.out else b""
         try:
             if self.out and self.out != "-":
@@ -48,7 +61,29 @@ class Run:
                 click.echo(data, nl=False)
             else:
                 show(view)
+        if self.report and not self._write_report(self.report, view, subject, game):
+            code = code or Exit.COULD_NOT_RUN
         click.get_current_context().exit(code)
+
+    def _write_report(self, path: str, view: Iterable[Block], subject: Any, game: Any) -> bool:
+        """This comes last, so that whatever happens to it the answer is already out."""
+        try:
+            from hannan.report.pages import page
+
+            with backend(self.server) as worker:
+                data = page(subject, view, game, worker).encode()
+            with tidy_interrupt():
+                save(path, data)
+        except Exception as error:
+            cause = str(error) if isinstance(error, HannanError) else repr(error)
+            click.echo(f"Error: the answer stands, but the report was not written: {printable(cause)}", err=True)
+            return False
+        click.echo(f"Wrote {printable(path)}", err=True)
+        return True
+
+
+# For a command under `computing` that gives `Run.finish` a subject.
+reporting = click.option("--report", type=Output(), metavar="FILE.html", help="Write a page with plots too.")
 
 
 def computing(command: Callable[..., None]) -> Callable[..., None]:
@@ -61,9 +96,12 @@ def computing(command: Callable[..., None]) -> Callable[..., None]:
     )
     @functools.wraps(command)
     def with_run(server: str | None, as_json: bool, out: str | None, **options: Any) -> None:
+        report = options.pop("report", None)
         if out is not None:
             _check_out(out)
-        command(Run(server, as_json, out), **options)
+        if report is not None:
+            _check_report(report, out)
+        command(Run(server, as_json, out, report), **options)
 
     return with_run
 
@@ -77,10 +115,24 @@ def exit_code(status: Status, checks: Iterable[Check] = (), ran_as_asked: bool =
 def _check_out(out: str) -> None:
     if format_of(out) not in (None, "json"):
         raise InvalidInput("out", f"an answer is saved as JSON, so the name cannot end in .{format_of(out)}")
+    _spare_inputs("out", out)
+
+
+def _check_report(report: str, out: str | None) -> None:
+    if report == "-":
+        raise InvalidInput("report", "needs the name of a file, since standard output has the answer")
+    if format_of(report):  # most likely the name was forgotten, and this is the input
+        raise InvalidInput("report", f"is a page of HTML, so the name cannot end in .{format_of(report)}")
+    if out is not None and Path(out).resolve() == Path(report).resolve():
+        raise InvalidInput("report", "is the same file as --out")
+    _spare_inputs("report", report)
+
+
+def _spare_inputs(option: str, path: str) -> None:
     context = click.get_current_context()
     for param in context.command.params:
         source = context.params.get(param.name or "")
-        if isinstance(param.type, click.Path) and param.name != "out" and source and "-" not in (source, out):
+        if type(param.type) is click.Path and source and "-" not in (source, path):
             with contextlib.suppress(OSError):
-                if Path(out).samefile(source):
-                    raise InvalidInput("out", f"would overwrite the input, {source}")
+                if Path(path).samefile(source):
+                    raise InvalidInput(option, f"would overwrite the input, {source}")

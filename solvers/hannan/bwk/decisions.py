@@ -12,6 +12,7 @@ from hannan.bwk.model import Declared, non_negative
 from hannan.bwk.simulation_options import DEFAULT_POLICY, Policy, checked_epsilon
 from hannan.core import validate
 from hannan.core.arrays import LARGEST, Floats, Ints, as_floats, read_only
+from hannan.core.display import Reported
 from hannan.core.memory import require_memory
 from hannan.errors import InvalidInput
 from hannan.online.docket import DEFAULT_EXPIRY, checked_expiry
@@ -98,8 +99,8 @@ class Decision:
     issuer: int = field(default=0, compare=False, repr=False)
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
-class LearnerState:
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class LearnerState(Reported):
     """A learner's accounts and estimates.
 
     Attributes:
@@ -112,6 +113,8 @@ class LearnerState:
         prices: the reward that the policy takes one more unit of each budget to be worth.
         pulls: the outcomes seen of each arm. Their means are `mean_rewards` and `mean_consumption`, 0 before any.
     """
+
+    BRIEF = "rounds", "reward", "spent", "reserved", "budgets"
 
     policy: Policy
     rounds: int

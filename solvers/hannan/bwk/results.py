@@ -4,12 +4,13 @@ from dataclasses import dataclass, field
 
 from hannan.core.arrays import Floats
 from hannan.core.checks import Check
+from hannan.core.display import Reported
 from hannan.core.driver import Status
 from hannan.games.results import Trace
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
-class Result:
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Result(Reported):
     """OPT_LP, the greatest expected total reward within the budgets, between two certified bounds.
 
     Attributes:
@@ -24,6 +25,8 @@ class Result:
         finish: the step that finished the dynamics, such as "lp", if one did.
         arms: the arms' names, if the instance has them. Likewise `resources`.
     """
+
+    BRIEF = "status", "lower", "upper", "distribution", "prices"
 
     status: Status
     lower: float

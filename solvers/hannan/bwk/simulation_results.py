@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from hannan.core.arrays import Floats, Ints
+from hannan.core.display import Displayed, Reported
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,8 +24,8 @@ class AveragePlay:
     resource_gap: float
 
 
-@dataclass(frozen=True, eq=False)
-class Performance:
+@dataclass(frozen=True, eq=False, repr=False)
+class Performance(Displayed):
     """How one policy did.
 
     Attributes:
@@ -41,6 +42,8 @@ class Performance:
         pulls: the mean number of pulls of each arm.
         average_play: for `lagrange` only.
     """
+
+    BRIEF = "policy", "mean", "share"
 
     policy: str
     rewards: Floats
@@ -66,13 +69,15 @@ class Performance:
         return float(np.percentile(self.rewards, 5))
 
 
-@dataclass(frozen=True, eq=False)
-class Simulation:
+@dataclass(frozen=True, eq=False, repr=False)
+class Simulation(Reported):
     """Several policies' runs on the same random draws. `simulation["ucb"]` is one policy's Performance.
 
     Two players that know the means stand beside the `policies`: `best_fixed_arm` always pulls arm `best_arm`, and
     `lp_policy` draws each arm from `lp_distribution`, which solves the linear relaxation with the duals `prices`.
     """
+
+    BRIEF = "opt_lp", "policies"
 
     policies: tuple[Performance, ...]
     best_fixed_arm: Performance
@@ -99,6 +104,10 @@ class Simulation:
     def performances(self) -> tuple[Performance, ...]:
         """The policies, and then the two players that know the means."""
         return (*self.policies, self.best_fixed_arm, self.lp_policy)
+
+    def regret_by_round(self, performance: Performance) -> Floats:
+        """At each checkpoint, how far the mean reward is behind OPT_LP earned at an even pace."""
+        return self.opt_lp * (self.checkpoints / self.horizon) - performance.earned
 
     def __getitem__(self, policy: str) -> Performance:
         return {performance.policy: performance for performance in self.performances}[policy]

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from hannan.core import validate
 from hannan.core.arrays import Floats, as_floats
 from hannan.core.checks import Check
+from hannan.core.display import Reported
 from hannan.core.driver import Status
 from hannan.errors import InvalidInput
 from hannan.games.model import Outline
@@ -49,8 +50,8 @@ class BoundsOptions:
         return options
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
-class Bounds:
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Bounds(Reported):
     """The least and greatest mean of a quantity over equilibria, in the user's units and sense.
 
     Attributes:
@@ -62,6 +63,8 @@ class Bounds:
             equilibrium and `optimum`. None unless both are positive.
         status: "converged" only if both ends are.
     """
+
+    BRIEF = "status", "quantity", "lowest", "highest"
 
     outline: Outline
     quantity: str

@@ -7,20 +7,23 @@ import numpy as np
 
 from hannan.core.arrays import Floats, Ints
 from hannan.core.checks import Check
+from hannan.core.display import Displayed, Reported
 from hannan.core.driver import Status
 from hannan.games.distributions import Distribution
 from hannan.games.model import Outline
 from hannan.games.options import Concept, Select
 
 
-@dataclass(frozen=True, eq=False)
-class Certificate:
+@dataclass(frozen=True, eq=False, repr=False)
+class Certificate(Displayed):
     """How far a distribution is from equilibrium, with one entry a player in each array.
 
     A player expects `values`, and could gain `gains` (never below 0) by its best deviation. For a CCE or a Nash
     equilibrium that is to play `deviations` always. For a CE it is to replace each recommendation as it likes, and the
     most profitable replacement plays `deviations` when told `recommendations`.
     """
+
+    BRIEF = "is_equilibrium", "concept", "gap", "values"
 
     concept: Concept
     values: Floats
@@ -92,8 +95,8 @@ class Finding:
         return self.certificate.is_equilibrium and (self.objective is None or self.objective.is_optimal)
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
-class Result(Finding):
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Result(Reported, Finding):
     """An equilibrium with its certificate.
 
     Attributes:
@@ -107,6 +110,8 @@ class Result(Finding):
         statistics: a compact family's own figures, such as each resource's load.
         nash_equilibria: those that nashpy found while cross-checking, each a pair of strategies.
     """
+
+    BRIEF = "status", "concept", "gap", "values"
 
     outline: Outline
     select: Select

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 from hannan.core.arrays import Floats
+from hannan.core.display import Reported
 from hannan.errors import InvalidInput
 from hannan.online.algorithms import Algorithm
 
@@ -39,8 +40,8 @@ class Receipt:
 COUNTED, REPEATED = Receipt(counted=True), Receipt(counted=False)
 
 
-@dataclass(frozen=True, eq=False)
-class State:
+@dataclass(frozen=True, eq=False, repr=False)
+class State(Reported):
     """A learner's record over the `rounds` that it has observed.
 
     Attributes:
@@ -52,6 +53,8 @@ class State:
         pending: the number of decisions that await their outcome.
         expired: those that went without one for too long.
     """
+
+    BRIEF = "algorithm", "rounds", "regret", "bound", "strategy"
 
     algorithm: Algorithm
     rounds: int

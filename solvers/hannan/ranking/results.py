@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from hannan.core.arrays import Floats
+from hannan.core.display import Reported
 from hannan.core.driver import Status
 from hannan.games.results import Objective
 from hannan.ranking.model import Kind
@@ -39,8 +40,8 @@ class TaskWeight:
     weight: float
 
 
-@dataclass(frozen=True, eq=False)
-class Ranking:
+@dataclass(frozen=True, eq=False, repr=False)
+class Ranking(Reported):
     """Agents rated by equilibrium, with the certificate.
 
     Attributes:
@@ -55,6 +56,8 @@ class Ranking:
         notes: sentences on what was filled in, merged or left out, and on what the ranking leans on.
     """
 
+    BRIEF = "status", "gap", "names"
+
     kind: Kind
     ranking: tuple[Standing, ...]
     tasks: tuple[TaskWeight, ...]
@@ -68,6 +71,11 @@ class Ranking:
     confidence: float
     notes: tuple[str, ...]
     seconds: float
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """The agents' names, best first."""
+        return tuple(standing.name for standing in self.ranking)
 
     def __getitem__(self, name: str) -> Standing:
         """The standing of the agent with this name."""

@@ -7,7 +7,7 @@ import click
 from hannan import games
 from hannan.cli import inputs, options
 from hannan.cli.failures import Command
-from hannan.cli.run import Run, computing, exit_code
+from hannan.cli.run import Run, computing, exit_code, reporting
 from hannan.games.options import Concept
 from hannan.views.games import bounds_document, bounds_view
 
@@ -33,6 +33,7 @@ from hannan.views.games import bounds_document, bounds_view
 @options.time_limit
 @options.check
 @inputs.reading
+@reporting
 @computing
 def command(run: Run, file: str, quantity_file: str | None, **settings: Any) -> None:
     """Find the least and greatest value of a quantity over all equilibria of a game.
@@ -48,4 +49,5 @@ def command(run: Run, file: str, quantity_file: str | None, **settings: Any) -> 
         options.refuse({"quantity": settings["quantity"]}, "cannot be given with --quantity-file")
         settings["quantity"] = games.read_array(quantity_file, game)
     bounds = run.compute("bounds", game, **settings)
-    run.finish(bounds_view(bounds), lambda: bounds_document(bounds), exit_code(bounds.status, bounds.checks))
+    code = exit_code(bounds.status, bounds.checks)
+    run.finish(bounds_view(bounds), lambda: bounds_document(bounds), code, subject=bounds, game=game)

@@ -7,7 +7,7 @@ import click
 from hannan import ranking
 from hannan.cli import inputs, options
 from hannan.cli.failures import Command
-from hannan.cli.run import Run, computing, exit_code
+from hannan.cli.run import Run, computing, exit_code, reporting
 from hannan.ranking.model import Kind, MatchLog, TaskTable
 from hannan.ranking.options import DEFAULT_RESAMPLES, Layout, TaskScale
 from hannan.views.rankings import ranking_document, ranking_view
@@ -34,6 +34,7 @@ from hannan.views.rankings import ranking_document, ranking_view
 @options.seed
 @options.tolerance
 @options.time_limit
+@reporting
 @computing
 def command(run: Run, file: str, **settings: Any) -> None:
     """Rate agents by the maximum-entropy Nash equilibrium of their results.
@@ -48,4 +49,4 @@ def command(run: Run, file: str, **settings: Any) -> None:
     if not isinstance(results, TaskTable):
         options.refuse({"task_scale": settings["task_scale"]}, "applies only to a table of agents by tasks")
     rated = run.compute("rank", results, **settings)
-    run.finish(ranking_view(rated), lambda: ranking_document(rated), exit_code(rated.status))
+    run.finish(ranking_view(rated), lambda: ranking_document(rated), exit_code(rated.status), subject=rated)

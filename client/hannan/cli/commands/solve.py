@@ -6,7 +6,7 @@ import click
 
 from hannan.cli import inputs, options
 from hannan.cli.failures import Command
-from hannan.cli.run import Run, computing, exit_code
+from hannan.cli.run import Run, computing, exit_code, reporting
 from hannan.core.driver import Status
 from hannan.games.model import Game
 from hannan.games.options import Select
@@ -29,6 +29,7 @@ from hannan.online.algorithms import Algorithm
 @options.seed
 @options.check
 @inputs.reading
+@reporting
 @computing
 def command(run: Run, file: str, **settings: Any) -> None:
     """Find an equilibrium of a game, or OPT_LP of a BwK instance, with a certificate.
@@ -53,4 +54,5 @@ def command(run: Run, file: str, **settings: Any) -> None:
     result = run.compute("solve", problem, **settings)
     ran_as_asked = result.status is Status.ROUND_LIMIT and settings["tolerance"] is None
     code = exit_code(result.status, result.checks, ran_as_asked)
-    run.finish(view(result, ran_as_asked), lambda: document(result), code)
+    game = problem if isinstance(problem, Game) else None
+    run.finish(view(result, ran_as_asked), lambda: document(result), code, subject=result, game=game)

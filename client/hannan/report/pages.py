@@ -1,0 +1,75 @@
+"""A result as HTML: a whole page with its plots, or a summary for a notebook."""
+
+import functools
+from collections.abc import Iterable
+from importlib.metadata import version
+from typing import Any
+
+import jinja2
+from markupsafe import Markup
+
+from hannan.core.files import FilePath, save
+from hannan.games.model import Game
+from hannan.report.subjects import Subject, account, require_subject
+from hannan.views.blocks import Block, Sentence, Table, Tone
+from hannan.views.text import printable, printable_cell
+
+_MAX_LEADING_ROWS = 12  # a longer first table would push the plots out of sight
+
+
+def write(result: Subject, path: FilePath, *, game: Game | None = None, client: Any = None) -> None:
+    """Write a result's report: one page that opens offline.
+
+    Args:
+        result: what `solve`, `bounds`, `rank`, `simulate` or a learner's `state` returned.
+        game: the game that was solved. It adds every deviation's gain and, for two players, the region of payoffs.
+        client: a Client, for a server to do the solving that the region and a learner's best mix need.
+    """
+    save(path, html(result, game=game, client=client).encode())
+
+
+def html(result: Subject, *, game: Game | None = None, client: Any = None) -> str:
+    """The page that `write` saves."""
+    return page(result, None, game, client)
+
+
+def page(result: Subject, view: Iterable[Block] | None, game: Game | None, client: Any) -> str:
+    """With the `view` that a command has printed, so that the page says the same."""
+    from hannan.report.pictures.drawing import draw
+
+    told = account(require_subject(result))
+    answer, rest = _split(told.view if view is None else view)
+    tables = [(k, block) for k, block in enumerate(rest) if isinstance(block, Table)]
+    cut = next((k for n, (k, table) in enumerate(tables) if n or len(table.rows) > _MAX_LEADING_ROWS), len(rest))
+    pictures = draw(result, game, client)
+    parts = {"answer": answer, "lead": rest[:cut], "pictures": pictures, "details": rest[cut:]}
+    return _template("page.html").render(parts, account=told, version=version("hannan"))
+
+
+def summary(result: Any) -> str:
+    """The sentences and tables alone, which take no time to make."""
+    told = account(result)
+    answer, rest = _split(told.view)
+    return _template("summary.html").render(account=told, answer=answer, details=rest)
+
+
+def _split(view: Iterable[Block]) -> tuple[list[Block], list[Block]]:
+    """The answer with what qualifies it, and all that follows."""
+    blocks = list(view)
+    end = 1 + next(k for k, block in enumerate(blocks) if isinstance(block, Sentence) and block.tone is Tone.ANSWER)
+    return blocks[:end], blocks[end:]
+
+
+@functools.cache
+def _template(name: str) -> jinja2.Template:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("hannan.report"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        finalize=lambda value: value if isinstance(value, Markup) else printable(str(value)),
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters["cell"] = printable_cell
+    environment.tests["sentence"] = lambda value: isinstance(value, Sentence)
+    return environment.get_template(name)

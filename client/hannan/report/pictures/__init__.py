@@ -1,0 +1,1 @@
+"""The plots, each a matplotlib Figure made without pyplot."""

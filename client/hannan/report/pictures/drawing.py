@@ -1,0 +1,66 @@
+"""Which plots each result gets."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from hannan import bwk, games
+from hannan.bwk import results as budgeted
+from hannan.bwk.decisions import LearnerState
+from hannan.bwk.simulation_results import Simulation
+from hannan.errors import InvalidInput
+from hannan.games.model import Game, require_game
+from hannan.games.ranges import Bounds
+from hannan.games.results import Result
+from hannan.online.results import State
+from hannan.ranking.results import Ranking
+from hannan.report.pictures import budgets, incentives, learners, rankings
+from hannan.report.pictures.canvas import Plot, styled
+from hannan.report.pictures.convergence import gap_by_round
+from hannan.report.pictures.games import play, span, statistics
+from hannan.report.pictures.payoffs import payoff_region
+from hannan.report.subjects import Subject, require_subject
+from hannan.views.blocks import Sentence
+
+
+def plots(result: Subject, *, game: Game | None = None, client: Any = None) -> dict[str, Plot]:
+    """The plots of a result's report, by name. The arguments are those of `write`."""
+    return {picture.name: picture for picture in draw(result, game, client) if isinstance(picture, Plot)}
+
+
+def draw(result: Subject, game: Game | None, client: Any) -> list[Plot | Sentence]:
+    """The plots, and a sentence in place of one that could not be made."""
+    require_subject(result)
+    if game is not None and not (isinstance(result, Result | Bounds) and require_game(game).outline == result.outline):
+        raise InvalidInput("game", "must be the game that this result is about")
+    with styled():
+        return list(_pictures(result, game, client))
+
+
+def _pictures(result: Subject, game: Game | None, client: Any) -> Iterator[Plot | Sentence]:
+    match result:
+        case Result():
+            yield from statistics({"": result})
+            yield play({"": result})
+            if game is not None:
+                yield from payoff_region({"": result}, game, client or games)
+            yield incentives.gains(result)
+            if game is not None:
+                yield from incentives.deviations(result, game)
+            yield from gap_by_round(result.trace, float(result.certificate.tolerances.max()), result.finish)
+        case Bounds():
+            ends = {"At the lowest": result.at_lowest, "At the highest": result.at_highest}
+            yield span(result)
+            if game is not None:
+                yield from payoff_region(ends, game, client or games, result.epsilon)
+            yield from statistics(ends)
+            yield play(ends)
+        case Ranking():
+            yield from rankings.ranking_plots(result)
+        case budgeted.Result():
+            yield from budgets.result_plots(result)
+        case Simulation():
+            yield from budgets.simulation_plots(result)
+        case LearnerState():
+            yield from learners.budgeted_plots(result, client or bwk)
+        case State():
+            yield from learners.online_plots(result)

@@ -1,0 +1,63 @@
+"""A live learner's state."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from hannan.bwk.decisions import LearnerState
+from hannan.bwk.model import from_means
+from hannan.online.results import State
+from hannan.report.pictures import canvas
+from hannan.report.pictures.budgets import mix_against_lp, prices, shares_of
+from hannan.report.pictures.canvas import BLUE, INK, ORANGE, Plot, among, height_for
+from hannan.views.blocks import largest
+from hannan.views.budgets import arm_name, resource_name
+from hannan.views.text import percent
+
+
+def budgeted_plots(state: LearnerState, solver: Any) -> Iterator[Plot]:
+    spent, reserved = shares_of(state.spent, state.budgets), shares_of(state.reserved, state.budgets)
+    if shown := largest(spent + reserved):
+        caption = "A bar that passes the line is on course to run out before the horizon."
+        caption += among(len(shown), len(spent), "fullest budgets")
+        plot = Plot("budgets", "Budget use against an even pace", caption, height_for(len(shown)) + 0.4)
+        axes, rows = plot.add_subplot(xlabel="Share of the budget"), range(len(shown))
+        axes.barh(rows, spent[shown], 0.68, color=BLUE, label="Spent")
+        axes.barh(rows, reserved[shown], 0.68, spent[shown], color=ORANGE, label="Reserved")
+        axes.axvline(state.rounds / state.horizon, color=INK, linestyle=":", label="Even pace")
+        axes.set_xlim(0, 1.02 * max(1, (spent + reserved).max()))
+        canvas.name_rows(axes, [resource_name(state, i) for i in shown])
+        canvas.as_percent(axes.xaxis)
+        plot.key(axes)
+        yield plot
+    if not state.pulls.any():
+        return
+
+    estimated = from_means(state.mean_rewards, state.mean_consumption, state.budgets, state.horizon)
+    caption = "The share of the rounds that each arm has had, beside the best mix if the means seen so far were true."
+    yield mix_against_lp(state, {"So far": state.pulls / state.rounds}, solver.solve(estimated).distribution, caption)
+
+    tried = int(np.count_nonzero(state.pulls))
+    shown = largest(state.pulls.astype(float), min(tried, canvas.MAX_BARS))
+    caption = "The mean of the rewards seen, with the number of pulls behind it."
+    plot = Plot("rewards", "Reward a pull", caption + among(len(shown), tried, "pulled most"), height_for(len(shown)))
+    names = [f"{canvas.label(arm_name(state, arm))}  ({state.pulls[arm]:,})" for arm in shown]
+    canvas.bars(plot.add_subplot(xlabel="Mean reward"), names, state.mean_rewards[shown], width=60)
+    yield plot
+    yield from prices(state, "The reward that the policy takes one more unit of each budget to be worth.")
+
+
+def online_plots(state: State) -> Iterator[Plot]:
+    if state.rounds:
+        caption = "The average cost paid above that of the best fixed action in hindsight."
+        plot = Plot("regret", "Regret beside the proved bound", caption, height_for(2))
+        canvas.bars(plot.add_subplot(xlabel="Cost a round"), ["Regret", "Bound"], np.array([state.regret, state.bound]))
+        yield plot
+    shown = largest(state.strategy)
+    caption = "The chance that each action has next." + among(len(shown), len(state.strategy), "likeliest")
+    plot = Plot("strategy", "The strategy", caption, height_for(len(shown)))
+    axes = plot.add_subplot(xlabel="Chance")
+    canvas.bars(axes, [f"action {action}" for action in shown], state.strategy[shown], percent)
+    canvas.as_percent(axes.xaxis)
+    yield plot

@@ -1,0 +1,73 @@
+"""The region of payoffs that two players' equilibria reach, with the Nash points."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+from hannan.core.arrays import Floats
+from hannan.errors import HannanError
+from hannan.games.model import Game
+from hannan.games.options import Concept
+from hannan.games.results import Result
+from hannan.report import region
+from hannan.report.pictures.canvas import BLUE, GREY, INK, ORANGE, PALE, Plot, label
+from hannan.views.blocks import Sentence
+from hannan.views.games import CONCEPTS, unit_name
+
+_MAX_POINTS = 200
+
+
+def payoff_region(
+    answers: Mapping[str, Result], game: Game, solver: Any, epsilon: float = 0.0
+) -> Iterator[Plot | Sentence]:
+    """The plot, or a sentence on why there is none. Nothing for a constant-sum game, whose region is a point."""
+    result = next(iter(answers.values()))
+    if len(game.shape) != 2 or result.concept is Concept.NASH:
+        return
+    units = game.sense.value
+    try:
+        reached = region.equilibrium_payoffs(game, result.concept, epsilon, solver)
+        reason = "its corners could not be certified in the time that it gets"
+    except HannanError as error:
+        reached, reason = None, str(error)
+    if reached is None or (possible := region.all_payoffs(game)) is None:
+        yield Sentence(f"The region of {units} that equilibria reach is left out: {reason}.")
+        return
+
+    nash = _nash_points(result, game)
+    caption = f"Some {CONCEPTS[result.concept]} equilibrium gives each pair of expected {units} in the blue region."
+    if not reached.complete:
+        caption += " The search ended at its limit, so the true region may be a little larger."
+    if len(nash):
+        mixed = ", and those that nashpy found" if result.nash_equilibria else ""
+        caption += f" The Nash equilibria shown are the pure ones{mixed}."
+    extent, whole = np.ptp(reached.corners, axis=0), np.ptp(possible.corners, axis=0)
+    close_up = (extent < whole / 4).all() and (extent > 1e3 * (result.certificate.tolerances - epsilon)).any()
+
+    plot = Plot("region", f"The {units} that equilibria reach", caption, 4.4)
+    panels = plot.panels(1 + bool(close_up))
+    panels[0].fill(*possible.corners.T, color=PALE, alpha=0.7, linewidth=2, label="Any play")
+    for axes in panels:
+        axes.fill(*reached.corners.T, facecolor=(BLUE, 0.3), edgecolor=BLUE, linewidth=1.5, label="Equilibria")
+        if len(nash):
+            axes.plot(*nash.T, "D", color=ORANGE, markeredgecolor="white", markersize=9, label="Nash equilibria")
+        for (name, answer), marker in zip(answers.items(), "o" if len(answers) == 1 else "v^", strict=True):
+            axes.plot(*answer.values, marker, color=INK, markersize=5, label=name or "This answer")
+        across, up = (f"{unit_name(game.outline).capitalize()} of {label(game.outline.player_name(i))}" for i in (0, 1))
+        axes.set(xlabel=across, ylabel=up)
+        axes.locator_params(nbins=6)
+        axes.grid(color=GREY, alpha=0.15)
+    if close_up:
+        panels[1].set(title="Close up", ylabel="")
+    plot.key(panels[0])
+    yield plot
+
+
+def _nash_points(result: Result, game: Game) -> Floats:
+    """The distinct values of the pure Nash equilibria, and of those that the cross-check found."""
+    array = game.dense().array
+    first, second = game.sense.sign * array
+    pure = array[:, (first == first.min(axis=0)) & (second == second.min(axis=1, keepdims=True))].T
+    points = np.unique(np.vstack([pure, *(row @ array @ column for row, column in result.nash_equilibria)]), axis=0)
+    return points[:: len(points) // _MAX_POINTS + 1]

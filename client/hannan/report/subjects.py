@@ -1,0 +1,90 @@
+"""What a report can be about, and the words and figures that it leads with."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from hannan.bwk import results as budgeted
+from hannan.bwk.decisions import LearnerState
+from hannan.bwk.simulation_results import Simulation
+from hannan.core.checks import Check, Verdict
+from hannan.core.driver import Status
+from hannan.errors import InvalidInput
+from hannan.games.ranges import Bounds
+from hannan.games.results import Result
+from hannan.online.results import State
+from hannan.ranking.results import Ranking
+from hannan.views import budgets, games, learners, rankings
+from hannan.views.blocks import Block, Tone
+from hannan.views.text import amount, percent, small
+
+Subject = Result | Bounds | Ranking | budgeted.Result | Simulation | LearnerState | State
+
+
+class Fact(NamedTuple):
+    name: str
+    value: str
+    tone: Tone = Tone.PLAIN
+
+
+class Account(NamedTuple):
+    """`facts` are the certificate, or for what has none, the figures that the answer rests on."""
+
+    kind: str
+    title: str
+    view: Iterator[Block]
+    facts: list[Fact]
+
+
+def require_subject(result: object) -> Subject:
+    if not isinstance(result, Subject):
+        wanted = "what solve, bounds, rank, simulate or a learner's state() returns"
+        raise InvalidInput("result", f"must be {wanted}, not a {type(result).__name__}")
+    return result
+
+
+def account(result: Subject) -> Account:
+    match result:
+        case Result():
+            facts = _certificate(result.status, result.gap, *result.certificate.tolerances)
+            if objective := result.objective:
+                facts.append(Fact(f"Proved limit on the {objective.name}", amount(objective.bound)))
+            facts += _checks(result.checks)
+            return Account("Equilibrium", result.outline.title, games.result_view(result), facts)
+        case Bounds():
+            ends = result.at_lowest, result.at_highest
+            facts = _certificate(result.status, max(end.gap for end in ends), *ends[0].certificate.tolerances)
+            limits = " to ".join(amount(end.objective.bound) for end in ends if end.objective)
+            facts += [Fact("Proved to lie within", limits), *_checks(result.checks)]
+            return Account("Bounds over equilibria", result.outline.title, games.bounds_view(result), facts)
+        case Ranking():
+            facts = _certificate(result.status, result.gap, result.tolerance)
+            return Account("Ranking", "", rankings.ranking_view(result), facts)
+        case budgeted.Result():
+            facts = _certificate(result.status, result.gap, result.tolerance)
+            facts += [Fact("Lower bound", amount(result.lower)), Fact("Upper bound", amount(result.upper))]
+            facts += _checks(result.checks)
+            return Account("The best mix of arms", result.title, budgets.result_view(result), facts)
+        case Simulation():
+            facts = [Fact("OPT_LP, the most to expect", amount(result.opt_lp))]
+            facts += [Fact("Runs of each policy", f"{len(result.rewards):,}"), Fact("Seed", str(result.seed))]
+            return Account("Simulation", result.title, budgets.simulation_view(result), facts)
+        case LearnerState():
+            facts = [Fact("Horizon gone", percent(result.rounds / result.horizon))]
+            facts.append(Fact("Budgets", *(("overdrawn", Tone.BAD) if any(result.overdrawn) else ("kept", Tone.GOOD))))
+            return Account("Learner", "", learners.state_view(result), facts)
+        case State():
+            return Account("Learner", "", learners.state_view(result), [])
+
+
+def _certificate(status: Status, gap: float, *tolerances: float) -> list[Fact]:
+    span = " to ".join(dict.fromkeys((small(min(tolerances)), small(max(tolerances)))))
+    verdict = Fact("Status", status.replace("_", " "), Tone.GOOD if status is Status.CONVERGED else Tone.DOUBT)
+    return [verdict, Fact("Certified gap", small(gap)), Fact("Tolerance", span)]
+
+
+def _checks(checks: Sequence[Check]) -> list[Fact]:
+    counts = Counter(check.verdict for check in checks)
+    tone = Tone.BAD if counts[Verdict.DISAGREED] else Tone.GOOD if counts[Verdict.AGREED] else Tone.DOUBT
+    tally = ", ".join(f"{counts[verdict]} {verdict}" for verdict in Verdict if counts[verdict])
+    return [Fact("Cross-checks", tally, tone)] if checks else []
