@@ -14,7 +14,7 @@ from hannan.report.subjects import Subject, account, require_subject
 from hannan.views.blocks import Block, Sentence, Table, Tone
 from hannan.views.text import printable, printable_cell
 
-_MAX_LEADING_ROWS = 12  # a longer first table would push the plots out of sight
+_MAX_LEADING_ROWS = 12
 
 
 def write(result: Subject, path: FilePath, *, game: Game | None = None, client: Any = None) -> None:
@@ -39,8 +39,7 @@ def page(result: Subject, view: Iterable[Block] | None, game: Game | None, clien
 
     told = account(require_subject(result))
     answer, rest = _split(told.view if view is None else view)
-    tables = [(k, block) for k, block in enumerate(rest) if isinstance(block, Table)]
-    cut = next((k for n, (k, table) in enumerate(tables) if n or len(table.rows) > _MAX_LEADING_ROWS), len(rest))
+    cut = _lead_length(rest)
     pictures = draw(result, game, client)
     parts = {"answer": answer, "lead": rest[:cut], "pictures": pictures, "details": rest[cut:]}
     return _template("page.html").render(parts, account=told, version=version("hannan"))
@@ -58,6 +57,14 @@ def _split(view: Iterable[Block]) -> tuple[list[Block], list[Block]]:
     blocks = list(view)
     end = 1 + next(k for k, block in enumerate(blocks) if isinstance(block, Sentence) and block.tone is Tone.ANSWER)
     return blocks[:end], blocks[end:]
+
+
+def _lead_length(blocks: list[Block]) -> int:
+    """A view's main table is its first, and has no title. It goes above the plots if it is short."""
+    tables = [(k, block) for k, block in enumerate(blocks) if isinstance(block, Table)]
+    if tables and not tables[0][1].title and len(tables[0][1].rows) <= _MAX_LEADING_ROWS:
+        del tables[0]
+    return tables[0][0] if tables else len(blocks)
 
 
 @functools.cache

@@ -15,7 +15,7 @@ from hannan.games.model import Game
 from hannan.games.options import Concept
 
 MAX_PROFILES = {Concept.CCE: 250_000, Concept.CE: 2_500}
-SECONDS = 5.0
+SECONDS = 3.0
 FIRST_SECONDS = 30.0  # for the first direction, which may have to compile the solver
 MAX_DIRECTIONS = 40
 _PRECISION = 2e-3  # of the polygon's size, which is about a pixel

@@ -17,7 +17,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, NullLocator, PercentFormatter
 
 from hannan.core.arrays import Floats
-from hannan.views.text import amount, printable
+from hannan.views.text import aligned, printable
 
 # Okabe and Ito's colours, which people with any common colour blindness can tell apart.
 COLOURS = BLUE, ORANGE, GREEN, RED, PINK = "#0072b2", "#e69f00", "#009e73", "#d55e00", "#cc79a7"
@@ -114,15 +114,15 @@ def bars(
     axes: Axes,
     names: Sequence[str],
     values: Floats,
-    spell: Callable[[float], str] = lambda value: amount(value, 4),
+    spell: Callable[[float], str] | None = None,
     width: int = 34,
 ) -> None:
     """Named bars, each with its figure."""
     drawn = axes.barh(range(len(names)), values, 0.68, color=BLUE)
-    axes.bar_label(drawn, [spell(value) for value in values], padding=4, fontsize=8.5)
+    axes.bar_label(drawn, [*map(spell, values)] if spell else aligned(values, 4), padding=4, fontsize=8.5)
     name_rows(axes, names, width)
     low, high = min(values.min(), 0), max(values.max(), 0)
-    room = 0.2 * (high - low) or 1
+    room = (0.2 if width > 20 else 0.35) * (high - low) or 1
     axes.set_xlim(low - room * (low < 0), high + room * (values.max() >= 0))
     axes.locator_params(axis="x", nbins=6)
 

@@ -109,7 +109,7 @@ def _profiles(answers: Answers) -> Plot | None:
         names = [" · ".join(label(outline.action_name(i, row[i]), width) for i in players) for row in top.actions]
         canvas.bars(axes, names, top.probabilities, percent, width=80)
         canvas.as_percent(axes.xaxis)
-        axes.set(title=title, xlabel="Chance")
+        axes.set(title=title, xlabel="Chance", ylim=(max(rows) - 0.4, -0.6))
     return plot
 
 

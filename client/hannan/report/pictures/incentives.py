@@ -1,9 +1,11 @@
 """What each player would gain by deviating."""
 
+import functools
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
+from matplotlib.axes import Axes
 
 from hannan.core.arrays import Floats
 from hannan.games.model import Game
@@ -12,6 +14,7 @@ from hannan.games.results import Result
 from hannan.report.pictures import canvas
 from hannan.report.pictures.canvas import BLUE, GREY, INK, ORANGE, Plot, among, height_for, label
 from hannan.views.blocks import largest
+from hannan.views.games import NEGLIGIBLE
 
 _MAX_PLAYERS = 6
 _MAX_PROFILES = 1_000_000
@@ -44,44 +47,51 @@ def gains(result: Result) -> Plot:
 
 def deviations(result: Result, game: Game) -> Iterator[Plot]:
     """The gain from every deviation, where the game is small enough to list."""
-    outline = result.outline
-    if len(outline.shape) > _MAX_PLAYERS or outline.profiles > _MAX_PROFILES:
+    outline, swaps = result.outline, result.concept is Concept.CE
+    players = [i for i, count in enumerate(outline.shape) if count > 1]
+    if not players or len(outline.shape) > _MAX_PLAYERS or outline.profiles > _MAX_PROFILES:
         return
     array, joint = game.dense().array, result.joint()
-    caption = "What a player would gain by always taking one action, whatever it is told."
-    if result.concept is Concept.CE:
-        caption = "For each action that a player may be told to take, what the best switch from it would gain."
-    found = {i: _deviations(result, i, array[i], joint) for i, count in enumerate(outline.shape) if count > 1}
-    if not found:
-        return
-    rows = max(len(names) if len(names) <= _MAX_NAMED else 7 for names, _ in found.values())
-    height = math.ceil(len(found) / 2) * (height_for(rows) + 0.2)
-    plot = Plot("deviations", "Every deviation", caption + " Below 0 is a loss.", height)
-    for axes, (player, (names, values)) in zip(plot.panels(len(found)), found.items(), strict=True):
-        if len(names) <= _MAX_NAMED:
-            canvas.bars(axes, names, values, lambda value: f"{value:z.3g}", width=20)
-            axes.axvline(0, color=GREY, linewidth=0.8)
-        else:
-            places = np.linspace(1, len(values), min(len(values), 200)).round().astype(int)
-            axes.fill_between(places, np.sort(values)[-places], color=BLUE, linewidth=1)
-            axes.set(xlabel="Actions, best first", ylabel="Gain")
-            canvas.as_counts(axes.xaxis)
-            axes.grid()
-        axes.set_title(label(outline.player_name(player)))
+    caption = "What a player would gain by always taking one action, whatever it is told. Below 0 is a loss."
+    rows = max(count if count <= _MAX_NAMED else 7 for count in outline.shape)
+    if swaps:
+        caption = "What a player would gain by taking the column's action whenever it is told the row's. Red is a loss."
+        if max(outline.shape) > _MAX_NAMED:
+            caption += " Only the actions that it is told most, and the most tempting, are shown."
+        rows = min(max(outline.shape), _MAX_NAMED) + 3
+    plot = Plot("deviations", "Every deviation", caption, math.ceil(len(players) / 2) * (height_for(rows) + 0.2))
+    for axes, i in zip(plot.panels(len(players)), players, strict=True):
+        costs, chances = (np.moveaxis(table, i, 0).reshape(outline.shape[i], -1) for table in (array[i], joint))
+        name = functools.partial(outline.action_name, i)
+        (_switches if swaps else _departures)(axes, outline.sense.sign * costs, chances, name)
+        axes.set_title(label(outline.player_name(i)))
     yield plot
 
 
-def _deviations(result: Result, player: int, values: Floats, joint: Floats) -> tuple[list[str], Floats]:
-    outline, count = result.outline, result.outline.shape[player]
-    costs, chances = (np.moveaxis(table, player, 0).reshape(count, -1) for table in (values, joint))
-    costs = outline.sense.sign * costs
-    if result.concept is Concept.CE:
-        actions = np.flatnonzero(chances.any(axis=1))
-        switched, own = chances[actions] @ costs.T, (np.arange(len(actions)), actions)
-        obeyed = switched[own]
-        switched[own] = np.inf
-        found = obeyed - switched.min(axis=1)
-    else:
-        actions, found = np.arange(count), np.vdot(costs, chances) - costs @ chances.sum(axis=0)
-    found[np.abs(found) < 1e-4 * result.certificate.tolerances[player]] = 0  # rounding
-    return [outline.action_name(player, action) for action in actions.tolist()], found
+def _departures(axes: Axes, costs: Floats, chances: Floats, name: Callable[[int], str]) -> None:
+    """Both tables have a row for each of the player's actions, and a column for each profile of the others."""
+    found = _settled(np.vdot(costs, chances) - costs @ chances.sum(axis=0), costs, chances)
+    if len(found) <= _MAX_NAMED:
+        canvas.bars(axes, [*map(name, range(len(found)))], found, width=20)
+        axes.axvline(0, color=GREY, linewidth=0.8)
+        return
+    places = np.linspace(1, len(found), min(len(found), 200)).round().astype(int)
+    axes.fill_between(places, np.sort(found)[-places], color=BLUE, linewidth=1)
+    axes.set(xlabel="Actions, best first", ylabel="Gain")
+    canvas.as_counts(axes.xaxis)
+    axes.grid()
+
+
+def _switches(axes: Axes, costs: Floats, chances: Floats, name: Callable[[int], str]) -> None:
+    use = chances.sum(axis=1)
+    told = largest(use, min(int(np.count_nonzero(use > NEGLIGIBLE)), _MAX_NAMED))
+    switched = chances[told] @ costs.T
+    found = _settled(switched[range(len(told)), told][:, None] - switched, costs, chances)
+    taken = largest(found.max(axis=0), _MAX_NAMED)
+    spell = "{:z.2g}" if np.abs(found).max() < 100 else "{:z,.0f}"
+    canvas.heat_map(axes, found[:, taken], [*map(name, told)], [*map(name, taken)], spell.format, signed=True, width=16)
+
+
+def _settled(gains: Floats, costs: Floats, chances: Floats) -> Floats:
+    """The gains, with 0 for those that are only rounding."""
+    return np.where(np.abs(gains) > 1e-12 * np.vdot(np.abs(costs), chances), gains, 0)

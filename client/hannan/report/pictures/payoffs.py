@@ -38,7 +38,7 @@ def payoff_region(
     nash = _nash_points(result, game)
     caption = f"Some {CONCEPTS[result.concept]} equilibrium gives each pair of expected {units} in the blue region."
     if not reached.complete:
-        caption += " The search ended at its limit, so the true region may be a little larger."
+        caption += " The search ended at its limit, so the true region may be larger."
     if len(nash):
         mixed = ", and those that nashpy found" if result.nash_equilibria else ""
         caption += f" The Nash equilibria shown are the pure ones{mixed}."
