@@ -215,14 +215,14 @@ def test_a_loaded_learner_goes_on_exactly_as_the_saved_one(policy, tmp_path):
 @pytest.mark.parametrize("policy", bwk.Policy)
 def test_the_accounts_and_estimates_outlast_a_change_in_a_policys_arrays(policy):
     learner = bwk.Learner(20, [200], 1000, PRICES, policy=policy, clock=Clock())
-    sell(learner, 300, delay=20)
+    last = [decision for decision in sell(learner, 300, delay=20) if decision.arm is not None][-1]
     header, (settings, memory, *entries) = snapshots.unpack(learner.snapshot())
     arrays = {name.replace("policy.", "former."): array for name, array in snapshots.unpack_arrays(memory)[1].items()}
     earlier = snapshots.pack(header, [settings, snapshots.pack_arrays({}, arrays), *entries])
     loaded = bwk.Learner.restore(earlier, clock=Clock())
+    assert loaded.observe(last, 0.01, [1]) == learner.observe(last, 0.01, [1])
     assert_same(loaded.state(), learner.state(), but=("prices",))
     sell(loaded, 700, seed=1)
-    assert loaded.state().reward > learner.state().reward
     assert loaded.state().spent[0] + loaded.state().reserved[0] <= 200
 
 
