@@ -3,8 +3,16 @@ import pytest
 
 from hannan import games
 from hannan.errors import InvalidInput
+from hannan.games.dynamics import lemke_howson
 from tests import reference
 from tests.sample_games import EXPECTED, JSON_CASES, KINDS, case_payoffs, random_costs
+
+
+@pytest.fixture(params=["pivoting first", "dynamics first"])
+def either_order(request, monkeypatch):
+    """Small games of two players stand in for large ones too."""
+    if request.param == "dynamics first":
+        monkeypatch.setattr(lemke_howson, "SMALL_PROFILES", 0)
 
 
 def assert_solves(costs, concept, ordinary=None, offset=0):
@@ -14,13 +22,13 @@ def assert_solves(costs, concept, ordinary=None, offset=0):
     assert result.status == "converged"
     assert result.joint().sum() == pytest.approx(1, abs=1e-12)
     assert (reference.gains(costs, result.joint(), concept) <= 2e-6 * ordinary).all()
-    assert result.trace.gaps[-1] == result.gap
+    assert result.algorithm == "lemke-howson" or result.trace.gaps[-1] == result.gap
     return result
 
 
 @pytest.mark.parametrize("concept", ["cce", "ce"])
 @pytest.mark.parametrize("name", JSON_CASES)
-def test_awkward_cases_solve(name, concept):
+def test_awkward_cases_solve(name, concept, either_order):
     payoffs = case_payoffs(name)
     least, most = EXPECTED[name][f"{concept}_total"]
     slack = 1e-4 * np.median(np.abs(payoffs)) + 1e-15
@@ -29,7 +37,7 @@ def test_awkward_cases_solve(name, concept):
 
 @pytest.mark.parametrize("concept", ["cce", "ce"])
 @pytest.mark.parametrize("kind", KINDS)
-def test_any_kind_of_game_solves_in_any_units(kind, concept):
+def test_any_kind_of_game_solves_in_any_units(kind, concept, either_order):
     for seed in range(12):
         costs = random_costs(kind, seed)
         costs[0] *= (1, 1e-9, 1e9)[seed % 3]
@@ -40,7 +48,7 @@ def test_any_kind_of_game_solves_in_any_units(kind, concept):
 
 @pytest.mark.parametrize("concept", ["cce", "ce"])
 @pytest.mark.parametrize("kind", ["opposed", "zero-sum", "ties"])
-def test_forbidden_profiles_do_not_loosen_the_tolerance(kind, concept):
+def test_forbidden_profiles_do_not_loosen_the_tolerance(kind, concept, either_order):
     for seed in range(12):
         costs = random_costs(kind, seed)
         ordinary = reference.ordinary_differences(costs)
@@ -48,11 +56,19 @@ def test_forbidden_profiles_do_not_loosen_the_tolerance(kind, concept):
         assert_solves(costs, concept, ordinary=3 * ordinary)
 
 
-@pytest.mark.parametrize(("shape", "concept", "finish"), [((12, 12), "cce", "lemke-howson"), ((6, 6, 6), "ce", "lp")])
+@pytest.mark.parametrize(("shape", "concept", "finish"), [((40, 40), "cce", "lemke-howson"), ((6, 6, 6), "ce", "lp")])
 def test_a_step_finishes_dynamics_that_stall_and_says_so(shape, concept, finish):
     costs = np.random.default_rng(0).normal(size=(len(shape), *shape))
     costs -= 0.9999 * costs.mean(axis=0)
     assert assert_solves(costs, concept).finish == finish
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (1, 5), (4, 1), (2, 2), (10, 10), (3, 40), (25, 20)])
+def test_a_small_game_of_two_players_is_pivoted_to_independent_play(shape):
+    for seed in range(10):
+        result = assert_solves(np.random.default_rng(seed).normal(size=(2, *shape)), "ce")
+        assert result.algorithm == "lemke-howson" or min(shape) == 1 or shape == (2, 2)
+        assert result.joint() == pytest.approx(np.outer(*result.marginals()), abs=1e-6)
 
 
 def test_a_game_of_mostly_ties_has_a_scale():

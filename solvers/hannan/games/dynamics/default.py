@@ -8,6 +8,7 @@ import numpy as np
 
 from hannan.core.arrays import Floats
 from hannan.games.distributions import Distribution
+from hannan.games.dynamics import lemke_howson
 from hannan.games.dynamics.averages import Rounds, exact_average, regret_count
 from hannan.games.dynamics.best_response import best_responses
 from hannan.games.dynamics.run import Run
@@ -75,9 +76,7 @@ def _dense_attempts(task: Task, run: Run) -> Iterator[Attempt]:
     if players == 2:
         yield from dynamics(min(_rounds_worth(10 * min(task.game.shape) * task.game.outline.profiles, run), 10_000))
         if not task.is_at_limit(run.rounds):
-            from hannan.games.dynamics.lemke_howson import nash_equilibria
-
-            yield from ((answer, "lemke-howson") for answer in nash_equilibria(task))
+            yield from ((answer, lemke_howson.NAME) for answer in lemke_howson.nash_equilibria(task))
     sizes = [min(n, task.game.outline.profiles // n) for n in task.game.shape]
     constraints = sum(n * n for n in sizes) // 4 if task.options.concept is Concept.CE else sum(sizes)
     yield from dynamics(_rounds_worth(20 * constraints**3 + 30 * task.oracle.work, run))

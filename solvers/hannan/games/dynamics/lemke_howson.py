@@ -1,7 +1,9 @@
-"""A finish for two players: a Nash equilibrium, which is a CE and a CCE, by Lemke and Howson's complementary pivots.
+"""For two players: a Nash equilibrium, which is a CE and a CCE, by Lemke and Howson's complementary pivots.
 
 Paths from different actions differ vastly in length, so each is cut off early and the cut-off doubles. Nothing here is
 trusted: ties and rounding may lead a path astray, and the certificate judges whatever comes out.
+
+A small game is pivoted straight away, since a path costs less than a few rounds of play. For others this is a finish.
 """
 
 import contextlib
@@ -13,14 +15,21 @@ import numpy as np
 from hannan.core.arrays import Floats, Ints
 from hannan.core.driver import Slice
 from hannan.core.jit import kernel, subroutine
-from hannan.games.distributions import Mixture
+from hannan.games.distributions import Mixture, Profiles
+from hannan.games.model import DenseGame
+from hannan.games.results import Finding
 from hannan.games.task import Task
 
+NAME = "lemke-howson"
+SMALL_PROFILES = 1024
+
 _PATHS = 24
+_QUICK_PATHS = 12
 _PATHS_A_CUT_OFF = 4
 _REACH = 1e5  # ordinary differences. A greater penalty would drown the rest in rounding, and leads to the same supports
 _TIE_BREAK = 1e-13
 _LEAST_PIVOT = 1e-13
+_LEAST_SHARE = 1e-10  # of a strategy; less than this is only what broke a tie
 _FOLLOWING, _ARRIVED, _LOST = range(3)
 
 
@@ -32,16 +41,26 @@ class _Tableau(NamedTuple):
     column_labels: Ints
 
 
+def pivot_small_game(task: Task, game: DenseGame) -> Finding | None:
+    """The end of the first path that ends soon, all in one kernel. None if none does."""
+    (m, n), (offsets, scales) = game.shape, task.units
+    played, chances = np.empty((min(m, n) ** 2, 2), dtype=np.int64), np.empty(min(m, n) ** 2)
+    count = _first_end(game.flat, offsets, game.sense.sign / scales, _tableaux(m, n), played, chances)
+    if count == 0:
+        return None
+    answer = Profiles(game.shape, played[:count], chances[:count])
+    return Finding(answer, task.certify(answer), NAME, 0)
+
+
 def nash_equilibria(task: Task) -> Iterator[Mixture]:
     """The ends of those paths that end soon. Labels number the first player's actions, and then the second's."""
     game, (offsets, scales) = task.game.dense(), task.units
-    m, n = game.shape
-    labels = np.arange(m), np.arange(m, m + n)
-    first, second = (game.sense.sign * (offsets[i] - game.array[i]) / scales[i] for i in (0, 1))
+    (m, n), factors = game.shape, game.sense.sign / scales
+    first, second = (factors[i] * (offsets[i] - game.array[i]) for i in (0, 1))
+    tableaux = _tableaux(m, n)
     for path in range(_PATHS):
-        tableaux = _tableau(second.T, *labels[::-1]), _tableau(first, *labels)
-        cut_off = (20 + 4 * min(m, n)) << (path // _PATHS_A_CUT_OFF)
-        if _follow(task, tableaux, path * 7919 % (m + n), cut_off):
+        _set_up(game.flat, offsets, factors, tableaux)
+        if _follow(task, tableaux, *_course(path, m, n)):
             rows, columns = (t.row_labels for t in tableaux)
             rows, columns = rows[rows < m], columns[columns >= m] - m
             x, y = _equalising(second.T, columns, rows), _equalising(first, rows, columns)
@@ -51,12 +70,11 @@ def nash_equilibria(task: Task) -> Iterator[Mixture]:
             return
 
 
-def _tableau(payoffs: Floats, row_labels: Ints, column_labels: Ints) -> _Tableau:
-    entries = np.empty((len(row_labels), len(column_labels) + 1))
-    entries[:, :-1] = np.clip(payoffs, -_REACH, _REACH)
-    entries[:, :-1] += 1 - entries[:, :-1].min()
-    entries[:, -1] = 1 + _TIE_BREAK * np.sin(row_labels + 1.0)
-    return _Tableau(entries, row_labels.copy(), column_labels.copy())
+def _tableaux(m: int, n: int) -> tuple[_Tableau, _Tableau]:
+    """Room for the first player's polytope, and for the second's."""
+    labels = np.empty((2, m + n), dtype=np.int64)
+    first = _Tableau(np.empty((n, m + 1)), labels[0, m:], labels[0, :m])
+    return first, _Tableau(np.empty((m, n + 1)), labels[1, :m], labels[1, m:])
 
 
 def _equalising(payoffs: Floats, rows: Ints, columns: Ints) -> Floats:
@@ -76,8 +94,83 @@ def _follow(task: Task, tableaux: tuple[_Tableau, _Tableau], dropped: int, cut_o
         _walk(tableaux, dropped, place, min(int(place[0]) + pivots, cut_off))
         return Slice(int(place[0]), None, place[3] != _FOLLOWING)
 
-    task.driver.run("lemke-howson", advance, cut_off, first=10**7 // tableaux[0].entries.size)
+    task.driver.run(NAME, advance, cut_off, first=10**7 // tableaux[0].entries.size)
     return bool(place[3] == _ARRIVED)
+
+
+@kernel
+def _course(path: int, m: int, n: int) -> tuple[int, int]:
+    """The label that a path drops, and its cut-off."""
+    return path * 7919 % (m + n), (20 + 4 * min(m, n)) << (path // _PATHS_A_CUT_OFF)
+
+
+@kernel
+def _set_up(game: Floats, offsets: Floats, factors: Floats, tableaux: tuple[_Tableau, _Tableau]) -> None:
+    """Each player's polytope has the other's payoffs, made positive."""
+    m, n = len(tableaux[1].entries), len(tableaux[0].entries)
+    for i in range(2):
+        entries, row_labels, column_labels = tableaux[1 - i]
+        least = np.inf
+        for r in range(len(entries)):
+            for c in range(entries.shape[1] - 1):
+                payoff = factors[i] * (offsets[i] - game[i, c * n + r if i else r * n + c])
+                entries[r, c] = max(-_REACH, min(payoff, _REACH))
+                least = min(least, entries[r, c])
+        for r in range(len(entries)):
+            for c in range(entries.shape[1] - 1):
+                entries[r, c] += 1 - least
+            row_labels[r] = i * m + r
+            entries[r, -1] = 1 + _TIE_BREAK * np.sin(row_labels[r] + 1.0)
+        for c in range(len(column_labels)):
+            column_labels[c] = (1 - i) * m + c
+
+
+@kernel
+def _first_end(
+    game: Floats, offsets: Floats, factors: Floats, tableaux: tuple[_Tableau, _Tableau], played: Ints, chances: Floats
+) -> int:
+    """List the profiles of the equilibrium with their chances, and return how many there are."""
+    m, n = len(tableaux[1].entries), len(tableaux[0].entries)
+    for path in range(_QUICK_PATHS):
+        _set_up(game, offsets, factors, tableaux)
+        dropped, cut_off = _course(path, m, n)
+        label, side = dropped, int(dropped >= m)
+        for _ in range(cut_off):
+            label, side = _enter(tableaux[side], label), 1 - side
+            if label < 0:
+                break
+            if label == dropped:
+                return _list_product(tableaux[0], tableaux[1], played, chances)
+    return 0
+
+
+@subroutine
+def _list_product(first: _Tableau, second: _Tableau, played: Ints, chances: Floats) -> int:
+    m, count = len(second.entries), 0
+    x_total, y_total = _mass(first, 0, m), _mass(second, m, m + len(first.entries))
+    for a in range(m):
+        x = _mass(first, a, a + 1)
+        for b in range(len(first.entries) if x > _LEAST_SHARE * x_total else 0):
+            y = _mass(second, m + b, m + b + 1)
+            if y > _LEAST_SHARE * y_total:
+                played[count, 0], played[count, 1], chances[count] = a, b, x * y
+                count += 1
+    total = 0.0
+    for k in range(count):
+        total += chances[k]
+    for k in range(count):
+        chances[k] /= total
+    return count
+
+
+@subroutine
+def _mass(tableau: _Tableau, low: int, high: int) -> float:
+    """The sum of the variables with labels from `low` up to `high`."""
+    total = 0.0
+    for r in range(len(tableau.entries)):
+        if low <= tableau.row_labels[r] < high:
+            total += max(tableau.entries[r, -1], 0.0)
+    return total
 
 
 @kernel
