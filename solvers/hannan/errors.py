@@ -39,3 +39,15 @@ class DeadlineExceeded(HannanError, TimeoutError):
 
 class Unavailable(HannanError, ConnectionError):
     """The server could not be reached, or could not use its store."""
+
+
+class Overloaded(Unavailable):
+    """The server has no room for the call just now. It suggests another try after `retry_after` seconds."""
+
+    def __init__(self, message: str, retry_after: float = 1.0) -> None:
+        super().__init__(message)
+        self.retry_after = retry_after
+
+
+class Unauthenticated(HannanError):
+    """The server wants a bearer token, and the call had none that it knows."""

@@ -22,7 +22,7 @@ def imported(*arguments):
 
 @pytest.fixture(scope="module")
 def server(tmp_path_factory):
-    serve = [*HANNAN, "serve", "--listen", "127.0.0.1:0", "--data", tmp_path_factory.mktemp("data")]
+    serve = [*HANNAN, "serve", "--no-warm", "--listen", "127.0.0.1:0", "--data", tmp_path_factory.mktemp("data")]
     with subprocess.Popen(serve, stdout=subprocess.PIPE, text=True) as process:
         yield process.stdout.readline().removeprefix("listening on ").strip()
         process.terminate()

@@ -13,7 +13,7 @@ from tests.service.servers import server_process
 @pytest.fixture(scope="session")
 def server():
     """With one worker, a computation that failed to stop would block every later call."""
-    with server_process(workers=1, max_data_bytes=2**24) as process:
+    with server_process(workers=1, quick_workers=0, max_data_bytes=2**24) as process:
         yield process
 
 

@@ -8,10 +8,10 @@ import tempfile
 
 @contextlib.contextmanager
 def server_process(**settings):
-    """The running process, with its `address`. Unless given `data`, it has a temporary folder."""
+    """The running process, with its `address`. Unless given `data`, it has a temporary folder. It skips warm-up."""
     with (
         tempfile.TemporaryDirectory() as data,
-        _started({"listen": "127.0.0.1:0", "data": data, **settings}) as process,
+        _started({"listen": "127.0.0.1:0", "data": data, "warm": False, "log_level": "error", **settings}) as process,
     ):
         yield process
 

@@ -181,12 +181,6 @@ def test_a_declared_size_is_refused_before_any_data(stub):
     assert "limit is" in refusal(lambda: stream(stub, following(2**50)), StatusCode.RESOURCE_EXHAUSTED).details()
 
 
-@pytest.mark.parametrize("listen", ["0.0.0.0:0", "[::]:0", "192.0.2.1:0", "example.com:0"])
-def test_only_loopback_is_allowed(listen):
-    with pytest.raises(InvalidInput, match="loopback"):
-        Settings(listen)
-
-
 @pytest.mark.parametrize("host", ["127.0.0.1", "localhost"])
 def test_a_port_in_use_is_refused(server, host, tmp_path):
     async def main():
@@ -205,7 +199,7 @@ def seen_by_the_client(error, monkeypatch):
 
     async def main():
         with tempfile.TemporaryDirectory() as data, pytest.raises(HannanError) as caught:
-            async with running(Settings("127.0.0.1:0", data)) as address, AsyncClient(address) as client:
+            async with running(Settings("127.0.0.1:0", data, warm=False)) as address, AsyncClient(address) as client:
                 await client.solve(CHICKEN)
         return caught.value
 
@@ -215,7 +209,7 @@ def seen_by_the_client(error, monkeypatch):
 
 def test_a_fault_in_the_server_is_logged_and_not_shown(monkeypatch, caplog):
     seen = seen_by_the_client(KeyError("private detail"), monkeypatch)
-    assert (type(seen), str(seen)) == (HannanError, "the server failed; its log has the cause")
+    assert (type(seen), str(seen).partition(",")[0]) == (HannanError, "the server failed; its log has the cause")
     assert "private detail" in caplog.text
 
 

@@ -6,7 +6,7 @@ import asyncio
 import functools
 from collections.abc import Callable, Coroutine
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, Concatenate, ParamSpec, Self, TypeVar, cast
+from typing import TYPE_CHECKING, Unpack, Any, Concatenate, ParamSpec, Self, TypeVar, cast
 
 import grpc
 
@@ -15,6 +15,9 @@ from hannan.client import methods
 from hannan.client.connection import Connection
 from hannan.client.exchange import Exchange
 from hannan.wire.address import DEFAULT_ADDRESS
+
+if TYPE_CHECKING:
+    from hannan.client.keywords import ConnectionKeywords
 
 Arguments = ParamSpec("Arguments")
 Outcome = TypeVar("Outcome")
@@ -34,11 +37,11 @@ def _method(
 class AsyncClient:
     """Like Client, with methods to await. Make it inside its event loop. Cancelling a task cancels its call."""
 
-    def __init__(self, address: str = DEFAULT_ADDRESS, *, timeout: float | None = None) -> None:
-        self._connection = Connection(grpc.aio, address, timeout)
+    def __init__(self, address: str = DEFAULT_ADDRESS, *, timeout: float | None = None, **options: Unpack[ConnectionKeywords]) -> None:
+        self._connection = Connection(grpc.aio, address, timeout, **options)
         # Streams take a blocking channel and a thread. When a call ends in mid-upload, grpc.aio often replaces the
         # server's status with "Internal error from Core" (https://github.com/grpc/grpc/issues/36066).
-        self._streams = Connection(grpc, address, timeout)
+        self._streams = Connection(grpc, address, timeout, **options)
 
     solve = cast("methods.Solve[Pending[games.Result], Pending[bwk.Result]]", _method(methods.solve))
     solve_batch = _method(methods.solve_batch)
@@ -59,13 +62,18 @@ class AsyncClient:
         await self.close()
 
     async def _run(self, exchange: Exchange[Outcome]) -> Outcome:
-        try:
-            if (request := exchange.unary_request()) is not None:
-                return exchange.unary_outcome(await self._connection.unary(exchange, request))
-            loop = asyncio.get_running_loop()
-            with ThreadPoolExecutor(1) as reader, self._streams.stream(exchange) as responses:
-                while (response := await loop.run_in_executor(reader, next, responses, None)) is not None:
-                    exchange.receive(response)
-        except grpc.RpcError as failure:
-            raise self._connection.error(failure) from None
+        while True:
+            try:
+                return await self._attempt(exchange)
+            except grpc.RpcError as failure:
+                pause = self._connection.pause(failure, exchange)
+            await asyncio.sleep(pause)
+
+    async def _attempt(self, exchange: Exchange[Outcome]) -> Outcome:
+        if (request := exchange.unary_request()) is not None:
+            return exchange.unary_outcome(await self._connection.unary(exchange, request))
+        loop = asyncio.get_running_loop()
+        with ThreadPoolExecutor(1) as reader, self._streams.stream(exchange) as responses:
+            while (response := await loop.run_in_executor(reader, next, responses, None)) is not None:
+                exchange.receive(response)
         return exchange.outcome()

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import functools
+import threading
 from collections.abc import Callable
-from typing import Concatenate, ParamSpec, Self, TypeVar, cast
+from typing import TYPE_CHECKING, Unpack, Concatenate, ParamSpec, Self, TypeVar, cast
 
 import grpc
 
@@ -13,6 +14,9 @@ from hannan.client import methods
 from hannan.client.connection import Connection
 from hannan.client.exchange import Exchange
 from hannan.wire.address import DEFAULT_ADDRESS
+
+if TYPE_CHECKING:
+    from hannan.client.keywords import ConnectionKeywords
 
 Arguments = ParamSpec("Arguments")
 Outcome = TypeVar("Outcome")
@@ -29,11 +33,11 @@ def _method(prepare: Callable[Arguments, Exchange[Outcome]]) -> Callable[Concate
 class Client:
     """The library's computations on the server at `address`. Threads may share one.
 
-    `timeout` is the default for each call, in seconds.
+    `timeout` is the default for each call, in seconds. ConnectionKeywords describes the other options.
     """
 
-    def __init__(self, address: str = DEFAULT_ADDRESS, *, timeout: float | None = None) -> None:
-        self._connection = Connection(grpc, address, timeout)
+    def __init__(self, address: str = DEFAULT_ADDRESS, *, timeout: float | None = None, **options: Unpack[ConnectionKeywords]) -> None:
+        self._connection = Connection(grpc, address, timeout, **options)
 
     solve = cast("methods.Solve[games.Result, bwk.Result]", _method(methods.solve))
     solve_batch = _method(methods.solve_batch)
@@ -53,13 +57,17 @@ class Client:
         self.close()
 
     def _run(self, exchange: Exchange[Outcome]) -> Outcome:
-        connection = self._connection
-        try:
-            if (request := exchange.unary_request()) is not None:
-                return exchange.unary_outcome(connection.unary(exchange, request))
-            with connection.stream(exchange) as responses:
-                for response in responses:
-                    exchange.receive(response)
-        except grpc.RpcError as failure:
-            raise connection.error(failure) from None
+        while True:
+            try:
+                return self._attempt(exchange)
+            except grpc.RpcError as failure:
+                pause = self._connection.pause(failure, exchange)
+            (exchange.cancel or threading.Event()).wait(pause)
+
+    def _attempt(self, exchange: Exchange[Outcome]) -> Outcome:
+        if (request := exchange.unary_request()) is not None:
+            return exchange.unary_outcome(self._connection.unary(exchange, request))
+        with self._connection.stream(exchange) as responses:
+            for response in responses:
+                exchange.receive(response)
         return exchange.outcome()

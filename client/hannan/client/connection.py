@@ -2,37 +2,34 @@
 
 import contextlib
 import threading
+import time
 from collections.abc import Iterator
 from typing import Any
 
 import grpc
 
+from hannan.client.channels import open_channel
 from hannan.client.exchange import Exchange, checked_timeout
-from hannan.errors import DeadlineExceeded, HannanError, Unavailable
+from hannan.core import validate
+from hannan.errors import DeadlineExceeded, HannanError, Overloaded, Unavailable
 from hannan.wire.address import Address
 from hannan.wire.calls import CALLS, SERVICE, STREAMING_METHOD
 from hannan.wire.errors import from_status
 
 POLL_SECONDS = 0.02  # how often a stream looks at its `cancel` event
-
-_OPTIONS = (
-    ("grpc.max_receive_message_length", -1),  # arrays come in chunks, but names don't
-    ("grpc.min_reconnect_backoff_ms", 3000),  # despite its name, the time allowed for connecting
-    ("grpc.max_reconnect_backoff_ms", 1000),
-    ("grpc.use_local_subchannel_pool", 1),  # a new client doesn't wait out another's backoff
-    ("grpc.keepalive_time_ms", 30_000),  # a call to a machine that has vanished fails, rather than hangs
-    ("grpc.http2.max_pings_without_data", 0),
-)
+RETRY_SECONDS = 60.0
 
 
 class Connection:
     """A channel of `grpc` or `grpc.aio`, which connects on first use, with SolverService's methods on it."""
 
-    def __init__(self, library: Any, address: str, timeout: float | None) -> None:
+    def __init__(
+        self, library: Any, address: str, timeout: float | None, retry_seconds: float = RETRY_SECONDS, **access: Any
+    ) -> None:
         self._address = Address.checked(address, "address")
         self._timeout = checked_timeout(timeout)
-        options = (*_OPTIONS, ("grpc.enable_http_proxy", int(not self._address.is_loopback)))
-        self.channel = library.insecure_channel(f"dns:///{self._address}", options)
+        self._retry_seconds = validate.number(retry_seconds, "retry_seconds", least=0)
+        self.channel = open_channel(library, self._address, **access)
         self._unary = {
             call.method: self.channel.unary_unary(f"/{SERVICE.full_name}/{call.method}") for call in CALLS.values()
         }
@@ -57,12 +54,26 @@ class Connection:
         finally:
             stream.cancel()
 
+    def pause(self, failure: Any, exchange: Exchange[Any]) -> float:
+        """The seconds to wait before a failed call is made again. Raises its error unless the server asked for that."""
+        error = self.error(failure)
+        if not isinstance(error, Overloaded):
+            raise error from None
+        resumption = time.monotonic() + error.retry_after
+        if exchange.rewind(resumption) > self._retry_seconds:
+            raise error from None
+        if (timeout := exchange.timeout or self._timeout) is not None:
+            exchange.timeout, exchange.sent = timeout - (resumption - exchange.sent), resumption
+            if exchange.timeout <= 0:
+                raise error from None
+        return error.retry_after
+
     def error(self, failure: Any) -> HannanError:
         """Hannan's error for one of gRPC's."""
         code, text = failure.code(), failure.details() or ""
         if code is grpc.StatusCode.UNAVAILABLE and not failure.trailing_metadata():
             return Unavailable(f"cannot reach a server at {self._address} ({text.rpartition(': ')[2]})")
-        if code is grpc.StatusCode.DEADLINE_EXCEEDED:
+        if code is grpc.StatusCode.DEADLINE_EXCEEDED and not failure.trailing_metadata():
             return DeadlineExceeded("the call timed out; a time_limit would return the best answer so far")
         return from_status(code, text, tuple(failure.trailing_metadata() or ()))
 

@@ -2,6 +2,7 @@
 
 import dataclasses
 import threading
+import time
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Generic, TypeVar
 
@@ -41,7 +42,9 @@ class Exchange(Generic[Outcome]):
 
     def __post_init__(self) -> None:
         self.timeout = checked_timeout(self.timeout)
+        self.sent = time.monotonic()  # when `timeout` began
         self.results: list[Any] = []
+        self._first_refusals: dict[int, float] = {}  # by the number of results at the time
         self._answer: tuple[Any, Unpacker] | None = None
         self._failure: Exception | None = None
 
@@ -58,9 +61,9 @@ class Exchange(Generic[Outcome]):
         return self.combine([self.call.result(self.call.response_type.FromString(response), Unpacker())])
 
     def requests(self) -> Iterator[bytes]:
-        """The stream's messages, each encoded when gRPC asks for it."""
+        """The stream's messages for the tasks still unanswered, each encoded when gRPC asks for it."""
         try:
-            for fields in self.tasks:
+            for fields in self.tasks[len(self.results) :]:
                 packer = Packer(packed=True)
                 head = encode({"task": {self.call.field: fields}}, ComputeRequest, packer)
                 head.data_size = packer.data_size
@@ -91,6 +94,11 @@ class Exchange(Generic[Outcome]):
         if len(self.results) != len(self.tasks):
             raise HannanError("the server ended the call before it had answered")
         return self.combine(self.results)
+
+    def rewind(self, resumption: float) -> float:
+        """Get ready to send again at that time. Returns how long the present task will then have been kept out."""
+        self._answer = None
+        return resumption - self._first_refusals.setdefault(len(self.results), time.monotonic())
 
     def stop_if_cancelled(self) -> None:
         if self.cancel is not None and self.cancel.is_set():

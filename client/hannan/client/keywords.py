@@ -6,6 +6,29 @@ from typing import TypedDict
 
 from hannan.core.driver import OnProgress
 from hannan.ranking.options import Layout
+from hannan.wire.credentials import File
+
+
+class ConnectionKeywords(TypedDict, total=False):
+    """What a client takes. Any of the TLS files implies `tls`.
+
+    Attributes:
+        token: a bearer token. Unless the server is on this machine, it needs TLS.
+        token_file: a file whose first line is that token.
+        tls: encrypt, trusting the public authorities.
+        tls_ca: trust this authority's PEM file instead.
+        tls_cert: the client's own PEM certificate, for a server that requires one.
+        tls_key: its key.
+        retry_seconds: how long to keep trying a server that says it is busy; 60 by default.
+    """
+
+    token: str | None
+    token_file: File | None
+    tls: bool
+    tls_ca: File | None
+    tls_cert: File | None
+    tls_key: File | None
+    retry_seconds: float
 
 
 class CallKeywords(TypedDict, total=False):

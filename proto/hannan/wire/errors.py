@@ -1,4 +1,4 @@
-"""Hannan's errors as gRPC statuses, and back. The details follow Google's error model: ErrorInfo and BadRequest."""
+"""Hannan's errors as gRPC statuses, and back. The details follow Google's error model: ErrorInfo and its kin."""
 
 from collections.abc import Iterable
 
@@ -11,12 +11,15 @@ from hannan.errors import (
     HannanError,
     InvalidInput,
     NotFound,
+    Overloaded,
     TooLarge,
+    Unauthenticated,
     Unavailable,
 )
 
 DOMAIN = "hannan"
 DETAILS_KEY = "grpc-status-details-bin"
+PUSHBACK_KEY = "grpc-retry-pushback-ms"
 # Past 8 KB of trailers gRPC may replace the status with its own. These limits keep well clear, escapes included.
 MAX_PATH_BYTES = 200
 MAX_MESSAGE_BYTES = 700
@@ -31,6 +34,8 @@ _KINDS: dict[str, tuple[type[HannanError], StatusCode]] = {
     "INVALID_INPUT": (InvalidInput, StatusCode.INVALID_ARGUMENT),
     "CANCELLED": (Cancelled, StatusCode.CANCELLED),
     "DEADLINE_EXCEEDED": (DeadlineExceeded, StatusCode.DEADLINE_EXCEEDED),
+    "OVERLOADED": (Overloaded, StatusCode.RESOURCE_EXHAUSTED),
+    "UNAUTHENTICATED": (Unauthenticated, StatusCode.UNAUTHENTICATED),
     "UNAVAILABLE": (Unavailable, StatusCode.UNAVAILABLE),
     "INTERNAL": (HannanError, StatusCode.INTERNAL),
 }
@@ -48,7 +53,7 @@ def from_fields(reason: str, path: str, message: str) -> HannanError:
     return kind(path, message) if issubclass(kind, InvalidInput) else kind(message)
 
 
-def to_status(error: HannanError) -> tuple[StatusCode, str, tuple[tuple[str, bytes]]]:
+def to_status(error: HannanError) -> tuple[StatusCode, str, Trailers]:
     """The code, text and trailers that a failed call ends with."""
     from google.rpc import error_details_pb2, status_pb2  # only failures pay for the import
 
@@ -60,17 +65,26 @@ def to_status(error: HannanError) -> tuple[StatusCode, str, tuple[tuple[str, byt
     if isinstance(error, InvalidInput):
         violation = {"field": fields["path"], "description": fields["message"]}
         status.details.add().Pack(error_details_pb2.BadRequest(field_violations=[violation]))
-    return code, text, ((DETAILS_KEY, status.SerializeToString()),)
+    pushback = -1 if isinstance(error, TooLarge) else None  # tells gRPC's own retry policies not to try again
+    if isinstance(error, Overloaded):
+        pushback, retry = round(1000 * error.retry_after), error_details_pb2.RetryInfo()
+        retry.retry_delay.FromMilliseconds(pushback)
+        status.details.add().Pack(retry)
+    hint = () if pushback is None else ((PUSHBACK_KEY, str(pushback)),)
+    return code, text, ((DETAILS_KEY, status.SerializeToString()), *hint)
 
 
 def from_status(code: StatusCode, text: str, trailers: Trailers) -> HannanError:
     """The error that the server raised, or else the nearest to what gRPC itself reports."""
     from google.rpc import error_details_pb2, status_pb2
 
-    info = error_details_pb2.ErrorInfo()
-    for detail in status_pb2.Status.FromString(dict(trailers).get(DETAILS_KEY, b"")).details:
-        if detail.Unpack(info) and info.domain == DOMAIN:
-            return from_fields(info.reason, info.metadata["path"], info.metadata["message"])
+    info, retry = error_details_pb2.ErrorInfo(), error_details_pb2.RetryInfo()
+    details = status_pb2.Status.FromString(dict(trailers).get(DETAILS_KEY, b"")).details
+    if any(detail.Unpack(info) and info.domain == DOMAIN for detail in details):
+        error = from_fields(info.reason, info.metadata["path"], info.metadata["message"])
+        if isinstance(error, Overloaded) and any(detail.Unpack(retry) for detail in details):
+            error.retry_after = retry.retry_delay.ToMilliseconds() / 1000
+        return error
     reason = next((reason for reason, (_, own) in _KINDS.items() if own is code), None)
     return from_fields(reason, "", text) if reason else HannanError(f"{code.name}: {text}")
 

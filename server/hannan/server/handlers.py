@@ -1,36 +1,93 @@
-"""What every method of Hannan's own services has in common: how it is registered, parsed and failed."""
+"""What every method has in common: how it is registered, parsed, failed, logged and counted."""
 
+import asyncio
 import logging
+import random
+import re
+import time
+import traceback
 from collections.abc import Awaitable, Callable, Mapping
 from typing import Any, TypeVar
 
 import grpc
 from google.protobuf.descriptor import ServiceDescriptor
 from google.protobuf.message import DecodeError, Message
+from grpc import StatusCode
 
-from hannan.errors import HannanError, InvalidInput, TooLarge
-from hannan.wire.errors import to_status
+from hannan.errors import Cancelled, DeadlineExceeded, HannanError, InvalidInput, TooLarge
+from hannan.server.logs import log, note, request_id
+from hannan.wire.errors import error_fields, to_status
 
 M = TypeVar("M", bound=Message)
 Context = grpc.aio.ServicerContext[bytes, bytes]
 Method = Callable[[Any, Context], Awaitable[bytes | None]]
 
+REQUEST_ID_KEY = "x-request-id"
+
+_REQUEST_ID = re.compile(r"[!-~]{1,128}")
 _HANDLERS: dict[tuple[bool, bool], Callable[[Method], Any]] = {  # by whether the requests and the replies stream
     (False, False): grpc.unary_unary_rpc_method_handler,
     (False, True): grpc.unary_stream_rpc_method_handler,
+    (True, False): grpc.stream_unary_rpc_method_handler,
     (True, True): grpc.stream_stream_rpc_method_handler,
 }
+_LEVELS = {
+    StatusCode.INTERNAL: logging.ERROR,
+    StatusCode.UNAVAILABLE: logging.ERROR,
+    StatusCode.RESOURCE_EXHAUSTED: logging.WARNING,
+    StatusCode.UNAUTHENTICATED: logging.WARNING,
+}
 
-log = logging.getLogger("hannan.server")
 
+class Calls:
+    """The calls of one server. `observe`, if set, is told each one's method, code, reason and seconds."""
 
-def register(server: grpc.aio.Server, service: ServiceDescriptor, methods: Mapping[str, Method]) -> None:
-    """Serve each method of `service`. They take and give bytes, so that they can parse on a worker's thread."""
-    handlers: dict[str, Any] = {}
-    for method in service.methods:
-        kind = _HANDLERS[method.client_streaming, method.server_streaming]
-        handlers[method.name] = kind(_guarded(method.full_name, methods[method.name]))
-    server.add_generic_rpc_handlers([grpc.method_handlers_generic_handler(service.full_name, handlers)])
+    def __init__(self) -> None:
+        self.in_progress = 0
+        self.observe: Callable[[str, str, str, float], None] | None = None
+
+    def register(self, server: grpc.aio.Server, service: ServiceDescriptor, methods: Mapping[str, Method]) -> None:
+        """Serve each method of `service`. They take and give bytes, so that they can parse on a worker's thread."""
+        handlers: dict[str, Any] = {}
+        for method in service.methods:
+            kind = _HANDLERS[method.client_streaming, method.server_streaming]
+            handlers[method.name] = kind(self.guarded(f"{service.full_name}/{method.name}", methods[method.name]))
+        server.add_generic_rpc_handlers([grpc.method_handlers_generic_handler(service.full_name, handlers)])
+
+    def guarded(self, name: str, method: Method) -> Method:
+        async def handle(request: Any, context: Context) -> bytes | None:
+            start, own = time.perf_counter(), ((REQUEST_ID_KEY, _identify(context)),)
+            self.in_progress += 1
+            try:
+                reply = await method(request, context)
+            except asyncio.CancelledError:
+                self._record(name, context, start, _gone(context))
+                raise
+            except Exception as error:
+                status = self._record(name, context, start, _shown(error, context))
+                traceback.clear_frames(error.__traceback__)  # or its arrays would last until the next collection
+            else:
+                self._record(name, context, start, None)
+                context.set_trailing_metadata(own)
+                return reply
+            finally:
+                self.in_progress -= 1
+            del request
+            code, text, trailers = status
+            return None if context.done() else await context.abort(code, text, (*trailers, *own))
+
+        return handle
+
+    def _record(self, name: str, context: Context, start: float, error: HannanError | None) -> Any:
+        """Log and count a call that has ended, and give its status. Headers, where tokens are, are never logged."""
+        seconds = time.perf_counter() - start
+        status = (StatusCode.OK, "", ()) if error is None else to_status(error)
+        code, why = status[0], {} if error is None else {"reason": error_fields(error)["reason"], "error": status[1]}
+        level = _LEVELS.get(code, logging.INFO)
+        note(level, "call", method=name, code=code.name, **why, seconds=round(seconds, 6), peer=context.peer())
+        if self.observe is not None:
+            self.observe(name, code.name, why.get("reason", ""), seconds)
+        return status
 
 
 def parse(kind: type[M], data: bytes) -> M:
@@ -40,19 +97,28 @@ def parse(kind: type[M], data: bytes) -> M:
         raise InvalidInput("", f"the message is not a valid {kind.DESCRIPTOR.name}") from None
 
 
-def _guarded(name: str, method: Method) -> Method:
-    async def handle(request: Any, context: Context) -> bytes | None:
-        try:
-            return await method(request, context)
-        except HannanError as error:
-            status = to_status(error)
-        except MemoryError:
-            status = to_status(TooLarge("", "the server ran out of memory"))
-        except Exception:
-            if context.done():  # the caller has gone, and the write that failed was to it
-                return None
-            log.exception("%s failed", name)
-            status = to_status(HannanError("the server failed; its log has the cause"))
-        return await context.abort(*status)
+def _identify(context: Context) -> str:
+    """Give the call its id: the caller's own, if it sent a usable one."""
+    given = dict(context.invocation_metadata() or ()).get(REQUEST_ID_KEY)
+    chosen = given if isinstance(given, str) and _REQUEST_ID.fullmatch(given) else f"{random.getrandbits(64):016x}"
+    request_id.set(chosen)
+    return chosen
 
-    return handle
+
+def _shown(error: Exception, context: Context) -> HannanError:
+    """What the caller is told."""
+    if isinstance(error, HannanError):
+        return error
+    if isinstance(error, MemoryError):
+        return TooLarge("", "the server ran out of memory")
+    if context.done() or isinstance(error, grpc.aio.BaseError):  # the write that failed was to a caller who has gone
+        return _gone(context)
+    log.error("fault", exc_info=error)
+    return HannanError(f"the server failed; its log has the cause, under request id {request_id.get()}")
+
+
+def _gone(context: Context) -> HannanError:
+    remaining = context.time_remaining()
+    if remaining is not None and remaining < 0.05:  # the caller's clock may run out a moment before this one
+        return DeadlineExceeded("the caller's deadline passed")
+    return Cancelled("the call was cancelled")

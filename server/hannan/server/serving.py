@@ -2,77 +2,121 @@
 
 import asyncio
 import contextlib
+import logging
 import signal
 from collections.abc import AsyncIterator
 
 import grpc
-from grpc_health.v1 import health, health_pb2, health_pb2_grpc
+from grpc_health.v1 import health, health_pb2_grpc
+from grpc_health.v1.health_pb2 import HealthCheckResponse
 from grpc_reflection.v1alpha import reflection
 
-from hannan.errors import Unavailable
-from hannan.server.handlers import register
+from hannan.server.access import Access
+from hannan.server.handlers import Calls
+from hannan.server.logs import json_logs, log, note
 from hannan.server.settings import Settings
 from hannan.server.solver_service import SolverService
 from hannan.server.store import Store
+from hannan.server.warming import keep_kernels_in, warm_up
 from hannan.server.workers import Workers
-from hannan.wire.address import Address
 from hannan.wire.calls import SERVICE
+
+_NEED_KERNELS = (health.OVERALL_HEALTH, SERVICE.full_name)
+_LAST_REPLIES_SECONDS = 1.0
 
 
 def serve(settings: Settings | None = None) -> None:
-    """Serve until SIGINT or SIGTERM. Prints `listening on HOST:PORT` once ready."""
-    asyncio.run(_serve(settings or Settings()))
+    """Serve until SIGINT or SIGTERM, logging to standard error. Prints `listening on HOST:PORT` once it takes calls."""
+    settings = settings or Settings()
+    keep_kernels_in(settings.folder / "kernels")
+    with json_logs(settings.log_level):
+        asyncio.run(_serve(settings))
 
 
 @contextlib.asynccontextmanager
-async def running(settings: Settings) -> AsyncIterator[str]:
-    """A server on the current event loop, for as long as the block lasts. Gives its HOST:PORT."""
-    async with contextlib.aclosing(Store(settings.folder)) as store, _listening(settings, store) as address:
+async def running(settings: Settings, hurry: asyncio.Event | None = None) -> AsyncIterator[str]:
+    """A server on the current event loop, for as long as the block lasts. Gives its HOST:PORT.
+
+    Calls that are running at the end have `grace_seconds` to finish, or until `hurry` is set.
+    """
+    access = Access(settings)
+    async with (
+        contextlib.aclosing(Store(settings.folder)) as store,
+        _listening(settings, store, access, hurry or asyncio.Event()) as address,
+    ):
         yield address
 
 
 @contextlib.asynccontextmanager
-async def _listening(settings: Settings, store: Store) -> AsyncIterator[str]:
+async def _listening(settings: Settings, store: Store, access: Access, hurry: asyncio.Event) -> AsyncIterator[str]:
+    calls = Calls()
     server = grpc.aio.server(
+        interceptors=access.interceptors(calls),
         options=[
             ("grpc.so_reuseport", 0),  # or two servers would silently share a port
             ("grpc.max_receive_message_length", settings.max_message_bytes),
             ("grpc.http2.min_ping_interval_without_data_ms", 10_000),  # clients ping during a long, silent call
-        ]
+            ("grpc.keepalive_time_ms", 60_000),  # the work of a caller whose machine has vanished is stopped
+        ],
     )
-    workers = Workers(settings.workers)
+    workers = Workers(settings)
     services = {SERVICE: SolverService(settings, workers).methods}
     for service, methods in services.items():
-        register(server, service, methods)
+        calls.register(server, service, methods)
     names = [service.full_name for service in services]
     checks = health.aio.HealthServicer()
     health_pb2_grpc.add_HealthServicer_to_server(checks, server)
     reflection.enable_server_reflection([*names, health.SERVICE_NAME, reflection.SERVICE_NAME], server)
+    for name in (health.OVERALL_HEALTH, *names):
+        is_cold = settings.warm and name in _NEED_KERNELS
+        await checks.set(name, HealthCheckResponse.NOT_SERVING if is_cold else HealthCheckResponse.SERVING)
 
-    address = _bind(server, settings.address)
-    await server.start()
+    async with contextlib.AsyncExitStack() as stack:  # which unwinds from the last line up
+        addresses = settings.addresses
+        if "metrics" in addresses:
+            from hannan.server.metrics import Metrics
+
+            metrics = Metrics(calls, workers, lambda: asyncio.sleep(0, []))
+            addresses["metrics"] = await stack.enter_async_context(metrics.served(addresses["metrics"], access))
+        addresses["listen"] = access.bind(server, addresses["listen"])
+        await server.start()
+        stack.push_async_callback(workers.close)
+        stack.push_async_callback(_drain, server, calls, settings.grace_seconds, hurry)
+        stack.push_async_callback(checks.enter_graceful_shutdown)
+        if settings.warm:
+            stack.callback(asyncio.create_task(_turn_healthy(checks)).cancel)
+        note(logging.INFO, "started", **{name: str(address) for name, address in addresses.items()})
+        if settings.insecure and settings.exposed:
+            note(logging.WARNING, "insecure", reason="the rule for addresses beyond loopback is turned off")
+        yield str(addresses["listen"])
+
+
+async def _turn_healthy(checks: health.aio.HealthServicer) -> None:
     try:
-        for name in names:
-            await checks.set(name, health_pb2.HealthCheckResponse.SERVING)
-        yield str(address)
-    finally:
-        await checks.enter_graceful_shutdown()
-        await server.stop(settings.grace_seconds)
-        await workers.close()
+        await warm_up()
+    except Exception:
+        log.exception("warm-up failed, so health stays NOT_SERVING")
+    else:
+        for name in _NEED_KERNELS:
+            await checks.set(name, HealthCheckResponse.SERVING)
+
+
+async def _drain(server: grpc.aio.Server, calls: Calls, seconds: float, hurry: asyncio.Event) -> None:
+    """Refuse new calls, and let the rest finish. gRPC alone would also wait out streams that merely watch health."""
+    note(logging.INFO, "draining", calls=calls.in_progress)
+    stopping = asyncio.create_task(server.stop(seconds))
+    while calls.in_progress and not (stopping.done() or hurry.is_set()):
+        await asyncio.wait([stopping], timeout=0.02)
+    await server.stop(0 if hurry.is_set() else _LAST_REPLIES_SECONDS)
+    await stopping
 
 
 async def _serve(settings: Settings) -> None:
-    stop = asyncio.Event()
+    stop, hurry = asyncio.Event(), asyncio.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         with contextlib.suppress(NotImplementedError):  # on Windows, Ctrl-C cancels this task instead
-            asyncio.get_running_loop().add_signal_handler(number, stop.set)
-    async with running(settings) as address:
+            asyncio.get_running_loop().add_signal_handler(number, lambda: (hurry if stop.is_set() else stop).set())
+    async with running(settings, hurry) as address:
         print(f"listening on {address}", flush=True)
         await stop.wait()
-
-
-def _bind(server: grpc.aio.Server, address: Address) -> Address:
-    try:
-        return address._replace(port=server.add_insecure_port(str(address)))
-    except RuntimeError:
-        raise Unavailable(f"cannot listen on {address}: the port is in use, or is not open to this user") from None
+    note(logging.INFO, "stopped")

@@ -1,52 +1,70 @@
 """What an operator can set."""
 
+import dataclasses
 from dataclasses import dataclass
 from pathlib import Path
 
 import platformdirs
 
 from hannan.core import validate
+from hannan.core.machine import machine_memory
 from hannan.core.threads import CORES
 from hannan.errors import InvalidInput
+from hannan.server.logs import Level
+from hannan.server.setting import Kind, checked, setting
 from hannan.wire.address import DEFAULT_ADDRESS, Address
+from hannan.wire.credentials import File
 
 
 @dataclass(frozen=True)
 class Settings:
-    """How a server runs.
+    """How a server runs. `hannan serve` has a flag and an environment variable for each field."""
 
-    Attributes:
-        listen: a loopback HOST:PORT. Port 0 takes any free port.
-        data: the folder of the store; by default, the platform's user-data folder.
-        workers: how many computations run at once; the rest wait. With more than there are cores, a few long ones
-            don't hold up the short ones.
-        max_message_bytes: the largest single message to accept.
-        max_data_bytes: the most that may follow one task in chunks.
-        grace_seconds: how long running calls have to finish once the server is told to stop.
-        keep_reply_bytes: how much of the latest replies to keep, for requests that are sent again.
-        keep_decisions: how many of each learner's latest decisions to keep in its log.
-    """
+    listen: str = setting(DEFAULT_ADDRESS, "Where to listen. Port 0 takes any free one.", Kind.ADDRESS)
+    data: File | None = setting(None, "Where learners and jobs are kept; by default, the user-data folder.", Kind.FOLDER)
 
-    listen: str = DEFAULT_ADDRESS
-    data: str | Path | None = None
-    workers: int = 4 * CORES
-    max_message_bytes: int = 2**26
-    max_data_bytes: int = 2**34
-    grace_seconds: float = 2.0
-    keep_reply_bytes: int = 2**30
-    keep_decisions: int = 10_000_000
+    tls_cert: File | None = setting(None, "Encrypt calls, with this PEM certificate chain.", Kind.FILE)
+    tls_key: File | None = setting(None, "The certificate's PEM key.", Kind.FILE)
+    tls_client_ca: File | None = setting(None, "Require client certificates from this authority.", Kind.FILE)
+    token_file: File | None = setting(None, "Require a bearer token: any line of this file.", Kind.FILE)
+    token: str | None = setting(None, "Require this bearer token.", Kind.TOKEN)
+    insecure: bool = setting(False, "Listen beyond loopback without TLS or authentication.", Kind.SWITCH)
+
+    workers: int = setting(max(4, 2 * CORES), "Computations that run at once.", Kind.COUNT, least=1)
+    quick_workers: int = setting(CORES, "More workers, kept for small and short computations.", Kind.COUNT)
+    max_queue: int = setting(256, "Computations that may wait for a worker.", Kind.COUNT)
+    memory_budget: int = setting(
+        machine_memory().total // 2, "The memory that calls may hold between them.", Kind.BYTES, least=2**24
+    )
+    max_message_bytes: int = setting(2**26, "The largest single message.", Kind.BYTES, least=2**21, most=2**31 - 1)
+    max_data_bytes: int = setting(2**34, "The most that may follow one task in chunks.", Kind.BYTES)
+    max_call_seconds: float = setting(3600, "The longest that a call may compute.", Kind.SECONDS, positive=True)
+    stall_seconds: float = setting(30, "How long a transfer may stand still.", Kind.SECONDS, positive=True)
+    min_upload_rate: int = setting(2**17, "The slowest upload to wait for, in bytes a second.", Kind.BYTES, least=1)
+
+    keep_reply_bytes: int = setting(2**30, "Replies kept for requests that are sent again.", Kind.BYTES, least=2**20)
+    keep_decisions: int = setting(10_000_000, "Decisions kept in each learner's log.", Kind.COUNT, least=1)
+
+    metrics: str | None = setting(None, "Serve Prometheus metrics here, at /metrics.", Kind.ADDRESS)
+    log_level: str = setting("info", "info logs every call, warning those refused, error only faults.", Kind.TEXT)
+    warm: bool = setting(True, "Compile the kernels before health turns SERVING.", Kind.SWITCH)
+    grace_seconds: float = setting(20, "How long running calls have to finish on SIGTERM.", Kind.SECONDS, least=0)
 
     def __post_init__(self) -> None:
-        if not self.address.is_loopback:
-            raise InvalidInput("listen", f"must be a loopback address, not {self.listen}: calls are not authenticated")
-        validate.count(self.workers, "workers", least=1)
-        validate.count(self.max_message_bytes, "max_message_bytes", least=2**21, most=2**31 - 1)
-        validate.count(self.max_data_bytes, "max_data_bytes")
-        validate.number(self.grace_seconds, "grace_seconds", least=0)
-        validate.count(self.keep_reply_bytes, "keep_reply_bytes", least=2**20)
-        validate.count(self.keep_decisions, "keep_decisions", least=1)
-        if self.data == "":  # as an unset shell variable gives
-            raise InvalidInput("data", "must name a folder")
+        for field in dataclasses.fields(self):
+            object.__setattr__(self, field.name, checked(field, getattr(self, field.name)))
+        object.__setattr__(self, "log_level", validate.choice(self.log_level, Level, "log_level").value)
+        if self.tls_client_ca and not self.tls_cert:
+            raise InvalidInput("tls_client_ca", "needs tls_cert and tls_key")
+        lacks = [] if self.tls_cert else ["encryption (tls_cert and tls_key)"]
+        if not (self.token or self.token_file or self.tls_client_ca):
+            lacks.append("authentication (token_file or tls_client_ca)")
+        if lacks and (exposed := self.exposed) and not self.insecure:
+            raise InvalidInput(
+                exposed,
+                f"{getattr(self, exposed)} is not a loopback address, so it needs {' and '.join(lacks)}; "
+                "if something else guards it, pass insecure=True",
+            )
 
     @property
     def folder(self) -> Path:
@@ -55,7 +73,17 @@ class Settings:
         return Path(self.data).expanduser()
 
     @property
-    def address(self) -> Address:
-        address = Address.checked(self.listen, "listen")
-        # gRPC would bind whichever of localhost's two addresses is free, and so share a port with another server.
-        return address._replace(host="127.0.0.1") if address.host == "localhost" else address
+    def addresses(self) -> dict[str, Address]:
+        """Each that the server listens on, by the name of its setting."""
+        given = {"listen": self.listen, "metrics": self.metrics}
+        return {name: _to_bind(Address.checked(text, name)) for name, text in given.items() if text is not None}
+
+    @property
+    def exposed(self) -> str | None:
+        """The name of an address that other machines can reach, if there is one."""
+        return next((name for name, address in self.addresses.items() if not address.is_loopback), None)
+
+
+def _to_bind(address: Address) -> Address:
+    # gRPC would bind whichever of localhost's two addresses is free, and so share a port with another server.
+    return address._replace(host="127.0.0.1") if address.host == "localhost" else address

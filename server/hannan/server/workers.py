@@ -1,28 +1,87 @@
-"""The threads that compute, so that the event loop never does."""
+"""The threads that compute, so that the event loop never does, and the limits that they work under."""
 
 import asyncio
+import contextlib
+import contextvars
 import threading
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any, TypeVar
+
+from hannan.core.memory import account
+from hannan.errors import Cancelled, DeadlineExceeded, Overloaded
+from hannan.server.budget import Budget, Hold
+from hannan.server.lanes import Lane, Lanes
+from hannan.server.settings import Settings
 
 Outcome = TypeVar("Outcome")
+Work = Callable[[threading.Event], Outcome]
+
+TRIAL_SECONDS = 0.5
 
 
 class Workers:
-    """Every computation that the server runs passes through `run`."""
+    """Every computation that the server runs passes through here, as a function `work(cancel)`.
 
-    def __init__(self, count: int) -> None:
-        self._pool = ThreadPoolExecutor(count, thread_name_prefix="hannan-worker")
+    Cancelling a coroutine, as gRPC does to a call that has ended, sets `cancel`. The coroutine then ends with its
+    thread, so that a place or memory is never counted as free while it is in use.
+    """
 
-    async def run(self, work: Callable[[threading.Event], Outcome]) -> Outcome:
-        """Run `work(cancel)`. Cancelling this coroutine, as gRPC does to a call that has ended, sets `cancel`."""
-        cancel = threading.Event()
-        try:
-            return await asyncio.get_running_loop().run_in_executor(self._pool, work, cancel)
-        except asyncio.CancelledError:
-            cancel.set()
-            raise
+    def __init__(self, settings: Settings) -> None:
+        self.budget = Budget(settings.memory_budget)
+        self.lanes = Lanes(settings.workers, settings.quick_workers, settings.max_queue)
+        self._max_seconds = settings.max_call_seconds
+        self._pool = ThreadPoolExecutor(settings.workers + settings.quick_workers, thread_name_prefix="hannan-worker")
+
+    async def run(self, work: Work[Outcome], hold: Hold, is_small: bool = False) -> Outcome:
+        """Run a call's work, or raise Overloaded if the queue is full. Small work may be started twice."""
+        lanes = (Lane.MAIN, Lane.QUICK) if is_small else (Lane.MAIN,)
+        self.lanes.require_room(lanes)
+        while True:
+            lane = await self.lanes.enter(lanes)
+            try:
+                return await self._compute(work, hold, lane, self._max_seconds if lane is Lane.MAIN else TRIAL_SECONDS)
+            except Cancelled:
+                if lane is Lane.MAIN:
+                    raise DeadlineExceeded(
+                        f"the server stops a call after {self._max_seconds:g} s; set a time_limit, or submit a job"
+                    ) from None
+                lanes = (Lane.MAIN,)
+
+    async def run_patiently(self, work: Work[Outcome], size: int) -> Outcome:
+        """Run work that nobody is waiting on, however long it takes. While memory is short it waits and starts again."""
+        while True:
+            try:
+                with self.budget.hold(size) as hold:
+                    return await self._compute(work, hold, await self.lanes.enter((Lane.MAIN,)), None)
+            except Overloaded as refusal:
+                pause = refusal.retry_after
+            await asyncio.sleep(pause)
 
     async def close(self) -> None:
         await asyncio.to_thread(self._pool.shutdown)
+
+    async def _compute(self, work: Work[Outcome], hold: Hold, lane: Lane, seconds: float | None) -> Outcome:
+        """Run `work` in a lane that has been entered, setting its `cancel` after `seconds`."""
+        cancel, context = threading.Event(), contextvars.copy_context()
+        context.run(account.set, hold)
+        timer = None if seconds is None else asyncio.get_running_loop().call_later(seconds, cancel.set)
+        running = self._pool.submit(context.run, work, cancel)
+        try:
+            return await asyncio.wrap_future(running)
+        finally:
+            cancel.set()
+            await outlast(running)
+            if timer is not None:
+                timer.cancel()
+            self.lanes.leave(lane)
+            del running  # it holds any error, whose traceback holds this frame: a cycle that would keep the arrays
+
+
+async def outlast(running: "Future[Any] | asyncio.Task[Any]") -> None:
+    """Wait for work that has been told to stop, however often this coroutine is cancelled meanwhile."""
+    while not running.done():
+        with contextlib.suppress(asyncio.CancelledError):
+            await asyncio.sleep(0.005)
+    if not running.cancelled():
+        running.exception()  # or asyncio would log that nobody had looked

@@ -16,16 +16,20 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from enum import Enum, auto
-from typing import Any, TypeVar
+from typing import Any, BinaryIO
 
+from hannan.core.memory import account
 from hannan.core.threads import CORES
-
-Value = TypeVar("Value")
 
 START_SECONDS = 60.0  # for a worker to start and import its modules, even on a cold and busy disk
 _POLL_SECONDS = 0.02
 _PROTOCOL = 5  # which keeps read-only arrays so; a kernel would compile again for writable ones
+
+
+_Outcome = tuple[bool, Any]  # a flag of success, and a value or a reason
+_Replies = queue.SimpleQueue[int | _Outcome]
 
 
 class Purpose(Enum):
@@ -40,6 +44,21 @@ MAX_WORKERS = {Purpose.CHECKING: max(4, CORES + 2), Purpose.SOLVING: CORES}
 
 class WorkerFailed(Exception):
     """The call raised, crashed its worker or ran out of time. The message completes "it …"."""
+
+
+@dataclass
+class _CallersAccount:
+    """In a worker, the caller's memory account. A claim that the caller cannot meet ends the worker."""
+
+    limit: int
+    replies: BinaryIO
+
+    def room(self) -> int:
+        return self.limit
+
+    def claim(self, size: int) -> None:
+        self.replies.write(pickle.dumps(size))
+        self.replies.flush()
 
 
 class _Worker:
@@ -57,10 +76,11 @@ class _Worker:
         self._requests: queue.SimpleQueue[tuple[object, queue.SimpleQueue[Any]] | None] = queue.SimpleQueue()
         threading.Thread(target=self._talk, name="hannan-worker", daemon=True).start()
 
-    def send(self, function: str, *arguments: object) -> "queue.SimpleQueue[tuple[bool, Any]]":
-        """Queue a call. Its outcome, a flag of success and a value or a reason, arrives in the queue returned."""
-        reply: queue.SimpleQueue[tuple[bool, Any]] = queue.SimpleQueue()
-        self._requests.put(((function, arguments), reply))
+    def send(self, function: str, *arguments: object) -> _Replies:
+        """Queue a call. Its claims of memory, and then its outcome, arrive in the queue returned."""
+        reply: _Replies = queue.SimpleQueue()
+        payer = account.get()
+        self._requests.put(((function, arguments, None if payer is None else payer.room()), reply))
         return reply
 
     def kill(self) -> None:
@@ -77,7 +97,9 @@ class _Worker:
                 try:
                     pickle.dump(request, sink, _PROTOCOL)
                     sink.flush()
-                    reply.put(pickle.load(source))
+                    while isinstance(message := pickle.load(source), int):
+                        reply.put(message)
+                    reply.put(message)
                 except (OSError, EOFError, pickle.UnpicklingError):
                     self.process.kill()
                     reply.put((False, f"crashed (exit status {self.process.wait()})"))
@@ -166,12 +188,16 @@ def call(
     return value
 
 
-def _wait(reply: "queue.SimpleQueue[Value]", seconds: float, poll: Callable[[], object]) -> Value:
+def _wait(reply: _Replies, seconds: float, poll: Callable[[], object]) -> _Outcome:
     deadline = time.monotonic() + seconds
     while time.monotonic() < deadline:
         poll()
         with contextlib.suppress(queue.Empty):
-            return reply.get(timeout=_POLL_SECONDS)
+            message = reply.get(timeout=_POLL_SECONDS)
+            if not isinstance(message, int):
+                return message
+            if (payer := account.get()) is not None:
+                payer.claim(message)
     raise WorkerFailed(f"took more than {seconds:g} s")
 
 
@@ -204,7 +230,7 @@ def _serve() -> None:
     is_worker = True
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # whatever a library prints goes nowhere
-    requests: queue.SimpleQueue[tuple[str, tuple[object, ...]]] = queue.SimpleQueue()
+    requests: queue.SimpleQueue[tuple[str, tuple[object, ...], int | None]] = queue.SimpleQueue()
 
     def listen() -> None:
         try:
@@ -215,7 +241,8 @@ def _serve() -> None:
 
     threading.Thread(target=listen, daemon=True).start()
     while True:
-        function, arguments = requests.get()
+        function, arguments, room = requests.get()
+        account.set(None if room is None else _CallersAccount(room, replies))
         try:
             reply = pickle.dumps((True, pkgutil.resolve_name(function)(*arguments)), _PROTOCOL)
         except Exception as error:

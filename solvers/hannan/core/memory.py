@@ -1,19 +1,40 @@
 """Refusing work that would not fit in memory, before it allocates."""
 
+from contextvars import ContextVar
+from typing import Protocol
+
 from hannan.errors import TooLarge
 
-_ALWAYS_FITS = 2**27
+NEGLIGIBLE = 2**20
+_ALWAYS_FREE = 2**25
+
+
+class Account(Protocol):
+    """A computation's share of a budget that it has in common with others, as on a server."""
+
+    def room(self) -> int:
+        """The most that it could be granted, were it alone."""
+
+    def claim(self, size: int) -> None:
+        """Set `size` bytes aside, or raise Overloaded if others hold them."""
+
+
+account: ContextVar[Account | None] = ContextVar("account", default=None)
 
 
 def require_memory(size: int, path: str, work: str) -> None:
-    """Raise TooLarge unless `size` more bytes are free. `work` completes "… would take 80 GB"."""
-    if size <= _ALWAYS_FITS:
+    """Raise TooLarge unless `size` more bytes can be had. `work` completes "… would take 80 GB"."""
+    if size <= NEGLIGIBLE:
         return
-    import psutil  # slow to import, and small work never needs it
+    if shortage := _shortage(size):
+        raise TooLarge(path, f"{work} would take {bytes_text(size)} of memory, and {shortage}")
+    if (payer := account.get()) is not None:
+        payer.claim(size)
 
-    free = psutil.virtual_memory().available
-    if size > free:
-        raise TooLarge(path, f"{work} would take {_bytes(size)} of memory, and {_bytes(free)} is free")
+
+def fits_memory(size: int) -> bool:
+    """Whether `size` more bytes could be had, for choosing between methods. It claims none."""
+    return size <= NEGLIGIBLE or not _shortage(size)
 
 
 def count_text(count: int) -> str:
@@ -23,5 +44,18 @@ def count_text(count: int) -> str:
     return f"{count:,}" if count < 10**15 else f"{Decimal(count):.1e}".replace("+", "")
 
 
-def _bytes(size: int) -> str:
+def bytes_text(size: int) -> str:
+    if size < 10**9:
+        return f"{size / 1e6:.1f} MB"
     return f"{size / 1e9:.1f} GB" if size < 10**12 else f"{count_text(size // 10**9)} GB"
+
+
+def _shortage(size: int) -> str | None:
+    if (payer := account.get()) is not None and size > (room := payer.room()):
+        return f"the server's budget leaves {bytes_text(room)}"
+    if size > _ALWAYS_FREE:
+        from hannan.core.machine import machine_memory  # psutil is slow to import, and small work never needs it
+
+        if size > (free := machine_memory().free):
+            return f"{bytes_text(free)} is free"
+    return None

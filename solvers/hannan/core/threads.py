@@ -1,5 +1,6 @@
 """One pool of threads for kernels, which release the GIL."""
 
+import contextvars
 import functools
 import os
 from collections.abc import Callable, Sequence
@@ -35,7 +36,8 @@ def thread_map(work: Callable[[Item], Outcome], items: Sequence[Item], workers: 
             for _ in waiting:  # after an error, leave nothing for the others
                 pass
 
-    helpers = [pool().submit(drain) for _ in range(min(workers, len(items)) - 1)]
+    # In the caller's context, so that the memory they claim is charged to it.
+    helpers = [pool().submit(contextvars.copy_context().run, drain) for _ in range(min(workers, len(items)) - 1)]
     try:
         drain()
     finally:

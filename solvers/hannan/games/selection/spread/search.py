@@ -1,9 +1,6 @@
 """Ascent while it looks the quicker way, and the interior-point method where it doesn't."""
 
-import contextlib
-
-from hannan.core.memory import require_memory
-from hannan.errors import TooLarge
+from hannan.core.memory import fits_memory, require_memory
 from hannan.games.options import DEFAULT_ROUNDS
 from hannan.games.selection.spread.ascent import MEMORY, ascend
 from hannan.games.selection.spread.barrier import follow_path
@@ -21,8 +18,7 @@ def search(problem: Problem, aim: float, rounds: int) -> tuple[Attempt, str | No
     order = constraints.columns if constraints.by_columns else constraints.rows
     finish_memory = 8 * (2 * order**2 + _TABLES * (constraints.columns + constraints.rows))
     patience: float = DEFAULT_ROUNDS
-    with contextlib.suppress(TooLarge):
-        require_memory(finish_memory, "select", work)
+    if fits_memory(finish_memory):
         # In nanoseconds, from sizes alone, so that the answer doesn't depend on the clock.
         step = 100_000 + order**3 / 150 + constraints.gram_work + 4 * constraints.pass_work + 60 * constraints.columns
         patience = min(patience, _STEPS * step / (20_000 + constraints.pass_work + 30 * constraints.rows))

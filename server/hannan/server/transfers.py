@@ -1,0 +1,52 @@
+"""Reading a task and its chunks, and writing to a caller, so that one who stalls soon loses the memory it holds."""
+
+import asyncio
+from collections.abc import AsyncIterator
+
+from hannan.errors import DeadlineExceeded, InvalidInput, TooLarge
+from hannan.server.handlers import Context, parse
+from hannan.server.settings import Settings
+from hannan.v1.solver_service_pb2 import ComputeRequest
+from hannan.wire.arguments import refuse_unknown_fields
+from hannan.wire.calls import CALLS
+from hannan.wire.tensors import Unpacker
+
+
+def read_head(data: bytes, settings: Settings) -> ComputeRequest:
+    """A message with a task, and a `data_size` that is within the limit."""
+    head = parse(ComputeRequest, data)
+    refuse_unknown_fields(head)
+    refuse_unknown_fields(head.task)
+    if head.task.WhichOneof("request") is None:
+        raise InvalidInput("task", f"is missing; before any chunk, send one of {', '.join(CALLS)}")
+    size, limit = head.data_size, settings.max_data_bytes
+    if size < 0:
+        raise InvalidInput("data_size", f"must be at least 0, not {size}")
+    if size > limit:
+        raise TooLarge("data_size", f"is {size:,} bytes, and this server's limit is {limit:,}")
+    return head
+
+
+async def read_chunks(size: int, requests: AsyncIterator[bytes], settings: Settings) -> Unpacker:
+    """The data that follows a task. Each chunk buys time at `min_upload_rate`, up to `stall_seconds` ahead."""
+    unpacker, now = Unpacker(size), asyncio.get_running_loop().time
+    deadline = now() + settings.stall_seconds
+    while unpacker.missing:
+        try:
+            async with asyncio.timeout_at(deadline):
+                chunk = parse(ComputeRequest, await anext(requests, b"")).chunk
+        except TimeoutError:
+            raise DeadlineExceeded(f"the upload stalled with {unpacker.missing:,} of {size:,} bytes to come") from None
+        if not chunk:
+            raise InvalidInput("chunk", f"is missing; {unpacker.missing:,} of {size:,} bytes are still to come")
+        unpacker.add(chunk)
+        deadline = min(deadline + len(chunk) / settings.min_upload_rate, now() + settings.stall_seconds)
+    return unpacker
+
+
+async def write_in_time(context: Context, settings: Settings, message: bytes) -> None:
+    try:
+        async with asyncio.timeout(settings.stall_seconds):
+            await context.write(message)
+    except TimeoutError:
+        raise DeadlineExceeded(f"the caller read nothing for {settings.stall_seconds:g} s") from None
