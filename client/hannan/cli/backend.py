@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from hannan import bwk, games, ranking
+from hannan.cli.remote import Remote
 from hannan.games.model import Game
 
 
@@ -40,12 +41,10 @@ class _CompilingNotice(logging.Handler):
 
 
 @contextlib.contextmanager
-def backend(server: str | None) -> Iterator[Any]:
+def backend(remote: Remote | None) -> Iterator[Any]:
     """A Client, or the library with the same methods."""
-    if server is not None:
-        from hannan.client import Client
-
-        with Client(server) as client:
+    if remote is not None:
+        with remote.client() as client:
             yield client
         return
     log, notice = logging.getLogger("hannan.compile"), _CompilingNotice()

@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import click
+from click.core import ParameterSource
 
-from hannan.cli.options import given, together
+from hannan.cli.options import given, refuse, together
 
 if TYPE_CHECKING:
     from hannan.client import Client
@@ -50,6 +51,10 @@ def connecting(help: str, default: str | None = None) -> Callable[[Callable[...,
         @functools.wraps(command)
         def with_remote(*arguments: Any, server: str | None, **options: Any) -> None:
             access = given({name: options.pop(name) for name in _ACCESS})
+            if server is None:
+                source = click.get_current_context().get_parameter_source
+                typed = {name: True for name in access if source(name) is ParameterSource.COMMANDLINE}
+                refuse(typed, "is only for use with --server")
             command(*arguments, remote=None if server is None else Remote(server, access), **options)
 
         return with_remote

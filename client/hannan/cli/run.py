@@ -15,6 +15,7 @@ from hannan.cli.interrupts import tidy_interrupt
 from hannan.cli.options import Output, given, together
 from hannan.cli.printing import show
 from hannan.cli.progress import progress_bar
+from hannan.cli.remote import Remote, connecting
 from hannan.core.checks import Check, Verdict
 from hannan.core.documents import Document, format_json
 from hannan.core.driver import Status
@@ -26,14 +27,14 @@ from hannan.views.text import printable, printable_json
 
 @dataclass(frozen=True)
 class Run:
-    server: str | None
+    remote: Remote | None
     as_json: bool
     out: str | None
     report: str | None = None
 
     def compute(self, method: str, *arguments: object, **options: object) -> Any:
         """Call a method of the client, or its like in this process, with the options that the user gave."""
-        with backend(self.server) as worker, progress_bar() as progress:
+        with backend(self.remote) as worker, progress_bar() as progress:
             watch = {} if method == "verify" else {"progress": progress}
             return getattr(worker, method)(*arguments, **given(options | watch))
 
@@ -90,18 +91,18 @@ def computing(command: Callable[..., None]) -> Callable[..., None]:
     """Give a command the options that make a Run, and that Run as its first argument."""
 
     @together(
-        click.option("--server", metavar="HOST:PORT", help="Compute on this server, not in this process."),
+        connecting("Compute on this server, not in this process."),
         click.option("--json", "as_json", is_flag=True, help="Print the whole answer as one JSON object."),
         click.option("--out", "-o", type=Output(), metavar="FILE.json", help="Save that object in a file too."),
     )
     @functools.wraps(command)
-    def with_run(server: str | None, as_json: bool, out: str | None, **options: Any) -> None:
+    def with_run(remote: Remote | None, as_json: bool, out: str | None, **options: Any) -> None:
         report = options.pop("report", None)
         if out is not None:
             _check_out(out)
         if report is not None:
             _check_report(report, out)
-        command(Run(server, as_json, out, report), **options)
+        command(Run(remote, as_json, out, report), **options)
 
     return with_run
 

@@ -6,7 +6,7 @@ import asyncio
 import functools
 from collections.abc import Callable, Coroutine
 from concurrent.futures import ThreadPoolExecutor
-from typing import TYPE_CHECKING, Unpack, Any, Concatenate, ParamSpec, Self, TypeVar, cast
+from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Self, TypeVar, Unpack, cast
 
 import grpc
 
@@ -37,7 +37,9 @@ def _method(
 class AsyncClient:
     """Like Client, with methods to await. Make it inside its event loop. Cancelling a task cancels its call."""
 
-    def __init__(self, address: str = DEFAULT_ADDRESS, *, timeout: float | None = None, **options: Unpack[ConnectionKeywords]) -> None:
+    def __init__(
+        self, address: str = DEFAULT_ADDRESS, *, timeout: float | None = None, **options: Unpack[ConnectionKeywords]
+    ) -> None:
         self._connection = Connection(grpc.aio, address, timeout, **options)
         # Streams take a blocking channel and a thread. When a call ends in mid-upload, grpc.aio often replaces the
         # server's status with "Internal error from Core" (https://github.com/grpc/grpc/issues/36066).

@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import threading
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Unpack, Concatenate, ParamSpec, Self, TypeVar, cast
+from typing import TYPE_CHECKING, Concatenate, ParamSpec, Self, TypeVar, Unpack, cast
 
 import grpc
 
@@ -36,7 +36,9 @@ class Client:
     `timeout` is the default for each call, in seconds. ConnectionKeywords describes the other options.
     """
 
-    def __init__(self, address: str = DEFAULT_ADDRESS, *, timeout: float | None = None, **options: Unpack[ConnectionKeywords]) -> None:
+    def __init__(
+        self, address: str = DEFAULT_ADDRESS, *, timeout: float | None = None, **options: Unpack[ConnectionKeywords]
+    ) -> None:
         self._connection = Connection(grpc, address, timeout, **options)
 
     solve = cast("methods.Solve[games.Result, bwk.Result]", _method(methods.solve))

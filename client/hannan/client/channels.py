@@ -50,7 +50,7 @@ def open_channel(
 
 
 class _Bearing:
-    """A channel whose every call carries a token. gRPC's call credentials need TLS, and start a thread for each call."""
+    """A channel whose every call carries a token. gRPC's call credentials need TLS, and a thread for each call."""
 
     def __init__(self, channel: Any, token: str) -> None:
         self._channel = channel

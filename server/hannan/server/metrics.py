@@ -100,6 +100,8 @@ def _gauge(name: str, help: str, labels: Sequence[str], rows: Iterable[tuple[Any
     return gauge
 
 
-def _response(status: HTTPStatus, body: bytes = b"", header: str = f"Content-Type: {CONTENT_TYPE_PLAIN_0_0_4}") -> bytes:
+def _response(
+    status: HTTPStatus, body: bytes = b"", header: str = f"Content-Type: {CONTENT_TYPE_PLAIN_0_0_4}"
+) -> bytes:
     head = f"HTTP/1.1 {status.value} {status.phrase}\r\n{header}\r\nContent-Length: {len(body)}\r\nConnection: close"
     return f"{head}\r\n\r\n".encode() + body

@@ -21,7 +21,7 @@ class Settings:
     """How a server runs. `hannan serve` has a flag and an environment variable for each field."""
 
     listen: str = setting(DEFAULT_ADDRESS, "Where to listen. Port 0 takes any free one.", Kind.ADDRESS)
-    data: File | None = setting(None, "Where learners and jobs are kept; by default, the user-data folder.", Kind.FOLDER)
+    data: File | None = setting(None, "Where learners and jobs are kept, if not in the user-data folder.", Kind.FOLDER)
 
     tls_cert: File | None = setting(None, "Encrypt calls, with this PEM certificate chain.", Kind.FILE)
     tls_key: File | None = setting(None, "The certificate's PEM key.", Kind.FILE)

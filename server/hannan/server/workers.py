@@ -49,7 +49,7 @@ class Workers:
                 lanes = (Lane.MAIN,)
 
     async def run_patiently(self, work: Work[Outcome], size: int) -> Outcome:
-        """Run work that nobody is waiting on, however long it takes. While memory is short it waits and starts again."""
+        """Run a job's work, however long it takes. While memory is short, it waits and starts again."""
         while True:
             try:
                 with self.budget.hold(size) as hold:
