@@ -71,7 +71,7 @@ class Run:
         try:
             from hannan.report.pages import page
 
-            with backend(self.server) as worker:
+            with backend(self.remote) as worker:
                 data = page(subject, view, game, worker).encode()
             with tidy_interrupt():
                 save(path, data)
