@@ -59,6 +59,16 @@ def test_an_unreachable_server_exits_with_1(hannan):
 def test_commands_import_only_what_they_need(server):
     assert not imported("--help") & {"numpy", "rich", "grpc"}
     assert not imported("solve", "crossing.json", "--server", server) & {"numba", "scipy", "cvxpy", "highspy"}
+    assert not imported("solve", "crossing.json", "--no-check") & {"matplotlib", "jinja2", "pandas"}
+    reporting = imported("solve", "crossing.json", "--server", server, "--report", "page.html")
+    assert not reporting & {"numba", "pandas", "matplotlib.pyplot"}
+
+
+def test_a_server_gives_the_same_report(hannan, folder, server):
+    hannan("bounds", "price-war.json", "--no-check", "--report", "here.html")
+    hannan("bounds", "price-war.json", "--no-check", "--report", "there.html", "--server", server)
+    assert "The payoffs that equilibria reach" in (page := (folder / "here.html").read_text())
+    assert page == (folder / "there.html").read_text()
 
 
 def test_a_first_run_says_that_it_compiles_and_ctrl_c_ends_it(folder):

@@ -13,7 +13,7 @@ from hannan.report.pictures.canvas import COLOURS, GREY, INK, Plot, among, heigh
 from hannan.report.pictures.convergence import gap_by_round
 from hannan.views.blocks import largest
 from hannan.views.budgets import SKIP, Named, arm_name, resource_name
-from hannan.views.text import percent
+from hannan.views.text import amount, percent
 
 _MAX_PANELS = 6
 _MAX_ARMS = 12
@@ -62,7 +62,7 @@ def prices(answer: Named, caption: str) -> Iterator[Plot]:
         caption += " A budget with some to spare is worth 0." + among(len(shown), len(answer.prices), "dearest")
         plot = Plot("prices", "Resource prices", caption, height_for(len(shown)))
         axes = plot.add_subplot(xlabel="Reward a unit")
-        canvas.bars(axes, [resource_name(answer, i) for i in shown], answer.prices[shown])
+        canvas.bars(axes, [resource_name(answer, i) for i in shown], answer.prices[shown], lambda p: amount(p, 4))
         yield plot
 
 
@@ -110,6 +110,7 @@ def _regret(simulation: Simulation) -> Plot:
             margins = np.append(0, policy.earned_margins)
             axes.fill_between(rounds, regret - margins, regret + margins, color=colour, alpha=0.2, linewidth=0)
     canvas.as_counts(axes.xaxis)
+    axes.yaxis.set_major_formatter(lambda value, _: amount(value))
     axes.grid()
     plot.key(axes)
     return plot

@@ -14,7 +14,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator, NullLocator, PercentFormatter
+from matplotlib.ticker import MaxNLocator, NullLocator
 
 from hannan.core.arrays import Floats
 from hannan.views.text import aligned, printable
@@ -127,8 +127,13 @@ def bars(
     axes.locator_params(axis="x", nbins=6)
 
 
+def short(value: float) -> str:
+    """A figure that fits a cell."""
+    return f"{value:,.0f}" if 10 <= abs(value) < 1e5 else f"{value:z.2g}"
+
+
 def as_percent(axis: Axis) -> None:
-    axis.set_major_formatter(PercentFormatter(1))
+    axis.set_major_formatter(lambda share, _: f"{100 * share:zg}%")
 
 
 def as_counts(axis: Axis, ticks: int = 6) -> None:
@@ -147,9 +152,10 @@ def heat_map(
     table: Floats,
     rows: Sequence[str],
     columns: Sequence[str],
-    spell: Callable[[float], str],
+    spell: Callable[[float], str] = short,
     *,
     signed: bool = False,
+    zero: str = "0",
     width: int = 28,
 ) -> None:
     """A table as colours, with its figures where they fit and a scale where they don't. NaN is grey."""
@@ -170,9 +176,17 @@ def heat_map(
         scale.outline.set_visible(False)
         return
     for (i, j), value in np.ndenumerate(table):
-        if abs(value) > 1e-4 * most:
+        if not np.isnan(value):
             colour = "white" if abs(value) > 0.6 * most else INK
-            axes.text(j, i, spell(value), ha="center", va="center", fontsize=8.5, color=colour)
+            axes.text(
+                j,
+                i,
+                spell(value) if abs(value) > 1e-4 * most else zero,
+                ha="center",
+                va="center",
+                fontsize=8.5,
+                color=colour,
+            )
 
 
 def heat_map_height(rows: Sequence[str], columns: Sequence[str]) -> float:

@@ -85,7 +85,7 @@ def _joint(answers: Answers) -> Plot:
         else:
             table = answer.joint()[np.ix_(*kept)]
         spell = percent if table.max() > 0.02 else lambda share: f"{100 * share:.2g}%"
-        canvas.heat_map(axes, table, rows, columns, spell, width=_width(answers))
+        canvas.heat_map(axes, table, rows, columns, spell, zero="", width=_width(answers))
         axes.set(title=title, ylabel=label(outline.player_name(0), 24), xlabel=label(outline.player_name(1)))
     return plot
 

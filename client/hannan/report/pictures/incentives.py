@@ -88,8 +88,7 @@ def _switches(axes: Axes, costs: Floats, chances: Floats, name: Callable[[int], 
     switched = chances[told] @ costs.T
     found = _settled(switched[range(len(told)), told][:, None] - switched, costs, chances)
     taken = largest(found.max(axis=0), _MAX_NAMED)
-    spell = "{:z.2g}" if np.abs(found).max() < 100 else "{:z,.0f}"
-    canvas.heat_map(axes, found[:, taken], [*map(name, told)], [*map(name, taken)], spell.format, signed=True, width=16)
+    canvas.heat_map(axes, found[:, taken], [*map(name, told)], [*map(name, taken)], signed=True, width=16)
 
 
 def _settled(gains: Floats, costs: Floats, chances: Floats) -> Floats:

@@ -35,7 +35,7 @@ def budgeted_plots(state: LearnerState, solver: Any) -> Iterator[Plot]:
         return
 
     estimated = from_means(state.mean_rewards, state.mean_consumption, state.budgets, state.horizon)
-    caption = "The share of the rounds that each arm has had, beside the best mix if the means seen so far were true."
+    caption = "The share of the rounds that each arm was seen in, beside the best mix if the means so far were true."
     yield mix_against_lp(state, {"So far": state.pulls / state.rounds}, solver.solve(estimated).distribution, caption)
 
     tried = int(np.count_nonzero(state.pulls))

@@ -18,8 +18,7 @@ def ranking_plots(ranking: Ranking) -> Iterator[Plot]:
     ratings, means, weights = np.array([(agent.rating, agent.mean, agent.weight) for agent in ranking.ranking]).T
     mixed, shown = weights > NEGLIGIBLE, ranking.ranking[:_MAX_AGENTS]
 
-    caption = "A rating is the expected advantage against the equilibrium mixture, so the best have 0. "
-    caption += "Unlike the mean, it cannot be raised by adding weak or copied opponents."
+    caption = "A rating is the expected advantage against the equilibrium mixture, so the best have 0."
     intervals = [(row, *agent.rating_interval) for row, agent in enumerate(shown) if agent.rating_interval]
     if intervals:
         caption += f" Lines are {100 * ranking.confidence:g}% intervals."
@@ -70,6 +69,5 @@ def _table(ranking: Ranking) -> Plot:
     caption += among(len(rows), len(ranking.ranking), "best agents")
     plot = Plot("table", heading, caption, canvas.heat_map_height(rows, columns))
     signed = not ranking.tasks or bool((table < 0).any())
-    spell = "{:z,.0f}" if (np.abs(table) >= 100).any() else "{:z.2g}"
-    canvas.heat_map(plot.add_subplot(), table, rows, columns, spell.format, signed=signed)
+    canvas.heat_map(plot.add_subplot(), table, rows, columns, signed=signed)
     return plot
