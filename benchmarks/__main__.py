@@ -27,6 +27,7 @@ MODULES = {
     "service": "The service",
     "startup": "Start-up",
     "grid": "Every feature through every interface",
+    "shapes": "Awkward shapes",
 }
 _PINNED_BLAS = ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")  # they would keep the baselines off this CPU's best kernels
 _PATIENCE = 400  # seconds for one module

@@ -1,6 +1,8 @@
 """Timing and tables for the benchmarks, which print Markdown. A speed-up is a ratio of two times from the same run."""
 
 import math
+import os
+import random
 import statistics
 import time
 from dataclasses import dataclass, field
@@ -39,11 +41,20 @@ def race(solve, methods, cap, budget):
     return fastest, answer
 
 
+def fresh_seed():
+    """New for each run, so that nothing can be tuned to it. BENCH_SEED repeats a run."""
+    return int(os.environ.get("BENCH_SEED") or random.randrange(10**6))
+
+
 def duration(seconds):
     for unit, size in (("s", 1), ("ms", 1e-3)):
         if seconds >= 0.9995 * size:
             return f"{seconds / size:.3g} {unit}"
     return f"{seconds / 1e-6:.3g} µs"
+
+
+def milliseconds(seconds):
+    return f"{float(f'{1000 * seconds:.2g}'):,g}"
 
 
 def multiple(ratio):

@@ -63,3 +63,14 @@ def road_network(drivers, seed=0, roads=100):
 
 def size(shape):
     return "×".join(f"{n:,}" for n in shape) if len(shape) <= 3 else f"{len(shape)} players × {shape[0]}"
+
+
+def network(players, seed=0, actions=5):
+    """A polymatrix game in which each player meets four others in opposed games."""
+    pairs = [(i, (i + step) % players) for i in range(players) for step in (1, 2)]
+    return games.polymatrix([{"between": pair, "costs": opposed((actions, actions), (seed, *pair))} for pair in pairs])
+
+
+def bidders(count, seed=0):
+    values = np.random.default_rng(seed).uniform(0.2, 1, count)
+    return games.auction("first-price", values, np.linspace(0, 1, 51))

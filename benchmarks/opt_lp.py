@@ -12,9 +12,9 @@ from hannan import bwk
 HORIZON = 10_000
 
 
-def means(kind, arms, resources):
+def means(kind, arms, resources, seed=0):
     """Rewards, consumption and budgets."""
-    random = np.random.default_rng(0)
+    random = np.random.default_rng(seed)
     rewards, consumption = random.random(arms), random.random((arms, resources))
     budgets = np.full(resources, HORIZON / 4)
     if kind == "scarce":

@@ -23,7 +23,7 @@ _METHOD = """\
   Every answer's certificate is checked. A time is the median of repeated calls, or a single call if that is slow.
 - Baselines get their fastest method, and `OPENBLAS_CORETYPE` and `OPENBLAS_L2_SIZE` are unset. One that is stopped
   before it has an answer gives a speed-up of "at least". Over several inputs, a speed-up is the geometric mean.
-- Unless named, games are *opposed*: normal costs less 0.9 of their mean over the players, which is hard for dynamics."""
+- Unless named, games are *opposed*: normal costs less 0.9 of their mean over the players: hard for dynamics."""
 
 
 @dataclass

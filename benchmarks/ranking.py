@@ -15,14 +15,14 @@ def win_rates(agents, cycles, seed=0):
     return 1 / (1 + np.exp(strengths - strengths[:, None] + cycles * (edges - edges.T)))
 
 
-def match_log(agents, matches, seed=0):
+def matches(agents, count, seed=0):
     """Random pairs, of whose matches a fifth are ties."""
     random = np.random.default_rng(seed)
-    first = random.integers(agents, size=matches)
-    second = (first + random.integers(1, agents, size=matches)) % agents
-    won = random.random(matches) < win_rates(agents, 0.3)[first, second]
-    shares = np.where(random.random(matches) < 0.2, 0.5, won)
-    return ranking.match_log([f"agent {i}" for i in range(agents)], first, second, shares)
+    first = random.integers(agents, size=count)
+    second = (first + random.integers(1, agents, size=count)) % agents
+    won = random.random(count) < win_rates(agents, 0.3)[first, second]
+    shares = np.where(random.random(count) < 0.2, 0.5, won)
+    return [(f"agent {i}", f"agent {j}", share) for i, j, share in zip(first, second, shares.tolist(), strict=True)]
 
 
 def ranked(results, **options):
@@ -56,10 +56,10 @@ def tables(sizes):
 
 def logs(sizes):
     table("Ranking from a match log", "Input", "Ratings alone", "With 200 resamples")
-    for agents, matches in sizes:
-        log = match_log(agents, matches)
+    for agents, count in sizes:
+        log = ranking.from_matches(matches(agents, count))
         times = [timed(lambda: ranked(log, resamples=n), 0.3)[0] for n in (0, 200)]
-        row(f"{agents} agents, {matches:,} matches", *map(duration, times))
+        row(f"{agents} agents, {count:,} matches", *map(duration, times))
 
 
 def main(quick=False):

@@ -1,5 +1,6 @@
 """How long the command takes from start to exit, beside the imports that it cannot do without."""
 
+import contextlib
 import os
 import statistics
 import subprocess
@@ -21,6 +22,15 @@ def seconds(command, environment):
     start = time.perf_counter()
     subprocess.run(command, env=environment, check=True, capture_output=True)
     return time.perf_counter() - start
+
+
+@contextlib.contextmanager
+def bytecode_cached():
+    """An environment in which Python keeps its bytecode, as it does for an installed package."""
+    with tempfile.TemporaryDirectory() as folder:
+        environment = os.environ | {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": folder}
+        seconds([HANNAN, "solve", "--no-check", GAME], environment)
+        yield environment
 
 
 def warm_runs(environment, address, quick):
@@ -52,10 +62,9 @@ def first_runs(environment):
 
 def main(quick=False):
     start = time.perf_counter()
-    with server_process() as server, tempfile.TemporaryDirectory() as bytecode:
+    with server_process() as server, contextlib.ExitStack() as stack:
         listening = time.perf_counter() - start
-        # Both sides get cached bytecode, as an installed package has.
-        environment = os.environ | {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": bytecode}
+        environment = stack.enter_context(bytecode_cached())
         warm_runs(environment, server.address, quick)
         table("Once only", "Wait", "Time")
         row("Until a server listens", duration(listening))
