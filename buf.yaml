@@ -3,6 +3,7 @@ modules:
   - path: proto
 lint:
   use: [STANDARD, COMMENTS]
-  except: [RPC_RESPONSE_STANDARD_NAME]  # results are named for what they are, since other messages hold them too
+  # Results are named for what they are, since other messages hold them too, and other methods return them.
+  except: [RPC_RESPONSE_STANDARD_NAME, RPC_REQUEST_RESPONSE_UNIQUE]
 breaking:
   use: [FILE]

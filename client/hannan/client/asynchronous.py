@@ -14,6 +14,7 @@ from hannan import bwk, games
 from hannan.client import methods
 from hannan.client.connection import Connection
 from hannan.client.exchange import Exchange
+from hannan.client.learners import AsyncLearnerMethods
 from hannan.wire.address import DEFAULT_ADDRESS
 
 if TYPE_CHECKING:
@@ -34,7 +35,7 @@ def _method(
     return method
 
 
-class AsyncClient:
+class AsyncClient(AsyncLearnerMethods):
     """Like Client, with methods to await. Make it inside its event loop. Cancelling a task cancels its call."""
 
     def __init__(

@@ -13,6 +13,7 @@ from hannan import bwk, games
 from hannan.client import methods
 from hannan.client.connection import Connection
 from hannan.client.exchange import Exchange
+from hannan.client.learners import LearnerMethods
 from hannan.wire.address import DEFAULT_ADDRESS
 
 if TYPE_CHECKING:
@@ -30,7 +31,7 @@ def _method(prepare: Callable[Arguments, Exchange[Outcome]]) -> Callable[Concate
     return method
 
 
-class Client:
+class Client(LearnerMethods):
     """The library's computations on the server at `address`. Threads may share one.
 
     `timeout` is the default for each call, in seconds. ConnectionKeywords describes the other options.

@@ -12,6 +12,7 @@ from hannan.wire.credentials import File, Tls, checked_token, read_tokens
 _OPTIONS = (
     ("grpc.max_receive_message_length", -1),  # arrays come in chunks, but names don't
     ("grpc.min_reconnect_backoff_ms", 3000),  # despite its name, the time allowed for connecting
+    ("grpc.initial_reconnect_backoff_ms", 100),  # a server that restarts is soon back
     ("grpc.max_reconnect_backoff_ms", 1000),
     ("grpc.use_local_subchannel_pool", 1),  # a new client doesn't wait out another's backoff
     ("grpc.keepalive_time_ms", 30_000),  # a call to a machine that has vanished fails, rather than hangs

@@ -35,6 +35,11 @@ class Connection:
         }
         self._stream = self.channel.stream_stream(f"/{SERVICE.full_name}/{STREAMING_METHOD}")
 
+    @property
+    def timeout(self) -> float | None:
+        """The default for each call."""
+        return self._timeout
+
     def unary(self, exchange: Exchange[Any], request: bytes) -> Any:
         """The response or, on a channel of `grpc.aio`, a call to await."""
         return self._unary[exchange.call.method](request, timeout=exchange.timeout or self._timeout)

@@ -13,13 +13,16 @@ from grpc_reflection.v1alpha import reflection
 
 from hannan.server.access import Access
 from hannan.server.handlers import Calls
+from hannan.server.learners import LearnerService
 from hannan.server.logs import json_logs, log, note
 from hannan.server.settings import Settings
 from hannan.server.solver_service import SolverService
 from hannan.server.store import Store
+from hannan.server.store.replies import Replies
 from hannan.server.warming import keep_kernels_in, warm_up
 from hannan.server.workers import Workers
 from hannan.wire.calls import SERVICE
+from hannan.wire.learners import SERVICE as LEARNER_SERVICE
 
 _NEED_KERNELS = (health.OVERALL_HEALTH, SERVICE.full_name)
 _LAST_REPLIES_SECONDS = 1.0
@@ -60,7 +63,9 @@ async def _listening(settings: Settings, store: Store, access: Access, hurry: as
         ],
     )
     workers = Workers(settings)
-    services = {SERVICE: SolverService(settings, workers).methods}
+    replies = Replies(store, settings.keep_reply_bytes)
+    learners = LearnerService(store, replies, settings.keep_decisions)
+    services = {SERVICE: SolverService(settings, workers).methods, LEARNER_SERVICE: learners.methods}
     for service, methods in services.items():
         calls.register(server, service, methods)
     names = [service.full_name for service in services]
@@ -76,7 +81,7 @@ async def _listening(settings: Settings, store: Store, access: Access, hurry: as
         if "metrics" in addresses:
             from hannan.server.metrics import Metrics
 
-            metrics = Metrics(calls, workers, lambda: asyncio.sleep(0, []))
+            metrics = Metrics(calls, workers, learners.summaries)
             addresses["metrics"] = await stack.enter_async_context(metrics.served(addresses["metrics"], access))
         addresses["listen"] = access.bind(server, addresses["listen"])
         await server.start()

@@ -90,14 +90,24 @@ def _read(stream: BinaryIO, size: int, name: str) -> bytes:
 
 def save(path: FilePath, data: bytes) -> None:
     """Write a file whole or not at all: if this fails, what was there before is still there."""
+    with saving(path) as file:
+        file.write(data)
+
+
+@contextmanager
+def saving(path: FilePath) -> Iterator[BinaryIO]:
+    """Like `save`, for what comes in pieces."""
     try:
         if path == "-":
             sys.stdout.flush()
-            sys.stdout.buffer.write(data)
+            yield sys.stdout.buffer
         elif Path(path).exists() and not Path(path).is_file():
-            Path(path).write_bytes(data)  # a pipe or a device must not be replaced
+            with Path(path).open("wb") as file:  # a pipe or a device must not be replaced
+                yield file
         else:
-            _replace(Path(path).resolve(), data)
+            yield from _replacing(Path(path).resolve())
+    except HannanError:  # the block's own, some of which are OSErrors too
+        raise
     except (FileNotFoundError, IsADirectoryError, NotADirectoryError, PermissionError) as error:
         raise InvalidInput(os.fspath(path), f"cannot be written: {error.strerror}") from None
     except BrokenPipeError:
@@ -106,14 +116,14 @@ def save(path: FilePath, data: bytes) -> None:
         raise HannanError(f"{path} could not be written: {error.strerror}") from None
 
 
-def _replace(target: Path, data: bytes) -> None:
+def _replacing(target: Path) -> Iterator[BinaryIO]:
     draft = target.with_name(f".hannan-{os.urandom(6).hex()}")
     try:
         with draft.open("xb") as file:
             if target.exists():
                 target.open("ab").close()  # renaming would get round a read-only file's protection
                 draft.chmod(target.stat().st_mode)
-            file.write(data)
+            yield file
             file.flush()
             os.fsync(file.fileno())
         draft.replace(target)

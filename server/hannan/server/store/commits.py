@@ -132,7 +132,7 @@ def execute_rows(database: Database, statement: str, rows: Sequence[Sequence[obj
     """
     start = 0
     while start < len(rows):
-        count = min(1 << (len(rows) - start).bit_length() - 1, 512)  # few sizes, so that each stays prepared
+        count = min(1 << (len(rows) - start).bit_length() - 1, 128)  # few sizes, so that each stays prepared
         marks = ",".join([f"({','.join('?' * len(rows[0]))})"] * count)
         database.execute(statement.format(marks), list(itertools.chain.from_iterable(rows[start : start + count])))
         start += count

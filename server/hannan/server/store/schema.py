@@ -9,6 +9,33 @@ CREATE TABLE replies (
     digest BLOB NOT NULL,
     reply BLOB NOT NULL
 );
+CREATE TABLE learners (
+    learner INTEGER PRIMARY KEY AUTOINCREMENT,  -- never reused
+    name TEXT NOT NULL UNIQUE,
+    kind TEXT NOT NULL,
+    rule TEXT NOT NULL,
+    created REAL NOT NULL,  -- every time is in seconds since 1970
+    due REAL,  -- no decision expires before this
+    accounts TEXT NOT NULL  -- JSON: the ledger in exact decimals, the counts, and the state of the random numbers
+);
+CREATE TABLE learner_settings (learner INTEGER PRIMARY KEY, resources TEXT NOT NULL, settings BLOB NOT NULL);
+CREATE TABLE learner_memory (learner INTEGER PRIMARY KEY, memory BLOB NOT NULL);
+CREATE TABLE dockets (  -- the decisions that are pending, or have expired or been cancelled
+    learner INTEGER, decision INTEGER, lapsed INTEGER NOT NULL, entry BLOB NOT NULL,
+    PRIMARY KEY (learner, decision)
+) WITHOUT ROWID;
+CREATE TABLE decisions (
+    learner INTEGER, decision INTEGER, round INTEGER NOT NULL, arm INTEGER NOT NULL, probability REAL,
+    decided REAL NOT NULL,
+    PRIMARY KEY (learner, decision)
+) WITHOUT ROWID;
+CREATE TABLE outcomes (
+    learner INTEGER, decision INTEGER, settled REAL NOT NULL,
+    value REAL,  -- the reward or the cost; NULL for a cancellation
+    consumption TEXT,  -- JSON
+    PRIMARY KEY (learner, decision)
+) WITHOUT ROWID;
+CREATE TABLE deleted_learners (learner INTEGER PRIMARY KEY);  -- whose rows in the last three are yet to be removed
 """
 
 _JOBS = """

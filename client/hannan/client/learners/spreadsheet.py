@@ -1,0 +1,53 @@
+"""A learner's log as CSV, a page at a time."""
+
+from codecs import BOM_UTF8
+from collections.abc import Iterable
+
+from google.protobuf.timestamp_pb2 import Timestamp
+
+from hannan.core.tables.text import join_text
+from hannan.v1.learners_pb2 import DecisionStatus, Learner, LoggedDecision
+from hannan.wire.encoding import member_names
+from hannan.wire.learners import resource_labels
+
+_STATUSES = {number: name.lower() for number, name in member_names(DecisionStatus.DESCRIPTOR).items()}
+
+
+class LogSheet:
+    def __init__(self, learner: Learner) -> None:
+        self._has_budgets = learner.HasField("bwk")
+        self._arms = learner.bwk.arms[:]
+        self._resources = resource_labels(learner.bwk.resources, len(learner.bwk.budgets))
+
+    def heading(self) -> bytes:
+        """With a byte-order mark if any name, here or in the rows to come, needs one."""
+        choice = ["round", "arm", *["arm_name"] * bool(self._arms)] if self._has_budgets else ["action"]
+        outcome = ["reward", *(f"used_{name}" for name in self._resources)] if self._has_budgets else ["cost"]
+        mark = b"" if "".join(self._arms + self._resources).isascii() else BOM_UTF8
+        return mark + _lines([["id", *choice, "probability", "decided_at", "status", "settled_at", *outcome]])
+
+    def rows(self, decisions: Iterable[LoggedDecision]) -> bytes:
+        return _lines(map(self._row, decisions))
+
+    def _row(self, it: LoggedDecision) -> list[str | float]:
+        row: list[str | float] = [it.id, it.round, it.arm] if self._has_budgets else [it.id, it.arm]
+        if self._arms:
+            row.append(self._arms[it.arm])
+        value = "reward" if self._has_budgets else "cost"
+        return [
+            *row,
+            it.probability if it.HasField("probability") else "",
+            _time(it.decide_time),
+            _STATUSES[it.status],
+            _time(it.settle_time) if it.HasField("settle_time") else "",
+            getattr(it, value) if it.HasField(value) else "",  # type: ignore[arg-type]
+            *(it.consumption or [""] * len(self._resources)),
+        ]
+
+
+def _time(time: Timestamp) -> str:
+    return time.ToDatetime().isoformat(timespec="microseconds") + "Z"
+
+
+def _lines(rows: Iterable[list[str | float]]) -> bytes:
+    return join_text(rows, ",").removeprefix(BOM_UTF8)

@@ -1,0 +1,147 @@
+"""LearnerService's messages, to and from the learners' own values.
+
+Decisions, outcomes and receipts are written out by hand, since thousands cross a second.
+"""
+
+from __future__ import annotations
+
+import dataclasses
+import math
+from collections.abc import Iterable, Sequence
+from datetime import UTC, datetime
+from typing import Any
+
+import numpy as np
+
+from hannan import bwk, online
+from hannan.bwk.decisions import LearnerOptions as BwkOptions
+from hannan.bwk.decisions import Reason
+from hannan.core.arrays import Floats
+from hannan.errors import HannanError, InvalidInput
+from hannan.online.options import LearnerOptions as OnlineOptions
+from hannan.online.results import COUNTED, Receipt
+from hannan.v1 import learner_service_pb2, learners_pb2
+from hannan.wire.arguments import decode_arguments
+from hannan.wire.encoding import encode, member_names
+from hannan.wire.errors import error_fields, from_fields
+from hannan.wire.forms import Fields
+from hannan.wire.results import decode_result
+from hannan.wire.tensors import Packer, Unpacker
+
+SERVICE = learner_service_pb2.DESCRIPTOR.services_by_name["LearnerService"]
+
+_REASONS = {number: Reason[name] for number, name in member_names(learners_pb2.Reason.DESCRIPTOR).items()}
+_REASON_NUMBERS = {reason: number for number, reason in _REASONS.items()}
+_INLINE = 2**31
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class LearnerSummary:
+    """A learner in a list. Its `kind` is "bwk" or "online", and its `rule` is its policy or algorithm."""
+
+    name: str
+    kind: str
+    rule: str
+    created: datetime
+    rounds: int
+    pending: int
+    resources: tuple[str, ...] | None
+    budgets: Floats
+    spent: Floats
+    reserved: Floats
+
+
+def encode_options(options: BwkOptions | OnlineOptions) -> Fields:
+    """The field of CreateLearnerRequest for checked options."""
+    fields = vars(options) | {"expires_after": options.expires_after or math.inf}
+    if isinstance(options, OnlineOptions):
+        return {"online": learners_pb2.OnlineLearnerOptions(**fields)}
+    fields |= vars(fields.pop("declared"))
+    fields |= {"arm_names": options.arms, "arms": None if options.arms else len(options.declared.max_reward)}
+    return {"bwk": encode(fields, learners_pb2.BwkLearnerOptions, Packer(True, _INLINE))}
+
+
+def decode_options(request: learner_service_pb2.CreateLearnerRequest) -> tuple[str, Fields]:
+    """The kind of learner, and the arguments of its constructor, which does the checking."""
+    if (kind := request.WhichOneof("options")) is None:
+        raise InvalidInput("", "needs bwk or online, with the learner's options")
+    fields = decode_arguments(getattr(request, kind), ("horizon",) if kind == "bwk" else ("actions",), Unpacker())
+    if fields.get("expires_after") == math.inf:
+        fields["expires_after"] = None
+    if kind == "online":
+        return kind, fields
+    if ("arms" in fields) == ("arm_names" in fields):
+        raise InvalidInput("arms", "must be set, or else arm_names, and not both")
+    if "arm_names" in fields:
+        fields["arms"] = fields.pop("arm_names")
+    for name in ("max_reward", "all_or_nothing"):
+        if len(fields.get(name, ())) == 1:
+            fields[name] = fields[name][0]
+    return kind, {"budgets": [], **fields}
+
+
+def encode_learner(name: str, state: bwk.LearnerState | online.State) -> learners_pb2.Learner:
+    kind = "online" if isinstance(state, online.State) else "bwk"
+    return encode({"name": name, kind: state}, learners_pb2.Learner, Packer(False, _INLINE))
+
+
+def decode_state(learner: learners_pb2.Learner) -> Any:
+    if learner.HasField("online"):
+        state = decode_result(learner.online, online.State, Unpacker())
+        return dataclasses.replace(state, algorithm=online.Algorithm(state.algorithm))
+    state = decode_result(learner.bwk, bwk.LearnerState, Unpacker())
+    return dataclasses.replace(state, policy=bwk.Policy(state.policy))
+
+
+def decision_fields(decision: bwk.Decision | online.Decision) -> Fields:
+    if isinstance(decision, online.Decision):
+        number, chance = decision.id, decision.probability
+        return {"id": number, "arm": decision.action, "round": number, "probability": chance, "issuer": decision.issuer}
+    fields = vars(decision)
+    return fields if decision.reason is None else fields | {"reason": _REASON_NUMBERS[decision.reason]}
+
+
+def bwk_decision(message: learners_pb2.Decision) -> bwk.Decision:
+    if not (number := message.id):
+        return bwk.Decision(None, None, message.round, None, _REASONS[message.reason], message.issuer)
+    chance = message.probability if message.HasField("probability") else None
+    return bwk.Decision(message.arm, number, message.round, chance, None, message.issuer)
+
+
+def online_decision(message: learners_pb2.Decision) -> online.Decision:
+    return online.Decision(message.id, message.arm, message.probability, message.issuer)
+
+
+def receipt_fields(receipt: Receipt | HannanError) -> Fields:
+    return {"error": error_fields(receipt)} if isinstance(receipt, HannanError) else vars(receipt)
+
+
+def decode_receipt(message: learners_pb2.Receipt) -> Receipt:
+    counted, late, beyond = message.counted, message.late, message.out_of_bounds
+    return COUNTED if counted and not (late or beyond) else Receipt(counted, late, beyond)
+
+
+def decode_receipts(messages: Iterable[learners_pb2.Receipt]) -> list[Any]:
+    return [
+        from_fields(it.error.reason, it.error.path, it.error.message) if it.HasField("error") else decode_receipt(it)
+        for it in messages
+    ]
+
+
+def decode_summary(message: learners_pb2.LearnerSummary) -> LearnerSummary:
+    return LearnerSummary(
+        *(message.name, message.kind, message.rule, message.create_time.ToDatetime(UTC)),
+        *(message.rounds, message.pending, tuple(message.resources) or None),
+        *(np.array(message.budgets), np.array(message.spent), np.array(message.reserved)),
+    )
+
+
+def resource_labels(names: Sequence[str] | None, count: int) -> list[str]:
+    """The resources' names or, unless each has one of its own, their numbers from 1."""
+    return list(names) if names and len(set(names) - {""}) == count else [str(i + 1) for i in range(count)]
+
+
+def timestamp(seconds: float) -> Fields:
+    """The fields of a Timestamp, to the microsecond."""
+    whole, micros = divmod(round(seconds * 1e6), 10**6)
+    return {"seconds": whole, "nanos": 1000 * micros}

@@ -1,0 +1,226 @@
+"""LearnerService: each request becomes one piece of the store's work, which makes its reply."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import functools
+import time
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from google.protobuf.empty_pb2 import Empty
+from google.protobuf.message import Message
+
+from hannan.core import validate
+from hannan.errors import HannanError, InvalidInput, TooLarge
+from hannan.online.docket import Reference
+from hannan.server.handlers import Context, Method, parse
+from hannan.server.learners import kinds, log
+from hannan.server.learners.kept import Kept
+from hannan.server.learners.shelf import Shelf
+from hannan.server.store import Database, Store
+from hannan.server.store.backup import CHUNK_BYTES, Backups
+from hannan.server.store.replies import Replies
+from hannan.v1 import learner_service_pb2 as pb
+from hannan.v1.learners_pb2 import Decision, LearnerSummary, Receipt
+from hannan.wire.arguments import refuse_unknown_fields
+from hannan.wire.learners import decode_options, encode_learner, receipt_fields, resource_labels
+
+if TYPE_CHECKING:
+    from hannan.online.live import Clock
+
+M = TypeVar("M", bound=Message)
+
+MAX_BATCH = 10_000
+MAX_PAGE = 1000
+
+
+class _Cold(HannanError):
+    """The kernels of this kind and rule must be compiled first, and not on the store's thread."""
+
+
+class LearnerService:
+    def __init__(self, store: Store, replies: Replies, keep_decisions: int, clock: Clock = time.time) -> None:
+        self._store = store
+        self._replies = replies
+        self._shelf = Shelf(store, keep_decisions, clock)
+        self._backups = Backups(store.folder)
+        self._warm: set[tuple[str, str]] = set()
+        self._warming = asyncio.Lock()
+
+    @property
+    def methods(self) -> dict[str, Method]:
+        changes = {
+            name: functools.partial(self._change, getattr(pb, f"{name}Request"), change)
+            for name, change in _CHANGES.items()
+        }
+        return changes | {  # type: ignore[operator]
+            "CreateLearner": self._create,
+            "GetLearner": self._get,
+            "ListLearners": self._list,
+            "DeleteLearner": self._delete,
+            "ListDecisions": self._list_decisions,
+            "Snapshot": self._snapshot,
+            "Backup": self._backup,
+        }
+
+    async def summaries(self) -> list[LearnerSummary]:
+        """Every learner's use of its budgets. Resources with no names of their own are numbered from 1."""
+        summaries: list[LearnerSummary] = []
+        after = ""
+        while True:
+            page = await self._store.run(functools.partial(self._shelf.page, size=100, after=after))
+            for summary in page.learners:
+                summary.resources[:] = resource_labels(summary.resources, len(summary.budgets))
+            summaries += page.learners
+            if not (after := page.next_page_token):
+                return summaries
+
+    async def _change(
+        self, kind: type[Message], change: Callable[[Kept, Any], Message], data: bytes, _: Context
+    ) -> bytes:
+        request: Any = _parse(kind, data)
+
+        def perform(database: Database) -> Message:
+            kept = self._shelf.find(database, request.name)
+            if (kept.kind, kept.rule) not in self._warm:
+                raise _Cold(kept.kind, kept.rule)
+            return change(kept, request)
+
+        while True:
+            try:
+                return await self._once(request, perform)
+            except _Cold as cold:
+                await self._warm_up(*cold.args)
+
+    async def _create(self, data: bytes, _: Context) -> bytes:
+        request = _parse(pb.CreateLearnerRequest, data)
+        learner: Any = await asyncio.to_thread(lambda: kinds.build(*decode_options(request)))
+        await self._warm_up(learner.KIND, kinds.rule_of(learner))
+
+        def perform(database: Database) -> Message:
+            self._shelf.create(database, request.name, learner)
+            return encode_learner(request.name, learner.state())
+
+        return await self._once(request, perform)
+
+    async def _get(self, data: bytes, _: Context) -> bytes:
+        name = _parse(pb.GetLearnerRequest, data).name
+        state = await self._store.run(lambda database: self._shelf.find(database, name).learner.state())
+        return encode_learner(name, state).SerializeToString()
+
+    async def _list(self, data: bytes, _: Context) -> bytes:
+        request = _parse(pb.ListLearnersRequest, data)
+        size = _page_size(request.page_size, default=100)
+        page = await self._store.run(lambda database: self._shelf.page(database, size, request.page_token))
+        return page.SerializeToString()
+
+    async def _delete(self, data: bytes, _: Context) -> bytes:
+        request = _parse(pb.DeleteLearnerRequest, data)
+
+        def perform(database: Database) -> Message:
+            self._shelf.delete(database, request.name)
+            return Empty()
+
+        reply = await self._once(request, perform)
+        with contextlib.suppress(HannanError):  # it is deleted all the same, and the next deletion sweeps what is left
+            while await self._store.run(log.sweep):
+                pass
+        return reply
+
+    async def _list_decisions(self, data: bytes, _: Context) -> bytes:
+        request = _parse(pb.ListDecisionsRequest, data)
+        size = _page_size(request.page_size, default=MAX_PAGE)
+
+        def read(database: Database) -> Message:
+            kept = self._shelf.find(database, request.name)
+            position = log.position(request.page_token, kept.key, kept.learner.docket.granted)
+            kept.learner.expire()
+            self._shelf.flush(database)
+            return log.page(database, kept.key, kept.learner, size, *position)
+
+        return (await self._store.run(read)).SerializeToString()
+
+    async def _snapshot(self, data: bytes, context: Context) -> None:
+        name = _parse(pb.SnapshotRequest, data).name
+        snapshot = await self._store.run(lambda database: self._shelf.find(database, name).learner.snapshot())
+        for start in range(0, len(snapshot), CHUNK_BYTES):
+            await context.write(pb.FileChunk(data=snapshot[start : start + CHUNK_BYTES]).SerializeToString())
+
+    async def _backup(self, data: bytes, context: Context) -> None:
+        _parse(pb.BackupRequest, data)
+        async with contextlib.aclosing(self._backups.chunks()) as chunks:
+            async for chunk in chunks:
+                await context.write(pb.FileChunk(data=chunk).SerializeToString())
+
+    def _once(self, request: Any, perform: Callable[[Database], Message]) -> asyncio.Future[bytes]:
+        return self._store.run(
+            lambda database: self._replies.once(
+                database, request.request_id, request, lambda: perform(database).SerializeToString()
+            )
+        )
+
+    async def _warm_up(self, kind: str, rule: str) -> None:
+        async with self._warming:
+            if (kind, rule) not in self._warm:
+                await asyncio.to_thread(kinds.warm, kind, rule)
+                self._warm.add((kind, rule))
+
+
+def _parse(kind: type[M], data: bytes) -> M:
+    refuse_unknown_fields(request := parse(kind, data))
+    return request
+
+
+def _page_size(asked: int, default: int) -> int:
+    return min(validate.count(asked, "page_size") or default, MAX_PAGE)
+
+
+def _batch_size(count: int, path: str) -> int:
+    if count > MAX_BATCH:
+        raise TooLarge(path, f"makes a batch of {count:,}, and the limit is {MAX_BATCH:,}")
+    return validate.count(count, path)
+
+
+def _batch_observe(kept: Kept, request: pb.BatchObserveRequest) -> Message:
+    _batch_size(len(request.outcomes), "outcomes")
+    receipts: list[Any] = []
+    for outcome in request.outcomes:
+        try:
+            receipts.append(receipt_fields(kept.observe(outcome)))
+        except InvalidInput as error:
+            receipts.append(receipt_fields(error))
+    return pb.BatchObserveResponse(receipts=receipts)
+
+
+def _observe(kept: Kept, request: pb.ObserveRequest) -> Message:
+    if not request.HasField("outcome"):
+        raise InvalidInput("outcome", "is missing")
+    return Receipt(**receipt_fields(kept.observe(request.outcome)))
+
+
+def _adjust(kept: Kept, method: str, argument: object) -> Message:
+    """Call a method that only one kind of learner has."""
+    if not hasattr(kept.learner, method):
+        raise InvalidInput(
+            "name", f"is a learner with {'' if kept.kind == 'bwk' else 'no '}budgets, which has no {method}"
+        )
+    getattr(kept.learner, method)(argument)
+    kept.is_changed = True
+    return Empty()
+
+
+_CHANGES: dict[str, Callable[[Kept, Any], Message]] = {
+    "Decide": lambda kept, _: Decision(**kept.decide(1)[0]),
+    "BatchDecide": lambda kept, request: pb.BatchDecideResponse(
+        decisions=kept.decide(_batch_size(request.count, "count"))
+    ),
+    "Observe": _observe,
+    "BatchObserve": _batch_observe,
+    "Cancel": lambda kept, request: Receipt(**receipt_fields(kept.cancel(Reference(request.decision, request.issuer)))),
+    "Expire": lambda kept, _: pb.ExpireResponse(decisions=kept.learner.expire()),
+    "TopUp": lambda kept, request: _adjust(kept, "top_up", request.amounts[:]),
+    "Extend": lambda kept, request: _adjust(kept, "extend", request.rounds),
+    "Update": lambda kept, request: _adjust(kept, "update", request.costs[:]),
+}
