@@ -49,10 +49,10 @@ def test_a_region_that_is_cut_short_or_left_out_says_so(monkeypatch):
     result = games.solve(game)
 
     class Gone:
-        def bounds(self, *_, **__):
+        def __getattr__(self, method):
             raise Unavailable("the server has gone")
 
-    assert "reach is left out: the server has gone" in report.html(result, game=game, client=Gone())
+    assert report.html(result, game=game, client=Gone()).count("is left out: the server has gone") == 2
     monkeypatch.setattr(region, "MAX_DIRECTIONS", 2)
     assert "the true region may be larger" in report.plots(result, game=game)["region"].caption
     monkeypatch.setitem(region.MAX_PROFILES, Concept.CCE, 24)
@@ -77,12 +77,20 @@ def test_the_gap_runs_under_the_proved_bound_to_the_certificate():
     costs = opposed(0)
     result = games.solve(games.from_costs(costs), algorithm="mw", rounds=400)
     plots = report.plots(result)
-    gap, bound = line(plots["gap"], "Gap"), line(plots["gap"], "Proved bound")
+    gap, bound = line(plots["gap"], "mw"), line(plots["gap"], "Proved bound")
     assert (gap[:, 1] <= bound[:, 1]).all()
     assert gap[-1].tolist() == [400, result.gap]
     step, span = math.sqrt(math.log(8) / 400), np.ptp(costs, axis=(1, 2)).max()
     assert bound[:, 1] == pytest.approx(span * (math.log(8) / (step * bound[:, 0]) + step))
     assert plots["joint"].axes[0].images[0].get_array().data == pytest.approx(result.joint())
+
+
+def test_a_default_answer_stands_beside_a_run_that_has_a_bound():
+    game = games.from_costs(opposed(0))
+    plot = report.plots(games.solve(game), game=game)["gap"]
+    run = games.solve(game, algorithm="predictive-rm+", rounds=1000)
+    assert line(plot, "Proved bound")[-1].tolist() == [1000, run.regret_bounds.max()]
+    assert "For comparison, predictive-rm+ was run" in plot.caption
 
 
 def test_regret_and_its_band_follow_the_runs():

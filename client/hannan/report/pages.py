@@ -22,8 +22,8 @@ def write(result: Subject, path: FilePath, *, game: Game | None = None, client: 
 
     Args:
         result: what `solve`, `bounds`, `rank`, `simulate` or a learner's `state` returned.
-        game: the game that was solved. It adds every deviation's gain and, for two players, the region of payoffs.
-        client: a Client, for a server to do the solving that the region and a learner's best mix need.
+        game: the game that was solved. It adds the plots that need more than the result, such as every deviation.
+        client: a Client, for a server to do the further solving that some plots need.
     """
     save(path, html(result, game=game, client=client).encode())
 

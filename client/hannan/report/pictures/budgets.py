@@ -10,7 +10,7 @@ from hannan.bwk.simulation_results import Simulation
 from hannan.core.arrays import Floats
 from hannan.report.pictures import canvas
 from hannan.report.pictures.canvas import COLOURS, GREY, INK, Plot, among, height_for, label
-from hannan.report.pictures.convergence import gap_by_round
+from hannan.report.pictures.convergence import gap_by_round, own_caption
 from hannan.views.blocks import largest
 from hannan.views.budgets import SKIP, Named, arm_name, resource_name
 from hannan.views.text import amount, percent
@@ -41,7 +41,7 @@ def result_plots(result: Result) -> Iterator[Plot]:
         canvas.as_percent(axes.xaxis)
         yield plot
     yield from prices(result, "The reward that one more unit of each budget would bring.")
-    yield from gap_by_round(result.trace, result.tolerance, result.finish)
+    yield from gap_by_round({result.algorithm: result.trace}, result.tolerance, own_caption(result.trace, result.finish))
 
 
 def simulation_plots(simulation: Simulation) -> Iterator[Plot]:

@@ -181,7 +181,7 @@ def heat_map(
             axes.text(
                 j,
                 i,
-                spell(value) if abs(value) > 1e-4 * most else zero,
+                spell(value) if abs(value) > 1e-12 * most else zero,
                 ha="center",
                 va="center",
                 fontsize=8.5,

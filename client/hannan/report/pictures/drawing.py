@@ -15,7 +15,7 @@ from hannan.online.results import State
 from hannan.ranking.results import Ranking
 from hannan.report.pictures import budgets, incentives, learners, rankings
 from hannan.report.pictures.canvas import Plot, styled
-from hannan.report.pictures.convergence import gap_by_round
+from hannan.report.pictures.convergence import game_gap
 from hannan.report.pictures.games import play, span, statistics
 from hannan.report.pictures.payoffs import payoff_region
 from hannan.report.subjects import Subject, require_subject
@@ -46,7 +46,7 @@ def _pictures(result: Subject, game: Game | None, client: Any) -> Iterator[Plot 
             yield incentives.gains(result)
             if game is not None:
                 yield from incentives.deviations(result, game)
-            yield from gap_by_round(result.trace, float(result.certificate.tolerances.max()), result.finish)
+            yield from game_gap(result, game, client or games)
         case Bounds():
             ends = {"At the lowest": result.at_lowest, "At the highest": result.at_highest}
             yield span(result)

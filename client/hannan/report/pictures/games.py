@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 
 from hannan.core.arrays import Floats
+from hannan.core.driver import Status
 from hannan.games.distributions import Mixture
 from hannan.games.ranges import Bounds
 from hannan.games.results import Result
@@ -48,8 +49,10 @@ def statistics(answers: Answers) -> Iterator[Plot]:
 
 
 def span(bounds: Bounds) -> Plot:
-    quantity = quantity_name(bounds)
-    plot = Plot("range", "The range", f"Every value of {quantity} on the bar belongs to some equilibrium.", 1.5)
+    caption = f"Every value of {quantity_name(bounds)} on the bar belongs to some equilibrium."
+    if bounds.status is not Status.CONVERGED:
+        caption = f"The values of {quantity_name(bounds)} that the search reached. They are not certified as the ends."
+    plot = Plot("range", "The range", caption, 1.5)
     axes = plot.add_subplot(yticks=[], ylim=(-1, 1.4))
     ends = bounds.lowest, bounds.highest
     axes.plot(ends, (0, 0), "-|", color=BLUE, linewidth=6, solid_capstyle="butt", markersize=14, label="Equilibria")
@@ -85,6 +88,7 @@ def _joint(answers: Answers) -> Plot:
         else:
             table = answer.joint()[np.ix_(*kept)]
         spell = percent if table.max() > 0.02 else lambda share: f"{100 * share:.2g}%"
+        table[table < NEGLIGIBLE * table.max()] = 0
         canvas.heat_map(axes, table, rows, columns, spell, zero="", width=_width(answers))
         axes.set(title=title, ylabel=label(outline.player_name(0), 24), xlabel=label(outline.player_name(1)))
     return plot

@@ -37,7 +37,7 @@ def gains(result: Result) -> Plot:
     # Logarithmic but for the last stretch down to 0, which is what a gain often is.
     most = float(np.max(series)) or 1.0
     least = float(np.min(series[1], where=series[1] > 0, initial=most / 100))
-    axes.set_xscale("symlog", linthresh=10 ** math.floor(math.log10(least / 10)))
+    axes.set_xscale("symlog", linthresh=10.0 ** math.floor(math.log10(least / 10)))
     axes.set_xlim(0, 5 * most)
     canvas.as_decades(axes.xaxis)
     canvas.name_rows(axes, [result.outline.player_name(i) for i in shown])

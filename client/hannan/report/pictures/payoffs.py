@@ -14,6 +14,7 @@ from hannan.report import region
 from hannan.report.pictures.canvas import BLUE, GREY, INK, ORANGE, PALE, Plot, label
 from hannan.views.blocks import Sentence
 from hannan.views.games import CONCEPTS, unit_name
+from hannan.views.text import small
 
 _MAX_POINTS = 200
 
@@ -36,7 +37,9 @@ def payoff_region(
         return
 
     nash = _nash_points(result, game)
-    caption = f"Some {CONCEPTS[result.concept]} equilibrium gives each pair of expected {units} in the blue region."
+    caption = f"Each pair of expected {units} in the blue region comes from a {CONCEPTS[result.concept]} equilibrium."
+    if epsilon:
+        caption += f" A gap of up to {small(epsilon)} is allowed."
     if not reached.complete:
         caption += " The search ended at its limit, so the true region may be larger."
     if len(nash):
