@@ -2,17 +2,22 @@
 
 import socket
 import threading
+from pathlib import Path
 
 import distributed
 import psutil
 import pytest
+from click.testing import CliRunner
 
 from hannan import batch, bwk, ranking
+from hannan.cli.app import app
+from hannan.client import Client
 from hannan.core import cluster as dask_mapping
 from hannan.errors import Cancelled, Unavailable
 from tests.scaling.parts import wait_until
 from tests.service import samples
 from tests.service.samples import assert_same
+from tests.service.servers import server_process
 
 
 @pytest.fixture(scope="module")
@@ -55,6 +60,19 @@ def test_results_are_those_of_this_machine(cluster, address):
     options = {"resamples": 100, "seed": 4}
     assert_same(ranking.rank(samples.MATCHES, **options, scheduler=address), ranking.rank(samples.MATCHES, **options))
     assert cluster.scheduler.n_tasks - before >= 16
+
+
+def test_the_command_line_and_a_server_use_the_cluster(cluster, address):
+    line = ["solve", *[str(Path(__file__).parents[2] / "examples/crossing.json")] * 4, "--no-check"]
+    expected = CliRunner().invoke(app, line).output
+    with server_process(scheduler=address) as server, Client(server.address, timeout=60) as client:
+        for where in (["--scheduler", address], ["--server", server.address]):
+            before = cluster.scheduler.n_tasks
+            assert CliRunner().invoke(app, [*line, *where]).output == expected
+            assert cluster.scheduler.n_tasks - before >= 4
+        before = cluster.scheduler.n_tasks
+        assert client.jobs.collect(client.jobs.submit("rank", samples.MATCHES, resamples=64)).resamples == 64
+        assert cluster.scheduler.n_tasks - before >= 4
 
 
 def test_cancelling_frees_the_workers(address):

@@ -95,6 +95,7 @@ def test_every_model_arrives_as_it_left(call, names, way):
 def test_requests_and_clients_have_the_librarys_options(call, method, typed):
     parameters = inspect.signature(call.function).parameters
     assert ("cancel" in parameters) == call.is_observable
+    assert ("scheduler" in parameters) == call.is_divisible
     options = set(parameters) - {"progress", "cancel", "layout", "scheduler"}  # only an operator names a scheduler
     assert {KEYWORDS.get(name, name) for name in call.request_type.DESCRIPTOR.fields_by_name} == options
     defaults = {n: p.default for n, p in inspect.signature(method).parameters.items() if p.default is not p.empty}

@@ -12,6 +12,7 @@ COMMANDS = {
     "simulate": "Compare learning policies on a BwK instance.",
     "make": "Write a ready game or BwK instance.",
     "convert": "Write a game in another file format.",
+    "job": "Submit long work to a server, and collect it later.",
     "serve": "Run the gRPC service.",
 }
 

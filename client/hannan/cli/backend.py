@@ -27,6 +27,11 @@ class Embedded:
             checks.prepare(problem)
         return bwk.solve(problem, **options)
 
+    def solve_batch(self, problems: list[Any], **options: Any) -> Any:
+        from hannan import batch
+
+        return batch.solve(problems, **options)
+
     def __getattr__(self, method: str) -> Any:
         return getattr({"bounds": games, "verify": games, "rank": ranking, "simulate": bwk}[method], method)
 

@@ -25,10 +25,8 @@ class Command(click.Command):
             super().invoke(ctx)
             print(end="", flush=True)  # so that a closed pipe shows here, and not as Python exits
             return
-        except InvalidInput as error:
-            code, message = Exit.BAD_INPUT, _with_flags(error, ctx)
         except HannanError as error:
-            code, message = Exit.COULD_NOT_RUN, str(error)
+            code, message = code_of(error), with_flags(error, ctx)
         except MemoryError:
             code, message = Exit.COULD_NOT_RUN, "out of memory"
         except BrokenPipeError:
@@ -41,8 +39,14 @@ class Command(click.Command):
         raise click.exceptions.Exit(code)
 
 
-def _with_flags(error: InvalidInput, ctx: click.Context) -> str:
+def code_of(error: Exception) -> Exit:
+    return Exit.BAD_INPUT if isinstance(error, InvalidInput) else Exit.COULD_NOT_RUN
+
+
+def with_flags(error: HannanError, ctx: click.Context) -> str:
     """Spell `time_limit` as --time-limit, `kind="tasks"` as --kind tasks, and `sense="costs"` as --costs."""
+    if not isinstance(error, InvalidInput):
+        return str(error)
     options = {param.name: param.opts[0] for param in ctx.command.params if isinstance(param, click.Option)}
     if "server" in options:
         options["address"] = options["server"]  # as the client calls it
@@ -57,5 +61,6 @@ def _with_flags(error: InvalidInput, ctx: click.Context) -> str:
 
     reason = re.sub(r"""(?<![\w'"-])(?P<name>[a-z_]+)(=(?P<value>"[^"]*"|'[^']*'|\w+))?""", spell, error.reason)
     root = re.match(r"(\w+)([\[.]\S*)?$", error.path)
-    is_option = root and root[1] in options and error.path not in ctx.params.values()  # a file may be called "seed"
+    given = [*ctx.params.values(), *ctx.params.get("files", ())]
+    is_option = root and root[1] in options and error.path not in given  # a file may be called "seed"
     return str(InvalidInput(options[root[1]] + (root[2] or "") if root and is_option else error.path, reason))

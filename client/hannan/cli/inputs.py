@@ -19,6 +19,7 @@ table = together(
     click.option("--sheet", metavar="NAME", help="The sheet of a workbook."),
     click.option("--decimal", type=one_of(".,"), help="The decimal mark, where 1,250 could be read either way."),
 )
+READING = ("costs", "payoffs", "layout", "sheet", "decimal")  # the names of the options below
 reading = together(
     click.option("--costs", is_flag=True, help="The numbers are costs, in a table or array that doesn't say."),
     click.option("--payoffs", is_flag=True, help="They are payoffs."),

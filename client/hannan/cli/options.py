@@ -88,4 +88,5 @@ tolerance = click.option(
 )
 time_limit = click.option("--time-limit", type=float, metavar="S", help="After S seconds, give the best answer so far.")
 seed = click.option("--seed", type=Count(), help="Fixes every random choice. The default is 0.")
+scheduler = click.option("--scheduler", metavar="ADDRESS", help="Compute on the Dask cluster of this scheduler.")
 check = click.option("--check/--no-check", default=True, help="Cross-check with cvxpy and nashpy. On by default.")

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import json
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,17 +13,17 @@ import click
 from hannan.cli.backend import backend
 from hannan.cli.failures import Exit
 from hannan.cli.interrupts import tidy_interrupt
-from hannan.cli.options import Output, given, together
+from hannan.cli.options import Output, given, refuse, together
 from hannan.cli.printing import show
 from hannan.cli.progress import progress_bar
 from hannan.cli.remote import Remote, connecting
-from hannan.core.checks import Check, Verdict
 from hannan.core.documents import Document, format_json
-from hannan.core.driver import Status
 from hannan.core.files import format_of, save
 from hannan.errors import HannanError, InvalidInput
-from hannan.views.blocks import Block
+from hannan.views.blocks import Block, Sentence
 from hannan.views.text import printable, printable_json
+
+SUBMISSION = "hannan.submission"  # the key in click's context under which `job submit` leaves its options
 
 
 @dataclass(frozen=True)
@@ -32,8 +33,23 @@ class Run:
     out: str | None
     report: str | None = None
 
+    @classmethod
+    def checked(cls, remote: Remote | None, as_json: bool, out: str | None, report: str | None) -> "Run":
+        if out is not None:
+            _check_out(out)
+        if report is not None:
+            _check_report(report, out)
+        return cls(remote, as_json, out, report)
+
     def compute(self, method: str, *arguments: object, **options: object) -> Any:
-        """Call a method of the client, or its like in this process, with the options that the user gave."""
+        """Call a method of the client, or its like in this process, with the options that the user gave.
+
+        Under `job submit` it submits the call, prints the job and exits.
+        """
+        if self.remote is not None:
+            refuse({"scheduler": options.get("scheduler")}, "cannot be given with --server; give it to `hannan serve`")
+            if SUBMISSION in click.get_current_context().meta:
+                self._submit(self.remote, method, arguments, given(options))
         with backend(self.remote) as worker, progress_bar() as progress:
             watch = {} if method == "verify" else {"progress": progress}
             return getattr(worker, method)(*arguments, **given(options | watch))
@@ -66,6 +82,15 @@ class Run:
             code = code or Exit.COULD_NOT_RUN
         click.get_current_context().exit(code)
 
+    def _submit(self, remote: Remote, method: Any, arguments: tuple[object, ...], options: dict[str, Any]) -> NoReturn:
+        from hannan.views.jobs import job_document
+
+        context = click.get_current_context()
+        note = json.dumps({"has_tolerance": "tolerance" in options, "files": context.params.get("files", [])})
+        with remote.client() as client:
+            job = client.jobs.submit(method, *arguments, note=note.encode(), **context.meta[SUBMISSION], **options)
+        self.finish([Sentence(job.name)], lambda: job_document(job))
+
     def _write_report(self, path: str, view: Iterable[Block], subject: Any, game: Any) -> bool:
         """This comes last, so that whatever happens to it the answer is already out."""
         try:
@@ -97,20 +122,9 @@ def computing(command: Callable[..., None]) -> Callable[..., None]:
     )
     @functools.wraps(command)
     def with_run(remote: Remote | None, as_json: bool, out: str | None, **options: Any) -> None:
-        report = options.pop("report", None)
-        if out is not None:
-            _check_out(out)
-        if report is not None:
-            _check_report(report, out)
-        command(Run(remote, as_json, out, report), **options)
+        command(Run.checked(remote, as_json, out, options.pop("report", None)), **options)
 
     return with_run
-
-
-def exit_code(status: Status, checks: Iterable[Check] = (), ran_as_asked: bool = False) -> Exit:
-    if any(check.verdict is Verdict.DISAGREED for check in checks):
-        return Exit.DISAGREED
-    return Exit.DONE if status is Status.CONVERGED or ran_as_asked else Exit.LIMIT_REACHED
 
 
 def _check_out(out: str) -> None:
@@ -132,8 +146,8 @@ def _check_report(report: str, out: str | None) -> None:
 def _spare_inputs(option: str, path: str) -> None:
     context = click.get_current_context()
     for param in context.command.params:
-        source = context.params.get(param.name or "")
-        if type(param.type) is click.Path and source and "-" not in (source, path):
+        value = context.params.get(param.name or "") if type(param.type) is click.Path else None
+        for source in value if isinstance(value, tuple) else [value]:
             with contextlib.suppress(OSError):
-                if Path(path).samefile(source):
+                if source and "-" not in (source, path) and Path(path).samefile(source):
                     raise InvalidInput(option, f"would overwrite the input, {source}")

@@ -18,6 +18,7 @@ from hannan.client.learners import AsyncLearnerMethods
 from hannan.wire.address import DEFAULT_ADDRESS
 
 if TYPE_CHECKING:
+    from hannan.client.jobs import AsyncJobs
     from hannan.client.keywords import ConnectionKeywords
 
 Arguments = ParamSpec("Arguments")
@@ -52,6 +53,13 @@ class AsyncClient(AsyncLearnerMethods):
     bounds = _method(methods.bounds)
     simulate = _method(methods.simulate)
     rank = _method(methods.rank)
+
+    @property
+    def jobs(self) -> AsyncJobs:
+        """Computations that the server keeps, to be collected later."""
+        from hannan.client.jobs import AsyncJobs
+
+        return AsyncJobs(self._streams)
 
     async def close(self) -> None:
         """Close the connection, cancelling any calls in progress."""

@@ -17,6 +17,7 @@ from hannan.client.learners import LearnerMethods
 from hannan.wire.address import DEFAULT_ADDRESS
 
 if TYPE_CHECKING:
+    from hannan.client.jobs import Jobs
     from hannan.client.keywords import ConnectionKeywords
 
 Arguments = ParamSpec("Arguments")
@@ -48,6 +49,13 @@ class Client(LearnerMethods):
     bounds = _method(methods.bounds)
     simulate = _method(methods.simulate)
     rank = _method(methods.rank)
+
+    @property
+    def jobs(self) -> Jobs:
+        """Computations that the server keeps, to be collected later."""
+        from hannan.client.jobs import Jobs
+
+        return Jobs(self._connection)
 
     def close(self) -> None:
         """Close the connection, cancelling any calls in progress."""

@@ -5,6 +5,7 @@ Computations that outlast a call, and a restart of the server."""
 
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
+from google.protobuf import timestamp_pb2 as _timestamp_pb2
 from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
 from hannan.v1 import common_pb2 as _common_pb2
 from hannan.v1 import solver_service_pb2 as _solver_service_pb2
@@ -101,7 +102,7 @@ Global___SubmitJobRequest: _TypeAlias = SubmitJobRequest  # noqa: Y015
 
 @_typing.final
 class Job(_message.Message):
-    """A job. Times are in seconds since 1970, UTC."""
+    """A job."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -109,10 +110,10 @@ class Job(_message.Message):
     TITLE_FIELD_NUMBER: _builtins.int
     KIND_FIELD_NUMBER: _builtins.int
     STATE_FIELD_NUMBER: _builtins.int
-    CREATED_FIELD_NUMBER: _builtins.int
-    STARTED_FIELD_NUMBER: _builtins.int
-    ENDED_FIELD_NUMBER: _builtins.int
-    EXPIRES_FIELD_NUMBER: _builtins.int
+    CREATE_TIME_FIELD_NUMBER: _builtins.int
+    START_TIME_FIELD_NUMBER: _builtins.int
+    END_TIME_FIELD_NUMBER: _builtins.int
+    EXPIRE_TIME_FIELD_NUMBER: _builtins.int
     CRASHES_FIELD_NUMBER: _builtins.int
     PROGRESS_FIELD_NUMBER: _builtins.int
     ERROR_FIELD_NUMBER: _builtins.int
@@ -124,16 +125,24 @@ class Job(_message.Message):
     """The field that its `Task` sets, such as "solve_game"."""
     state: Global___JobState.ValueType
     """Where it stands."""
-    created: _builtins.float
-    """When it was submitted."""
-    started: _builtins.float
-    """When it last began to run."""
-    ended: _builtins.float
-    """When it ended."""
-    expires: _builtins.float
-    """When it will be deleted. Only a job that has ended expires."""
     crashes: _builtins.int
     """How many times the server has died while running it."""
+    @_builtins.property
+    def create_time(self) -> _timestamp_pb2.Timestamp:
+        """When it was submitted."""
+
+    @_builtins.property
+    def start_time(self) -> _timestamp_pb2.Timestamp:
+        """When it last began to run."""
+
+    @_builtins.property
+    def end_time(self) -> _timestamp_pb2.Timestamp:
+        """When it ended."""
+
+    @_builtins.property
+    def expire_time(self) -> _timestamp_pb2.Timestamp:
+        """When it will be deleted. Only a job that has ended expires."""
+
     @_builtins.property
     def progress(self) -> _common_pb2.Progress:
         """How far it has come, while it runs."""
@@ -149,30 +158,19 @@ class Job(_message.Message):
         title: _builtins.str = ...,
         kind: _builtins.str = ...,
         state: Global___JobState.ValueType = ...,
-        created: _builtins.float = ...,
-        started: _builtins.float | None = ...,
-        ended: _builtins.float | None = ...,
-        expires: _builtins.float | None = ...,
+        create_time: _timestamp_pb2.Timestamp | None = ...,
+        start_time: _timestamp_pb2.Timestamp | None = ...,
+        end_time: _timestamp_pb2.Timestamp | None = ...,
+        expire_time: _timestamp_pb2.Timestamp | None = ...,
         crashes: _builtins.int = ...,
         progress: _common_pb2.Progress | None = ...,
         error: _common_pb2.Error | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_ended", b"_ended", "_expires", b"_expires", "_started", b"_started", "ended", b"ended", "error", b"error", "expires", b"expires", "progress", b"progress", "started", b"started"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time", "end_time", b"end_time", "error", b"error", "expire_time", b"expire_time", "progress", b"progress", "start_time", b"start_time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_ended", b"_ended", "_expires", b"_expires", "_started", b"_started", "crashes", b"crashes", "created", b"created", "ended", b"ended", "error", b"error", "expires", b"expires", "kind", b"kind", "name", b"name", "progress", b"progress", "started", b"started", "state", b"state", "title", b"title"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["crashes", b"crashes", "create_time", b"create_time", "end_time", b"end_time", "error", b"error", "expire_time", b"expire_time", "kind", b"kind", "name", b"name", "progress", b"progress", "start_time", b"start_time", "state", b"state", "title", b"title"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType__ended: _TypeAlias = _typing.Literal["ended"]  # noqa: Y015
-    _WhichOneofArgType__ended: _TypeAlias = _typing.Literal["_ended", b"_ended"]  # noqa: Y015
-    _WhichOneofReturnType__expires: _TypeAlias = _typing.Literal["expires"]  # noqa: Y015
-    _WhichOneofArgType__expires: _TypeAlias = _typing.Literal["_expires", b"_expires"]  # noqa: Y015
-    _WhichOneofReturnType__started: _TypeAlias = _typing.Literal["started"]  # noqa: Y015
-    _WhichOneofArgType__started: _TypeAlias = _typing.Literal["_started", b"_started"]  # noqa: Y015
-    @_typing.overload
-    def WhichOneof(self, oneof_group: _WhichOneofArgType__ended) -> _WhichOneofReturnType__ended | None: ...
-    @_typing.overload
-    def WhichOneof(self, oneof_group: _WhichOneofArgType__expires) -> _WhichOneofReturnType__expires | None: ...
-    @_typing.overload
-    def WhichOneof(self, oneof_group: _WhichOneofArgType__started) -> _WhichOneofReturnType__started | None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Job: _TypeAlias = Job  # noqa: Y015
 
@@ -185,7 +183,7 @@ class JobOutcome(_message.Message):
     ANSWER_FIELD_NUMBER: _builtins.int
     SIZE_FIELD_NUMBER: _builtins.int
     size: _builtins.int
-    """The answer's size in bytes."""
+    """The bytes that the answer and the note take."""
     @_builtins.property
     def answer(self) -> _solver_service_pb2.Answer:
         """The answer. It is left out of lists, and where it passes 1 MiB; `CollectJob` always has it."""

@@ -29,6 +29,7 @@ class Call:
         result_name: the dataclass that it returns; None for a batch's list.
         required: the arguments that have no default.
         is_observable: whether the function takes `progress` and `cancel`.
+        is_divisible: whether it takes `scheduler`, which the operator sets and no request can.
     """
 
     method: str
@@ -37,6 +38,7 @@ class Call:
     result_name: str | None
     required: tuple[str, ...]
     is_observable: bool = True
+    is_divisible: bool = False
 
     @functools.cached_property
     def request_type(self) -> type[Message]:
@@ -65,9 +67,11 @@ SOLVE_GAME = Call("SolveGame", "solve_game", "hannan.games:solve", "hannan.games
 VERIFY = Call("Verify", "verify", "hannan.games:verify", "hannan.games:Certificate", ("game", "joint"), False)
 FIND_BOUNDS = Call("FindBounds", "find_bounds", "hannan.games:bounds", "hannan.games:Bounds", ("game",))
 SOLVE_BWK = Call("SolveBwk", "solve_bwk", "hannan.bwk:solve", "hannan.bwk:Result", ("instance",))
-SIMULATE = Call("Simulate", "simulate", "hannan.bwk:simulate", "hannan.bwk:Simulation", ("instance",))
-RANK = Call("Rank", "rank", "hannan.ranking:rank", "hannan.ranking:Ranking", ("results",))
-BATCH_SOLVE = Call("BatchSolve", "batch_solve", "hannan.batch:solve", None, ("problems",))
+SIMULATE = Call(
+    "Simulate", "simulate", "hannan.bwk:simulate", "hannan.bwk:Simulation", ("instance",), is_divisible=True
+)
+RANK = Call("Rank", "rank", "hannan.ranking:rank", "hannan.ranking:Ranking", ("results",), is_divisible=True)
+BATCH_SOLVE = Call("BatchSolve", "batch_solve", "hannan.batch:solve", None, ("problems",), is_divisible=True)
 
 CALLS = {call.field: call for call in (SOLVE_GAME, VERIFY, FIND_BOUNDS, SOLVE_BWK, SIMULATE, RANK, BATCH_SOLVE)}
 

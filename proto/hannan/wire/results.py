@@ -5,6 +5,7 @@ import functools
 import types
 import typing
 from collections.abc import Callable
+from datetime import UTC, datetime
 from enum import Enum
 from typing import Any
 
@@ -13,8 +14,10 @@ from google.protobuf.descriptor import Descriptor, FieldDescriptor
 from google.protobuf.message import Message
 
 from hannan.core.arrays import Floats, Ints
+from hannan.errors import HannanError
 from hannan.games.distributions import Distribution, Mixture, Profiles, Table
 from hannan.wire.encoding import member_names
+from hannan.wire.errors import from_fields
 from hannan.wire.tensors import Unpacker
 
 _Convert = Callable[[Any, Unpacker], Any]
@@ -34,6 +37,10 @@ def _message_decoder(descriptor: Descriptor, hint: Any) -> _Convert:
     if descriptor.name == "Tensor":
         dtype = _DTYPES[hint]
         return lambda tensor, unpacker: unpacker.array(tensor).astype(dtype, copy=False)
+    if hint is datetime:
+        return lambda timestamp, _: timestamp.ToDatetime(UTC)
+    if hint is HannanError:
+        return lambda error, _: from_fields(error.reason, error.path, error.message)
     if hint is Distribution:
         forms = {name: _field_reader(fields[name], form) for name, form in _DISTRIBUTIONS.items()}
         return lambda message, unpacker: forms[message.WhichOneof("form")](message, unpacker)

@@ -69,8 +69,6 @@ class Unpacker:
         self.missing = data_size
 
     def add(self, chunk: bytes) -> None:
-        if len(chunk) > self.missing:
-            raise InvalidInput("chunk", f"runs past the data_size of {len(self._data):,} bytes")
         start = len(self._data) - self.missing
         self._data.data[start : start + len(chunk)] = chunk
         self.missing -= len(chunk)

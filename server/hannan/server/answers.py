@@ -27,8 +27,8 @@ class Answer(NamedTuple):
     packer: Packer
 
 
-def unary_reply(call: Call, request: bytes, cancel: threading.Event) -> bytes:
-    result = _compute(call, parse(call.request_type, request), Unpacker(), None, cancel)
+def unary_reply(call: Call, request: bytes, cancel: threading.Event, scheduler: str | None) -> bytes:
+    result = _compute(call, parse(call.request_type, request), Unpacker(), None, cancel, scheduler)
     packer = Packer(packed=False, inline_bytes=MAX_REPLY_BYTES)
     reply = encode(result, call.response_type, packer).SerializeToString()
     if packer.data_size or len(reply) > MAX_REPLY_BYTES:
@@ -40,9 +40,15 @@ def unary_reply(call: Call, request: bytes, cancel: threading.Event) -> bytes:
     return reply
 
 
-def answer(task: Task, unpacker: Unpacker, progress: OnProgress | None, cancel: threading.Event | None) -> Answer:
+def answer(
+    task: Task,
+    unpacker: Unpacker,
+    progress: OnProgress | None,
+    cancel: threading.Event | None,
+    scheduler: str | None = None,
+) -> Answer:
     ((field, request),) = task.ListFields()
-    result = _compute(CALLS[field.name], request, unpacker, progress, cancel)
+    result = _compute(CALLS[field.name], request, unpacker, progress, cancel, scheduler)
     packer = Packer(packed=False)
     response = encode({"answer": {field.name: result}}, ComputeResponse, packer)
     response.data_size = packer.data_size
@@ -73,9 +79,16 @@ def _answer_or_error(task: bytes, unpacker: Unpacker) -> Answer | HannanError:
 
 
 def _compute(
-    call: Call, request: Message, unpacker: Unpacker, progress: OnProgress | None, cancel: threading.Event | None
+    call: Call,
+    request: Message,
+    unpacker: Unpacker,
+    progress: OnProgress | None,
+    cancel: threading.Event | None,
+    scheduler: str | None,
 ) -> Any:
     arguments = decode_arguments(request, call.required, unpacker)
     if call.is_observable:
         arguments.update(progress=progress, cancel=cancel)
+    if call.is_divisible:
+        arguments.update(scheduler=scheduler)
     return call.function(**arguments)

@@ -29,12 +29,16 @@ class Budget:
 
     def hold(self, size: int) -> "Hold":
         """Set `size` bytes aside until the end of a `with` block. Raises TooLarge or Overloaded."""
+        self.require_fit(size)
+        self.take(size, size)
+        return Hold(self, size)
+
+    def require_fit(self, size: int) -> None:
+        """Raise TooLarge for what would not fit even alone."""
         if size > self.total:
             raise TooLarge(
                 "", f"the request would take {bytes_text(size)} of memory, and the budget is {bytes_text(self.total)}"
             )
-        self.take(size, size)
-        return Hold(self, size)
 
     def take(self, size: int, whole: int) -> None:
         """Take `size` bytes for a call that will then hold `whole`."""

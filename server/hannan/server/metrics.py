@@ -26,8 +26,14 @@ SCRAPE_SECONDS = 10
 
 
 class Metrics:
-    def __init__(self, calls: Calls, workers: Workers, learners: Callable[[], Awaitable[Sequence[Any]]]) -> None:
-        self._calls, self._workers, self._learners = calls, workers, learners
+    def __init__(
+        self,
+        calls: Calls,
+        workers: Workers,
+        jobs: Callable[[], Awaitable[dict[str, int]]],
+        learners: Callable[[], Awaitable[Sequence[Any]]],
+    ) -> None:
+        self._calls, self._workers, self._jobs, self._learners = calls, workers, jobs, learners
         self._registry = registry = CollectorRegistry()
         counts = Counter("hannan_calls", "Calls that have ended.", ["method", "code", "reason"], registry=registry)
         times = Histogram("hannan_call_seconds", "Time to answer.", ["method"], registry=registry, buckets=BUCKETS)
@@ -67,6 +73,7 @@ class Metrics:
     async def _text(self) -> bytes:
         gauges = list(self._load())
         with contextlib.suppress(HannanError):  # the rest matter all the more when the store fails
+            gauges.append(_gauge("jobs", "Jobs that are kept.", ["state"], (await self._jobs()).items()))
             gauges += _learner_gauges(await self._learners())
         snapshot: Any = SimpleNamespace(collect=lambda: [*self._registry.collect(), *gauges])
         return await asyncio.to_thread(generate_latest, snapshot)

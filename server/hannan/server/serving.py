@@ -13,6 +13,7 @@ from grpc_reflection.v1alpha import reflection
 
 from hannan.server.access import Access
 from hannan.server.handlers import Calls
+from hannan.server.jobs import Jobs, job_services
 from hannan.server.learners import LearnerService
 from hannan.server.logs import json_logs, log, note
 from hannan.server.settings import Settings
@@ -66,6 +67,8 @@ async def _listening(settings: Settings, store: Store, access: Access, hurry: as
     replies = Replies(store, settings.keep_reply_bytes)
     learners = LearnerService(store, replies, settings.keep_decisions)
     services = {SERVICE: SolverService(settings, workers).methods, LEARNER_SERVICE: learners.methods}
+    jobs = Jobs(settings, store, workers)
+    services |= job_services(jobs)
     for service, methods in services.items():
         calls.register(server, service, methods)
     names = [service.full_name for service in services]
@@ -81,11 +84,12 @@ async def _listening(settings: Settings, store: Store, access: Access, hurry: as
         if "metrics" in addresses:
             from hannan.server.metrics import Metrics
 
-            metrics = Metrics(calls, workers, learners.summaries)
+            metrics = Metrics(calls, workers, jobs.census, learners.summaries)
             addresses["metrics"] = await stack.enter_async_context(metrics.served(addresses["metrics"], access))
         addresses["listen"] = access.bind(server, addresses["listen"])
-        await server.start()
         stack.push_async_callback(workers.close)
+        await stack.enter_async_context(jobs.running())
+        await server.start()
         stack.push_async_callback(_drain, server, calls, settings.grace_seconds, hurry)
         stack.push_async_callback(checks.enter_graceful_shutdown)
         if settings.warm:

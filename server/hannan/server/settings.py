@@ -8,6 +8,7 @@ import platformdirs
 
 from hannan.core import validate
 from hannan.core.machine import machine_memory
+from hannan.core.mapping import checked_scheduler
 from hannan.core.threads import CORES
 from hannan.errors import InvalidInput
 from hannan.server.logs import Level
@@ -45,6 +46,12 @@ class Settings:
     keep_reply_bytes: int = setting(2**30, "Replies kept for requests that are sent again.", Kind.BYTES, least=2**20)
     keep_decisions: int = setting(10_000_000, "Decisions kept in each learner's log.", Kind.COUNT, least=1)
 
+    job_workers: int = setting(2, "Jobs that run at once, each on one of the workers.", Kind.COUNT, least=1)
+    max_jobs: int = setting(10_000, "Jobs kept, whether waiting, running or ended.", Kind.COUNT)
+    max_job_bytes: int = setting(2**35, "The disk that jobs' inputs and answers may take.", Kind.BYTES)
+    keep_job_seconds: float = setting(7 * 86400, "How long a job is kept once it has ended.", Kind.SECONDS, least=1)
+    scheduler: str | None = setting(None, "Send batches, simulations and bootstraps to this Dask scheduler.", Kind.TEXT)
+
     metrics: str | None = setting(None, "Serve Prometheus metrics here, at /metrics.", Kind.ADDRESS)
     log_level: str = setting("info", "info logs every call, warning those refused, error only faults.", Kind.TEXT)
     warm: bool = setting(True, "Compile the kernels before health turns SERVING.", Kind.SWITCH)
@@ -54,6 +61,7 @@ class Settings:
         for field in dataclasses.fields(self):
             object.__setattr__(self, field.name, checked(field, getattr(self, field.name)))
         object.__setattr__(self, "log_level", validate.choice(self.log_level, Level, "log_level").value)
+        object.__setattr__(self, "scheduler", checked_scheduler(self.scheduler))
         if self.tls_client_ca and not self.tls_cert:
             raise InvalidInput("tls_client_ca", "needs tls_cert and tls_key")
         lacks = [] if self.tls_cert else ["encryption (tls_cert and tls_key)"]

@@ -17,7 +17,7 @@ from hannan.server.lanes import Lane
 from hannan.server.settings import Settings
 from hannan.server.transfers import read_chunks, read_head, write_in_time
 from hannan.server.workers import Workers, outlast
-from hannan.v1.solver_service_pb2 import ComputeResponse
+from hannan.v1.solver_service_pb2 import ComputeRequest, ComputeResponse
 from hannan.wire.calls import CALLS, STREAMING_METHOD, Call
 from hannan.wire.encoding import encode
 from hannan.wire.tensors import Packer
@@ -38,7 +38,7 @@ class SolverService:
 
     async def _unary(self, call: Call, request: bytes, context: Context) -> bytes:
         with self._workers.budget.hold(estimate(len(request))) as hold:
-            work = functools.partial(unary_reply, call, request)
+            work = functools.partial(unary_reply, call, request, scheduler=self._settings.scheduler)
             return await self._workers.run(work, hold, len(request) <= SMALL_BYTES)
 
     async def _stream(self, requests: AsyncIterator[bytes], context: Context) -> None:
@@ -48,7 +48,7 @@ class SolverService:
         try:
             async with asyncio.TaskGroup() as group:
                 async for data in requests:
-                    head = read_head(data, self._settings)
+                    head = read_head(data, self._settings, ComputeRequest)
                     hold = await self._admit(estimate(len(data), head.data_size), unanswered)
                     try:
                         unpacker = await read_chunks(head.data_size, requests, self._settings)
@@ -59,7 +59,9 @@ class SolverService:
                     is_small = len(data) <= SMALL_BYTES and not (head.data_size or unanswered)
                     earlier = unanswered[-1] if unanswered else None
                     # The first bundle stays here, so that a short batch never waits for a process to start.
-                    work = functools.partial(answer_apart if is_bundle and earlier else answer, head.task, unpacker)
+                    work = functools.partial(answer, head.task, unpacker, scheduler=self._settings.scheduler)
+                    if is_bundle and earlier and not self._settings.scheduler:
+                        work = functools.partial(answer_apart, head.task, unpacker)
                     unanswered.append(group.create_task(self._run_and_send(work, hold, is_small, earlier, context)))
                     unanswered[-1].add_done_callback(hold.release)
                     del work, unpacker  # an idle stream keeps no arrays

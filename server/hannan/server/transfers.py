@@ -2,19 +2,23 @@
 
 import asyncio
 from collections.abc import AsyncIterator
+from typing import TypeVar
 
 from hannan.errors import DeadlineExceeded, InvalidInput, TooLarge
 from hannan.server.handlers import Context, parse
 from hannan.server.settings import Settings
+from hannan.v1.job_service_pb2 import SubmitJobRequest
 from hannan.v1.solver_service_pb2 import ComputeRequest
 from hannan.wire.arguments import refuse_unknown_fields
 from hannan.wire.calls import CALLS
 from hannan.wire.tensors import Unpacker
 
+Request = TypeVar("Request", ComputeRequest, SubmitJobRequest)
 
-def read_head(data: bytes, settings: Settings) -> ComputeRequest:
+
+def read_head(data: bytes, settings: Settings, kind: type[Request]) -> Request:
     """A message with a task, and a `data_size` that is within the limit."""
-    head = parse(ComputeRequest, data)
+    head = parse(kind, data)
     refuse_unknown_fields(head)
     refuse_unknown_fields(head.task)
     if head.task.WhichOneof("request") is None:
@@ -28,20 +32,31 @@ def read_head(data: bytes, settings: Settings) -> ComputeRequest:
 
 
 async def read_chunks(size: int, requests: AsyncIterator[bytes], settings: Settings) -> Unpacker:
-    """The data that follows a task. Each chunk buys time at `min_upload_rate`, up to `stall_seconds` ahead."""
-    unpacker, now = Unpacker(size), asyncio.get_running_loop().time
-    deadline = now() + settings.stall_seconds
-    while unpacker.missing:
-        try:
-            async with asyncio.timeout_at(deadline):
-                chunk = parse(ComputeRequest, await anext(requests, b"")).chunk
-        except TimeoutError:
-            raise DeadlineExceeded(f"the upload stalled with {unpacker.missing:,} of {size:,} bytes to come") from None
-        if not chunk:
-            raise InvalidInput("chunk", f"is missing; {unpacker.missing:,} of {size:,} bytes are still to come")
+    unpacker = Unpacker(size)
+    async for chunk in each_chunk(size, requests, settings, ComputeRequest):
         unpacker.add(chunk)
-        deadline = min(deadline + len(chunk) / settings.min_upload_rate, now() + settings.stall_seconds)
     return unpacker
+
+
+async def each_chunk(
+    size: int, requests: AsyncIterator[bytes], settings: Settings, kind: type[Request]
+) -> AsyncIterator[bytes]:
+    """The data that follows a task. Each chunk buys time at `min_upload_rate`, up to `stall_seconds` ahead."""
+    missing, patience, now = size, settings.stall_seconds, asyncio.get_running_loop().time
+    while missing:
+        start = now()
+        try:
+            async with asyncio.timeout(patience):
+                chunk = parse(kind, await anext(requests, b"")).chunk
+        except TimeoutError:
+            raise DeadlineExceeded(f"the upload stalled with {missing:,} of {size:,} bytes to come") from None
+        if not chunk:
+            raise InvalidInput("chunk", f"is missing; {missing:,} of {size:,} bytes are still to come")
+        if len(chunk) > missing:
+            raise InvalidInput("chunk", f"runs past the data_size of {size:,} bytes")
+        missing -= len(chunk)
+        patience = min(patience - (now() - start) + len(chunk) / settings.min_upload_rate, settings.stall_seconds)
+        yield chunk
 
 
 async def write_in_time(context: Context, settings: Settings, message: bytes) -> None:

@@ -11,7 +11,7 @@ from hannan.batch.problems import Problem, as_problems, bundles, in_place, size_
 from hannan.core.driver import Driver, OnProgress
 from hannan.core.mapping import checked_scheduler, map_parts
 from hannan.core.threads import CORES
-from hannan.errors import Cancelled, HannanError
+from hannan.errors import Cancelled, HannanError, Overloaded
 from hannan.games.options import SolveOptions
 
 Solution = games.Result | bwk.Result | HannanError
@@ -81,7 +81,7 @@ def _solve_one(problem: Problem, options: SolveOptions, shared: Mapping[str, Any
         if isinstance(problem, games.Game):
             return games.solve(problem, options.concept, options.select, **shared)
         return bwk.solve(problem, **shared)
-    except Cancelled:
+    except (Cancelled, Overloaded):
         raise
     except HannanError as error:
         return error.with_traceback(None)  # whose frames would keep the solver's arrays alive

@@ -5,11 +5,10 @@ from typing import Any
 import click
 
 from hannan import games
-from hannan.cli import inputs, options
+from hannan.cli import answers, inputs, options
 from hannan.cli.failures import Command
-from hannan.cli.run import Run, computing, exit_code, reporting
+from hannan.cli.run import Run, computing, reporting
 from hannan.games.options import Concept
-from hannan.views.games import bounds_document, bounds_view
 
 
 @click.command("bounds", cls=Command)
@@ -49,5 +48,4 @@ def command(run: Run, file: str, quantity_file: str | None, **settings: Any) -> 
         options.refuse({"quantity": settings["quantity"]}, "cannot be given with --quantity-file")
         settings["quantity"] = games.read_array(quantity_file, game)
     bounds = run.compute("bounds", game, **settings)
-    code = exit_code(bounds.status, bounds.checks)
-    run.finish(bounds_view(bounds), lambda: bounds_document(bounds), code, subject=bounds, game=game)
+    run.finish(*answers.bounds(bounds), subject=bounds, game=game)

@@ -5,12 +5,11 @@ from typing import Any
 import click
 
 from hannan import ranking
-from hannan.cli import inputs, options
+from hannan.cli import answers, inputs, options
 from hannan.cli.failures import Command
-from hannan.cli.run import Run, computing, exit_code, reporting
+from hannan.cli.run import Run, computing, reporting
 from hannan.ranking.model import Kind, MatchLog, TaskTable
 from hannan.ranking.options import DEFAULT_RESAMPLES, Layout, TaskScale
-from hannan.views.rankings import ranking_document, ranking_view
 
 
 @click.command("rank", cls=Command)
@@ -34,6 +33,7 @@ from hannan.views.rankings import ranking_document, ranking_view
 @options.seed
 @options.tolerance
 @options.time_limit
+@options.scheduler
 @reporting
 @computing
 def command(run: Run, file: str, **settings: Any) -> None:
@@ -45,8 +45,10 @@ def command(run: Run, file: str, **settings: Any) -> None:
     layout: Any = options.given({name: settings.pop(name) for name in Layout.__annotations__})
     results = ranking.read(file, **layout)
     if not isinstance(results, MatchLog):
-        options.refuse({name: settings[name] for name in ("resamples", "confidence")}, "applies only to a match log")
+        options.refuse(
+            {name: settings[name] for name in ("resamples", "confidence", "scheduler")}, "applies only to a match log"
+        )
     if not isinstance(results, TaskTable):
         options.refuse({"task_scale": settings["task_scale"]}, "applies only to a table of agents by tasks")
     rated = run.compute("rank", results, **settings)
-    run.finish(ranking_view(rated), lambda: ranking_document(rated), exit_code(rated.status), subject=rated)
+    run.finish(*answers.ranking(rated), subject=rated)

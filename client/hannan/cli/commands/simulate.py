@@ -5,10 +5,9 @@ from typing import Any
 import click
 
 from hannan.bwk.simulation_options import DEFAULT_POLICY, Policy
-from hannan.cli import inputs, options
+from hannan.cli import answers, inputs, options
 from hannan.cli.failures import Command
 from hannan.cli.run import Run, computing, reporting
-from hannan.views.budgets import simulation_document, simulation_view
 
 
 @click.command("simulate", cls=Command)
@@ -23,6 +22,7 @@ from hannan.views.budgets import simulation_document, simulation_view
 @click.option("--runs", type=options.Count(), help="Independent runs of each policy. The default is 100.")
 @options.seed
 @click.option("--epsilon", type=float, metavar="X", help="The share of each budget that ucb holds back; 0 by default.")
+@options.scheduler
 @reporting
 @computing
 def command(run: Run, file: str, policy: tuple[str, ...], **settings: Any) -> None:
@@ -33,4 +33,4 @@ def command(run: Run, file: str, policy: tuple[str, ...], **settings: Any) -> No
     """
     names = ",".join(",".join(Policy) if name.lower() == "all" else name for name in policy)
     simulation = run.compute("simulate", inputs.read_instance(file), policy=names or None, **settings)
-    run.finish(simulation_view(simulation), lambda: simulation_document(simulation), subject=simulation)
+    run.finish(*answers.simulation(simulation), subject=simulation)

@@ -1,20 +1,21 @@
 """hannan solve"""
 
+import functools
 from typing import Any
 
 import click
 
-from hannan.cli import inputs, options
-from hannan.cli.failures import Command
-from hannan.cli.run import Run, computing, exit_code, reporting
-from hannan.core.driver import Status
+from hannan.cli import answers, inputs, options
+from hannan.cli.failures import Command, with_flags
+from hannan.cli.run import Run, computing, reporting
+from hannan.errors import HannanError, InvalidInput
 from hannan.games.model import Game
 from hannan.games.options import Select
 from hannan.online.algorithms import Algorithm
 
 
 @click.command("solve", cls=Command)
-@click.argument("file", type=options.INPUT)
+@click.argument("files", metavar="FILE...", type=options.INPUT, nargs=-1, required=True)
 @options.concept
 @click.option("--select", type=options.one_of(Select), help="Which equilibrium. By default any, which is quickest.")
 @click.option(
@@ -29,30 +30,46 @@ from hannan.online.algorithms import Algorithm
 @options.seed
 @options.check
 @inputs.reading
+@click.option("--batch", is_flag=True, help="Answer as for many files, even if there is only one.")
+@options.scheduler
 @reporting
 @computing
-def command(run: Run, file: str, **settings: Any) -> None:
+def command(run: Run, files: tuple[str, ...], batch: bool, **settings: Any) -> None:
     """Find an equilibrium of a game, or OPT_LP of a BwK instance, with a certificate.
 
-    FILE is JSON, Gambit .nfg, CSV, .xlsx, .npy or .npz, or - for standard input.
+    FILE is JSON, Gambit .nfg, CSV, .xlsx, .npy or .npz, or - for standard input. Many files make a batch, with
+    a result or an error for each.
 
     \b
       hannan solve examples/price-war.json --select best
       hannan solve examples/pricing.json --json
     """
-    problem = inputs.read_problem(file, settings)
-    if isinstance(problem, Game):
-        from hannan.views import games
-
-        view, document = games.result_view, games.result_document
-    else:
-        from hannan.views import budgets
-
-        view, document = budgets.result_view, budgets.result_document  # type: ignore[assignment]
+    has_tolerance = settings["tolerance"] is not None
+    if batch or len(files) > 1:
+        options.refuse({"report": run.report}, "is for one file, and this is a batch")
+        outcomes = _solve_all(run, files, settings)
+        explain = functools.partial(with_flags, ctx=click.get_current_context())
+        run.finish(*answers.batch(files, outcomes, has_tolerance, explain))
+    problem = inputs.read_problem(files[0], settings)
+    game = problem if isinstance(problem, Game) else None
+    if game is None:
         for_games = {name: settings.pop(name) for name in ("concept", "select")}
         options.refuse(for_games, "applies to games, and this is a BwK instance")
-    result = run.compute("solve", problem, **settings)
-    ran_as_asked = result.status is Status.ROUND_LIMIT and settings["tolerance"] is None
-    code = exit_code(result.status, result.checks, ran_as_asked)
-    game = problem if isinstance(problem, Game) else None
-    run.finish(view(result, ran_as_asked), lambda: document(result), code, subject=result, game=game)
+    if settings["scheduler"] is None:
+        result = run.compute("solve", problem, **settings)
+    elif isinstance(result := run.compute("solve_batch", [problem], **settings)[0], HannanError):
+        raise result
+    run.finish(*answers.solution(result, has_tolerance), subject=result, game=game)
+
+
+def _solve_all(run: Run, files: tuple[str, ...], settings: dict[str, Any]) -> Any:
+    """A file that cannot be read has that error as its outcome."""
+    reading = {name: settings.pop(name) for name in inputs.READING}
+
+    def read(file: str) -> object:
+        try:
+            return inputs.read_problem(file, dict(reading))
+        except InvalidInput as error:
+            return error
+
+    return run.compute("solve_batch", [read(file) for file in files], **settings)

@@ -1,0 +1,185 @@
+"""hannan job"""
+
+import contextlib
+import functools
+import importlib
+import json
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+from hannan.cli import answers
+from hannan.cli.failures import Command, with_flags
+from hannan.cli.options import Output, together
+from hannan.cli.progress import progress_bar
+from hannan.cli.remote import Remote, connecting
+from hannan.cli.run import SUBMISSION, Run, reporting
+from hannan.errors import InvalidInput
+from hannan.views.blocks import Sentence
+from hannan.views.jobs import job_document, job_view, jobs_view
+from hannan.wire.address import DEFAULT_ADDRESS
+
+_SERVER_HELP = f"The server that keeps the jobs. The default is {DEFAULT_ADDRESS}."
+# The command that submits each kind of job.
+_COMMANDS = {
+    "solve_game": "solve",
+    "solve_bwk": "solve",
+    "batch_solve": "solve",
+    "find_bounds": "bounds",
+    "simulate": "simulate",
+    "rank": "rank",
+}
+
+_name = click.argument("name")
+_timeout = click.option("--timeout", type=float, metavar="S", help="Stop waiting after S seconds. The job goes on.")
+
+
+@click.group("job")
+def command() -> None:
+    """Leave long work with a server, and collect the answer later.
+
+    \b
+      job=$(hannan job submit simulate examples/pricing.json --runs 1000)
+      hannan job status $job
+      hannan job collect $job
+    """
+
+
+def _original(name: str) -> click.Command:
+    return importlib.import_module(f"hannan.cli.commands.{name}").command  # type: ignore[no-any-return]
+
+
+class _Submit(click.Group):
+    """The commands that compute, with their own options, but for those that say how to show the answer."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(dict.fromkeys(_COMMANDS.values()))
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _COMMANDS.values():
+            return None
+        original = _original(cmd_name)
+        unset = {param.name: None for param in original.params if param.name in ("out", "report", "scheduler")}
+
+        def submit(title: str | None, request_id: str, server: str, **options: Any) -> None:
+            files = options.get("files") or [options["file"]]
+            named = f"{cmd_name} {files[0][-150:]}" + f" and {len(files) - 1:,} more" * (len(files) > 1)
+            named = named.encode(errors="replace").decode()
+            ctx.meta[SUBMISSION] = {"title": named if title is None else title, "request_id": request_id}
+            assert original.callback
+            original.callback(server=server, **unset, **options)  # type: ignore[misc]
+
+        params = [
+            *(param for param in original.params if param.name not in (*unset, "server", "as_json")),
+            click.Option(["--server"], metavar="HOST:PORT", default=DEFAULT_ADDRESS, help=_SERVER_HELP),
+            click.Option(["--json", "as_json"], is_flag=True, help="Print the job as one JSON object."),
+            click.Option(["--title"], help="What lists call the job. By default, the command and its file."),
+            click.Option(["--request-id"], default="", help="Submitting again with this id gives the same job."),
+        ]
+        return Command(cmd_name, params=params, callback=submit, help=f"Submit `hannan {cmd_name}` as a job.")
+
+
+command.add_command(_Submit("submit", help="Submit a command as a job, and print the job's name."))
+
+
+def _with_jobs(function: Callable[..., None]) -> Callable[..., None]:
+    """Give a command its Run and the server's jobs, as its first arguments."""
+
+    @together(
+        connecting(_SERVER_HELP, DEFAULT_ADDRESS),
+        click.option("--json", "as_json", is_flag=True, help="Print one JSON object."),
+    )
+    @functools.wraps(function)
+    def with_jobs(remote: Remote, as_json: bool, **options: Any) -> None:
+        run = Run.checked(remote, as_json, options.pop("out", None), options.pop("report", None))
+        with remote.client() as client:
+            function(run, client.jobs, **options)
+
+    return with_jobs
+
+
+@command.command("list", cls=Command)
+@click.option("--pending", is_flag=True, help="Only those that are queued or running.")
+@_with_jobs
+def list_jobs(run: Run, jobs: Any, pending: bool) -> None:
+    """List the jobs, newest first."""
+    found = jobs.list(done=False if pending else None)
+    run.finish(jobs_view(found), lambda: {"jobs": [job_document(job) for job in found]})
+
+
+@command.command(cls=Command)
+@_name
+@_with_jobs
+def status(run: Run, jobs: Any, name: str) -> None:
+    """Say where a job stands."""
+    _show(run, jobs.get(name))
+
+
+@command.command(cls=Command)
+@_name
+@_timeout
+@_with_jobs
+def watch(run: Run, jobs: Any, name: str, timeout: float | None) -> None:
+    """Show a job's progress until it ends."""
+    with progress_bar() as progress:
+        job = jobs.wait(name, progress=progress, timeout=timeout)
+    _show(run, job)
+
+
+@command.command(cls=Command)
+@_name
+@_timeout
+@click.option("--out", "-o", type=Output(), metavar="FILE.json", help="Save the answer in a file too.")
+@reporting
+@_with_jobs
+def collect(run: Run, jobs: Any, name: str, timeout: float | None) -> None:
+    """Wait for a job, and show its answer.
+
+    The output and the exit code are those of the command that was submitted. The job stays until it expires.
+    """
+    with progress_bar() as progress:
+        job = jobs.wait(name, progress=progress, timeout=timeout)
+    if job.kind not in _COMMANDS:
+        raise InvalidInput("", f"a {job.kind} job can be collected only from Python or gRPC")
+    explain = functools.partial(with_flags, ctx=click.Context(_original(_COMMANDS[job.kind])))
+    if isinstance(job.error, InvalidInput):
+        raise InvalidInput("", explain(job.error))
+    result, note = jobs.collect_with_note(job)
+    has_tolerance, files = _asked(note)
+    if job.kind == "batch_solve":
+        if run.report:
+            raise InvalidInput("report", "is for one problem, and this job is a batch")
+        files = files if len(files) == len(result) else [f"problems[{i}]" for i in range(len(result))]
+        run.finish(*answers.batch(files, result, has_tolerance, explain))
+    show = {"find_bounds": answers.bounds, "simulate": answers.simulation, "rank": answers.ranking}.get(job.kind)
+    run.finish(*(show(result) if show else answers.solution(result, has_tolerance)), subject=result)
+
+
+@command.command(cls=Command)
+@_name
+@_with_jobs
+def cancel(run: Run, jobs: Any, name: str) -> None:
+    """Stop a job, unless it has already ended."""
+    _show(run, jobs.cancel(name))
+
+
+@command.command(cls=Command)
+@_name
+@_with_jobs
+def delete(run: Run, jobs: Any, name: str) -> None:
+    """Stop a job if need be, and forget it and its answer."""
+    jobs.delete(name)
+    run.finish([Sentence(f"Deleted {name}.")], lambda: {"deleted": name})
+
+
+def _show(run: Run, job: Any) -> None:
+    run.finish(job_view(job), lambda: job_document(job))
+
+
+def _asked(note: bytes) -> tuple[bool, list[str]]:
+    """Whether a tolerance was given, and the files' names. A job from elsewhere has another note, or none."""
+    with contextlib.suppress(ValueError, LookupError, TypeError, RecursionError):
+        asked = json.loads(note)
+        return bool(asked["has_tolerance"]), [str(file) for file in asked["files"]]
+    return True, []

@@ -1,0 +1,50 @@
+"""A batch: a line for each file."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from hannan.core.checks import Verdict
+from hannan.core.driver import Status
+from hannan.games.results import Result
+from hannan.views.blocks import Block, Sentence, Table, Tone
+from hannan.views.games import unit_name
+from hannan.views.text import amount, counted, small
+
+_ERROR, _DISAGREED = "error", "cross-check disagreed"
+_TONES = {Status.CONVERGED.value: Tone.GOOD, _ERROR: Tone.BAD, _DISAGREED: Tone.BAD}
+_MOST_VALUES = 4
+
+
+def batch_view(files: Sequence[str], outcomes: Sequence[Any]) -> Iterator[Block]:
+    """An outcome is a result, or the text of an error."""
+    statuses = [_status(outcome) for outcome in outcomes]
+    tally = ", ".join(f"{count:,} {status}" for status, count in Counter(statuses).most_common())
+    yield Sentence(f"{counted(len(files), 'problem')}: {tally}.", Tone.ANSWER)
+    rows = [
+        (file, Sentence(status, _TONES.get(status, Tone.DOUBT)), *_figures(outcome))
+        for file, status, outcome in zip(files, statuses, outcomes, strict=True)
+    ]
+    yield Table("", ("File", "Status", "Gap", "Answer"), "<<><", rows)
+    for file, outcome in zip(files, outcomes, strict=True):
+        if isinstance(outcome, str):
+            yield Sentence(outcome if outcome.startswith(file) else f"{file}: {outcome}", Tone.BAD)
+
+
+def _status(outcome: Any) -> str:
+    if isinstance(outcome, str):
+        return _ERROR
+    if any(check.verdict is Verdict.DISAGREED for check in outcome.checks):
+        return _DISAGREED
+    return str(outcome.status).replace("_", " ")
+
+
+def _figures(outcome: Any) -> tuple[str, str]:
+    if isinstance(outcome, str):
+        return "", ""
+    if not isinstance(outcome, Result):
+        return small(outcome.upper - outcome.lower), f"OPT_LP {amount(outcome.lower)}"
+    unit = unit_name(outcome.outline)
+    if len(outcome.values) > _MOST_VALUES:
+        return small(outcome.gap), f"total {unit} {amount(outcome.values.sum())}"
+    return small(outcome.gap), f"{unit}s {', '.join(map(amount, outcome.values))}"

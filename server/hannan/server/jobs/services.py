@@ -1,0 +1,134 @@
+"""JobService, and the standard google.longrunning.Operations service over the same jobs."""
+
+import functools
+import re
+from collections.abc import AsyncIterator, Callable
+
+from google.longrunning import operations_proto_pb2 as operations_pb2
+from google.protobuf.descriptor import ServiceDescriptor
+
+from hannan.core import validate
+from hannan.errors import Cancelled, InvalidInput
+from hannan.server.handlers import Context, Method, parse
+from hannan.server.jobs import table
+from hannan.server.jobs.runner import Jobs
+from hannan.server.jobs.submission import submit
+from hannan.server.jobs.table import Record, Role, State
+from hannan.server.store import Database
+from hannan.server.transfers import write_in_time
+from hannan.v1.common_pb2 import Error
+from hannan.v1.job_service_pb2 import CollectJobRequest, CollectJobResponse, Job, JobOutcome
+from hannan.wire.errors import to_status
+from hannan.wire.jobs import JOB_SERVICE, OPERATIONS
+
+PAGE_SIZE = 50
+MAX_PAGE_SIZE = 500
+MAX_WAIT_SECONDS = 60.0
+
+_FOR_EVER = 1e11  # seconds; a Timestamp ends with the year 9999
+
+
+def job_services(jobs: Jobs) -> dict[ServiceDescriptor, dict[str, Method]]:
+    own = _Methods(jobs)
+    return {
+        JOB_SERVICE: {"SubmitJob": own.submit, "CollectJob": own.collect},
+        OPERATIONS: {
+            "GetOperation": own.get,
+            "WaitOperation": own.wait,
+            "ListOperations": own.list,
+            "CancelOperation": own.cancel,
+            "DeleteOperation": own.delete,
+        },
+    }
+
+
+class _Methods:
+    def __init__(self, jobs: Jobs) -> None:
+        self._jobs = jobs
+
+    async def submit(self, requests: AsyncIterator[bytes], context: Context) -> bytes:
+        return self._job(await submit(self._jobs, aiter(requests))).SerializeToString()
+
+    async def collect(self, request: bytes, context: Context) -> None:
+        record = await self._jobs.stored(table.find, parse(CollectJobRequest, request).name)
+        if record.state != State.SUCCEEDED:
+            raise record.failure or InvalidInput("name", f"the job is still {record.state}; wait for it first")
+        size = await self._jobs.stored(table.size_of, record.number, Role.ANSWER_DATA)
+        write = functools.partial(write_in_time, context, self._jobs.settings)
+        await write(CollectJobResponse(data_size=size).SerializeToString())
+        for role, field in ((Role.ANSWER, "answer"), (Role.ANSWER_DATA, "chunk"), (Role.NOTE, "note")):
+            async for part in self._jobs.read(record.name, role):
+                await write(CollectJobResponse(**{field: part}).SerializeToString())  # type: ignore[arg-type]
+
+    async def get(self, request: bytes, context: Context) -> bytes:
+        name = parse(operations_pb2.GetOperationRequest, request).name
+        return await self._with_answer(await self._jobs.stored(table.find, name))
+
+    async def wait(self, request: bytes, context: Context) -> bytes:
+        asked = parse(operations_pb2.WaitOperationRequest, request)
+        seconds = asked.timeout.seconds + asked.timeout.nanos / 1e9 if asked.HasField("timeout") else MAX_WAIT_SECONDS
+        seconds = min(validate.number(seconds, "timeout", least=0), MAX_WAIT_SECONDS)
+        return await self._with_answer(await self._jobs.wait(asked.name, seconds))
+
+    async def list(self, request: bytes, context: Context) -> bytes:
+        asked = parse(operations_pb2.ListOperationsRequest, request)
+        size = min(validate.count(asked.page_size, "page_size") or PAGE_SIZE, MAX_PAGE_SIZE)
+        if not re.fullmatch("[0-9]{0,18}", asked.page_token):
+            raise InvalidInput("page_token", "is not one that this server gave")
+        filters = {"": None, "done=true": True, "done=false": False}
+        if (wanted := "".join(asked.filter.lower().split())) not in filters:
+            raise InvalidInput("filter", f"must be done=true or done=false, not {asked.filter[:60]!r}")
+        before = int(asked.page_token or validate.MAX_COUNT)
+        records = await self._jobs.stored(table.page, before, size + 1, filters[wanted])
+        token = str(records[size - 1].number) if len(records) > size else ""
+        operations = [self._operation(record) for record in records[:size]]
+        return bytes(
+            operations_pb2.ListOperationsResponse(operations=operations, next_page_token=token).SerializeToString()
+        )
+
+    async def cancel(self, request: bytes, context: Context) -> bytes:
+        name = parse(operations_pb2.CancelOperationRequest, request).name
+        return await self._change(name, lambda db, number: table.end(db, number, Cancelled("the job was cancelled")))
+
+    async def delete(self, request: bytes, context: Context) -> bytes:
+        name = parse(operations_pb2.DeleteOperationRequest, request).name
+        return await self._change(name, lambda db, number: table.delete(db, "number = ?", number))
+
+    async def _change(self, name: str, work: Callable[[Database, int], None]) -> bytes:
+        await self._jobs.change(lambda database: work(database, table.find(database, name).number))
+        return b""  # google.protobuf.Empty
+
+    async def _with_answer(self, record: Record) -> bytes:
+        is_small = record.state == State.SUCCEEDED and record.size <= table.PART_BYTES
+        answer = await self._jobs.stored(table.read_part, record.name, Role.ANSWER, 0) if is_small else b""
+        return bytes(self._operation(record, answer).SerializeToString())
+
+    def _operation(self, record: Record, answer: bytes = b"") -> operations_pb2.Operation:
+        operation = operations_pb2.Operation(name=record.name, done=record.ended is not None)
+        operation.metadata.Pack(self._job(record))
+        if failure := record.failure:
+            operation.error.ParseFromString(to_status(failure)[2][0][1])
+        elif operation.done:
+            outcome = JobOutcome(size=record.size)
+            if answer:
+                outcome.answer.ParseFromString(answer)
+            operation.response.Pack(outcome)
+        return operation
+
+    def _job(self, record: Record) -> Job:
+        progress = self._jobs.progress.get(record.number) if record.state == State.RUNNING else None
+        job = Job(
+            name=record.name,
+            title=record.title,
+            kind=record.kind,
+            state=f"JOB_STATE_{record.state.upper()}",
+            crashes=record.crashes,
+            progress=progress and vars(progress),  # type: ignore[arg-type]
+            error=None if record.error is None else Error.FromString(record.error),
+        )
+        expires = record.ended and record.ended + min(self._jobs.settings.keep_job_seconds, _FOR_EVER)
+        stamps = job.create_time, job.start_time, job.end_time, job.expire_time
+        for stamp, seconds in zip(stamps, (record.created, record.started, record.ended, expires), strict=True):
+            if seconds is not None:
+                stamp.FromMicroseconds(int(seconds * 1e6))
+        return job

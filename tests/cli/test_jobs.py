@@ -1,0 +1,45 @@
+import pytest
+
+from tests.scaling.parts import wait_until
+from tests.service.servers import server_process
+
+
+@pytest.fixture
+def there():
+    with server_process() as process:
+        yield "--server", process.address
+
+
+def test_collecting_answers_as_the_command_would(hannan, there, folder):
+    for line, code in (
+        ("solve price-war.json --select best --no-check", 0),
+        ("solve price-war.json --algorithm mw --rounds 9 --no-check", 0),
+        ("solve price-war.json --algorithm mw --rounds 9 --tolerance 1e-9 --no-check", 3),
+        ("solve price-war.json --concept nash --no-check", 2),
+        ("solve price-war.json pricing.json --concept nash --no-check", 2),
+        ("bounds price-war.json --no-check", 0),
+        ("rank log.csv --resamples 20", 0),
+        ("simulate pricing.json --runs 2", 0),
+    ):
+        expected = hannan(*line.split(), code=code)
+        name = hannan("job", "submit", *line.split(), *there).stdout.strip()
+        collected = hannan("job", "collect", name, *there, code=code)
+        assert collected.stdout == expected.stdout
+        assert expected.stderr.endswith(collected.stderr)  # after any notice of compiling
+    assert hannan.json("job", "collect", name, *there).keys() == hannan.json(*line.split()).keys()
+    assert hannan.json("job", "list", *there)["jobs"][0]["title"] == "simulate pricing.json"
+
+
+def test_watching_cancelling_and_deleting(hannan, there):
+    assert "gone.json" in hannan("job", "submit", "solve", "crossing.json", "gone.json", *there, code=2).stderr
+    endless = "solve", "crossing.json", "--algorithm", "mw", "--rounds", "1e15", "--request-id", "once"
+    (name,) = {hannan.json("job", "submit", *endless, *there)["name"] for _ in range(2)}
+    wait_until(lambda: hannan.json("job", "status", name, *there)["progress"])
+    assert "Progress" in hannan("job", "status", name.removeprefix("operations/"), *there).stdout
+    assert "still running" in hannan("job", "collect", name, "--timeout", "0.05", *there, code=1).stderr
+    assert "cancelled" in hannan("job", "cancel", name, *there).stdout
+    assert "cancelled" in hannan("job", "watch", name, *there).stdout
+    assert "cancelled" in hannan("job", "collect", name, *there, code=1).stderr
+    hannan("job", "delete", name, *there)
+    assert "no job" in hannan("job", "status", name, *there, code=2).stderr
+    assert hannan("job", "list", *there).stdout == "There are no jobs.\n"

@@ -1,0 +1,60 @@
+import contextlib
+import sqlite3
+
+import pytest
+
+from hannan import games
+from hannan.client import Client
+from hannan.errors import HannanError, TooLarge
+from hannan.server.jobs.table import MAX_CRASHES
+from tests.scaling.parts import wait_until
+from tests.service.samples import CHICKEN, FOREVER, RANDOM, assert_same
+from tests.service.servers import server_process
+
+
+@contextlib.contextmanager
+def served(folder, **settings):
+    """The server and its jobs. It is killed at the end, unless it has been stopped."""
+    with server_process(data=str(folder), **settings) as server, Client(server.address, timeout=60) as client:
+        yield server, client.jobs
+
+
+def running(jobs):
+    return {job.name for job in jobs.list() if job.state == "running"}
+
+
+def test_a_job_that_outlives_too_many_servers_fails_and_its_neighbour_does_not(tmp_path):
+    with served(tmp_path) as (server, jobs):
+        finished = jobs.wait(jobs.submit("solve", CHICKEN, request_id="first")).name
+        culprit, neighbour = (jobs.submit("solve", RANDOM, **FOREVER).name for _ in range(2))
+        waiting = jobs.submit("solve", RANDOM).name
+        wait_until(lambda: running(jobs) == {culprit, neighbour})
+        server.terminate()  # an orderly stop counts against nobody
+        assert server.wait() == 0
+    for crashes in range(MAX_CRASHES):
+        with served(tmp_path) as (_, jobs):
+            expected = {culprit} if crashes == MAX_CRASHES - 1 else {culprit, neighbour}
+            wait_until(lambda expected=expected, jobs=jobs: running(jobs) == expected)
+            assert jobs.get(culprit).crashes == crashes
+    with served(tmp_path) as (_, jobs):
+        with pytest.raises(HannanError, match=f"died {MAX_CRASHES} times"):
+            jobs.collect(culprit)
+        wait_until(lambda: running(jobs) == {neighbour})
+        jobs.cancel(neighbour)
+        assert_same(jobs.collect(waiting), games.solve(RANDOM))
+        assert_same(jobs.collect(finished), games.solve(CHICKEN))
+        assert jobs.submit("solve", CHICKEN, request_id="first").name == finished
+
+
+def test_ended_jobs_expire_and_free_their_place_and_their_disk(tmp_path):
+    with served(tmp_path, max_jobs=2, keep_job_seconds=1) as (_, jobs):
+        endless, other = (jobs.submit("solve", RANDOM, **FOREVER) for _ in range(2))
+        with pytest.raises(TooLarge, match="at most 2 jobs"):
+            jobs.submit("solve", CHICKEN)
+        jobs.cancel(other)
+        wait_until(lambda: [job.name for job in jobs.list()] == [endless.name])
+        jobs.delete(jobs.submit("solve", CHICKEN))
+        jobs.delete(endless)
+        with contextlib.closing(sqlite3.connect(tmp_path / "hannan.db")) as database:
+            rows = "SELECT number FROM jobs UNION ALL SELECT job FROM job_parts"
+            wait_until(lambda: not database.execute(rows).fetchall())
