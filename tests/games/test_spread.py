@@ -1,3 +1,4 @@
+import functools
 import threading
 
 import cvxpy as cp
@@ -8,8 +9,13 @@ from scipy.special import entr
 
 from benchmarks import inputs
 from hannan import games
+from hannan.core.driver import Driver
 from hannan.errors import Cancelled, InvalidInput, TooLarge
+from hannan.games.options import SolveOptions
 from hannan.games.selection.spread import cholesky, coarse, search
+from hannan.games.selection.spread.decimals import follow_precisely
+from hannan.games.selection.spread.measures import MEASURES
+from hannan.games.task import Task
 from tests import reference
 from tests.sample_games import JSON_CASES, KINDS, case_payoffs, random_costs
 
@@ -165,3 +171,33 @@ def test_cancelling():
 def test_too_large_is_refused():
     with pytest.raises(TooLarge, match="memory"):
         games.solve(games.from_costs(inputs.uniform((10**6, 1))), "ce", "entropy")
+
+
+@pytest.mark.parametrize(
+    ("kind", "seed", "entry", "concept", "select"),
+    [("copied", 6, 1e9, "ce", "entropy"), ("zero-sum", 4, -1e9, "ce", "gini"), ("uniform", 14, -1e9, "cce", "entropy")],
+)
+def test_huge_entries_that_defeat_float64(kind, seed, entry, concept, select):
+    costs = random_costs(kind, 31 * seed + len(kind))
+    costs.flat[np.random.default_rng(seed).choice(costs.size, 2)] = entry
+    assert solved(costs, concept, select).finish == "precise"
+
+
+@every_selection
+@pytest.mark.parametrize("concept", ["cce", "ce", "nash"])
+def test_the_precise_method_agrees_with_the_others(concept, select):
+    matrix = np.random.default_rng(3).integers(0, 3, (4, 3)).astype(float)[[0, 0, 1, 2, 3]]
+    costs = np.stack([matrix, -matrix]) if concept == "nash" else random_costs("ties", 1)
+    task = Task.of(games.from_costs(costs), SolveOptions.checked(concept, select), Driver())
+    attempts, expected = follow_precisely(task, MEASURES[select], 0), solved(costs, concept, select)
+    joint = functools.reduce(np.outer, [attempt.probabilities for attempt in attempts])
+    assert joint.ravel() == pytest.approx(expected.joint().ravel(), abs=1e-4)
+    bound = MEASURES[select].spread(*(attempt.bound for attempt in attempts))
+    assert bound == pytest.approx(expected.objective.value, abs=1e-5)
+
+
+@pytest.mark.parametrize("concept", ["nash", "cce", "ce"])
+def test_rounds_are_never_overshot(concept):
+    game = games.from_costs(inputs.blotto(4)[:, 1:])
+    for rounds in range(1, 12):
+        assert games.solve(game, concept, "entropy", rounds=rounds).rounds <= rounds

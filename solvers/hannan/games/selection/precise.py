@@ -25,7 +25,7 @@ _MOST_ENTRIES = 500_000
 _MOST_WORK = 3 * 10**7  # multiplications, some ten seconds' worth
 _ZERO = Decimal("1e-70")
 
-_exact: Any = np.frompyfunc(Decimal, 1, 1)
+exact: Any = np.frompyfunc(Decimal, 1, 1)
 
 
 def solve_precisely(task: Task, goal: Goal) -> tuple[Profiles, float] | None:
@@ -34,12 +34,12 @@ def solve_precisely(task: Task, goal: Goal) -> tuple[Profiles, float] | None:
     if len(goal.values) * sum(n**power for n in shape) > _MOST_ENTRIES:
         return None
     with decimal.localcontext(decimal.Context(prec=120)):
-        matrix, limits = _constraints(task, goal.epsilon)
+        matrix, limits = exact_constraints(task, goal.epsilon)
         profiles, width = len(goal.values), matrix.shape[1]
         costs = np.zeros(width, object)
-        costs[:profiles] = (_exact(goal.values) - Decimal(goal.offset)) * Decimal(goal.factor)
-        nudges = _exact(1e-30 * (1 + np.arange(width) * math.pi % 1))  # with no ties, no basis comes twice
-        solved = _dual_simplex(matrix, limits, costs + nudges, profiles, task)
+        costs[:profiles] = (exact(goal.values) - Decimal(goal.offset)) * Decimal(goal.factor)
+        nudges = exact(1e-30 * (1 + np.arange(width) * math.pi % 1))  # with no ties, no basis comes twice
+        solved = dual_simplex(matrix, limits, costs + nudges, profiles, task)
         if solved is None:
             return None
         columns, values, rows, prices = solved
@@ -50,7 +50,7 @@ def solve_precisely(task: Task, goal: Goal) -> tuple[Profiles, float] | None:
         return weighted_profiles(shape, columns[listed], values[listed].astype(float)), float(bound)
 
 
-def _constraints(task: Task, epsilon: float) -> tuple[Decimals, Decimals]:
+def exact_constraints(task: Task, epsilon: float) -> tuple[Decimals, Decimals]:
     """A row for each deviation, then one for each player's epsilon; a column for each profile, then for each group."""
     game, correlated = task.game.dense(), task.options.concept is Concept.CE
     groups = [n if correlated else 1 for n in game.shape]
@@ -59,7 +59,7 @@ def _constraints(task: Task, epsilon: float) -> tuple[Decimals, Decimals]:
     limits = np.zeros(len(matrix), object)
     row, column = 0, profiles
     for player, scale in enumerate(task.units.scales.tolist()):
-        own = _exact(game.sense.sign * game.array[player]) / Decimal(scale)
+        own = exact(game.sense.sign * game.array[player]) / Decimal(scale)
         gains = np.stack([(own - own.take([a], axis=player)).ravel() for a in range(game.shape[player])])
         told = np.indices(game.shape)[player].ravel() % groups[player]
         limits[player - players] = Decimal(epsilon) / Decimal(scale)
@@ -72,7 +72,7 @@ def _constraints(task: Task, epsilon: float) -> tuple[Decimals, Decimals]:
     return matrix, limits
 
 
-def _dual_simplex(
+def dual_simplex(
     matrix: Decimals, limits: Decimals, costs: Decimals, profiles: int, task: Task
 ) -> tuple[Ints, Decimals, Ints, Decimals] | None:
     """The basic columns with their values, and the tight rows with their prices.

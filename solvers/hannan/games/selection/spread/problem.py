@@ -54,6 +54,37 @@ class Constraints(ABC):
         raise NotImplementedError
 
 
+class Stored(Constraints):
+    """A matrix that is written out, whose rows may each gain `allowed`."""
+
+    def __init__(self, matrix: Floats, allowed: float) -> None:
+        self._matrix, self._allowed = matrix, allowed
+        self.rows, self.columns = matrix.shape
+        self.by_columns = self.columns < self.rows
+        self.pass_work = matrix.size / 3
+        self.gram_work = matrix.size * (2 + min(matrix.shape) / 50)
+
+    def gains(self, probabilities: Floats) -> Floats:
+        return self._matrix @ probabilities
+
+    def add_prices(self, multipliers: Floats, prices: Floats) -> None:
+        prices += multipliers @ self._matrix
+
+    def excess(self, gains: Floats) -> float:
+        return float(gains.max()) / self._allowed
+
+    def regrets(self) -> Floats:
+        return np.asarray(self._matrix.max(axis=0, initial=0))
+
+    def row_gram(self, weights: Floats) -> Floats:
+        rooted = self._matrix * np.sqrt(weights)
+        return rooted @ rooted.T
+
+    def column_gram(self, weights: Floats) -> Floats:
+        rooted = self._matrix.T * np.sqrt(weights)
+        return rooted @ rooted.T
+
+
 @dataclass(frozen=True)
 class Problem:
     constraints: Constraints

@@ -48,8 +48,20 @@ def select_spread(task: Task) -> Finding:
                 break
         return finding
 
+    def rescued(finding: Finding) -> Finding:
+        """If rounding has defeated a small game, solve it again with more digits."""
+        if finding.is_certified or task.options.limits.tolerance == 0:
+            return finding
+        from hannan.games.selection.spread.decimals import follow_precisely
+
+        attempts = follow_precisely(task, measure, finding.rounds)
+        if not attempts:
+            return finding
+        precise = settle([(attempt, "precise") for attempt in attempts])
+        return dataclasses.replace(precise, rounds=finding.rounds + precise.rounds)
+
     if concept is Concept.NASH:
-        return _with_value_bounds(task, settle(spread_strategies(task, measure)))
+        return _with_value_bounds(task, rescued(settle(spread_strategies(task, measure))))
     # In a constant-sum game, every CCE's marginals are optimal, and so is a CE's play given any recommendation.
     # So the product of the most spread-out strategies is the answer, except for the max-Gini CCE.
     if (select is Select.ENTROPY or concept is Concept.CE) and is_constant_sum(task.game):
@@ -63,9 +75,8 @@ def select_spread(task: Task) -> Finding:
         3 * task.game.dense().array.nbytes // (1 if concept is Concept.CE else 2), "select", "this selection"
     )
     constraints = CorrelatedConstraints(task) if concept is Concept.CE else CoarseConstraints(task)
-    return settle(
-        [search(Problem(constraints, measure, task.driver), _AIM, task.options.limits.round_limit or MAX_COUNT)]
-    )
+    problem = Problem(constraints, measure, task.driver)
+    return rescued(settle([search(problem, _AIM, task.options.limits.round_limit or MAX_COUNT)]))
 
 
 def _swept(probabilities: Floats) -> Floats:

@@ -14,46 +14,16 @@ from hannan.core.validate import MAX_COUNT
 from hannan.games.nash import solve_constant_sum
 from hannan.games.options import Limits
 from hannan.games.selection.spread.measures import Measure
-from hannan.games.selection.spread.problem import Attempt, Constraints, Problem, allowed_gaps
+from hannan.games.selection.spread.problem import Attempt, Problem, Stored, allowed_gaps
 from hannan.games.selection.spread.search import search
 from hannan.games.task import Task
 
-_EXACT = 1e-10  # the gap asked of the first equilibrium, as the value's error is multiplied in the bound
+_EXACT = 1e-11  # the gap asked of the first equilibrium, as the value's error is multiplied in the bound
 _NEAR_BEST = 1e-3
 _AIM = 1e-3  # strategies are short, and their weights are read to many digits
 _UNIQUE = 0.25  # of the error allowed
-_AMOUNTS = (0.0, *4.0 ** np.arange(20))
-
-
-class _Guarantees(Constraints):
-    """Row j holds what each action pays against reply j, beyond the value."""
-
-    def __init__(self, matrix: Floats, allowed: float) -> None:
-        self._matrix, self._allowed = matrix, allowed
-        self.rows, self.columns = matrix.shape
-        self.by_columns = self.columns < self.rows
-        self.pass_work = matrix.size / 3
-        self.gram_work = matrix.size * (2 + min(matrix.shape) / 50)
-
-    def gains(self, probabilities: Floats) -> Floats:
-        return self._matrix @ probabilities
-
-    def add_prices(self, multipliers: Floats, prices: Floats) -> None:
-        prices += multipliers @ self._matrix
-
-    def excess(self, gains: Floats) -> float:
-        return float(gains.max()) / self._allowed
-
-    def regrets(self) -> Floats:
-        return np.asarray(self._matrix.max(axis=0, initial=0))
-
-    def row_gram(self, weights: Floats) -> Floats:
-        rooted = self._matrix * np.sqrt(weights)
-        return rooted @ rooted.T
-
-    def column_gram(self, weights: Floats) -> Floats:
-        rooted = self._matrix.T * np.sqrt(weights)
-        return rooted @ rooted.T
+_ROUNDING = 2.0**-48
+_AMOUNTS = np.append(0, 4.0 ** np.arange(26))
 
 
 def spread_strategies(task: Task, measure: Measure) -> list[tuple[Attempt, str | None]]:
@@ -63,20 +33,26 @@ def spread_strategies(task: Task, measure: Measure) -> list[tuple[Attempt, str |
     options = dataclasses.replace(task.options, limits=Limits(_EXACT, max(1, limit // 2)) if limit else Limits())
     first = solve_constant_sum(dataclasses.replace(task, options=options, tolerances=_EXACT * scales))
     strategies, done = first.distribution.marginals(), first.rounds
-    found = []
+    found: list[tuple[Attempt, str | None]] = []
     for player, allowed in enumerate(allowed_gaps(task)):
+        if player and is_symmetric(task):
+            return [found[0], (found[0][0]._replace(rounds=0), None)]
         own, reply = strategies[player], strategies[1 - player]
+        # Row j holds what each action pays against reply j.
         matrix = np.moveaxis(game.array[player] - offsets[player], player, 1) * (game.sense.sign / scales[player])
+        own, reply = _polished(matrix, own, reply), _polished(-matrix.T, reply, own)
         # This strategy's guarantee is no better than the value, so the bound covers every optimal strategy.
         matrix -= (matrix @ own).max()
-        whole = Problem(_Guarantees(matrix, allowed / 4), measure, task.driver)
-        attempt, finish = _judged(whole, own, _supporting(matrix, own, reply, measure), reply, 0), first.finish
-        if attempt.error > _UNIQUE:
+        whole = Problem(Stored(matrix, allowed / 4), measure, task.driver)
+        # Under these multipliers it is the most spread-out strategy on its support, as it is if it is the only one.
+        multipliers = _balancing(matrix.T, own, reply, -measure.derivatives(own[own > 0])[0])
+        attempt, finish = _judged(whole, own, multipliers, reply, 0), first.finish
+        if attempt.error > _UNIQUE and not task.is_at_limit(done):
             # Only actions that do nearly best against an optimal reply can have weight.
             losses = reply @ matrix
             kept = (losses <= max(_NEAR_BEST, -losses.min() / _EXACT)) | (own > 0)
-            part = Problem(_Guarantees(np.ascontiguousarray(matrix[:, kept]), allowed / 4), measure, task.driver)
-            searched, method = search(part, _AIM, max(1, (limit or MAX_COUNT) - done))
+            part = Problem(Stored(np.ascontiguousarray(matrix[:, kept]), allowed / 4), measure, task.driver)
+            searched, method = search(part, _AIM, (limit or MAX_COUNT) - done)
             strategy = np.zeros(len(kept))
             strategy[kept] = searched.probabilities
             rival = _judged(whole, strategy, searched.multipliers, reply, searched.rounds)
@@ -89,26 +65,43 @@ def spread_strategies(task: Task, measure: Measure) -> list[tuple[Attempt, str |
     return found
 
 
-def _supporting(matrix: Floats, own: Floats, reply: Floats, measure: Measure) -> Floats:
-    """Multipliers under which `own` is the most spread-out strategy on its support, as it is if it is the only one."""
-    multipliers, tight, used = np.zeros(len(reply)), np.flatnonzero(reply), np.flatnonzero(own)
+def is_symmetric(task: Task) -> bool:
+    """Whether the second player's problem is the first's."""
+    first, second = task.game.dense().array
+    return np.array_equal(first, second.T)
+
+
+def _polished(matrix: Floats, own: Floats, reply: Floats) -> Floats:
+    """Without the rounding that pivots pile up, which matters where the support holds near-copies."""
+    paid = matrix @ own
+    if np.ptp(paid[reply > 0]) < _ROUNDING:
+        return own
+    polished = own + _balancing(matrix, reply, own, paid.max() - paid[reply > 0])
+    return (
+        polished if polished.min() >= 0 and (matrix @ polished - paid.max()).max() <= np.ptp(paid[reply > 0]) else own
+    )
+
+
+def _balancing(matrix: Floats, rows: Floats, columns: Floats, targets: Floats) -> Floats:
+    """The x with sum 0 for which matrix·x is `targets` plus a constant, on these supports. 0 unless it is unique."""
+    x, tight, used = np.zeros(len(columns)), np.flatnonzero(rows), np.flatnonzero(columns)
     if len(tight) == len(used):
-        system = np.pad(matrix[np.ix_(tight, used)].T, (0, 1), constant_values=1)
+        system = np.pad(matrix[np.ix_(tight, used)], (0, 1), constant_values=1)
         system[-1, -1] = 0
         with contextlib.suppress(np.linalg.LinAlgError), np.errstate(all="ignore"):
-            solved = np.linalg.solve(system, np.append(-measure.derivatives(own[used])[0], 0))[:-1]
-            solved -= (solved / reply[tight]).min() * reply[tight]  # the reply prices the whole support alike
-            multipliers[tight] = np.where(np.abs(solved) < 1e30, np.maximum(solved, 0), 0)
-    return multipliers
+            solved = np.linalg.solve(system, np.append(targets, 0))[:-1]
+            x[used] = np.where(np.abs(solved) < 1e30, solved, 0)
+    return x
 
 
 def _judged(problem: Problem, strategy: Floats, multipliers: Floats, reply: Floats, rounds: int) -> Attempt:
-    """Bound all actions. Adding the reply to the multipliers prices out unused ones, but magnifies its own error."""
+    """Bound all actions. Adding the reply makes the multipliers positive and prices out unused actions."""
     prices, losses = np.zeros((2, len(strategy)))
     problem.constraints.add_prices(multipliers, prices)
     problem.constraints.add_prices(reply, losses)
+    losses[np.abs(losses) < _ROUNDING] = 0  # against an exact reply, no action does better than the value
     concentration, bound, share = problem.measure.concentration(strategy), -math.inf, 0.0
-    for amount in _AMOUNTS:
+    for amount in _AMOUNTS - (multipliers[reply > 0] / reply[reply > 0]).min(initial=0):
         if (value := problem.measure.respond(prices + amount * losses)) > bound:
             bound, share = value, amount
         if concentration - bound < 1e-13:
