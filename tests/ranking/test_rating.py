@@ -241,3 +241,47 @@ def test_the_bootstrap_can_be_limited_and_cancelled():
 def test_bad_input_is_named(call, message):
     with pytest.raises(InvalidInput, match=message):
         call()
+
+
+def with_near_copies(seed, noise, paired):
+    """A table whose last three agents, and last tasks, are copies but for `noise`."""
+    random = np.random.default_rng(seed)
+    table = win_rates(7, 1, seed) if paired else random.integers(4, size=(7, 7)) / 3
+    picks = np.r_[:7, random.integers(7, size=3)]
+    errors = noise * random.uniform(-1, 1, (10, 10))
+    errors[:7, :7] = 0
+    values = table[np.ix_(picks, picks)] + errors
+    return ranking.from_scores(values) if paired else ranking.from_tasks(values)
+
+
+@pytest.mark.parametrize("paired", [True, False])
+@pytest.mark.parametrize("noise", [1e-12, 1e-10, 1e-9, 1e-8, 1e-7, 1e-6, 1e-5])
+def test_near_copies_converge_and_the_nearest_are_copies(noise, paired):
+    for seed in range(8):
+        result = ranking.rank(with_near_copies(seed, noise, paired))
+        weights = np.array([standing.weight for standing in result.ranking])
+        against = weights if paired else np.array([task.weight for task in result.tasks])
+        assert result.status == "converged"
+        assert (result.table @ against).max() - (weights @ result.table).min() <= 2 * result.tolerance
+        if noise <= 1e-9:
+            copied = ranking.rank(with_near_copies(seed, 0, paired))
+            for field in ("weight", "rating"):
+                assert column(result, field) == pytest.approx(column(copied, field), abs=1e-5)
+
+
+def test_the_gap_is_that_of_the_digits_given():
+    rates = CYCLE[np.ix_([0, 1, 2, 0], [0, 1, 2, 0])]
+    rates[3, 1] += 3e-8
+    rates[1, 3] -= 3e-8
+    result = ranking.rank(ranking.from_win_rates(rates))
+    assert column(result, "weight") == pytest.approx([1 / 6, 1 / 3, 1 / 3, 1 / 6])
+    assert result.gap == pytest.approx(1e-8, rel=1e-3)
+
+
+def test_a_rounded_copy_does_not_revive_a_constant_task():
+    scores = np.array([[0.9, 0.2, 0.1], [0.3, 0.8, 0.1], [0.1, 0.1, 0.1]])
+    result = ranking.rank(ranking.from_tasks(np.vstack([scores, scores[2].astype(np.float32)])))
+    assert column(result, "rating")[:3] == pytest.approx(
+        column(ranking.rank(ranking.from_tasks(scores)), "rating"), abs=1e-6
+    )
+    assert noted(result, "tell no agents apart")

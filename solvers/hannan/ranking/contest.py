@@ -5,17 +5,30 @@ from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from hannan.core.arrays import Floats
 from hannan.core.memory import require_memory
 from hannan.errors import InvalidInput
-from hannan.ranking.filling import Copies, PairFill, fill_tasks, listed, pair_copies, require_connected
+from hannan.games.options import RELATIVE_TOLERANCE
+from hannan.ranking.filling import (
+    Copies,
+    PairFill,
+    fill_tasks,
+    leaders,
+    listed,
+    pair_copies,
+    require_connected,
+    task_copies,
+)
 from hannan.ranking.model import Kind, MatchLog, PairTable, TaskTable
 from hannan.ranking.options import TaskScale
 
 _TABLES = 16  # arrays of the game's size held at once
 _ROUNDING = 2.0**-50
 _NOISE = 1e-6  # of the largest advantage
+_FAINT = 1e-5  # of a result's size: differences that rounding may have made
+_COPY = 0.8  # of the tolerance: the most that merging copies may add to the gap
 _EXAMPLES = 4
 
 
@@ -23,12 +36,15 @@ _EXAMPLES = 4
 class Contest:
     """`game` holds what each distinct agent earns against each distinct agent or task, with nothing missing.
 
-    The rest describes all agents and tasks, copies too. `tasks` has those in the game, and `idle_tasks` the others.
+    The rest describes all agents and tasks, copies too, and in `table` each copy has its own digits. `tasks` has those
+    in the game, and `idle_tasks` the others. `scale` is the ordinary difference between results.
     """
 
     kind: Kind
     agents: tuple[str, ...]
     game: Floats
+    table: Floats
+    scale: float
     rows: Copies
     columns: Copies
     observed: Floats
@@ -67,7 +83,7 @@ class Tally:
         return cls(tuple(log.agents[i] for i in order), wins, ties + ties.T, matches + matches.T)
 
 
-def match_contest(log: MatchLog, tally: Tally) -> Contest:
+def match_contest(log: MatchLog, tally: Tally, tolerance: float | None) -> Contest:
     if not tally.matches.any():
         raise InvalidInput("matches", "has no match between two different agents")
     leads = (tally.wins - tally.wins.T) / 2
@@ -78,10 +94,11 @@ def match_contest(log: MatchLog, tally: Tally) -> Contest:
     spellings = Counter(name.casefold() for name in tally.agents)
     if alike := sorted((name for name in tally.agents if spellings[name.casefold()] > 1), key=str.casefold):
         notes.append(f"These names differ only in letter case, and count as different agents: {listed(alike)}.")
-    return _duel(Kind.MATCHES, tally.agents, leads / np.maximum(tally.matches, 1), tally.matches, means, notes)
+    advantages = leads / np.maximum(tally.matches, 1)
+    return _duel(Kind.MATCHES, tally.agents, advantages, tally.matches, means, notes, tolerance)
 
 
-def pair_contest(table: PairTable) -> Contest:
+def pair_contest(table: PairTable, tolerance: float | None) -> Contest:
     _require_room(*table.values.shape)
     values, known = np.nan_to_num(table.values), ~np.isnan(table.values)
     means = values.sum(axis=1) / np.maximum(known.sum(axis=1), 1)
@@ -103,32 +120,36 @@ def pair_contest(table: PairTable) -> Contest:
         notes.append(
             f"Pairs with a result one way only, taken to sum to {2 * even:.4g} with the other: {alone.sum():,}."
         )
-    return _duel(table.kind, table.agents, advantages, (known | known.T).astype(np.float64), means, notes)
+    return _duel(table.kind, table.agents, advantages, (known | known.T).astype(np.float64), means, notes, tolerance)
 
 
-def task_contest(table: TaskTable, scale: TaskScale) -> Contest:
+def task_contest(table: TaskTable, task_scale: TaskScale, tolerance: float | None) -> Contest:
     _require_room(len(table.agents), max(table.values.shape))
     values = -table.values if table.lower_is_better else table.values
     known = ~np.isnan(values)
     if not known.any():
         raise InvalidInput("scores", "are all missing")
     worst, best = (extreme.reduce(values, axis=0) for extreme in (np.fmin, np.fmax))
-    telling = best - worst > _ROUNDING * np.abs(best)
+    telling = _telling(values, worst, best)
     # Every agent scores alike on a constant task, so the tasks' side could choose it and make them all tie.
     used = np.where(telling.any(), telling, known.any(axis=0))
     tasks, idle = (tuple(name for name, kept in zip(table.tasks, used, strict=True) if kept == u) for u in (1, 0))
     notes = [f"These tasks tell no agents apart, and were left out: {listed(idle)}."] if idle else []
-    if scale is TaskScale.RANGE:
+    if task_scale is TaskScale.RANGE:
         values = (values - worst) / np.where(telling, best - worst, 1)
         notes.insert(0, "Each task is scaled from its worst agent (0) to its best (1).")
     values, observed = values[:, used], known[:, used].astype(np.float64)
     require_connected(observed @ observed.T, table.agents, "with no task in common that tells agents apart")
 
-    marked = np.nan_to_num(values, nan=math.inf)
-    rows, columns = Copies.among(marked), Copies.among(marked.T)
-    distinct, scores = np.ix_(rows.originals, columns.originals), np.nan_to_num(values)
+    scores, scale = np.nan_to_num(values), _ordinary(values, bounded=task_scale is TaskScale.RANGE)
+    radius = _copy_gap(scale, tolerance) / 4  # a cell moves with its row and its column, and so does the value
+    rows, columns = task_copies(scores, observed, radius), task_copies(scores.T, observed.T, radius)
+    distinct = np.ix_(rows.originals, columns.originals)
+    if task_scale is TaskScale.RANGE and telling.any():  # a near-copy must not stretch a scale, which would break ties
+        worst, best = (extreme.reduce(values[rows.originals], axis=0) for extreme in (np.fmin, np.fmax))
+        scores = np.nan_to_num((values - worst) / (best - worst))
     means = scores.sum(axis=1) / observed.sum(axis=1)
-    if table.lower_is_better and scale is TaskScale.NONE:
+    if table.lower_is_better and task_scale is TaskScale.NONE:
         means = -means
     notes += rows.notes(table.agents, "agents") + columns.notes(tasks, "tasks")
     if len(missing := np.argwhere(observed == 0)):
@@ -138,15 +159,32 @@ def task_contest(table: TaskTable, scale: TaskScale) -> Contest:
             f"agents' strengths and tasks' ease: {examples}."
         )
     game = fill_tasks(scores[distinct], observed[distinct])
-    return Contest(Kind.TASKS, table.agents, game, rows, columns, observed, means, notes, tasks, idle)
+    whole = np.where(observed > 0, scores, game[np.ix_(rows.groups, columns.groups)])
+    return Contest(Kind.TASKS, table.agents, game, whole, scale, rows, columns, observed, means, notes, tasks, idle)
+
+
+def _telling(values: Floats, worst: Floats, best: Floats) -> NDArray[np.bool_]:
+    """The tasks that tell agents apart. Scaling must not blow up the rounding between an agent and its copy."""
+    ranges, sizes = best - worst, np.abs(best)
+    telling, clear = ranges > _ROUNDING * sizes, ranges > _FAINT * sizes
+    if clear.any() and (faint := telling & ~clear).any():
+        groups = leaders(np.nan_to_num((values - worst)[:, clear] / ranges[clear]), _FAINT)
+        lows, highs = np.full((2, len(values), faint.sum()), np.nan)
+        np.fmin.at(lows, groups, values[:, faint])
+        np.fmax.at(highs, groups, values[:, faint])
+        telling[faint] = np.fmax.reduce(lows) > np.fmin.reduce(highs)
+    return telling
 
 
 def _duel(
-    kind: Kind, agents: tuple[str, ...], advantages: Floats, observed: Floats, means: Floats, notes: list[str]
-) -> Contest:
+    kind: Kind, agents: tuple[str, ...], advantages: Floats, observed: Floats, means: Floats, notes: list[str],
+    tolerance: float | None,
+) -> Contest:  # fmt: skip
     """Agents against agents. Copies are merged before the fit, which they would otherwise sway."""
     require_connected(observed, agents, "that never met each other")
-    copies = pair_copies(advantages, observed)
+    known = (observed > 0) | np.eye(len(agents), dtype=bool)
+    scale = _ordinary(np.where(known, advantages, np.nan), bounded=kind is not Kind.SCORES)
+    copies = pair_copies(advantages, observed, _copy_gap(scale, tolerance) / 2)  # a cell moves with its row and column
     fill = PairFill.of(copies.merge(copies.merge(observed).T), math.inf if kind is Kind.SCORES else 0.5)
     game = fill(advantages[np.ix_(copies.originals, copies.originals)])
     notes = notes + copies.notes(agents, "agents")
@@ -156,7 +194,20 @@ def _duel(
             f"Pairs that never met, {len(missing):,} of {math.comb(len(agents), 2):,}, were filled in from a "
             f"least-squares fit of one strength an agent: {examples}."
         )
-    return Contest(kind, agents, game, copies, copies, observed, means, notes)
+    whole = np.where(known, advantages, game[np.ix_(copies.groups, copies.groups)])
+    return Contest(kind, agents, game, whole, scale, copies, copies, observed, means, notes)
+
+
+def _ordinary(table: Floats, bounded: bool) -> float:
+    """The median distance of a result from its column's median, but for ties and what may be their rounding."""
+    middles = np.sort(table, axis=0)[np.count_nonzero(~np.isnan(table), axis=0) // 2, np.arange(table.shape[1])]
+    sizes = np.nan_to_num(np.abs(table - middles))
+    sizes = sizes[sizes > (_FAINT if bounded else 1e-12) * sizes.max()]  # unbounded scores may hold a few of 1e9
+    return float(np.partition(sizes, len(sizes) // 2)[len(sizes) // 2]) if len(sizes) else 1.0
+
+
+def _copy_gap(scale: float, tolerance: float | None) -> float:
+    return _COPY * min(RELATIVE_TOLERANCE * scale, tolerance or math.inf)
 
 
 def _midrange(values: Floats) -> float:

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from hannan.core.arrays import Floats, Ints
 from hannan.errors import InvalidInput
@@ -19,11 +18,11 @@ class Copies(NamedTuple):
     originals: Ints
 
     @classmethod
-    def among(cls, rows: NDArray[np.generic]) -> "Copies":
+    def among(cls, rows: Floats | Ints) -> "Copies":
         first: dict[bytes, int] = {}
-        leaders = np.array([first.setdefault((row + 0).tobytes(), i) for i, row in enumerate(rows)])  # −0 + 0 is 0
+        firsts = np.array([first.setdefault(row.tobytes(), i) for i, row in enumerate(rows)])
         originals = np.array(list(first.values()))
-        return cls(np.searchsorted(originals, leaders), originals)
+        return cls(np.searchsorted(originals, firsts), originals)
 
     def merge(self, observed: Floats) -> Floats:
         """Each group's best evidence for every column."""
@@ -42,10 +41,28 @@ class Copies(NamedTuple):
         return [f"These {noun} have the same results, and share one weight: {listed(sets, '; ')}."] if sets else []
 
 
-def pair_copies(advantages: Floats, observed: Floats) -> Copies:
+def pair_copies(advantages: Floats, observed: Floats, radius: float) -> Copies:
     """Agents with the same results against the same others. Two copies may have tied, or never met."""
-    alike = Copies.among(advantages).groups
+    alike = leaders(advantages, radius)
     return Copies.among(np.column_stack([alike, (observed > 0) & (alike[:, None] != alike)]))
+
+
+def task_copies(scores: Floats, observed: Floats, radius: float) -> Copies:
+    """Rows with the same scores, and the same ones missing."""
+    return Copies.among(np.column_stack([leaders(scores, radius), observed]))
+
+
+def leaders(rows: Floats, radius: float) -> Ints:
+    """In turn, each row that follows no other leads those whose entries are all within `radius` of its own."""
+    blend = np.sqrt(np.arange(1, rows.shape[1] + 1))
+    keys = rows @ (blend / blend.sum())  # near rows have near keys, so few others need comparing
+    reach = radius + 1e-13 * np.abs(rows).max(axis=1)
+    led, free = np.arange(len(rows)), np.ones(len(rows), dtype=bool)
+    for i in range(len(rows)):
+        if free[i] and len(close := np.flatnonzero(free & (np.abs(keys - keys[i]) <= reach[i]))) > 1:
+            close = close[np.abs(rows[close] - rows[i]).max(axis=1) <= radius]
+            led[close], free[close] = i, False
+    return led
 
 
 class PairFill(NamedTuple):

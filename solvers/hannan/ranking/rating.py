@@ -60,31 +60,34 @@ def rank(
     driver = Driver(options.time_limit, progress, cancel)
     if isinstance(results, MatchLog):
         tally = Tally.of(results)
-        return _with_chance(_rate(match_contest(results, tally), options, driver), tally, options, driver, scheduler)
-    contest = pair_contest(results) if isinstance(results, PairTable) else task_contest(results, options.task_scale)
-    return _rate(contest, options, driver)
+        ranking = _rate(match_contest(results, tally, options.tolerance), options, driver)
+        return _with_chance(ranking, tally, options, driver, scheduler)
+    if isinstance(results, PairTable):
+        return _rate(pair_contest(results, options.tolerance), options, driver)
+    return _rate(task_contest(results, options.task_scale, options.tolerance), options, driver)
 
 
 def _rate(contest: Contest, options: RankOptions, driver: Driver) -> Ranking:
     game, rows, columns = contest.game, contest.rows, contest.columns
-    task = _task(game, options.tolerance, driver)
+    task = _task(contest, options.tolerance, driver)
     finding = select_spread(task)
     (mixture, opposition), objective = finding.distribution.marginals(), finding.objective
     assert objective is not None
     if contest.kind is not Kind.TASKS:  # both sides are the same agents, with the same mixture
         entropy = MEASURES[Select.ENTROPY]
         opposition, value = mixture, entropy.spread(entropy.concentration(mixture))
-        objective = Objective(objective.name, value, objective.bound / 2, objective.tolerance)
+        objective = Objective(objective.name, value, objective.bound / 2, RELATIVE_TOLERANCE * entropy.scale(value))
 
     earnings = game @ opposition
     ratings = earnings - mixture @ earnings
-    gap = max(0.0, float(ratings.max()), float(mixture @ earnings - (mixture @ game).min()))
-    tolerance = float(task.tolerances.min())
-    ratings[np.abs(ratings) <= min(tolerance, task.units.tolerances(None).min())] = 0
+    tolerance = float(task.tolerances[0])
+    ratings[np.abs(ratings) <= min(tolerance, RELATIVE_TOLERANCE * contest.scale)] = 0
     ratings, weights, task_weights = ratings[rows.groups], rows.split(mixture), columns.split(opposition)
+    gains, losses = contest.table @ task_weights, weights @ contest.table
+    gap = max(0.0, float(gains.max() - weights @ gains), float(weights @ gains - losses.min()))
     order = np.lexsort((-contest.means, -weights.round(_DIGITS), -ratings))
 
-    table, observed = game[np.ix_(rows.groups[order], columns.groups)], contest.observed[order]
+    table, observed = contest.table[order], contest.observed[order]
     across, tasks = order, []
     if contest.kind is Kind.TASKS:
         across = np.argsort(-task_weights.round(_DIGITS), kind="stable")
@@ -110,14 +113,11 @@ def _rate(contest: Contest, options: RankOptions, driver: Driver) -> Ranking:
     )
 
 
-def _task(game: Floats, tolerance: float | None, driver: Driver) -> Task:
-    """Among many ties, the rounding in filled-in cells could pass for the ordinary difference. So that has a floor."""
+def _task(contest: Contest, tolerance: float | None, driver: Driver) -> Task:
+    """The game in the contest's own unit, which near-copies and the rounding in filled-in cells don't shrink."""
     request = SolveOptions.checked("nash", "entropy", tolerance=tolerance)
-    task = Task.of(from_payoffs(np.stack([game, -game])), request, driver)
-    sizes = np.abs(game - game[0, 0])
-    sizes = sizes[sizes > 1e-12 * sizes.max()]
-    floor = 1e-3 * np.partition(sizes, len(sizes) // 2)[len(sizes) // 2] if len(sizes) else 0
-    units = task.units._replace(scales=np.maximum(task.units.scales, floor))
+    task = Task.of(from_payoffs(np.stack([contest.game, -contest.game])), request, driver)
+    units = task.units._replace(scales=np.full(2, contest.scale))
     return dataclasses.replace(task, units=units, tolerances=units.tolerances(tolerance))
 
 
