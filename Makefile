@@ -2,7 +2,7 @@
 UV := $(or $(shell command -v uv 2>/dev/null),.tools/bin/uv)
 RUN := $(UV) run --quiet
 
-.PHONY: demo test bench bench-quick lint proto proto-check
+.PHONY: demo test bench bench-quick lint proto proto-check proto-release node-example
 
 demo: | $(UV)
 	$(RUN) hannan solve examples/price-war.json
@@ -35,12 +35,21 @@ proto: | $(UV)
 	$(RUN) buf format --write
 	$(call protoc,proto)
 
-# Fails if the protos break a rule, or the committed code is not what `make proto` writes.
+# Fails if the protos break a rule or the last release's clients, or the committed code is not what `make proto` writes.
 proto-check: | $(UV)
 	$(RUN) buf lint
+	$(RUN) buf breaking --against proto/released.binpb
 	$(RUN) buf format --diff --exit-code
 	fresh=$$(mktemp -d) && trap 'rm -r "$$fresh"' EXIT && $(call protoc,"$$fresh") && \
 	diff -r -x '*.proto' -x '__*' -x py.typed proto/hannan/v1 "$$fresh/hannan/v1"
+
+# Records the protos as released. The record is a file, so that a clone with no tags or history can check against it.
+proto-release: | $(UV)
+	$(RUN) buf build --exclude-source-info --output proto/released.binpb
+
+# Needs Node.js and npm.
+node-example: | $(UV)
+	$(RUN) .ci/node-example
 
 .tools/bin/uv:
 	python3 -m venv .tools

@@ -47,11 +47,13 @@ def small_calls(client, channel, count):
 def batches(client, count):
     with Comparison(f"A batch of {count:,} 10×10 games, for each game", "Single calls", target=10) as table:
         for name, problems in small_games(count).items():
-            sample = problems[: count // 5]
-            client.solve_batch(problems[:2000])  # starts the worker processes
-            single, _ = timed(lambda sample=sample: [certified(client.solve(game)) for game in sample], budget=0)
-            whole, results = timed(lambda problems=problems: client.solve_batch(problems), budget=0)
+            sample = problems[: count // 10]
+            for _ in range(2):  # which starts the worker processes
+                client.solve_batch(problems[:2000])
+            single, singles = timed(lambda sample=sample: [client.solve(game) for game in sample])
+            whole, results = timed(lambda problems=problems: client.solve_batch(problems), budget=2)
             assert len([certified(result) for result in results]) == count
+            assert [result.values.tolist() for result in singles] == [r.values.tolist() for r in results[: len(sample)]]
             table.add(name, single / len(sample), whole / count)
 
 
