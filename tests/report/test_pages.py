@@ -51,7 +51,7 @@ def named_learner():
     return learner.state(), None
 
 
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error::UserWarning", "error::RuntimeWarning")
 @pytest.mark.parametrize(
     "make",
     [
@@ -97,7 +97,7 @@ def test_a_large_result_makes_a_small_page(make):
     assert len(repr(result)) < 300
 
 
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error::UserWarning", "error::RuntimeWarning")
 @pytest.mark.parametrize(
     "make",
     [

@@ -23,7 +23,7 @@ _MAX_NAMED = 14
 
 def gains(result: Result) -> Plot:
     """The certificate: each player's best gain, beside what it may be."""
-    certificate, shown = result.certificate, largest(result.gains)
+    certificate, shown = result.certificate, largest(result.gains, _MAX_NAMED)
     caption = "What each player's best deviation would bring. At an equilibrium no dot is right of its tolerance."
     caption += among(len(shown), len(result.gains), "players who gain most")
     plot = Plot("gains", "Gains from deviating", caption, height_for(len(shown)) + 0.4)
