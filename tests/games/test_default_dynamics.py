@@ -8,10 +8,10 @@ from tests import reference
 from tests.sample_games import EXPECTED, JSON_CASES, KINDS, case_payoffs, random_costs
 
 
-@pytest.fixture(params=["pivoting first", "dynamics first"])
+@pytest.fixture(params=["early pivots", "late pivots"])
 def either_order(request, monkeypatch):
     """Small games of two players stand in for large ones too."""
-    if request.param == "dynamics first":
+    if request.param == "late pivots":
         monkeypatch.setattr(lemke_howson, "SMALL_PROFILES", 0)
 
 
@@ -22,7 +22,7 @@ def assert_solves(costs, concept, ordinary=None, offset=0):
     assert result.status == "converged"
     assert result.joint().sum() == pytest.approx(1, abs=1e-12)
     assert (reference.gains(costs, result.joint(), concept) <= 2e-6 * ordinary).all()
-    assert result.algorithm == "lemke-howson" or result.trace.gaps[-1] == result.gap
+    assert result.trace.gaps[-1] == result.gap
     return result
 
 
@@ -64,11 +64,12 @@ def test_a_step_finishes_dynamics_that_stall_and_says_so(shape, concept, finish)
 
 
 @pytest.mark.parametrize("shape", [(1, 1), (1, 5), (4, 1), (2, 2), (10, 10), (3, 40), (25, 20)])
-def test_a_small_game_of_two_players_is_pivoted_to_independent_play(shape):
+def test_a_small_game_of_two_players_ends_within_a_few_rounds(shape):
     for seed in range(10):
-        result = assert_solves(np.random.default_rng(seed).normal(size=(2, *shape)), "ce")
-        assert result.algorithm == "lemke-howson" or min(shape) == 1 or shape == (2, 2)
-        assert result.joint() == pytest.approx(np.outer(*result.marginals()), abs=1e-6)
+        result = assert_solves(np.random.default_rng(seed).normal(size=(2, *shape)), "cce")
+        assert result.rounds <= 8
+        if result.finish == "lemke-howson":
+            assert result.joint() == pytest.approx(np.outer(*result.marginals()), abs=1e-6)
 
 
 def test_a_game_of_mostly_ties_has_a_scale():

@@ -1,9 +1,8 @@
 """Which dynamics answer a request for any equilibrium."""
 
 import dataclasses
-import math
 
-from hannan.games.dynamics import greedy, lemke_howson
+from hannan.games.dynamics import greedy
 from hannan.games.model import DenseGame
 from hannan.games.nash import is_constant_sum, require_constant_sum, solve_constant_sum
 from hannan.games.options import Concept
@@ -23,11 +22,6 @@ def find_any(task: Task) -> Finding:
             return finding
 
     roomy = limits.stops_at_tolerance and (limits.rounds is None or limits.rounds > 2 * greedy.MOST_ROUNDS)
-    is_small_pair = len(game.shape) == 2 and math.prod(game.shape) <= lemke_howson.SMALL_PROFILES
-    if isinstance(game, DenseGame) and is_small_pair and roomy:
-        pivoted = lemke_howson.pivot_small_game(task, game)
-        if pivoted is not None and pivoted.is_certified:
-            return pivoted
     if isinstance(game, DenseGame) and options.concept is Concept.CCE and roomy:
         first = greedy.greedy(task, game)
         if first.is_certified or task.driver.remaining <= 0:

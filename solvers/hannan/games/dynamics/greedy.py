@@ -6,6 +6,8 @@ Aiming a margin below zero makes it land inside the set of CCEs, with a gap of e
 The margin halves whenever progress stalls.
 """
 
+import math
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +17,7 @@ from hannan.core.driver import Slice
 from hannan.core.jit import kernel, subroutine
 from hannan.core.random import subkey, uniform
 from hannan.games.distributions import Profiles
+from hannan.games.dynamics import lemke_howson
 from hannan.games.model import DenseGame
 from hannan.games.results import Finding, Trace
 from hannan.games.task import Task
@@ -23,6 +26,7 @@ from hannan.online.rules import greatest_positive
 NAME = "greedy-rm"
 MOST_ROUNDS = 2000
 
+_ROUNDS_WORTH_PIVOTS = 8  # take as long as a whole path of pivots in a small game of two players
 _CANDIDATES = 8
 _IMPROVED = 2  # of the candidates; the others stay plain draws, as regret matching makes them
 _FIRST_MARGIN, _LAST_MARGIN = 0.1, 0.0005  # in ordinary differences
@@ -54,30 +58,44 @@ class _Play(NamedTuple):
 
 
 def greedy(task: Task, game: DenseGame) -> Finding:
-    shape, actions = np.array(game.shape), sum(game.shape)
-    factors = game.sense.sign / task.units.scales
-    state = _Play(
-        game.flat, np.cumsum((0, *game.shape)), game.flat.shape[1] // np.cumprod(shape), factors,
-        0.99 * task.tolerances / task.units.scales, task.options.seed,
-        np.zeros(2, dtype=np.int64), np.array([_FIRST_MARGIN, np.inf]), np.zeros(actions), np.empty(actions),
-        np.empty(actions, dtype=np.int64), np.empty(len(shape), dtype=np.int64), np.empty(actions),
-        np.empty(MOST_ROUNDS, dtype=np.int64), np.empty(MOST_ROUNDS), np.empty(MOST_ROUNDS),
-    )  # fmt: skip
+    state = _start(task, game)
+    if len(game.shape) == 2 and game.flat.shape[1] <= lemke_howson.SMALL_PROFILES:
+        rounds = _play(state, _ROUNDS_WORTH_PIVOTS)
+        if not state.counts[_FINISHED] and (answer := lemke_howson.pivot_small_game(task, game)):
+            finding = _finding(task, state, rounds, answer, lemke_howson.NAME)
+            if finding.is_certified:
+                return finding
 
     def advance(rounds: int) -> Slice:
         done = _play(state, min(int(state.counts[_ROUND]) + rounds, MOST_ROUNDS))
         return Slice(done, state.gaps[done - 1], bool(state.counts[_FINISHED]))
 
-    task.driver.run("dynamics", advance, first=10**6 // actions)
+    task.driver.run("dynamics", advance, first=10**6 // len(state.regrets))
     rounds = int(state.counts[_ROUND])
-    played = np.empty((rounds, len(shape)), dtype=np.int64)
-    count = _settle(state, np.argsort(state.profiles[:rounds]), played, weights := np.empty(rounds))
-    answer = Profiles(game.shape, played[:count], weights[:count])
+    played, weights = np.empty((rounds, len(game.shape)), dtype=np.int64), np.empty(rounds)
+    count = _settle(state, state.profiles[:rounds].argsort(), played, weights)
+    return _finding(task, state, rounds, Profiles(game.shape, played[:count], weights[:count]))
+
+
+def _start(task: Task, game: DenseGame) -> _Play:
+    shape, actions, scales = game.shape, sum(game.shape), task.units.scales
+    starts, strides = [0, *accumulate(shape)], [math.prod(shape[i + 1 :]) for i in range(len(shape))]
+    return _Play(
+        game.flat, np.array(starts), np.array(strides), game.sense.sign / scales, 0.99 * task.tolerances / scales,
+        task.options.seed, np.zeros(2, dtype=np.int64), np.array([_FIRST_MARGIN, np.inf]),
+        np.zeros(actions), np.empty(actions),
+        np.empty(actions, dtype=np.int64), np.empty(len(shape), dtype=np.int64), np.empty(actions),
+        np.empty(MOST_ROUNDS, dtype=np.int64), np.empty(MOST_ROUNDS), np.empty(MOST_ROUNDS),
+    )  # fmt: skip
+
+
+def _finding(task: Task, state: _Play, rounds: int, answer: Profiles, finish: str | None = None) -> Finding:
     certificate = task.certify(answer)
-    traced = Trace.ROUNDS[: np.searchsorted(Trace.ROUNDS, rounds)]
-    return Finding(
-        answer, certificate, NAME, rounds, Trace(traced, state.gaps[traced - 1]).ending(rounds, certificate.gap)
-    )
+    traced = Trace.ROUNDS[: Trace.ROUNDS.searchsorted(rounds) + 1].copy()
+    traced[-1] = rounds
+    gaps = state.gaps[traced - 1]
+    gaps[-1] = certificate.gap
+    return Finding(answer, certificate, NAME, rounds, Trace(traced, gaps), finish)
 
 
 @kernel

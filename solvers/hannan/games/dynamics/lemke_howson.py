@@ -2,8 +2,6 @@
 
 Paths from different actions differ vastly in length, so each is cut off early and the cut-off doubles. Nothing here is
 trusted: ties and rounding may lead a path astray, and the certificate judges whatever comes out.
-
-A small game is pivoted straight away, since a path costs less than a few rounds of play. For others this is a finish.
 """
 
 import contextlib
@@ -17,7 +15,6 @@ from hannan.core.driver import Slice
 from hannan.core.jit import kernel, subroutine
 from hannan.games.distributions import Mixture, Profiles
 from hannan.games.model import DenseGame
-from hannan.games.results import Finding
 from hannan.games.task import Task
 
 NAME = "lemke-howson"
@@ -41,15 +38,12 @@ class _Tableau(NamedTuple):
     column_labels: Ints
 
 
-def pivot_small_game(task: Task, game: DenseGame) -> Finding | None:
+def pivot_small_game(task: Task, game: DenseGame) -> Profiles | None:
     """The end of the first path that ends soon, all in one kernel. None if none does."""
     (m, n), (offsets, scales) = game.shape, task.units
     played, chances = np.empty((min(m, n) ** 2, 2), dtype=np.int64), np.empty(min(m, n) ** 2)
     count = _first_end(game.flat, offsets, game.sense.sign / scales, _tableaux(m, n), played, chances)
-    if count == 0:
-        return None
-    answer = Profiles(game.shape, played[:count], chances[:count])
-    return Finding(answer, task.certify(answer), NAME, 0)
+    return Profiles(game.shape, played[:count], chances[:count]) if count else None
 
 
 def nash_equilibria(task: Task) -> Iterator[Mixture]:
