@@ -48,7 +48,7 @@ def open_database(folder: Path, held: contextlib.ExitStack) -> sqlite3.Connectio
 def connect(path: Path, mode: str = "mode=rwc", timeout: float = 5) -> sqlite3.Connection:
     """A connection that begins no transaction by itself."""
     address = f"{path.resolve().as_uri()}?{mode}"
-    return sqlite3.connect(address, timeout, uri=True, isolation_level=None, check_same_thread=False)
+    return sqlite3.connect(address, timeout=timeout, uri=True, isolation_level=None, check_same_thread=False)
 
 
 def _inspect(path: Path) -> None:
