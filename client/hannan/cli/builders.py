@@ -45,6 +45,7 @@ def options_of(builder: Callable[..., object]) -> list[click.Option]:
         kind, repeated = _option_type(hints[name])
         text = helps.get(name, "")
         flag = "--" + name.replace("_", "-")
+        unset: dict[str, Any] = {"default": None} if kind is click.BOOL else {}
         options.append(
             click.Option(
                 [f"{flag}/--no-{flag[2:]}" if kind is click.BOOL else flag],
@@ -53,7 +54,7 @@ def options_of(builder: Callable[..., object]) -> list[click.Option]:
                 required=parameter.default is parameter.empty,
                 metavar=_METAVARS.get(kind.name),
                 help=text[:1].upper() + text[1:] + " Repeat it for each." * repeated + _default(parameter, repeated),
-                **({"default": None} if kind is click.BOOL else {}),
+                **unset,
             )
         )
     return options

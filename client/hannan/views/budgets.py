@@ -72,11 +72,11 @@ def simulation_view(simulation: Simulation) -> Iterator[Block]:
     yield Table("", ("Policy", "Mean reward", "95%", "5th percentile", "Of OPT_LP", "Regret"), "<>>>>>", rows)
     yield Sentence(f"* These know the means. The best fixed arm is {arm_name(simulation, simulation.best_arm)}.")
 
-    rows = [
+    stops = [
         (name, f"{p.stopped_at.mean():,.0f}", _stops(simulation, p, runs), _pulls(simulation, p))
         for name, p in zip(names, everyone, strict=True)
     ]
-    yield Table("", ("Policy", "Mean rounds", "Stopped early", "Pulled most"), "<><<", rows)
+    yield Table("", ("Policy", "Mean rounds", "Stopped early", "Pulled most"), "<><<", stops)
 
     budgets = np.where(simulation.budgets > 0, simulation.budgets, 1)
     if shown := largest(best.spent[-1] / budgets):

@@ -7,13 +7,14 @@ through their lazy packages, so that a client imports only those that it sends.
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import Any, TypeVar, NamedTuple
 
 from hannan import bwk, games, ranking
 from hannan.errors import HannanError, InvalidInput
 from hannan.games.model import Sense, dense_game
 from hannan.wire.errors import error_fields
 
+Built = TypeVar("Built")
 Fields = dict[str, Any]
 
 _FAMILIES = ("costs", "payoffs", "congestion", "auction", "polymatrix")
@@ -147,7 +148,7 @@ def _refuse(fields: Fields, name: str, form: str) -> None:
         raise InvalidInput(name, f"cannot be set together with {form}")
 
 
-def _built(path: str, constructor: Callable[..., Any], inner: Fields, outer: Fields) -> Any:
+def _built(path: str, constructor: Callable[..., Built], inner: Fields, outer: Fields) -> Built:
     """Call a constructor with the fields of the message at `path`, and those of the message around it."""
     try:
         return constructor(**inner, **outer)

@@ -10,6 +10,7 @@ from google.protobuf.message import Message
 from hannan.core import isolation
 from hannan.core.driver import Driver, OnProgress
 from hannan.errors import HannanError, TooLarge
+from hannan.server.apart import compute_apart, has_long_steps
 from hannan.server.handlers import parse
 from hannan.v1.solver_service_pb2 import ComputeResponse, Task
 from hannan.wire.arguments import decode_arguments
@@ -87,6 +88,8 @@ def _compute(
     scheduler: str | None,
 ) -> Any:
     arguments = decode_arguments(request, call.required, unpacker)
+    if not isolation.is_worker and has_long_steps(call, arguments):
+        return compute_apart(call, arguments, progress, cancel)
     if call.is_observable:
         arguments.update(progress=progress, cancel=cancel)
     if call.is_divisible:

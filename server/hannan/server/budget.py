@@ -61,6 +61,7 @@ class Hold:
         self._budget = budget
         self._size = size
         self._claimed = 0
+        self._is_open = True  # a helper thread may outlive its call by a moment
         self._lock = threading.Lock()
 
     def room(self) -> int:
@@ -68,12 +69,14 @@ class Hold:
 
     def claim(self, size: int) -> None:
         with self._lock:
-            if size > self._claimed:
+            if self._is_open and size > self._claimed:
                 self._budget.take(size - self._claimed, self._size + size)
                 self._claimed = size
 
     def release(self, *_: object) -> None:
-        self._budget.give_back(self._size + self._claimed)
+        with self._lock:
+            self._is_open = False
+            self._budget.give_back(self._size + self._claimed)
 
     def __enter__(self) -> Self:
         return self

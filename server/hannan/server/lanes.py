@@ -33,17 +33,16 @@ class Lanes:
         if (lane := self._free(lanes)) is not None:
             self.running[lane] += 1
             return lane
-        turn = asyncio.get_running_loop().create_future()
+        turn: asyncio.Future[Lane] = asyncio.get_running_loop().create_future()
         self.waiting[turn] = lanes
         try:
-            lane = await turn
+            return await turn
         except asyncio.CancelledError:
             if turn.done() and not turn.cancelled():  # the place came just too late
                 self.leave(turn.result())
             raise
         finally:
             self.waiting.pop(turn, None)
-        return lane
 
     def leave(self, lane: Lane) -> None:
         for turn, lanes in self.waiting.items():

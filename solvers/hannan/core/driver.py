@@ -76,10 +76,13 @@ class Driver:
     def cancelled(self) -> bool:
         return self._cancel is not None and self._cancel.is_set()
 
-    def proceed(self, stage: str, done: int = 0, total: int | None = None, gap: float | None = None) -> bool:
-        """Report progress and say whether time remains. Raises Cancelled if the caller has asked to stop."""
+    def stop_if_cancelled(self) -> None:
         if self.cancelled:
             raise Cancelled("the computation was cancelled")
+
+    def proceed(self, stage: str, done: int = 0, total: int | None = None, gap: float | None = None) -> bool:
+        """Report progress and say whether time remains. Raises Cancelled if the caller has asked to stop."""
+        self.stop_if_cancelled()
         seconds = self.seconds
         if self._progress is not None and seconds >= self._next_report:
             self._next_report = seconds + REPORT_SECONDS

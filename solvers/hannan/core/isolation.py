@@ -29,7 +29,7 @@ _PROTOCOL = 5  # which keeps read-only arrays so; a kernel would compile again f
 
 
 _Outcome = tuple[bool, Any]  # a flag of success, and a value or a reason
-_Replies = queue.SimpleQueue[int | _Outcome]
+_Replies = queue.SimpleQueue[Any]
 
 
 class Purpose(Enum):
@@ -37,9 +37,10 @@ class Purpose(Enum):
 
     CHECKING = auto()
     SOLVING = auto()
+    STOPPING = auto()  # work that is apart only so that it can be killed
 
 
-MAX_WORKERS = {Purpose.CHECKING: max(4, CORES + 2), Purpose.SOLVING: CORES}
+MAX_WORKERS = {Purpose.CHECKING: max(4, CORES + 2), Purpose.SOLVING: CORES, Purpose.STOPPING: max(4, CORES)}
 
 
 class WorkerFailed(Exception):
@@ -47,18 +48,21 @@ class WorkerFailed(Exception):
 
 
 @dataclass
+class _Claim:
+    size: int
+
+
+@dataclass
 class _CallersAccount:
     """In a worker, the caller's memory account. A claim that the caller cannot meet ends the worker."""
 
     limit: int
-    replies: BinaryIO
 
     def room(self) -> int:
         return self.limit
 
     def claim(self, size: int) -> None:
-        self.replies.write(pickle.dumps(size))
-        self.replies.flush()
+        tell(_Claim(size))
 
 
 class _Worker:
@@ -77,7 +81,7 @@ class _Worker:
         threading.Thread(target=self._talk, name="hannan-worker", daemon=True).start()
 
     def send(self, function: str, *arguments: object) -> _Replies:
-        """Queue a call. Its claims of memory, and then its outcome, arrive in the queue returned."""
+        """Queue a call. Whatever it tells, and then its outcome, arrive in the queue returned."""
         reply: _Replies = queue.SimpleQueue()
         payer = account.get()
         self._requests.put(((function, arguments, None if payer is None else payer.room()), reply))
@@ -97,7 +101,7 @@ class _Worker:
                 try:
                     pickle.dump(request, sink, _PROTOCOL)
                     sink.flush()
-                    while isinstance(message := pickle.load(source), int):
+                    while not isinstance(message := pickle.load(source), tuple):
                         reply.put(message)
                     reply.put(message)
                 except (OSError, EOFError, pickle.UnpicklingError):
@@ -152,6 +156,7 @@ def _new_pools() -> dict[Purpose, _Pool]:
 
 _pools = _new_pools()
 is_worker = False  # a worker has its core to itself, and starts no solvers of its own
+_to_caller: BinaryIO  # set in a worker
 
 
 def preload(*modules: str) -> None:
@@ -168,36 +173,39 @@ def call(
     *arguments: object,
     seconds: float,
     poll: Callable[[], object] = lambda: None,
+    hear: Callable[[Any], object] = lambda _: None,
     purpose: Purpose = Purpose.CHECKING,
 ) -> Any:
     """Return `function(*arguments)` from a worker. It is named "module:function", so only the worker imports it.
 
     Raises WorkerFailed unless it returns within `seconds` of being imported. `poll` is called often meanwhile; if it
-    raises, the worker is killed.
+    raises, the worker is killed. `hear` is given whatever the function passes to `tell`.
     """
     poll()
     pool = _pools[purpose]
     while not pool.slots.acquire(timeout=_POLL_SECONDS):
         poll()
     with pool.worker() as worker:
-        succeeded, value = _wait(worker.send(f"{__name__}:_load", function.partition(":")[0]), START_SECONDS, poll)
+        succeeded, value = _wait(worker.send(f"{__name__}:_load", function.partition(":")[0]), START_SECONDS, poll, hear)
         if succeeded:
-            succeeded, value = _wait(worker.send(function, *arguments), seconds, poll)
+            succeeded, value = _wait(worker.send(function, *arguments), seconds, poll, hear)
     if not succeeded:
         raise WorkerFailed(value)
     return value
 
 
-def _wait(reply: _Replies, seconds: float, poll: Callable[[], object]) -> _Outcome:
+def _wait(reply: _Replies, seconds: float, poll: Callable[[], object], hear: Callable[[Any], object]) -> _Outcome:
     deadline = time.monotonic() + seconds
     while time.monotonic() < deadline:
         poll()
         with contextlib.suppress(queue.Empty):
             message = reply.get(timeout=_POLL_SECONDS)
-            if not isinstance(message, int):
+            if isinstance(message, tuple):
                 return message
-            if (payer := account.get()) is not None:
-                payer.claim(message)
+            if not isinstance(message, _Claim):
+                hear(message)
+            elif (payer := account.get()) is not None:
+                payer.claim(message.size)
     raise WorkerFailed(f"took more than {seconds:g} s")
 
 
@@ -220,15 +228,25 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_leave_to_parent)
 
 
+def tell(message: object) -> None:
+    """In a worker, send the caller a message ahead of the outcome. It must not be a tuple."""
+    _send(pickle.dumps(message, _PROTOCOL))
+
+
+def _send(data: bytes) -> None:
+    _to_caller.write(data)
+    _to_caller.flush()
+
+
 def _load(module: str) -> None:
     importlib.import_module(module)
 
 
 def _serve() -> None:
     """The worker's side: answer calls until the parent's end of the pipe closes, as it does even on SIGKILL."""
-    global is_worker
+    global is_worker, _to_caller
     is_worker = True
-    replies = os.fdopen(os.dup(1), "wb")
+    _to_caller = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # whatever a library prints goes nowhere
     requests: queue.SimpleQueue[tuple[str, tuple[object, ...], int | None]] = queue.SimpleQueue()
 
@@ -242,11 +260,11 @@ def _serve() -> None:
     threading.Thread(target=listen, daemon=True).start()
     while True:
         function, arguments, room = requests.get()
-        account.set(None if room is None else _CallersAccount(room, replies))
+        account.set(None if room is None else _CallersAccount(room))
         try:
             reply = pickle.dumps((True, pkgutil.resolve_name(function)(*arguments)), _PROTOCOL)
         except Exception as error:
             reply = pickle.dumps((False, f"failed ({type(error).__name__}: {' '.join(str(error).split())[:160]})"))
         del arguments
-        replies.write(reply)
-        replies.flush()
+        _send(reply)
+        del reply

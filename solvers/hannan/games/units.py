@@ -6,6 +6,7 @@ import numpy as np
 
 from hannan.core.arrays import Floats, Ints
 from hannan.core.jit import kernel, subroutine
+from hannan.core.memory import require_memory
 from hannan.core.random import subkey
 from hannan.games.model import DenseGame, Game
 from hannan.games.options import RELATIVE_TOLERANCE
@@ -41,6 +42,8 @@ def dense_units(game: DenseGame) -> Units:
 def compact_units(game: Game) -> Units:
     """From the values of some actions against a few profiles, the same ones every time."""
     shape, random = np.array(game.shape), np.random.default_rng(0)
+    size = 8 * (3 * _PROFILES * sum(game.shape) + 6 * _SAMPLES * len(shape))
+    require_memory(size, "game", f"sampling {sum(game.shape):,} actions")
     oracle = Oracle(game, np.zeros(len(shape)))
     firsts, rows = oracle.starts[:-1], np.arange(_PROFILES)[:, None]
     products = np.zeros((_PROFILES, shape.sum()))
