@@ -1,25 +1,86 @@
 """A real server in a process of its own, on a free loopback port."""
 
 import contextlib
+import json
 import subprocess
 import sys
 import tempfile
+import threading
+import time
+import urllib.request
+
+from prometheus_client.parser import text_string_to_metric_families
 
 
 @contextlib.contextmanager
-def server_process(**settings):
+def server_process(stderr=None, **settings):
     """The running process, with its `address`. Unless given `data`, it has a temporary folder. It skips warm-up."""
     with (
         tempfile.TemporaryDirectory() as data,
-        _started({"listen": "127.0.0.1:0", "data": data, "warm": False, "log_level": "error", **settings}) as process,
+        _started(
+            {"listen": "127.0.0.1:0", "data": data, "warm": False, "log_level": "error", **settings}, stderr
+        ) as process,
     ):
         yield process
 
 
 @contextlib.contextmanager
-def _started(settings):
+def logged_server(**settings):
+    """Like `server_process`, with its log and its metrics to look at."""
+    with server_process(subprocess.PIPE, metrics="127.0.0.1:0", log_level="info", **settings) as process:
+        server = _Logged(process)
+        try:
+            yield server
+        finally:
+            process.kill()
+            server.reader.join()
+
+
+def eventually(condition, seconds=90):
+    """The first true value of `condition()`. The limit only keeps a failing test from hanging."""
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "the condition never held"
+        time.sleep(0.01)
+    return value
+
+
+class _Logged:
+    def __init__(self, process):
+        self._process = process
+        self.lines = []
+        self.reader = threading.Thread(target=lambda: [self.lines.append(line) for line in process.stderr])
+        self.reader.start()
+
+    def __getattr__(self, name):
+        return getattr(self._process, name)
+
+    def logged(self, **fields):
+        """The first event that has these fields, once there is one. gRPC's own lines are not JSON."""
+
+        def find():
+            events = (json.loads(line) for line in self.lines if line.startswith("{"))
+            return next((event for event in events if fields.items() <= event.items()), None)
+
+        return eventually(find)
+
+    def metrics(self, context=None, token=None):
+        """Each sample's value, by its name and its labels' values."""
+        url = f"{'https' if context else 'http'}://{self.logged(event='started')['metrics']}/metrics"
+        opener = urllib.request.build_opener(
+            urllib.request.ProxyHandler({}), urllib.request.HTTPSHandler(context=context)
+        )
+        with opener.open(
+            urllib.request.Request(url, headers={"Authorization": f"Bearer {token}"} if token else {})
+        ) as reply:
+            families = text_string_to_metric_families(reply.read().decode())
+        return {(s.name, tuple(s.labels.values())): s.value for family in families for s in family.samples}
+
+
+@contextlib.contextmanager
+def _started(settings, stderr):
     code = f"from hannan.server import Settings, serve; serve(Settings(**{settings!r}))"
-    with subprocess.Popen([sys.executable, "-c", code], stdout=subprocess.PIPE, text=True) as process:
+    with subprocess.Popen([sys.executable, "-c", code], stdout=subprocess.PIPE, stderr=stderr, text=True) as process:
         try:
             line = process.stdout.readline()
             assert line.startswith("listening on 127.0.0.1:"), line

@@ -7,7 +7,7 @@ through their lazy packages, so that a client imports only those that it sends.
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import Any, TypeVar, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from hannan import bwk, games, ranking
 from hannan.errors import HannanError, InvalidInput

@@ -53,7 +53,7 @@ class LearnerSummary:
 
 def encode_options(options: BwkOptions | OnlineOptions) -> Fields:
     """The field of CreateLearnerRequest for checked options."""
-    fields = vars(options) | {"expires_after": options.expires_after or math.inf}
+    fields: Fields = vars(options) | {"expires_after": options.expires_after or math.inf}
     if isinstance(options, OnlineOptions):
         return {"online": learners_pb2.OnlineLearnerOptions(**fields)}
     fields |= vars(fields.pop("declared"))

@@ -69,4 +69,4 @@ def _verify_operations(game: games.Game, joint: games.Distribution, concept: str
         return 10 * rows * actions
     # The rest are matrix products, of which a core does some twenty operations in the time of one of the others.
     passes = (rows if isinstance(joint, games.Mixture) else 0) + (actions if concept == "ce" else 0)
-    return game.array.size + passes * game.array[0].size // 20
+    return game.array.size + passes * game.outline.profiles // 20

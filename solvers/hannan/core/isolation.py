@@ -186,7 +186,9 @@ def call(
     while not pool.slots.acquire(timeout=_POLL_SECONDS):
         poll()
     with pool.worker() as worker:
-        succeeded, value = _wait(worker.send(f"{__name__}:_load", function.partition(":")[0]), START_SECONDS, poll, hear)
+        succeeded, value = _wait(
+            worker.send(f"{__name__}:_load", function.partition(":")[0]), START_SECONDS, poll, hear
+        )
         if succeeded:
             succeeded, value = _wait(worker.send(function, *arguments), seconds, poll, hear)
     if not succeeded:

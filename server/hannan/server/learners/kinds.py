@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sized
+from collections.abc import Collection
 from typing import TYPE_CHECKING, Any
 
 from hannan import bwk, online
@@ -26,8 +26,8 @@ def build(kind: str, options: Fields) -> LiveLearner[Any]:
     """The sizes are judged before anything is allocated."""
     path = "arms" if kind == "bwk" else "actions"
     arms, resources = options[path], len(options.get("budgets", ()))
-    names = [*arms, *options.get("resources", ())] if isinstance(arms, Sized) else options.get("resources", ())
-    count = len(arms) if isinstance(arms, Sized) else arms
+    names = [*arms, *options.get("resources", ())] if isinstance(arms, Collection) else options.get("resources", ())
+    count = len(arms) if isinstance(arms, Collection) else arms
     if resources > MAX_RESOURCES:
         raise TooLarge("budgets", f"has {resources:,} entries, and a server's learner takes {MAX_RESOURCES:,}")
     if count * (resources + 1) > MAX_CELLS:

@@ -55,7 +55,7 @@ class LearnerService:
             name: functools.partial(self._change, getattr(pb, f"{name}Request"), change)
             for name, change in _CHANGES.items()
         }
-        return changes | {  # type: ignore[operator]
+        return changes | {
             "CreateLearner": self._create,
             "GetLearner": self._get,
             "ListLearners": self._list,
@@ -214,7 +214,7 @@ def _adjust(kept: Kept, method: str, argument: object) -> Message:
 _CHANGES: dict[str, Callable[[Kept, Any], Message]] = {
     "Decide": lambda kept, _: Decision(**kept.decide(1)[0]),
     "BatchDecide": lambda kept, request: pb.BatchDecideResponse(
-        decisions=kept.decide(_batch_size(request.count, "count"))
+        decisions=kept.decide(_batch_size(request.count, "count"))  # type: ignore[arg-type]  # protobuf takes dicts
     ),
     "Observe": _observe,
     "BatchObserve": _batch_observe,
