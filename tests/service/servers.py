@@ -14,7 +14,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 @contextlib.contextmanager
 def server_process(stderr=None, **settings):
-    """The running process, with its `address`. Unless given `data`, it has a temporary folder. It skips warm-up."""
+    """The running process, with its `address`. It skips warm-up and, unless given `data`, has a temporary folder."""
     with (
         tempfile.TemporaryDirectory() as data,
         _started(
