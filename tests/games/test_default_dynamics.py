@@ -56,7 +56,10 @@ def test_forbidden_profiles_do_not_loosen_the_tolerance(kind, concept, either_or
         assert_solves(costs, concept, ordinary=3 * ordinary)
 
 
-@pytest.mark.parametrize(("shape", "concept", "finish"), [((40, 40), "cce", "lemke-howson"), ((6, 6, 6), "ce", "lp")])
+@pytest.mark.parametrize(
+    ("shape", "concept", "finish"),
+    [((40, 40), "cce", "lemke-howson"), ((6, 6, 6), "ce", "lp"), ((12, 12, 12), "ce", "dual-ascent")],
+)
 def test_a_step_finishes_dynamics_that_stall_and_says_so(shape, concept, finish):
     costs = np.random.default_rng(0).normal(size=(len(shape), *shape))
     costs -= 0.9999 * costs.mean(axis=0)

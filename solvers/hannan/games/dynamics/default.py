@@ -22,9 +22,12 @@ Attempt = tuple[Distribution, str | None]  # an answer, and the finishing step t
 
 _ALGORITHM = Algorithm.PREDICTIVE_RM_PLUS
 _FIRST_ROUNDS = 32
-_SAMPLE = 256  # rounds of each epoch that are offered for re-weighting
+_SAMPLES = 256, 2048  # the least and most rounds of each epoch that are offered for re-weighting
 _SAMPLE_ENTRIES = 2**24
 _IDLE_EPOCHS = 3
+_FEW_SWAPS = 150  # so few that the LP is quicker than an ascent
+_STRETCH = 8  # times the rounds so far, for dynamics that are nearly there
+_NEARLY = _STRETCH**2  # times the tolerance: a gap falls about as the square of the rounds
 _SMALL_TABLE = 10**7
 _MOST_SWAPPING = 1000
 
@@ -75,8 +78,15 @@ def _dense_attempts(task: Task, run: Run) -> Iterator[Attempt]:
             yield best_responses(task, run.players.strategies, patience=4 * players), "best-response"
     if players == 2:
         yield from dynamics(min(_rounds_worth(10 * min(task.game.shape) * task.game.outline.profiles, run), 10_000))
+        if run.trace().gaps[-1] < _NEARLY * task.tolerances.min():
+            yield from dynamics(_STRETCH * run.rounds)
         if not task.is_at_limit(run.rounds):
             yield from ((answer, lemke_howson.NAME) for answer in lemke_howson.nash_equilibria(task))
+    if _suits_ascent(task) and not task.is_at_limit(run.rounds):
+        from hannan.games.dynamics.dual_ascent import climb
+
+        if climbed := climb(task):
+            yield climbed, "dual-ascent"
     sizes = [min(n, task.game.outline.profiles // n) for n in task.game.shape]
     constraints = sum(n * n for n in sizes) // 4 if task.options.concept is Concept.CE else sum(sizes)
     yield from dynamics(_rounds_worth(20 * constraints**3 + 30 * task.oracle.work, run))
@@ -88,7 +98,8 @@ def _dense_attempts(task: Task, run: Run) -> Iterator[Attempt]:
 def _compact_attempts(task: Task, run: Run) -> Iterator[Attempt]:
     """Epochs, each four times as long as the last and followed by re-weighting, so that memory stays flat."""
     limits, oracle, players = task.options.limits, task.oracle, len(task.game.shape)
-    room = max(8, min(_SAMPLE, _SAMPLE_ENTRIES // regret_count(task)))
+    wanted = int(np.clip(4 * regret_count(task), *_SAMPLES))  # the weights need more freedom than they have constraints
+    room = max(8, min(wanted, _SAMPLE_ENTRIES // regret_count(task)))
     kept: Floats = np.empty((0, oracle.starts[-1]))
     stop, idle, least = _FIRST_ROUNDS, 0, math.inf
     while idle < _IDLE_EPOCHS or not limits.stops_at_tolerance:
@@ -121,6 +132,12 @@ def _compact_attempts(task: Task, run: Run) -> Iterator[Attempt]:
             run.memories.memory[:] = 0
     if players * task.game.outline.profiles <= _SMALL_TABLE:
         yield _by_lp(task, answer)
+
+
+def _suits_ascent(task: Task) -> bool:
+    """It prices every swap, which is wasteful in a game so lopsided that swaps far outnumber profiles."""
+    roomy = task.options.concept is Concept.CE and (task.options.round_limit or math.inf) > _FIRST_ROUNDS
+    return roomy and _FEW_SWAPS < regret_count(task) < 10 * task.game.outline.profiles
 
 
 def _rounds_worth(work: int, run: Run) -> int:
