@@ -17,6 +17,7 @@ from hannan.games.oracles.oracle import Oracle
 from hannan.games.results import Certificate
 
 _BLOCK = 2**20  # entries of a matrix of swap gains held at once
+_MANY = 32
 
 
 def certify(game: DenseGame, answer: Distribution, concept: Concept, tolerances: Floats) -> Certificate:
@@ -161,12 +162,13 @@ def _table_swaps(own: Floats, mass: Floats, sign: float, offset: float) -> tuple
 def _best_swaps(rows: Floats, costs: Floats) -> tuple[float, tuple[int, int]]:
     """The CE gain and the best swap, from each action's probability and cost in each of the same circumstances."""
     told = np.flatnonzero(rows.any(axis=1))
-    gains, best = np.empty(len(told)), np.empty(len(told), dtype=np.int64)
-    step = max(1, _BLOCK // len(rows))
+    best, options = np.empty(len(told), dtype=np.int64), np.arange(len(costs))
+    if len(told) > _MANY * rows.shape[1]:  # few circumstances: most deviations are never better than some best reply
+        for reply in set((rows[told[:: len(told) // _MANY]] @ costs.T).argmin(axis=1).tolist()):
+            options = options[(costs[options] < costs[reply]).any(axis=1) | (options == reply)]
+    step, offered = max(1, _BLOCK // len(options)), (costs if len(options) == len(costs) else costs[options]).T
     for start in range(0, len(told), step):
-        block = slice(start, start + step)
-        expected = rows[told[block]] @ costs.T
-        best[block] = expected.argmin(axis=1)
-        gains[block] = expected[np.arange(len(expected)), told[block]] - expected.min(axis=1)
+        best[start : start + step] = options[(rows[told[start : start + step]] @ offered).argmin(axis=1)]
+    gains = np.maximum(np.vecdot(rows[told], costs[told] - costs[best]), 0)
     top = gains.argmax()
     return float(gains.sum()), (int(told[top]), int(best[top]))

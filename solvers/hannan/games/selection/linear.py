@@ -16,6 +16,7 @@ from hannan.games.results import Finding, Objective
 from hannan.games.selection.generation import Generation
 from hannan.games.selection.precise import solve_precisely
 from hannan.games.selection.program import Goal
+from hannan.games.selection.subgame import subgame
 from hannan.games.task import Task
 from hannan.games.units import dense_units
 
@@ -81,6 +82,10 @@ def listed(task: Task) -> Task:
 
 def optimise(task: Task, quantity: Quantity, sign: float, epsilon: float = 0.0) -> Finding:
     """Minimise sign·quantity over the distributions whose gap is at most `epsilon`."""
+    if not epsilon and (smaller := subgame(task)):
+        values = read_only(smaller.restrict(quantity.values))
+        part = quantity._replace(values=values, least=float(values.min()), greatest=float(values.max()))
+        return smaller.lift(optimise(smaller.task, part, sign))
     extreme = quantity.least if sign > 0 else quantity.greatest
     if quantity.greatest - quantity.least <= RELATIVE_TOLERANCE * quantity.scale:
         return _by_dynamics(task, quantity, extreme)

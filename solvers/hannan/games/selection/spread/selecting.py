@@ -18,6 +18,7 @@ from hannan.games.selection.spread.measures import MEASURES
 from hannan.games.selection.spread.problem import Attempt, Problem
 from hannan.games.selection.spread.search import search
 from hannan.games.selection.spread.strategies import spread_strategies
+from hannan.games.selection.subgame import subgame
 from hannan.games.task import Task
 
 _AIM = 0.5  # of the error allowed
@@ -26,6 +27,8 @@ _DUST = 1e-7  # of the largest probability
 
 def select_spread(task: Task) -> Finding:
     """The equilibrium of greatest Gini impurity or entropy, as `task.options.select` says."""
+    if smaller := subgame(task):
+        return smaller.lift(select_spread(smaller.task))
     concept, select = task.options.concept, task.options.select
     measure = MEASURES[select]
 
