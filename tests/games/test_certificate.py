@@ -42,6 +42,13 @@ def test_forms_agree_on_mixture_marginals_and_samples():
         assert not counts[joint == 0].any()
 
 
+def test_a_sample_smaller_than_its_mixture_keeps_the_players_correlated():
+    pure = np.eye(7)[np.arange(700) % 7]
+    first, second = games.Mixture(np.full(700, 1 / 700), (pure, pure[:, ::-1])).sample(200, seed=0).T
+    assert set(first) == set(range(7))
+    assert (first + second == 6).all()
+
+
 def test_names_the_best_deviation():
     crossing = games.from_costs([[[1, 1], [0, 5]], [[1, 0], [1, 5]]])
     crash = games.verify(crossing, [[0, 0], [0, 1]], "ce")

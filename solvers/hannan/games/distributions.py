@@ -15,6 +15,7 @@ from hannan.core.memory import count_text, require_memory
 from hannan.errors import InvalidInput, TooLarge
 
 SUM_SLACK = 1e-6  # how far from 1 the user's probabilities may sum
+_SAMPLE_ENTRIES = 2**17
 
 
 class Distribution(ABC):
@@ -97,11 +98,14 @@ class Mixture(Distribution):
     def _sample(self, count: int, random: np.random.Generator) -> Ints:
         components = _draw(self.weights, count, random)
         profiles = np.empty((count, len(self.strategies)), dtype=np.int64)
-        order = np.argsort(components)
-        starts = np.flatnonzero(np.diff(components[order], prepend=-1))
-        for rows in np.split(order, starts)[1:]:
-            for player, strategy in enumerate(self.strategies):
-                profiles[rows, player] = _draw(strategy[components[rows[0]]], len(rows), random)
+        block = max(2048, _SAMPLE_ENTRIES // len(self.strategies))  # so that a block of profiles stays in the cache
+        if count > len(self.weights):
+            totals, rows = [np.cumsum(strategy, axis=1) for strategy in self.strategies], components
+        else:
+            totals, rows = [np.cumsum(strategy[components], axis=1) for strategy in self.strategies], np.arange(count)
+        for start in range(0, count, block):
+            for player, own in enumerate(totals):
+                profiles[start : start + block, player] = _draw_from_rows(own, rows[start : start + block], random)
         return profiles
 
 
@@ -251,6 +255,17 @@ def _products(weights: Floats, strategies: list[Floats]) -> Floats:
 def _draw(probabilities: Floats, count: int, random: np.random.Generator) -> Ints:
     totals = np.cumsum(probabilities)
     return np.asarray(np.searchsorted(totals, random.random(count) * totals[-1], side="right"), dtype=np.int64)
+
+
+def _draw_from_rows(totals: Floats, rows: Ints, random: np.random.Generator) -> Ints:
+    """A draw from each of these rows of running totals, by one bisection of them all."""
+    width, flat = totals.shape[1], totals.reshape(-1)
+    firsts = rows * width
+    points, places = random.random(len(rows)) * flat[firsts + (width - 1)], firsts.copy()
+    while half := width // 2:
+        places += half * (flat[places + (half - 1)] <= points)
+        width -= half
+    return places - firsts
 
 
 def _largest(values: Floats, count: int) -> Ints:
