@@ -18,7 +18,7 @@ LP_ENTRIES = 3 * 10**6
 JOBS = [("cce", select) for select in ("any", "best", "worst", "gini", "entropy")]
 JOBS += [("ce", select) for select in ("any", "best", "gini")]
 NOTE = f"""\
-Milliseconds in the library, from the array to the certificate, with seed {{}}. "Over" is a time limit of {TIME_LIMIT} s.
+Milliseconds in the library, from array to certificate, with seed {{}}. "Over" is a time limit of {TIME_LIMIT} s.
 A flag names a rival that reaches the default tolerance at least {AHEAD} times as fast: a named algorithm for any
 equilibrium, or the full LP in HiGHS, where it has under {LP_ENTRIES:,} entries, for any, the best or the worst."""
 

@@ -41,7 +41,9 @@ def result_plots(result: Result) -> Iterator[Plot]:
         canvas.as_percent(axes.xaxis)
         yield plot
     yield from prices(result, "The reward that one more unit of each budget would bring.")
-    yield from gap_by_round({result.algorithm: result.trace}, result.tolerance, own_caption(result.trace, result.finish))
+    yield from gap_by_round(
+        {result.algorithm: result.trace}, result.tolerance, own_caption(result.trace, result.finish)
+    )
 
 
 def simulation_plots(simulation: Simulation) -> Iterator[Plot]:

@@ -8,10 +8,12 @@ from contextlib import suppress
 import numpy as np
 
 from hannan.core.arrays import LARGEST, Floats
+from hannan.core.bulk import parse_commas
 from hannan.errors import InvalidInput
 
 _MISSING = {"", "-", "–", "—", "?", "na", "n/a", "#n/a", "nan", "null", "none"}
 _TIDY = str.maketrans({"−": "-", "–": "-", **dict.fromkeys("$€£¥₹"), **dict.fromkeys("\u00a0\u202f\u2009'’", " ")})
+_AS_JSON = bytes.maketrans(b",;", b".,")
 
 
 def _numeral(mark: str, group: str) -> re.Pattern[str]:
@@ -67,15 +69,13 @@ def _usual_mark(separator: str) -> str:
 
 def _plain(cells: Sequence[str], mark: str) -> Floats | None:
     """The quick way, for cells that hold nothing but bare numbers with this decimal mark."""
-    text = "".join(cells)
-    if "_" in text or (mark == "," and "." in text):
+    text = ";".join(cells)
+    if "_" in text or ("." if mark == "," else ",") in text:
         return None
-    if mark == ",":
-        cells = [cell.replace(",", ".") for cell in cells]
     with suppress(ValueError):
-        values = np.fromiter(map(float, cells), np.float64, len(cells))
-        if np.isfinite(values).all():
-            return values
+        values = parse_commas(text.encode().translate(_AS_JSON))
+        if len(values) == len(cells) == text.count(";") + 1 and np.isfinite(values).all():
+            return values.copy()
     return None
 
 

@@ -15,6 +15,7 @@ from hannan.core.tables.text import Row, split_text, unescape
 from hannan.errors import InvalidInput
 
 _TOTALS = {"total", "totals", "grand total", "sum"}
+_COMMENT_MARKS = "#", "```"  # the second is the fence around a table pasted from Markdown
 
 
 @dataclass(frozen=True)
@@ -65,7 +66,7 @@ class Sheet:
 
 
 @contextmanager
-def _collector_paused() -> Iterator[None]:
+def collector_paused() -> Iterator[None]:
     """Searching a million new rows for cycles would take longer than reading them."""
     enabled = gc.isenabled()
     gc.disable()
@@ -76,7 +77,7 @@ def _collector_paused() -> Iterator[None]:
             gc.enable()
 
 
-@_collector_paused()
+@collector_paused()
 def read_sheet(
     source: Source, sheet: str | None = None, decimal: str | None = None, *, separator: str | None = None
 ) -> Sheet:
@@ -92,7 +93,7 @@ def read_sheet(
     else:
         rows, separator = split_text(source, separator)
 
-    comments = [row for row in rows if _is_comment(row[1], separator)]
+    comments = [row for row in rows if row[1][0].startswith(_COMMENT_MARKS) and _is_comment(row[1], separator)]
     rows = [row for row in rows if not _is_comment(row[1], separator)] if comments else rows
     if not rows:
         raise InvalidInput("", "holds no table")
@@ -113,7 +114,7 @@ def read_sheet(
 def _is_comment(cells: list[str], separator: str) -> bool:
     """A name such as "#1", with more cells after it, starts no comment."""
     first = cells[0]
-    if not first.startswith(("#", "```")):  # the fence around a table pasted from Markdown
+    if not first.startswith(_COMMENT_MARKS):
         return False
     return separator == " " or not any(cells[1:]) or (separator != "" and first.startswith("# "))
 
@@ -173,9 +174,8 @@ def _rectangle(rows: list[list[str]], usual: int, separator: str) -> tuple[list[
             rows[0] = ["", *rows[0]]  # R writes no corner cell
     width = max(map(len, rows))
     require_memory(16 * width * len(rows), "", f"a table of {len(rows):,} rows and {width:,} columns")
-    for cells in rows:
-        if len(cells) < width:
-            cells += [""] * (width - len(cells))
+    for cells in rows if min(map(len, rows)) < width else ():
+        cells += [""] * (width - len(cells))
     used = [j for j in range(width) if any(cells[j] for cells in rows)]
     if len(used) < width:
         rows = [[cells[j] for j in used] for cells in rows]

@@ -9,6 +9,7 @@ from hannan.core.arrays import Floats
 from hannan.core.files import Source
 from hannan.core.tables import Sheet, is_missing, is_number, read_sheet
 from hannan.core.tables.numerals import parse_numbers
+from hannan.core.tables.sheet import collector_paused
 from hannan.errors import InvalidInput
 from hannan.games.files.options import ASK_MATRIX, Layout, ReadOptions
 from hannan.games.files.profiles import lists_profiles, read_profiles, stated_sense
@@ -17,6 +18,7 @@ from hannan.games.model import DenseGame, Sense, dense_game
 _SENSE_TITLE = re.compile(r"(cost|payoff)s?( matrix| table)?:?", re.IGNORECASE)
 
 
+@collector_paused()
 def read_table(source: Source, options: ReadOptions) -> DenseGame:
     sheet = read_sheet(source, options.sheet, options.decimal)
     title = next((note[6:].strip() for note in sheet.notes if note.lower().startswith("title:")), "")
