@@ -25,6 +25,7 @@ Work = Callable[[Part, OnProgress | None, threading.Event | None], Outcome]
 Arrivals = Generator[tuple[int, Outcome] | None, None, None]
 
 _BRIEF_SECONDS = 0.05  # work that is over by then starts no process
+_STEP_SECONDS = 1e-4  # nor do steps quicker than this, which take as long to send and receive as to compute
 _START_SECONDS = 5.0  # a process that is starting as the work ends may go on for this long, to be ready next time
 
 
@@ -151,7 +152,10 @@ class _Lanes:
 
     def _work_apart(self) -> None:
         """It takes no part until its process is ready, so that nothing ever waits for one to start."""
-        if self._stop.wait(_BRIEF_SECONDS):
+        start = time.monotonic()
+        while not self._stop.wait(_BRIEF_SECONDS) and time.monotonic() - start < _STEP_SECONDS * sum(self._done):
+            pass
+        if self._stop.is_set():
             return
         try:
             self._call("builtins:callable", self._work, until=time.monotonic() + _START_SECONDS)
