@@ -53,15 +53,16 @@ def against_open_spiel(seed, budget):
             comparison.add(inputs.size(shape), theirs, timed(lambda: solve(costs, 1e-3), budget)[0])
 
 
-def against_numpy(seed, budget, cap):
+def against_numpy(seed, budget):
     def compare(comparison, name, costs):
-        theirs, finished = timed(lambda: predictive_rm_plus(costs, 1e-6, cap), budget)
-        comparison.add(name, theirs, timed(lambda: solve(costs, 1e-6), budget)[0], capped=not finished)
+        ours, _ = timed(lambda: solve(costs, 1e-6), budget)
+        theirs, finished = timed(lambda: predictive_rm_plus(costs, 1e-6, comparison.cap(ours, 1)), budget)
+        comparison.add(name, theirs, ours, capped=not finished)
 
-    with Comparison("Any CCE, to a gap of 1e-6", "Predictive RM+ in NumPy", 10, 2) as comparison:
+    with Comparison("Any CCE, to a gap of 1e-6", "predictive RM+ in NumPy", 10, 2) as comparison:
         for shape in ((100, 100), (1000, 1000), (30,) * 3, (100,) * 3):
             compare(comparison, inputs.size(shape), inputs.opposed(shape, seed))
-    with Comparison("Any CCE of other games, to a gap of 1e-6", "Predictive RM+ in NumPy") as comparison:
+    with Comparison("Any CCE of other games, to a gap of 1e-6", "predictive RM+ in NumPy") as comparison:
         for family, shape in (
             (inputs.opposed, (10, 10)), (inputs.opposed, (2, 50_000)), (inputs.opposed, (3,) * 12),
             (inputs.uniform, (300, 300)), (inputs.auction, (100, 100)), (inputs.cournot, (30,) * 3),
@@ -109,7 +110,7 @@ def compact(seed):
 def main(quick=False, seed=11):
     budget = 0.05 if quick else 0.3
     against_open_spiel(seed, budget)
-    against_numpy(seed, budget, 1 if quick else 3)
+    against_numpy(seed, budget)
     one_round(seed)
     compact(seed)
 

@@ -93,8 +93,12 @@ class Comparison:
     capped: bool = False
 
     def __enter__(self):
-        table(self.job, "Input", self.baseline, "Hannan", "Speed-up")
+        table(self.job, "Input", f"Baseline: {self.baseline}", "Hannan", "Speed-up")
         return self
+
+    def cap(self, ours, least):
+        """Seconds after which to stop the baseline: never so soon that stopping it could turn a verdict."""
+        return max(least, 2 * ours * (self.target or 1))
 
     def add(self, name, theirs, ours, capped=False):
         """`capped` says that the baseline was stopped before it had an answer."""

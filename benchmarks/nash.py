@@ -47,7 +47,7 @@ def plain_lp(costs, method, time_limit):
 def compare(comparison, name, costs, methods, budget, cap, tolerance=None):
     both = np.stack([costs, -costs])
     ours, result = timed(lambda: games.solve(games.from_costs(both), "nash", tolerance=tolerance), budget)
-    theirs, value = race(lambda *how: plain_lp(costs, *how), methods, max(cap, 2 * ours), budget)
+    theirs, value = race(lambda *how: plain_lp(costs, *how), methods, comparison.cap(ours, cap), budget)
     x, y = result.marginals()
     lower, upper = (costs @ y).min(), (x @ costs).max()
     assert result.status == "converged", name

@@ -37,7 +37,7 @@ def compare(comparison, kind, shape, budget, cap):
     instance = means(kind, *shape)
     ours, result = timed(lambda: bwk.solve(bwk.from_means(*instance, HORIZON)), budget)
     theirs, optimum = race(
-        lambda *how: plain_lp(*instance, *how), ("highs-ipm", "highs-ds"), max(cap, 2 * ours), budget
+        lambda *how: plain_lp(*instance, *how), ("highs-ipm", "highs-ds"), comparison.cap(ours, cap), budget
     )
     assert result.status == "converged", kind
     assert optimum is None or result.lower * (1 - 1e-6) <= optimum <= result.upper * (1 + 1e-6), kind
@@ -50,9 +50,9 @@ def main(quick=False):
     with Comparison("OPT_LP, 1,000 arms × 20 resources", baseline, target=3) as comparison:
         compare(comparison, "uniform", (1000, 20), 0.3, 1)
     with Comparison(f"OPT_LP, {arms:,} arms × 50 resources", baseline, target=None if quick else 100) as comparison:
-        compare(comparison, "uniform", (arms, 50), 0.3, 8)
+        compare(comparison, "uniform", (arms, 50), 0.3, 3)
     with Comparison("OPT_LP, other instances (arms × resources)", baseline, floor=0.9) as comparison:
-        for shape in [(5, 1), (200, 200), (2000, 10), *([] if quick else [(20, 2000), (5000, 500)])]:
+        for shape in [(5, 1), (200, 200), (2000, 10), *([] if quick else [(20, 2000), (3000, 300)])]:
             for kind in ("uniform", "scarce", "reward follows use", "ads"):
                 compare(comparison, kind, shape, budget, 0.5)
 

@@ -11,7 +11,7 @@ from benchmarks.harness import Comparison, race, timed
 from benchmarks.inputs import auction, blotto, cournot, opposed, uniform, zero_sum
 from hannan import games
 
-PLAIN_LP = "The full LP in HiGHS"
+PLAIN_LP = "the full LP in HiGHS"
 METHODS = ("ipm", "simplex")
 
 
@@ -51,7 +51,9 @@ def compare(comparison, cases, concept, selects, budget, cap):
             sign = 1 if select == "best" else -1
             objective = sign * costs.sum(axis=0).ravel()
             ours, result = timed(lambda: games.solve(games.from_costs(costs), concept, select), budget)
-            theirs, optimum = race(lambda *how: by_highs(matrix, objective, *how), METHODS, max(cap, 2 * ours), budget)
+            theirs, optimum = race(
+                lambda *how: by_highs(matrix, objective, *how), METHODS, comparison.cap(ours, cap), budget
+            )
             assert result.status == "converged"
             assert optimum is None or abs(result.values.sum() - sign * optimum) < 1e-5, (result.values, optimum)
             name = f"{family.__name__.replace('_', '-')} {inputs.size(costs.shape[1:])}, {select}"
@@ -62,7 +64,7 @@ def main(quick=False):
     budget, both = 0.02 if quick else 0.08, ("best", "worst")
     cces = [(opposed, (100, 100)), (opposed, (40,) * 3), (auction, (100, 100)), (auction, (30,) * 3)]
     with Comparison("Best and worst CCE", PLAIN_LP, target=150, floor=20) as comparison:
-        compare(comparison, [*([] if quick else cces), (cournot, (30,) * 3)], "cce", both, budget, 4)
+        compare(comparison, [*([] if quick else cces), (cournot, (30,) * 3)], "cce", both, budget, 3)
 
     ces = [(opposed, (30, 30)), (opposed, (45, 45)), (opposed, (20,) * 3)]
     with Comparison("Best CE", PLAIN_LP, target=2, floor=0.9) as comparison:

@@ -10,7 +10,7 @@ import numpy as np
 import psutil
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 
-from benchmarks.harness import Comparison, duration, multiple, timed
+from benchmarks.harness import Comparison, at_most, duration, row, table, timed
 from benchmarks.inputs import opposed, uniform
 from hannan import games
 from hannan.client import Client
@@ -19,7 +19,7 @@ from hannan.v1.games_pb2 import VerifyRequest
 from tests.service.servers import server_process
 
 
-def main(quick: bool = False):
+def main(quick=False):
     with (
         server_process(max_message_bytes=2**29) as server,
         Client(server.address) as client,
@@ -32,29 +32,30 @@ def main(quick: bool = False):
 
 def small_calls(client, channel, count):
     check, request = health_pb2_grpc.HealthStub(channel).Check, health_pb2.HealthCheckRequest()
-    print("\n### A 10×10 game through the client\n")
-    print("| Games | Health check | In-process | Through the client | Health checks (target: at most 3) |")
-    print("|---|--:|--:|--:|--:|")
+    table("A 10×10 game through the client", "Games", "Health check", "In-process", "Through the client")
+    ratios = []
     for name, problems in small_games(count).items():
         client.solve(problems[0])
         games.solve(problems[0])
         health = median_seconds(lambda _: check(request), problems)
         local = median_seconds(lambda game: certified(games.solve(game)), problems)
         remote = median_seconds(lambda game: certified(client.solve(game)), problems)
-        print(f"| {name} | {duration(health)} | {duration(local)} | {duration(remote)} | {multiple(remote / health)} |")
+        row(name, duration(health), duration(local), duration(remote))
+        ratios.append(remote / health)
+    at_most("A 10×10 game through the client", max(ratios), 3, "a health check")
 
 
 def batches(client, count):
-    with Comparison(f"A batch of {count:,} 10×10 games, for each game", "Single calls", target=10) as table:
+    with Comparison(f"A batch of {count:,} 10×10 games, for each game", "single calls", target=10) as comparison:
         for name, problems in small_games(count).items():
             sample = problems[: count // 10]
             for _ in range(2):  # which starts the worker processes
                 client.solve_batch(problems[:2000])
-            single, singles = timed(lambda sample=sample: [client.solve(game) for game in sample])
-            whole, results = timed(lambda problems=problems: client.solve_batch(problems), budget=2)
+            single, singles = timed(lambda: [client.solve(game) for game in sample])
+            whole, results = timed(lambda: client.solve_batch(problems), budget=2)
             assert len([certified(result) for result in results]) == count
             assert [result.values.tolist() for result in singles] == [r.values.tolist() for r in results[: len(sample)]]
-            table.add(name, single / len(sample), whole / count)
+            comparison.add(name, single / len(sample), whole / count)
 
 
 def upload(client, channel, pid, actions):
@@ -81,9 +82,9 @@ def upload(client, channel, pid, actions):
     ours, chunked = timed(lambda: client.verify(game, profile))
     theirs, whole = timed(one_message)
     assert chunked.gap == whole.gap == gap
-    with Comparison("Sending a large game", "One message", target=4) as table:
-        table.add(f"{game.array.nbytes / 1e6:.0f} MB", theirs, ours)
-    print(f"\nThe server grew by {multiple(growth / game.array.nbytes)} the game's size (target: under 1.5×).")
+    with Comparison("Sending a large game", "one message", target=4) as comparison:
+        comparison.add(f"{game.array.nbytes / 1e6:.0f} MB", theirs, ours)
+    at_most("The server's growth while it receives that game", growth / game.array.nbytes, 1.5, "the game's size")
 
 
 def small_games(count):

@@ -65,14 +65,14 @@ def live_share(instance, delay, runs):
 def main(quick=False):
     instances, runs = standard(HORIZON), 10 if quick else 100
     lps = {name: one_lp(instance) for name, instance in instances.items()}
-    with Comparison("A simulated round of the default policy", "One scipy LP", target=2000) as comparison:
+    with Comparison("A simulated round of the default policy", "one scipy LP", target=2000) as comparison:
         for name, instance in instances.items():
             comparison.add(name, lps[name], one_round(instance, None, runs))
     table("A simulated round of the other policies", "Policy", "Speed-up over one scipy LP", "Least")
     for policy in list(bwk.Policy)[1:]:
         ratios = [lps[name] / one_round(instance, policy, 8) for name, instance in instances.items()]
         row(policy, multiple(np.exp(np.log(ratios).mean())), multiple(min(ratios)))
-    with Comparison("A decide and an observe from Python", "One scipy LP", floor=20) as comparison:
+    with Comparison("A decide and an observe from Python", "one scipy LP", floor=20) as comparison:
         for name, instance in instances.items():
             comparison.add(name, lps[name], one_pair(instance))
 

@@ -265,7 +265,7 @@ def _draw_from_rows(totals: Floats, rows: Ints, random: np.random.Generator) -> 
     while half := width // 2:
         places += half * (flat[places + (half - 1)] <= points)
         width -= half
-    return places - firsts
+    return np.asarray(places - firsts)
 
 
 def _largest(values: Floats, count: int) -> Ints:
