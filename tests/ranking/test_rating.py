@@ -198,7 +198,7 @@ def test_intervals_are_as_wide_as_the_binomial_error():
 
 
 def test_resamples_depend_on_the_seed_alone():
-    log = matches(12, 300)
+    log = ranking.from_matches(matches(12, 300))
     backwards = ranking.match_log(log.agents, log.second[::-1], log.first[::-1], 1 - log.shares[::-1])
     first, again, other = (
         ranking.rank(x, resamples=40, seed=s).ranking for x, s in ((log, 1), (backwards, 1), (log, 2))
@@ -212,7 +212,7 @@ def test_resamples_depend_on_the_seed_alone():
 
 
 def test_the_bootstrap_can_be_limited_and_cancelled():
-    log, cancel = matches(12, 300), threading.Event()
+    log, cancel = ranking.from_matches(matches(12, 300)), threading.Event()
     result = ranking.rank(log, resamples=100_000, time_limit=0.1)
     assert result.status == "time_limit"
     assert noted(result, f"after {result.resamples:,} of 100,000")
