@@ -37,7 +37,7 @@ def jobs_view(jobs: Sequence[Any]) -> Iterator[Block]:
 
 def job_document(job: Any) -> Document:
     times = {field: time and time.isoformat() for field in _TIMES for time in [getattr(job, field)]}
-    return vars(job) | times | {"error": job.error and str(job.error)}
+    return {**vars(job), **times, "error": job.error and str(job.error)}
 
 
 def _progress(job: Any) -> str:

@@ -68,7 +68,7 @@ class _Submit(click.Group):
             named = named.encode(errors="replace").decode()
             ctx.meta[SUBMISSION] = {"title": named if title is None else title, "request_id": request_id}
             assert original.callback
-            original.callback(server=server, **unset, **options)  # type: ignore[misc]
+            original.callback(server=server, **unset, **options)
 
         params = [
             *(param for param in original.params if param.name not in (*unset, "server", "as_json")),

@@ -17,8 +17,8 @@ from hannan.server.jobs.table import Record, Role, State
 from hannan.server.store import Database
 from hannan.server.transfers import write_in_time
 from hannan.v1.common_pb2 import Error
-from hannan.v1.job_service_pb2 import CollectJobRequest, CollectJobResponse, Job, JobOutcome
-from hannan.wire.errors import to_status
+from hannan.v1.job_service_pb2 import CollectJobRequest, CollectJobResponse, Job, JobOutcome, JobState
+from hannan.wire.errors import DETAILS_KEY, to_status
 from hannan.wire.jobs import JOB_SERVICE, OPERATIONS
 
 PAGE_SIZE = 50
@@ -107,7 +107,8 @@ class _Methods:
         operation = operations_pb2.Operation(name=record.name, done=record.ended is not None)
         operation.metadata.Pack(self._job(record))
         if failure := record.failure:
-            operation.error.ParseFromString(to_status(failure)[2][0][1])
+            _, _, trailers = to_status(failure)
+            operation.error.ParseFromString(dict(trailers)[DETAILS_KEY])
         elif operation.done:
             outcome = JobOutcome(size=record.size)
             if answer:
@@ -121,7 +122,7 @@ class _Methods:
             name=record.name,
             title=record.title,
             kind=record.kind,
-            state=f"JOB_STATE_{record.state.upper()}",
+            state=JobState.Value(f"JOB_STATE_{record.state.upper()}"),
             crashes=record.crashes,
             progress=progress and vars(progress),  # type: ignore[arg-type]
             error=None if record.error is None else Error.FromString(record.error),
