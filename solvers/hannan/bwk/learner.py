@@ -1,8 +1,9 @@
 """`Learner`: a policy that decides round by round inside a program, and never overspends."""
 
+import functools
 import math
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -23,6 +24,7 @@ from hannan.bwk.policies.board import SKIP
 from hannan.bwk.policies.step import Player
 from hannan.core import validate
 from hannan.core.arrays import Floats
+from hannan.core.jit import specialised
 from hannan.online.docket import DEFAULT_EXPIRY, Docket, reference
 from hannan.online.live import Clock, LiveLearner
 from hannan.online.results import COUNTED, REPEATED, Receipt
@@ -94,7 +96,7 @@ class Learner(LiveLearner[Decision]):
             issuer = self.docket.issuer
             if self._rounds >= self._horizon:
                 return Decision(None, None, self._rounds, None, Reason.HORIZON_REACHED, issuer)
-            arm, chance = decide_live(self._player.state, self._board, self._ledger.available, self._flows)
+            arm, chance = self._choose()
             self._rounds += 1
             if arm < 0:
                 reason = Reason.SKIP if arm == SKIP else self._shortage()
@@ -112,10 +114,11 @@ class Learner(LiveLearner[Decision]):
             if (found := self.docket.find_to_observe(named)) is None:
                 return REPEATED
             arm, chance, _ = found
+            learn = self._learn  # compiling may be interrupted, so it comes before any change
             if late := self.docket.close(named.id):
                 self._count_pending(arm, +1)
             self._outcome[:] = reward, *amounts
-            observe_live(self._player.state, self._board, self._flows, arm, chance, self._outcome)
+            learn(arm, chance, self._outcome)
             self._ledger.settle(arm, late, reward, amounts)
             beyond = reward > self.options.declared.max_reward.item(arm)
             beyond = beyond or any(map(float.__gt__, amounts, self._board.needs[arm].tolist()))
@@ -164,6 +167,16 @@ class Learner(LiveLearner[Decision]):
                 arms=self.options.arms,
                 resources=self.options.resources,
             )
+
+    @functools.cached_property
+    def _choose(self) -> Callable[[], tuple[int, float]]:
+        fixed = self._player.state, self._board, self._ledger.available, self._flows
+        return functools.partial(specialised(decide_live, *fixed), *fixed)
+
+    @functools.cached_property
+    def _learn(self) -> Callable[[int, float, Floats], None]:
+        fixed = self._player.state, self._board, self._flows
+        return functools.partial(specialised(observe_live, *fixed, 0, 0.0, self._outcome), *fixed)
 
     def _observe_item(self, decision: Decision | int, *outcome: Any) -> Receipt:
         return self.observe(decision, *outcome)

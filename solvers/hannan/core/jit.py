@@ -8,7 +8,7 @@ import re
 import sys
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import numba
 from numba.core.caching import FunctionCache, IndexDataCacheFile
@@ -70,6 +70,14 @@ def by_module(declaration: Function, **options: bool) -> Function:
 
     overload(declaration, jit_options=_OPTIONS | {"_nrt": False} | options, strict=False)(choose)
     return declaration
+
+
+def specialised(compiled: Function, *examples: object) -> Function:
+    """A kernel for arguments of exactly these types, unchecked. Typing nested tuples takes longer than a short step."""
+    dispatcher: Any = compiled
+    signature = tuple(map(numba.typeof, examples))
+    known = dispatcher.overloads.get(signature)  # `compile` would wait for any other thread that is compiling
+    return cast(Function, dispatcher.compile(signature) if known is None else known.entry_point)
 
 
 def _dispatcher(function: Callable[..., Any], **options: bool) -> Any:
