@@ -25,6 +25,7 @@ MODULES = {
     "learning": "Learning quality",
     "reading": "Files",
     "service": "The service",
+    "learners": "Live learners",
     "startup": "Start-up",
     "grid": "Every feature through every interface",
     "shapes": "Awkward shapes",

@@ -13,6 +13,7 @@ COMMANDS = {
     "make": "Write a ready game or BwK instance.",
     "convert": "Write a game in another file format.",
     "job": "Submit long work to a server, and collect it later.",
+    "learner": "Run live learners on a server: create, decide, observe, show…",
     "serve": "Run the gRPC service.",
 }
 

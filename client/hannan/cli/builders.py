@@ -13,7 +13,7 @@ import click
 from hannan.cli.options import Count, one_of
 
 
-class _Commas(click.ParamType):  # type: ignore[type-arg]
+class Commas(click.ParamType):  # type: ignore[type-arg]
     """Several values in one word: 1,2.5,4."""
 
     def __init__(self, item: Any) -> None:
@@ -68,8 +68,8 @@ def _option_type(hint: Any) -> tuple[Any, bool]:
     for kind in kinds:
         if typing.get_origin(kind) in (Sequence, list, tuple):
             item, _ = _option_type(typing.get_args(kind)[0])
-            holds_commas = isinstance(item, _Commas) or len(_alternatives(typing.get_args(kind)[0])) > 1
-            return (item, True) if holds_commas else (_Commas(item), False)
+            holds_commas = isinstance(item, Commas) or len(_alternatives(typing.get_args(kind)[0])) > 1
+            return (item, True) if holds_commas else (Commas(item), False)
     if isinstance(kinds[0], type) and issubclass(kinds[0], StrEnum):
         return one_of(kinds[0]), False
     return {int: Count(), float: click.FLOAT, bool: click.BOOL}[kinds[0]], False

@@ -112,11 +112,14 @@ class Run:
 reporting = click.option("--report", type=Output(), metavar="FILE.html", help="Write a page with plots too.")
 
 
-def computing(command: Callable[..., None]) -> Callable[..., None]:
+_ELSEWHERE = connecting("Compute on this server, not in this process.")
+
+
+def computing(command: Callable[..., None], server: Callable[[Any], Any] = _ELSEWHERE) -> Callable[..., None]:
     """Give a command the options that make a Run, and that Run as its first argument."""
 
     @together(
-        connecting("Compute on this server, not in this process."),
+        server,
         click.option("--json", "as_json", is_flag=True, help="Print the whole answer as one JSON object."),
         click.option("--out", "-o", type=Output(), metavar="FILE.json", help="Save that object in a file too."),
     )

@@ -116,7 +116,8 @@ def _about(answer: Result | Simulation, arms: int) -> Sentence:
 
 
 def arm_name(answer: Named, arm: int) -> str:
-    return (answer.arms and answer.arms[arm]) or f"arm {arm + 1}"
+    first = 0 if isinstance(answer, LearnerState) else 1  # a learner's decisions give their arms from 0
+    return (answer.arms and answer.arms[arm]) or f"arm {arm + first}"
 
 
 def resource_name(answer: Named, resource: int) -> str:

@@ -53,6 +53,7 @@ def _online(state: State, who: str) -> Iterator[Block]:
     else:
         yield from headline(f"{who} has observed nothing yet.")
     size = f"{counted(len(state.strategy), 'action')}, numbered from 0"
-    yield Sentence(f"{state.algorithm} ({size}). Decisions: {state.pending:,} pending.")
+    expired = f", {state.expired:,} expired" if state.expired else ""
+    yield Sentence(f"{state.algorithm} ({size}). Decisions: {state.pending:,} pending{expired}.")
     rows = [(str(action), percent(state.strategy[action])) for action in largest(state.strategy)]
     yield Table("", ("Action", "Chance next"), ">>", rows, len(state.strategy) - len(rows))

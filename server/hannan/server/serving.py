@@ -65,7 +65,7 @@ async def _listening(settings: Settings, store: Store, access: Access, hurry: as
     )
     workers = Workers(settings)
     replies = Replies(store, settings.keep_reply_bytes)
-    learners = LearnerService(store, replies, settings.keep_decisions)
+    learners = LearnerService(store, replies, settings)
     services = {SERVICE: SolverService(settings, workers).methods, LEARNER_SERVICE: learners.methods}
     jobs = Jobs(settings, store, workers)
     services |= job_services(jobs)

@@ -1,8 +1,10 @@
 """Running scripts on a connection. A call that goes unanswered is sent again, byte for byte, so it counts once."""
 
 import asyncio
+import os
 import time
 from collections.abc import Callable, Mapping
+from pathlib import Path
 from typing import Any
 
 import grpc
@@ -13,7 +15,7 @@ from hannan.client.connection import Connection
 from hannan.client.learners.calls import Call, Outcome, Script, change, download, read
 from hannan.core import validate
 from hannan.core.files import FilePath, saving
-from hannan.errors import DeadlineExceeded, HannanError
+from hannan.errors import DeadlineExceeded, HannanError, InvalidInput
 from hannan.online.options import LearnerOptions as OnlineOptions
 from hannan.wire.learners import SERVICE, LearnerSummary, decode_summary, encode_options
 
@@ -61,6 +63,8 @@ class _Link:
         yield change("DeleteLearner", validate.text(name, "name"), {}, request_id, timeout)
 
     def backup(self, path: FilePath, timeout: float | None) -> Script[None]:
+        if Path(f"{Path(path).resolve()}-wal").exists():  # replacing it would lose what its server has written
+            raise InvalidInput(os.fspath(path), "is a database that is in use; save the backup under another name")
         with saving(path) as file:
             yield download("Backup", file.write, timeout)
 

@@ -19,9 +19,11 @@ from hannan.server.handlers import Context, Method, parse
 from hannan.server.learners import kinds, log
 from hannan.server.learners.kept import Kept
 from hannan.server.learners.shelf import Shelf
+from hannan.server.settings import Settings
 from hannan.server.store import Database, Store
 from hannan.server.store.backup import CHUNK_BYTES, Backups
 from hannan.server.store.replies import Replies
+from hannan.server.transfers import write_in_time
 from hannan.v1 import learner_service_pb2 as pb
 from hannan.v1.learners_pb2 import Decision, LearnerSummary, Receipt
 from hannan.wire.arguments import refuse_unknown_fields
@@ -41,10 +43,11 @@ class _Cold(HannanError):
 
 
 class LearnerService:
-    def __init__(self, store: Store, replies: Replies, keep_decisions: int, clock: Clock = time.time) -> None:
+    def __init__(self, store: Store, replies: Replies, settings: Settings, clock: Clock = time.time) -> None:
+        self._settings = settings
         self._store = store
         self._replies = replies
-        self._shelf = Shelf(store, keep_decisions, clock)
+        self._shelf = Shelf(store, settings.keep_decisions, clock)
         self._backups = Backups(store.folder)
         self._warm: set[tuple[str, str]] = set()
         self._warming = asyncio.Lock()
@@ -146,13 +149,16 @@ class LearnerService:
         name = _parse(pb.SnapshotRequest, data).name
         snapshot = await self._store.run(lambda database: self._shelf.find(database, name).learner.snapshot())
         for start in range(0, len(snapshot), CHUNK_BYTES):
-            await context.write(pb.FileChunk(data=snapshot[start : start + CHUNK_BYTES]).SerializeToString())
+            await self._send(context, snapshot[start : start + CHUNK_BYTES])
 
     async def _backup(self, data: bytes, context: Context) -> None:
         _parse(pb.BackupRequest, data)
         async with contextlib.aclosing(self._backups.chunks()) as chunks:
             async for chunk in chunks:
-                await context.write(pb.FileChunk(data=chunk).SerializeToString())
+                await self._send(context, chunk)
+
+    async def _send(self, context: Context, chunk: bytes) -> None:
+        await write_in_time(context, self._settings, pb.FileChunk(data=chunk).SerializeToString())
 
     def _once(self, request: Any, perform: Callable[[Database], Message]) -> asyncio.Future[bytes]:
         return self._store.run(

@@ -1,0 +1,236 @@
+"""hannan learner"""
+
+import functools
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+from hannan.cli import learner_inputs, options
+from hannan.cli.builders import Commas
+from hannan.cli.failures import Command, Exit
+from hannan.cli.interrupts import tidy_interrupt
+from hannan.cli.remote import connecting
+from hannan.cli.run import Run, computing, reporting
+from hannan.client import Client
+from hannan.errors import InvalidInput
+from hannan.online.results import Receipt
+from hannan.views import ledgers
+from hannan.views.blocks import Sentence
+from hannan.views.documents import fields_of
+from hannan.views.learners import state_document, state_view
+from hannan.views.text import counted
+from hannan.wire.address import DEFAULT_ADDRESS
+
+_NUMBERS = Commas(click.FLOAT)
+
+_name = click.argument("name")
+_request_id = click.option("--request-id", metavar="ID", help="Run again with the same id, it takes effect only once.")
+
+
+def _served(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command its Run and a client."""
+
+    @functools.wraps(command)
+    def with_client(run: Run, **arguments: Any) -> None:
+        assert run.remote is not None
+        with run.remote.client() as client:
+            command(run, client, **arguments)
+
+    server = connecting(f"The server that keeps the learners. The default is {DEFAULT_ADDRESS}.", DEFAULT_ADDRESS)
+    return computing(with_client, server)
+
+
+@click.group("learner")
+def command() -> None:
+    """Run the live learners that a server keeps. Start one with `hannan serve`.
+
+    \b
+      hannan learner create coats --from examples/pricing.json
+      hannan learner decide coats
+      hannan learner observe coats 1 --reward 59 --consumption 1,0
+      hannan learner show coats
+    """
+
+
+command.command_class = Command
+
+
+@command.command()
+@_name
+@learner_inputs.creation_options
+@_request_id
+@_served
+def create(run: Run, client: Client, name: str, request_id: str | None, **given: Any) -> None:
+    """Make a learner, with budgets (--arms or --from) or with none (--actions).
+
+    \b
+      hannan learner create sale --arms low,mid,high --budget stock=200 --horizon 1000 \\
+          --max-reward 30,35,40 --all-or-nothing
+      hannan learner create routes --actions 3 --algorithm exp3 --cost-range 0,200
+    """
+    arguments = learner_inputs.creation_arguments(given)
+    make = client.create_online_learner if "actions" in arguments else client.create_learner
+    _show(run, make(name, **arguments, request_id=request_id))
+
+
+@command.command("list")
+@_served
+def list_learners(run: Run, client: Client) -> None:
+    """List the learners, with what each has spent."""
+    learners = client.learners()
+    run.finish(ledgers.summaries_view(learners), lambda: ledgers.summaries_document(learners))
+
+
+@command.command()
+@_name
+@reporting
+@_served
+def show(run: Run, client: Client, name: str) -> None:
+    """Show spend against budget, pace, prices and each arm's estimates."""
+    _show(run, client.learner(name))
+
+
+@command.command()
+@_name
+@click.option("--count", type=options.Count(), help="Play this many rounds at once.")
+@_request_id
+@_served
+def decide(run: Run, client: Client, name: str, count: int | None, request_id: str | None) -> None:
+    """Play a round: get an arm, numbered from 0, and an id for its outcome."""
+    learner: Any = client.learner(name)
+    names = getattr(learner.state(), "arms", None)
+    made = learner.decide_batch(1 if count is None else count, request_id=request_id)
+    documents = [ledgers.decision_document(decision, names) for decision in made]
+    run.finish(ledgers.decisions_view(made, names), lambda: documents[0] if count is None else {"decisions": documents})
+
+
+@command.command()
+@_name
+@click.argument("decision", metavar="[ID]", type=options.Count(), required=False)
+@click.option("--reward", type=float, metavar="X", help="With budgets: what it earned.")
+@click.option("--consumption", type=_NUMBERS, help="With budgets: what it used of each.")
+@click.option("--cost", type=float, metavar="X", help="For exp3: the cost paid.")
+@click.option("--costs", type=_NUMBERS, help="Otherwise: every action's cost. With no ID, no action was drawn.")
+@click.option("--from", "file", type=options.INPUT, help="Many outcomes, in a table with the columns of `export`.")
+@_request_id
+@_served
+def observe(
+    run: Run, client: Client, name: str, decision: int | None, file: str | None, request_id: str | None, **outcome: Any
+) -> None:
+    """Report the outcome of a decision. Only the first report counts."""
+    learner: Any = client.learner(name)
+    if file is not None:
+        options.refuse(outcome | {"ID": decision}, "cannot be given with --from")
+        places, outcomes = learner_inputs.read_outcomes(file, learner.state())
+        receipts = learner.observe_batch(outcomes, request_id=request_id)
+        code = Exit.DONE if all(isinstance(it, Receipt) for it in receipts) else Exit.BAD_INPUT
+        run.finish(ledgers.receipts_view(places, receipts), lambda: ledgers.receipts_document(receipts), code)
+    if hasattr(learner, "top_up"):
+        options.refuse({key: outcome.pop(key) for key in ("cost", "costs")}, "is for a learner with no budget")
+        if outcome["reward"] is None:
+            raise InvalidInput("reward", "is missing; give 0 if there was none")
+    else:
+        options.refuse({key: outcome.pop(key) for key in ("reward", "consumption")}, "is for a learner with budgets")
+        if decision is None and outcome["costs"] is not None and outcome["cost"] is None:
+            learner.update(outcome["costs"], request_id=request_id)
+            _acknowledge(run, Receipt(counted=True), "Counted the costs.")
+    if decision is None:
+        raise InvalidInput("ID", "is missing; give the id that `decide` printed")
+    receipt = learner.observe(decision, **options.given(outcome), request_id=request_id)
+    _acknowledge(run, receipt, f"Counted the outcome of decision {decision}.")
+
+
+@command.command()
+@_name
+@click.argument("decision", metavar="ID", type=options.Count())
+@_request_id
+@_served
+def cancel(run: Run, client: Client, name: str, decision: int, request_id: str | None) -> None:
+    """Free a decision that was never acted on."""
+    _acknowledge(run, client.learner(name).cancel(decision, request_id=request_id), f"Cancelled decision {decision}.")
+
+
+@command.command("top-up")
+@_name
+@click.argument("amounts", metavar="[RESOURCE=]X...", nargs=-1, required=True)
+@_request_id
+@_served
+def top_up(run: Run, client: Client, name: str, amounts: tuple[str, ...], request_id: str | None) -> None:
+    """Add to the budgets: an amount for each, or only for those named."""
+    learner = _with_budgets(client, name)
+    learner.top_up(learner_inputs.additions(amounts, learner.state()), request_id=request_id)
+    _show(run, learner)
+
+
+@command.command()
+@_name
+@click.argument("rounds", type=options.Count())
+@_request_id
+@_served
+def extend(run: Run, client: Client, name: str, rounds: int, request_id: str | None) -> None:
+    """Add rounds to the horizon."""
+    learner = _with_budgets(client, name)
+    learner.extend(rounds, request_id=request_id)
+    _show(run, learner)
+
+
+@command.command()
+@_name
+@click.argument("file", metavar="[FILE.csv]", type=options.Output(), default="-")
+@_served
+def export(run: Run, client: Client, name: str, file: str) -> None:
+    """Write the log of decisions as CSV, by default to standard output."""
+    learner_inputs.check_output(file, "csv", run)
+    with tidy_interrupt():
+        ids = client.learner(name).export(file)
+    if ids.start > 1:
+        click.echo(f"The log starts at decision {ids.start:,}; the server has dropped the earlier ones.", err=True)
+    if file != "-":
+        run.finish([Sentence(f"Wrote {counted(len(ids), 'decision')} to {file}.")], lambda: {"decisions": len(ids)})
+
+
+@command.command()
+@click.argument("file", type=options.Output())
+@_served
+def backup(run: Run, client: Client, file: str) -> None:
+    """Copy the running server's whole store to a file.
+
+    To restore it, save it as hannan.db in an empty folder, and give that folder to `hannan serve --data`.
+    """
+    learner_inputs.check_output(file, None, run)
+    with tidy_interrupt():
+        client.backup(file)
+    if file != "-":
+        size = Path(file).stat().st_size
+        run.finish([Sentence(f"Wrote {size:,} bytes to {file}.")], lambda: {"bytes": size})
+
+
+@command.command()
+@_name
+@click.option("--yes", "-y", is_flag=True, help="Don't ask first, as it does at a terminal.")
+@_request_id
+@_served
+def delete(run: Run, client: Client, name: str, yes: bool, request_id: str | None) -> None:
+    """Remove a learner and its log, for good."""
+    if not yes and sys.stdin.isatty():
+        click.confirm(f"Delete {name!r}, with its accounts and its log?", abort=True, err=True)
+    client.delete_learner(name, request_id=request_id)
+    run.finish([Sentence(f"Deleted {name}.")], lambda: {"deleted": name})
+
+
+def _show(run: Run, learner: Any) -> None:
+    state = learner.state()
+    run.finish(state_view(state, learner.name), lambda: {"name": learner.name} | state_document(state), subject=state)
+
+
+def _acknowledge(run: Run, receipt: Receipt, done: str) -> None:
+    run.finish(ledgers.receipt_view(receipt, done), lambda: fields_of(receipt))
+
+
+def _with_budgets(client: Client, name: str) -> Any:
+    if not hasattr(learner := client.learner(name), "top_up"):
+        raise InvalidInput("name", f"{name!r} is a learner with no budgets")
+    return learner
