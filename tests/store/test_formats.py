@@ -1,0 +1,63 @@
+"""A store of every format that has been released must open whole. docs/store.md says what to do when this fails."""
+
+import contextlib
+import json
+import shutil
+import sqlite3
+
+import pytest
+
+from hannan import bwk, online
+from hannan.client import Client
+from hannan.online.snapshots import unpack_arrays
+from hannan.server.store.schema import STEPS
+from tests.service.servers import server_process
+from tests.store import sample
+
+FOLDERS = [sample.FORMATS / str(number + 1) for number in range(len(STEPS))]
+
+
+def holds(actual, expected):
+    """Whether all that is expected is there. A later release may add keys."""
+    if isinstance(expected, dict):
+        return all(key in actual and holds(actual[key], value) for key, value in expected.items())
+    if isinstance(expected, list):
+        return len(actual) == len(expected) and all(map(holds, actual, expected))
+    return actual == (pytest.approx(expected, rel=1e-12) if isinstance(expected, float) else expected)
+
+
+@pytest.mark.parametrize("folder", FOLDERS, ids=lambda folder: folder.name)
+def test_a_stored_sample_opens_whole_and_goes_on(folder, tmp_path):
+    expected = json.loads((folder / "contents.json").read_text())
+    shutil.copy(folder / "hannan.db", tmp_path)
+    with server_process(data=str(tmp_path), **sample.FOR_GOOD) as server, Client(server.address) as client:
+        assert holds(sample.contents(client), expected)
+        for name, was in expected["learners"].items():
+            learner, last = client.learner(name), int(was["log"][-1]["id"])
+            outcome = {"hedge": ([1, 2, 3],), "exp3": (1,)}.get(name, (1, [1, 0.01]))
+            counted, cancelled = learner.observe_batch([(last, *outcome), (last - 1, *outcome)])
+            assert (counted, "cancelled" in str(cancelled)) == (bwk.Receipt(True, late=name == "lapsed"), True)
+            assert next(it.id for it in learner.decide_batch(10) if it.id) == last + 1
+        client.learner("ucb").top_up([1, 0.1], request_id="ucb-top-up")
+        assert client.learner("ucb").state().budgets.tolist() == [31, 2.6]
+    saved = bwk.Learner.load(folder / "paced-lagrange.learner").state()
+    assert saved.spent.tolist() == expected["learners"]["paced-lagrange"]["state"]["spent"]
+
+
+def test_no_table_and_no_array_of_a_learner_has_changed_without_a_new_format():
+    def columns(database):
+        query = "SELECT t.name, c.* FROM sqlite_master t, pragma_table_info(t.name) c WHERE t.type = 'table'"
+        return set(database.execute(query))
+
+    def shapes(memory):
+        return {name: array.shape for name, array in unpack_arrays(memory)[1].items()}
+
+    with (
+        contextlib.closing(sqlite3.connect(f"{(FOLDERS[-1] / 'hannan.db').as_uri()}?immutable=1", uri=True)) as stored,
+        contextlib.closing(sqlite3.connect(":memory:")) as fresh,
+    ):
+        fresh.executescript("".join(STEPS))
+        assert columns(stored) == columns(fresh)
+        for kind, rule, memory in stored.execute("SELECT kind, rule, memory FROM learners NATURAL JOIN learner_memory"):
+            learner = bwk.Learner(**sample.SHOP, policy=rule) if kind == "bwk" else online.Learner(3, rule)
+            assert shapes(memory) == shapes(learner.saved_memory()), rule
