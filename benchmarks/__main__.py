@@ -26,6 +26,7 @@ MODULES = {
     "reading": "Files",
     "service": "The service",
     "learners": "Live learners",
+    "soak": "The service under load",
     "startup": "Start-up",
     "grid": "Every feature through every interface",
     "shapes": "Awkward shapes",

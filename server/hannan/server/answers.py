@@ -88,10 +88,10 @@ def _compute(
     scheduler: str | None,
 ) -> Any:
     arguments = decode_arguments(request, call.required, unpacker)
-    if not isolation.is_worker and has_long_steps(call, arguments):
+    if call.is_divisible and scheduler is not None:
+        arguments.update(scheduler=scheduler)
+    elif not isolation.is_worker and has_long_steps(call, arguments):
         return compute_apart(call, arguments, progress, cancel)
     if call.is_observable:
         arguments.update(progress=progress, cancel=cancel)
-    if call.is_divisible:
-        arguments.update(scheduler=scheduler)
     return call.function(**arguments)

@@ -52,7 +52,8 @@ class Calls:
         for method in service.methods:
             kind = _HANDLERS[method.client_streaming, method.server_streaming]
             handlers[method.name] = kind(self.guarded(f"{service.full_name}/{method.name}", methods[method.name]))
-        server.add_generic_rpc_handlers([grpc.method_handlers_generic_handler(service.full_name, handlers)])
+        # Each registered method has a queue of its own. Generic ones share one, where learners would wait for solves.
+        server.add_registered_method_handlers(service.full_name, handlers)
 
     def guarded(self, name: str, method: Method) -> Method:
         async def handle(request: Any, context: Context) -> bytes | None:
@@ -60,12 +61,13 @@ class Calls:
             self.in_progress += 1
             try:
                 reply = await method(request, context)
-            except asyncio.CancelledError:
+            except asyncio.CancelledError as error:
                 self._record(name, context, start, _gone(context))
+                forget_locals(error)
                 raise
             except Exception as error:
                 status = self._record(name, context, start, _shown(error, context))
-                traceback.clear_frames(error.__traceback__)  # or its arrays would last until the next collection
+                forget_locals(error)
             else:
                 self._record(name, context, start, None)
                 context.set_trailing_metadata(own)
@@ -95,6 +97,13 @@ def parse(kind: type[M], data: bytes) -> M:
         return kind.FromString(data)
     except DecodeError:
         raise InvalidInput("", f"the message is not a valid {kind.DESCRIPTOR.name}") from None
+
+
+def forget_locals(error: BaseException | None) -> None:
+    """gRPC keeps a failed call's error in a reference cycle, where its frames would keep the call's arrays."""
+    while error is not None:
+        traceback.clear_frames(error.__traceback__)
+        error = error.__context__
 
 
 def _identify(context: Context) -> str:

@@ -20,6 +20,7 @@ from hannan.server.settings import Settings
 from hannan.server.solver_service import SolverService
 from hannan.server.store import Store
 from hannan.server.store.replies import Replies
+from hannan.server.tuning import tune_process
 from hannan.server.warming import keep_kernels_in, warm_up
 from hannan.server.workers import Workers
 from hannan.wire.calls import SERVICE
@@ -32,6 +33,7 @@ _LAST_REPLIES_SECONDS = 1.0
 def serve(settings: Settings | None = None) -> None:
     """Serve until SIGINT or SIGTERM, logging to standard error. Prints `listening on HOST:PORT` once it takes calls."""
     settings = settings or Settings()
+    tune_process()
     keep_kernels_in(settings.folder / "kernels")
     with json_logs(settings.log_level):
         asyncio.run(_serve(settings))

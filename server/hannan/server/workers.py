@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 from hannan.core.memory import account
 from hannan.errors import Cancelled, DeadlineExceeded, Overloaded
 from hannan.server.budget import Budget, Hold
+from hannan.server.handlers import forget_locals
 from hannan.server.lanes import Lane, Lanes
 from hannan.server.settings import Settings
 
@@ -66,7 +67,7 @@ class Workers:
         cancel, context = threading.Event(), contextvars.copy_context()
         context.run(account.set, hold)
         timer = None if seconds is None else asyncio.get_running_loop().call_later(seconds, cancel.set)
-        running = self._pool.submit(context.run, work, cancel)
+        running = self._pool.submit(context.run, _attempt, work, cancel)
         try:
             return await asyncio.wrap_future(running)
         finally:
@@ -75,7 +76,14 @@ class Workers:
             if timer is not None:
                 timer.cancel()
             self.lanes.leave(lane)
-            del running  # it holds any error, whose traceback holds this frame: a cycle that would keep the arrays
+
+
+def _attempt(work: Work[Outcome], cancel: threading.Event) -> Outcome:
+    try:
+        return work(cancel)
+    except Exception as error:
+        forget_locals(error)
+        raise
 
 
 async def outlast(running: "Future[Any] | asyncio.Task[Any]") -> None:
