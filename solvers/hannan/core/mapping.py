@@ -25,7 +25,7 @@ Work = Callable[[Part, OnProgress | None, threading.Event | None], Outcome]
 Arrivals = Generator[tuple[int, Outcome] | None, None, None]
 
 _BRIEF_SECONDS = 0.05  # work that is over by then starts no process
-_STEP_SECONDS = 1e-4  # nor do steps quicker than this, which take as long to send and receive as to compute
+_STEP_SECONDS = 2e-4  # nor do steps quicker than this, which gain little once they have been sent and received
 _START_SECONDS = 5.0  # a process that is starting as the work ends may go on for this long, to be ready next time
 
 
