@@ -96,3 +96,13 @@ def test_slips_are_named(run):
         "export NAME --json": "needs a FILE",
     }.items():
         assert cause in refused(line)
+
+
+def test_a_learner_has_a_report(run, name):
+    run(f"create NAME {SALE}")
+    run("decide NAME")
+    run("observe NAME 1 --reward 30 --consumption 1,0")
+    run("show NAME --report page.html", 0)
+    page = Path("page.html").read_text()
+    assert f"{name} has earned 30 in 1 of 5 rounds." in page
+    assert all(heading in page for heading in ("Budget use against an even pace", "The arm mix against the LP"))
