@@ -33,7 +33,9 @@ def best_responses(task: Task, strategies: Floats, patience: int) -> Mixture:
         last_total = total
         moving = tempted[np.argsort(-scaled, kind="stable")[: int(movers)]]
         replies = np.flatnonzero(costs == 0)
-        current[np.isin(owners, moving, kind="table")] = 0
+        is_moving = np.zeros(len(shape), dtype=np.bool_)
+        is_moving[moving] = True
+        current[is_moving[owners]] = 0
         current[replies[np.searchsorted(replies, firsts[moving])]] = 1
         return Slice(done, float(gains.max()), not len(tempted) or idle >= patience)
 

@@ -29,7 +29,7 @@ _FEW_SWAPS = 150  # so few that the LP is quicker than an ascent
 _STRETCH = 8  # times the rounds so far, for dynamics that are nearly there
 _NEARLY = _STRETCH**2  # times the tolerance: a gap falls about as the square of the rounds
 _SMALL_TABLE = 10**7
-_MOST_SWAPPING = 1000
+_MOST_SWAPPING = 300
 
 
 def run_dynamics(task: Task) -> Finding:
@@ -45,7 +45,7 @@ def run_dynamics(task: Task) -> Finding:
 
 
 def _for_learners(task: Task) -> Task:
-    """With thousands of actions a round of swaps outlasts any finish, so the learners only warm that up with a CCE."""
+    """With hundreds of actions a round of swaps outlasts any finish, so the learners only warm that up with a CCE."""
     options = task.options
     if options.concept is Concept.CE and options.limits.stops_at_tolerance and max(task.game.shape) > _MOST_SWAPPING:
         return dataclasses.replace(task, options=dataclasses.replace(options, concept=Concept.CCE))
@@ -77,9 +77,11 @@ def _dense_attempts(task: Task, run: Run) -> Iterator[Attempt]:
         if not task.is_at_limit(run.rounds) and (limit or math.inf) > _FIRST_ROUNDS:
             yield best_responses(task, run.players.strategies, patience=4 * players), "best-response"
     if players == 2:
-        yield from dynamics(min(_rounds_worth(10 * min(task.game.shape) * task.game.outline.profiles, run), 10_000))
-        if run.trace().gaps[-1] < _NEARLY * task.tolerances.min():
-            yield from dynamics(_STRETCH * run.rounds)
+        if run.task is task:
+            pivoting = 10 * min(task.game.shape) * task.game.outline.profiles
+            yield from dynamics(min(_rounds_worth(pivoting, run), 10_000))
+            if run.trace().gaps[-1] < _NEARLY * task.tolerances.min():
+                yield from dynamics(_STRETCH * run.rounds)
         if not task.is_at_limit(run.rounds):
             yield from ((answer, lemke_howson.NAME) for answer in lemke_howson.nash_equilibria(task))
     if _suits_ascent(task) and not task.is_at_limit(run.rounds):
@@ -98,13 +100,11 @@ def _dense_attempts(task: Task, run: Run) -> Iterator[Attempt]:
 def _compact_attempts(task: Task, run: Run) -> Iterator[Attempt]:
     """Epochs, each four times as long as the last and followed by re-weighting, so that memory stays flat."""
     limits, oracle, players = task.options.limits, task.oracle, len(task.game.shape)
-    wanted = int(np.clip(4 * regret_count(task), *_SAMPLES))  # the weights need more freedom than they have constraints
-    room = max(8, min(wanted, _SAMPLE_ENTRIES // regret_count(task)))
     kept: Floats = np.empty((0, oracle.starts[-1]))
     stop, idle, least = _FIRST_ROUNDS, 0, math.inf
     while idle < _IDLE_EPOCHS or not limits.stops_at_tolerance:
         stop = min(stop, limits.round_limit or stop)
-        first_epoch = run.rounds == 0
+        first_epoch, room = run.rounds == 0, _sample_size(task, stop)
         sample = Rounds(task, stride=math.ceil((stop - run.rounds) / room))
         latest = run.play(stop, sample, latest_may_settle=True)
         yield latest or run.latest(), None
@@ -132,6 +132,13 @@ def _compact_attempts(task: Task, run: Run) -> Iterator[Attempt]:
             run.memories.memory[:] = 0
     if players * task.game.outline.profiles <= _SMALL_TABLE:
         yield _by_lp(task, answer)
+
+
+def _sample_size(task: Task, rounds: int) -> int:
+    """Weights need more freedom than they have constraints, but should not cost more than the rounds did."""
+    constraints = regret_count(task)
+    wanted = int(np.clip(min(4 * constraints, rounds // 32), *_SAMPLES))
+    return max(8, min(wanted, _SAMPLE_ENTRIES // constraints))
 
 
 def _suits_ascent(task: Task) -> bool:

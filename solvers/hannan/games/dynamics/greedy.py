@@ -59,7 +59,7 @@ class _Play(NamedTuple):
 
 def greedy(task: Task, game: DenseGame) -> Finding:
     state = _start(task, game)
-    if len(game.shape) == 2 and game.flat.shape[1] <= lemke_howson.SMALL_PROFILES:
+    if lemke_howson.has_short_paths(game):
         rounds = _play(state, _ROUNDS_WORTH_PIVOTS)
         if not state.counts[_FINISHED] and (answer := lemke_howson.pivot_small_game(task, game)):
             finding = _finding(task, state, rounds, answer, lemke_howson.NAME)

@@ -20,6 +20,7 @@ from hannan.games.task import Task
 NAME = "lemke-howson"
 SMALL_PROFILES = 1024
 
+_FEW_ACTIONS, _NARROW_PROFILES = 5, 2**19
 _PATHS = 24
 _QUICK_PATHS = 12
 _PATHS_A_CUT_OFF = 4
@@ -36,6 +37,12 @@ class _Tableau(NamedTuple):
     entries: Floats
     row_labels: Ints
     column_labels: Ints
+
+
+def has_short_paths(game: DenseGame) -> bool:
+    """Whether the game has two players, and is small or leaves one of them few actions."""
+    most = _NARROW_PROFILES if min(game.shape) <= _FEW_ACTIONS else SMALL_PROFILES
+    return len(game.shape) == 2 and game.outline.profiles <= most
 
 
 def pivot_small_game(task: Task, game: DenseGame) -> Profiles | None:
