@@ -135,3 +135,22 @@ def test_language_models(public_data):
     result = ranking.rank(log, resamples=20)
     assert (result.status, np.count_nonzero(result.observed) // 2) == ("converged", 927)
     assert result["GPT 4"].rating == 0
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "home_team,away_team,home_score,away_score\nann,bob,3,1\nann,bob,2,2\nbob,ann,0,1\n",
+        "score 2,player 1,player 2,score 1\n1,ann,bob,3\n2,ann,bob,2\n1,bob,ann,0\n",
+        "white,black,result\nann,bob,1–0\nann,bob,½\nbob,ann,0:1\n",
+    ],
+)
+def test_two_wins_and_a_tie_by_scores_or_in_chess_notation(text, tmp_path):
+    (tmp_path / "log.csv").write_text(text, encoding="utf-8")
+    assert ranking.rank(tmp_path / "log.csv", resamples=0)["bob"].rating == pytest.approx(-1 / 3)
+
+
+def test_a_log_with_no_known_winner_is_not_taken_for_tasks(tmp_path):
+    (tmp_path / "log.csv").write_text("home,away,HG,AG\nann,bob,3,1\nbob,cy,2,2\n")
+    with pytest.raises(InvalidInput, match="winner="):
+        ranking.read(tmp_path / "log.csv")

@@ -21,7 +21,7 @@ from hannan.ranking.filling import (
     require_connected,
     task_copies,
 )
-from hannan.ranking.model import Kind, MatchLog, PairTable, TaskTable
+from hannan.ranking.model import Kind, MatchLog, PairTable, TaskTable, plain
 from hannan.ranking.options import TaskScale
 
 _TABLES = 16  # arrays of the game's size held at once
@@ -91,9 +91,11 @@ def match_contest(log: MatchLog, tally: Tally, tolerance: float | None) -> Conte
     notes = []
     if mirrored := np.count_nonzero(log.first == log.second):
         notes.append(f"Matches of an agent against itself were left out: {mirrored:,}.")
-    spellings = Counter(name.casefold() for name in tally.agents)
-    if alike := sorted((name for name in tally.agents if spellings[name.casefold()] > 1), key=str.casefold):
-        notes.append(f"These names differ only in letter case, and count as different agents: {listed(alike)}.")
+    spellings = Counter(plain(name) for name in tally.agents)
+    if alike := sorted((name for name in tally.agents if spellings[plain(name)] > 1), key=plain):
+        notes.append(
+            f"These names differ only in letter case or spacing, and count as different agents: {listed(alike)}."
+        )
     advantages = leads / np.maximum(tally.matches, 1)
     return _duel(Kind.MATCHES, tally.agents, advantages, tally.matches, means, notes, tolerance)
 

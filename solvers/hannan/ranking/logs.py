@@ -1,5 +1,6 @@
 """Reading a log of matches: which columns hold the two names and the winner, and how winners are spelled."""
 
+import itertools
 import re
 
 from hannan.core import validate
@@ -16,6 +17,7 @@ _SIDES = (
     ("a", "b"), ("1", "2"), ("x", "y"), ("0", "1"), ("", "opponent"), ("winner", "loser"),
 )  # fmt: skip
 _NAMES = re.compile("|name|(model|agent|player|team|bot|policy|system|side|p)(name|id)?")
+_SCORES = ("score", "goals", "points")
 _TIES = ("tie", "tied", "draw")
 _FLAGS = {**dict.fromkeys(("", "0", "false", "no", "n"), False), **dict.fromkeys(("1", "true", "yes", "y", "x"), True)}
 
@@ -30,6 +32,11 @@ def read_log(sheet: Sheet, given: dict[str, str], expected: bool) -> MatchLog | 
             "first" if "second" in named else "second", "is needed too, to name the other agent's column"
         )
     sides = (named["first"], named["second"]) if "first" in named else _sides_by_heading(header)
+    # Agents called a and b also head two columns, but of numbers.
+    if winner is None and sides and sheet.height > 1 and all(is_text(sheet.rows[-1][j]) for j in sides):
+        expected = True
+        if scores := _score_columns(header, sides):
+            return _by_scores(sheet, sides, scores)
     if not named and not (sides and winner is not None) and sheet.width == 3 and _is_match(sheet.rows[0]):
         start, sides, winner = 0, (0, 1), 2
     elif winner is not None and (sides := sides or _sides_by_content(sheet, winner)):
@@ -39,13 +46,8 @@ def read_log(sheet: Sheet, given: dict[str, str], expected: bool) -> MatchLog | 
         raise InvalidInput(sheet.place(0), f"does not say which columns hold a match's names and winner; give {needs}")
     else:
         return None
-    if sides[0] == sides[1]:
-        raise InvalidInput("second", "names the same column as first")
 
-    rows = [(row[sides[0]], row[sides[1]], row[winner]) for row in sheet.rows[start:]]
-    for k, row in enumerate(rows):
-        if not (row[0] and row[1]):
-            raise InvalidInput(sheet.place(start + k, sides[bool(row[0])]), "needs an agent's name")
+    rows = [(*pair, row[winner]) for pair, row in zip(_pairs(sheet, sides, start), sheet.rows[start:], strict=True)]
     if winner in sides and (ties := next((header.index(word) for word in _TIES if word in header), None)) is not None:
         rows = [(*row[:2], "tie") if _flag(sheet, start + k, ties) else row for k, row in enumerate(rows)]
     words = _codes(sheet, rows, start, winner)
@@ -57,6 +59,37 @@ def read_log(sheet: Sheet, given: dict[str, str], expected: bool) -> MatchLog | 
         words.pop("", None)
     log = named_log(rows, lambda k: sheet.place(start + k, winner), words)
     return _repeated(log, sheet, header.index("count")) if start and "count" in header else log
+
+
+def _pairs(sheet: Sheet, sides: tuple[int, int], start: int) -> list[tuple[str, str]]:
+    if sides[0] == sides[1]:
+        raise InvalidInput("second", "names the same column as first")
+    pairs = [(row[sides[0]], row[sides[1]]) for row in sheet.rows[start:]]
+    for k, (first, second) in enumerate(pairs, start):
+        if not (first and second):
+            raise InvalidInput(sheet.place(k, sides[bool(first)]), "needs an agent's name")
+    return pairs
+
+
+def _score_columns(header: list[str], sides: tuple[int, int]) -> tuple[int, int] | None:
+    """Two columns such as home_score and away_score, if they are told apart as the names' columns are."""
+    first, second = (header[j] for j in sides)
+    marks = [pair for pair in _SIDES if pair[0] and first.replace(*pair) == second]
+    for (own, other), word in itertools.product([(first, second), *marks], _SCORES):
+        for headings in ((own + word, other + word), (word + own, word + other)):
+            if set(headings) <= set(header):
+                return header.index(headings[0]), header.index(headings[1])
+    return None
+
+
+def _by_scores(sheet: Sheet, sides: tuple[int, int], columns: tuple[int, int]) -> MatchLog:
+    """A log in which the higher score wins."""
+    first, second = sheet.numbers(range(1, sheet.height), columns).T
+    rows = [
+        (*pair, pair[0] if lead > 0 else pair[1] if lead < 0 else "")
+        for pair, lead in zip(_pairs(sheet, sides, 1), (first - second).tolist(), strict=True)
+    ]
+    return named_log(rows, lambda k: sheet.place(1 + k), {"": 0.5})
 
 
 def _repeated(log: MatchLog, sheet: Sheet, column: int) -> MatchLog:

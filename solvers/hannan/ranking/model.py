@@ -18,10 +18,10 @@ MAX_AGENTS = 10_000
 
 # The first agent's share of a match, by the words that logs use for it.
 _SHARES = {
-    **dict.fromkeys(("left", "first", "a", "x", "home", "h", "white", "modela", "win", "won", "w", "1-0"), 1.0),
-    **dict.fromkeys(("right", "second", "b", "y", "away", "black", "modelb", "loss", "lost", "l", "0-1"), 0.0),
+    **dict.fromkeys(("left", "first", "a", "x", "home", "h", "white", "modela", "win", "won", "w", "1-0", "1:0"), 1.0),
+    **dict.fromkeys(("right", "second", "b", "y", "away", "black", "modelb", "loss", "lost", "l", "0-1", "0:1"), 0.0),
     **dict.fromkeys(("tie", "tied", "draw", "drawn", "d", "t", "=", "both", "neither", "tiebothbad"), 0.5),
-    **dict.fromkeys(("bothbad", "equal", "1/2-1/2", "½-½", "0.5-0.5"), 0.5),
+    **dict.fromkeys(("bothbad", "bothgood", "equal", "½", "1/2", "1/2-1/2", "½-½", "0.5-0.5"), 0.5),
 }
 
 
@@ -146,7 +146,7 @@ def match_log(agents: Sequence[str], first: ArrayLike, second: ArrayLike, shares
 
 def plain(word: str) -> str:
     """A heading or a winner without letter case, blanks and the like."""
-    return re.sub(r"[\s_()]", "", word.casefold())
+    return re.sub(r"[\s_()]", "", word.casefold()).replace("–", "-")
 
 
 def is_outcome(word: str) -> bool:
