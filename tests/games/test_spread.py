@@ -1,5 +1,6 @@
 import functools
 import threading
+import tracemalloc
 
 import cvxpy as cp
 import numpy as np
@@ -118,11 +119,10 @@ def test_degenerate_families(concept, select):
 
 
 @every_selection
-def test_threads_slabs_and_panels_change_nothing(select, method, monkeypatch):
+def test_threads_and_panels_change_nothing(select, method, monkeypatch):
     costs = inputs.opposed((3, 20, 17))
     expected = solved(costs, "cce", select)
     monkeypatch.setattr(coarse, "_THREADED", 1)
-    monkeypatch.setattr(coarse, "_BLOCK", 100)
     monkeypatch.setattr(cholesky, "_PANEL", 7)
     result = solved(costs, "cce", select)
     assert result.joint() == pytest.approx(expected.joint(), abs=1e-7)
@@ -201,3 +201,27 @@ def test_rounds_are_never_overshot(concept):
     game = games.from_costs(inputs.blotto(4)[:, 1:])
     for rounds in range(1, 12):
         assert games.solve(game, concept, "entropy", rounds=rounds).rounds <= rounds
+
+
+@every_selection
+@pytest.mark.parametrize("family", ["auction", "cournot", "zero_sum"])
+def test_large_degenerate_games_finish_in_little_memory(family, select):
+    game = games.from_costs(getattr(inputs, family)((300, 300)))
+    assert games.solve(game, "cce", select).status == "converged"  # which loads the kernels
+    tracemalloc.start()
+    games.solve(game, "cce", select)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 2.2 * game.array.nbytes
+
+
+@every_selection
+@pytest.mark.parametrize("shape", [(40, 30), (17, 22, 19)])
+def test_newtons_method_agrees_with_the_others(shape, select, monkeypatch):
+    costs = inputs.auction(shape)
+    expected = solved(costs, "cce", select)
+    monkeypatch.setattr(search, "_LARGE", 1)
+    monkeypatch.setattr(search, "_LARGE_PATIENCE", 0)
+    result = solved(costs, "cce", select)
+    assert result.finish == "newton"
+    assert result.joint() == pytest.approx(expected.joint(), abs=1e-5)

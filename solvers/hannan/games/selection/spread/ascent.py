@@ -18,16 +18,10 @@ def ascend(problem: Problem, aim: float, rounds: int, patience: float) -> Attemp
     """Climb to an error of `aim` in up to `rounds` passes, unless that looks more than `patience` passes away."""
     constraints, measure = problem.constraints, problem.measure
     table = np.empty(constraints.columns)
-
-    def respond(multipliers: Floats) -> float:
-        table.fill(0)
-        constraints.add_prices(multipliers, table)
-        return measure.respond(table)
-
     history = np.zeros((2, MEMORY, constraints.rows))
     scratch, direction = np.empty((2, MEMORY)), np.empty(constraints.rows)
     best = multipliers = np.zeros(constraints.rows)
-    bound = respond(multipliers)
+    bound = problem.respond(multipliers, table)
     gains = constraints.gains(table)
     least = reviewed = math.inf
     done, remembered, review = 1, 0, max(_FIRST_REVIEW, patience / 16)
@@ -47,7 +41,7 @@ def ascend(problem: Problem, aim: float, rounds: int, patience: float) -> Attemp
         length = 1.0
         for backtrack in range(min(_BACKTRACKS, rounds - done)):
             trial = np.maximum(multipliers + length * direction, 0)
-            value = respond(trial)
+            value = problem.respond(trial, table)
             slopes = constraints.gains(table)
             done += 1
             move = trial - multipliers
@@ -67,7 +61,7 @@ def ascend(problem: Problem, aim: float, rounds: int, patience: float) -> Attemp
         remembered = 0 if first > _CLIFF * (value - bound) > _CLIFF * 1e-12 * abs(bound) else remembered + 1
         multipliers, bound, gains = trial, value, slopes
     if least > aim:
-        bound = respond(best)
+        bound = problem.respond(best, table)
     return Attempt(table, least, best, bound, done)
 
 

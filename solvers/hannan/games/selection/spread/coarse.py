@@ -6,13 +6,13 @@ differ only in i's action. Working on regrets keeps offsets, and huge entries th
 
 import itertools
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from hannan.core.arrays import Floats
+from hannan.core.arrays import Floats, Ints
 from hannan.core.jit import kernel
 from hannan.core.threads import thread_map
 from hannan.games.selection.spread.problem import Constraints, allowed_gaps
@@ -21,7 +21,6 @@ from hannan.games.task import Task
 _TILE = 256  # fibres read together, so that the second reading is from the cache
 _PARTS = 8  # fixed, so that sums don't depend on the number of cores
 _THREADED = 2**18
-_BLOCK = 2**17
 
 
 class Player(NamedTuple):
@@ -33,8 +32,11 @@ class Player(NamedTuple):
     factor: float
     allowed: float
 
-    def regrets(self) -> Floats:
-        return (self.values - self.floors) * self.factor
+    def regrets(self, actions: Ints | None = None) -> Floats:
+        regrets = self.values.copy() if actions is None else self.values[(slice(None),) * self.axis + (actions,)]
+        regrets -= self.floors
+        regrets *= self.factor
+        return regrets
 
 
 def choosers(task: Task) -> list[Player]:
@@ -92,19 +94,53 @@ class CoarseConstraints(Constraints):
         return total.reshape(-1)
 
     def row_gram(self, weights: Floats) -> Floats:
-        gram = np.zeros((self.rows, self.rows))
-        table = weights.reshape(self._shape)
-        for (first, rows), (second, columns) in itertools.combinations_with_replacement(
-            zip(self._players, self._rows, strict=True), 2
-        ):
+        return self.gram(weights, np.arange(self.rows))
+
+    def gram(self, weights: Floats, chosen: Ints) -> Floats:
+        """`row_gram` of these rows, which are in order: Σ weight·(Rᵢ(s) − Rᵢ(a))·(Rⱼ(s) − Rⱼ(b)), multiplied out."""
+        table, ends = weights.reshape(self._shape), np.searchsorted(chosen, self._starts)
+        parts = [
+            (player, slice(start, stop), chosen[start:stop] - first)
+            for player, first, start, stop in zip(self._players, self._starts, ends, ends[1:], strict=False)
+            if stop > start
+        ]
+        moments = {}
+        for player, _, _ in parts:
+            mass = player.regrets()
+            mass *= table
+            gains = self.gains(mass.reshape(-1))[chosen]
+            # A row's gain is what the player pays less what the deviation does, so one row gives the former.
+            paid = {p.axis: gains[rows.start] + np.vdot(mass.sum(p.axis), p.regrets(own[:1])) for p, rows, own in parts}
+            moments[player.axis] = gains, paid
+            del mass
+        gram = np.zeros((len(chosen), len(chosen)))
+        for (first, rows, own), (second, columns, other) in itertools.combinations_with_replacement(parts, 2):
             block = gram[rows, columns]
             if first is second:
-                for mass, regrets in _slabs(table, first):
-                    block += _own_block(mass, regrets)
+                rooted = first.regrets(own)
+                rooted *= np.sqrt(table.sum(axis=first.axis, keepdims=True))
+                rooted = np.moveaxis(rooted, first.axis, 0).reshape(len(own), -1)
+                np.matmul(rooted, rooted.T, out=block)
+                del rooted
+            elif self._shape[first.axis] <= self._shape[second.axis]:
+                block += _crossed(table, first, own, second, other)
             else:
-                for slabs in _slabs(table, first, second):
-                    block += _cross_block(*slabs)
+                block += _crossed(table, second, other, first, own).T
+            gains, paid = moments[second.axis]
+            block += gains[rows, None] - paid[first.axis]
+            block += moments[first.axis][0][columns]
         return gram
+
+
+def _crossed(table: Floats, first: Player, own: Ints, second: Player, other: Ints) -> Floats:
+    """Σ table·Rᵢ(a)·Rⱼ(b) for two players' deviations, without an array larger than the table."""
+
+    def slabs(array: Floats) -> Floats:
+        moved = np.moveaxis(array, (first.axis, second.axis), (-2, -1))
+        return moved[None] if moved.ndim == 2 else np.ascontiguousarray(moved).reshape(-1, *moved.shape[-2:])
+
+    summed = (slabs(table) @ slabs(first.regrets(own)).swapaxes(1, 2)).reshape(-1, len(own))
+    return summed.T @ slabs(second.regrets(other)).reshape(-1, len(other))
 
 
 def _each(work: Callable[[int, int, Floats], None], parts: int) -> None:
@@ -113,51 +149,6 @@ def _each(work: Callable[[int, int, Floats], None], parts: int) -> None:
         work(0, 1, np.empty(_TILE))
     else:
         thread_map(lambda part: work(part, parts, np.empty(_TILE)), range(parts))
-
-
-def _slabs(table: Floats, *players: Player) -> Iterator[list[Floats]]:
-    """The table and the players' regrets, a few slices at a time, with the players' axes last and the rest merged."""
-    axes = [player.axis for player in players]
-    rest = sorted(set(range(table.ndim)) - set(axes), key=lambda axis: -table.shape[axis])
-    sizes = [table.shape[axis] for axis in axes]
-    length = table.shape[rest[0]] if rest else 1
-    step = max(1, _BLOCK * length // table.size)
-
-    for start in range(0, length, step):
-
-        def cut(array: Floats, start: int = start) -> Floats:
-            moved = array.transpose(rest + axes)
-            return moved[start : start + step] if rest else moved
-
-        regrets = [np.subtract(cut(player.values), cut(player.floors), order="C") for player in players]
-        for player, array in zip(players, regrets, strict=True):
-            array *= player.factor
-        yield [np.ascontiguousarray(array).reshape(-1, *sizes) for array in (cut(table), *regrets)]
-
-
-def _own_block(mass: Floats, regrets: Floats) -> Floats:
-    """Σ mass·(R(s) − R(a))·(R(s) − R(b)), multiplied out. Each row of the arguments is a fibre."""
-    paid = mass * regrets
-    mixed = paid.sum(axis=1) @ regrets
-    rooted = regrets * np.sqrt(mass.sum(axis=1, keepdims=True))
-    block: Floats = rooted.T @ rooted
-    block -= mixed
-    block -= (mixed - np.vdot(paid, regrets))[:, None]
-    return block
-
-
-def _cross_block(mass: Floats, first: Floats, second: Floats) -> Floats:
-    """The same for two players, whose actions are the last two axes."""
-    paid = mass * first
-    by_second = paid.sum(axis=2).reshape(-1) @ second.reshape(-1, second.shape[2])
-    by_first = np.einsum("rab,rb->a", first, np.einsum("rab,rab->rb", mass, second))
-    if mass.shape[1] <= mass.shape[2]:
-        block = np.tensordot(mass @ first.swapaxes(1, 2), second, ([0, 1], [0, 1]))
-    else:
-        block = np.tensordot(first, mass.swapaxes(1, 2) @ second, ([0, 2], [0, 1]))
-    block -= by_second
-    block -= (by_first - np.vdot(paid, second))[:, None]
-    return block
 
 
 @kernel

@@ -31,6 +31,10 @@ class Measure(ABC):
         """
 
     @abstractmethod
+    def soften(self, probabilities: Floats) -> None:
+        """Overwrite a response with how fast each probability falls with its price."""
+
+    @abstractmethod
     def spread(self, *concentrations: float) -> float:
         """The user's figure for the product of distributions with these concentrations."""
 
@@ -57,6 +61,9 @@ class Gini(Measure):
 
     def respond(self, prices: Floats) -> float:
         return _fill(prices)
+
+    def soften(self, probabilities: Floats) -> None:
+        np.ceil(probabilities, out=probabilities)
 
     def spread(self, *concentrations: float) -> float:
         return 1 - math.prod(2 * concentration for concentration in concentrations)
@@ -86,6 +93,9 @@ class Entropy(Measure):
         total = float(prices.sum())
         prices *= 1 / total
         return least - math.log(total)
+
+    def soften(self, probabilities: Floats) -> None:
+        """Each falls in proportion to itself."""
 
     def spread(self, *concentrations: float) -> float:
         return 0.0 - sum(concentrations)

@@ -91,6 +91,12 @@ class Problem:
     measure: Measure
     driver: Driver
 
+    def respond(self, multipliers: Floats, table: Floats) -> float:
+        """Return the bound that these multipliers prove, and overwrite `table` with the distribution they lead to."""
+        table.fill(0)
+        self.constraints.add_prices(multipliers, table)
+        return self.measure.respond(table)
+
     def error(self, gains: Floats, concentration: float, doubt: float) -> float:
         """How many times too far from the optimum a point is, whose concentration may be wrong by `doubt`."""
         return max(self.constraints.excess(gains), doubt / (RELATIVE_TOLERANCE * self.measure.unit(concentration)))

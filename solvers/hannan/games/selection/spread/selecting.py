@@ -2,6 +2,7 @@
 
 import dataclasses
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from hannan.core.arrays import Floats
 from hannan.core.memory import require_memory
 from hannan.core.validate import MAX_COUNT
 from hannan.games.distributions import Distribution, Mixture, from_table
-from hannan.games.nash import is_constant_sum
+from hannan.games.nash import is_constant_sum, require_constant_sum
 from hannan.games.options import RELATIVE_TOLERANCE, Concept, Select
 from hannan.games.results import Finding, Objective
 from hannan.games.selection.spread.coarse import CoarseConstraints
@@ -17,11 +18,12 @@ from hannan.games.selection.spread.correlated import CorrelatedConstraints
 from hannan.games.selection.spread.measures import MEASURES
 from hannan.games.selection.spread.problem import Attempt, Problem
 from hannan.games.selection.spread.search import search
-from hannan.games.selection.spread.strategies import spread_strategies
+from hannan.games.selection.spread.strategies import exact_equilibrium, spread_strategies
 from hannan.games.selection.subgame import subgame
 from hannan.games.task import Task
 
 _AIM = 0.5  # of the error allowed
+_MINIMAX_WEIGHT = 10
 _DUST = 1e-7  # of the largest probability
 
 
@@ -79,11 +81,18 @@ def select_spread(task: Task) -> Finding:
     )
     constraints = CorrelatedConstraints(task) if concept is Concept.CE else CoarseConstraints(task)
     problem = Problem(constraints, measure, task.driver)
-    return rescued(settle([search(problem, _AIM, task.options.limits.round_limit or MAX_COUNT)]))
+    guess = partial(_minimax_multipliers, task) if min(task.game.shape) > 1 and is_constant_sum(task.game) else None
+    return rescued(settle([search(problem, _AIM, task.options.limits.round_limit or MAX_COUNT, guess)]))
+
+
+def _minimax_multipliers(task: Task) -> Floats:
+    """Optimal strategies, as a CCE's multipliers, price out just the actions that no equilibrium uses."""
+    (first, second), (own, other) = exact_equilibrium(task).distribution.marginals(), task.units.scales
+    return _MINIMAX_WEIGHT * np.append(first, second * other / (own * require_constant_sum(task)))
 
 
 def _swept(probabilities: Floats) -> Floats:
-    """Without the traces that both methods leave where the optimum has nothing."""
+    """Without the traces that the methods leave where the optimum has nothing."""
     dust = (probabilities < _DUST * probabilities.max()) & (probabilities > 0)
     if not dust.any():
         return probabilities

@@ -13,6 +13,7 @@ from hannan.core.arrays import Floats
 from hannan.core.validate import MAX_COUNT
 from hannan.games.nash import solve_constant_sum
 from hannan.games.options import Limits
+from hannan.games.results import Finding
 from hannan.games.selection.spread.measures import Measure
 from hannan.games.selection.spread.problem import Attempt, Problem, Stored, allowed_gaps
 from hannan.games.selection.spread.search import search
@@ -29,9 +30,7 @@ _AMOUNTS = np.append(0, 4.0 ** np.arange(26))
 def spread_strategies(task: Task, measure: Measure) -> list[tuple[Attempt, str | None]]:
     """Each player's strategy. The rounds of the first equilibrium count as the first player's."""
     game, (offsets, scales) = task.game.dense(), task.units
-    limit = task.options.limits.round_limit
-    options = dataclasses.replace(task.options, limits=Limits(_EXACT, max(1, limit // 2)) if limit else Limits())
-    first = solve_constant_sum(dataclasses.replace(task, options=options, tolerances=_EXACT * scales))
+    first, limit = exact_equilibrium(task), task.options.limits.round_limit
     strategies, done = first.distribution.marginals(), first.rounds
     found: list[tuple[Attempt, str | None]] = []
     for player, allowed in enumerate(allowed_gaps(task)):
@@ -63,6 +62,13 @@ def spread_strategies(task: Task, measure: Measure) -> list[tuple[Attempt, str |
         done += attempt.rounds
         found.append((attempt._replace(rounds=attempt.rounds + first.rounds * (player == 0)), finish))
     return found
+
+
+def exact_equilibrium(task: Task) -> Finding:
+    """Any one, in at most half the rounds allowed."""
+    limit = task.options.limits.round_limit
+    options = dataclasses.replace(task.options, limits=Limits(_EXACT, max(1, limit // 2)) if limit else Limits())
+    return solve_constant_sum(dataclasses.replace(task, options=options, tolerances=_EXACT * task.units.scales))
 
 
 def is_symmetric(task: Task) -> bool:
