@@ -169,8 +169,10 @@ def test_cancelling():
 
 
 def test_too_large_is_refused():
+    costs = inputs.uniform((10**6, 1))
+    costs[0] = 0  # so that no action is dominated
     with pytest.raises(TooLarge, match="memory"):
-        games.solve(games.from_costs(inputs.uniform((10**6, 1))), "ce", "entropy")
+        games.solve(games.from_costs(costs), "ce", "entropy")
 
 
 @pytest.mark.parametrize(
