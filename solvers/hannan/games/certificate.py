@@ -20,7 +20,10 @@ _BLOCK = 2**20  # entries of a matrix of swap gains held at once
 _MANY = 32
 
 
-def certify(game: DenseGame, answer: Distribution, concept: Concept, tolerances: Floats) -> Certificate:
+def certify(
+    game: DenseGame, offsets: Floats, answer: Distribution, concept: Concept, tolerances: Floats
+) -> Certificate:
+    """The certificate from the table. `offsets` holds an ordinary value of each player."""
     players = len(game.shape)
     values, gains = np.empty(players), np.empty(players)
     swaps = np.zeros((2, players), dtype=np.int64)
@@ -34,7 +37,6 @@ def certify(game: DenseGame, answer: Distribution, concept: Concept, tolerances:
         )  # fmt: skip
     else:
         table = np.ascontiguousarray(answer.joint())
-        offsets = game.flat[:, table.argmax()]
 
         def judge(i: int) -> None:
             fibres = (math.prod(game.shape[:i]), game.shape[i], -1)

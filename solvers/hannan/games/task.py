@@ -41,5 +41,5 @@ class Task:
     def certify(self, answer: Distribution) -> Certificate:
         concept = self.options.concept
         if isinstance(self.game, DenseGame) and not suits_oracle(answer):
-            return certify(self.game, answer, concept, self.tolerances)
+            return certify(self.game, self.units.offsets, answer, concept, self.tolerances)
         return certify_mixture(self.oracle, self.game.sense.sign, answer.mixture(), concept, self.tolerances)
