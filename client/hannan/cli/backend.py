@@ -37,11 +37,11 @@ class Embedded:
 
 
 class _CompilingNotice(logging.Handler):
-    said = False
+    said = False  # once a process, however many computations a command makes
 
     def emit(self, record: logging.LogRecord) -> None:
         if not self.said:
-            self.said = True
+            _CompilingNotice.said = True
             print("Compiling for this machine. It takes some seconds, and later runs reuse it.", file=sys.stderr)
 
 
