@@ -1,6 +1,7 @@
 """What every method has in common: how it is registered, parsed, failed, logged and counted."""
 
 import asyncio
+import contextlib
 import logging
 import random
 import re
@@ -76,7 +77,10 @@ class Calls:
                 self.in_progress -= 1
             del request
             code, text, trailers = status
-            return None if context.done() else await context.abort(code, text, (*trailers, *own))
+            with contextlib.suppress(grpc.aio.InternalError):  # the caller left while the status waited to be sent
+                if not context.done():
+                    await context.abort(code, text, (*trailers, *own))
+            return None
 
         return handle
 
