@@ -42,9 +42,9 @@ def read(method: str, timeout: float | None, **fields: Any) -> Call:
 def change(
     method: str, name: str, fields: dict[str, Any], /, request_id: str | None = None, timeout: float | None = None
 ) -> Call:
-    # The time comes first, so that the server's index of ids grows at one end.
+    # Each sorts after earlier ids, and after users' own, which spares the server a search.
     given = "" if request_id is None else validate.text(request_id, "request_id")
-    return read(method, timeout, name=name, request_id=given or f"{time.time_ns():x}{os.urandom(8).hex()}", **fields)
+    return read(method, timeout, name=name, request_id=given or f"~{time.time_ns():x}{os.urandom(8).hex()}", **fields)
 
 
 def download(method: str, sink: Callable[[bytes], object], timeout: float | None, **fields: Any) -> Call:

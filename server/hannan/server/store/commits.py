@@ -20,6 +20,10 @@ Database = sqlite3.Connection
 Outcome = TypeVar("Outcome")
 
 GROUP_SECONDS = 0.02  # a group takes no more work after this long, so that its first callers are not kept waiting
+# A commit costs as much CPU as several calls. So the larger a group, the longer the next is left to gather.
+SPACING_SECONDS = 0.0004  # for each call after the first
+MOST_SPACING_SECONDS = 0.006
+STATEMENT_ROWS = 128  # older releases of SQLite take 999 parameters
 
 log = logging.getLogger("hannan.server")
 
@@ -82,11 +86,15 @@ class Store:
     def _serve(self) -> None:
         with self._held:
             while (first := self._waiting.get()) is not None:
-                group = [first]
+                group, began = [first], time.monotonic()
                 if not self._commit(group, gather=True) and len(group) > 1:
                     for request in group:  # alone, each fails only for its own reasons
                         self._commit([request], gather=False)
                 self._loop.call_soon_threadsafe(_answer, group)
+                if (
+                    rest := began + min((len(group) - 1) * SPACING_SECONDS, MOST_SPACING_SECONDS) - time.monotonic()
+                ) > 0:
+                    time.sleep(rest)
 
     def _commit(self, group: list[_Request], gather: bool) -> bool:
         """Run a group as one transaction, adding to it the work that is waiting if `gather`. False if it failed."""
@@ -130,12 +138,10 @@ def execute_rows(database: Database, statement: str, rows: Sequence[Sequence[obj
 
     `executemany` gives up the GIL at every row, and in a busy server waits each time to get it back.
     """
-    start = 0
-    while start < len(rows):
-        count = min(1 << (len(rows) - start).bit_length() - 1, 128)  # few sizes, so that each stays prepared
-        marks = ",".join([f"({','.join('?' * len(rows[0]))})"] * count)
-        database.execute(statement.format(marks), list(itertools.chain.from_iterable(rows[start : start + count])))
-        start += count
+    for start in range(0, len(rows), STATEMENT_ROWS):
+        some = rows[start : start + STATEMENT_ROWS]
+        marks = ",".join([f"({','.join('?' * len(some[0]))})"] * len(some))
+        database.execute(statement.format(marks), list(itertools.chain.from_iterable(some)))
 
 
 def _reported(error: Exception) -> Exception:

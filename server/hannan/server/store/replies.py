@@ -20,6 +20,7 @@ class Replies:
     def __init__(self, store: Store, most_bytes: int) -> None:
         self._most_bytes = most_bytes
         self._fresh: dict[str, tuple[bytes, bytes]] = {}
+        self._greatest: str | None = None  # no stored id sorts after it
         store.attach(self)
 
     def once(self, database: Database, request_id: str, request: Message, perform: Callable[[], bytes]) -> bytes:
@@ -30,8 +31,7 @@ class Replies:
             raise InvalidInput("request_id", f"must have at most {MAX_ID_LENGTH} characters, not {len(request_id):,}")
         content = request.DESCRIPTOR.full_name.encode() + b"\0" + request.SerializeToString(deterministic=True)
         digest = hashlib.blake2b(content, digest_size=16).digest()
-        query = "SELECT digest, reply FROM replies WHERE request_id = ?"
-        record = self._fresh.get(request_id) or database.execute(query, (request_id,)).fetchone()
+        record = self._fresh.get(request_id) or self._stored(database, request_id)
         if record is None:
             record = self._fresh[request_id] = digest, perform()
         if record[0] != digest:
@@ -53,7 +53,17 @@ class Replies:
         if oldest is not None and oldest < position - self._most_bytes:
             end = min(position - self._most_bytes, oldest + position - start + _MOST_DROPPED)
             database.execute("DELETE FROM replies WHERE position < ?", (end,))
-        self._fresh = {}
+        self._fresh, self._greatest = {}, max(self._greatest or "", *self._fresh)
 
     def discard(self) -> None:
-        self._fresh = {}
+        self._fresh, self._greatest = {}, None
+
+    def _stored(self, database: Database, request_id: str) -> tuple[bytes, bytes] | None:
+        """Ids that rise with time, as the Python client's do, seldom need a query, for which the GIL changes hands."""
+        if self._greatest is None:
+            self._greatest = database.execute("SELECT max(request_id) FROM replies").fetchone()[0] or ""
+        if request_id > self._greatest:
+            return None
+        query = "SELECT digest, reply FROM replies WHERE request_id = ?"
+        record: tuple[bytes, bytes] | None = database.execute(query, (request_id,)).fetchone()
+        return record
