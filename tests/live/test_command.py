@@ -72,6 +72,7 @@ def test_a_table_of_outcomes_counts_its_good_rows(run):
     table = "Monday\n\nID;Reward;used_post;used_stock\n1;29,5;0,25;1\n7;1;1;1\n2;;;\n3;0;0;0\n"
     output = run("observe NAME --from -", 2, stdin=table)
     assert "Counted 2 of 3 outcomes; 1 refused" in output
+    assert "Left out 1 row with no reward, from row 6" in output
     assert "row 5  decision: 7 is unknown" in output
     assert [run("show NAME")[key] for key in ("reward", "spent", "pending")] == [29.5, [1, 0.25], 1]
 

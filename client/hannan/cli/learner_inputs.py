@@ -15,6 +15,7 @@ from hannan.core.files import format_of, load
 from hannan.errors import InvalidInput
 from hannan.online.algorithms import Algorithm
 from hannan.online.results import State
+from hannan.views.text import counted
 from hannan.wire.learners import resource_labels
 
 _NUMBERS = Commas(click.FLOAT)
@@ -101,6 +102,8 @@ def read_outcomes(path: str, state: LearnerState | State) -> tuple[list[str], li
         # In an export, an expired decision has a charge but no reward.
         rows = [i for i in range(1, sheet.height) if not is_missing(sheet.rows[i][columns[0]])]
         numbers = sheet.numbers(rows, [ids, *columns]).tolist()
+    if blank := sorted(set(range(1, sheet.height)) - set(rows)):
+        click.echo(f"Left out {counted(len(blank), 'row')} with no {names[0]}, from {sheet.place(blank[0])}.", err=True)
     if isinstance(state, LearnerState):
         return list(map(sheet.place, rows)), [(number, reward, used) for number, reward, *used in numbers]
     return list(map(sheet.place, rows)), [(number, it[0] if names == ["cost"] else it) for number, *it in numbers]
