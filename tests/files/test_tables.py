@@ -6,6 +6,7 @@ from hannan.errors import InvalidInput
 
 GAME = [[[3, 0], [5, 1.5]], [[3, 5], [0, -1]]]
 ROWS = "007,NA,3,3\n007,Zoë,0,5\nb,NA,5,0\nb,Zoë,1.5,-1\n"
+SWAPPED = "007,NA,3,3\n007,Zoë,5,0\nb,NA,0,5\nb,Zoë,-1,1.5\n"  # the second player's number comes first
 
 
 def read(text, *args, **options):
@@ -21,6 +22,11 @@ def read(text, *args, **options):
         (",NA,Zoë\n007,3;3,0;5\nb,5;0,1.5;-1\n", "payoffs"),
         ("x,y,x payoff,y payoff\n" + ROWS, None),
         ("x,y,u,v\n" + ROWS, "payoffs"),
+        ("Firm 1,Firm 2,Profit 2,Profit 1\n" + SWAPPED, None),
+        ("Ann,Bob,Bob score,Ann score\n" + SWAPPED, "payoffs"),
+        ("p1,p2,u2,u1\n" + SWAPPED, "payoffs"),
+        ("p1,p2,u0,u1\n" + ROWS, "payoffs"),
+        ("| | NA | Zoë |\n|---|:-:|--:|\n| 007 | 3, 3 | 0, 5 |\n| b | 5, 0 | 1.5, -1 |\n", "payoffs"),
         ("Profit of Y,x,note,y,X's profit\n3,007,,NA,3\n0,b,hm,NA,5\n5,007,,Zoë,0\n-1,b,,Zoë,1.5", None),
         ("\ufeffOur game\r\n\r\nx;y;Payoff 1;Payoff 2\r\n" + ROWS.replace(",", ";").replace("1.5", "150%"), None),
         (
@@ -75,6 +81,7 @@ def test_numbers_as_actions_in_one_row_a_profile():
         ("x,y,x cost,y cost\n" + ROWS.replace("b,Zoë", "b,Zoe"), {}, "'Zoë' is only in row 3"),
         ("x,y,x cost,y cost\n" + ROWS.replace("1.5", "many"), {}, "row 5, column 3: must be a number, not 'many'"),
         ("x,y,x cost,y cost\n" + ROWS.replace("b,NA", ",NA"), {}, "row 4, column 1: is empty"),
+        (',,Bob,\n,,L,R\nAnn,U,"3,3","0,5"\n,D,"5,0","1,1"', {"sense": "costs"}, "players' names in the corner"),
         (ROWS, {"sense": "costs", "layout": "profiles"}, "row 1: must name the columns"),
         (
             ',a,b\na,"1,2","3,4"\nb,"5,6",7',

@@ -35,6 +35,8 @@ def split_text(source: Source, separator: str | None = None) -> tuple[list[Row],
                 rows.append((number, cells))
     except csv.Error as error:
         raise InvalidInput(f"row {number + 1}", f"has a stray or unclosed quotation mark ({error})") from None
+    if separator == "|":  # Markdown rules a line under the header
+        rows = [row for row in rows if not all(re.fullmatch(r"(:?-{2,}:?|:-+:?|-:)?", cell) for cell in row[1])]
     return rows, separator
 
 

@@ -77,7 +77,16 @@ def _columns(sheet: Sheet) -> tuple[list[int], list[int]]:
     if len(others) != len(numbers):
         need = "one for each player's action and one for each player's cost or payoff"
         raise InvalidInput(sheet.place(0), f"has {sheet.width} columns, but one row a profile needs {need}")
+    actors, earners = (_marks([header[j] for j in columns]) for columns in (others, numbers))
+    if len(set(actors)) == len(actors) and set(actors) == set(earners):
+        return others, [numbers[earners.index(mark)] for mark in actors]
     return others, numbers
+
+
+def _marks(labels: list[str]) -> list[frozenset[str]]:
+    """What tells each label from the others: 1 and 2, both in "Firm 1", "Firm 2" and in "u1", "u2"."""
+    words = [frozenset(re.findall(r"\d+|[^\W\d]+", " ".join(_player(label)))) for label in labels]
+    return [own - frozenset.intersection(*words) for own in words]
 
 
 def _player(label: str) -> tuple[str, ...]:

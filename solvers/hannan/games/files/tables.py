@@ -107,6 +107,8 @@ class _Matrix:
         for j in self.columns:
             if not header[j]:
                 hint = 'in a CSV file, a pair needs quotation marks, as in "3,1"'
+                if any(header[j:]):
+                    hint = "use one row and one column of labels, with any players' names in the corner, as in Ann\\Bob"
                 raise InvalidInput(self.sheet.place(0, j), f"is empty, but must name the column's action; {hint}")
         if header[-1].lower() in ("total", "sum") and not any(row[0] == header[-1] for row in self.sheet.rows):
             place = self.sheet.place(0, self.sheet.width - 1)
