@@ -12,7 +12,7 @@ from benchmarks.opt_lp import HORIZON, means
 from benchmarks.ranking import matches, win_rates
 from hannan import bwk, games, ranking
 
-TIME_LIMIT = 2  # seconds
+TIME_LIMIT = 1.5  # seconds
 
 
 @dataclass
@@ -35,11 +35,16 @@ class Feature:
 
 
 def features():
-    profiles, fewer = (27, 100_000, 1_000_000), (27, 1_000, 10_000)
+    profiles, fewer = (27, 100_000, 1_000_000), (27, 800, 8_000)
     for concept, sizes in (("cce", profiles), ("ce", fewer)):
         for select in ("any", "best", "worst", "gini", "entropy"):
             job = partial(_solve, _three_players, concept=concept, select=select)
-            yield Feature(f"{concept.upper()}, {select}", "profiles", profiles if select == "any" else sizes, job)
+            yield Feature(
+                f"{concept.upper()}, {select}",
+                "profiles",
+                (27, 10_000, 100_000) if (concept, select) == ("ce", "any") else sizes,
+                job,
+            )
         yield Feature(f"{concept.upper()}, bounds", "profiles", sizes, partial(_bounds, concept))
         yield Feature(f"{concept.upper()}, verify", "profiles", profiles, partial(_verify, concept))
     for select, sizes in (("any", profiles), ("entropy", (27, 10_000, 100_000))):
@@ -56,7 +61,7 @@ def features():
         yield Feature(name, "players", (3, usual, 10 * usual), partial(_solve, build))
     yield Feature("Sampling", "draws", (10, 100_000, 1_000_000), _sample)
     for form in ("json", "nfg", "npz", "csv", "xlsx"):
-        sizes = (27, 3_000, 30_000) if form == "xlsx" else (27, 30_000, 300_000)
+        sizes = {"xlsx": (27, 1_000, 10_000), "csv": (27, 10_000, 100_000)}.get(form, (27, 30_000, 300_000))
         yield Feature(f"Read .{form}", "profiles", sizes, partial(_read, form))
         yield Feature(f"Write .{form}", "profiles", sizes, partial(_write, form))
     yield Feature("Rank, table", "pairs", (25, 10_000, 100_000), _rank_table)

@@ -52,8 +52,9 @@ def peak_bytes(call):
 
 
 def measure(feature, seed, client, environment, quick):
+    sizes = feature.sizes[: 2 if quick else 3]
     times, peaks, flags = {"library": [], "client": [], "command": []}, [], []
-    for size in feature.sizes:
+    for size in sizes:
         with tempfile.TemporaryDirectory() as folder:
             job = feature.job(size, seed, Path(folder))
             if not peaks:
@@ -61,26 +62,30 @@ def measure(feature, seed, client, environment, quick):
             seconds, answer = timed(job.library, 0.03)
             times["library"].append(seconds)
             flags += ["limit"] * (not finished(answer))
-            peaks.append(peak_bytes(job.library) if not quick else 0)
+            peaks.append(peak_bytes(job.library) if peaks and not quick else 0)
             if job.client:
                 if len(peaks) == 1:
                     job.client(client)
                 seconds, answer = timed(lambda: job.client(client), 0.03)
                 times["client"].append(seconds)
                 finished(answer)
-            if job.command and (not quick or size == feature.sizes[1]):
+            if job.command and not (quick and size == sizes[0]):
                 times["command"].append(command_seconds(job.command(), environment))
+    cells = [" / ".join(map(milliseconds, each)) or "–" for each in times.values()]
+    cells.append("–" if quick else f"{peaks[2] / 1e6:,.1f} MB")
+    flags = list(dict.fromkeys(flags)) + ([] if quick else excesses(times, peaks))
+    row(feature.name, f"{' / '.join(f'{size:,}' for size in sizes)} {feature.unit}", *cells, ", ".join(flags))
+
+
+def excesses(times, peaks):
     small, usual, large = times["library"]
-    flags += [f"time {multiple(large / usual)}"] * (large > max(GROWTH * usual, NOTICEABLE_SECONDS))
+    flags = [f"time {multiple(large / usual)}"] * (large > max(GROWTH * usual, NOTICEABLE_SECONDS))
     if peaks[2] > max(GROWTH * peaks[1], NOTICEABLE_BYTES):
         flags.append(f"memory {multiple(peaks[2] / peaks[1])}")
     for name, noise in (("client", NOTICEABLE_SECONDS), ("command", 5 * NOTICEABLE_SECONDS)):
-        if len(times[name]) == 3 and (times[name][2] - large) - (times[name][0] - small) > max(large, noise):
+        if times[name] and (times[name][2] - large) - (times[name][0] - small) > max(large, noise):
             flags.append(name)
-    sizes = " / ".join(f"{size:,}" for size in feature.sizes)
-    cells = [" / ".join(map(milliseconds, each)) or "–" for each in times.values()]
-    memory = f"{peaks[2] / 1e6:,.1f} MB" if peaks[2] else "–"
-    row(feature.name, f"{sizes} {feature.unit}", *cells, memory, ", ".join(dict.fromkeys(flags)))
+    return flags
 
 
 def main(quick=False):

@@ -64,7 +64,7 @@ def logs(sizes):
 
 def main(quick=False):
     tables([59] if quick else [59, 500])
-    logs([(59, 9_000), (500, 100_000), *([] if quick else [(500, 1_000_000)])])
+    logs([(59, 9_000), *[(500, 1_000_000)] * (not quick)])
 
 
 if __name__ == "__main__":

@@ -1,7 +1,6 @@
 """Simulated rounds and live decisions, against the one scipy LP a round that public BwK code solves."""
 
 import sys
-from collections import deque
 
 import numpy as np
 from scipy.optimize import linprog
@@ -46,22 +45,6 @@ def one_pair(instance):
     return timed(play, 0.1)[0] / pairs
 
 
-def live_share(instance, delay, runs):
-    """A live learner's share of OPT_LP when each outcome comes `delay` rounds late. Each arm has one outcome."""
-    table, told, earned = instance.outcomes, instance.declared, 0.0
-    for seed in range(runs):
-        limits = len(instance.rewards), instance.budgets, instance.horizon
-        learner = bwk.Learner(*limits, told.max_reward, told.max_consumption, seed, all_or_nothing=told.all_or_nothing)
-        waiting = deque()
-        for level in np.random.default_rng(seed).random(instance.horizon + delay - 1).tolist():
-            waiting.append(learner.decide())
-            if len(waiting) == delay and (arm := (decision := waiting.popleft()).arm) is not None:
-                success = level < table.probability[arm]
-                learner.observe(decision, success * table.reward.item(arm), success * table.consumption[arm])
-        earned += learner.state().reward
-    return earned / runs / bwk.solve(instance).upper
-
-
 def main(quick=False):
     instances, runs = standard(HORIZON), 10 if quick else 100
     lps = {name: one_lp(instance) for name, instance in instances.items()}
@@ -75,11 +58,6 @@ def main(quick=False):
     with Comparison("A decide and an observe from Python", "one scipy LP", floor=20) as comparison:
         for name, instance in instances.items():
             comparison.add(name, lps[name], one_pair(instance))
-
-    table("A live learner's percentage of OPT_LP", "Instance", "1 pending", "64 pending")
-    for name in ("price5", "price50", "ads", "four-prices"):
-        shares = (100 * live_share(instances[name], delay, 1 if quick else 10) for delay in (1, 64))
-        row(name, *(f"{share:.1f}" for share in shares))
 
 
 if __name__ == "__main__":

@@ -10,7 +10,7 @@ from benchmarks import inputs
 from benchmarks.harness import Comparison, duration, row, table, timed
 from hannan import games
 
-CUT_OFF = 8  # seconds
+CUT_OFF = 8  # seconds; far more than the targets need
 
 
 def solved(costs, concept, select):

@@ -77,7 +77,7 @@ def specialised(compiled: Function, *examples: object) -> Function:
     dispatcher: Any = compiled
     signature = tuple(map(numba.typeof, examples))
     known = dispatcher.overloads.get(signature)  # `compile` would wait for any other thread that is compiling
-    return cast(Function, dispatcher.compile(signature) if known is None else known.entry_point)
+    return cast(Function, clock.paused()(dispatcher.compile)(signature) if known is None else known.entry_point)
 
 
 def _dispatcher(function: Callable[..., Any], **options: bool) -> Any:

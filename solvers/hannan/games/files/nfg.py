@@ -142,9 +142,7 @@ def _outcome_body(scanner: _Scanner, profiles: int, players: int) -> Floats:
 
 def _body(scanner: _Scanner) -> Bytes:
     """A copy of the rest of the file, with blanks for commas."""
-    body = np.frombuffer(scanner.data, np.uint8, offset=scanner.start).copy()
-    body[np.flatnonzero(body == ord(","))] = ord(" ")
-    return body
+    return np.frombuffer(bytearray(scanner.data).replace(b",", b" "), np.uint8, offset=scanner.start)
 
 
 def _numbers(scanner: _Scanner, body: Bytes) -> tuple[Floats, Ints]:
