@@ -85,7 +85,7 @@ def test_a_file_without_an_ending_is_known_by_its_content(format, tmp_path):
 
 
 @pytest.mark.filterwarnings("ignore:Reading `.npy`")  # NumPy takes some damaged headers for Python 2's
-@pytest.mark.parametrize("path", sorted(EXAMPLES.glob("[cinv]*")), ids=lambda path: path.name)
+@pytest.mark.parametrize("path", sorted(EXAMPLES.glob("[cinv]*.*")), ids=lambda path: path.name)
 def test_damaged_files_give_a_game_or_a_clean_error(path):
     pieces = [bytes([byte]) for byte in b'",;#\n\t 0-.[]{}\0\xff'] + [b"", b"9" * 30, b"\n\n"]
     draw = random.Random(0)

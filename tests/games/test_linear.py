@@ -244,8 +244,9 @@ def test_cancelling_raises_and_a_vast_request_is_refused():
     cancel.set()
     with pytest.raises(Cancelled):
         games.bounds(games.from_costs(inputs.uniform((3, 3))), cancel=cancel)
+    guesses = (np.linspace(0, 1, 200_000)[:, None] - [0, 1]) ** 2  # none dominates another
     with pytest.raises(TooLarge, match="deviations"):
-        games.solve(games.from_costs(inputs.uniform((500_000, 1))), "ce", "best")
+        games.solve(games.from_costs([guesses, -2 * guesses**2]), "ce", "best")
 
 
 @concepts

@@ -20,7 +20,8 @@ from hannan.core.arrays import Floats
 from hannan.views.text import aligned, printable
 
 # Okabe and Ito's colours, which people with any common colour blindness can tell apart.
-COLOURS = BLUE, ORANGE, GREEN, RED, PINK = "#0072b2", "#e69f00", "#009e73", "#d55e00", "#cc79a7"
+BLUE, ORANGE, GREEN = "#0072b2", "#e69f00", "#009e73"
+COLOURS = BLUE, ORANGE, GREEN, "#d55e00", "#cc79a7"
 INK, GREY, PALE = "#1f2933", "#7b8794", "#e4e7eb"
 MAX_BARS = 20
 
