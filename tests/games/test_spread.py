@@ -227,3 +227,17 @@ def test_newtons_method_agrees_with_the_others(shape, select, monkeypatch):
     result = solved(costs, "cce", select)
     assert result.finish == "newton"
     assert result.joint() == pytest.approx(expected.joint(), abs=1e-5)
+
+
+@every_selection
+@pytest.mark.parametrize(("unit", "offset"), [(1, 0), (0.1, 0.5), (0.1, 100), (0.1, 1e6)])
+@pytest.mark.parametrize("seed", [4, 7, 13, 59, 76, 259])
+def test_rounding_does_not_make_one_of_many_strategies_seem_unique(select, unit, offset, seed):
+    random = np.random.default_rng(seed)
+    size, most = random.integers(3, 9), random.choice([1, 2, 4])
+    upper = np.triu(random.integers(-most, most + 1, (size, size)), 1)
+    payoffs = upper - upper.T
+    typed = (np.array([payoffs, -payoffs]) * unit + offset).round(1)
+    result = games.solve(games.from_payoffs(typed), "nash", select)
+    assert result.status == "converged"
+    assert result.marginals()[0] == pytest.approx(most_spread(payoffs, select), abs=2e-3)

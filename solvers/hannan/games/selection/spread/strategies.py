@@ -24,6 +24,7 @@ _NEAR_BEST = 1e-3
 _AIM = 1e-3  # strategies are short, and their weights are read to many digits
 _UNIQUE = 0.25  # of the error allowed
 _ROUNDING = 2.0**-48
+_SWAY = 1e-4  # multipliers times rounding: past this, they prove only what the entries' last bits say
 _AMOUNTS = np.append(0, 4.0 ** np.arange(26))
 
 
@@ -39,13 +40,17 @@ def spread_strategies(task: Task, measure: Measure) -> list[tuple[Attempt, str |
         own, reply = strategies[player], strategies[1 - player]
         # Row j holds what each action pays against reply j.
         matrix = np.moveaxis(game.array[player] - offsets[player], player, 1) * (game.sense.sign / scales[player])
+        # Decimals such as 0.7 - 0.5 and 0.5 - 0.3 are meant to tie, and miss by up to this.
+        rounding = _ROUNDING + 4 * math.ulp(offsets[player]) / scales[player]
         own, reply = _polished(matrix, own, reply), _polished(-matrix.T, reply, own)
         # This strategy's guarantee is no better than the value, so the bound covers every optimal strategy.
         matrix -= (matrix @ own).max()
         whole = Problem(Stored(matrix, allowed / 4), measure, task.driver)
         # Under these multipliers it is the most spread-out strategy on its support, as it is if it is the only one.
         multipliers = _balancing(matrix.T, own, reply, -measure.derivatives(own[own > 0])[0])
-        attempt, finish = _judged(whole, own, multipliers, reply, 0), first.finish
+        if max(np.abs(multipliers).max(), _lift(multipliers, reply)) * rounding > _SWAY:
+            multipliers.fill(0)
+        attempt, finish = _judged(whole, own, multipliers, reply, rounding, 0), first.finish
         if attempt.error > _UNIQUE and not task.is_at_limit(done):
             # Only actions that do nearly best against an optimal reply can have weight.
             losses = reply @ matrix
@@ -54,7 +59,7 @@ def spread_strategies(task: Task, measure: Measure) -> list[tuple[Attempt, str |
             searched, method = search(part, _AIM, (limit or MAX_COUNT) - done)
             strategy = np.zeros(len(kept))
             strategy[kept] = searched.probabilities
-            rival = _judged(whole, strategy, searched.multipliers, reply, searched.rounds)
+            rival = _judged(whole, strategy, searched.multipliers, reply, rounding, searched.rounds)
             # Cut short, it may be no equilibrium, and the first strategy is then the better answer.
             if rival.error < attempt.error and (matrix @ strategy).max() <= allowed / 2:
                 attempt, finish = rival, method
@@ -100,14 +105,21 @@ def _balancing(matrix: Floats, rows: Floats, columns: Floats, targets: Floats) -
     return x
 
 
-def _judged(problem: Problem, strategy: Floats, multipliers: Floats, reply: Floats, rounds: int) -> Attempt:
+def _lift(multipliers: Floats, reply: Floats) -> float:
+    """How much of the reply makes the multipliers positive."""
+    return -float((multipliers[reply > 0] / reply[reply > 0]).min(initial=0))
+
+
+def _judged(
+    problem: Problem, strategy: Floats, multipliers: Floats, reply: Floats, rounding: float, rounds: int
+) -> Attempt:
     """Bound all actions. Adding the reply makes the multipliers positive and prices out unused actions."""
     prices, losses = np.zeros((2, len(strategy)))
     problem.constraints.add_prices(multipliers, prices)
     problem.constraints.add_prices(reply, losses)
-    losses[np.abs(losses) < _ROUNDING] = 0  # against an exact reply, no action does better than the value
+    losses[np.abs(losses) < rounding] = 0  # against an exact reply, no action does better than the value
     concentration, bound, share = problem.measure.concentration(strategy), -math.inf, 0.0
-    for amount in _AMOUNTS - (multipliers[reply > 0] / reply[reply > 0]).min(initial=0):
+    for amount in _AMOUNTS[rounding * _AMOUNTS < 1] + _lift(multipliers, reply):
         if (value := problem.measure.respond(prices + amount * losses)) > bound:
             bound, share = value, amount
         if concentration - bound < 1e-13:
