@@ -72,15 +72,15 @@ def against_numpy(seed, budget):
 
 def round_time(game, rounds, **options):
     """The time that a further round takes."""
-    short, long = (timed(lambda: games.solve(game, rounds=n, **options), 0.3)[0] for n in (rounds, 3 * rounds))
+    short, long = (timed(lambda: games.solve(game, rounds=n, **options), 0.5)[0] for n in (rounds, 3 * rounds))
     return (long - short) / (2 * rounds)
 
 
 def one_round(seed):
     costs = inputs.opposed((200,) * 3, seed)
     flat, game = costs.reshape(-1), games.from_costs(costs)
-    reading, _ = timed(lambda: flat @ flat, 0.3)
-    default, hedge = (round_time(game, 20, algorithm=algorithm) for algorithm in (None, "hedge"))
+    default, hedge = (round_time(game, 30, algorithm=algorithm) for algorithm in (None, "hedge"))
+    reading, _ = timed(lambda: flat @ flat, 0.3)  # last, since BLAS's threads spin on for a while afterwards
     table("One round on 200×200×200", "Work", "Time")
     row("Reading the tensors once", duration(reading))
     row("A round of the default", duration(default))
