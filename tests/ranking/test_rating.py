@@ -285,3 +285,8 @@ def test_a_rounded_copy_does_not_revive_a_constant_task():
         column(ranking.rank(ranking.from_tasks(scores)), "rating"), abs=1e-6
     )
     assert noted(result, "tell no agents apart")
+
+
+def test_a_triangle_has_the_means_of_the_whole_table():
+    result = ranking.rank(ranking.from_win_rates([[None, 0.6, 0.7], [None, None, 0.55], [None, None, None]]))
+    assert [agent.mean for agent in result.ranking] == pytest.approx([0.65, 0.475, 0.375])

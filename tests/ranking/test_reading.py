@@ -26,6 +26,9 @@ def read(tmp_path):
         ("ann,bo/0.5,0.7/0.3,0.5", ("ann", "bo")),
         ("ann,0.5,0.7/bo,0.3,0.5", ("ann", "bo")),
         ("0.5 0.7/0.3 0.5", ("1", "2")),
+        (",vs. bo,vs. ann/ann,0.7,0.5/bo,0.5,0.3", ("ann", "bo")),
+        ("#,team,ann,bo/1,ann,0.5,0.7/2,bo,0.3,0.5", ("ann", "bo")),
+        (",rank,id/rank,0.5,0.7/id,0.3,0.5", ("rank", "id")),
         ("vs,BO,Ann/ann,70,50/bo,50,30", ("ann", "bo")),
         (",007,42/007,0.5,0.7/42,0.3,0.5", ("007", "42")),
         (",NA,Zoë/NA,50%,70%/Zoë,30%,50%", ("NA", "Zoë")),
@@ -42,6 +45,7 @@ def test_scores_gaps_and_flags(read):
     text = ",a,b,c/a,-,3,/b,1,-,2/c,NA,2,-"
     assert read(text).kind == "scores"
     assert np.isnan(read(text).values).sum() == 5
+    assert np.array_equal(read(text.replace("-", "X")).values, read(text).values, equal_nan=True)
     assert read(text, agents_in="columns").values[1, 0] == 3
     assert ranking.rank(read(text, lower_is_better=True)).ranking[-1].name == "a"
     assert read(text, kind="tasks").tasks == ("a", "b", "c")
@@ -52,6 +56,9 @@ def test_scores_gaps_and_flags(read):
     [
         ("agent,x,y,z/ann,1,2,3/bo,4,5,6", {}),
         ("x,y,Model,z,remark/1,2,ann,3,new/4,5,bo,6,", {}),
+        ("Rank,LLM,x,y,z/2,ann,1,2,3/1,bo,4,5,6", {}),
+        ("model,rank,x,y,z/ann,2,1,2,3/bo,1,4,5,6", {}),
+        (",model,x,y,z/0,ann,1,2,3/1,bo,4,5,6", {}),
         ("Tasks,ann,bo/x,1,4/y,2,5/z,3,6", {}),
         ("# game ann bo/x 1 4±2/y 2 5/z 3 6", {}),
         (",ann,bo/x,1,4/y,2,5/z,3,6", {"agents_in": "columns"}),
@@ -93,6 +100,8 @@ def test_logs_however_they_are_spelled(read, text, layout):
         (",a,b,c/a,0,1,2/b,1,0,2/d,1,2,0", "'d', 'c' must label one of each"),
         (",x,y/a,1,2/a,3,4", "row 3, column 1: repeats 'a'"),
         ("1 50 3/2 70 9/4 20 1", 'give kind="scores" or kind="tasks"'),
+        ("model,x,y,Average/ann,1,3,2/bo,2,6,4", "row 1, column 4: 'Average' looks like a summary"),
+        ("model,x,y/ann,1,3/bo,3,1/Mean,2,2", "row 4, column 1: 'Mean' looks like a summary"),
         ("step,x,y/100,1,2/200,3,4", "may head names or scores"),
         ("a,b,winner/ann,bo,ann/ann,bo,cy", "row 3, column 3: the winner must be 'ann', 'bo'"),
         ("a,b,winner/ann,bo,ann/ann,,ann", "row 3, column 2: needs an agent's name"),

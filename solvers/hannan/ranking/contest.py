@@ -103,13 +103,13 @@ def match_contest(log: MatchLog, tally: Tally, tolerance: float | None) -> Conte
 def pair_contest(table: PairTable, tolerance: float | None) -> Contest:
     _require_room(*table.values.shape)
     values, known = np.nan_to_num(table.values), ~np.isnan(table.values)
-    means = values.sum(axis=1) / np.maximum(known.sum(axis=1), 1)
-    own = values.diagonal()[known.diagonal()]
+    own, counts = values.diagonal()[known.diagonal()], (known | known.T).sum(axis=1)
     np.fill_diagonal(known, False)
     both, alone = known & known.T, known & ~known.T
     middles = ((values + values.T) / 2)[both]
     # What a result is when neither agent has the advantage.
     even = 0.5 if table.kind is Kind.WIN_RATES else _midrange(middles if len(middles) else own)
+    means = np.where(alone.T, 2 * even - values.T, values).sum(axis=1) / np.maximum(counts, 1)
     leads = np.where(both, values / 2, 0) + np.where(alone, values - even, 0)
     advantages = (leads.T - leads) if table.lower_is_better else (leads - leads.T)
     notes = []

@@ -1,6 +1,7 @@
 """Reading a table of results: where its labels are, and whether its columns are agents or tasks."""
 
 import dataclasses
+import re
 
 import numpy as np
 
@@ -14,11 +15,16 @@ from hannan.ranking.options import Axis
 # What the corner cell may call the labels below it.
 _TASK_WORDS = {"task", "game", "env", "environment", "benchmark", "dataset", "level", "problem", "scenario", "map"}
 _AGENT_WORDS = {"agent", "model", "player", "team", "policy", "method", "algorithm", "system", "name", "id", "v"}
+# Headings of what is no result: the rows' own numbering, and summaries of the rest.
+_NUMBERING = {"#", "rank", "ranking", "pos", "position", "place", "no.", "index", "id", "unnamed:0"}
+_SUMMARIES = {"average", "avg", "avg.", "mean", "median", "overall", "total", "sum"}
+_CROSSES = {"x", "xx", "xxx", "×", "*", "--", "---"}  # on the diagonal of a cross table
+_VERSUS = re.compile(r"^(vs?\.?|versus|against)[ _]", re.IGNORECASE)
 _SUM_SLACK = 0.2  # how far from 1 a typical pair of win rates may sum
 
 
 def read_table(sheet: Sheet, kind: Kind | None, axis: Axis | None, lower_is_better: bool) -> PairTable | TaskTable:
-    sheet = _labels_first(sheet)
+    sheet = _labels_first(_without_crosses(sheet))
     has_header, has_labels = _margins(sheet)
     rows, columns = range(has_header, sheet.height), range(has_labels, sheet.width)
     if not rows or not columns:
@@ -31,6 +37,7 @@ def read_table(sheet: Sheet, kind: Kind | None, axis: Axis | None, lower_is_bett
     if order is None:
         if kind is None and down and not across:
             raise InvalidInput(sheet.place(0), 'must name the tasks; if it holds an agent\'s scores, give kind="tasks"')
+        _refuse_summaries(sheet, [(i, 0) for i in rows if down] + [(0, j) for j in columns if across])
         if axis is Axis.COLUMNS or (
             axis is None and has_header and has_labels and _word(sheet.rows[0][0]) in _TASK_WORDS
         ):
@@ -52,15 +59,30 @@ def read_table(sheet: Sheet, kind: Kind | None, axis: Axis | None, lower_is_bett
     return from_win_rates(values / whole, agents=down or across, lower_is_better=lower_is_better)
 
 
+def _without_crosses(sheet: Sheet) -> Sheet:
+    """An X where an agent meets itself is an empty cell."""
+    rows, columns = list(sheet.rows), {_opponent(name): j for j, name in enumerate(sheet.rows[0])}
+    for i, row in enumerate(rows[1:], 1):
+        if (j := columns.get(_opponent(row[0]))) and row[j].lower() in _CROSSES:
+            rows[i] = [*row[:j], "", *row[j + 1 :]]
+    return dataclasses.replace(sheet, rows=rows)
+
+
 def _labels_first(sheet: Sheet) -> Sheet:
-    """Move a column headed "agent" or the like to the front, and drop the others that hold only words."""
+    """Move a column headed "agent" or the like to the front, and drop those that number the rows or hold only words."""
     header, *body = sheet.rows
     texts = [j for j in range(sheet.width) if any(is_text(row[j]) for row in body[:1] + body[-1:])]
-    if texts in ([], [0]):
+    if not texts:
         return sheet
-    labels = next((j for j in texts if _word(header[j]) in _AGENT_WORDS | _TASK_WORDS), 0)
-    remarks = [j for j in texts if not any(character.isdigit() for row in body for character in row[j])]
-    kept = [labels, *(j for j in range(sheet.width) if j != labels and j not in remarks)]
+    names = {_opponent(row[j]) for row in body for j in texts}
+    dropped = {j for j in range(sheet.width) if j not in texts and plain(header[j]) in _NUMBERING - names}
+    if not header[0] and 0 not in texts and _word(header[texts[0]]) in _AGENT_WORDS | _TASK_WORDS:
+        dropped.add(0)  # the index that pandas writes
+    labels = next((j for j in texts if _word(header[j]) in _AGENT_WORDS | _TASK_WORDS), texts[0] if 0 in dropped else 0)
+    dropped |= {j for j in texts if not any(character.isdigit() for row in body for character in row[j])}
+    kept = [labels, *(j for j in range(sheet.width) if j != labels and j not in dropped)]
+    if kept == list(range(sheet.width)):
+        return sheet
     rows = [[row[j] for j in kept] for row in sheet.rows]
     return dataclasses.replace(sheet, rows=rows, column_numbers=[sheet.column_numbers[j] for j in kept])
 
@@ -81,6 +103,17 @@ def _margins(sheet: Sheet) -> tuple[bool, bool]:
 
 def _word(heading: str) -> str:
     return plain(heading).removesuffix("s")
+
+
+def _opponent(heading: str) -> str:
+    return plain(_VERSUS.sub("", heading))
+
+
+def _refuse_summaries(sheet: Sheet, cells: list[tuple[int, int]]) -> None:
+    for i, j in cells:
+        if plain(name := sheet.rows[i][j]) in _SUMMARIES:
+            cause = f"{name!r} looks like a summary of the other {'rows' if i else 'columns'}; delete it, or rename it"
+            raise InvalidInput(sheet.place(i, j), cause)
 
 
 def _labels(sheet: Sheet, cells: list[tuple[int, int]]) -> list[str]:
@@ -104,13 +137,13 @@ def _pairing(
         if required and shape[0] != shape[1]:
             raise InvalidInput("", f"has {shape[0]} rows and {shape[1]} columns of results, but must be square")
         return list(range(shape[0])) if shape[0] == shape[1] else None
-    for spelling in (str, plain):
+    for spelling in (str, plain, _opponent):
         position = {spelling(name): j for j, name in enumerate(across)}
         if len(down) == len(across) == len(position) and position.keys() == set(map(spelling, down)):
             return [position[spelling(name)] for name in down]
-    shared = position.keys() & set(map(plain, down))
+    shared = position.keys() & set(map(_opponent, down))
     if required or 2 * len(shared) >= min(shape):
-        lone = [repr(name) for name in (*down, *across) if plain(name) not in shared]
+        lone = [repr(name) for name in (*down, *across) if _opponent(name) not in shared]
         cause = f"has rows and columns that don't match: {listed(lone)} must label one of each"
         raise InvalidInput("", cause + ("" if required else '; for agents by tasks give kind="tasks"'))
     return None
