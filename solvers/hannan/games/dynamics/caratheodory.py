@@ -17,7 +17,8 @@ def reduce_weights(points: Floats, weights: Floats) -> Floats:
     """Weights, of which at most d are positive, that give these k > d points the same sum."""
     dimensions = points.shape[1]
     # L spans the points' dependencies and is well conditioned, however nearly the points themselves coincide.
-    places, lower, _ = lu(points, p_indices=True, overwrite_a=True, check_finite=False)
+    # Not in place: SciPy 1.18 then returns wrong factors of a Fortran-ordered matrix.
+    places, lower, _ = lu(points, p_indices=True, check_finite=False)
     order = np.argsort(places)
     coordinates = solve_triangular(
         lower[:dimensions], lower[dimensions:].T, trans="T", lower=True, unit_diagonal=True, check_finite=False
