@@ -69,3 +69,20 @@ def test_names_the_best_deviation():
 def test_refuses_what_is_not_a_distribution(joint, message):
     with pytest.raises(InvalidInput, match=message):
         games.verify(games.from_costs(np.zeros((2, 2, 2))), joint)
+
+
+@pytest.mark.parametrize("rule", ["first-price", "second-price", "all-pay"])
+def test_a_residue_where_zero_was_meant_is_no_ordinary_difference(rule):
+    auction = games.auction(rule, values=[0.3] * 3, bids=np.arange(4) * 0.1)  # the last bid is 0.30000000000000004
+    for game in (auction, auction.dense()):
+        result = games.solve(game, "ce", check=True)
+        assert result.status == "converged"
+        assert {check.verdict for check in result.checks if check.method == "cvxpy"} == {"agreed"}
+        assert result.certificate.tolerances == pytest.approx(1e-7, rel=0.9)
+
+
+@pytest.mark.parametrize(("unit", "penalty"), [(1, 1e16), (1e-9, 1e6), (1e-14, 1e9)])
+def test_an_ordinary_difference_beside_a_penalty_is_no_residue(unit, penalty):
+    costs = unit * np.random.default_rng(0).random((2, 4, 4))
+    costs[:, 0, :] = penalty
+    assert (games.verify(games.from_costs(costs), np.full((4, 4), 1 / 16)).tolerances < 1e-6 * unit).all()

@@ -16,6 +16,10 @@ _SAMPLES = 128
 _PROFILES = 16
 _OUTLYING = 1e3  # a difference this many times the small ones is a penalty, not an ordinary difference
 _ROUNDING = 2.0**-50  # costs this close, relative to their size, are a tie that rounding broke
+# Where 0 was meant, 0.3 - 3 * 0.1 leaves a residue: this share of the largest difference. Beside a penalty of 1e16 an
+# ordinary difference has that share too, so only what is also tiny in itself is taken for one.
+_RESIDUE_SHARES = 2.0**-64, 2.0**-46
+_LARGEST_RESIDUE = 1e-12
 
 
 class Units(NamedTuple):
@@ -113,12 +117,26 @@ def _note(first: float, second: float, differences: Floats, found: int) -> int:
 
 @subroutine
 def ordinary(differences: Floats) -> float:
-    """The median of positive differences, leaving out those that dwarf the smallest tenth."""
+    """The median of positive differences, leaving out residues, and those that dwarf the smallest tenth."""
+    differences = differences[: _drop_residues(differences)]
     ceiling = _OUTLYING * _select(differences, len(differences) // 10)
     kept = 0
     for difference in differences:
         kept += difference <= ceiling
     return _select(differences, (kept - 1) // 2)
+
+
+@subroutine
+def _drop_residues(differences: Floats) -> int:
+    """Move the others to the front, and count them."""
+    largest, kept = 0.0, 0
+    for difference in differences:
+        largest = max(largest, difference)
+    least, most = _RESIDUE_SHARES[0] * largest, min(_RESIDUE_SHARES[1] * largest, _LARGEST_RESIDUE)
+    for difference in differences:
+        differences[kept] = difference
+        kept += not least < difference < most
+    return kept
 
 
 @subroutine

@@ -67,7 +67,9 @@ def units_near(value: float, numbers: Floats, size: Floats | float) -> tuple[flo
 def ordinary(differences: Floats, size: Floats | float) -> float:
     """The lowest decile of those differences that are more than rounding in numbers of this size."""
     sizes = np.abs(differences)
-    real = sizes[sizes > ROUNDING * size]
+    largest = sizes.max(initial=0)
+    residues = (sizes > 1e-20 * largest) & (sizes < min(1e-14 * largest, 1e-12))  # of sums such as 0.3 - 3 * 0.1
+    real = sizes[(sizes > ROUNDING * size) & ~residues]
     return float(np.quantile(real, 0.1, method="lower") if len(real) else np.median(size) or 1.0)
 
 
