@@ -160,6 +160,8 @@ def test_convert_loses_nothing(hannan, ending):
         ("verify - -", CHICKEN, "only one of FILE and ANSWER"),
         ("convert - out.nfg", MIXING, "only as JSON"),
         ("make pricing --stock -1", None, "--stock: must be at least 0"),
+        ("make pricing --prices 900,1,000", None, "commas separate its numbers, so write 1,000 without one"),
+        ("make pricing --values 2,000", None, "--values: commas separate its numbers"),
         ("serve --listen nowhere", None, "--listen: "),
     ],
 )

@@ -11,6 +11,8 @@ from typing import Any
 import click
 
 from hannan.cli.options import Count, one_of
+from hannan.core.tables.numerals import require_ungrouped
+from hannan.errors import InvalidInput
 
 
 class Commas(click.ParamType):  # type: ignore[type-arg]
@@ -21,6 +23,11 @@ class Commas(click.ParamType):  # type: ignore[type-arg]
         self.name = f"{_METAVARS.get(item.name, 'NAME')},…"
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> list[Any]:
+        try:
+            if self._item.name in _METAVARS:
+                require_ungrouped(value, "")
+        except InvalidInput as error:
+            self.fail(error.reason, param, ctx)
         return [self._item.convert(part.strip(), param, ctx) for part in value.strip("[] ").split(",")]
 
 

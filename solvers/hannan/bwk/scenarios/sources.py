@@ -17,6 +17,7 @@ from hannan.core.arrays import Floats
 from hannan.core.documents import suggestion
 from hannan.core.files import load
 from hannan.core.tables import read_column, read_sheet
+from hannan.core.tables.numerals import require_ungrouped
 from hannan.errors import InvalidInput
 
 Source = str | float | Sequence[float]
@@ -71,6 +72,8 @@ def resolve(sources: Mapping[str, object], reading: Reading) -> list[Samples | N
 
 def numbers(value: object, path: str) -> Floats:
     """At least one number, none negative: given alone, in a list, or as text with commas between them."""
+    if isinstance(value, str):
+        require_ungrouped(value, path)
     values = np.atleast_1d(non_negative(_spelled_numbers(value) or value, path))
     if values.ndim != 1 or not len(values):
         raise InvalidInput(path, f"must be a number or a list of them, but has shape {values.shape}")

@@ -41,6 +41,12 @@ def is_number(cell: str) -> bool:
     return _value(cell, ".") is not None or _value(cell, ",") is not None
 
 
+def require_ungrouped(listed: str, path: str) -> None:
+    """In a list with commas between its numbers, 2,000 would be a 2 and a 0."""
+    if grouped := re.search(r"\d+,0\d+", listed):
+        raise InvalidInput(path, f"commas separate its numbers, so write {grouped[0][:40]} without one")
+
+
 def _value(cell: str, mark: str) -> float | None:
     if isinstance(cell, Stored):
         return float(cell)
