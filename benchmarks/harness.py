@@ -4,6 +4,7 @@ import math
 import os
 import random
 import statistics
+import sys
 import time
 from dataclasses import dataclass, field
 
@@ -15,14 +16,15 @@ TARGET = "Target: "  # starts a line that the performance page moves to its summ
 def timed(call, budget=1.0):
     """The median seconds of warm calls, repeated for about `budget` seconds, and the last call's result.
 
-    A call that alone outlasts the budget is timed once. One that compiles a kernel is not counted.
+    A call that alone outlasts the budget is timed once. One that compiles or imports something is not counted.
     """
     times, spent = [], 0.0
     while not times or (spent < budget and len(times) < 2000):
-        start, working = time.perf_counter(), clock.now()
+        modules, start, working = len(sys.modules), time.perf_counter(), clock.now()
         result = call()
         seconds = time.perf_counter() - start
-        if seconds - (clock.now() - working) < 0.005:  # Hannan's clock stands still while it compiles
+        compiling = seconds - (clock.now() - working)  # Hannan's clock stands still for that
+        if compiling < 0.005 and len(sys.modules) == modules:
             times.append(seconds)
             spent += seconds
     return statistics.median(times[1:] or times), result

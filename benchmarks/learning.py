@@ -48,9 +48,9 @@ def compare(title, instances, targets, runs):
 def main(quick=False):
     runs = 10 if quick else 100
     compare("Learning, T = 10⁴", standard(10**4), {name: pair[0] for name, pair in TARGETS.items()}, runs)
-    if not quick:
-        longer = {name: pair[1] for name, pair in TARGETS.items() if pair[1]}
-        compare("Learning, T = 10⁵", {name: standard(10**5)[name] for name in longer}, longer, 30)
+    longer = {name: pair[1] for name, pair in TARGETS.items() if pair[1]}
+    instances = {name: each for name, each in standard(10**5).items() if name in longer}
+    compare("Learning, T = 10⁵", instances, longer, 4 if quick else 30)
     declared = {name: each for name, each in standard(10**4, declared=True).items() if name in DECLARED_TARGETS}
     compare("Learning when yields are declared, T = 10⁴", declared, DECLARED_TARGETS, runs)
     compare("Learning on the ready scenarios", {name: build() for name, build in SCENARIOS.items()}, {}, runs // 5)

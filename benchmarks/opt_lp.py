@@ -45,12 +45,12 @@ def compare(comparison, kind, shape, budget, cap):
 
 
 def main(quick=False):
-    budget, arms = (0.02, 10_000) if quick else (0.1, 100_000)
+    budget = 0.05 if quick else 0.1
     baseline = "HiGHS's faster method"
     with Comparison("OPT_LP, 1,000 arms × 20 resources", baseline, target=3) as comparison:
         compare(comparison, "uniform", (1000, 20), 0.3, 1)
-    with Comparison(f"OPT_LP, {arms:,} arms × 50 resources", baseline, target=None if quick else 100) as comparison:
-        compare(comparison, "uniform", (arms, 50), 0.3, 3)
+    with Comparison("OPT_LP, 100,000 arms × 50 resources", baseline, target=100) as comparison:
+        compare(comparison, "uniform", (100_000, 50), 0.3, 3)
     with Comparison("OPT_LP, other instances (arms × resources)", baseline, floor=0.9) as comparison:
         for shape in [(5, 1), (200, 200), (2000, 10), *([] if quick else [(20, 2000), (3000, 300)])]:
             for kind in ("uniform", "scarce", "reward follows use", "ads"):

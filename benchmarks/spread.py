@@ -57,10 +57,9 @@ def families(quick):
 def main(quick=False):
     shapes = [(30, 30), (20, 20, 20)]
     beside_open_spiel("cce", shapes, 100, 30)
-    if not quick:
-        beside_open_spiel("ce", shapes, 50, 10)
-        beside_open_spiel("cce", shapes, clarabel=True)
-    beside_open_spiel("ce", [(20, 20), (10, 10, 10)] if quick else shapes, clarabel=True)
+    beside_open_spiel("ce", shapes, 50, 10)
+    for concept in () if quick else ("cce", "ce"):
+        beside_open_spiel(concept, shapes, clarabel=True)
     families(quick)
 
 
