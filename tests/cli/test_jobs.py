@@ -1,6 +1,8 @@
 import pytest
 
+from hannan.client import Client
 from tests.scaling.parts import wait_until
+from tests.service.samples import RANDOM
 from tests.service.servers import server_process
 
 
@@ -28,6 +30,14 @@ def test_collecting_answers_as_the_command_would(hannan, there, folder):
         assert expected.stderr.endswith(collected.stderr)  # after any notice of compiling
     assert hannan.json("job", "collect", name, *there).keys() == hannan.json(*line.split()).keys()
     assert hannan.json("job", "list", *there)["jobs"][0]["title"] == "simulate pricing.json"
+
+
+def test_a_job_from_python_exits_as_its_limits_say(hannan, there):
+    with Client(there[1]) as client:
+        for limits, code in (({}, 0), ({"tolerance": 1e-9}, 3)):
+            for method, problem in (("solve", RANDOM), ("solve_batch", [RANDOM])):
+                job = client.jobs.submit(method, problem, algorithm="mw", rounds=9, **limits)
+                hannan("job", "collect", job.name, *there, code=code)
 
 
 def test_watching_cancelling_and_deleting(hannan, there):

@@ -1,11 +1,14 @@
+import asyncio
 import contextlib
 import sqlite3
+import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from hannan import games
-from hannan.client import Client
-from hannan.errors import HannanError, TooLarge
+from hannan.client import AsyncClient, Client
+from hannan.errors import HannanError, TooLarge, Unavailable
 from hannan.server.jobs.table import MAX_CRASHES
 from tests.scaling.parts import wait_until
 from tests.service.samples import CHICKEN, FOREVER, RANDOM, assert_same
@@ -44,6 +47,30 @@ def test_a_job_that_outlives_too_many_servers_fails_and_its_neighbour_does_not(t
         assert_same(jobs.collect(waiting), games.solve(RANDOM))
         assert_same(jobs.collect(finished), games.solve(CHICKEN))
         assert jobs.submit("solve", CHICKEN, request_id="first").name == finished
+
+
+def test_a_wait_outlasts_a_restart_but_not_a_server_that_stays_away(tmp_path):
+    began = [threading.Event() for _ in range(3)]
+
+    def wait(event, **options):
+        with Client(server.address, **options) as client:
+            return client.jobs.wait(job, progress=lambda _: event.set(), timeout=60)
+
+    async def wait_async(event):
+        async with AsyncClient(server.address) as client:
+            return await client.jobs.wait(job, progress=lambda _: event.set(), timeout=60)
+
+    with ThreadPoolExecutor(3) as pool:
+        with served(tmp_path) as (server, jobs):
+            job = jobs.submit("solve", RANDOM, **FOREVER)
+            patient = pool.submit(wait, began[0]), pool.submit(asyncio.run, wait_async(began[1]))
+            hasty = pool.submit(wait, began[2], retry_seconds=0.3)
+            wait_until(lambda: all(event.is_set() for event in began))
+        with pytest.raises(Unavailable, match="the job is kept"):
+            hasty.result()
+        with served(tmp_path, listen=server.address) as (_, jobs):
+            jobs.cancel(job)
+            assert [each.result().state for each in patient] == ["cancelled"] * 2
 
 
 def test_ended_jobs_expire_and_free_their_place_and_their_disk(tmp_path):

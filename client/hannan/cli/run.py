@@ -86,7 +86,7 @@ class Run:
         from hannan.views.jobs import job_document
 
         context = click.get_current_context()
-        note = json.dumps({"has_tolerance": "tolerance" in options, "files": context.params.get("files", [])})
+        note = json.dumps({"files": context.params.get("files", [])})
         with remote.client() as client:
             job = client.jobs.submit(method, *arguments, note=note.encode(), **context.meta[SUBMISSION], **options)
         self.finish([Sentence(job.name)], lambda: job_document(job))

@@ -28,7 +28,7 @@ class Connection:
     ) -> None:
         self._address = Address.checked(address, "address")
         self._timeout = checked_timeout(timeout)
-        self._retry_seconds = validate.number(retry_seconds, "retry_seconds", least=0)
+        self.retry_seconds = validate.number(retry_seconds, "retry_seconds", least=0)
         self.channel = open_channel(library, self._address, **access)
         self._unary = {
             call.method: self.channel.unary_unary(f"/{SERVICE.full_name}/{call.method}") for call in CALLS.values()
@@ -65,7 +65,7 @@ class Connection:
         if not isinstance(error, Overloaded):
             raise error from None
         resumption = time.monotonic() + error.retry_after
-        if exchange.rewind(resumption) > self._retry_seconds:
+        if exchange.rewind(resumption) > self.retry_seconds:
             raise error from None
         if (timeout := exchange.timeout or self._timeout) is not None:
             exchange.timeout, exchange.sent = timeout - (resumption - exchange.sent), resumption
@@ -81,6 +81,13 @@ class Connection:
         if code is grpc.StatusCode.DEADLINE_EXCEEDED and not failure.trailing_metadata():
             return DeadlineExceeded("the call timed out; a time_limit would return the best answer so far")
         return from_status(code, text, tuple(failure.trailing_metadata() or ()))
+
+
+def is_lost(failure: Any) -> bool:
+    """Whether a call got no answer from the server. One that is stopping may cancel a call that has just arrived."""
+    code = failure.code()
+    is_dropped = code is grpc.StatusCode.CANCELLED and "closed" not in (failure.details() or "")
+    return (code is grpc.StatusCode.UNAVAILABLE or is_dropped) and not failure.trailing_metadata()
 
 
 def _watch(stream: Any, cancel: threading.Event) -> None:

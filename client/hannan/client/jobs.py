@@ -18,11 +18,11 @@ from google.protobuf.message import Message
 
 from hannan.batch.problems import as_problems
 from hannan.client import methods
-from hannan.client.connection import Connection
-from hannan.client.exchange import checked_timeout
+from hannan.client.connection import Connection, is_lost
+from hannan.client.waiting import Lost, Wait
 from hannan.core import validate
-from hannan.core.driver import Driver, OnProgress, Progress
-from hannan.errors import DeadlineExceeded, HannanError, InvalidInput
+from hannan.core.driver import OnProgress, Progress
+from hannan.errors import HannanError, InvalidInput
 from hannan.v1 import job_service_pb2 as job_pb2
 from hannan.v1.solver_service_pb2 import Answer
 from hannan.wire.calls import BATCH_SOLVE, CALLS
@@ -52,6 +52,7 @@ class Job:
 
     Attributes:
         kind: the computation, such as "solve_game".
+        has_tolerance: whether its task gave one. If not, a `round_limit` status means that it ran the rounds asked for.
         crashes: how many times the server has died while running it.
         error: why it has no answer, if it failed or was cancelled.
     """
@@ -59,6 +60,7 @@ class Job:
     name: str
     title: str
     kind: str
+    has_tolerance: bool
     state: JobState
     create_time: datetime
     start_time: datetime | None
@@ -79,6 +81,7 @@ class Jobs:
 
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
+        self._has_answered = False
 
     def submit(
         self,
@@ -118,6 +121,7 @@ class Jobs:
         while True:
             try:
                 reply = send(requests(), timeout=exchange.timeout or self._connection.timeout)
+                self._has_answered = True
                 return _job(job_pb2.Job.FromString(reply))
             except grpc.RpcError as failure:
                 pause = self._connection.pause(failure, exchange)
@@ -146,17 +150,23 @@ class Jobs:
         cancel: threading.Event | None = None,
         timeout: float | None = None,
     ) -> Job:
-        """The job once it has ended, however it did. `cancel` and `timeout` end only the wait, and not the job."""
-        driver, request = (
-            Driver(checked_timeout(timeout), cancel=cancel),
-            _named(operations_pb2.WaitOperationRequest, job),
-        )
-        step, found = _WATCH_SECONDS if progress or cancel else _WAIT_SECONDS, self.get(job)
-        while _is_pending(found, driver, progress):
-            seconds = max(0, min(step, driver.remaining))
+        """The job once it has ended, however it did. `cancel` and `timeout` end only the wait, and not the job.
+
+        If the server goes away, the wait gives it the client's `retry_seconds` to come back.
+        """
+        wait = Wait(self._connection.retry_seconds, progress, cancel, timeout)
+        request, seconds = _named(operations_pb2.WaitOperationRequest, job), 0.0
+        while True:
             request.timeout.FromMicroseconds(int(seconds * 1e6))
-            found = _job_of(operations_pb2.Operation.FromString(self._operations("WaitOperation", request, seconds)))
-        return found
+            try:
+                found = _job_of(operations_pb2.Operation.FromString(self._operations("WaitOperation", request, seconds)))
+            except Lost as error:
+                wait.bear(error)
+                time.sleep(_WATCH_SECONDS)
+            else:
+                if wait.is_over(found):
+                    return found
+                seconds = max(0, min(_WATCH_SECONDS if progress or cancel else _WAIT_SECONDS, wait.remaining))
 
     def collect(self, job: Job | str, **waiting: Any) -> Any:
         """Wait as `wait` does, and then return or raise what the job's method would have. The job stays."""
@@ -199,13 +209,17 @@ class Jobs:
         try:
             yield
         except grpc.RpcError as failure:
-            raise self._connection.error(failure) from None
+            error = self._connection.error(failure)
+            # Before a server has ever answered, the address is more likely wrong.
+            raise (Lost(str(error)) if self._has_answered and is_lost(failure) else error) from None
+        self._has_answered = True
 
 
 class AsyncJobs:
     """Jobs' methods, to await. Cancelling a wait leaves the job running."""
 
     def __init__(self, connection: Connection) -> None:
+        self._connection = connection
         self._jobs = Jobs(connection)
 
     async def submit(self, method: MethodName, /, *arguments: Any, **options: Any) -> Job:
@@ -219,10 +233,14 @@ class AsyncJobs:
 
     async def wait(self, job: Job | str, *, progress: OnProgress | None = None, timeout: float | None = None) -> Job:
         """It looks at intervals, since a few calls that waited would take all of the loop's threads."""
-        driver, pause = Driver(checked_timeout(timeout)), _WATCH_SECONDS / 32
-        while _is_pending(found := await self.get(job), driver, progress):
+        wait, pause = Wait(self._connection.retry_seconds, progress, None, timeout), _WATCH_SECONDS / 32
+        while True:
+            try:
+                if wait.is_over(found := await self.get(job)):
+                    return found
+            except Lost as error:
+                wait.bear(error)
             await asyncio.sleep(pause := min(2 * pause, _WATCH_SECONDS))
-        return found
 
     async def collect(self, job: Job | str, **waiting: Any) -> Any:
         return await asyncio.to_thread(self._jobs.collect, await self.wait(job, **waiting))
@@ -232,17 +250,6 @@ class AsyncJobs:
 
     async def delete(self, job: Job | str) -> None:
         await asyncio.to_thread(self._jobs.delete, job)
-
-
-def _is_pending(job: Job, driver: Driver, progress: OnProgress | None) -> bool:
-    """Whether to go on waiting. It reports, and raises if the caller's patience has ended."""
-    if job.end_time is not None:
-        return False
-    if progress is not None:
-        progress(job.progress or Progress(job.state.value, 0, None, None, time.time() - job.create_time.timestamp()))
-    if not driver.proceed("waiting"):
-        raise DeadlineExceeded(f"the wait timed out, and the job is still {job.state}")
-    return True
 
 
 def _all_valid(problems: object) -> list[object]:

@@ -27,25 +27,25 @@ from hannan.v1 import common_pb2 as hannan_dot_v1_dot_common__pb2
 from hannan.v1 import solver_service_pb2 as hannan_dot_v1_dot_solver__service__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1bhannan/v1/job_service.proto\x12\thannan.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x16hannan/v1/common.proto\x1a\x1ehannan/v1/solver_service.proto\"\x84\x01\n\x10SubmitJobRequest\x12\x1d\n\x04task\x18\x01 \x01(\x0b\x32\x0f.hannan.v1.Task\x12\x11\n\tdata_size\x18\x02 \x01(\x03\x12\r\n\x05\x63hunk\x18\x03 \x01(\x0c\x12\x12\n\nrequest_id\x18\x04 \x01(\t\x12\r\n\x05title\x18\x05 \x01(\t\x12\x0c\n\x04note\x18\x06 \x01(\x0c\"\xed\x02\n\x03Job\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\r\n\x05title\x18\x02 \x01(\t\x12\x0c\n\x04kind\x18\x03 \x01(\t\x12\"\n\x05state\x18\x04 \x01(\x0e\x32\x13.hannan.v1.JobState\x12/\n\x0b\x63reate_time\x18\x05 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12.\n\nstart_time\x18\x06 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12,\n\x08\x65nd_time\x18\x07 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12/\n\x0b\x65xpire_time\x18\x08 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0f\n\x07\x63rashes\x18\t \x01(\x05\x12%\n\x08progress\x18\n \x01(\x0b\x32\x13.hannan.v1.Progress\x12\x1f\n\x05\x65rror\x18\x0b \x01(\x0b\x32\x10.hannan.v1.Error\"=\n\nJobOutcome\x12!\n\x06\x61nswer\x18\x01 \x01(\x0b\x32\x11.hannan.v1.Answer\x12\x0c\n\x04size\x18\x02 \x01(\x03\"!\n\x11\x43ollectJobRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\"T\n\x12\x43ollectJobResponse\x12\x11\n\tdata_size\x18\x01 \x01(\x03\x12\x0e\n\x06\x61nswer\x18\x02 \x01(\x0c\x12\r\n\x05\x63hunk\x18\x03 \x01(\x0c\x12\x0c\n\x04note\x18\x04 \x01(\x0c*\x9a\x01\n\x08JobState\x12\x19\n\x15JOB_STATE_UNSPECIFIED\x10\x00\x12\x14\n\x10JOB_STATE_QUEUED\x10\x01\x12\x15\n\x11JOB_STATE_RUNNING\x10\x02\x12\x17\n\x13JOB_STATE_SUCCEEDED\x10\x03\x12\x14\n\x10JOB_STATE_FAILED\x10\x04\x12\x17\n\x13JOB_STATE_CANCELLED\x10\x05\x32\x95\x01\n\nJobService\x12:\n\tSubmitJob\x12\x1b.hannan.v1.SubmitJobRequest\x1a\x0e.hannan.v1.Job(\x01\x12K\n\nCollectJob\x12\x1c.hannan.v1.CollectJobRequest\x1a\x1d.hannan.v1.CollectJobResponse0\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1bhannan/v1/job_service.proto\x12\thannan.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x16hannan/v1/common.proto\x1a\x1ehannan/v1/solver_service.proto\"\x84\x01\n\x10SubmitJobRequest\x12\x1d\n\x04task\x18\x01 \x01(\x0b\x32\x0f.hannan.v1.Task\x12\x11\n\tdata_size\x18\x02 \x01(\x03\x12\r\n\x05\x63hunk\x18\x03 \x01(\x0c\x12\x12\n\nrequest_id\x18\x04 \x01(\t\x12\r\n\x05title\x18\x05 \x01(\t\x12\x0c\n\x04note\x18\x06 \x01(\x0c\"\x84\x03\n\x03Job\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\r\n\x05title\x18\x02 \x01(\t\x12\x0c\n\x04kind\x18\x03 \x01(\t\x12\"\n\x05state\x18\x04 \x01(\x0e\x32\x13.hannan.v1.JobState\x12/\n\x0b\x63reate_time\x18\x05 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12.\n\nstart_time\x18\x06 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12,\n\x08\x65nd_time\x18\x07 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12/\n\x0b\x65xpire_time\x18\x08 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0f\n\x07\x63rashes\x18\t \x01(\x05\x12%\n\x08progress\x18\n \x01(\x0b\x32\x13.hannan.v1.Progress\x12\x1f\n\x05\x65rror\x18\x0b \x01(\x0b\x32\x10.hannan.v1.Error\x12\x15\n\rhas_tolerance\x18\x0c \x01(\x08\"=\n\nJobOutcome\x12!\n\x06\x61nswer\x18\x01 \x01(\x0b\x32\x11.hannan.v1.Answer\x12\x0c\n\x04size\x18\x02 \x01(\x03\"!\n\x11\x43ollectJobRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\"T\n\x12\x43ollectJobResponse\x12\x11\n\tdata_size\x18\x01 \x01(\x03\x12\x0e\n\x06\x61nswer\x18\x02 \x01(\x0c\x12\r\n\x05\x63hunk\x18\x03 \x01(\x0c\x12\x0c\n\x04note\x18\x04 \x01(\x0c*\x9a\x01\n\x08JobState\x12\x19\n\x15JOB_STATE_UNSPECIFIED\x10\x00\x12\x14\n\x10JOB_STATE_QUEUED\x10\x01\x12\x15\n\x11JOB_STATE_RUNNING\x10\x02\x12\x17\n\x13JOB_STATE_SUCCEEDED\x10\x03\x12\x14\n\x10JOB_STATE_FAILED\x10\x04\x12\x17\n\x13JOB_STATE_CANCELLED\x10\x05\x32\x95\x01\n\nJobService\x12:\n\tSubmitJob\x12\x1b.hannan.v1.SubmitJobRequest\x1a\x0e.hannan.v1.Job(\x01\x12K\n\nCollectJob\x12\x1c.hannan.v1.CollectJobRequest\x1a\x1d.hannan.v1.CollectJobResponse0\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'hannan.v1.job_service_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_JOBSTATE']._serialized_start=819
-  _globals['_JOBSTATE']._serialized_end=973
+  _globals['_JOBSTATE']._serialized_start=842
+  _globals['_JOBSTATE']._serialized_end=996
   _globals['_SUBMITJOBREQUEST']._serialized_start=132
   _globals['_SUBMITJOBREQUEST']._serialized_end=264
   _globals['_JOB']._serialized_start=267
-  _globals['_JOB']._serialized_end=632
-  _globals['_JOBOUTCOME']._serialized_start=634
-  _globals['_JOBOUTCOME']._serialized_end=695
-  _globals['_COLLECTJOBREQUEST']._serialized_start=697
-  _globals['_COLLECTJOBREQUEST']._serialized_end=730
-  _globals['_COLLECTJOBRESPONSE']._serialized_start=732
-  _globals['_COLLECTJOBRESPONSE']._serialized_end=816
-  _globals['_JOBSERVICE']._serialized_start=976
-  _globals['_JOBSERVICE']._serialized_end=1125
+  _globals['_JOB']._serialized_end=655
+  _globals['_JOBOUTCOME']._serialized_start=657
+  _globals['_JOBOUTCOME']._serialized_end=718
+  _globals['_COLLECTJOBREQUEST']._serialized_start=720
+  _globals['_COLLECTJOBREQUEST']._serialized_end=753
+  _globals['_COLLECTJOBRESPONSE']._serialized_start=755
+  _globals['_COLLECTJOBRESPONSE']._serialized_end=839
+  _globals['_JOBSERVICE']._serialized_start=999
+  _globals['_JOBSERVICE']._serialized_end=1148
 # @@protoc_insertion_point(module_scope)

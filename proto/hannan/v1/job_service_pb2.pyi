@@ -117,6 +117,7 @@ class Job(_message.Message):
     CRASHES_FIELD_NUMBER: _builtins.int
     PROGRESS_FIELD_NUMBER: _builtins.int
     ERROR_FIELD_NUMBER: _builtins.int
+    HAS_TOLERANCE_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """Its name, such as "operations/5f2c9a0b71d3"."""
     title: _builtins.str
@@ -127,6 +128,8 @@ class Job(_message.Message):
     """Where it stands."""
     crashes: _builtins.int
     """How many times the server has died while running it."""
+    has_tolerance: _builtins.bool
+    """Whether its task gave a tolerance. If not, an answer at its round limit ran the rounds that were asked for."""
     @_builtins.property
     def create_time(self) -> _timestamp_pb2.Timestamp:
         """When it was submitted."""
@@ -165,10 +168,11 @@ class Job(_message.Message):
         crashes: _builtins.int = ...,
         progress: _common_pb2.Progress | None = ...,
         error: _common_pb2.Error | None = ...,
+        has_tolerance: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time", "end_time", b"end_time", "error", b"error", "expire_time", b"expire_time", "progress", b"progress", "start_time", b"start_time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["crashes", b"crashes", "create_time", b"create_time", "end_time", b"end_time", "error", b"error", "expire_time", b"expire_time", "kind", b"kind", "name", b"name", "progress", b"progress", "start_time", b"start_time", "state", b"state", "title", b"title"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["crashes", b"crashes", "create_time", b"create_time", "end_time", b"end_time", "error", b"error", "expire_time", b"expire_time", "has_tolerance", b"has_tolerance", "kind", b"kind", "name", b"name", "progress", b"progress", "start_time", b"start_time", "state", b"state", "title", b"title"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

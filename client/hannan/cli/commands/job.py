@@ -146,14 +146,12 @@ def collect(run: Run, jobs: Any, name: str, timeout: float | None) -> None:
     if isinstance(job.error, InvalidInput):
         raise InvalidInput("", explain(job.error))
     result, note = jobs.collect_with_note(job)
-    has_tolerance, files = _asked(note)
     if job.kind == "batch_solve":
         if run.report:
             raise InvalidInput("report", "is for one problem, and this job is a batch")
-        files = files if len(files) == len(result) else [f"problems[{i}]" for i in range(len(result))]
-        run.finish(*answers.batch(files, result, has_tolerance, explain))
+        run.finish(*answers.batch(_files(note, len(result)), result, job.has_tolerance, explain))
     show = {"find_bounds": answers.bounds, "simulate": answers.simulation, "rank": answers.ranking}.get(job.kind)
-    run.finish(*(show(result) if show else answers.solution(result, has_tolerance)), subject=result)
+    run.finish(*(show(result) if show else answers.solution(result, job.has_tolerance)), subject=result)
 
 
 @command.command(cls=Command)
@@ -177,9 +175,9 @@ def _show(run: Run, job: Any) -> None:
     run.finish(job_view(job), lambda: job_document(job))
 
 
-def _asked(note: bytes) -> tuple[bool, list[str]]:
-    """Whether a tolerance was given, and the files' names. A job from elsewhere has another note, or none."""
+def _files(note: bytes, count: int) -> list[str]:
+    """The names of a batch's problems. A job from elsewhere has another note, or none."""
     with contextlib.suppress(ValueError, LookupError, TypeError, RecursionError):
-        asked = json.loads(note)
-        return bool(asked["has_tolerance"]), [str(file) for file in asked["files"]]
-    return True, []
+        if len(files := json.loads(note)["files"]) == count:
+            return [str(file) for file in files]
+    return [f"problems[{i}]" for i in range(count)]

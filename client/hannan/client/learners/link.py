@@ -11,7 +11,7 @@ import grpc
 from google.protobuf.message_factory import GetMessageClass
 
 from hannan.bwk.decisions import LearnerOptions as BwkOptions
-from hannan.client.connection import Connection
+from hannan.client.connection import Connection, is_lost
 from hannan.client.learners.calls import Call, Outcome, Script, change, download, read
 from hannan.core import validate
 from hannan.core.files import FilePath, saving
@@ -74,16 +74,12 @@ class _Link:
 
     def _pause(self, call: Call, began: float, failure: Any) -> float:
         """How long to wait before the next attempt. Raises Hannan's error if there is to be none."""
-        waited, code = time.monotonic() - began, failure.code()
+        waited = time.monotonic() - began
         pause = min(0.01 + waited / 8, 0.5)
         patience = call.timeout or self._connection.timeout or PATIENCE
         if not self._has_answered:
             patience = min(patience, FIRST_PATIENCE)
-        # A server that is stopping may cancel a call that has just arrived.
-        is_lost = code is grpc.StatusCode.UNAVAILABLE or (
-            code is grpc.StatusCode.CANCELLED and "closed" not in (failure.details() or "")
-        )
-        if is_lost and not failure.trailing_metadata() and call.sink is None and waited + 2 * pause < patience:
+        if is_lost(failure) and call.sink is None and waited + 2 * pause < patience:
             return pause
         error: HannanError = self._connection.error(failure)
         if isinstance(error, DeadlineExceeded):

@@ -122,6 +122,7 @@ class _Methods:
             name=record.name,
             title=record.title,
             kind=record.kind,
+            has_tolerance=bool(record.has_tolerance),
             state=JobState.Value(f"JOB_STATE_{record.state.upper()}"),
             crashes=record.crashes,
             progress=progress and vars(progress),  # type: ignore[arg-type]

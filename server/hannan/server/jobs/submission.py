@@ -41,8 +41,8 @@ async def _store(jobs: Jobs, head: SubmitJobRequest, data: AsyncIterator[bytes])
             digest.update(part)
         return table.as_repeat(earlier, head.request_id, digest.digest())
 
-    kind, size = head.task.WhichOneof("request") or "", len(task) + head.data_size + len(head.note)
-    begun = jobs.stored(table.begin, head.title, kind, size, jobs.settings.max_jobs, jobs.settings.max_job_bytes)
+    size = len(task) + head.data_size + len(head.note)
+    begun = jobs.stored(table.begin, head.title, head.task, size, jobs.settings.max_jobs, jobs.settings.max_job_bytes)
     try:
         number, position = await asyncio.shield(begun), 0
         await jobs.write(number, Role.TASK, in_parts(task))

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from hannan.errors import Cancelled, HannanError, InvalidInput, NotFound, TooLarge
 from hannan.server.store import Database
 from hannan.v1.common_pb2 import Error
+from hannan.v1.solver_service_pb2 import Task
 from hannan.wire.errors import error_fields, from_fields
 
 PREFIX = "operations/"
@@ -41,6 +42,7 @@ class Record(NamedTuple):
     digest: bytes | None
     title: str
     kind: str
+    has_tolerance: int
     state: str
     created: float
     started: float | None
@@ -87,13 +89,15 @@ def census(database: Database) -> dict[str, int]:
     return {state.value: counts.get(state, 0) for state in State if state not in (State.ARRIVING, State.DELETED)}
 
 
-def begin(database: Database, title: str, kind: str, size: int, most_jobs: int, most_bytes: int) -> int:
+def begin(database: Database, title: str, task: Task, size: int, most_jobs: int, most_bytes: int) -> int:
     """Make room for a job, which nobody sees until `enqueue`. Returns its number."""
     if database.execute("SELECT count(*) FROM jobs WHERE state != 'deleted'").fetchone()[0] >= most_jobs:
         raise TooLarge("", f"this server keeps at most {most_jobs:,} jobs; delete some, or wait until they expire")
     _require_room(database, "the job", size, most_bytes)
-    row = PREFIX + secrets.token_hex(6), title, kind, State.ARRIVING, time.time(), size
-    insert = "INSERT INTO jobs (name, title, kind, state, created, size) VALUES (?, ?, ?, ?, ?, ?)"
+    ((kind, request),) = task.ListFields()
+    has_tolerance = "tolerance" in request.DESCRIPTOR.fields_by_name and request.HasField("tolerance")
+    row = PREFIX + secrets.token_hex(6), title, kind.name, has_tolerance, State.ARRIVING, time.time(), size
+    insert = "INSERT INTO jobs (name, title, kind, has_tolerance, state, created, size) VALUES (?, ?, ?, ?, ?, ?, ?)"
     return int(database.execute(insert, row).lastrowid or 0)
 
 

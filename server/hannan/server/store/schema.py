@@ -46,6 +46,7 @@ CREATE TABLE jobs (
     digest BLOB,  -- of the submission, to tell a repeat from another use of its id
     title TEXT NOT NULL,
     kind TEXT NOT NULL,
+    has_tolerance INTEGER NOT NULL,
     state TEXT NOT NULL,  -- arriving, queued, running, succeeded, failed, cancelled or deleted
     created REAL NOT NULL,
     started REAL,
