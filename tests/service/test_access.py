@@ -19,7 +19,7 @@ from hannan.errors import InvalidInput, Unauthenticated, Unavailable
 from hannan.server import Settings
 from hannan.server.access import OPEN_METHOD, Access
 from tests.service.samples import CHICKEN
-from tests.service.servers import logged_server
+from tests.service.servers import logged_server, server_process
 
 TOKEN, SPARE = "s3cret-first-0123456789", "s3cret-spare-0123456789"
 
@@ -167,3 +167,16 @@ def test_bad_secrets_are_named_but_not_shown(files):
         with pytest.raises(InvalidInput, match=f"^{start}") as caught:
             Access(Settings(**settings))
         assert "s3cret" not in str(caught.value)
+
+
+def test_jobs_and_learners_work_with_a_token(tmp_path):
+    with server_process(token=TOKEN) as server, Client(server.address, timeout=120, token=TOKEN) as client:
+        job = client.jobs.submit("solve", CHICKEN)
+        assert client.jobs.collect(job).status == "converged"
+        assert client.jobs.cancel(job) in client.jobs.list()
+        client.jobs.delete(job)
+        learner = client.create_online_learner("it", 2)
+        learner.observe(learner.decide(), [0, 1])
+        assert learner.export(tmp_path / "log.csv") == range(1, 2)
+        assert learner.snapshot()
+        client.backup(tmp_path / "copy.db")

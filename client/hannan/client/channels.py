@@ -63,5 +63,4 @@ class _Bearing:
         return functools.partial(self._method, member) if is_method_maker else member
 
     def _method(self, make: Any, *arguments: Any, **options: Any) -> Any:
-        method = make(*arguments, **options)
-        return lambda request, **options: method(request, metadata=self._header, **options)
+        return functools.partial(make(*arguments, **options), metadata=self._header)

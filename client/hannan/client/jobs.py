@@ -159,7 +159,9 @@ class Jobs:
         while True:
             request.timeout.FromMicroseconds(int(seconds * 1e6))
             try:
-                found = _job_of(operations_pb2.Operation.FromString(self._operations("WaitOperation", request, seconds)))
+                found = _job_of(
+                    operations_pb2.Operation.FromString(self._operations("WaitOperation", request, seconds))
+                )
             except Lost as error:
                 wait.bear(error)
                 time.sleep(_WATCH_SECONDS)

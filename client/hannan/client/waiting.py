@@ -18,7 +18,7 @@ class Lost(Unavailable):
 
 
 class Wait:
-    """It ends with the job, at the caller's `cancel` or `timeout`, or once the server has been gone `patience` seconds."""
+    """It ends with the job, at the caller's `cancel` or `timeout`, or after `patience` seconds with no server."""
 
     def __init__(
         self, patience: float, progress: OnProgress | None, cancel: threading.Event | None, timeout: float | None
