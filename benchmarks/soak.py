@@ -1,6 +1,7 @@
 """Many clients at once, with every kind of call, against a loopback server that has little memory and a short queue.
 
-Each answer is checked here, against the game as it was sent. Memory is read between waves, with the server at rest.
+Each answer is checked here, against the game as it was sent. Memory is read between waves, with the server at rest. A
+watchdog stands in for a container's limit: past the cap it kills the server, and the soak fails.
 """
 
 import statistics
@@ -23,7 +24,7 @@ from hannan.errors import Cancelled, DeadlineExceeded, InvalidInput, TooLarge
 from hannan.server.tuning import TRIM_SECONDS
 from hannan.v1.solver_service_pb2 import ComputeRequest
 from hannan.v1.solver_service_pb2_grpc import SolverServiceStub
-from tests.service.servers import eventually, logged_server
+from tests.service.servers import eventually, logged_server, memory_cap
 
 CLIENTS = 64
 CAP = 2**29  # the server gets the budget that it would choose in a container of this size
@@ -101,20 +102,18 @@ MIX = [
 
 
 def main(quick: bool = False):
-    with logged_server(memory_budget=CAP // 2, max_queue=4) as server, ThreadPoolExecutor(CLIENTS) as pool:
+    with (
+        logged_server(memory_budget=CAP // 2, max_queue=4) as server,
+        memory_cap(server.pid, CAP) as readings,
+        ThreadPoolExecutor(CLIENTS) as pool,
+    ):
         callers = [Caller(server.address, number) for number in range(CLIENTS)]
         for call in MIX * 3:  # loads the kernels
             call(callers[0])
         process, times = psutil.Process(server.pid), defaultdict(list)
-        idle = peak = process.memory_info().rss
-        resting = []
+        idle, resting = process.memory_info().rss, []
         for _ in range(3 if quick else 5):
-            wave = [pool.submit(make_calls, caller, times) for caller in callers]
-            while not all(calls.done() for calls in wave):
-                peak = max(peak, process.memory_info().rss)
-                time.sleep(0.01)
-            for calls in wave:
-                calls.result()
+            list(pool.map(make_calls, callers, [times] * CLIENTS))
             eventually(lambda: server.metrics()["hannan_memory_held_bytes", ()] == 0)
             time.sleep(1.1 * TRIM_SECONDS)
             resting.append(process.memory_info().rss)
@@ -123,7 +122,7 @@ def main(quick: bool = False):
         refusals = sum('"OVERLOADED"' in line for line in server.lines)
         assert server.poll() is None
         assert not [line for line in server.lines if '"level": "error"' in line]
-    report(times, refusals, idle, peak, resting)
+    report(times, refusals, idle, max(readings), resting)
 
 
 def make_calls(caller, times):
@@ -139,13 +138,21 @@ def report(times, refusals, idle, peak, resting):
     for name, seconds in sorted(times.items()):
         figures = duration(statistics.median(seconds)), duration(max(seconds))
         row(name.replace("_", " ").capitalize(), f"{len(seconds):,}", *figures)
-    table("The server's resident memory", "When", "MB")
+    note = (
+        f"A watchdog kills the server if it and its worker processes pass {CAP / 1e6:.0f} MB, which fails the soak, as "
+        f"does a wrong answer or a logged fault. Its budget for calls is {CAP / 2e6:.0f} MB, the default for a "
+        "container of that size; the interpreter, the kernels and gRPC's buffers are outside the budget. The target "
+        "for growth counts from the second wave, to leave out buffers and caches that fill once."
+    )
+    table("The server's resident memory", "When", "MB", note=note)
     row("Before", f"{idle / 1e6:.0f}")
     row("At the peak", f"{peak / 1e6:.0f}")
+    row("The peak, less the figure before", f"{(peak - idle) / 1e6:.0f}")
     row("After each wave", ", ".join(f"{size / 1e6:.0f}" for size in resting))
-    growth = max(resting[2:]) / resting[1] - 1  # until then, the connections' buffers and the store's cache fill
-    target("Soak: peak memory", f"under {CAP / 1e6:.0f} MB, twice the budget", f"{peak / 1e6:.0f} MB", peak < CAP)
-    target("Soak: growth at rest after the second wave", f"at most {FLAT:.0%}", f"{growth:.1%}", growth <= FLAT)
+    first, second = (max(resting[wave + 1 :]) / resting[wave] - 1 for wave in (0, 1))
+    growth = f"{second:.1%} ({first:.1%} after the first)"
+    target("Soak: peak memory", f"under a cap of {CAP / 1e6:.0f} MB", f"{peak / 1e6:.0f} MB", peak < CAP)
+    target("Soak: growth at rest after the second wave", f"at most {FLAT:.0%}", growth, second <= FLAT)
 
 
 def largest_gain(game, result):

@@ -9,6 +9,7 @@ import threading
 import time
 import urllib.request
 
+import psutil
 from prometheus_client.parser import text_string_to_metric_families
 
 
@@ -34,6 +35,31 @@ def logged_server(**settings):
         finally:
             process.kill()
             server.reader.join()
+
+
+@contextlib.contextmanager
+def memory_cap(pid, cap):
+    """Kill a process, and fail the block, once it and its children pass `cap` resident bytes. Gives the readings."""
+    process, readings, done = psutil.Process(pid), [], threading.Event()
+
+    def watch():
+        family, count = [process], 0
+        while not done.wait(0.005):
+            with contextlib.suppress(psutil.NoSuchProcess):
+                if (count := count + 1) % 20 == 0:  # which reads every process on the machine
+                    family = [process, *process.children(recursive=True)]
+                readings.append(sum(member.memory_info().rss for member in family))
+                if readings[-1] > cap:
+                    return process.kill()
+        return None
+
+    (watchdog := threading.Thread(target=watch)).start()
+    try:
+        yield readings
+    finally:
+        done.set()
+        watchdog.join()
+        assert max(readings, default=0) <= cap, f"killed at {max(readings):,} bytes, past the cap of {cap:,}"
 
 
 def eventually(condition, seconds=90):

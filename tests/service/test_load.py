@@ -2,6 +2,8 @@
 
 import asyncio
 import contextlib
+import subprocess
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -23,7 +25,7 @@ from hannan.v1.solver_service_pb2 import ComputeRequest
 from hannan.v1.solver_service_pb2_grpc import SolverServiceStub
 from hannan.wire.calls import VERIFY
 from tests.service.samples import CHICKEN, FOREVER, RANDOM
-from tests.service.servers import eventually, logged_server
+from tests.service.servers import eventually, logged_server, memory_cap
 
 MB = 2**20
 LARGE = games.from_costs(np.random.default_rng(0).random((2, 600, 600)))
@@ -121,6 +123,14 @@ def test_long_steps_run_in_a_process_whose_death_fails_only_its_call(tight):
         children()[0].kill()
         assert type(call.exception(60)) is HannanError
     assert tight.client.solve(CHICKEN).status == "converged"
+
+
+def test_the_soak_s_cap_kills_a_process_that_passes_it():
+    greedy = [sys.executable, "-c", f"import time; kept = b'x' * {64 * MB}; time.sleep(60)"]
+    with subprocess.Popen(greedy) as process:
+        with pytest.raises(AssertionError, match="past the cap"), memory_cap(process.pid, 48 * MB):
+            process.wait()
+        assert process.returncode != 0
 
 
 def test_only_a_long_verify_goes_apart():
