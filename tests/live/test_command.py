@@ -66,6 +66,15 @@ def test_a_single_player(run):
     assert "no budgets" in run("extend NAME 1", 2)
 
 
+def test_a_table_may_be_longer_than_a_batch(run, client, name):
+    learner = client.create_learner(name, arms=1, budgets=[10**6], horizon=10**6, policy="primal-dual")
+    made = learner.decide_batch(10_000) + learner.decide_batch(3)
+    table = "id,reward,used_1\n" + "".join(f"{it.id},1,0.5\n" for it in made)
+    for _ in range(2):
+        assert "Counted 10,003 of" in run("observe NAME --from - --request-id NAME", 0, stdin=table)
+    assert learner.state().spent[0] == 5001.5
+
+
 def test_a_table_of_outcomes_counts_its_good_rows(run):
     run(f"create NAME {SALE}")
     run("decide NAME --count 3")

@@ -5,6 +5,7 @@ import contextlib
 import csv
 import runpy
 import sqlite3
+import threading
 import time
 from datetime import UTC, datetime
 from pathlib import Path
@@ -16,10 +17,11 @@ from hannan import bwk
 from hannan.client import AsyncClient, Client
 from hannan.errors import AlreadyExists, HannanError, InvalidInput, NotFound, TooLarge, Unavailable
 from hannan.server import Settings, running
-from hannan.server.learners import kept, log, shelf
+from hannan.server.learners import kept, kinds, log, shelf
 from hannan.v1 import learner_service_pb2 as pb
 from hannan.v1.learner_service_pb2_grpc import LearnerServiceStub
 from tests.service.samples import assert_same
+from tests.service.servers import eventually
 
 EAGER = {"arms": 1, "budgets": [10**6], "horizon": 10**6, "policy": "primal-dual"}
 
@@ -213,9 +215,42 @@ def test_the_store_does_not_grow_past_its_limits_and_a_deletion_leaves_nothing(t
         assert (await learner.observe(first, 1, [1])).counted  # the ledger never needs the log
         assert (await learner.state()).spent[0] == 501
         await client.delete_learner("it")
-        assert query(tmp_path, tables) == [(0, 0, 0)]
+        await swept(client)
+
+    async def swept(_):
+        await asyncio.to_thread(eventually, lambda: query(tmp_path, tables) == [(0, 0, 0)])
 
     served(tmp_path, use, keep_decisions=50)
+    query(tmp_path, "INSERT INTO decisions VALUES (1, 1, 1, 0, NULL, 0)")  # as a crash in mid-sweep leaves it
+    query(tmp_path, "INSERT OR IGNORE INTO deleted_learners VALUES (1)")
+    served(tmp_path, swept)
+
+
+def test_a_large_learner_takes_smaller_batches(client, name):
+    learner = client.create_learner(name, **EAGER | {"arms": 100_000})
+    with pytest.raises(TooLarge, match="limit is 500 for this learner"):
+        learner.decide_batch(501)
+    with pytest.raises(TooLarge, match="limit is 500 for this learner"):
+        learner.observe_batch([(1, 1, [1])] * 501)
+    assert len(learner.decide_batch(3)) == learner.state().rounds
+    client.delete_learner(name)
+
+
+def test_a_learner_is_created_while_another_rule_compiles(tmp_path, monkeypatch):
+    began, done = threading.Event(), threading.Event()
+
+    async def use(client):
+        await client.create_learner("first", **EAGER)
+        monkeypatch.setattr(kinds, "warm", lambda *_: (began.set(), done.wait(60)))
+        slow = asyncio.create_task(client.create_online_learner("slow", 2))
+        await asyncio.to_thread(began.wait, 60)
+        try:
+            await client.create_learner("second", **EAGER, timeout=20)
+        finally:
+            done.set()
+            await slow
+
+    served(tmp_path, use)
 
 
 def test_learners_that_memory_has_no_room_for_go_on_from_disk(tmp_path, monkeypatch):

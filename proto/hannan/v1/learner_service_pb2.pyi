@@ -201,7 +201,7 @@ class BatchDecideRequest(_message.Message):
     request_id: _builtins.str
     """Makes the request safe to send again; see LearnerService."""
     count: _builtins.int
-    """How many; at most 10,000."""
+    """How many; at most 10,000, and 10^8 / (arms * (resources + 1))."""
     def __init__(
         self,
         *,
@@ -288,7 +288,7 @@ class BatchObserveRequest(_message.Message):
     """Makes the request safe to send again; see LearnerService."""
     @_builtins.property
     def outcomes(self) -> _containers.RepeatedCompositeFieldContainer[_learners_pb2.Outcome]:
-        """At most 10,000."""
+        """At most as many as `BatchDecide` allows."""
 
     def __init__(
         self,

@@ -30,6 +30,9 @@ from hannan.wire.tensors import Packer, Unpacker
 
 SERVICE = learner_service_pb2.DESCRIPTOR.services_by_name["LearnerService"]
 
+MAX_BATCH = 10_000
+MAX_BATCH_CELLS = 10**8  # a round may visit each of a learner's cells, and other learners wait for the whole batch
+
 _REASONS = {number: Reason[name] for number, name in member_names(learners_pb2.Reason.DESCRIPTOR).items()}
 _REASON_NUMBERS = {reason: number for number, reason in _REASONS.items()}
 _INLINE = 2**31
@@ -139,6 +142,11 @@ def decode_summary(message: learners_pb2.LearnerSummary) -> LearnerSummary:
 def resource_labels(names: Sequence[str] | None, count: int) -> list[str]:
     """The resources' names or, unless each has one of its own, their numbers from 1."""
     return list(names) if names and len(set(names) - {""}) == count else [str(i + 1) for i in range(count)]
+
+
+def batch_limit(arms: int, resources: int) -> int:
+    """The most decisions or outcomes that one call may have, for a learner of this size."""
+    return min(MAX_BATCH, MAX_BATCH_CELLS // (arms * (resources + 1)))
 
 
 def timestamp(seconds: float) -> Fields:

@@ -91,6 +91,7 @@ async def _listening(settings: Settings, store: Store, access: Access, hurry: as
         addresses["listen"] = access.bind(server, addresses["listen"])
         stack.push_async_callback(workers.close)
         await stack.enter_async_context(jobs.running())
+        await stack.enter_async_context(learners.sweeping())
         await server.start()
         stack.push_async_callback(_drain, server, calls, settings.grace_seconds, hurry)
         stack.push_async_callback(checks.enter_graceful_shutdown)

@@ -23,6 +23,7 @@ from hannan.views.documents import fields_of
 from hannan.views.learners import state_document, state_view
 from hannan.views.text import counted
 from hannan.wire.address import DEFAULT_ADDRESS
+from hannan.wire.learners import batch_limit
 
 _NUMBERS = Commas(click.FLOAT)
 
@@ -124,8 +125,12 @@ def observe(
     learner: Any = client.learner(name)
     if file is not None:
         options.refuse(outcome | {"ID": decision}, "cannot be given with --from")
-        places, outcomes = learner_inputs.read_outcomes(file, learner.state())
-        receipts = learner.observe_batch(outcomes, request_id=request_id)
+        places, outcomes = learner_inputs.read_outcomes(file, state := learner.state())
+        most = batch_limit(*state.mean_consumption.shape if hasattr(state, "budgets") else (len(state.strategy), 0))
+        receipts = []
+        for start in range(0, len(outcomes), most):
+            own_id = f"{request_id}+{start}" if request_id and start else request_id
+            receipts += learner.observe_batch(outcomes[start : start + most], request_id=own_id)
         code = Exit.DONE if all(isinstance(it, Receipt) for it in receipts) else Exit.BAD_INPUT
         run.finish(ledgers.receipts_view(places, receipts), lambda: ledgers.receipts_document(receipts), code)
     if hasattr(learner, "top_up"):

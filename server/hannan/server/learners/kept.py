@@ -6,6 +6,7 @@ import json
 import math
 from typing import TYPE_CHECKING, Any
 
+from hannan.core import validate
 from hannan.errors import HannanError, InvalidInput, NotFound, TooLarge
 from hannan.online.docket import Reference, reference
 from hannan.online.results import Receipt
@@ -14,7 +15,7 @@ from hannan.server.store import Database, execute_rows
 from hannan.v1.learners_pb2 import Outcome
 from hannan.wire.arguments import refuse_unknown_fields
 from hannan.wire.forms import Fields
-from hannan.wire.learners import decision_fields
+from hannan.wire.learners import batch_limit, decision_fields
 
 if TYPE_CHECKING:
     from hannan.online.live import Clock
@@ -83,6 +84,13 @@ class Kept:
         docket = self.learner.docket
         entries = (len(docket.pending) + len(docket.lapsed)) * (docket.entry_bytes + _ENTRY_OVERHEAD)
         return int(_LEARNER_OVERHEAD + 2 * self._stored_bytes + entries)
+
+    def require_batch(self, count: int, path: str) -> int:
+        options = self.learner.options
+        shape = options.declared.max_consumption.shape if self.kind == "bwk" else (options.actions, 0)
+        if count > (most := batch_limit(*shape)):
+            raise TooLarge(path, f"makes a batch of {count:,}, and the limit is {most:,} for this learner")
+        return validate.count(count, path)
 
     def decide(self, count: int) -> list[Fields]:
         learner, docket = self.learner, self.learner.docket

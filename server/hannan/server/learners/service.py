@@ -6,14 +6,14 @@ import asyncio
 import contextlib
 import functools
 import time
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from google.protobuf.empty_pb2 import Empty
 from google.protobuf.message import Message
 
 from hannan.core import validate
-from hannan.errors import HannanError, InvalidInput, TooLarge
+from hannan.errors import HannanError, InvalidInput
 from hannan.online.docket import Reference
 from hannan.server.handlers import Context, Method, parse
 from hannan.server.learners import kinds, log
@@ -34,7 +34,6 @@ if TYPE_CHECKING:
 
 M = TypeVar("M", bound=Message)
 
-MAX_BATCH = 10_000
 MAX_PAGE = 1000
 
 
@@ -51,6 +50,7 @@ class LearnerService:
         self._backups = Backups(store.folder)
         self._warm: set[tuple[str, str]] = set()
         self._warming = asyncio.Lock()
+        self._deleted = asyncio.Event()
 
     @property
     def methods(self) -> dict[str, Method]:
@@ -67,6 +67,16 @@ class LearnerService:
             "Snapshot": self._snapshot,
             "Backup": self._backup,
         }
+
+    @contextlib.asynccontextmanager
+    async def sweeping(self) -> AsyncIterator[None]:
+        """While the block lasts, erase what deleted learners have left, in this run or an earlier one."""
+        task = asyncio.create_task(self._sweep())
+        try:
+            yield
+        finally:
+            task.cancel()
+            await asyncio.wait([task])
 
     async def summaries(self) -> list[LearnerSummary]:
         """Every learner's use of its budgets. Resources with no names of their own are numbered from 1."""
@@ -126,11 +136,18 @@ class LearnerService:
             self._shelf.delete(database, request.name)
             return Empty()
 
-        reply = await self._once(request, perform)
-        with contextlib.suppress(HannanError):  # it is deleted all the same, and the next deletion sweeps what is left
-            while await self._store.run(log.sweep):
-                pass
-        return reply
+        try:
+            return await self._once(request, perform)
+        finally:
+            self._deleted.set()  # even if the caller has gone
+
+    async def _sweep(self) -> None:
+        while True:
+            self._deleted.clear()
+            with contextlib.suppress(HannanError):  # the next deletion or start sweeps what is left
+                while await self._store.run(log.sweep):
+                    pass
+            await self._deleted.wait()
 
     async def _list_decisions(self, data: bytes, _: Context) -> bytes:
         request = _parse(pb.ListDecisionsRequest, data)
@@ -168,6 +185,8 @@ class LearnerService:
         )
 
     async def _warm_up(self, kind: str, rule: str) -> None:
+        if (kind, rule) in self._warm:  # or it would wait while another rule compiles
+            return
         async with self._warming:
             if (kind, rule) not in self._warm:
                 await asyncio.to_thread(kinds.warm, kind, rule)
@@ -183,14 +202,8 @@ def _page_size(asked: int, default: int) -> int:
     return min(validate.count(asked, "page_size") or default, MAX_PAGE)
 
 
-def _batch_size(count: int, path: str) -> int:
-    if count > MAX_BATCH:
-        raise TooLarge(path, f"makes a batch of {count:,}, and the limit is {MAX_BATCH:,}")
-    return validate.count(count, path)
-
-
 def _batch_observe(kept: Kept, request: pb.BatchObserveRequest) -> Message:
-    _batch_size(len(request.outcomes), "outcomes")
+    kept.require_batch(len(request.outcomes), "outcomes")
     receipts: list[Any] = []
     for outcome in request.outcomes:
         try:
@@ -220,7 +233,7 @@ def _adjust(kept: Kept, method: str, argument: object) -> Message:
 _CHANGES: dict[str, Callable[[Kept, Any], Message]] = {
     "Decide": lambda kept, _: Decision(**kept.decide(1)[0]),
     "BatchDecide": lambda kept, request: pb.BatchDecideResponse(
-        decisions=kept.decide(_batch_size(request.count, "count"))  # type: ignore[arg-type]  # protobuf takes dicts
+        decisions=kept.decide(kept.require_batch(request.count, "count"))  # type: ignore[arg-type]  # protobuf takes dicts
     ),
     "Observe": _observe,
     "BatchObserve": _batch_observe,
