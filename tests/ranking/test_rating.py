@@ -290,3 +290,12 @@ def test_a_rounded_copy_does_not_revive_a_constant_task():
 def test_a_triangle_has_the_means_of_the_whole_table():
     result = ranking.rank(ranking.from_win_rates([[None, 0.6, 0.7], [None, None, 0.55], [None, None, None]]))
     assert [agent.mean for agent in result.ranking] == pytest.approx([0.65, 0.475, 0.375])
+
+
+def test_scores_far_from_zero_keep_their_ties():
+    for seed in range(150):
+        scores = np.random.default_rng(seed).integers(0, 3, (8, 6))
+        near, far = (ranking.rank(ranking.from_tasks(table)) for table in (scores, (1500 + scores / 10).round(1)))
+        for agent in near.ranking:
+            assert far[agent.name].rating == pytest.approx(agent.rating, abs=1e-3)
+            assert far[agent.name].weight == pytest.approx(agent.weight, abs=1e-3)

@@ -1,5 +1,6 @@
 """From results of any kind to the zero-sum game that ranks the agents."""
 
+import dataclasses
 import math
 from collections import Counter
 from dataclasses import dataclass
@@ -37,7 +38,8 @@ class Contest:
     """`game` holds what each distinct agent earns against each distinct agent or task, with nothing missing.
 
     The rest describes all agents and tasks, copies too, and in `table` each copy has its own digits. `tasks` has those
-    in the game, and `idle_tasks` the others. `scale` is the ordinary difference between results.
+    in the game, and `idle_tasks` the others. `scale` is the ordinary difference between results, and
+    `blur` how far a cell may be off for having been worked out from larger numbers, such as 1500.3 - 1500.1.
     """
 
     kind: Kind
@@ -52,6 +54,7 @@ class Contest:
     notes: list[str]
     tasks: tuple[str, ...] = ()
     idle_tasks: tuple[str, ...] = ()
+    blur: float = 0.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -122,7 +125,8 @@ def pair_contest(table: PairTable, tolerance: float | None) -> Contest:
         notes.append(
             f"Pairs with a result one way only, taken to sum to {2 * even:.4g} with the other: {alone.sum():,}."
         )
-    return _duel(table.kind, table.agents, advantages, (known | known.T).astype(np.float64), means, notes, tolerance)
+    contest = _duel(table.kind, table.agents, advantages, (known | known.T).astype(np.float64), means, notes, tolerance)
+    return dataclasses.replace(contest, blur=math.ulp(even))
 
 
 def task_contest(table: TaskTable, task_scale: TaskScale, tolerance: float | None) -> Contest:
@@ -137,8 +141,10 @@ def task_contest(table: TaskTable, task_scale: TaskScale, tolerance: float | Non
     used = np.where(telling.any(), telling, known.any(axis=0))
     tasks, idle = (tuple(name for name, kept in zip(table.tasks, used, strict=True) if kept == u) for u in (1, 0))
     notes = [f"These tasks tell no agents apart, and were left out: {listed(idle)}."] if idle else []
+    blurs = np.spacing(np.minimum(np.abs(worst), np.abs(best)))
     if task_scale is TaskScale.RANGE:
-        values = (values - worst) / np.where(telling, best - worst, 1)
+        ranges = np.where(telling, best - worst, 1)
+        values, blurs = (values - worst) / ranges, blurs / ranges
         notes.insert(0, "Each task is scaled from its worst agent (0) to its best (1).")
     values, observed = values[:, used], known[:, used].astype(np.float64)
     require_connected(observed @ observed.T, table.agents, "with no task in common that tells agents apart")
@@ -162,7 +168,10 @@ def task_contest(table: TaskTable, task_scale: TaskScale, tolerance: float | Non
         )
     game = fill_tasks(scores[distinct], observed[distinct])
     whole = np.where(observed > 0, scores, game[np.ix_(rows.groups, columns.groups)])
-    return Contest(Kind.TASKS, table.agents, game, whole, scale, rows, columns, observed, means, notes, tasks, idle)
+    blur = float(blurs[used].max())
+    return Contest(
+        Kind.TASKS, table.agents, game, whole, scale, rows, columns, observed, means, notes, tasks, idle, blur
+    )
 
 
 def _telling(values: Floats, worst: Floats, best: Floats) -> NDArray[np.bool_]:

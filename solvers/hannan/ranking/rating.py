@@ -26,6 +26,7 @@ from hannan.ranking.results import Ranking, Standing, TaskWeight
 
 _DIGITS = 7  # weights that agree this far are tied
 _FEW_MATCHES = 5
+_MOST_BLUR = 1e-9  # of an ordinary difference, so that it stays far inside the tolerance
 
 
 def rank(
@@ -70,7 +71,7 @@ def rank(
 def _rate(contest: Contest, options: RankOptions, driver: Driver) -> Ranking:
     game, rows, columns = contest.game, contest.rows, contest.columns
     task = _task(contest, options.tolerance, driver)
-    finding = select_spread(task)
+    finding = select_spread(task, min(contest.blur, _MOST_BLUR * contest.scale))
     (mixture, opposition), objective = finding.distribution.marginals(), finding.objective
     assert objective is not None
     if contest.kind is not Kind.TASKS:  # both sides are the same agents, with the same mixture

@@ -27,10 +27,13 @@ _MINIMAX_WEIGHT = 10
 _DUST = 1e-7  # of the largest probability
 
 
-def select_spread(task: Task) -> Finding:
-    """The equilibrium of greatest Gini impurity or entropy, as `task.options.select` says."""
+def select_spread(task: Task, blur: float = 0.0) -> Finding:
+    """The equilibrium of greatest Gini impurity or entropy, as `task.options.select` says.
+
+    `blur` is the rounding in a constant-sum game's entries, where it is more than their size suggests.
+    """
     if smaller := subgame(task):
-        return smaller.lift(select_spread(smaller.task))
+        return smaller.lift(select_spread(smaller.task, blur))
     concept, select = task.options.concept, task.options.select
     measure = MEASURES[select]
 
@@ -66,11 +69,11 @@ def select_spread(task: Task) -> Finding:
         return dataclasses.replace(precise, rounds=finding.rounds + precise.rounds)
 
     if concept is Concept.NASH:
-        return _with_value_bounds(task, rescued(settle(spread_strategies(task, measure))))
+        return _with_value_bounds(task, rescued(settle(spread_strategies(task, measure, blur))))
     # In a constant-sum game, every CCE's marginals are optimal, and so is a CE's play given any recommendation.
     # So the product of the most spread-out strategies is the answer, except for the max-Gini CCE.
     if (select is Select.ENTROPY or concept is Concept.CE) and is_constant_sum(task.game):
-        finding = settle(spread_strategies(task, measure))
+        finding = settle(spread_strategies(task, measure, blur))
         if finding.is_certified or task.driver.remaining <= 0 or task.options.limits.rounds:
             return finding
     if task.game.outline.profiles == 1:

@@ -28,7 +28,7 @@ _SWAY = 1e-4  # multipliers times rounding: past this, they prove only what the 
 _AMOUNTS = np.append(0, 4.0 ** np.arange(26))
 
 
-def spread_strategies(task: Task, measure: Measure) -> list[tuple[Attempt, str | None]]:
+def spread_strategies(task: Task, measure: Measure, blur: float) -> list[tuple[Attempt, str | None]]:
     """Each player's strategy. The rounds of the first equilibrium count as the first player's."""
     game, (offsets, scales) = task.game.dense(), task.units
     first, limit = exact_equilibrium(task), task.options.limits.round_limit
@@ -41,7 +41,7 @@ def spread_strategies(task: Task, measure: Measure) -> list[tuple[Attempt, str |
         # Row j holds what each action pays against reply j.
         matrix = np.moveaxis(game.array[player] - offsets[player], player, 1) * (game.sense.sign / scales[player])
         # Decimals such as 0.7 - 0.5 and 0.5 - 0.3 are meant to tie, and miss by up to this.
-        rounding = _ROUNDING + 4 * math.ulp(offsets[player]) / scales[player]
+        rounding = _ROUNDING + 4 * max(blur, math.ulp(offsets[player])) / scales[player]
         own, reply = _polished(matrix, own, reply), _polished(-matrix.T, reply, own)
         # This strategy's guarantee is no better than the value, so the bound covers every optimal strategy.
         matrix -= (matrix @ own).max()
