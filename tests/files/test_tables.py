@@ -25,6 +25,7 @@ def read(text, *args, **options):
         ("Firm 1,Firm 2,Profit 2,Profit 1\n" + SWAPPED, None),
         ("Ann,Bob,Bob score,Ann score\n" + SWAPPED, "payoffs"),
         ("p1,p2,u2,u1\n" + SWAPPED, "payoffs"),
+        (",x,y,u,v\n" + "".join(f"{k},{row}\n" for k, row in enumerate(ROWS.split())), "payoffs"),
         ("p1,p2,u0,u1\n" + ROWS, "payoffs"),
         ("| | NA | Zoë |\n|---|:-:|--:|\n| 007 | 3, 3 | 0, 5 |\n| b | 5, 0 | 1.5, -1 |\n", "payoffs"),
         ("Profit of Y,x,note,y,X's profit\n3,007,,NA,3\n0,b,hm,NA,5\n5,007,,Zoë,0\n-1,b,,Zoë,1.5", None),
@@ -82,6 +83,7 @@ def test_numbers_as_actions_in_one_row_a_profile():
         ("x,y,x cost,y cost\n" + ROWS.replace("1.5", "many"), {}, "row 5, column 3: must be a number, not 'many'"),
         ("x,y,x cost,y cost\n" + ROWS.replace("b,NA", ",NA"), {}, "row 4, column 1: is empty"),
         (',,Bob,\n,,L,R\nAnn,U,"3,3","0,5"\n,D,"5,0","1,1"', {"sense": "costs"}, "players' names in the corner"),
+        ('EFG 2 R "" { "A" "B" }\n', {}, "is a game tree"),
         (ROWS, {"sense": "costs", "layout": "profiles"}, "row 1: must name the columns"),
         (
             ',a,b\na,"1,2","3,4"\nb,"5,6",7',

@@ -1,7 +1,7 @@
 """Games in tables: choosing the layout, and the two that are matrices."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -20,11 +20,15 @@ _SENSE_TITLE = re.compile(r"(cost|payoff)s?( matrix| table)?:?", re.IGNORECASE)
 
 @collector_paused()
 def read_table(source: Source, options: ReadOptions) -> DenseGame:
+    if source.data.startswith(b"EFG "):
+        raise InvalidInput("", "is a game tree; have Gambit export its strategic form as .nfg")
     sheet = read_sheet(source, options.sheet, options.decimal)
     title = next((note[6:].strip() for note in sheet.notes if note.lower().startswith("title:")), "")
     paired = options.layout is Layout.PAIRS or (options.layout is None and _holds_pairs(sheet))
-    if options.layout is Layout.PROFILES or (options.layout is None and not paired and lists_profiles(sheet)):
-        return read_profiles(sheet, options, title)
+    if options.layout in (None, Layout.PROFILES) and not paired:
+        listing = _without_index(sheet)
+        if options.layout or lists_profiles(listing):
+            return read_profiles(listing, options, title)
 
     matrix = _Matrix.find(sheet, paired)
     stated = matrix.stated_sense()
@@ -33,6 +37,13 @@ def read_table(source: Source, options: ReadOptions) -> DenseGame:
     if options.layout is Layout.SYMMETRIC and actions and all(map(any, actions)) and actions[0] != actions[1]:
         raise InvalidInput(sheet.place(0), "a symmetric game lists the same actions in its rows and its columns")
     return dense_game(array, options.settle_sense(stated), title, matrix.players(), actions)
+
+
+def _without_index(sheet: Sheet) -> Sheet:
+    """pandas and R number the rows in a first column with no heading, which leaves the columns odd in number."""
+    if sheet.width % 2 == 0 or sheet.rows[0][0] or not all(row[0].isdigit() for row in sheet.rows[1:]):
+        return sheet
+    return replace(sheet, rows=[row[1:] for row in sheet.rows], column_numbers=sheet.column_numbers[1:])
 
 
 def _pair(cell: str) -> list[str] | None:
