@@ -24,33 +24,33 @@ log = logging.getLogger("hannan.compile")
 _ROOT = Path(__file__).parents[2]
 _IMPORT = re.compile(rb"^from (hannan[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
 # Sums may be reordered, so that they vectorise. NaN and infinity keep their meaning.
-_OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract", "nsz"}, "no_cfunc_wrapper": True}
+_OPTIONS = {
+    "nogil": True,
+    "error_model": "numpy",
+    "fastmath": {"reassoc", "contract", "nsz"},
+    "no_cfunc_wrapper": True,
+    "_nrt": False,
+}
 
 
 def kernel(function: Function) -> Function:
     """Compile a function that allocates no arrays. With no reference counts, its slices and calls cost nothing."""
-    return _compile(function, _nrt=False)
-
-
-def allocating_kernel(function: Function) -> Function:
-    """Compile a function that allocates or returns arrays."""
-    return _compile(function, _nrt=True)
-
-
-def exact_kernel(function: Function) -> Function:
-    """Like `kernel`, with arithmetic in the order written, for compensated sums and the like."""
-    return _compile(function, _nrt=False, fastmath=False)
+    dispatcher = _dispatcher(function)
+    dispatcher._cache = _Cache(function, dispatcher._cache)
+    dispatcher._compile_for_args = clock.paused()(dispatcher._compile_for_args)
+    compiled: Function = dispatcher
+    return compiled
 
 
 def subroutine(function: Function) -> Function:
     """Like `kernel`, for a function that only kernels call. It compiles sooner, having no entry from Python."""
-    compiled: Function = _dispatcher(function, _nrt=False, no_cpython_wrapper=True)
+    compiled: Function = _dispatcher(function, no_cpython_wrapper=True)
     return compiled
 
 
 def inlined(function: Function) -> Function:
     """Like `subroutine`, merged into its callers: for a hot function whose tuples of arrays are costly to pass."""
-    compiled: Function = _dispatcher(function, _nrt=False, no_cpython_wrapper=True, forceinline=True)
+    compiled: Function = _dispatcher(function, no_cpython_wrapper=True, forceinline=True)
     return compiled
 
 
@@ -68,7 +68,7 @@ def by_module(declaration: Function, **options: bool) -> Function:
     def choose(*arguments: Any) -> Any:
         return getattr(sys.modules[arguments[0].instance_class.__module__], declaration.__name__).py_func
 
-    overload(declaration, jit_options=_OPTIONS | {"_nrt": False} | options, strict=False)(choose)
+    overload(declaration, jit_options=_OPTIONS | options, strict=False)(choose)
     return declaration
 
 
@@ -86,14 +86,6 @@ def _dispatcher(function: Callable[..., Any], **options: bool) -> Any:
     resolve = dispatcher.get_call_template
     dispatcher.get_call_template = lambda args, kws: resolve(tuple(map(numba.types.unliteral, args)), kws)
     return dispatcher
-
-
-def _compile(function: Function, **options: bool) -> Function:
-    dispatcher = _dispatcher(function, **options)
-    dispatcher._cache = _Cache(function, dispatcher._cache)
-    dispatcher._compile_for_args = clock.paused()(dispatcher._compile_for_args)
-    compiled: Function = dispatcher
-    return compiled
 
 
 class _QuickCache(FunctionCache):  # type: ignore[misc]
