@@ -1,6 +1,7 @@
 """The server as any gRPC client sees it, with hand-written requests and default channel settings."""
 
 import asyncio
+import gc
 import signal
 import tempfile
 
@@ -14,7 +15,7 @@ from grpc_health.v1 import health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha.proto_reflection_descriptor_database import ProtoReflectionDescriptorDatabase
 
 from hannan.client import AsyncClient, Client
-from hannan.errors import HannanError, InvalidInput, Unavailable
+from hannan.errors import HannanError, InvalidInput, NotFound, Unavailable
 from hannan.server import Settings, running
 from hannan.v1 import common_pb2, games_pb2
 from hannan.v1.solver_service_pb2 import ComputeRequest
@@ -211,6 +212,33 @@ def test_a_fault_in_the_server_is_logged_and_not_shown(monkeypatch, caplog):
     seen = seen_by_the_client(KeyError("private detail"), monkeypatch)
     assert (type(seen), str(seen).partition(",")[0]) == (HannanError, "the server failed; its log has the cause")
     assert "private detail" in caplog.text
+
+
+def test_a_failed_call_is_freed_without_the_garbage_collector(tmp_path):
+    """In a busy server, cycles reach the oldest generation, and pile up there."""
+
+    def fail(address):
+        with Client(address) as client:
+            for _ in range(30):
+                with pytest.raises(InvalidInput):
+                    client.solve(RANDOM, "nash", progress=lambda _: None)
+                with pytest.raises(NotFound):
+                    client.learner("nobody")
+
+    def kept():
+        return sum(type(it) in (grpc.aio.AbortError, ExceptionGroup) for it in gc.get_objects())
+
+    async def main():
+        async with running(Settings("127.0.0.1:0", tmp_path, warm=False)) as address:
+            before = kept()
+            await asyncio.to_thread(fail, address)
+            assert kept() - before < 10
+
+    gc.disable()
+    try:
+        asyncio.run(main())
+    finally:
+        gc.enable()
 
 
 def test_a_long_error_is_cut_and_keeps_its_kind(monkeypatch):

@@ -1,7 +1,6 @@
 """What every method has in common: how it is registered, parsed, failed, logged and counted."""
 
 import asyncio
-import contextlib
 import logging
 import random
 import re
@@ -69,6 +68,7 @@ class Calls:
             except Exception as error:
                 status = self._record(name, context, start, _shown(error, context))
                 forget_locals(error)
+                error.__context__ = error.__traceback__ = None  # both can lead back to it
             else:
                 self._record(name, context, start, None)
                 context.set_trailing_metadata(own)
@@ -77,9 +77,13 @@ class Calls:
                 self.in_progress -= 1
             del request
             code, text, trailers = status
-            with contextlib.suppress(grpc.aio.InternalError):  # the caller left while the status waited to be sent
+            try:
                 if not context.done():
                     await context.abort(code, text, (*trailers, *own))
+            except grpc.aio.InternalError:  # the caller left while the status waited to be sent
+                pass
+            finally:
+                del context  # it keeps the error that `abort` raises, whose traceback keeps this frame
             return None
 
         return handle

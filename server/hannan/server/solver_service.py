@@ -15,7 +15,7 @@ from hannan.server.budget import Hold, estimate
 from hannan.server.handlers import Context, Method
 from hannan.server.lanes import Lane
 from hannan.server.settings import Settings
-from hannan.server.transfers import read_chunks, read_head, write_in_time
+from hannan.server.transfers import read_chunks, read_head, reading, write_in_time
 from hannan.server.workers import Workers, outlast
 from hannan.v1.solver_service_pb2 import ComputeRequest, ComputeResponse
 from hannan.wire.calls import CALLS, STREAMING_METHOD, Call
@@ -41,12 +41,11 @@ class SolverService:
             work = functools.partial(unary_reply, call, request, scheduler=self._settings.scheduler)
             return await self._workers.run(work, hold, len(request) <= SMALL_BYTES)
 
-    async def _stream(self, requests: AsyncIterator[bytes], context: Context) -> None:
+    async def _stream(self, messages: AsyncIterator[bytes], context: Context) -> None:
         """Tasks run one at a time, except that the bundles of a batch take every core."""
-        requests = aiter(requests)
         unanswered: deque[asyncio.Task[None]] = deque()
         try:
-            async with asyncio.TaskGroup() as group:
+            async with reading(messages) as requests, asyncio.TaskGroup() as group:
                 async for data in requests:
                     head = read_head(data, self._settings, ComputeRequest)
                     hold = await self._admit(estimate(len(data), head.data_size), unanswered)

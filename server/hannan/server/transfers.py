@@ -1,8 +1,9 @@
 """Reading a task and its chunks, and writing to a caller, so that one who stalls soon loses the memory it holds."""
 
 import asyncio
-from collections.abc import AsyncIterator
-from typing import TypeVar
+import contextlib
+from collections.abc import AsyncGenerator, AsyncIterator
+from typing import TypeVar, cast
 
 from hannan.errors import DeadlineExceeded, InvalidInput, TooLarge
 from hannan.server.handlers import Context, parse
@@ -14,6 +15,11 @@ from hannan.wire.calls import CALLS
 from hannan.wire.tensors import Unpacker
 
 Request = TypeVar("Request", ComputeRequest, SubmitJobRequest)
+
+
+def reading(requests: AsyncIterator[bytes]) -> contextlib.aclosing[AsyncGenerator[bytes]]:
+    """A call's messages. Left unfinished, gRPC's generator would keep the last of them in a reference cycle."""
+    return contextlib.aclosing(cast("AsyncGenerator[bytes]", aiter(requests)))
 
 
 def read_head(data: bytes, settings: Settings, kind: type[Request]) -> Request:

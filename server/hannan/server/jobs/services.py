@@ -15,7 +15,7 @@ from hannan.server.jobs.runner import Jobs
 from hannan.server.jobs.submission import submit
 from hannan.server.jobs.table import Record, Role, State
 from hannan.server.store import Database
-from hannan.server.transfers import write_in_time
+from hannan.server.transfers import reading, write_in_time
 from hannan.v1.common_pb2 import Error
 from hannan.v1.job_service_pb2 import CollectJobRequest, CollectJobResponse, Job, JobOutcome, JobState
 from hannan.wire.errors import DETAILS_KEY, to_status
@@ -47,7 +47,8 @@ class _Methods:
         self._jobs = jobs
 
     async def submit(self, requests: AsyncIterator[bytes], context: Context) -> bytes:
-        return self._job(await submit(self._jobs, aiter(requests))).SerializeToString()
+        async with reading(requests) as messages:
+            return self._job(await submit(self._jobs, messages)).SerializeToString()
 
     async def collect(self, request: bytes, context: Context) -> None:
         record = await self._jobs.stored(table.find, parse(CollectJobRequest, request).name)
