@@ -119,10 +119,12 @@ def main(quick: bool = False):
             resting.append(process.memory_info().rss)
         for caller in callers:
             caller.close()
+        time.sleep(1.1 * TRIM_SECONDS)
+        closed = process.memory_info().rss
         refusals = sum('"OVERLOADED"' in line for line in server.lines)
         assert server.poll() is None
         assert not [line for line in server.lines if '"level": "error"' in line]
-    report(times, refusals, idle, max(readings), resting)
+    report(times, refusals, idle, max(readings), resting, closed)
 
 
 def make_calls(caller, times):
@@ -132,7 +134,7 @@ def make_calls(caller, times):
         times[MIX[index].__name__].append(time.perf_counter() - start)
 
 
-def report(times, refusals, idle, peak, resting):
+def report(times, refusals, idle, peak, resting, closed):
     note = f"Clients and server share the cores. Times include waiting and {refusals:,} refusals with a retry hint."
     table(f"{CLIENTS} clients at once", "Call", "Count", "Median", "Slowest", note=note)
     for name, seconds in sorted(times.items()):
@@ -142,13 +144,15 @@ def report(times, refusals, idle, peak, resting):
         f"A watchdog kills the server if it and its worker processes pass {CAP / 1e6:.0f} MB, which fails the soak, as "
         f"does a wrong answer or a logged fault. Its budget for calls is {CAP / 2e6:.0f} MB, the default for a "
         "container of that size; the interpreter, the kernels and gRPC's buffers are outside the budget. The target "
-        "for growth counts from the second wave, to leave out buffers and caches that fill once."
+        "for growth counts from the second wave, to leave out caches that fill once. It still counts the read "
+        "buffer that gRPC keeps for each open connection, whose size follows that connection's uploads."
     )
     table("The server's resident memory", "When", "MB", note=note)
     row("Before", f"{idle / 1e6:.0f}")
     row("At the peak", f"{peak / 1e6:.0f}")
     row("The peak, less the figure before", f"{(peak - idle) / 1e6:.0f}")
     row("After each wave", ", ".join(f"{size / 1e6:.0f}" for size in resting))
+    row("Once the clients have disconnected", f"{closed / 1e6:.0f}")
     first, second = (max(resting[wave + 1 :]) / resting[wave] - 1 for wave in (0, 1))
     growth = f"{second:.1%} ({first:.1%} after the first)"
     target("Soak: peak memory", f"under a cap of {CAP / 1e6:.0f} MB", f"{peak / 1e6:.0f} MB", peak < CAP)
