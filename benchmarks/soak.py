@@ -9,7 +9,7 @@ import sys
 import threading
 import time
 from collections import defaultdict
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 
 import grpc
 import numpy as np
@@ -24,7 +24,7 @@ from hannan.errors import Cancelled, DeadlineExceeded, InvalidInput, TooLarge
 from hannan.server.tuning import TRIM_SECONDS
 from hannan.v1.solver_service_pb2 import ComputeRequest
 from hannan.v1.solver_service_pb2_grpc import SolverServiceStub
-from tests.service.servers import eventually, logged_server, memory_cap
+from tests.service.servers import eventually, logged_server, memory_cap, server_process
 
 CLIENTS = 64
 CAP = 2**29  # the server gets the budget that it would choose in a container of this size
@@ -102,18 +102,27 @@ MIX = [
 
 
 def main(quick: bool = False):
+    with server_process(memory_budget=CAP // 2) as compiler:  # as a warm-up does, in another process
+        load_kernels(first := Caller(compiler.address, 0))
+        first.close()
     with (
         logged_server(memory_budget=CAP // 2, max_queue=4) as server,
         memory_cap(server.pid, CAP) as readings,
         ThreadPoolExecutor(CLIENTS) as pool,
     ):
         callers = [Caller(server.address, number) for number in range(CLIENTS)]
-        for call in MIX * 3:  # loads the kernels
-            call(callers[0])
+        load_kernels(callers[0])
         process, times = psutil.Process(server.pid), defaultdict(list)
         idle, resting = process.memory_info().rss, []
         for _ in range(3 if quick else 5):
-            list(pool.map(make_calls, callers, [times] * CLIENTS))
+            wave = [pool.submit(make_calls, caller, times) for caller in callers]
+            while wait(wave, timeout=0.2).not_done:
+                if server.poll() is not None:  # or the learners would wait for it to come back
+                    for caller in callers:
+                        caller.client.close()
+                    raise AssertionError("the server died")
+            for calls in wave:
+                calls.result()
             eventually(lambda: server.metrics()["hannan_memory_held_bytes", ()] == 0)
             time.sleep(1.1 * TRIM_SECONDS)
             resting.append(process.memory_info().rss)
@@ -125,6 +134,11 @@ def main(quick: bool = False):
         assert server.poll() is None
         assert not [line for line in server.lines if '"level": "error"' in line]
     report(times, refusals, idle, max(readings), resting, closed)
+
+
+def load_kernels(caller):
+    for call in MIX * 3:
+        call(caller)
 
 
 def make_calls(caller, times):
