@@ -116,6 +116,7 @@ def _outcome_body(scanner: _Scanner, profiles: int, players: int) -> Floats:
     if (marks[1::2] - marks[::2] > 1).any():
         body[np.logical_xor.accumulate(quotes)] = ord(" ")
     body[marks] = ord(" ")
+    del quotes, marks  # so that their memory serves again: fresh pages cost more than the parsing
     braces = np.flatnonzero((body == ord("{")) | (body == ord("}")))
     expected = b"{" + b"{}" * max(0, len(braces) // 2 - 1) + b"}"
     if body[braces].tobytes() != expected:
@@ -124,20 +125,29 @@ def _outcome_body(scanner: _Scanner, profiles: int, players: int) -> Floats:
     body[braces] = ord(" ")
     numbers, starts = _numbers(scanner, body)
 
-    before = np.searchsorted(starts, braces)  # how many numbers precede each brace
-    wrong_counts = np.flatnonzero(np.diff(before) != np.arange(len(braces) - 1) % 2 * players)
-    if wrong_counts.size:
-        offset = scanner.start + int(braces[wrong_counts[0]])
-        raise scanner.error(offset, f"each outcome needs {players} payoffs, inside its braces")
-    outcomes = np.concatenate([np.zeros(players), numbers[: before[-1]]]).reshape(-1, players)
-    chosen = numbers[before[-1] :]
+    listed = _count_payoffs(scanner, braces, starts, players)
+    outcomes = np.concatenate([np.zeros(players), numbers[:listed]]).reshape(-1, players)
+    chosen = numbers[listed:]
     if len(chosen) != profiles:
         raise InvalidInput("", f"has {len(chosen):,} outcome numbers for {profiles:,} profiles")
     unknown = np.flatnonzero((chosen < 0) | (chosen >= len(outcomes)) | (chosen != np.trunc(chosen)))
     if unknown.size:
-        offset = scanner.start + int(starts[before[-1] + unknown[0]])
+        offset = scanner.start + int(starts[listed + unknown[0]])
         raise scanner.error(offset, f"there is no outcome {chosen[unknown[0]]:.15g}; the last is {len(outcomes) - 1}")
     return outcomes.take(chosen.astype(np.int64), axis=0)
+
+
+def _count_payoffs(scanner: _Scanner, braces: Ints, starts: Ints, players: int) -> int:
+    """How many numbers the outcomes hold, given that each must have one for every player between its braces."""
+    listed = int(np.searchsorted(starts, braces[-1]))
+    opening, closing, payoffs = braces[1:-1:2], braces[2::2], starts[:listed]
+    if listed == players * len(opening):
+        firsts, lasts = payoffs[::players], payoffs[players - 1 :: players]
+        if (opening < firsts).all() and (lasts < closing).all():
+            return listed
+    between = np.diff(np.searchsorted(starts, braces))
+    wrong = np.argmax(between != np.arange(len(between)) % 2 * players)
+    raise scanner.error(scanner.start + int(braces[wrong]), f"each outcome needs {players} payoffs, inside its braces")
 
 
 def _body(scanner: _Scanner) -> Bytes:
