@@ -18,8 +18,6 @@ from hannan.games.results import Finding
 from hannan.games.task import Task
 from hannan.online.algorithms import Algorithm
 
-Attempt = tuple[Distribution, str | None]  # an answer, and the finishing step that made it
-
 _ALGORITHM = Algorithm.PREDICTIVE_RM_PLUS
 _FIRST_ROUNDS = 32
 _SAMPLES = 256, 2048  # the least and most rounds of each epoch that are offered for re-weighting
@@ -36,8 +34,8 @@ def run_dynamics(task: Task) -> Finding:
     """Predictive regret matching+ and its finishes, until an answer is certified. Returns the best one seen."""
     run = Run(_for_learners(task), (_ALGORITHM,) * len(task.game.shape))
     best: Finding | None = None
-    for answer, finish in (_dense_attempts if isinstance(task.game, DenseGame) else _compact_attempts)(task, run):
-        best = _better(best, Finding(answer, task.certify(answer), _ALGORITHM.value, run.rounds, finish=finish))
+    for attempt in (_dense_attempts if isinstance(task.game, DenseGame) else _compact_attempts)(task, run):
+        best = _better(best, attempt)
         if task.options.limits.stops_at_tolerance and best.is_certified:
             break
     assert best is not None
@@ -52,30 +50,35 @@ def _for_learners(task: Task) -> Task:
     return task
 
 
+def _judged(task: Task, answer: Distribution, finish: str | None = None) -> Finding:
+    """An answer with its certificate. `run_dynamics` fills in the rounds of the one that it keeps."""
+    return Finding(answer, task.certify(answer), _ALGORITHM.value, 0, finish=finish)
+
+
 def _better(first: Finding | None, second: Finding) -> Finding:
     if first is None or second.is_certified:
         return second
     return first if first.is_certified or first.certificate.gap <= second.certificate.gap else second
 
 
-def _dense_attempts(task: Task, run: Run) -> Iterator[Attempt]:
+def _dense_attempts(task: Task, run: Run) -> Iterator[Finding]:
     """Stretches of dynamics, each about as long as the finish that follows it would take."""
     average, limit, players = exact_average(task), task.options.round_limit, len(task.game.shape)
     if not task.options.limits.stops_at_tolerance:
         run.play(limit, average)
-        yield average.distribution(), None
+        yield _judged(task, average.distribution())
         return
 
-    def dynamics(stop: int) -> Iterator[Attempt]:
+    def dynamics(stop: int) -> Iterator[Finding]:
         if run.rounds == 0 or (run.rounds < stop and not task.is_at_limit(run.rounds)):
             latest = run.play(min(stop, limit or stop), average, latest_may_settle=True)
             if latest or (run.settled and run.task is task):
-                yield latest or average.distribution(), None
+                yield _judged(task, latest or average.distribution())
 
     if task.options.concept is Concept.CE:  # its rounds are slow, and a pure equilibrium would save them all
         yield from dynamics(1)
         if not task.is_at_limit(run.rounds) and (limit or math.inf) > _FIRST_ROUNDS:
-            yield best_responses(task, run.players.strategies, patience=4 * players), "best-response"
+            yield _judged(task, best_responses(task, run.players.strategies, patience=4 * players), "best-response")
     if players == 2:
         if run.task is task:
             pivoting = 10 * min(task.game.shape) * task.game.outline.profiles
@@ -83,21 +86,21 @@ def _dense_attempts(task: Task, run: Run) -> Iterator[Attempt]:
             if run.trace().gaps[-1] < _NEARLY * task.tolerances.min():
                 yield from dynamics(_STRETCH * run.rounds)
         if not task.is_at_limit(run.rounds):
-            yield from ((answer, lemke_howson.NAME) for answer in lemke_howson.nash_equilibria(task))
+            yield from (_judged(task, answer, lemke_howson.NAME) for answer in lemke_howson.nash_equilibria(task))
     if _suits_ascent(task) and not task.is_at_limit(run.rounds):
         from hannan.games.dynamics.dual_ascent import climb
 
         if climbed := climb(task):
-            yield climbed, "dual-ascent"
+            yield _judged(task, climbed, "dual-ascent")
     sizes = [min(n, task.game.outline.profiles // n) for n in task.game.shape]
     constraints = sum(n * n for n in sizes) // 4 if task.options.concept is Concept.CE else sum(sizes)
     yield from dynamics(_rounds_worth(20 * constraints**3 + 30 * task.oracle.work, run))
     if not task.is_at_limit(run.rounds):
         yield _by_lp(task, average.distribution())
-    yield average.distribution(), None
+    yield _judged(task, average.distribution())
 
 
-def _compact_attempts(task: Task, run: Run) -> Iterator[Attempt]:
+def _compact_attempts(task: Task, run: Run) -> Iterator[Finding]:
     """Epochs, each four times as long as the last and followed by re-weighting, so that memory stays flat."""
     limits, oracle, players = task.options.limits, task.oracle, len(task.game.shape)
     kept: Floats = np.empty((0, oracle.starts[-1]))
@@ -107,12 +110,14 @@ def _compact_attempts(task: Task, run: Run) -> Iterator[Attempt]:
         first_epoch, room = run.rounds == 0, _sample_size(task, stop)
         sample = Rounds(task, stride=math.ceil((stop - run.rounds) / room))
         latest = run.play(stop, sample, latest_may_settle=True)
-        yield latest or run.latest(), None
-        yield run.mean(), None
+        yield _judged(task, latest or run.latest())
+        yield _judged(task, run.mean())
         if first_epoch and sample.count:
-            yield sample.distribution(), None
+            yield _judged(task, sample.distribution())
         if first_epoch and limits.stops_at_tolerance and not task.is_at_limit(run.rounds):
-            yield best_responses(task, run.players.strategies, patience=50 + players // 10), "best-response"
+            yield _judged(
+                task, best_responses(task, run.players.strategies, patience=50 + players // 10), "best-response"
+            )
         if task.driver.remaining <= 0:
             return
 
@@ -123,10 +128,11 @@ def _compact_attempts(task: Task, run: Run) -> Iterator[Attempt]:
         used = np.argsort(-weights)[: min(np.count_nonzero(weights), 4 * room)]
         kept = candidates[used]
         answer = oracle.mixture(weights[used] / weights[used].sum(), kept)
-        yield answer, "reweighting"
+        reweighted = _judged(task, answer, "reweighting")
+        yield reweighted
         if task.is_at_limit(run.rounds):
             return
-        gap = float((task.certify(answer).gains / task.units.scales).max())
+        gap = float((reweighted.certificate.gains / task.units.scales).max())
         idle, least, stop = 0 if gap < 0.9 * least else idle + 1, min(gap, least), 4 * stop
         if idle:  # huge early regrets can freeze the learners
             run.memories.memory[:] = 0
@@ -152,7 +158,7 @@ def _rounds_worth(work: int, run: Run) -> int:
     return 1 + (work + 10**6) // (run.work + 2000)
 
 
-def _by_lp(task: Task, hint: Distribution) -> Attempt:
+def _by_lp(task: Task, hint: Distribution) -> Finding:
     from hannan.games.selection.linear import any_equilibrium
 
-    return any_equilibrium(task, hint), "lp"
+    return _judged(task, any_equilibrium(task, hint), "lp")
