@@ -60,13 +60,12 @@ def solve(
 def settle(task: Task, finding: Finding) -> Result:
     """A solver's finding with its status."""
     options = task.options
-    out_of_rounds = options.round_limit is not None and finding.rounds >= options.round_limit
     ran_to_limit = options.limits.tolerance == 0 and task.is_at_limit(finding.rounds)
     return Result(
         **{field.name: getattr(finding, field.name) for field in dataclasses.fields(Finding)},
         outline=task.game.outline,
         select=options.select,
-        status=task.driver.status(finding.is_certified and not ran_to_limit, out_of_rounds),
+        status=task.driver.status(finding.is_certified and not ran_to_limit, task.is_out_of_rounds(finding.rounds)),
         statistics=statistics(task.game, finding.distribution),
         seconds=task.driver.seconds,
     )

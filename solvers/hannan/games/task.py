@@ -33,10 +33,13 @@ class Task:
     def oracle(self) -> Oracle:
         return Oracle(self.game, self.units.offsets)
 
+    def is_out_of_rounds(self, rounds: int) -> bool:
+        limit = self.options.round_limit
+        return limit is not None and rounds >= limit
+
     def is_at_limit(self, rounds: int) -> bool:
         """Whether the rounds or the time have run out."""
-        limit = self.options.round_limit
-        return (limit is not None and rounds >= limit) or self.driver.remaining <= 0
+        return self.is_out_of_rounds(rounds) or self.driver.remaining <= 0
 
     def certify(self, answer: Distribution) -> Certificate:
         concept = self.options.concept

@@ -62,8 +62,7 @@ class Saddle:
 
     def trace(self, gap: float) -> Trace:
         """The trace, which ends at the gap that the caller has certified."""
-        kept = sum(mark < self.rounds for mark in self.marks)
-        return Trace(np.array([*self.marks[:kept], self.rounds]), np.array([*self.gaps[:kept], gap]))
+        return Trace(np.array(self.marks, dtype=np.int64), np.array(self.gaps)).ending(self.rounds, gap)
 
 
 def find_saddle(game: MatrixGame, target: float, limits: Limits, driver: Driver) -> Saddle:
