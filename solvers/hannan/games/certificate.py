@@ -1,6 +1,7 @@
 """The certificate: how much each player gains by deviating, from the game as given and the answer as returned.
 
-It shares nothing with the solvers but the game, and works on differences, so that a large offset costs no accuracy.
+It reads no solver's state, though a mixture is evaluated by the same oracle that the learners use. It works on
+differences, so that a large offset costs no accuracy.
 """
 
 import math
