@@ -25,8 +25,9 @@ def read(tmp_path):
     return read
 
 
-def test_means_are_not_copied():
+def test_read_only_means_are_not_copied():
     rewards, consumption = np.ones(100), np.ones((100, 5))
+    rewards.flags.writeable = consumption.flags.writeable = False
     instance = bwk.from_means(rewards, consumption, np.zeros(5), 10)
     assert np.shares_memory(instance.rewards, rewards)
     assert np.shares_memory(instance.consumption, consumption)

@@ -8,6 +8,7 @@ from google.protobuf.descriptor import FieldDescriptor
 from google.protobuf.message import Message
 from google.protobuf.unknown_fields import UnknownFieldSet
 
+from hannan.core.arrays import frozen
 from hannan.errors import InvalidInput
 from hannan.wire.encoding import member_names
 from hannan.wire.forms import FORMS, Fields, inside
@@ -48,7 +49,7 @@ def _field(field: FieldDescriptor, value: Any, unpacker: Unpacker) -> Any:
             return [_message(item, f"{field.name}[{i}]", unpacker) for i, item in enumerate(value)]
         return _message(value, field.name, unpacker)
     if field.is_repeated:
-        return np.array(value) if field.type == field.TYPE_DOUBLE else value[:]
+        return frozen(np.array(value)) if field.type == field.TYPE_DOUBLE else value[:]
     return value
 
 
@@ -57,7 +58,7 @@ def _message(message: Any, path: str, unpacker: Unpacker) -> Any:
     try:
         if name == "Tensor":
             refuse_unknown_fields(message)
-            return unpacker.array(message)
+            return frozen(unpacker.array(message))
         fields = _fields(message, unpacker)
         if name == "Names":
             return fields.get("names", [])

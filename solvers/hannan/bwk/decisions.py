@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from hannan.bwk.model import Declared, non_negative
 from hannan.bwk.simulation_options import DEFAULT_POLICY, Policy, checked_epsilon
 from hannan.core import validate
-from hannan.core.arrays import LARGEST, Floats, Ints, as_floats, read_only
+from hannan.core.arrays import LARGEST, Floats, Ints, as_floats
 from hannan.core.display import Reported
 from hannan.core.memory import require_memory
 from hannan.errors import InvalidInput
@@ -59,7 +59,7 @@ class LearnerOptions:
         if isinstance(arms, Sequence) and not isinstance(arms, str):
             names, arms = validate.names(arms, len(arms), "arms", "arms"), len(arms)
         count = validate.count(arms, "arms", least=1, most=MAX_ARMS)
-        limits = read_only(non_negative(budgets, "budgets", 1).copy())
+        limits = non_negative(budgets, "budgets", 1)
         require_memory(96 * count * (len(limits) + 1), "arms", "the learner")
         chosen = DEFAULT_POLICY if policy is None else validate.choice(policy, Policy, "policy")
         return cls(

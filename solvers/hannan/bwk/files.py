@@ -14,7 +14,7 @@ from hannan.bwk.model import (
     require_instance,
 )
 from hannan.core import validate
-from hannan.core.arrays import Floats
+from hannan.core.arrays import Floats, frozen
 from hannan.core.documents import (
     Document,
     child,
@@ -117,7 +117,8 @@ def _from_arms(value: object, budgets: Floats, columns: _Columns, common: Docume
 
     if any("name" in arm for arm in arms.values()):
         common["arms"] = [validate.names([arm.get("name", "")], 1, f"{p}.name", "")[0] for p, arm in arms.items()]
-    common |= {"probability": probability, "reward": reward, "consumption": consumption, "starts": starts}
+    common |= {"probability": frozen(probability), "reward": frozen(reward), "consumption": frozen(consumption)}
+    common["starts"] = starts
     instance = from_outcomes(budgets=budgets, **common)
     if instance.declared is None or not any(key in arm for arm in arms.values() for key in _DECLARATIONS):
         return instance

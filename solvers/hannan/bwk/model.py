@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from hannan.core import validate
-from hannan.core.arrays import Floats, Ints, as_floats, read_only, require_all
+from hannan.core.arrays import Floats, Ints, as_floats, frozen, read_only, require_all
 from hannan.errors import InvalidInput
 
 PROBABILITY_SLACK = 1e-9  # for chances that add up to 1 but for rounding
@@ -127,7 +127,8 @@ def from_means(
 ) -> Instance:
     """An instance of mean `rewards` (K,), mean `consumption` (K, d) and `budgets` (d,), over `horizon` rounds.
 
-    Means in [0, 1] are simulated as independent coin flips. Like `np.asarray`, it shares float64 arrays' memory.
+    Means in [0, 1] are simulated as independent coin flips.
+    An array is copied, unless it owns its memory and has `flags.writeable = False`.
     """
     means = as_floats(rewards, "rewards", 1)
     if len(means) == 0:
@@ -178,8 +179,8 @@ def from_outcomes(
     totals = table.per_arm(np.add, chances)
     require_all(totals <= 1 + PROBABILITY_SLACK, totals, "arms", "its probabilities must add up to at most 1")
     means = from_means(
-        table.per_arm(np.add, chances * earned),
-        table.per_arm(np.add, chances[:, None] * used),
+        frozen(table.per_arm(np.add, chances * earned)),
+        frozen(table.per_arm(np.add, chances[:, None] * used)),
         limits,
         horizon,
         title=title,
@@ -197,8 +198,8 @@ def require_instance(instance: object) -> Instance:
     return instance
 
 
-def non_negative(value: object, path: str, ndim: int | None = None) -> Floats:
-    array = as_floats(value, path, ndim)
+def non_negative(value: object, path: str, ndim: int | None = None, *, keep: bool = True) -> Floats:
+    array = as_floats(value, path, ndim, keep=keep)
     if array.size and array.min() < 0:
         require_all(array >= 0, array, path, "must be at least 0")
     return array
@@ -216,7 +217,7 @@ def _consumption(value: object, rows: int, resources: int, of: str) -> Floats:
 
 
 def _starts(value: object, rows: int) -> Ints:
-    starts = np.arange(rows + 1.0) if value is None else as_floats(value, "starts", 1)
+    starts = np.arange(rows + 1.0) if value is None else as_floats(value, "starts", 1, keep=False)
     if len(starts) < 2:
         raise InvalidInput("arms", "is empty; an instance needs an arm")
     if starts[0] != 0 or starts[-1] != rows or (np.diff(starts) < 0).any() or (starts % 1).any():
@@ -225,7 +226,7 @@ def _starts(value: object, rows: int) -> Ints:
 
 
 def _spread(value: object, shape: tuple[int, ...], path: str) -> Floats:
-    array = non_negative(value, path)
+    array = non_negative(value, path, keep=False)
     if (*array.shape, 1) == shape:  # with one resource, an arm's row may be a number
         array = array.reshape(shape)
     if array.shape not in ((), shape, shape[1:]):

@@ -3,7 +3,7 @@
 import numbers
 from collections.abc import Sequence
 from decimal import Decimal
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,14 +13,20 @@ from hannan.errors import InvalidInput
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
+Array = TypeVar("Array", bound=NDArray[Any])
 
 LARGEST = 1e150  # so that squares and differences stay finite
 MAX_DEPTH = 32
 _RUN = 8192
 
 
-def as_floats(value: object, path: str, ndim: int | None = None) -> Floats:
-    """Return `value` as a finite, read-only, C-ordered float64 array, without a copy where it already is one."""
+def as_floats(value: object, path: str, ndim: int | None = None, *, keep: bool = True, finite: bool = True) -> Floats:
+    """Return `value` as a read-only, C-ordered float64 array.
+
+    Args:
+        keep: whether it outlives the call. It is then a copy, unless nobody can write to `value`: see `frozen`.
+        finite: whether to refuse what is infinite, NaN or past LARGEST.
+    """
     if isinstance(value, np.ndarray) and hasattr(value, "mask") and value.mask.any():
         raise InvalidInput(path + subscript(np.argwhere(value.mask)[0]), "is masked; every entry needs a number")
     try:
@@ -33,14 +39,45 @@ def as_floats(value: object, path: str, ndim: int | None = None) -> Floats:
     if ndim is not None and array.ndim != ndim:
         kinds = {0: "a number", 1: "a list of numbers", 2: "a list of rows of numbers"}
         raise InvalidInput(path, f"must be {kinds.get(ndim, f'{ndim}-dimensional')}, but has shape {array.shape}")
-    if array.dtype != np.float64 or not array.flags.c_contiguous:
-        require_memory(8 * array.size, path, "converting it to float64")
-    array = np.require(array, np.float64, ["C", "A"])
-    with np.errstate(all="ignore"):
-        if not _sum_of_squares(array.reshape(-1)) <= LARGEST**2:  # one quick pass clears almost every input
-            require_all(np.isfinite(array), array, path, "must be a finite number")
-            require_all(np.abs(array) <= LARGEST, array, path, f"must be within ±{LARGEST:g}")
+    if type(value) in (list, tuple):
+        array = frozen(array)
+    fits = array.dtype == np.float64 and array.flags.c_contiguous and array.flags.aligned
+    if not fits or (keep and not _is_frozen(array)):
+        require_memory(8 * array.size, path, "copying it" if fits else "converting it to float64")
+        array = frozen(np.array(array, np.float64, order="C"))
+    if finite and not is_moderate(array):
+        require_finite(array, path)
     return read_only(array)
+
+
+def frozen(array: Array) -> Array:
+    """Give up an array that nothing else will write, so that `as_floats` shares it."""
+    part: object = array
+    while isinstance(part, np.ndarray):
+        part.flags.writeable = False
+        part = part.base
+    return array
+
+
+def _is_frozen(array: NDArray[Any]) -> bool:
+    """Being read-only is not enough: a view changes with its base, and a memory map with its file."""
+    part: object = array
+    while isinstance(part, np.ndarray) and not part.flags.writeable:
+        if part.flags.owndata:
+            return True
+        part = part.base
+    return isinstance(part, bytes)
+
+
+def is_moderate(array: Floats) -> bool:
+    """One quick pass that clears almost every array which `require_finite` would."""
+    with np.errstate(all="ignore"):
+        return _sum_of_squares(array.reshape(-1)) <= LARGEST**2
+
+
+def require_finite(array: Floats, path: str, exempt: NDArray[np.bool_] | bool = False) -> None:
+    require_all(np.isfinite(array) | exempt, array, path, "must be a finite number")
+    require_all(((array >= -LARGEST) & (array <= LARGEST)) | exempt, array, path, f"must be within ±{LARGEST:g}")
 
 
 def require_all(holds: NDArray[np.bool_], array: NDArray[Any], path: str, rule: str) -> None:
@@ -90,7 +127,7 @@ def _name_fault(value: Any, path: str, shape: list[int]) -> None:
     if not shape:
         if not isinstance(value, numbers.Real | Decimal):
             raise InvalidInput(path, f"must be a number, not {'a list' if _is_list(value) else repr(value)[:40]}")
-        if not abs(value) <= LARGEST:  # type: ignore[operator]
+        if isinstance(value, numbers.Rational) and abs(value) > LARGEST:  # type: ignore[operator]
             raise InvalidInput(path, f"must be a finite number within ±{LARGEST:g}")
     elif not _is_list(value):
         raise InvalidInput(path, f"must be a list of {shape[0]}, like those before it, not {repr(value)[:40]}")

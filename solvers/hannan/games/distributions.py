@@ -224,7 +224,7 @@ def as_distribution(answer: Distribution | ArrayLike, shape: tuple[int, ...], pa
 
 def _checked_profiles(answer: Profiles, shape: tuple[int, ...]) -> Profiles:
     probabilities = _probabilities(answer.probabilities, "probabilities", ndim=1)
-    actions = as_floats(answer.actions, "actions", ndim=2)
+    actions = as_floats(answer.actions, "actions", ndim=2, keep=False)
     if actions.shape != (len(probabilities), len(shape)):
         raise InvalidInput("actions", f"needs {len(probabilities)} rows of {len(shape)}, but has shape {actions.shape}")
     valid = (actions >= 0) & (actions < shape) & (actions % 1 == 0)
@@ -234,7 +234,7 @@ def _checked_profiles(answer: Profiles, shape: tuple[int, ...]) -> Profiles:
 
 
 def _probabilities(value: object, path: str, ndim: int | None = None, axis: int | None = None) -> Floats:
-    array = as_floats(value, path, ndim)
+    array = as_floats(value, path, ndim, keep=False)
     # Other solvers' answers carry negative rounding errors.
     require_all(array >= -1e-9, array, path, "must not be negative")
     result: Floats = np.maximum(array, 0)

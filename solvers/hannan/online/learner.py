@@ -128,7 +128,7 @@ class Learner(LiveLearner[Decision]):
         return self.options.algorithm is Algorithm.EXP3
 
     def _scaled(self, value: object, path: str, shape: tuple[int, ...]) -> Floats:
-        costs, (low, high) = as_floats(value, path, ndim=len(shape)), self.options.cost_range
+        costs, (low, high) = as_floats(value, path, ndim=len(shape), keep=False), self.options.cost_range
         if costs.shape != shape:
             raise InvalidInput(path, f"has {len(costs)} entries for {self.options.actions} actions")
         require_all(

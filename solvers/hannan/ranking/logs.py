@@ -4,6 +4,7 @@ import itertools
 import re
 
 from hannan.core import validate
+from hannan.core.arrays import frozen
 from hannan.core.memory import require_memory
 from hannan.core.tables import Sheet, is_number
 from hannan.errors import InvalidInput
@@ -97,7 +98,7 @@ def _repeated(log: MatchLog, sheet: Sheet, column: int) -> MatchLog:
     counts = sheet.numbers(range(1, sheet.height), [column])[:, 0].tolist()
     times = [validate.count(count, sheet.place(row, column)) for row, count in enumerate(counts, 1)]
     require_memory(100 * sum(times), sheet.place(0, column), "this many matches")
-    return match_log(log.agents, log.first.repeat(times), log.second.repeat(times), log.shares.repeat(times))
+    return match_log(log.agents, log.first.repeat(times), log.second.repeat(times), frozen(log.shares.repeat(times)))
 
 
 def _sides_by_heading(header: list[str]) -> tuple[int, int] | None:

@@ -135,7 +135,7 @@ def match_log(agents: Sequence[str], first: ArrayLike, second: ArrayLike, shares
     names = _names(agents, len(agents), "agent")
     sides = []
     for path, side in (("first", first), ("second", second)):
-        positions = as_floats(side, path, ndim=1)
+        positions = as_floats(side, path, ndim=1, keep=False)
         if len(positions) != len(outcomes):
             raise InvalidInput(path, f"has {len(positions)} entries for {len(outcomes)} matches")
         valid = (positions >= 0) & (positions < len(names)) & (positions % 1 == 0)
@@ -183,7 +183,7 @@ def _with_gaps(table: ArrayLike, path: str) -> Floats:
         np.copyto(values, np.nan, where=getattr(table, "mask", False) if isinstance(table, np.ndarray) else False)
     except (ValueError, TypeError, OverflowError):
         values = as_floats(table, path)  # which names the fault
-    as_floats(np.where(np.isnan(values), 0, values), path, ndim=2)
+    as_floats(np.where(np.isnan(values), 0, values), path, ndim=2, keep=False)
     if not values.size:
         raise InvalidInput(path, "is empty; ranking needs at least one result")
     return read_only(np.ascontiguousarray(values))

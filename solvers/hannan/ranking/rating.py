@@ -6,7 +6,7 @@ from typing import Unpack
 
 import numpy as np
 
-from hannan.core.arrays import Floats
+from hannan.core.arrays import Floats, frozen
 from hannan.core.driver import Driver, OnProgress
 from hannan.core.files import FilePath
 from hannan.core.mapping import checked_scheduler
@@ -117,7 +117,7 @@ def _rate(contest: Contest, options: RankOptions, driver: Driver) -> Ranking:
 def _task(contest: Contest, tolerance: float | None, driver: Driver) -> Task:
     """The game in the contest's own unit, which near-copies and the rounding in filled-in cells don't shrink."""
     request = SolveOptions.checked("nash", "entropy", tolerance=tolerance)
-    task = Task.of(from_payoffs(np.stack([contest.game, -contest.game])), request, driver)
+    task = Task.of(from_payoffs(frozen(np.stack([contest.game, -contest.game]))), request, driver)
     units = task.units._replace(scales=np.full(2, contest.scale))
     return dataclasses.replace(task, units=units, tolerances=units.tolerances(tolerance))
 

@@ -11,7 +11,7 @@ from hannan.bwk.model import Instance, from_outcomes
 from hannan.bwk.scenarios.draws import PRICE_CELLS, Draws, default_grid, labels, require_size, stacked, with_grid
 from hannan.bwk.scenarios.sources import Named, Reading, Samples, Source, numbers, one_each, resolve
 from hannan.core import validate
-from hannan.core.arrays import Floats
+from hannan.core.arrays import Floats, frozen
 from hannan.errors import InvalidInput, TooLarge
 
 MAX_PRODUCTS = 10
@@ -89,7 +89,7 @@ def product_pricing(
     baskets = np.array(list(itertools.product((1.0, 0.0), repeat=products)))[:-1]
     menus = np.array(list(itertools.product(*(grids[path] for path in paths))))
     return from_outcomes(
-        chances.reshape(-1), (menus @ baskets.T).reshape(-1), np.tile(baskets, (len(menus), 1)),
+        frozen(chances.ravel()), frozen((menus @ baskets.T).ravel()), frozen(np.tile(baskets, (len(menus), 1))),
         _stock(stock, horizon, products), horizon, starts=len(baskets) * np.arange(len(menus) + 1),
         title="Pricing several products", arms=[" / ".join(labels(menu)) for menu in menus],
         resources=[f"product {i + 1}" for i in range(products)],

@@ -9,7 +9,7 @@ from hannan.bwk.model import Instance, from_outcomes, non_negative
 from hannan.bwk.scenarios.draws import DEFAULT_ARMS, MAX_ARMS, Draws, for_each_arm, require_size, rounded
 from hannan.bwk.scenarios.sources import Reading, Source, find_column, numbers, one_each, resolve
 from hannan.core import validate
-from hannan.core.arrays import Floats
+from hannan.core.arrays import Floats, frozen
 from hannan.core.files import load
 from hannan.core.tables import read_sheet
 from hannan.errors import InvalidInput
@@ -57,7 +57,8 @@ def pay_per_click(
     spent[np.arange(count), [places[name] for name in names]] = paid
     even = rounded(validate.count(horizon, "horizon", least=1) * float(paid @ rates) / spent.size)
     return from_outcomes(
-        rates, paid, spent, one_each(even if budgets is None else budgets, len(places), "budgets", "advertisers"),
+        rates, paid, frozen(spent),
+        one_each(even if budgets is None else budgets, len(places), "budgets", "advertisers"),
         horizon, title="Pay-per-click", arms=[f"ad {ad + 1}" for ad in range(count)], resources=list(places),
     )  # fmt: skip
 
@@ -107,7 +108,7 @@ def scheduling(
         raise InvalidInput("capacity", f"has {len(limits)} numbers; give 3 for all machines, or {3 * count} in all")
     names = [f"machine {machine + 1}" for machine in range(count)]
     return from_outcomes(
-        np.tile(chances, count), np.ones(count * len(chances)), used.reshape(-1, 3 * count),
+        np.tile(chances, count), np.ones(count * len(chances)), frozen(used.reshape(-1, 3 * count)),
         np.resize(limits, 3 * count), horizon, starts=len(chances) * np.arange(count + 1),
         title="Job scheduling", arms=names, resources=[f"{name} {need}" for name in names for need in needs],
     )  # fmt: skip

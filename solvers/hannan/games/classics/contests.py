@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from hannan.core import validate
-from hannan.core.arrays import MAX_DEPTH, Floats, Ints, as_floats
+from hannan.core.arrays import MAX_DEPTH, Floats, Ints, as_floats, frozen
 from hannan.errors import InvalidInput
 from hannan.games.classics.sizes import require_table
 from hannan.games.families.auction import AuctionGame, Rule, auction
@@ -32,7 +32,9 @@ def cournot(*, players: int = 2, quantities: int = 11, demand: float = 100, cost
     made = np.stack(np.meshgrid(*[grid] * firms, indexing="ij"))
     profits = made * (np.maximum(most - made.sum(axis=0), 0) - validate.number(cost, "cost"))
     names = [f"firm {i + 1}" for i in range(firms)]
-    return from_payoffs(profits + 0, title="Cournot", players=names, actions=[[f"{q:.10g}" for q in grid]] * firms)
+    return from_payoffs(
+        frozen(profits + 0), title="Cournot", players=names, actions=[[f"{q:.10g}" for q in grid]] * firms
+    )
 
 
 def blotto(*, soldiers: int = 6, enemy_soldiers: int | None = None, fields: int = 3) -> DenseGame:

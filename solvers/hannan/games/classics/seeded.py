@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from hannan.core import validate
-from hannan.core.arrays import MAX_DEPTH
+from hannan.core.arrays import MAX_DEPTH, frozen
 from hannan.core.documents import entries
 from hannan.core.memory import require_memory
 from hannan.errors import InvalidInput
@@ -24,7 +24,7 @@ def random_game(*, shape: Sequence[int] = (10, 10), seed: int = 0) -> DenseGame:
         seed: fixes what is drawn.
     """
     sizes = _shape(shape, range(1, MAX_DEPTH), f"1 to {MAX_DEPTH - 1}")
-    return from_costs(_random(seed).random((len(sizes), *sizes)), title=f"Random game, seed {seed}")
+    return from_costs(frozen(_random(seed).random((len(sizes), *sizes))), title=f"Random game, seed {seed}")
 
 
 def random_zero_sum(*, shape: Sequence[int] = (10, 10), seed: int = 0) -> DenseGame:
@@ -35,7 +35,7 @@ def random_zero_sum(*, shape: Sequence[int] = (10, 10), seed: int = 0) -> DenseG
         seed: fixes what is drawn.
     """
     payoffs = _random(seed).uniform(-1, 1, _shape(shape, range(2, 3), "2"))
-    return from_payoffs(np.stack([payoffs, -payoffs]), title=f"Random zero-sum game, seed {seed}")
+    return from_payoffs(frozen(np.stack([payoffs, -payoffs])), title=f"Random zero-sum game, seed {seed}")
 
 
 def random_congestion(

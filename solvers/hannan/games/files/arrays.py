@@ -10,7 +10,7 @@ from numpy.lib import format as npy
 from numpy.typing import NDArray
 
 from hannan.core.archives import open_archive
-from hannan.core.arrays import as_floats
+from hannan.core.arrays import as_floats, frozen
 from hannan.core.documents import fields
 from hannan.core.files import Source
 from hannan.core.memory import count_text
@@ -65,14 +65,13 @@ def read_npz(source: Source, options: ReadOptions) -> DenseGame:
             "", "needs an array named costs or payoffs, or one array of shape (n1, …, nN) for each player"
         )
     players = None if "arr_0" in arrays else list(arrays)
-    return _game(
-        np.stack([as_floats(table, repr(key[:60])) for key, table in arrays.items()]), None, options, players=players
-    )
+    stacked = np.stack([as_floats(table, repr(key[:60]), finite=False) for key, table in arrays.items()])
+    return _game(frozen(stacked), None, options, players=players)
 
 
-def _game(array: NDArray[Any], stated: Sense | None, options: ReadOptions, **names: object) -> DenseGame:
+def _game(array: NDArray[Any], stated: Sense | None, options: ReadOptions, **names: Any) -> DenseGame:
     if array.ndim == 2 and (len(array) > 1 or options.layout):
-        array = options.both_players(as_floats(array, "matrix"), stated)
+        array = options.both_players(as_floats(array, "matrix", finite=False), stated)
     elif options.layout:
         raise InvalidInput("layout", f"is for a single matrix, and this array has shape {array.shape}")
     return dense_game(array, options.settle_sense(stated), **names)

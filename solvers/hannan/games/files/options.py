@@ -6,7 +6,7 @@ from enum import StrEnum
 import numpy as np
 
 from hannan.core import validate
-from hannan.core.arrays import Floats
+from hannan.core.arrays import Floats, frozen
 from hannan.errors import InvalidInput
 from hannan.games.model import Sense
 
@@ -51,11 +51,11 @@ class ReadOptions:
     def both_players(self, matrix: Floats, stated: Sense | None) -> Floats:
         """Both players' tables from the row player's."""
         if self.layout is Layout.ZERO_SUM:
-            return np.stack([matrix, 0 - matrix])
+            return frozen(np.stack([matrix, 0 - matrix]))
         if self.layout is not Layout.SYMMETRIC:
             also = "" if stated or self.sense else f", and add {_ASK_SENSE}"
             cause = "holds one matrix, the row player's; say what the column player gets"
             raise InvalidInput("", f"{cause} with {ASK_MATRIX}{also}")
         if matrix.shape[0] != matrix.shape[1]:
             raise InvalidInput("", f"is {matrix.shape[0]}×{matrix.shape[1]}, but a symmetric game is square")
-        return np.stack([matrix, matrix.T])
+        return frozen(np.stack([matrix, matrix.T]))

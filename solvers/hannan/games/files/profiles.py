@@ -6,7 +6,7 @@ import re
 
 import numpy as np
 
-from hannan.core.arrays import MAX_DEPTH, Ints
+from hannan.core.arrays import MAX_DEPTH, Ints, frozen
 from hannan.core.documents import plain
 from hannan.core.memory import require_memory
 from hannan.core.tables import Sheet, is_number
@@ -54,7 +54,7 @@ def read_profiles(sheet: Sheet, options: ReadOptions, title: str) -> DenseGame:
     numbers = sheet.numbers(range(1, sheet.height), number_columns)
     actions, chosen = zip(*(_actions(sheet, j) for j in action_columns), strict=True)
     order = _table_order(sheet, actions, np.stack(chosen))
-    array = numbers[order].T.reshape(-1, *map(len, actions))
+    array = frozen(numbers[order].T.reshape(-1, *map(len, actions)))
     players = [header[j] for j in action_columns]
     unnamed_players = all(name == f"player {i + 1}" for i, name in enumerate(players))
     unnamed_actions = all(name == str(a + 1) for names in actions for a, name in enumerate(names))
