@@ -137,11 +137,11 @@ class Game(_message.Message):
 
     @_builtins.property
     def costs(self) -> _common_pb2.Tensor:
-        """What each player pays at each profile, of shape (N, n1, …, nN)."""
+        """What each player pays at each profile, of shape (N, n1, …, nN). An action whose own costs are all +∞ is banned."""
 
     @_builtins.property
     def payoffs(self) -> _common_pb2.Tensor:
-        """What each player earns at each profile, of shape (N, n1, …, nN)."""
+        """What each player earns at each profile, of shape (N, n1, …, nN). An action whose own payoffs are all −∞ is banned."""
 
     @_builtins.property
     def congestion(self) -> Global___Congestion:
@@ -397,11 +397,36 @@ class Outline(_message.Message):
 
     DESCRIPTOR: _descriptor.Descriptor
 
+    @_typing.final
+    class Ban(_message.Message):
+        """An action that is neither played nor deviated to."""
+
+        DESCRIPTOR: _descriptor.Descriptor
+
+        PLAYER_FIELD_NUMBER: _builtins.int
+        ACTION_FIELD_NUMBER: _builtins.int
+        player: _builtins.int
+        """Whose it is, by index from 0."""
+        action: _builtins.int
+        """Which it is, by index from 0."""
+        def __init__(
+            self,
+            *,
+            player: _builtins.int = ...,
+            action: _builtins.int = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["action", b"action", "player", b"player"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     SHAPE_FIELD_NUMBER: _builtins.int
     SENSE_FIELD_NUMBER: _builtins.int
     TITLE_FIELD_NUMBER: _builtins.int
     PLAYERS_FIELD_NUMBER: _builtins.int
     ACTIONS_FIELD_NUMBER: _builtins.int
+    BANNED_FIELD_NUMBER: _builtins.int
     sense: Global___Sense.ValueType
     """Whether the numbers are costs or payoffs."""
     title: _builtins.str
@@ -418,6 +443,10 @@ class Outline(_message.Message):
     def actions(self) -> _containers.RepeatedCompositeFieldContainer[_common_pb2.Names]:
         """Each player's actions' names, if they have them."""
 
+    @_builtins.property
+    def banned(self) -> _containers.RepeatedCompositeFieldContainer[Global___Outline.Ban]:
+        """The actions whose own costs are all infinite."""
+
     def __init__(
         self,
         *,
@@ -426,10 +455,11 @@ class Outline(_message.Message):
         title: _builtins.str = ...,
         players: _abc.Iterable[_builtins.str] | None = ...,
         actions: _abc.Iterable[_common_pb2.Names] | None = ...,
+        banned: _abc.Iterable[Global___Outline.Ban] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["actions", b"actions", "players", b"players", "sense", b"sense", "shape", b"shape", "title", b"title"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["actions", b"actions", "banned", b"banned", "players", b"players", "sense", b"sense", "shape", b"shape", "title", b"title"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -804,6 +834,7 @@ class GameResult(_message.Message):
     STATISTICS_FIELD_NUMBER: _builtins.int
     CHECKS_FIELD_NUMBER: _builtins.int
     NASH_EQUILIBRIA_FIELD_NUMBER: _builtins.int
+    SLIVERS_FIELD_NUMBER: _builtins.int
     status: _common_pb2.Status.ValueType
     """Why the solver stopped."""
     gap: _builtins.float
@@ -818,6 +849,10 @@ class GameResult(_message.Message):
     """The step that finished stalled dynamics, such as "lp", if one did."""
     seconds: _builtins.float
     """The time that it took."""
+    slivers: _builtins.float
+    """For the best, the worst or an end of a range, the total of the tiny probabilities that the objective rests on
+    because the entries beside them are huge, as with 1e-9 on a cost of 1e9. Usually 0.
+    """
     @_builtins.property
     def values(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
         """Each player's expected cost or payoff."""
@@ -883,10 +918,11 @@ class GameResult(_message.Message):
         statistics: _abc.Iterable[Global___GameResult.Statistic] | None = ...,
         checks: _abc.Iterable[_common_pb2.Check] | None = ...,
         nash_equilibria: _abc.Iterable[Global___GameResult.StrategyPair] | None = ...,
+        slivers: _builtins.float = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_finish", b"_finish", "certificate", b"certificate", "distribution", b"distribution", "finish", b"finish", "objective", b"objective", "outline", b"outline", "trace", b"trace", "value_bounds", b"value_bounds"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_finish", b"_finish", "algorithm", b"algorithm", "certificate", b"certificate", "checks", b"checks", "distribution", b"distribution", "finish", b"finish", "gap", b"gap", "nash_equilibria", b"nash_equilibria", "objective", b"objective", "outline", b"outline", "regret_bounds", b"regret_bounds", "rounds", b"rounds", "seconds", b"seconds", "select", b"select", "statistics", b"statistics", "status", b"status", "trace", b"trace", "value_bounds", b"value_bounds", "values", b"values"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_finish", b"_finish", "algorithm", b"algorithm", "certificate", b"certificate", "checks", b"checks", "distribution", b"distribution", "finish", b"finish", "gap", b"gap", "nash_equilibria", b"nash_equilibria", "objective", b"objective", "outline", b"outline", "regret_bounds", b"regret_bounds", "rounds", b"rounds", "seconds", b"seconds", "select", b"select", "slivers", b"slivers", "statistics", b"statistics", "status", b"status", "trace", b"trace", "value_bounds", b"value_bounds", "values", b"values"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__finish: _TypeAlias = _typing.Literal["finish"]  # noqa: Y015
     _WhichOneofArgType__finish: _TypeAlias = _typing.Literal["_finish", b"_finish"]  # noqa: Y015

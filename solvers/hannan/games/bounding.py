@@ -5,13 +5,15 @@ import threading
 
 from numpy.typing import ArrayLike
 
-from hannan.core.arrays import Floats
+from hannan.core.arrays import Floats, is_moderate, require_finite
 from hannan.core.driver import Driver, OnProgress, Status
 from hannan.errors import InvalidInput
-from hannan.games.model import Game, Sense, require_game
+from hannan.games import bans
+from hannan.games.model import Game, Outline, Sense, require_game
 from hannan.games.options import Select, SolveOptions
 from hannan.games.ranges import TOTAL, Bounds, BoundsOptions
 from hannan.games.selection.linear import Quantity, listed, optimise
+from hannan.games.slivers import slivers
 from hannan.games.solving import settle
 from hannan.games.task import Task
 
@@ -45,7 +47,9 @@ def bounds(
     """
     options = BoundsOptions.checked(quantity, concept, epsilon, tolerance, time_limit, check)
     driver = Driver(options.limits.time_limit, progress, cancel)
-    named = _named(require_game(game), options.quantity)
+    outline, game = require_game(game).outline, game.without_bans()
+    game.require_table()
+    named = _named(game, outline, options.quantity)
     if options.check:
         from hannan.games.checks.running import check_bounds, prepare
 
@@ -62,7 +66,8 @@ def bounds(
             options=dataclasses.replace(task.options, select=select),
             driver=Driver(share * driver.remaining, progress, cancel),
         )
-        ends.append(settle(dataclasses.replace(part, game=game), optimise(part, measured, sign, options.epsilon)))
+        finding = optimise(part, measured, sign, options.epsilon)
+        ends.append(settle(dataclasses.replace(part, game=game), finding, slivers(part, finding, named and named[1])))
     lowest, highest = (end.objective.value for end in ends if end.objective)
 
     optimum = anarchy = stability = None
@@ -87,16 +92,21 @@ def bounds(
         status=next((end.status for end in ends if end.status is not Status.CONVERGED), Status.CONVERGED),
         seconds=driver.seconds,
     )
-    return check_bounds(game, result, named and named[1], task.certify, driver) if options.check else result
+    if options.check:
+        result = check_bounds(game, result, named and named[1], task.certify, driver, options.limits.tolerance)
+    at_lowest, at_highest = (bans.lift(outline, end) for end in (result.at_lowest, result.at_highest))
+    return dataclasses.replace(result, outline=outline, at_lowest=at_lowest, at_highest=at_highest)
 
 
-def _named(game: Game, quantity: str | int | Floats) -> tuple[str, Floats] | None:
-    """The quantity's name and its value at every profile; None for the total."""
-    outline, players = game.outline, len(game.shape)
+def _named(game: Game, outline: Outline, quantity: str | int | Floats) -> tuple[str, Floats] | None:
+    """The quantity's name and its value at every profile; None for the total. `outline` has the bans."""
+    players = len(game.shape)
     if not isinstance(quantity, str | int):
-        if quantity.shape != game.shape:
-            raise InvalidInput("quantity", f"has shape {quantity.shape}, but the game's is {game.shape}")
-        return "custom", quantity
+        if quantity.shape != outline.shape:
+            raise InvalidInput("quantity", f"has shape {quantity.shape}, but the game's is {outline.shape}")
+        if not is_moderate(quantity):
+            require_finite(quantity, "quantity", exempt=outline.banned_profiles())
+        return "custom", outline.without_bans_in(quantity)
     if isinstance(quantity, str):
         name = quantity.strip().casefold()
         if name == TOTAL:

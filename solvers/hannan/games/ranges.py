@@ -89,4 +89,4 @@ def _quantity(quantity: object) -> str | int | Floats:
         return str(quantity)
     if isinstance(quantity, numbers.Real):
         return validate.count(quantity, "quantity")
-    return as_floats(quantity, "quantity")
+    return as_floats(quantity, "quantity", finite=False)  # only the game can say where it need not be

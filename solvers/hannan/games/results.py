@@ -107,6 +107,8 @@ class Result(Reported, Finding):
         regret_bounds: the proved bound on each player's gain, for a named algorithm.
         objective: for a selection, what it optimises and the bound that certifies it.
         value_bounds: for a Nash equilibrium, bounds on the first player's value of the game.
+        slivers: for the best, the worst or an end of `bounds`, the total of the tiny probabilities that the objective
+            rests on because the entries beside them are huge, as with 1e-9 on a cost of 1e9. Usually 0.
         statistics: a compact family's own figures, such as each resource's load.
         nash_equilibria: those that nashpy found while cross-checking, each a pair of strategies.
     """
@@ -120,6 +122,7 @@ class Result(Reported, Finding):
     statistics: dict[str, dict[str, float]] = field(default_factory=dict)
     checks: tuple[Check, ...] = ()
     nash_equilibria: tuple[tuple[Floats, Floats], ...] = ()
+    slivers: float = 0.0
 
     @property
     def concept(self) -> Concept:

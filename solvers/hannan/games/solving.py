@@ -8,11 +8,13 @@ from numpy.typing import ArrayLike
 
 from hannan.core.driver import Driver, OnProgress
 from hannan.errors import InvalidInput
+from hannan.games import bans
 from hannan.games.distributions import Distribution, as_distribution, is_independent
 from hannan.games.model import Game, require_game
 from hannan.games.options import Concept, Select, SolveOptions
 from hannan.games.oracles.oracle import statistics
 from hannan.games.results import Certificate, Finding, Result
+from hannan.games.slivers import slivers
 from hannan.games.task import Task
 
 
@@ -47,17 +49,22 @@ def solve(
     """
     options = SolveOptions.checked(concept, select, algorithm, tolerance, rounds, time_limit, seed, check)
     driver = Driver(options.limits.time_limit, progress, cancel)
-    require_game(game)
+    outline, game = require_game(game).outline, game.without_bans()
+    if options.select is not Select.ANY:
+        game.require_table()
     if options.check:
         from hannan.games.checks.running import check_result, prepare
 
         prepare(game)
     task = Task.of(game, options, driver)
-    result = settle(task, _find(task))
-    return check_result(game, result, task.certify, driver) if options.check else result
+    finding = _find(task)
+    result = settle(task, finding, slivers(task, finding) if options.select in (Select.BEST, Select.WORST) else 0.0)
+    if options.check:
+        result = check_result(game, result, task.certify, driver, options.limits.tolerance)
+    return bans.lift(outline, result)
 
 
-def settle(task: Task, finding: Finding) -> Result:
+def settle(task: Task, finding: Finding, slivers: float = 0.0) -> Result:
     """A solver's finding with its status."""
     options = task.options
     ran_to_limit = options.limits.tolerance == 0 and task.is_at_limit(finding.rounds)
@@ -68,6 +75,7 @@ def settle(task: Task, finding: Finding) -> Result:
         status=task.driver.status(finding.is_certified and not ran_to_limit, task.is_out_of_rounds(finding.rounds)),
         statistics=statistics(task.game, finding.distribution),
         seconds=task.driver.seconds,
+        slivers=slivers,
     )
 
 
@@ -75,11 +83,12 @@ def verify(
     game: Game, joint: Distribution | Result | ArrayLike, concept: str = "cce", *, tolerance: float | None = None
 ) -> Certificate:
     """Certify a distribution that you bring: a table of shape (n1, …, nN), a Distribution or a Result."""
-    task = Task.of(require_game(game), SolveOptions.checked(concept, tolerance=tolerance), Driver())
+    task = Task.of(require_game(game).without_bans(), SolveOptions.checked(concept, tolerance=tolerance), Driver())
     answer = as_distribution(joint.distribution if isinstance(joint, Result) else joint, game.shape)
+    answer = bans.restrict(game.outline, answer)
     if task.options.concept is Concept.NASH and not is_independent(answer):
         raise InvalidInput("joint", "is correlated, but in a Nash equilibrium players act independently; use cce or ce")
-    return task.certify(answer)
+    return bans.lift_certificate(game.outline, task.certify(answer))
 
 
 def _find(task: Task) -> Finding:

@@ -40,7 +40,9 @@ def prepare(game: Game) -> None:
             NASHPY.preload()
 
 
-def check_result(game: Game, result: Result, certify: Certify, driver: Driver) -> Result:
+def check_result(
+    game: Game, result: Result, certify: Certify, driver: Driver, tolerance: float | None = None
+) -> Result:
     """The result with its `checks` and `nash_equilibria`. `certify` is the certificate that is put to the test."""
     if reason := _too_large_to_write(game):
         return replace(result, checks=_all_skipped(game, reason))
@@ -49,9 +51,10 @@ def check_result(game: Game, result: Result, certify: Certify, driver: Driver) -
     checks = [CVXPY.check("gap", "check_gap", driver, answer)]
     checks.append(_optimise(game, "total", "check_range", driver, answer, total))
     goals = []
-    if result.select in (Select.BEST, Select.WORST):
+    # Every Nash equilibrium of a constant-sum game is as good as any other, so the best has no objective.
+    if result.objective and result.select in (Select.BEST, Select.WORST):
         goals = [_claimed(total, result, game.sense.sign if result.select is Select.BEST else -game.sense.sign)]
-    elif result.select is not Select.ANY:
+    elif result.objective:
         name = "Gini impurity" if result.select is Select.GINI else "entropy"
         goals = [_claimed(Goal(name, result.select, -1, 0, 0), result, -1)]
     checks += [_optimise(game, "objective", "check_optimum", driver, answer, goal) for goal in goals]
@@ -59,7 +62,14 @@ def check_result(game: Game, result: Result, certify: Certify, driver: Driver) -
     return replace(result, checks=(*checks, *by_nashpy), nash_equilibria=equilibria)
 
 
-def check_bounds(game: Game, bounds: Bounds, quantity: Floats | None, certify: Certify, driver: Driver) -> Bounds:
+def check_bounds(
+    game: Game,
+    bounds: Bounds,
+    quantity: Floats | None,
+    certify: Certify,
+    driver: Driver,
+    tolerance: float | None = None,
+) -> Bounds:
     """The bounds with their `checks`. `quantity` has the value at every profile; the total needs none."""
     if reason := _too_large_to_write(game):
         return replace(bounds, checks=_all_skipped(game, reason))

@@ -6,12 +6,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hannan.core.arrays import MAX_DEPTH, Floats, Ints, read_only
-from hannan.core.memory import count_text, require_memory
+from hannan.core.arrays import MAX_DEPTH, Floats, Ints, frozen
+from hannan.core.memory import count_text, fits_memory, require_memory
 from hannan.errors import InvalidInput, TooLarge
 from hannan.games.model import DenseGame, Game
 
 MAX_PLAYERS = 100_000
+_COUNTABLE = 5_000  # players; with more, even counting the profiles is slow
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,20 +22,30 @@ class CompactGame(Game):
         """Each player's cost or payoff, from the definition. Both arrays have a row a player and a column a profile."""
 
     def dense(self) -> DenseGame:
-        return DenseGame(self.outline, read_only(self.tabulate(self.values_at, len(self.shape))))
+        return DenseGame(self.outline, frozen(self.tabulate(self.values_at, len(self.shape))))
+
+    def require_table(self) -> None:
+        players = len(self.shape)
+        if players >= MAX_DEPTH or not fits_memory(8 * players * self.outline.profiles):
+            self._claim_table(players)
 
     def tabulate(self, function: Callable[[Ints], Floats], rows: int) -> Floats:
         """`function` at every profile, in an array of shape (rows, n1, …, nN)."""
+        self._claim_table(rows)
         profiles = self.outline.profiles
-        work = f"this needs the full table, which has {count_text(profiles)} profiles and"
-        require_memory(8 * rows * profiles, "game", work)
-        if len(self.shape) >= MAX_DEPTH:
-            raise TooLarge("game", f"this needs the full table, which holds fewer than {MAX_DEPTH} players")
         table = np.empty((rows, profiles))
         for start in range(0, profiles, 2**14):
             block = np.arange(start, min(start + 2**14, profiles))
             table[:, start : start + 2**14] = function(np.stack(np.unravel_index(block, self.shape)))
         return table.reshape(rows, *self.shape)
+
+    def _claim_table(self, rows: int) -> None:
+        if len(self.shape) <= _COUNTABLE:
+            profiles = self.outline.profiles
+            work = f"this needs the full table, which has {count_text(profiles)} profiles and"
+            require_memory(8 * rows * profiles, "game", work)
+        if len(self.shape) >= MAX_DEPTH:
+            raise TooLarge("game", f"this needs the full table, which holds fewer than {MAX_DEPTH} players")
 
 
 def require_players(count: int, path: str) -> None:

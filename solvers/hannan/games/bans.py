@@ -1,0 +1,77 @@
+"""Between a game with banned actions and the game without them, which is all that solvers and cross-checks see."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from hannan.core.arrays import Floats, Ints
+from hannan.core.memory import require_memory
+from hannan.errors import InvalidInput
+from hannan.games.distributions import Distribution, Mixture, Profiles, Table
+from hannan.games.model import Outline
+from hannan.games.results import Certificate, Result
+
+
+def restrict(outline: Outline, answer: Distribution) -> Distribution:
+    """A distribution over the whole game as one over its allowed actions. It must give the others no probability."""
+    if not outline.banned:
+        return answer
+    marginals, allowed = answer.marginals(), outline.allowed
+    for player, action in outline.banned:
+        if chance := marginals[player][action]:
+            name = f"{outline.action_name(player, action)[:60]!r} of {outline.player_name(player)[:60]}"
+            raise InvalidInput("joint", f"gives probability {chance:.3g} to the action {name}, which is banned")
+    if isinstance(answer, Mixture):
+        return Mixture(answer.weights, tuple(s[:, own] for s, own in zip(answer.strategies, allowed, strict=True)))
+    if isinstance(answer, Profiles):
+        used = answer.probabilities > 0
+        columns = [np.searchsorted(own, column) for own, column in zip(allowed, answer.actions[used].T, strict=True)]
+        return Profiles(tuple(map(len, allowed)), np.stack(columns, axis=1), answer.probabilities[used])
+    return Table(outline.without_bans_in(answer.joint()))
+
+
+def lift(outline: Outline, result: Result) -> Result:
+    """A result for the game without its bans, as one for the whole game."""
+    if not outline.banned:
+        return result
+    allowed = outline.allowed
+
+    def padded(*strategies: Floats) -> tuple[Floats, ...]:
+        wide = tuple(np.zeros((*s.shape[:-1], n)) for s, n in zip(strategies, outline.shape, strict=True))
+        for whole, own, strategy in zip(wide, allowed, strategies, strict=True):
+            whole[..., own] = strategy
+        return wide
+
+    answer = result.distribution
+    if isinstance(answer, Mixture):
+        answer = Mixture(answer.weights, padded(*answer.strategies))
+    elif isinstance(answer, Profiles):
+        answer = Profiles(outline.shape, _renumbered(allowed, answer.actions), answer.probabilities)
+    else:
+        require_memory(8 * outline.profiles, "game", "the answer's table")
+        table = np.zeros(outline.shape)
+        table[np.ix_(*allowed)] = answer.joint()
+        answer = Table(table)
+    return replace(
+        result,
+        outline=outline,
+        distribution=answer,
+        certificate=lift_certificate(outline, result.certificate),
+        nash_equilibria=tuple((row, column) for row, column in (padded(*pair) for pair in result.nash_equilibria)),
+    )
+
+
+def lift_certificate(outline: Outline, certificate: Certificate) -> Certificate:
+    if not outline.banned:
+        return certificate
+    allowed, told = outline.allowed, certificate.recommendations
+    return replace(
+        certificate,
+        deviations=_renumbered(allowed, certificate.deviations),
+        recommendations=None if told is None else _renumbered(allowed, told),
+    )
+
+
+def _renumbered(allowed: list[Ints], actions: Ints) -> Ints:
+    """Actions as the whole game numbers them. The last axis runs over the players."""
+    return np.stack([own[actions[..., i]] for i, own in enumerate(allowed)], axis=-1)
