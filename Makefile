@@ -1,22 +1,27 @@
-# Every target sets itself up: it needs only Python 3.11+, and installs uv into .tools if there is none.
+# Every target sets itself up: it needs only Python 3.11+ with pip or venv, and installs uv into .tools if there is none.
+# UV_PYTHON chooses another Python than the first on the path.
 UV := $(or $(shell command -v uv 2>/dev/null),.tools/bin/uv)
 RUN := $(UV) run --quiet
 
-.PHONY: demo test bench bench-quick lint proto proto-check proto-release node-example
+.PHONY: install demo test bench bench-quick lint proto proto-check proto-release node-example
 
-demo: | $(UV)
+demo: install
 	$(RUN) hannan solve examples/price-war.json
 	@echo
 	$(RUN) hannan solve examples/pricing.json
 
-test: | $(UV)
+# uv compiles the dependencies' bytecode but not the checkout's, and under PYTHONDONTWRITEBYTECODE nothing else would.
+install: | $(UV)
+	$(RUN) python -m compileall -q solvers proto server client
+
+test: install
 	$(RUN) pytest -q -n 2
 
 # ONLY="nash grid" reruns those modules of benchmarks/, and keeps the rest of the page.
-bench: | $(UV)
+bench: install
 	$(RUN) --group bench python -m benchmarks $(ONLY)
 
-bench-quick: | $(UV)
+bench-quick: install
 	$(RUN) --group bench python -m benchmarks --quick $(ONLY)
 
 lint: | $(UV)
@@ -51,6 +56,7 @@ proto-release: | $(UV)
 node-example: | $(UV)
 	$(RUN) .ci/node-example
 
+# Debian packages pip and venv apart from Python, and either will do.
 .tools/bin/uv:
-	python3 -m venv .tools
-	.tools/bin/pip install --quiet uv
+	python3 -m pip install --quiet --target .tools uv 2>/dev/null || \
+	{ python3 -m venv --clear .tools && .tools/bin/pip install --quiet uv; }

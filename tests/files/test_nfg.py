@@ -40,6 +40,8 @@ def test_either_body_follows_either_header(actions, body):
         ("{ 1 1 }\n1\nnan", "line 4: 'nan' is not a number"),
         ("{ 1 1 }\n1/0 1", "line 3: '1/0' is not a number"),
         ("{ 1 1 }\n1 1e999", "line 3: '1e999' is not a number"),
+        pytest.param("{ 1 1 } 1 " + "1" * 10**6 + "x", "'1111.* is not a number", id="a long word"),
+        pytest.param('{ 1 1 } "' + 'a\\"' * 10**6, "unclosed quotation mark", id="many escapes"),
         ("{ 1 1 }\n1 true", "line 3: 'true' is not a number"),
         ('{ 1 1 } "open\n1 2', "line 2: .*unclosed quotation mark"),
         ('{ 1 1 } { { "" 1 2 } }\n2', "line 3: there is no outcome 2; the last is 1"),

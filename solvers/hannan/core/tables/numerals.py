@@ -18,9 +18,9 @@ _AS_JSON = bytes.maketrans(b",;", b".,")
 
 def _numeral(mark: str, group: str) -> re.Pattern[str]:
     return re.compile(
-        rf"(?P<digits>[-+]?(?=[{mark}]?\d)(?:[1-9]\d{{0,2}}(?:[{group} ]\d{{3}})+|\d*+)(?:[{mark}]\d*+)?)"
-        r"(?:[eE](?P<exponent>[-+]?\d{1,4})|/(?P<divisor>0*+[1-9]\d*+))? ?(?P<percent>%)?"
-        r"(?: ?(?:±|\+/-) ?[\d.,eE+-]++ ?%?)?"  # a mean's error bar
+        rf"(?P<digits>[-+]?(?=[{mark}]?\d)(?:[1-9]\d{{0,2}}(?:[{group} ]\d{{3}})+|\d*)(?:[{mark}]\d*)?)"
+        r"(?:[eE](?P<exponent>[-+]?\d{1,4})|/(?P<divisor>0*[1-9]\d*))? ?(?P<percent>%)?"
+        r"(?: ?(?:±|\+/-) ?[\d.,eE+-]+ ?%?)?"  # a mean's error bar
     )
 
 

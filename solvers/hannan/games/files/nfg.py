@@ -20,8 +20,9 @@ from hannan.core.memory import count_text, require_memory
 from hannan.errors import InvalidInput, TooLarge
 from hannan.games.model import DenseGame, Sense, dense_game
 
-_TOKEN = re.compile(rb'[\s,]*+("(?:[^"]++|(?<=\\)")*+"|[{}"]|[^\s,{}"]*+)')
-_DECIMAL = re.compile(rb"[-+]?(?:\d++\.?\d*+|\.\d++)(?:[eE][-+]?\d++)?")
+# Each can match a text in only one way, so it takes linear time. Python 3.11.2 gets possessive quantifiers wrong.
+_TOKEN = re.compile(rb'[\s,]*(".*?(?<!\\)"|[{}"]|[^\s,{}"]*)', re.DOTALL)
+_DECIMAL = re.compile(rb"[-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?")
 _FRACTION = re.compile(rb"([-+]?\d{1,4000})/(\d{1,4000})")
 
 _FULL_NAMES = "Full names: "  # in the comment, where labels stand in for names that Gambit would refuse
