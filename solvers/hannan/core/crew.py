@@ -13,6 +13,7 @@ on any number of cores.
 """
 
 import contextlib
+import operator
 import sys
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -23,12 +24,13 @@ from numba.core import cgutils, types
 from numba.extending import intrinsic
 
 from hannan.core.arrays import Ints
-from hannan.core.jit import subroutine
+from hannan.core.jit import DISABLED, subroutine
 from hannan.core.threads import CORES, pool
 
 # Counters only grow. Each has a cache line of its own.
 _PARTS, _POSTED, _TAKEN, _FINISHED, _DISMISSED = range(0, 40, 8)
 _PATIENCE = 5000  # idle polls, a few milliseconds, after which a helper goes back to the pool
+_SPINS = 50_000  # the leader's, some tens of microseconds, before it yields: on a busy core that costs milliseconds
 
 
 @contextlib.contextmanager
@@ -36,7 +38,8 @@ def crew(parts: int, assist: Callable[..., object], *arguments: object, alone: b
     """A board for rounds of `parts` parts. While it is open, free cores run `assist(board, False, *arguments)`."""
     board = np.zeros(40, dtype=np.int64)
     board[_PARTS] = parts
-    helpers = [pool().submit(assist, board, False, *arguments) for _ in range(0 if alone else min(parts, CORES) - 1)]
+    count = 0 if alone or DISABLED else min(parts, CORES) - 1
+    helpers = [pool().submit(assist, board, False, *arguments) for _ in range(count)]
     try:
         yield board
     finally:
@@ -71,7 +74,8 @@ def _take(board: Ints, leading: bool) -> int:
             return -1
         else:
             idle += 1
-            _give_way()
+            if not leading or idle > _SPINS:
+                _give_way()
 
 
 def _counter(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
@@ -117,3 +121,11 @@ def _type_give_way(typing: Any) -> Any:
 
 
 _load, _add, _advance, _give_way = map(intrinsic, (_type_load, _type_add, _type_advance, _type_give_way))
+
+if DISABLED:  # the leader is alone, so nothing needs to be atomic
+
+    def _add(board: Ints, index: int, amount: int) -> bool:
+        board[index] += amount
+        return True
+
+    _load, _advance = operator.getitem, lambda board, index, _: _add(board, index, 1)

@@ -9,10 +9,11 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from hannan.core.clock import clock
-from hannan.errors import Cancelled
+from hannan.errors import Cancelled, TooLarge
 
 SLICE_SECONDS = 0.005
 REPORT_SECONDS = 0.05
+DAY_SECONDS = 86_400
 
 
 class Status(StrEnum):
@@ -46,6 +47,22 @@ class Slice(NamedTuple):
     finished: bool
 
 
+class Relay(threading.Event):
+    """A `cancel` that a server or a batch passes on. Unless someone is watching, it doesn't give the work an end."""
+
+    def __init__(self, source: threading.Event | None, watched: bool) -> None:
+        super().__init__()
+        self._source, self.watched = source, watched
+
+    def is_set(self) -> bool:
+        return self._source is not None and self._source.is_set()
+
+
+def is_watched(cancel: threading.Event | None) -> bool:
+    """Whether the caller stands ready to stop the work."""
+    return cancel.watched if isinstance(cancel, Relay) else cancel is not None
+
+
 class Driver:
     """The clock and the observers of one call.
 
@@ -58,7 +75,8 @@ class Driver:
         progress: OnProgress | None = None,
         cancel: threading.Event | None = None,
     ) -> None:
-        self._start = clock.now()
+        self._now = clock.watches[0].now  # the calling thread's, whichever thread asks
+        self._start = self._now()
         self._time_limit = math.inf if time_limit is None else time_limit
         self._progress = progress
         self._cancel = cancel
@@ -66,7 +84,7 @@ class Driver:
 
     @property
     def seconds(self) -> float:
-        return clock.now() - self._start
+        return self._now() - self._start
 
     @property
     def remaining(self) -> float:
@@ -79,6 +97,16 @@ class Driver:
     def stop_if_cancelled(self) -> None:
         if self.cancelled:
             raise Cancelled("the computation was cancelled")
+
+    def require_end(self, seconds: float, path: str, work: str) -> None:
+        """Raise TooLarge if work of at least `seconds` would take over a day, and nothing could stop it sooner.
+
+        `work` completes "… would take over 3 days". Estimate for a fast machine, so that nothing feasible is refused.
+        """
+        if seconds > DAY_SECONDS and self._time_limit == math.inf and not is_watched(self._cancel):
+            days = seconds // DAY_SECONDS
+            span = "a day" if days < 2 else f"{days:.0f} days" if days < 730 else f"{days // 365:,.0f} years"
+            raise TooLarge(path, f"{work} would take over {span}; ask for less, or give a time_limit")
 
     def proceed(self, stage: str, done: int = 0, total: int | None = None, gap: float | None = None) -> bool:
         """Report progress and say whether time remains. Raises Cancelled if the caller has asked to stop."""

@@ -4,25 +4,35 @@ import contextlib
 import functools
 import hashlib
 import logging
+import os
+import pickle
 import re
 import sys
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core.caching import FunctionCache, IndexDataCacheFile
+import numpy as np
+from numba.core import serialize
+from numba.core.caching import CompileResultCacheImpl
+from numba.core.compiler_lock import global_compiler_lock
 from numba.core.runtime import rtsys
 from numba.extending import overload
 
+from hannan.core import IMPORTED_AT
 from hannan.core.clock import clock
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+DISABLED = bool(numba.config.DISABLE_JIT)  # NUMBA_DISABLE_JIT=1 runs kernels as Python, for debuggers and coverage
 
 log = logging.getLogger("hannan.compile")
 
 _ROOT = Path(__file__).parents[2]
 _IMPORT = re.compile(rb"^from (hannan[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
+_DIGEST_BYTES = 32
 # Sums may be reordered, so that they vectorise. NaN and infinity keep their meaning.
 _OPTIONS = {
     "nogil": True,
@@ -32,12 +42,16 @@ _OPTIONS = {
     "_nrt": False,
 }
 
+_compiling: list[tuple[object, ...]] = []  # the kernels and signatures that the holder of numba's lock is working on
+
 
 def kernel(function: Function) -> Function:
     """Compile a function that allocates no arrays. With no reference counts, its slices and calls cost nothing."""
+    if DISABLED:
+        return np.errstate(all="ignore")(function)
     dispatcher = _dispatcher(function)
-    dispatcher._cache = _Cache(function, dispatcher._cache)
-    dispatcher._compile_for_args = clock.paused()(dispatcher._compile_for_args)
+    dispatcher._cache = _Cache(function)
+    dispatcher.compile = functools.partial(_off_the_clock, dispatcher.compile)
     compiled: Function = dispatcher
     return compiled
 
@@ -65,22 +79,32 @@ def by_module(declaration: Function, **options: bool) -> Function:
     That argument is a NamedTuple. Passing the subroutine itself would defeat the disk cache.
     """
 
-    def choose(*arguments: Any) -> Any:
-        return getattr(sys.modules[arguments[0].instance_class.__module__], declaration.__name__).py_func
+    def defined_for(kind: type) -> Any:
+        return getattr(sys.modules[kind.__module__], declaration.__name__)
 
+    def choose(*arguments: Any) -> Any:
+        return defined_for(arguments[0].instance_class).py_func
+
+    if DISABLED:
+        return cast(Function, lambda first, *others: defined_for(type(first))(first, *others))
     overload(declaration, jit_options=_OPTIONS | options, strict=False)(choose)
     return declaration
 
 
 def specialised(compiled: Function, *examples: object) -> Function:
     """A kernel for arguments of exactly these types, unchecked. Typing nested tuples takes longer than a short step."""
+    if DISABLED:
+        return compiled
     dispatcher: Any = compiled
     signature = tuple(map(numba.typeof, examples))
     known = dispatcher.overloads.get(signature)  # `compile` would wait for any other thread that is compiling
-    return cast(Function, clock.paused()(dispatcher.compile)(signature) if known is None else known.entry_point)
+    return cast(Function, dispatcher.compile(signature) if known is None else known.entry_point)
 
 
 def _dispatcher(function: Callable[..., Any], **options: bool) -> Any:
+    if DISABLED:
+        return function
+    _source_stamp(function.__module__)  # now, while the files are what was imported
     dispatcher = numba.njit(**_OPTIONS | options)(function)
     # numba would compile the function again for each constant that a kernel passes to it.
     resolve = dispatcher.get_call_template
@@ -88,67 +112,93 @@ def _dispatcher(function: Callable[..., Any], **options: bool) -> Any:
     return dispatcher
 
 
-class _QuickCache(FunctionCache):  # type: ignore[misc]
-    """Loads a kernel without first importing all that numba could compile, which takes longer than a small solve.
-
-    Compiled code needs only numba's runtime, so long as it hashes nothing and uses `hannan.core.random`.
-    """
-
-    def load_overload(self, signature: Any, context: Any) -> Any:
-        rtsys.initialize(context)
-        with self._guard_against_spurious_io_errors():
-            return self._load_overload(signature, context)
+def _off_the_clock(compile_for: Callable[[Any], Any], signature: Any) -> Any:
+    """numba compiles one thing at a time. Waiting for it is the call's own time, unless it is on this kernel."""
+    wanted = compile_for, signature
+    with contextlib.ExitStack() as stack:
+        with clock.paused() if wanted in _compiling else contextlib.nullcontext():
+            stack.enter_context(global_compiler_lock)
+        _compiling.append(wanted)
+        stack.callback(_compiling.pop)
+        with clock.paused():
+            return compile_for(signature)
 
 
 class _Cache:
-    """numba's disk cache, which alone would go stale when a callee in another file changes.
+    """A kernel's disk cache. numba's own goes stale when a callee in another file changes, and trusts damaged files.
 
-    Each signature has files of its own, since processes that compile at once can otherwise swap their entries.
+    Each signature has one file: a digest of the sources and of the machine code, and then that code. Whatever fails
+    to match, such as a file that another process is still writing, is compiled and written again.
     """
 
-    def __init__(self, function: Callable[..., Any], nowhere: Any) -> None:
+    cache_path = None
+
+    def __init__(self, function: Callable[..., Any]) -> None:
         self._function = function
-        self._nowhere = nowhere
-        self.cache_path = None
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        compiled = self._store(signature).load_overload(signature, context)
-        if compiled is None:
-            log.info("compiling %s; later runs reuse it", self._function.__name__)
-        return compiled
+        with contextlib.suppress(OSError, RuntimeError):
+            store, path = self._locate(signature, context.codegen())
+            data = path.read_bytes()
+            digest, code = data[:_DIGEST_BYTES], data[_DIGEST_BYTES:]
+            if digest == self._digest(signature, code):
+                # numba would first import all that it can compile, which takes longer than a small solve. Compiled
+                # code needs only the runtime, so long as it hashes nothing and uses `hannan.core.random`.
+                rtsys.initialize(context)
+                return store.rebuild(context, pickle.loads(code))
+        log.info("compiling %s; later runs reuse it", self._function.__name__)
+        return None
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
-        with contextlib.suppress(OSError):  # a full disk costs a recompilation, no more
-            self._store(signature).save_overload(signature, compiled)
+        with contextlib.suppress(OSError, RuntimeError):  # a full disk costs a recompilation, no more
+            store, path = self._locate(signature, compiled.codegen)
+            if store.check_cachable(compiled):
+                code = serialize.dumps(store.reduce(compiled))
+                path.unlink(missing_ok=True)  # it may be another user's
+                path.write_bytes(self._digest(signature, code) + code)
 
-    def _store(self, signature: Any) -> Any:
-        try:
-            store = _QuickCache(self._function)
-        except RuntimeError:  # neither the install nor the home folder can be written
-            return self._nowhere
-        name = f"{store._impl.filename_base}.{hashlib.sha256(str(signature).encode()).hexdigest()[:8]}"
-        store._cache_file = IndexDataCacheFile(store.cache_path, name, source_stamp(self._function.__module__))
-        return store
+    def _locate(self, signature: Any, codegen: Any) -> tuple[Any, Path]:
+        """Raises RuntimeError if neither the install nor the home folder can be written."""
+        store = CompileResultCacheImpl(self._function)
+        variant = hashlib.sha256(str((signature, *_classes(signature), codegen.magic_tuple())).encode()).hexdigest()
+        return store, Path(store.locator.get_cache_path(), f"{store.filename_base}.{variant[:16]}.nbc")
+
+    def _digest(self, signature: Any, code: bytes) -> bytes:
+        stamps = [_source_stamp(each.__module__) for each in (self._function, *_classes(signature))]
+        return hashlib.sha256(b"".join([numba.__version__.encode(), *stamps, code])).digest()
+
+
+def _classes(signature: Any) -> Iterator[type]:
+    """The NamedTuples in a signature, which `by_module` dispatches on. numba prints them without their modules."""
+    for kind in signature:
+        if isinstance(kind, numba.types.BaseNamedTuple):
+            yield kind.instance_class
+        if isinstance(kind, numba.types.BaseTuple):
+            yield from _classes(kind)
 
 
 @functools.cache
-def source_stamp(module: str) -> str:
+def _source_stamp(module: str) -> bytes:
     """A digest of a module and of every module of Hannan that it imports, however indirectly."""
-    sources: dict[str, bytes] = {}
+    digests: dict[str, bytes] = {}
     waiting = [module]
     while waiting:
         name = waiting.pop()
-        if name not in sources:
-            sources[name], imports = _read(name)
+        if name not in digests:
+            digests[name], imports = _read(name)
             waiting += imports
-    return hashlib.sha256(b"".join(sources[name] for name in sorted(sources))).hexdigest()
+    return hashlib.sha256(b"".join(digests[name] for name in sorted(digests))).digest()
 
 
 @functools.cache
 def _read(module: str) -> tuple[bytes, list[str]]:
+    """A module's digest and imports. If it has changed under this process, no other process will have that digest."""
     path = _ROOT.joinpath(*module.split(".")).with_suffix(".py")
-    source = path.read_bytes() if path.is_file() else b""
-    imports = []
+    if not path.is_file():
+        return b"", []
+    source, imports = path.read_bytes(), []
     for package, members in _IMPORT.findall(source):
         imports += [package, *(package + b"." + member for member in re.findall(rb"\w+", members))]
-    return source, [name.decode() for name in imports]
+    has_changed = IMPORTED_AT < path.stat().st_ctime <= time.time()
+    digest = os.urandom(_DIGEST_BYTES) if has_changed else hashlib.sha256(source).digest()
+    return digest, [name.decode() for name in imports]

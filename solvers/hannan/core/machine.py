@@ -1,14 +1,15 @@
-"""The memory that this process may use. psutil sees the whole machine, of which a container may have far less."""
+"""The cores and the memory that this process may use, of which a container may have far less than the machine."""
 
 import contextlib
+import os
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-import psutil
-
-# By a line's controllers in /proc/self/cgroup (versions 2 and 1): the limit, the use, and the reclaimable part of it.
-_CGROUP_NAMES = {
+# For control groups of versions 2 and 1: the files with the quota and its period,
+_CPU_NAMES = {"": ("cpu.max",), "cpu": ("cpu.cfs_quota_us", "cpu.cfs_period_us")}
+# and the limit on memory, the use, and the reclaimable part of it.
+_MEMORY_NAMES = {
     "": ("memory.max", "memory.current", "inactive_file"),
     "memory": ("memory.limit_in_bytes", "memory.usage_in_bytes", "total_inactive_file"),
 }
@@ -19,23 +20,40 @@ class Memory(NamedTuple):
     free: int
 
 
+def machine_cores(root: Path = Path("/")) -> int:
+    """The least of the CPU affinity, the whole cores in any CPU quota, and the user's settings for threads."""
+    limits = [len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1]
+    for variable in ("OMP_NUM_THREADS", "NUMBA_NUM_THREADS"):
+        with contextlib.suppress(KeyError, ValueError):
+            limits.append(int(os.environ[variable].partition(",")[0]))  # OpenMP's may list nested levels
+    for controller, names in _CPU_NAMES.items():
+        for folder in _control_groups(root, controller):
+            with contextlib.suppress(OSError, ValueError):  # the group is out of sight, or its quota is "max"
+                quota, period = (int(word) for name in names for word in (folder / name).read_text().split())
+                limits.append(max(quota, period) // period if quota > 0 else 0)
+    return min(limit for limit in limits if limit > 0)
+
+
 def machine_memory(root: Path = Path("/")) -> Memory:
+    import psutil  # it is slow to import, and small work never needs it
+
     physical = psutil.virtual_memory()
-    totals, frees = zip(Memory(physical.total, physical.available), *_cgroup_limits(root), strict=True)
+    totals, frees = [physical.total], [physical.available]
+    for controller, (limit, used, reclaimable) in _MEMORY_NAMES.items():
+        for folder in _control_groups(root, controller):
+            with contextlib.suppress(OSError, ValueError):  # the group is out of sight, or its limit is "max"
+                total = int((folder / limit).read_text())
+                counts = dict(map(str.split, (folder / "memory.stat").read_text().splitlines()))
+                frees.append(total - int((folder / used).read_text()) + int(counts.get(reclaimable, 0)))
+                totals.append(total)
     return Memory(min(totals), max(0, min(frees)))
 
 
-def _cgroup_limits(root: Path) -> Iterator[Memory]:
-    """Those of this process's control group and of each above it."""
+def _control_groups(root: Path, controller: str) -> Iterator[Path]:
+    """The folder of this process's group and of each above it. In version 2, the controller has no name."""
     membership = root / "proc/self/cgroup"
     for line in membership.read_text().splitlines() if membership.exists() else ():
         _, controllers, name = line.split(":", 2)
-        if controllers in _CGROUP_NAMES:
-            limit, used, reclaimable = _CGROUP_NAMES[controllers]
+        if controller in controllers.split(","):
             own = Path(name.lstrip("/"))
-            for group in (own, *own.parents):
-                folder = root / "sys/fs/cgroup" / controllers / group
-                with contextlib.suppress(OSError, ValueError):  # the group is out of sight, or its limit is "max"
-                    total = int((folder / limit).read_text())
-                    counts = dict(map(str.split, (folder / "memory.stat").read_text().splitlines()))
-                    yield Memory(total, total - int((folder / used).read_text()) + int(counts.get(reclaimable, 0)))
+            yield from (root / "sys/fs/cgroup" / controller / group for group in (own, *own.parents))

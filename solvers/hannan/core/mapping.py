@@ -4,7 +4,6 @@ A part's outcome depends on the part alone, so where it runs changes nothing.
 """
 
 import contextlib
-import contextvars
 import math
 import queue
 import re
@@ -15,7 +14,7 @@ from typing import Any, TypeVar
 
 from hannan.core import isolation, validate
 from hannan.core.driver import REPORT_SECONDS, Driver, OnProgress, Progress
-from hannan.core.threads import CORES
+from hannan.core.threads import CORES, delegated
 from hannan.errors import Cancelled, HannanError, InvalidInput
 
 Part = TypeVar("Part")
@@ -133,7 +132,7 @@ class _Lanes:
             except BaseException as error:
                 self._arrived.put(error)
 
-        thread = threading.Thread(target=contextvars.copy_context().run, args=(run,), name="hannan-lane", daemon=True)
+        thread = threading.Thread(target=delegated(run), name="hannan-lane", daemon=True)
         thread.start()
         return thread
 

@@ -3,6 +3,7 @@
 from contextvars import ContextVar
 from typing import Protocol
 
+from hannan.core.machine import machine_memory
 from hannan.errors import TooLarge
 
 NEGLIGIBLE = 2**20
@@ -53,9 +54,6 @@ def bytes_text(size: int) -> str:
 def _shortage(size: int) -> str | None:
     if (payer := account.get()) is not None and size > (room := payer.room()):
         return f"the server's budget leaves {bytes_text(room)}"
-    if size > _ALWAYS_FREE:
-        from hannan.core.machine import machine_memory  # psutil is slow to import, and small work never needs it
-
-        if size > (free := machine_memory().free):
-            return f"{bytes_text(free)} is free"
+    if size > _ALWAYS_FREE and size > (free := machine_memory().free):
+        return f"{bytes_text(free)} is free"
     return None

@@ -15,7 +15,7 @@ _SECOND = np.uint64(0x94D049BB133111EB)
 @subroutine
 def subkey(key: int, index: int) -> int:
     """64 random bits, which also serve as the key of an independent stream. Turn a seed into a key with it."""
-    bits = np.uint64(key) + (np.uint64(index) + np.uint64(1)) * _GOLDEN
+    bits = np.uint64(np.int64(key)) + (np.uint64(np.int64(index)) + np.uint64(1)) * _GOLDEN
     bits = (bits ^ (bits >> np.uint64(30))) * _FIRST
     bits = (bits ^ (bits >> np.uint64(27))) * _SECOND
     return np.int64(bits ^ (bits >> np.uint64(31)))  # type: ignore[return-value]

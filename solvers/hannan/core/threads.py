@@ -7,10 +7,13 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
+from hannan.core.clock import clock
+from hannan.core.machine import machine_cores
+
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
 
-CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+CORES = machine_cores()
 
 
 def pool() -> ThreadPoolExecutor:
@@ -21,6 +24,21 @@ def pool() -> ThreadPoolExecutor:
 @functools.cache
 def _pool_of(process: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(max(1, CORES - 1), thread_name_prefix="hannan")
+
+
+def delegated(work: Callable[[], None]) -> Callable[[], None]:
+    """`work` for another thread to do as part of this call, which pays for its memory and waits out its compiling."""
+    context, watches = contextvars.copy_context(), clock.watches
+
+    def run() -> None:
+        own = clock.watches
+        clock.watches = own + watches
+        try:
+            context.run(work)
+        finally:
+            clock.watches = own
+
+    return run
 
 
 def thread_map(work: Callable[[Item], Outcome], items: Sequence[Item], workers: int = CORES) -> list[Outcome]:
@@ -36,8 +54,7 @@ def thread_map(work: Callable[[Item], Outcome], items: Sequence[Item], workers: 
             for _ in waiting:  # after an error, leave nothing for the others
                 pass
 
-    # In the caller's context, so that the memory they claim is charged to it.
-    helpers = [pool().submit(contextvars.copy_context().run, drain) for _ in range(min(workers, len(items)) - 1)]
+    helpers = [pool().submit(delegated(drain)) for _ in range(min(workers, len(items)) - 1)]
     try:
         drain()
     finally:

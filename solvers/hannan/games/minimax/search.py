@@ -10,6 +10,7 @@ from typing import Protocol
 import numpy as np
 
 from hannan.core.arrays import Floats, Ints
+from hannan.core.blas import single_threaded
 from hannan.core.driver import Driver
 from hannan.games.minimax.pivots import pivot
 from hannan.games.minimax.play import play
@@ -65,6 +66,7 @@ class Saddle:
         return Trace(np.array(self.marks, dtype=np.int64), np.array(self.gaps)).ending(self.rounds, gap)
 
 
+@single_threaded()
 def find_saddle(game: MatrixGame, target: float, limits: Limits, driver: Driver) -> Saddle:
     """Strategies whose bounds are within `target` of each other, unless a limit comes first."""
     search = _Search(game, target, driver)
