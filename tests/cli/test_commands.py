@@ -7,7 +7,7 @@ import click
 import numpy as np
 import pytest
 
-from hannan import games
+from hannan import bwk, games
 from hannan.bwk.scenarios import SCENARIOS
 from hannan.cli import styled
 from hannan.cli.app import COMMANDS
@@ -204,3 +204,11 @@ def test_large_answers_stay_short(hannan):
 def test_every_command_is_listed_and_has_help(hannan, name):
     assert f"  {name} " in hannan("--help").stdout
     assert hannan(name, "--help").stdout.startswith(f"Usage: hannan {name}")
+
+
+def test_an_endless_simulation_needs_a_time_limit(hannan, folder):
+    bwk.write(bwk.from_means([1], [[1]], [1e17], 10**18), "endless.json")
+    assert "or give a --time-limit" in hannan("simulate", "endless.json", code=2).stderr
+    cut = hannan.json("simulate", "endless.json", "--time-limit", "0.05", "--report", "cut.html", code=3)
+    assert (cut["status"], cut["unplayed_runs"], cut["policies"][0]["mean"]) == ("time_limit", 100, None)
+    assert "before any run had ended" in (folder / "cut.html").read_text()

@@ -42,7 +42,7 @@ def test_a_job_from_python_exits_as_its_limits_say(hannan, there):
 
 def test_watching_cancelling_and_deleting(hannan, there):
     assert "gone.json" in hannan("job", "submit", "solve", "crossing.json", "gone.json", *there, code=2).stderr
-    endless = "solve", "crossing.json", "--algorithm", "mw", "--rounds", "1e15", "--request-id", "once"
+    endless = "solve", "crossing.json", "--algorithm", "mw", "--rounds", "1e10", "--request-id", "once"
     (name,) = {hannan.json("job", "submit", *endless, *there)["name"] for _ in range(2)}
     wait_until(lambda: hannan.json("job", "status", name, *there)["progress"])
     assert "Progress" in hannan("job", "status", name.removeprefix("operations/"), *there).stdout

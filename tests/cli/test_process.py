@@ -73,7 +73,7 @@ def test_a_server_gives_the_same_report(hannan, folder, server):
 
 def test_a_first_run_says_that_it_compiles_and_ctrl_c_ends_it(folder):
     cold = os.environ | {"NUMBA_CACHE_DIR": str(folder / "cache")}
-    arguments = ["solve", "price-war.json", "--no-check", "--rounds", "1e15"]
+    arguments = ["solve", "price-war.json", "--no-check", "--rounds", "1e10"]
     usual = {"preexec_fn": lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)}  # a background job ignores Ctrl-C
     with subprocess.Popen([*HANNAN, *arguments], env=cold, **PIPES, **usual) as process:
         first = process.stderr.readline()

@@ -37,7 +37,7 @@ SCORES = ranking.from_scores([[0, 3], [1, 0]], lower_is_better=True)
 TASKS = ranking.from_tasks([[1, 20], [2, 10], [0, 0]], tasks=["maze", "chess"])
 MATCHES = ranking.from_matches([("a", "b", "a"), ("b", "c", "tie"), ("c", "a", "c"), ("a", "b", "b")])
 
-FOREVER = {"algorithm": "hedge", "rounds": 10**15}
+FOREVER = {"algorithm": "hedge", "rounds": 10**10}  # longer than any test, but not refused as endless
 
 
 def assert_same(actual, expected, path="", but=("seconds",)):

@@ -61,7 +61,7 @@ def bounds(result: Any) -> Shown:
 def simulation(result: Any) -> Shown:
     from hannan.views.budgets import simulation_document, simulation_view
 
-    return Shown(simulation_view(result), lambda: simulation_document(result))
+    return Shown(simulation_view(result), lambda: simulation_document(result), exit_code(result.status))
 
 
 def ranking(result: Any) -> Shown:

@@ -9,7 +9,7 @@ from typing import Any
 import grpc
 
 from hannan.client.channels import open_channel
-from hannan.client.exchange import Exchange, checked_timeout
+from hannan.client.exchange import LONGEST_TIMEOUT, Exchange, checked_timeout
 from hannan.core import validate
 from hannan.errors import DeadlineExceeded, HannanError, Overloaded, Unavailable
 from hannan.wire.address import Address
@@ -48,7 +48,9 @@ class Connection:
     def stream(self, exchange: Exchange[Any]) -> Iterator[Iterator[bytes]]:
         """The responses, on a blocking channel. Leaving the block early, as on Ctrl-C, stops the server's work."""
         exchange.stop_if_cancelled()
-        stream = self._stream(exchange.requests(), timeout=exchange.timeout or self._timeout)
+        # A server takes endless work only from a caller with a deadline, so one who can cancel gives a distant one.
+        distant = None if exchange.cancel is None else LONGEST_TIMEOUT
+        stream = self._stream(exchange.requests(), timeout=exchange.timeout or self._timeout or distant)
         try:
             if exchange.cancel is not None:
                 threading.Thread(target=_watch, args=(stream, exchange.cancel), daemon=True).start()

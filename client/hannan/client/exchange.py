@@ -20,6 +20,7 @@ Outcome = TypeVar("Outcome")
 
 # A unary call is quicker than a stream. With arrays this small, an answer in proportion fits a unary reply.
 UNARY_BYTES = 2**16
+LONGEST_TIMEOUT = 1e8  # gRPC's clock overflows on vast timeouts, and the call then expires at once
 
 
 @dataclasses.dataclass
@@ -106,5 +107,4 @@ class Exchange(Generic[Outcome]):
 
 
 def checked_timeout(timeout: object) -> float | None:
-    # gRPC's clock overflows on vast timeouts, and the call then expires at once.
-    return None if timeout is None else min(validate.number(timeout, "timeout", positive=True), 1e8)
+    return None if timeout is None else min(validate.number(timeout, "timeout", positive=True), LONGEST_TIMEOUT)

@@ -61,6 +61,7 @@ class BoundsKeywords(CallKeywords, total=False):
 
 class SimulateKeywords(CallKeywords, total=False):
     epsilon: float
+    time_limit: float | None
 
 
 class RankKeywords(CallKeywords, Layout, total=False):

@@ -55,10 +55,16 @@ def result_document(result: Result) -> Document:
 
 def simulation_view(simulation: Simulation) -> Iterator[Block]:
     best, runs = max(simulation.policies, key=lambda policy: policy.mean), len(simulation.rewards)
+    if not runs:
+        yield from headline(f"Time ran out before any run had ended. OPT_LP is at most {amount(simulation.opt_lp)}.")
+        yield _about(simulation, len(best.pulls))
+        return
     mean = aligned([best.mean, simulation.opt_lp])[0]
     earns = "earns most," if len(simulation.policies) > 1 else "earns"
     share = "" if best.share is None else f", which is {percent(best.share)} of OPT_LP ({amount(simulation.opt_lp)})"
     yield from headline(f"Over {counted(runs, 'run')}, {best.policy} {earns} {mean} on average{share}.")
+    if simulation.unplayed_runs:
+        yield Sentence(f"Time ran out after {runs:,} of {runs + simulation.unplayed_runs:,} runs.")
     yield _about(simulation, len(best.pulls))
 
     everyone = simulation.performances
@@ -103,6 +109,7 @@ def simulation_document(simulation: Simulation) -> Document:
 
     return fields_of(
         simulation,
+        status=simulation.status,
         opt_lp=simulation.opt_lp,
         policies=[performance(policy) for policy in simulation.policies],
         best_fixed_arm=performance(simulation.best_fixed_arm),

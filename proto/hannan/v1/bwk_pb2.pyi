@@ -337,12 +337,15 @@ class SimulateRequest(_message.Message):
     RUNS_FIELD_NUMBER: _builtins.int
     SEED_FIELD_NUMBER: _builtins.int
     EPSILON_FIELD_NUMBER: _builtins.int
+    TIME_LIMIT_FIELD_NUMBER: _builtins.int
     runs: _builtins.int
     """How many times to run each."""
     seed: _builtins.int
     """Fixes every random draw."""
     epsilon: _builtins.float
     """The share of each budget that "ucb" holds back."""
+    time_limit: _builtins.float
+    """After this many seconds, return the runs that every policy has finished, which may be none."""
     @_builtins.property
     def instance(self) -> Global___Instance:
         """Required. The instance."""
@@ -359,10 +362,11 @@ class SimulateRequest(_message.Message):
         runs: _builtins.int | None = ...,
         seed: _builtins.int | None = ...,
         epsilon: _builtins.float | None = ...,
+        time_limit: _builtins.float | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_epsilon", b"_epsilon", "_runs", b"_runs", "_seed", b"_seed", "epsilon", b"epsilon", "instance", b"instance", "runs", b"runs", "seed", b"seed"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_epsilon", b"_epsilon", "_runs", b"_runs", "_seed", b"_seed", "_time_limit", b"_time_limit", "epsilon", b"epsilon", "instance", b"instance", "runs", b"runs", "seed", b"seed", "time_limit", b"time_limit"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_epsilon", b"_epsilon", "_runs", b"_runs", "_seed", b"_seed", "epsilon", b"epsilon", "instance", b"instance", "policies", b"policies", "runs", b"runs", "seed", b"seed"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_epsilon", b"_epsilon", "_runs", b"_runs", "_seed", b"_seed", "_time_limit", b"_time_limit", "epsilon", b"epsilon", "instance", b"instance", "policies", b"policies", "runs", b"runs", "seed", b"seed", "time_limit", b"time_limit"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__epsilon: _TypeAlias = _typing.Literal["epsilon"]  # noqa: Y015
     _WhichOneofArgType__epsilon: _TypeAlias = _typing.Literal["_epsilon", b"_epsilon"]  # noqa: Y015
@@ -370,12 +374,16 @@ class SimulateRequest(_message.Message):
     _WhichOneofArgType__runs: _TypeAlias = _typing.Literal["_runs", b"_runs"]  # noqa: Y015
     _WhichOneofReturnType__seed: _TypeAlias = _typing.Literal["seed"]  # noqa: Y015
     _WhichOneofArgType__seed: _TypeAlias = _typing.Literal["_seed", b"_seed"]  # noqa: Y015
+    _WhichOneofReturnType__time_limit: _TypeAlias = _typing.Literal["time_limit"]  # noqa: Y015
+    _WhichOneofArgType__time_limit: _TypeAlias = _typing.Literal["_time_limit", b"_time_limit"]  # noqa: Y015
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__epsilon) -> _WhichOneofReturnType__epsilon | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__runs) -> _WhichOneofReturnType__runs | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__seed) -> _WhichOneofReturnType__seed | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__time_limit) -> _WhichOneofReturnType__time_limit | None: ...
 
 Global___SimulateRequest: _TypeAlias = SimulateRequest  # noqa: Y015
 
@@ -400,6 +408,8 @@ class Simulation(_message.Message):
     RESOURCES_FIELD_NUMBER: _builtins.int
     LP_DISTRIBUTION_FIELD_NUMBER: _builtins.int
     PRICES_FIELD_NUMBER: _builtins.int
+    STATUS_FIELD_NUMBER: _builtins.int
+    UNPLAYED_RUNS_FIELD_NUMBER: _builtins.int
     best_arm: _builtins.int
     """The best arm to pull always, by index from 0."""
     opt_lp: _builtins.float
@@ -412,6 +422,10 @@ class Simulation(_message.Message):
     """The time that it took."""
     title: _builtins.str
     """The instance's title, if it has one."""
+    status: _common_pb2.Status.ValueType
+    """CONVERGED if every run was played, or else TIME_LIMIT."""
+    unplayed_runs: _builtins.int
+    """The runs that the time limit left unplayed. Every figure is over the others; with none, means are NaN."""
     @_builtins.property
     def policies(self) -> _containers.RepeatedCompositeFieldContainer[Global___Performance]:
         """The policies, in the order asked for."""
@@ -466,10 +480,12 @@ class Simulation(_message.Message):
         resources: _abc.Iterable[_builtins.str] | None = ...,
         lp_distribution: _common_pb2.Tensor | None = ...,
         prices: _abc.Iterable[_builtins.float] | None = ...,
+        status: _common_pb2.Status.ValueType = ...,
+        unplayed_runs: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["best_fixed_arm", b"best_fixed_arm", "lp_distribution", b"lp_distribution", "lp_policy", b"lp_policy"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["arms", b"arms", "best_arm", b"best_arm", "best_fixed_arm", b"best_fixed_arm", "budgets", b"budgets", "checkpoints", b"checkpoints", "horizon", b"horizon", "lp_distribution", b"lp_distribution", "lp_policy", b"lp_policy", "opt_lp", b"opt_lp", "policies", b"policies", "prices", b"prices", "resources", b"resources", "seconds", b"seconds", "seed", b"seed", "title", b"title"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["arms", b"arms", "best_arm", b"best_arm", "best_fixed_arm", b"best_fixed_arm", "budgets", b"budgets", "checkpoints", b"checkpoints", "horizon", b"horizon", "lp_distribution", b"lp_distribution", "lp_policy", b"lp_policy", "opt_lp", b"opt_lp", "policies", b"policies", "prices", b"prices", "resources", b"resources", "seconds", b"seconds", "seed", b"seed", "status", b"status", "title", b"title", "unplayed_runs", b"unplayed_runs"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -527,7 +543,7 @@ class Performance(_message.Message):
     fifth_percentile: _builtins.float
     """One run in twenty earns less than this."""
     share: _builtins.float
-    """The mean over OPT_LP. Unset where OPT_LP is 0."""
+    """The mean over OPT_LP. Unset where OPT_LP is 0, or with no runs."""
     regret: _builtins.float
     """OPT_LP less the mean."""
     @_builtins.property

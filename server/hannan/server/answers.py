@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from google.protobuf.message import Message
 
 from hannan.core import isolation
-from hannan.core.driver import Driver, OnProgress
+from hannan.core.driver import Driver, OnProgress, Relay, is_watched
 from hannan.errors import HannanError, TooLarge
 from hannan.server.apart import compute_apart, has_long_steps
 from hannan.server.handlers import parse
@@ -63,6 +63,7 @@ def answer_apart(task: Task, unpacker: Unpacker, progress: OnProgress, cancel: t
         f"{__name__}:_answer_or_error",
         task.SerializeToString(),
         unpacker,
+        is_watched(cancel),
         seconds=math.inf,
         poll=poll,
         purpose=isolation.Purpose.SOLVING,
@@ -72,9 +73,9 @@ def answer_apart(task: Task, unpacker: Unpacker, progress: OnProgress, cancel: t
     return outcome
 
 
-def _answer_or_error(task: bytes, unpacker: Unpacker) -> Answer | HannanError:
+def _answer_or_error(task: bytes, unpacker: Unpacker, watched: bool) -> Answer | HannanError:
     try:
-        return answer(Task.FromString(task), unpacker, None, None)
+        return answer(Task.FromString(task), unpacker, None, Relay(None, watched))
     except HannanError as error:
         return error
 

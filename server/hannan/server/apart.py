@@ -11,7 +11,7 @@ import numpy as np
 
 from hannan import games
 from hannan.core import isolation
-from hannan.core.driver import Driver, OnProgress
+from hannan.core.driver import Driver, OnProgress, Relay, is_watched
 from hannan.errors import HannanError
 from hannan.wire.calls import CALLS, VERIFY, Call
 from hannan.wire.forms import Fields
@@ -35,6 +35,7 @@ def compute_apart(call: Call, arguments: Fields, progress: OnProgress | None, ca
             f"{__name__}:_outcome",
             call.field,
             arguments,
+            is_watched(cancel),
             seconds=math.inf,
             poll=Driver(cancel=cancel).stop_if_cancelled,
             hear=progress or (lambda _: None),
@@ -47,10 +48,11 @@ def compute_apart(call: Call, arguments: Fields, progress: OnProgress | None, ca
     return outcome
 
 
-def _outcome(field: str, arguments: Fields) -> Any:
+def _outcome(field: str, arguments: Fields, watched: bool) -> Any:
     call = CALLS[field]
+    observers = {"progress": isolation.tell, "cancel": Relay(None, watched)} if call.is_observable else {}
     try:
-        return call.function(**arguments, **({"progress": isolation.tell} if call.is_observable else {}))
+        return call.function(**arguments, **observers)
     except HannanError as error:
         return error
 

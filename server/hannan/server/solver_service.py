@@ -26,6 +26,10 @@ MAX_WAITING_REPORTS = 4
 SMALL_BYTES = 2**18  # of a request that may try the quick lane
 
 
+def _has_deadline(context: Context) -> bool:
+    return context.time_remaining() is not None
+
+
 class SolverService:
     def __init__(self, settings: Settings, workers: Workers) -> None:
         self._settings = settings
@@ -39,7 +43,7 @@ class SolverService:
     async def _unary(self, call: Call, request: bytes, context: Context) -> bytes:
         with self._workers.budget.hold(estimate(len(request))) as hold:
             work = functools.partial(unary_reply, call, request, scheduler=self._settings.scheduler)
-            return await self._workers.run(work, hold, len(request) <= SMALL_BYTES)
+            return await self._workers.run(work, hold, len(request) <= SMALL_BYTES, _has_deadline(context))
 
     async def _stream(self, messages: AsyncIterator[bytes], context: Context) -> None:
         """Tasks run one at a time, except that the bundles of a batch take every core."""
@@ -96,7 +100,9 @@ class SolverService:
             if reports.qsize() < MAX_WAITING_REPORTS:  # a caller that doesn't read misses some
                 loop.call_soon_threadsafe(reports.put_nowait, progress)
 
-        running = loop.create_task(self._workers.run(functools.partial(work, report), hold, is_small))
+        running = loop.create_task(
+            self._workers.run(functools.partial(work, report), hold, is_small, _has_deadline(context))
+        )
         running.add_done_callback(lambda _: reports.put_nowait(None))
         try:
             if earlier is not None:

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, TypeVar
 
+from hannan.core.driver import Relay
 from hannan.core.memory import account
 from hannan.errors import Cancelled, DeadlineExceeded, Overloaded
 from hannan.server.budget import Budget, Hold
@@ -25,7 +26,8 @@ class Workers:
     """Every computation that the server runs passes through here, as a function `work(cancel)`.
 
     Cancelling a coroutine, as gRPC does to a call that has ended, sets `cancel`. The coroutine then ends with its
-    thread, so that a place or memory is never counted as free while it is in use.
+    thread, so that a place or memory is never counted as free while it is in use. Only a caller with a deadline
+    counts as watching, so the library refuses endless work from the others, and from jobs.
     """
 
     def __init__(self, settings: Settings) -> None:
@@ -34,14 +36,15 @@ class Workers:
         self._max_seconds = settings.max_call_seconds
         self._pool = ThreadPoolExecutor(settings.workers + settings.quick_workers, thread_name_prefix="hannan-worker")
 
-    async def run(self, work: Work[Outcome], hold: Hold, is_small: bool = False) -> Outcome:
+    async def run(self, work: Work[Outcome], hold: Hold, is_small: bool = False, has_deadline: bool = False) -> Outcome:
         """Run a call's work, or raise Overloaded if the queue is full. Small work may be started twice."""
         lanes = (Lane.MAIN, Lane.QUICK) if is_small else (Lane.MAIN,)
         self.lanes.require_room(lanes)
         while True:
             lane = await self.lanes.enter(lanes)
             try:
-                return await self._compute(work, hold, lane, self._max_seconds if lane is Lane.MAIN else TRIAL_SECONDS)
+                seconds = self._max_seconds if lane is Lane.MAIN else TRIAL_SECONDS
+                return await self._compute(work, hold, lane, seconds, has_deadline)
             except Cancelled:
                 if lane is Lane.MAIN:
                     raise DeadlineExceeded(
@@ -54,7 +57,7 @@ class Workers:
         while True:
             try:
                 with self.budget.hold(size) as hold:
-                    return await self._compute(work, hold, await self.lanes.enter((Lane.MAIN,)), None)
+                    return await self._compute(work, hold, await self.lanes.enter((Lane.MAIN,)), None, False)
             except Overloaded as refusal:
                 pause = refusal.retry_after
             await asyncio.sleep(pause)
@@ -62,12 +65,14 @@ class Workers:
     async def close(self) -> None:
         await asyncio.to_thread(self._pool.shutdown)
 
-    async def _compute(self, work: Work[Outcome], hold: Hold, lane: Lane, seconds: float | None) -> Outcome:
+    async def _compute(
+        self, work: Work[Outcome], hold: Hold, lane: Lane, seconds: float | None, watched: bool
+    ) -> Outcome:
         """Run `work` in a lane that has been entered, setting its `cancel` after `seconds`."""
         cancel, context = threading.Event(), contextvars.copy_context()
         context.run(account.set, hold)
         timer = None if seconds is None else asyncio.get_running_loop().call_later(seconds, cancel.set)
-        running = self._pool.submit(context.run, _attempt, work, cancel)
+        running = self._pool.submit(context.run, _attempt, work, Relay(cancel, watched))
         try:
             return await asyncio.wrap_future(running)
         finally:

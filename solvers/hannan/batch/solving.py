@@ -8,7 +8,7 @@ from typing import Any
 
 from hannan import bwk, games
 from hannan.batch.problems import Problem, as_problems, bundles, in_place, size_of
-from hannan.core.driver import Driver, OnProgress
+from hannan.core.driver import Driver, OnProgress, Relay, is_watched
 from hannan.core.mapping import checked_scheduler, map_parts
 from hannan.core.threads import CORES
 from hannan.errors import Cancelled, HannanError, Overloaded
@@ -48,13 +48,14 @@ def solve(
     parts = list(bundles(valid, _CLUSTER_BUNDLES if scheduler else _BUNDLES_A_CORE * CORES))
     # Cross-checks have processes of their own, and take longer than the solves.
     holds_gil = not checked.check and all(size_of(problem) <= _SMALL_BYTES for problem in valid)
-    work, driver = functools.partial(solve_bundle, checked), Driver(None, progress, cancel)
+    work, driver = functools.partial(solve_bundle, checked, is_watched(cancel)), Driver(None, progress, cancel)
     solved = map_parts(work, parts, [*map(len, parts)], driver, "batch", scheduler, holds_gil)
     return in_place(items, itertools.chain.from_iterable(solved))
 
 
 def solve_bundle(
     options: SolveOptions,
+    watched: bool,
     problems: Sequence[Problem],
     progress: OnProgress | None = None,
     cancel: threading.Event | None = None,
@@ -66,7 +67,7 @@ def solve_bundle(
         "algorithm": names[0] if len(names) == 1 else names or None,
         "seed": options.seed,
         "check": options.check,
-        "cancel": cancel,
+        "cancel": Relay(cancel, watched),
     }
     driver = Driver(None, progress, cancel)
     solved: list[Solution] = []

@@ -85,6 +85,12 @@ class Tally(NamedTuple):
     arm_play: Floats  # the two players' strategies in `lagrange`, summed over rounds; empty for other policies
     resource_play: Floats
 
+    @classmethod
+    def blank(cls, stage: Stage, runs: int) -> "Tally":
+        d, points, arms = len(stage.budgets), min(CHECKPOINTS, stage.horizon), len(stage.declared.max_reward)
+        sums = (np.zeros(shape) for shape in (d, (points, d), (points, 2), arms, 0, 0))
+        return cls(np.zeros(runs), np.zeros(runs, dtype=np.int64), *sums)
+
 
 class _Block(NamedTuple):
     world: World
@@ -140,8 +146,7 @@ def play_block(
         np.zeros(d),
         np.zeros(d + 1),
     )
-    stops, curve = np.zeros(len(runs), dtype=np.int64), np.zeros((len(checkpoints), d))
-    tally = Tally(np.zeros(len(runs)), stops, np.zeros(d), curve, np.zeros((len(curve), 2)), *np.empty((3, 0)))
+    tally = Tally.blank(stage, len(runs))
 
     def advance(rounds: int) -> Slice:
         nonlocal done
@@ -150,11 +155,10 @@ def play_block(
 
     Driver(None, progress, cancel).run("simulating", advance, first=2**20 // (needs.size + len(needs) + 64))
     player.memory[:] = block.totals
-    pulls = np.zeros(len(stage.declared.max_reward))
-    pulls[block.arms] = player.board.pulls
+    tally.pulls[block.arms] = player.board.pulls
     if contender is Policy.LAGRANGE:
         tally = tally._replace(arm_play=player.state.arm_play.copy(), resource_play=player.state.resource_play.copy())
-    return tally._replace(pulls=pulls)
+    return tally
 
 
 @kernel

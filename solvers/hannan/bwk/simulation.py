@@ -1,6 +1,7 @@
 """`simulate`: run policies on the same random draws, beside two players that know the means."""
 
 import functools
+import itertools
 import math
 import threading
 from collections.abc import Sequence
@@ -13,14 +14,18 @@ from hannan.bwk.simulation_options import Policy, SimulateOptions
 from hannan.bwk.simulation_results import AveragePlay, Performance, Simulation
 from hannan.bwk.solving import solve
 from hannan.core.arrays import Floats
-from hannan.core.driver import Driver, OnProgress
+from hannan.core.blas import single_threaded
+from hannan.core.driver import DAY_SECONDS, Driver, OnProgress
 from hannan.core.mapping import checked_scheduler, map_parts
-from hannan.core.memory import require_memory
+from hannan.core.memory import count_text, require_memory
+from hannan.core.threads import CORES
 
 MAX_BLOCKS = 64
 _LEAST_BLOCK = 2**15  # rounds, which outweigh setting a block up
+_ROUND_SECONDS = 1e-8  # about the least that any contender takes
 
 
+@single_threaded()
 def simulate(
     instance: Instance,
     policy: str | Sequence[str] | None = None,
@@ -28,6 +33,7 @@ def simulate(
     seed: int = 0,
     *,
     epsilon: float = 0.0,
+    time_limit: float | None = None,
     scheduler: str | None = None,
     progress: OnProgress | None = None,
     cancel: threading.Event | None = None,
@@ -39,14 +45,21 @@ def simulate(
         runs: how many times each policy plays. Run k has the same draws for all of them.
         seed: fixes every random choice, on any number of cores.
         epsilon: the share of each budget that "ucb" holds back.
+        time_limit: after this many seconds, return the runs that every policy has finished, which may be none.
         scheduler: the address of a Dask scheduler, whose cluster then plays the runs.
         progress: called with a Progress up to twenty times a second.
         cancel: setting it from another thread raises Cancelled in this one.
     """
-    options = SimulateOptions.checked(policy, runs, seed, epsilon)
-    scheduler, driver = checked_scheduler(scheduler), Driver(None, progress, cancel)
+    options = SimulateOptions.checked(policy, runs, seed, epsilon, time_limit)
+    scheduler, driver = checked_scheduler(scheduler), Driver(options.time_limit, progress, cancel)
     stage = Stage.of(require_instance(instance))
-    optimum = solve(instance, cancel=cancel)
+    blocks = _blocks(options.runs, stage.horizon)
+    parts = len(blocks) * (len(options.policies) + 2)
+    rounds = options.runs * stage.horizon * (len(options.policies) + 2)
+    culprit = "horizon" if _ROUND_SECONDS * stage.horizon > DAY_SECONDS else "runs"
+    work = f"{count_text(options.runs)} × {count_text(stage.horizon)} rounds of each policy"
+    driver.require_end(_ROUND_SECONDS * rounds / (parts if scheduler else min(parts, CORES)), culprit, work)
+    optimum = solve(instance, time_limit=options.time_limit, cancel=cancel)
     best_arm = _best_arm(instance, stage)
     support = np.flatnonzero(optimum.distribution) if optimum.distribution.any() else np.array([best_arm])
     contenders: list[Policy | Mix] = [
@@ -54,9 +67,9 @@ def simulate(
         Mix("best-fixed-arm", np.array([best_arm]), np.ones(1)),
         Mix("lp-policy", support, optimum.distribution[support]),
     ]
-    tallies = _play_all(stage, contenders, options, driver, scheduler)
+    tallies = _play_all(stage, contenders, blocks, options, driver, scheduler)
     *policies, best_fixed_arm, lp_policy = (
-        _performance(instance, stage, contender, options, tally, optimum.upper)
+        _performance(instance, stage, contender, tally, optimum.upper)
         for contender, tally in zip(contenders, tallies, strict=True)
     )
     return Simulation(
@@ -75,6 +88,7 @@ def simulate(
         title=instance.title,
         arms=instance.arms,
         resources=instance.resources,
+        unplayed_runs=options.runs - len(lp_policy.rewards),
     )
 
 
@@ -86,17 +100,34 @@ def _best_arm(instance: Instance, stage: Stage) -> int:
     return int(np.argmax(instance.rewards * lasts * fits))
 
 
+def _blocks(runs: int, horizon: int) -> list[range]:
+    """They don't depend on the number of workers, so neither does the order of any sum.
+
+    The first are small, so that a time limit loses only a small share of the work.
+    """
+    starts = [0]
+    while starts[-1] < runs:
+        size = max(min(starts[-1] // 4, math.ceil(runs / MAX_BLOCKS)), math.ceil(_LEAST_BLOCK / horizon))
+        starts.append(min(starts[-1] + size, runs))
+    return [range(*ends) for ends in itertools.pairwise(starts)]
+
+
 def _play_all(
-    stage: Stage, contenders: list[Policy | Mix], options: SimulateOptions, driver: Driver, scheduler: str | None
+    stage: Stage,
+    contenders: list[Policy | Mix],
+    blocks: list[range],
+    options: SimulateOptions,
+    driver: Driver,
+    scheduler: str | None,
 ) -> list[Tally]:
-    # The blocks don't depend on the number of workers, so neither does the order of any sum.
-    size = max(math.ceil(options.runs / MAX_BLOCKS), math.ceil(_LEAST_BLOCK / stage.horizon))
-    blocks = [range(start, min(start + size, options.runs)) for start in range(0, options.runs, size)]
-    require_memory(32 * options.runs * len(contenders), "runs", "their results")
-    parts = [(contender, block) for contender in contenders for block in blocks]
+    """Each contender's tally, over the blocks that all of them finished in time."""
+    count = len(contenders)
+    require_memory(32 * options.runs * count, "runs", "their results")
+    parts = [(contender, block) for block in blocks for contender in contenders]
     rounds = [len(block) * stage.horizon for _, block in parts]
     tallies = map_parts(functools.partial(play_block, stage, options), parts, rounds, driver, "simulating", scheduler)
-    return [_merged(tallies[start : start + len(blocks)]) for start in range(0, len(tallies), len(blocks))]
+    played = len(tallies) // count * count
+    return [_merged(tallies[i:played:count]) if played else Tally.blank(stage, 0) for i in range(count)]
 
 
 def _merged(tallies: list[Tally]) -> Tally:
@@ -104,26 +135,26 @@ def _merged(tallies: list[Tally]) -> Tally:
     return Tally(np.concatenate(rewards), np.concatenate(stopped_at), *(sum(parts[1:], parts[0]) for parts in sums))
 
 
-def _performance(
-    instance: Instance, stage: Stage, contender: Policy | Mix, options: SimulateOptions, tally: Tally, opt_lp: float
-) -> Performance:
-    mean = float(tally.rewards.mean())
+def _performance(instance: Instance, stage: Stage, contender: Policy | Mix, tally: Tally, opt_lp: float) -> Performance:
+    runs = len(tally.rewards)
+    divisor = runs or math.nan
+    mean = float(tally.rewards.sum()) / divisor
     finished = int((tally.stopped_at == instance.horizon).sum())
-    earned, squares = tally.earned.T / options.runs
-    margins = _margin(np.sqrt(np.maximum(squares - earned**2, 0)), options.runs) if options.runs > 1 else None
+    earned, squares = tally.earned.T / divisor
+    margins = _margin(np.sqrt(np.maximum(squares - earned**2, 0)), runs) if runs > 1 else None
     return Performance(
         policy=contender.name if isinstance(contender, Mix) else contender.value,
         rewards=tally.rewards,
         interval=_interval(tally.rewards),
-        share=mean / opt_lp if opt_lp > 0 else None,
+        share=mean / opt_lp if opt_lp > 0 and runs else None,
         regret=opt_lp - mean,
         stopped_at=tally.stopped_at,
-        stops={"horizon": finished, "budget": options.runs - finished},
-        exhausted=tally.exhausted / options.runs,
-        spent=tally.spent / options.runs,
+        stops={"horizon": finished, "budget": runs - finished},
+        exhausted=tally.exhausted / divisor,
+        spent=tally.spent / divisor,
         earned=stage.reward_unit * earned,
         earned_margins=None if margins is None else stage.reward_unit * margins,
-        pulls=tally.pulls / options.runs,
+        pulls=tally.pulls / divisor,
         average_play=_average_play(instance, stage, tally, opt_lp),
     )
 

@@ -29,10 +29,16 @@ class SimulateOptions:
     runs: int
     seed: int
     epsilon: float
+    time_limit: float | None
 
     @classmethod
     def checked(
-        cls, policy: str | Sequence[str] | None = None, runs: int = 100, seed: int = 0, epsilon: float = 0.0
+        cls,
+        policy: str | Sequence[str] | None = None,
+        runs: int = 100,
+        seed: int = 0,
+        epsilon: float = 0.0,
+        time_limit: float | None = None,
     ) -> "SimulateOptions":
         policies = _policies(policy)
         return cls(
@@ -40,6 +46,7 @@ class SimulateOptions:
             validate.count(runs, "runs", least=1, most=MAX_RUNS),
             validate.count(seed, "seed"),
             checked_epsilon(epsilon, policies),
+            None if time_limit is None else validate.number(time_limit, "time_limit", positive=True),
         )
 
 

@@ -1,11 +1,13 @@
 """What a simulation returns. Every number is in the user's units."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 
 from hannan.core.arrays import Floats, Ints
 from hannan.core.display import Displayed, Reported
+from hannan.core.driver import Status
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,12 +28,12 @@ class AveragePlay:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Performance(Displayed):
-    """How one policy did.
+    """How one policy did. If time ran out before any run had ended, the means over runs are NaN.
 
     Attributes:
         rewards: the total reward of each run.
         interval: a 95% confidence interval for the mean reward; None after a single run.
-        share: the mean reward over OPT_LP; None where OPT_LP is 0.
+        share: the mean reward over OPT_LP; None where OPT_LP is 0, or with no runs.
         regret: OPT_LP less the mean reward.
         stopped_at: the rounds that each run lasted.
         stops: how many runs ended at the "horizon", and how many sooner because no arm fitted the "budget".
@@ -61,12 +63,12 @@ class Performance(Displayed):
 
     @property
     def mean(self) -> float:
-        return float(self.rewards.mean())
+        return float(self.rewards.mean()) if len(self.rewards) else math.nan
 
     @property
     def fifth_percentile(self) -> float:
         """One run in twenty earns less than this."""
-        return float(np.percentile(self.rewards, 5))
+        return float(np.percentile(self.rewards, 5)) if len(self.rewards) else math.nan
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -75,6 +77,7 @@ class Simulation(Reported):
 
     Two players that know the means stand beside the `policies`: `best_fixed_arm` always pulls arm `best_arm`, and
     `lp_policy` draws each arm from `lp_distribution`, which solves the linear relaxation with the duals `prices`.
+    The time limit left `unplayed_runs` of those asked for; every figure is over the others.
     """
 
     BRIEF = "opt_lp", "policies"
@@ -94,6 +97,12 @@ class Simulation(Reported):
     title: str = ""
     arms: tuple[str, ...] | None = None
     resources: tuple[str, ...] | None = None
+    unplayed_runs: int = 0
+
+    @property
+    def status(self) -> Status:
+        """`converged` if every run was played, or else `time_limit`."""
+        return Status.TIME_LIMIT if self.unplayed_runs else Status.CONVERGED
 
     @property
     def rewards(self) -> Floats:

@@ -10,14 +10,18 @@ from hannan.bwk.model import Instance, require_instance
 from hannan.bwk.options import SolveOptions
 from hannan.bwk.results import Result
 from hannan.core.arrays import Floats
+from hannan.core.blas import single_threaded
 from hannan.core.driver import Driver, OnProgress, Progress, Status
-from hannan.core.memory import require_memory
+from hannan.core.memory import count_text, require_memory
 from hannan.games.minimax.search import Saddle, find_saddle
 from hannan.games.model import from_costs
 from hannan.games.options import RELATIVE_TOLERANCE
 from hannan.online.algorithms import Algorithm
 
+_ROUND_SECONDS, _ENTRY_SECONDS = 2e-8, 1e-10  # about the least that dynamics take
 
+
+@single_threaded()
 def solve(
     instance: Instance,
     *,
@@ -47,6 +51,9 @@ def solve(
     limits = options.limits
     driver = Driver(limits.time_limit, progress, cancel)
     require_instance(instance)
+    if limits.rounds and not limits.stops_at_tolerance:
+        seconds = limits.rounds * (_ROUND_SECONDS + _ENTRY_SECONDS * instance.consumption.size)
+        driver.require_end(seconds, "rounds", f"{count_text(limits.rounds)} rounds")
     if options.check:
         from hannan.bwk import checks
 

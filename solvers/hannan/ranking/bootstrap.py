@@ -14,6 +14,7 @@ from hannan.core.arrays import Floats, Ints
 from hannan.core.driver import Driver, OnProgress
 from hannan.core.mapping import map_parts
 from hannan.core.memory import require_memory
+from hannan.core.threads import CORES
 from hannan.games.minimax.search import find_saddle
 from hannan.games.nash import Matrix
 from hannan.games.options import RELATIVE_TOLERANCE, Limits
@@ -23,6 +24,7 @@ from hannan.ranking.filling import PairFill
 _PRIOR = 0.5  # Jeffreys's
 _BLOCK_CELLS = 2**20
 _MOST_BLOCKS = 2**16
+_CELL_SECONDS = 2e-8  # about the least that a resample takes for each pair of agents
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,7 +67,9 @@ class Resampler:
 def resample(resampler: Resampler, count: int, driver: Driver, scheduler: str | None = None) -> Floats:
     """The first `count` resamples as `Resampler.block` gives them, or as many as time allows."""
     agents = len(resampler.fill.observed)
-    require_memory(48 * count * agents, "resamples", f"{count:,} resamples of {agents:,} agents")
+    work = f"{count:,} resamples of {agents:,} agents"
+    require_memory(48 * count * agents, "resamples", work)
+    driver.require_end(_CELL_SECONDS * count * agents**2 / (count if scheduler else CORES), "resamples", work)
     size = max(1, min(16, _BLOCK_CELLS // agents**2), count // _MOST_BLOCKS)
     parts = [range(start, min(start + size, count)) for start in range(0, count, size)]
     blocks = map_parts(resampler.block, parts, [*map(len, parts)], driver, "bootstrap", scheduler)

@@ -7,6 +7,7 @@ from typing import Unpack
 import numpy as np
 
 from hannan.core.arrays import Floats, frozen
+from hannan.core.blas import within_cores
 from hannan.core.driver import Driver, OnProgress
 from hannan.core.files import FilePath
 from hannan.core.mapping import checked_scheduler
@@ -29,6 +30,7 @@ _FEW_MATCHES = 5
 _MOST_BLUR = 1e-9  # of an ordinary difference, so that it stays far inside the tolerance
 
 
+@within_cores()
 def rank(
     results: Results | FilePath,
     *,

@@ -22,6 +22,7 @@ from hannan.cli.run import Run, computing, reporting
 @click.option("--runs", type=options.Count(), help="Independent runs of each policy. The default is 100.")
 @options.seed
 @click.option("--epsilon", type=float, metavar="X", help="The share of each budget that ucb holds back; 0 by default.")
+@options.time_limit
 @options.scheduler
 @reporting
 @computing

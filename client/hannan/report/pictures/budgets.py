@@ -47,6 +47,8 @@ def result_plots(result: Result) -> Iterator[Plot]:
 
 
 def simulation_plots(simulation: Simulation) -> Iterator[Plot]:
+    if not len(simulation.rewards):
+        return
     yield _regret(simulation)
     yield from _pace(simulation)
     mixes = {policy.policy: policy.pulls / simulation.horizon for policy in simulation.policies}
