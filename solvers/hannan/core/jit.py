@@ -29,6 +29,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 DISABLED = bool(numba.config.DISABLE_JIT)  # NUMBA_DISABLE_JIT=1 runs kernels as Python, for debuggers and coverage
 
 log = logging.getLogger("hannan.compile")
+unsaved: dict[str, str] = {}  # the kernels that could not be cached, and why
 
 _ROOT = Path(__file__).parents[2]
 _IMPORT = re.compile(rb"^from (hannan[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
@@ -150,12 +151,14 @@ class _Cache:
         return None
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
-        with contextlib.suppress(OSError, RuntimeError):  # a full disk costs a recompilation, no more
+        try:
             store, path = self._locate(signature, compiled.codegen)
             if store.check_cachable(compiled):
                 code = serialize.dumps(store.reduce(compiled))
                 path.unlink(missing_ok=True)  # it may be another user's
                 path.write_bytes(self._digest(signature, code) + code)
+        except (OSError, RuntimeError) as error:  # a full disk costs a recompilation, no more
+            unsaved[self._function.__name__] = str(error)
 
     def _locate(self, signature: Any, codegen: Any) -> tuple[Any, Path]:
         """Raises RuntimeError if neither the install nor the home folder can be written."""
