@@ -212,3 +212,14 @@ def test_an_endless_simulation_needs_a_time_limit(hannan, folder):
     cut = hannan.json("simulate", "endless.json", "--time-limit", "0.05", "--report", "cut.html", code=3)
     assert (cut["status"], cut["unplayed_runs"], cut["policies"][0]["mean"]) == ("time_limit", 100, None)
     assert "before any run had ended" in (folder / "cut.html").read_text()
+
+
+def test_slivers_are_pointed_out_and_a_ban_removes_them(hannan):
+    huge = {"costs": [[[1, 3, 1], [0, 2, 1e9], [4, 4, 4]], [[1, 0, 4], [3, 2, 4], [1, 1e9, 4]]]}
+    banned = {"costs": [[[1, 1], [0, 5], ["inf", "inf"]], [[1, 0], [1, 5], [0, 0]]]}
+    assert "This total rests on tiny probabilities" in hannan("solve", "-", "--select", "worst", stdin=huge).stdout
+    assert "ban it: make its player's costs for it inf." in hannan("bounds", "-", stdin=huge).stdout
+    assert hannan.json("bounds", "-", stdin=huge)["at_lowest"]["slivers"] > 0
+    text = hannan("bounds", "-", stdin=banned).stdout
+    assert ("Banned action: 3 for player 1." in text, "tiny" in text) == (True, False)
+    assert hannan.json("solve", "-", stdin=banned)["banned"] == [[0, 2]]

@@ -105,3 +105,13 @@ def test_regret_and_its_band_follow_the_runs():
     for policy in bwk.simulate(bwk.from_means([0.3, 0.6], [[0.2], [0.9]], [80], 200), runs=20).performances:
         mean, margin = policy.earned[-1], policy.earned_margins[-1]
         assert (mean, margin) == pytest.approx((policy.mean, 2.093 * policy.rewards.std(ddof=1) / 20**0.5), rel=1e-4)
+
+
+@pytest.mark.parametrize("concept", ["cce", "ce"])
+def test_a_banned_action_changes_no_region_and_is_no_deviation(concept):
+    payoffs = np.insert(CHICKEN.array, 0, [[-np.inf], [np.nan]], axis=1)
+    game = games.from_payoffs(payoffs, actions=[["fly", "stop", "go"], ["stop", "go"]])
+    plots = report.plots(games.solve(game, concept, "best", check=True), game=game)
+    assert line(plots["region"], "Nash equilibria") == pytest.approx(np.array([[2, 7], [14 / 3, 14 / 3], [7, 2]]))
+    names = {name: {tick.get_text() for tick in plot.axes[0].get_yticklabels()} for name, plot in plots.items()}
+    assert (names["deviations"], names["joint"]) == ({"stop", "go"}, {"fly (banned)", "stop", "go"})

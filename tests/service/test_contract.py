@@ -26,6 +26,8 @@ from tests.service.samples import (
 )
 
 CROWD = games.auction("all-pay", np.ones(30), np.arange(10))
+BANNED = games.from_costs([[[np.inf, np.inf], [1, 2], [2, 1]], [[np.nan, -np.inf], [2, 1], [1, 2]]])
+SLIVERS = games.from_costs([[[1, 3, 1], [0, 2, 1e9], [4, 4, 4]], [[1, 0, 4], [3, 2, 4], [1, 1e9, 4]]])
 
 
 @pytest.mark.parametrize(
@@ -37,6 +39,11 @@ CROWD = games.auction("all-pay", np.ones(30), np.arange(10))
         ("solve", [PENNIES, "nash"], {"tolerance": 1e-3}),
         ("solve", [RANDOM], {"algorithm": ["exp3", "mw", "rm+"], "rounds": 1e2, "seed": 2**62}),
         ("solve", [RANDOM], {"algorithm": "rm", "rounds": 50, "tolerance": 0}),
+        ("solve", [BANNED, "ce"], {}),
+        ("solve", [games.polymatrix([{"between": [1, 0], "costs": BANNED.array}])], {}),
+        ("solve", [SLIVERS], {"select": "best"}),
+        ("verify", [BANNED, [[0, 0], [1, 0], [0, 0]]], {}),
+        ("bounds", [BANNED, BANNED.array[1]], {}),
         ("solve", [AUCTION], {}),
         ("solve", [ROADS], {}),
         ("solve", [NETWORK], {}),

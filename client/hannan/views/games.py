@@ -13,13 +13,14 @@ from hannan.games.model import Outline, Sense
 from hannan.games.options import Concept, Select
 from hannan.games.ranges import TOTAL, Bounds
 from hannan.games.results import Certificate, Result
-from hannan.views.blocks import MAX_ROWS, Block, Sentence, Table, check_table, headline, largest, method
+from hannan.views.blocks import MAX_ROWS, Block, Sentence, Table, Tone, check_table, headline, largest, method
 from hannan.views.documents import fields_of
 from hannan.views.text import aligned, amount, counted, percent, small
 
 CONCEPTS = {Concept.CCE: "coarse correlated", Concept.CE: "correlated", Concept.NASH: "Nash"}
 _LIKELIEST = 10
 _MAX_COLUMNS = 8
+_MAX_BANS = 5
 _MAX_TABULATED = 2_000_000  # profiles; past it, finding the likeliest could take longer than the solve
 NEGLIGIBLE = 5e-5  # a probability
 
@@ -28,7 +29,8 @@ def result_view(result: Result, ran_as_asked: bool = False) -> Iterator[Block]:
     outline = result.outline
     status = Status.CONVERGED if ran_as_asked else result.status
     yield from headline(_answer(result), status, result.checks)
-    yield _about(outline)
+    yield from _slivers("This total", result)
+    yield from _about(outline)
     yield _players(outline, result.certificate, result.marginals(), result.regret_bounds)
     if len(outline.shape) > 2:
         yield Sentence(f"The total expected {unit_name(outline)} is {amount(result.values.sum())}.")
@@ -65,7 +67,7 @@ def certificate_view(outline: Outline, certificate: Certificate, marginals: tupl
         gain, tolerance = small(certificate.gains[player]), small(certificate.tolerances[player])
         gainer = f"{outline.player_name(player)} gains {gain} by deviating"
         yield from headline(f"This is not {kind}: {gainer}, and the tolerance is {tolerance}.")
-    yield _about(outline)
+    yield from _about(outline)
     yield _players(outline, certificate, marginals)
 
 
@@ -89,7 +91,9 @@ def bounds_view(bounds: Bounds) -> Iterator[Block]:
             f"Over all {scope}, {quantity} lies within {' to '.join(ends)}; the search reached {lowest} and {highest}."
         )
     yield from headline(answer, bounds.status, bounds.checks)
-    yield _about(outline)
+    yield from _slivers("The lowest value", bounds.at_lowest)
+    yield from _slivers("The highest value", bounds.at_highest)
+    yield from _about(outline)
     if bounds.optimum is not None:
         prices = ("Price of anarchy", bounds.price_of_anarchy), ("Price of stability", bounds.price_of_stability)
         rows = [(f"Best total {unit} of any profile", amount(bounds.optimum))]
@@ -161,11 +165,25 @@ def unit_name(outline: Outline) -> str:
     return outline.sense.removesuffix("s")
 
 
-def _about(outline: Outline) -> Sentence:
+def _slivers(figure: str, result: Result) -> Iterator[Sentence]:
+    if result.slivers:
+        sense = result.outline.sense
+        cause = f"{figure} rests on tiny probabilities ({small(result.slivers)} in all) that meet huge {sense}."
+        advice = (
+            f"If those stand for a forbidden action, ban it: make its player's {sense} for it {sense.sign * np.inf}."
+        )
+        yield Sentence(f"{cause} {advice}", Tone.DOUBT)
+
+
+def _about(outline: Outline) -> Iterator[Sentence]:
     shape = outline.shape
     actions = " × ".join(f"{n:,}" for n in shape) if len(shape) <= _MAX_COLUMNS else f"up to {max(shape):,}"
     size = f"{counted(len(shape), 'player')}, {actions} actions"
-    return Sentence(f"{outline.title[:300]} ({size})" if outline.title else size)
+    yield Sentence(f"{outline.title[:300]} ({size})" if outline.title else size)
+    if banned := outline.banned:
+        names = [f"{outline.action_name(i, a)[:40]} for {outline.player_name(i)[:40]}" for i, a in banned[:_MAX_BANS]]
+        more = [f"{len(banned) - len(names):,} more"] * (len(banned) > len(names))
+        yield Sentence(f"Banned {'action' if len(banned) == 1 else 'actions'}: {', '.join(names + more)}.")
 
 
 def _players(

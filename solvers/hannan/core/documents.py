@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from hannan.core.arrays import Floats, as_floats, subscript
+from hannan.core.arrays import MAX_DEPTH, Floats, as_floats, subscript
 from hannan.core.files import Source
 from hannan.core.memory import require_memory
 from hannan.errors import InvalidInput, TooLarge
@@ -18,6 +18,7 @@ from hannan.errors import InvalidInput, TooLarge
 Document = dict[str, Any]
 
 _WIDTH = 110
+_NOT_FINITE = re.compile(r"[-+]?inf(inity)?|nan", re.IGNORECASE | re.ASCII)
 
 
 class _Repeating(Document):
@@ -87,14 +88,32 @@ def entries(value: object, path: str) -> list[tuple[str, Any]]:
     return [(f"{path}[{i}]", item) for i, item in enumerate(value)]
 
 
-def numbers(value: Any, path: str, ndim: int | None = None) -> Floats:
-    """Nested lists as a finite array. Unlike NumPy, it does not take true and false for 1 and 0."""
-    array = as_floats(value, path, ndim)
+def numbers(value: Any, path: str, ndim: int | None = None, *, finite: bool = True) -> Floats:
+    """Nested lists as an array. Unlike NumPy, it does not take true and false for 1 and 0.
+
+    Unless it must be `finite`, it may hold "inf", "-inf" and "nan", for which JSON has no numbers.
+    """
+    array = as_floats(value if finite else _unspelled(value), path, ndim, finite=finite)
     if isinstance(value, list | bool) and bool in map(type, _leaves(value, array.ndim)):
         index = list(map(type, _leaves(value, array.ndim))).index(bool)
         place = path + subscript(np.unravel_index(index, array.shape))
         raise InvalidInput(place, f"must be a number, not {_kind(bool(array.flat[index]))}")
     return array
+
+
+def _unspelled(value: Any, depth: int = MAX_DEPTH) -> Any:
+    if isinstance(value, list) and depth and not {str, list}.isdisjoint(map(type, value)):
+        return [_unspelled(item, depth - 1) for item in value]
+    return float(value) if isinstance(value, str) and _NOT_FINITE.fullmatch(value) else value
+
+
+def spelled(array: Floats) -> Any:
+    """An array for `format_json`, with words for the numbers that JSON lacks."""
+    if (finite := np.isfinite(array)).all():
+        return array
+    cells = np.array(plain(np.where(finite, array, 0)), dtype=object)
+    cells[~finite] = array[~finite].astype(str)
+    return cells
 
 
 def _leaves(value: Any, depth: int) -> Iterable[Any]:

@@ -75,7 +75,8 @@ def _joint(answers: Answers) -> Plot:
     outline = next(iter(answers.values())).outline
     use = np.maximum.reduce([np.concatenate(answer.marginals()) for answer in answers.values()])
     kept = [_played(part) for part in np.split(use, outline.shape[:1])]
-    rows, columns = ([outline.action_name(i, a) for a in kept[i]] for i in range(2))
+    banned = set(outline.banned)
+    rows, columns = ([outline.action_name(i, a) + " (banned)" * ((i, a) in banned) for a in kept[i]] for i in range(2))
     caption = "The chance of each pair of actions."
     if (len(rows), len(columns)) != outline.shape:
         sizes = f"{len(rows):,} × {len(columns):,} of {outline.shape[0]:,} × {outline.shape[1]:,}"

@@ -47,11 +47,12 @@ def gains(result: Result) -> Plot:
 
 def deviations(result: Result, game: Game) -> Iterator[Plot]:
     """The gain from every deviation, where the game is small enough to list."""
-    outline, swaps = result.outline, result.concept is Concept.CE
+    game = game.without_bans()
+    outline, swaps = game.outline, result.concept is Concept.CE
     players = [i for i, count in enumerate(outline.shape) if count > 1]
-    if not players or len(outline.shape) > _MAX_PLAYERS or outline.profiles > _MAX_PROFILES:
+    if not players or len(outline.shape) > _MAX_PLAYERS or result.outline.profiles > _MAX_PROFILES:
         return
-    array, joint = game.dense().array, result.joint()
+    array, joint = game.dense().array, result.outline.without_bans_in(result.joint())
     caption = "What a player would gain by always taking one action, whatever it is told. Below 0 is a loss."
     rows = max(count if count <= _MAX_NAMED else 7 for count in outline.shape)
     if swaps:

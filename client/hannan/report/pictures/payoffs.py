@@ -26,7 +26,7 @@ def payoff_region(
     result = next(iter(answers.values()))
     if len(game.shape) != 2 or result.concept is Concept.NASH:
         return
-    units = game.sense.value
+    game, units = game.without_bans(), game.sense.value
     try:
         reached = region.equilibrium_payoffs(game, result.concept, epsilon, solver)
         reason = "its corners could not be certified in the time that it gets"
@@ -68,9 +68,11 @@ def payoff_region(
 
 
 def _nash_points(result: Result, game: Game) -> Floats:
-    """The distinct values of the pure Nash equilibria, and of those that the cross-check found."""
+    """The distinct values of the pure Nash equilibria, and of those that the cross-check found. `game` has no bans."""
     array = game.dense().array
     first, second = game.sense.sign * array
     pure = array[:, (first == first.min(axis=0)) & (second == second.min(axis=1, keepdims=True))].T
-    points = np.unique(np.vstack([pure, *(row @ array @ column for row, column in result.nash_equilibria)]), axis=0)
+    rows, columns = result.outline.allowed
+    mixed = (row[rows] @ array @ column[columns] for row, column in result.nash_equilibria)
+    points = np.unique(np.vstack([pure, *mixed]), axis=0)
     return points[:: len(points) // _MAX_POINTS + 1]

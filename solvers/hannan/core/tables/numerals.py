@@ -13,6 +13,7 @@ from hannan.errors import InvalidInput
 
 _MISSING = {"", "-", "–", "—", "?", "na", "n/a", "#n/a", "nan", "null", "none"}
 _TIDY = str.maketrans({"−": "-", "–": "-", **dict.fromkeys("$€£¥₹"), **dict.fromkeys("\u00a0\u202f\u2009'’", " ")})
+_INFINITY = re.compile(r"(?:\+|(?P<minus>[-−–]))?\s?(?:inf(?:inity|inite|ty)?|∞)", re.IGNORECASE)
 _AS_JSON = bytes.maketrans(b",;", b".,")
 
 
@@ -41,6 +42,17 @@ def is_number(cell: str) -> bool:
     return _value(cell, ".") is not None or _value(cell, ",") is not None
 
 
+def infinity(cell: str) -> float:
+    """The infinity that the cell spells, or 0."""
+    parts = _INFINITY.fullmatch(cell)
+    return 0.0 if not parts else -math.inf if parts["minus"] else math.inf
+
+
+def is_entry(cell: str) -> bool:
+    """Whether the cell is a number or an infinity. Outside games, "Infinity" is more likely a name."""
+    return is_number(cell) or bool(infinity(cell))
+
+
 def require_ungrouped(listed: str, path: str) -> None:
     """In a list with commas between its numbers, 2,000 would be a 2 and a 0."""
     if grouped := re.search(r"\d+,0\d+", listed):
@@ -58,10 +70,21 @@ def _value(cell: str, mark: str) -> float | None:
 
 
 def parse_numbers(
-    cells: Sequence[str], place: Callable[[int], str], separator: str, decimal: str | None = None, missing: bool = False
+    cells: Sequence[str],
+    place: Callable[[int], str],
+    separator: str,
+    decimal: str | None = None,
+    missing: bool = False,
+    infinite: bool = False,
 ) -> Floats:
-    """The cells' values, NaN for those that are `missing`. `place` names a cell by its index, for messages."""
+    """The cells' values, NaN for those that are `missing`. `place` names a cell by its index, for messages.
+
+    If cells may be `infinite` and one is, others may be missing, since most numbers beside a ban do not matter.
+    """
     values = _plain(cells, decimal or _usual_mark(separator))
+    if values is None and infinite and (infinities := np.array(list(map(infinity, cells)))).any():
+        rest = ["0" if value else cell for cell, value in zip(cells, infinities, strict=True)]
+        return np.asarray(infinities + parse_numbers(rest, place, separator, decimal, missing=True))
     if values is None:
         values = _spelled(cells, place, separator, decimal, missing)
     if (vast := np.flatnonzero(np.abs(values) > LARGEST)).size:

@@ -10,7 +10,7 @@ from hannan.core.arrays import Floats
 from hannan.core.documents import suggestion
 from hannan.core.files import FilePath, Source, load
 from hannan.core.memory import require_memory
-from hannan.core.tables.numerals import is_number, parse_numbers
+from hannan.core.tables.numerals import is_entry, is_number, parse_numbers
 from hannan.core.tables.text import Row, split_text, unescape
 from hannan.errors import InvalidInput
 
@@ -52,7 +52,9 @@ class Sheet:
             raise InvalidInput(self.place(0), f"has {cause}")
         return found[0]
 
-    def numbers(self, rows: Sequence[int], columns: Sequence[int], *, missing: bool = False) -> Floats:
+    def numbers(
+        self, rows: Sequence[int], columns: Sequence[int], *, missing: bool = False, infinite: bool = False
+    ) -> Floats:
         """A block of cells as an array, with NaN for empty and NA cells if they may be `missing`.
 
         Ask for all of a table's numbers at once, since together they settle the decimal mark.
@@ -60,7 +62,12 @@ class Sheet:
         width = len(columns)
         cells = [row[j] for row in map(self.rows.__getitem__, rows) for j in columns]
         values = parse_numbers(
-            cells, lambda k: self.place(rows[k // width], columns[k % width]), self.separator, self.decimal, missing
+            cells,
+            lambda k: self.place(rows[k // width], columns[k % width]),
+            self.separator,
+            self.decimal,
+            missing,
+            infinite,
         )
         return values.reshape(len(rows), width)
 
@@ -136,7 +143,7 @@ def _split_titles(rows: list[Row], usual: int, separator: str) -> tuple[list[Row
 
     full = next(i for i, (_, cells) in enumerate(rows) if _extent(cells) >= usual and not is_prose(cells))
     if usual == 1:  # only the last text above the numbers is the header
-        full = max(0, next((i for i, (_, cells) in enumerate(rows) if is_number(cells[0])), 0) - 1)
+        full = max(0, next((i for i, (_, cells) in enumerate(rows) if is_entry(cells[0])), 0) - 1)
     start = full
     while start and rows[start - 1][0] == rows[start][0] - 1:
         if is_lone(rows[start - 1][1]) or is_prose(rows[start - 1][1]):
@@ -154,7 +161,7 @@ def _commented_header(comment: list[str], first_row: list[str]) -> list[str] | N
     """The column names in a `#` line right above numbers, where NumPy and gnuplot keep them."""
     names = list(filter(None, [comment[0].lstrip("# "), *comment[1:]]))
     data = first_row[: _extent(first_row)]
-    if len(names) == len(data) and data[0] and all(map(is_number, data[1:] or data)) and not is_number(names[-1]):
+    if len(names) == len(data) and data[0] and all(map(is_entry, data[1:] or data)) and not is_number(names[-1]):
         return names
     return None
 

@@ -1,6 +1,7 @@
 """.xlsx workbooks to and from rows of cells."""
 
 import io
+import math
 import unicodedata
 from collections.abc import Sequence
 
@@ -74,8 +75,8 @@ def join_workbook(rows: Sequence[Sequence[str | float]]) -> bytes:
         for i, row in enumerate(rows):
             for j, cell in enumerate(row):
                 if (
-                    sheet.write_string(i, j, cell)
-                    if isinstance(cell, str)
+                    sheet.write_string(i, j, str(cell))
+                    if isinstance(cell, str) or not math.isfinite(cell)
                     else sheet.write_number(i, j, _AllDigits(cell))
                 ):
                     limits = f"{MAX_ROWS:,} rows, {MAX_COLUMNS:,} columns and {MAX_TEXT:,} characters a cell"

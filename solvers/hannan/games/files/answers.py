@@ -30,12 +30,13 @@ def read_array(path: FilePath | Source, game: Game) -> Floats:
 
 
 def _array(source: Source, outline: Outline) -> Floats:
+    finite = not outline.banned  # what lies at a banned action is for `verify` and `bounds` to judge
     if source.format == "json":
-        return numbers(parse_json(source), "")
+        return numbers(parse_json(source), "", finite=finite)
     if source.format == "npy":
         from hannan.games.files.arrays import parse_npy
 
-        return as_floats(parse_npy(source.data), "")
+        return as_floats(parse_npy(source.data), "", finite=finite)
     if source.format in TABLE_FORMATS:
         return _from_matrix(read_sheet(source), outline)
     raise InvalidInput("", f"must be JSON, .npy or a table, not .{source.format}")
@@ -81,7 +82,7 @@ def _from_matrix(sheet: Sheet, outline: Outline) -> Floats:
         rows = [rows[k] for k in _by_name([sheet.rows[i][0] for i in rows], outline.actions[0], "row")]
     if outline.actions and header and len(outline.shape) == 2:
         columns = [columns[k] for k in _by_name(sheet.rows[0][labels:], outline.actions[1], "column")]
-    return np.reshape(sheet.numbers(rows, columns), outline.shape)
+    return np.reshape(sheet.numbers(rows, columns, infinite=bool(outline.banned)), outline.shape)
 
 
 def _by_name(labels: list[str], actions: tuple[str, ...], of: str) -> list[int]:

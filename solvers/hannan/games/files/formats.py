@@ -68,6 +68,10 @@ def _encode(game: Game, format: str) -> bytes:
     if format == "nfg":
         from hannan.games.files.nfg import nfg_bytes
 
+        if game.outline.banned:
+            raise InvalidInput(
+                "game", "has banned actions, which .nfg cannot hold; write another format, such as .json"
+            )
         return nfg_bytes(game.dense())
     if format in ("npy", "npz"):
         from hannan.games.files.arrays import npy_bytes, npz_bytes

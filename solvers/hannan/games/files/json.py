@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from hannan.core import validate
-from hannan.core.documents import Document, child, entries, fields, mapping, numbers
+from hannan.core.documents import Document, child, entries, fields, mapping, numbers, spelled
 from hannan.errors import InvalidInput
 from hannan.games.families.auction import AuctionGame, auction
 from hannan.games.families.congestion import CongestionGame, Group, congestion
@@ -23,7 +23,7 @@ def from_document(value: object) -> Game:
     kind = given[0]
     if isinstance(kind, Sense):
         names = {key: item for key, item in document.items() if key != kind}
-        return dense_game(numbers(document[kind], kind), kind, **names)
+        return dense_game(numbers(document[kind], kind, finite=False), kind, **names)
     if misplaced := document.keys() - {kind, "title"}:
         raise InvalidInput(min(misplaced), f"only a title may stand beside {kind}")
     title = validate.text(document.get("title", ""), "title")
@@ -53,7 +53,8 @@ def _auction(body: Document, title: str) -> Game:
 def _polymatrix(body: Document, title: str) -> Game:
     fields(body, "", ("edges",), ("players", "actions"))
     edges = [
-        mapping(edge, path) | {sense: numbers(edge[sense], f"{path}.{sense}") for sense in Sense if sense in edge}
+        mapping(edge, path)
+        | {sense: numbers(edge[sense], f"{path}.{sense}", finite=False) for sense in Sense if sense in edge}
         for path, edge in entries(body["edges"], "edges")
     ]
     return polymatrix(edges, title=title, players=body.get("players"), actions=body.get("actions"))
@@ -79,7 +80,11 @@ def to_document(game: Game) -> Document:
         return title | {"auction": {"rule": game.rule.value, **bidders, "values": game.values, "bids": game.bids}}
     if isinstance(game, PolymatrixGame):
         return title | {"polymatrix": _polymatrix_body(game)}
-    return title | _given(players=outline.players, actions=outline.actions) | {game.sense.value: game.dense().array}
+    return (
+        title
+        | _given(players=outline.players, actions=outline.actions)
+        | {game.sense.value: spelled(game.dense().array)}
+    )
 
 
 def _group(group: Group, game: CongestionGame) -> Document:
@@ -92,7 +97,9 @@ def _polymatrix_body(game: PolymatrixGame) -> Document:
     outline = game.outline
     by_name = outline.players is not None and len(set(outline.players)) == len(game.shape)
     who = outline.players if outline.players and by_name else range(len(game.shape))
-    edges = [{"between": [who[edge.first], who[edge.second]], game.sense.value: edge.tables} for edge in game.edges]
+    edges = [
+        {"between": [who[edge.first], who[edge.second]], game.sense.value: spelled(edge.tables)} for edge in game.edges
+    ]
     return _given(players=outline.players, actions=outline.actions) | {"edges": edges}
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from hannan.core.arrays import MAX_DEPTH, Ints, frozen
 from hannan.core.documents import plain
 from hannan.core.memory import require_memory
-from hannan.core.tables import Sheet, is_number
+from hannan.core.tables import Sheet, is_entry, is_number
 from hannan.errors import InvalidInput, TooLarge
 from hannan.games.files.options import ReadOptions
 from hannan.games.model import DenseGame, Sense, dense_game
@@ -33,9 +33,9 @@ def lists_profiles(sheet: Sheet) -> bool:
     stated = sum(bool(stated_sense(name)) for name in header)
     if any(map(stated_sense, header[1:])) and min(2, sheet.width // 2) <= stated:
         return True
-    if sheet.width < 4 or not header[0] or is_number(header[-1]):
+    if sheet.width < 4 or not header[0] or is_entry(header[-1]):
         return False
-    labels = sum(bool(row[1]) and not is_number(row[1]) for row in body)
+    labels = sum(bool(row[1]) and not is_entry(row[1]) for row in body)
     return 2 * labels > len(body) or 2 * len({row[0] for row in body}) <= len(body)
 
 
@@ -51,14 +51,20 @@ def read_profiles(sheet: Sheet, options: ReadOptions, title: str) -> DenseGame:
         raise InvalidInput(sheet.place(0), "has both costs and payoffs; negate one, so that all are of one kind")
     sense = options.settle_sense(senses.pop() if len(senses) == 1 else None)
 
-    numbers = sheet.numbers(range(1, sheet.height), number_columns)
+    numbers = sheet.numbers(range(1, sheet.height), number_columns, infinite=True)
     actions, chosen = zip(*(_actions(sheet, j) for j in action_columns), strict=True)
     order = _table_order(sheet, actions, np.stack(chosen))
     array = frozen(numbers[order].T.reshape(-1, *map(len, actions)))
     players = [header[j] for j in action_columns]
     unnamed_players = all(name == f"player {i + 1}" for i, name in enumerate(players))
     unnamed_actions = all(name == str(a + 1) for names in actions for a, name in enumerate(names))
-    return dense_game(array, sense, title, None if unnamed_players else players, None if unnamed_actions else actions)
+
+    def place(index: tuple[int, ...]) -> str:
+        row = order[np.ravel_multi_index(index[1:], array.shape[1:])] + 1 if index[1:] else 0
+        return sheet.place(row, number_columns[index[0]])
+
+    names = None if unnamed_players else players, None if unnamed_actions else actions
+    return dense_game(array, sense, title, *names, place)
 
 
 def _columns(sheet: Sheet) -> tuple[list[int], list[int]]:

@@ -7,8 +7,8 @@ import numpy as np
 
 from hannan.core.arrays import Floats
 from hannan.core.files import Source
-from hannan.core.tables import Sheet, is_missing, is_number, read_sheet
-from hannan.core.tables.numerals import parse_numbers
+from hannan.core.tables import Sheet, is_entry, is_missing, is_number, read_sheet
+from hannan.core.tables.numerals import infinity, parse_numbers
 from hannan.core.tables.sheet import collector_paused
 from hannan.errors import InvalidInput
 from hannan.games.files.options import ASK_MATRIX, Layout, ReadOptions
@@ -32,11 +32,16 @@ def read_table(source: Source, options: ReadOptions) -> DenseGame:
 
     matrix = _Matrix.find(sheet, paired)
     stated = matrix.stated_sense()
-    array = matrix.pairs() if paired else options.both_players(sheet.numbers(matrix.rows, matrix.columns), stated)
+    array = matrix.pairs() if paired else options.both_players(matrix.numbers(), stated)
     actions = matrix.actions()
     if options.layout is Layout.SYMMETRIC and actions and all(map(any, actions)) and actions[0] != actions[1]:
         raise InvalidInput(sheet.place(0), "a symmetric game lists the same actions in its rows and its columns")
-    return dense_game(array, options.settle_sense(stated), title, matrix.players(), actions)
+
+    def place(index: tuple[int, ...]) -> str:
+        # A single matrix shows any fault in the row player's entries, which are checked first.
+        return sheet.place(matrix.rows[index[1]], matrix.columns[index[2]]) if index[1:] else ""
+
+    return dense_game(array, options.settle_sense(stated), title, matrix.players(), actions, place)
 
 
 def _without_index(sheet: Sheet) -> Sheet:
@@ -47,7 +52,9 @@ def _without_index(sheet: Sheet) -> Sheet:
 
 
 def _pair(cell: str) -> list[str] | None:
-    """The two numbers in 3,1 or (3, 1) or 0,5; 1,5."""
+    """The two numbers in 3,1 or (3, 1) or 0,5; 1,5. A lone infinity will do for both, as only its owner's counts."""
+    if infinity(cell):
+        return [cell, cell]
     inner = cell.strip("()[]")
     mark = next((mark for mark in (";", "|", ", ", ",") if mark in inner), None)
     parts = [part.strip() for part in inner.split(mark)]
@@ -55,7 +62,8 @@ def _pair(cell: str) -> list[str] | None:
 
 
 def _is_pair(cell: str) -> bool:
-    return all(map(is_number, _pair(cell) or [""]))
+    parts = _pair(cell) or [""]
+    return all(map(is_number, parts)) or any(map(infinity, parts))
 
 
 def _holds_pairs(sheet: Sheet) -> bool:
@@ -64,6 +72,7 @@ def _holds_pairs(sheet: Sheet) -> bool:
         (i, j)
         for i in range(sheet.height > 1, min(sheet.height, 30))
         for j in range(sheet.width > 1, min(sheet.width, 30))
+        if not infinity(sheet.rows[i][j])
     ]
     cells = [sheet.rows[i][j] for i, j in body]
     pairs = list(filter(_is_pair, cells))
@@ -94,7 +103,7 @@ class _Matrix:
 
     @classmethod
     def find(cls, sheet: Sheet, paired: bool) -> "_Matrix":
-        is_value = _is_pair if paired else is_number
+        is_value = _is_pair if paired else is_entry
         corner, *top = sheet.rows[0]
         side = [row[0] for row in sheet.rows[1:]]
         if is_value(corner):
@@ -147,6 +156,9 @@ class _Matrix:
         ]
         return names if any(map(any, names)) else None
 
+    def numbers(self) -> Floats:
+        return self.sheet.numbers(self.rows, self.columns, infinite=True)
+
     def pairs(self) -> Floats:
         sheet, width = self.sheet, len(self.columns)
 
@@ -161,7 +173,9 @@ class _Matrix:
                 )
             parts += pair
         decimal_commas = sheet.separator == ";" and any("," in part for part in parts)
-        numbers = parse_numbers(parts, lambda k: place(k // 2), ";" if decimal_commas else ",", sheet.decimal)
+        numbers = parse_numbers(
+            parts, lambda k: place(k // 2), ";" if decimal_commas else ",", sheet.decimal, infinite=True
+        )
         return np.moveaxis(numbers.reshape(-1, width, 2), 2, 0)
 
 
