@@ -10,8 +10,9 @@ from scipy.special import logsumexp
 from hannan.core.arrays import Floats
 from hannan.core.checks import Verdict
 from hannan.core.peers import Opinion
-from hannan.games.checks.claims import ROUNDING, Answer, Goal
+from hannan.games.checks.claims import CONVERGED, Answer, Goal
 from hannan.games.checks.incentives import NEARLY, Incentives, all_incentives, cleaned, roundings
+from hannan.games.checks.scales import ROUNDING
 from hannan.games.options import Select
 
 _HIGHS = {"solver": "HIGHS", "primal_feasibility_tolerance": 1e-9, "dual_feasibility_tolerance": 1e-9}
@@ -21,7 +22,7 @@ _INACCURATE = Verdict.SKIPPED, "cvxpy's solvers were not accurate enough on this
 
 
 def check_gap(answer: Answer) -> Opinion:
-    """Evaluate every constraint at the answer, and compare the gains, best deviations and values."""
+    """Evaluate every constraint at the answer; compare the gains, best deviations and values; and judge the status."""
     joint = answer.joint.ravel()
     if not (joint.min() >= 0 and abs(joint.sum() - 1) <= NEARLY):
         return Verdict.DISAGREED, f"the probabilities sum to {joint.sum():.10g}, and the least is {joint.min():.3g}"
@@ -39,6 +40,10 @@ def check_gap(answer: Answer) -> Opinion:
             return Verdict.DISAGREED, f"player {i + 1} expects {value:.12g}, not {answer.values[i]:.12g}"
         if not answer.correlated and player.gain((row_gains + errors)[[answer.deviations[i]]]) < least:
             return Verdict.DISAGREED, f"action {answer.deviations[i] + 1} is not player {i + 1}'s best deviation"
+        allowed = answer.epsilon + (CONVERGED * player.scale if answer.tolerance is None else answer.tolerance)
+        if answer.converged and player.gain(row_gains - 10 * errors) > allowed + slack:
+            cause = f"player {i + 1} gains {gains[i]:.6g} by deviating, and at most {allowed:.3g} counts as converged"
+            return Verdict.DISAGREED, cause
     count = sum(player.rows.shape[0] for player in players)
     return Verdict.AGREED, f"all {count:,} constraints, written out, give a gap of {max(gains):.3g}"
 

@@ -5,15 +5,21 @@ from dataclasses import dataclass
 import numpy as np
 
 from hannan.core.arrays import Floats, Ints
+from hannan.games.checks.scales import ROUNDING, ordinary, typical
 from hannan.games.options import Select
 
-ROUNDING = 1e-13  # what a long sum may lose, relative to the size of its terms
 MARGIN = 1e-6  # how closely a peer's optimum must match, relative to the objective's ordinary differences
+# By default, what has converged is this close, in typical differences. The solvers aim a hundred times closer, so that
+# two honest estimates of that scale may differ.
+CONVERGED = 1e-4
 
 
 @dataclass(frozen=True, eq=False)
 class Answer:
-    """In the game `array`, whose numbers times `sign` are costs, `joint` has these values and deviation gains."""
+    """In the game `array`, whose numbers times `sign` are costs, `joint` has these values and deviation gains.
+
+    If it has `converged`, no gain passes `epsilon` by more than the user's `tolerance`, or without one, by much.
+    """
 
     array: Floats
     sign: float
@@ -22,6 +28,9 @@ class Answer:
     values: Floats
     gains: Floats
     deviations: Ints
+    converged: bool
+    tolerance: float | None
+    epsilon: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,20 +66,28 @@ class Goal:
         centre, unit = self.units()
         return MARGIN * (unit + abs(self.at(joint) - centre)) + 10 * ROUNDING * float(np.sum(self.size * joint))
 
+    def tolerance(self) -> float:
+        """How far from the optimum a value that has converged may be. One made of huge entries has fewer decimals."""
+        if isinstance(self.objective, Select):
+            return CONVERGED
+        smallest, centre = (_nearest(value, self.objective) for value in (0, self.value))
+        scale = _typical_near(centre, self.objective, self.size)
+        return CONVERGED * scale + 2 * MARGIN * abs(self.value - smallest)
+
 
 def units_near(value: float, numbers: Floats, size: Floats | float) -> tuple[float, float]:
     """The number nearest to `value`, and an ordinary difference from it. A median might be a penalty of 1e9."""
-    centre = float(numbers.flat[np.abs(numbers - value).argmin()])
-    return centre, ordinary(numbers - centre, size)
+    centre = _nearest(value, numbers)
+    return centre, min(ordinary(numbers - centre, size), _typical_near(centre, numbers, size))
 
 
-def ordinary(differences: Floats, size: Floats | float) -> float:
-    """The lowest decile of those differences that are more than rounding in numbers of this size."""
-    sizes = np.abs(differences)
-    largest = sizes.max(initial=0)
-    residues = (sizes > 1e-20 * largest) & (sizes < min(1e-14 * largest, 1e-12))  # of sums such as 0.3 - 3 * 0.1
-    real = sizes[(sizes > ROUNDING * size) & ~residues]
-    return float(np.quantile(real, 0.1, method="lower") if len(real) else np.median(size) or 1.0)
+def _typical_near(centre: float, numbers: Floats, size: Floats | float) -> float:
+    """Penalties may lie on either side of a quantity's ordinary values."""
+    return min(typical(sign * numbers, numbers - centre, size) for sign in (1, -1))
+
+
+def _nearest(value: float, numbers: Floats) -> float:
+    return float(numbers.flat[np.abs(numbers - value).argmin()])
 
 
 def opposition(array: Floats) -> tuple[float, float] | None:

@@ -6,7 +6,8 @@ import numpy as np
 from scipy import sparse
 
 from hannan.core.arrays import Floats
-from hannan.games.checks.claims import ROUNDING, Answer, ordinary
+from hannan.games.checks.claims import Answer
+from hannan.games.checks.scales import ROUNDING, ordinary, typical
 
 NEARLY = 1e-9  # a peer's equilibrium must be exact for cost differences that are this close, relatively, to ours
 
@@ -16,11 +17,13 @@ class Incentives:
     """One player's constraints. `rows @ joint` are its gains from deviating, in multiples of `unit`.
 
     The rows come in groups, with a row for each action in each: one group for a CCE, one a recommendation for a CE.
+    `scale` is the player's typical difference, and `unit` a small one.
     """
 
     rows: sparse.csc_array
     groups: int
     unit: float
+    scale: float
 
     @classmethod
     def of(cls, answer: Answer, player: int) -> "Incentives":
@@ -28,12 +31,14 @@ class Incentives:
         actions = costs.shape[player]
         deviating = np.expand_dims(np.moveaxis(costs, player, -1), player)
         savings = (costs[..., None] - deviating).reshape(-1, actions)
-        unit = ordinary(savings, np.abs(costs).reshape(-1, 1))
+        size = np.abs(costs).reshape(-1, 1)
+        scale = typical(costs, savings, size)
+        unit = min(ordinary(savings, size), scale)
         groups = actions if answer.correlated else 1
         told = np.indices(costs.shape, sparse=True)[player] % groups
         positions = np.broadcast_to(told, costs.shape).reshape(-1, 1) * actions + np.arange(actions)
         columns = ((savings / unit).ravel(), positions.ravel(), np.arange(costs.size + 1) * actions)
-        return cls(sparse.csc_array(columns, shape=(groups * actions, costs.size)), groups, unit)
+        return cls(sparse.csc_array(columns, shape=(groups * actions, costs.size)), groups, unit, scale)
 
     def gain(self, row_gains: Floats) -> float:
         """The player's gain, in the user's units, given each row's."""

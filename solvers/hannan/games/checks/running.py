@@ -43,11 +43,14 @@ def prepare(game: Game) -> None:
 def check_result(
     game: Game, result: Result, certify: Certify, driver: Driver, tolerance: float | None = None
 ) -> Result:
-    """The result with its `checks` and `nash_equilibria`. `certify` is the certificate that is put to the test."""
+    """The result with its `checks` and `nash_equilibria`. `certify` is the certificate that is put to the test.
+
+    `tolerance` is the user's. Those in the result are not trusted.
+    """
     if reason := _too_large_to_write(game):
         return replace(result, checks=_all_skipped(game, reason))
     dense = game.dense()
-    answer, total = _answer(dense, result), _total(dense, result)
+    answer, total = _answer(dense, result, tolerance), _total(dense, result)
     checks = [CVXPY.check("gap", "check_gap", driver, answer)]
     checks.append(_optimise(game, "total", "check_range", driver, answer, total))
     goals = []
@@ -81,7 +84,7 @@ def check_bounds(
     checks, goals = [], []
     ends = ("lowest", bounds.at_lowest, bounds.lowest, 1), ("highest", bounds.at_highest, bounds.highest, -1)
     for end, result, value, direction in ends:
-        answer = _answer(dense, result)
+        answer = _answer(dense, result, tolerance, bounds.epsilon)
         goal = replace(_claimed(measured, result, direction), name=f"{end} value", value=value, epsilon=bounds.epsilon)
         checks.append(CVXPY.check(f"gap at {end}", "check_gap", driver, answer))
         checks.append(_optimise(game, end, "check_optimum", driver, answer, goal))
@@ -95,11 +98,13 @@ def check_bounds(
     )
 
 
-def _answer(game: DenseGame, result: Result) -> Answer:
+def _answer(game: DenseGame, result: Result, tolerance: float | None, epsilon: float = 0.0) -> Answer:
     # A Nash equilibrium is offered as two strategies, so it is their product that must hold.
     joint = np.outer(*result.marginals()) if result.concept is Concept.NASH else result.joint()
     correlated = result.concept is Concept.CE
-    return Answer(game.array, game.sense.sign, correlated, joint, result.values, result.gains, result.deviations)
+    certified = result.values, result.gains, result.deviations
+    converged = result.status is Status.CONVERGED
+    return Answer(game.array, game.sense.sign, correlated, joint, *certified, converged, tolerance, epsilon)
 
 
 def _total(game: DenseGame, result: Result) -> Goal:
@@ -108,13 +113,13 @@ def _total(game: DenseGame, result: Result) -> Goal:
 
 
 def _claimed(goal: Goal, result: Result, direction: float) -> Goal:
-    """The goal with what the result says of it. To have converged is to claim a bound within the tolerance."""
+    """The goal with what the result says of it. To have converged is to claim a bound within a fair tolerance."""
     objective = result.objective
     assert objective
-    bound = direction * objective.bound
+    goal, bound = replace(goal, direction=direction, value=objective.value), direction * objective.bound
     if result.status is Status.CONVERGED:
-        bound = max(bound, direction * objective.value - objective.tolerance)
-    return replace(goal, direction=direction, value=objective.value, bound=direction * bound)
+        bound = max(bound, direction * objective.value - min(objective.tolerance, goal.tolerance()))
+    return replace(goal, bound=direction * bound)
 
 
 def _coefficients(game: Game) -> int:
