@@ -108,6 +108,14 @@ def test_an_objectives_own_tolerance_is_not_trusted(share, penalty):
         assert verdict(costs, result, "objective") == expected
 
 
+def test_the_max_gini_nash_equilibrium_need_not_beat_every_cce():
+    own = np.random.default_rng(0).random((5, 5))
+    game = games.from_costs([own, -own])
+    nash = games.solve(game, "nash", "gini", check=True)
+    assert games.solve(game, "cce", "gini").objective.value > nash.objective.value + 1e-3
+    assert {check.verdict for check in nash.checks} == {"agreed"}
+
+
 @pytest.mark.parametrize("select", list(Select))
 @pytest.mark.parametrize("concept", list(Concept))
 def test_every_combination_of_options_can_be_checked(concept, select):

@@ -60,7 +60,10 @@ def check_result(
     elif result.objective:
         name = "Gini impurity" if result.select is Select.GINI else "entropy"
         goals = [_claimed(Goal(name, result.select, -1, 0, 0), result, -1)]
-    checks += [_optimise(game, "objective", "check_optimum", driver, answer, goal) for goal in goals]
+    # In a constant-sum game a CCE may have more Gini impurity than any Nash equilibrium, but a CE cannot.
+    among_ces = result.concept is Concept.NASH and result.select is Select.GINI
+    rivals = replace(answer, correlated=True) if among_ces else answer
+    checks += [_optimise(game, "objective", "check_optimum", driver, rivals, goal) for goal in goals]
     by_nashpy, equilibria = _ask_nashpy(answer, goals, result.value_bounds, certify, driver)
     return replace(result, checks=(*checks, *by_nashpy), nash_equilibria=equilibria)
 

@@ -9,7 +9,7 @@ from hannan.core.arrays import Floats
 
 ROUNDING = 1e-13  # what a long sum may lose, relative to the size of its terms
 _OUTLYING = 1e3  # times the small differences: what is larger involves a penalty
-_FINER = 1e4  # how much narrower than the usual difference a cluster is, at least
+_FINER = 3e4  # how much narrower than the usual difference a cluster is, at least
 _GAP = 100  # times a cluster's width, to the nearest value outside it
 _CROWD = 16
 _ODDS = 1e5  # against chance having made a cluster
@@ -40,7 +40,7 @@ def typical(entries: Floats, differences: Floats, size: Floats | float) -> float
     usual = float(np.median(found[found <= _OUTLYING * np.quantile(found, 0.25, method="lower")]))
     # Where nearly all entries are penalties, so are nearly all differences, but the other entries still crowd together.
     values = np.unique(entries)
-    values = values[np.diff(values, prepend=-np.inf) > ROUNDING / 16 * np.abs(values)]
+    values = values[np.diff(values, prepend=-np.inf) > ROUNDING / 16 * (np.abs(values) + min(usual, 1))]
     return _cluster(values, values[0], usual) or _cluster(values, 0, usual) or usual
 
 
@@ -53,4 +53,5 @@ def _cluster(values: Floats, centre: float, usual: float) -> float | None:
     ends = (gaps >= _GAP) & (rooms >= _OUTLYING) & (counts * np.log(rooms / 4) >= np.log(_ODDS))
     ends &= (counts >= _CROWD) | (gaps * distances >= usual / _OUTLYING)  # or it is a step in a geometric tail
     ends &= (distances <= usual / _FINER) & (distances > _NOISE * min(usual, 1))
+    ends[:1] &= (values == centre).any()  # one value alone is no cluster
     return float(distances[ends.argmax() // 2]) if ends.any() else None
