@@ -77,7 +77,7 @@ def roads(*resources, routes=({"names": ["a"]},)):
         ("SolveGame", {"game": {**GAME, "payoffs": DILEMMA}}, "game: has both costs and payoffs"),
         ("SolveGame", costs(), "game.costs: is empty"),
         ("SolveGame", costs(shape=[1, 2], values=[0, "NaN"]), "game.costs[0][1]: must be a finite"),
-        ("SolveGame", costs(shape=[1, 2], values=["Infinity", 0]), "game.costs[0][0]: must be a finite"),
+        ("SolveGame", costs(shape=[1, 2], values=["-Infinity", 0]), "game.costs[0][0]: must be a finite"),
         ("SolveGame", costs(shape=[2, 2], values=[1, 2, 3, 4]), "game.costs: has shape (2, 2)"),
         ("SolveGame", costs(shape=[2, 2, 2], values=[1]), "game.costs: has 1 entries"),
         ("SolveGame", costs(shape=[2**31 - 1] * 30, values=[1]), "game.costs: has 1 entries"),

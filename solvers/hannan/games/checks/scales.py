@@ -23,7 +23,7 @@ def real(differences: Floats, size: Floats | float) -> Floats:
     # Residues of sums such as 0.3 - 3 * 0.1. Those of single precision are larger, but have only a few bits.
     few_bits = np.frexp(sizes)[0] * 2**7 % 1 == 0
     residues = (sizes < min(1e-14 * largest, 1e-12)) | (few_bits & (sizes < 1e-6 * min(largest, 1)))
-    return sizes[(sizes > ROUNDING * size) & ~(residues & (sizes > 1e-20 * largest))]
+    return np.extract((sizes > ROUNDING * size) & ~(residues & (sizes > 1e-20 * largest)), sizes)
 
 
 def ordinary(differences: Floats, size: Floats | float) -> float:
