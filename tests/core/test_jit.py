@@ -15,6 +15,7 @@ from hannan.core import jit, mapping
 from hannan.core.clock import clock
 from hannan.core.driver import Driver
 from hannan.core.threads import thread_map
+from hannan.core.waiting import wait_for
 
 MODULES = {
     "constant": "VALUE = 1",
@@ -107,6 +108,7 @@ def spend(monkeypatch):
 def test_a_call_leaves_out_its_own_compiling_and_no_other(spend):
     driver = Driver(time_limit=60)
     jit._off_the_clock(spend, 10)
+    wait_for(lambda: jit._off_the_clock(spend, 10), driver, "test")
     assert driver.seconds == 0
     with ThreadPoolExecutor(1) as other:
         other.submit(jit._off_the_clock, spend, 10).result()

@@ -15,6 +15,7 @@ COMMANDS = {
     "job": "Submit long work to a server, and collect it later.",
     "learner": "Run live learners on a server: create, decide, observe, show…",
     "serve": "Run the gRPC service.",
+    "warm": "Compile everything now, so that no later run waits for it.",
 }
 
 

@@ -1,18 +1,32 @@
-"""Compiling the kernels before callers need them, by solving a small problem of each common kind."""
+"""Compiling the kernels before callers need them, by solving a small problem of each kind."""
 
 import asyncio
+import compileall
 import contextlib
+import importlib
 import logging
 import math
 import os
+import pkgutil
+import re
+import sys
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 
+import numpy as np
+
+import hannan
+from hannan import bwk, games, online, ranking
 from hannan.core import isolation
-from hannan.core.driver import Driver
+from hannan.core.driver import Driver, OnProgress
+from hannan.core.mapping import map_parts
+from hannan.errors import HannanError
 from hannan.server.logs import note
+
+Steps = Iterator[Callable[[], object]]
 
 
 def keep_kernels_in(folder: Path) -> None:
@@ -24,6 +38,7 @@ def keep_kernels_in(folder: Path) -> None:
 
 
 async def warm_up() -> None:
+    """A server's warm-up, which leaves out the rare kernels so as to be ready sooner."""
     start, cancel = time.perf_counter(), threading.Event()
     try:
         await asyncio.to_thread(_compile_and_load, Driver(cancel=cancel))
@@ -44,46 +59,107 @@ def _compile_and_load(driver: Driver) -> None:
 
 
 def exercise(poll: Callable[[], None] = lambda: None) -> None:
-    for step in _steps():
-        poll()
+    for group in _GROUPS:
+        for step in group(False):
+            poll()
+            step()
+
+
+def compile_kernels(progress: OnProgress | None = None) -> None:
+    """Fill the disk cache with every kernel. The groups share few, so each may have a core to itself."""
+    steps = [len(list(group(True))) for group in _GROUPS]
+    map_parts(_compile_group, _GROUPS, steps, Driver(progress=progress), "compiling", holds_gil=True)
+
+
+def _compile_group(group: Callable[[bool], Steps], progress: OnProgress | None, cancel: threading.Event | None) -> None:
+    from hannan.core.jit import unsaved
+
+    driver = Driver(None, progress, cancel)
+    for done, step in enumerate(group(True)):
+        driver.proceed("compiling", done)
         step()
+        for reason in unsaved.values():
+            raise HannanError(f"cannot keep the kernels ({reason}); set NUMBA_CACHE_DIR to a folder with room")
 
 
-def _steps() -> list[Callable[[], object]]:
-    from functools import partial
+def compile_bytecode() -> None:
+    """Of Hannan and of every package that it imports, wherever that can be written."""
+    for module in pkgutil.walk_packages(hannan.__path__, "hannan."):
+        if not module.name.endswith("__main__"):
+            with contextlib.suppress(ImportError):  # an extra that is not installed
+                importlib.import_module(module.name)
+    for name, loaded in list(sys.modules.items()):
+        if "." not in name and (spec := getattr(loaded, "__spec__", None)):
+            for folder in spec.submodule_search_locations or ():
+                compileall.compile_dir(folder, quiet=2, rx=re.compile(rf"^{re.escape(folder)}.*\Wtests\W"))
+            if spec.has_location:
+                compileall.compile_file(spec.origin, quiet=2)
 
-    import numpy as np
 
-    from hannan import bwk, games, ranking
+def _opposed(*shape: int) -> games.DenseGame:
+    """A game with no pure equilibrium to end the search early."""
+    costs = np.random.default_rng(0).standard_normal((len(shape), *shape))
+    return games.from_costs(costs - 0.9 * costs.mean(axis=0))
 
-    random = np.random.default_rng(0)
 
-    def opposed(*shape: int) -> games.DenseGame:
-        """A game with no pure equilibrium to end the search early."""
-        costs = random.standard_normal((len(shape), *shape))
-        return games.from_costs(costs - 0.9 * costs.mean(axis=0))
+def _selection(rare: bool) -> Steps:
+    from hannan.games.selection.basis import Basis
 
-    def learn() -> None:
-        learner = bwk.Learner(arms=2, budgets=[5], horizon=10, max_reward=1, max_consumption=[1])
-        learner.observe(learner.decide(), reward=1, consumption=[1])
+    small, matrix = _opposed(10, 10), np.random.default_rng(0).random((30, 30))
+    for game in (small, _opposed(6, 6, 6)):
+        for concept in ("cce", "ce"):
+            for select in ("best", "gini", "entropy"):
+                yield partial(games.solve, game, concept, select)
+    yield partial(ranking.rank, ranking.from_scores(matrix - matrix.T))
+    if rare:
+        for concept in ("cce", "ce"):
+            yield partial(games.bounds, small, concept=concept)
+            yield partial(games.bounds, small, concept=concept, epsilon=0.01)
+            yield partial(games.solve, _opposed(40, 40), concept, "worst")  # too large for the simplex method alone
+        yield partial(ranking.rank, ranking.from_tasks(matrix))
+        yield partial(Basis.empty(np.array([1]), 1).invert, np.array([0]))  # no small game loses enough accuracy
 
-    small, matrix = opposed(10, 10), random.random((30, 30))
-    dense = [small, opposed(6, 6, 6)]
-    others = [
-        opposed(200, 200),
-        games.from_costs([matrix, -matrix]),
+
+def _dynamics(rare: bool) -> Steps:
+    dense = [_opposed(10, 10), _opposed(6, 6, 6)]
+    compact = [
         games.auction("first-price", [1, 0.8, 0.6], np.linspace(0, 1, 60)),
         games.congestion({"a": [0, 0.02], "b": [1]}, [{"count": 100, "routes": [["a"], ["b"]]}]),
-        games.polymatrix([{"between": [i, (i + 1) % 20], "costs": opposed(3, 3).array} for i in range(20)]),
+        games.polymatrix([{"between": [i, (i + 1) % 20], "costs": _opposed(3, 3).array} for i in range(20)]),
     ]
+    yield from (partial(games.solve, game, concept) for game in dense for concept in ("cce", "ce"))
+    yield from (partial(games.solve, game, rounds=1000) for game in (_opposed(200, 200), *compact))
+    yield partial(games.verify, dense[0], np.full(dense[0].shape, 0.01))
+    if rare:
+        for game in (*dense, *compact):
+            for concept in ("cce", "ce"):
+                yield partial(games.solve, game, concept, algorithm="hedge", rounds=1000)
+                yield partial(games.solve, game, concept, rounds=1000)
+
+
+def _budgets(rare: bool) -> Steps:
+    random = np.random.default_rng(0)
     instance = bwk.from_means(random.random(40), random.random((40, 3)), [25] * 3, 100)
-    selections = [(concept, select) for concept in ("cce", "ce") for select in ("any", "best", "gini", "entropy")]
-    return [
-        learn,
-        *(partial(games.solve, game, *selection) for game in dense for selection in selections),
-        *(partial(games.solve, game, rounds=1000) for game in others),
-        partial(games.verify, small, np.full(small.shape, 0.01)),
-        partial(bwk.solve, instance),
-        partial(bwk.simulate, instance, runs=2),
-        partial(ranking.rank, ranking.from_scores(matrix - matrix.T)),
-    ]
+
+    def learn(policy: str | None) -> None:
+        learner = bwk.Learner(arms=2, budgets=[10], horizon=10, max_reward=1, max_consumption=[1], policy=policy)
+        pulled = next(decision for decision in iter(learner.decide, None) if decision.arm is not None)
+        learner.observe(pulled, reward=1, consumption=[1])
+        bwk.Learner(arms=1, budgets=[0], horizon=1, max_reward=1, max_consumption=[1]).decide()  # no arm fits
+
+    def play(algorithm: str) -> None:
+        learner = online.Learner(2, algorithm, horizon=10)
+        costs, cost = (None, 0) if algorithm == "exp3" else ([0, 1], None)
+        learner.observe(learner.decide(), costs, cost=cost)
+
+    for policy in bwk.Policy if rare else [None]:
+        yield partial(learn, policy)
+        yield partial(bwk.simulate, instance, policy, runs=2)
+    yield partial(bwk.solve, instance)
+    for matrix in [random.random((30, 30))] + [np.eye(200)] * rare:
+        yield partial(games.solve, games.from_costs([matrix, -matrix]))
+    if rare:
+        yield from (partial(play, algorithm) for algorithm in ("hedge", "exp3"))
+
+
+_GROUPS = _budgets, _selection, _dynamics  # each yields its common steps, and its rare ones if asked

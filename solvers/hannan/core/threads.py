@@ -26,15 +26,15 @@ def _pool_of(process: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(max(1, CORES - 1), thread_name_prefix="hannan")
 
 
-def delegated(work: Callable[[], None]) -> Callable[[], None]:
+def delegated(work: Callable[[], Outcome]) -> Callable[[], Outcome]:
     """`work` for another thread to do as part of this call, which pays for its memory and waits out its compiling."""
     context, watches = contextvars.copy_context(), clock.watches
 
-    def run() -> None:
+    def run() -> Outcome:
         own = clock.watches
         clock.watches = own + watches
         try:
-            context.run(work)
+            return context.run(work)
         finally:
             clock.watches = own
 

@@ -5,6 +5,7 @@ from concurrent import futures
 from typing import TypeVar
 
 from hannan.core.driver import REPORT_SECONDS, Driver
+from hannan.core.threads import delegated
 
 Outcome = TypeVar("Outcome")
 
@@ -12,7 +13,7 @@ Outcome = TypeVar("Outcome")
 def wait_for(work: Callable[[], Outcome], driver: Driver, stage: str) -> Outcome | None:
     """Run `work`, which must release the GIL, on another thread. None if time runs out; it then ends unobserved."""
     runner = futures.ThreadPoolExecutor(1, thread_name_prefix="hannan-wait")
-    future = runner.submit(work)
+    future = runner.submit(delegated(work))
     runner.shutdown(wait=False)
     while not futures.wait([future], REPORT_SECONDS).done:
         if not driver.proceed(stage):
