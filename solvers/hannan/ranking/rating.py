@@ -7,7 +7,7 @@ from typing import Unpack
 import numpy as np
 
 from hannan.core.arrays import Floats, frozen
-from hannan.core.blas import within_cores
+from hannan.core.blas import single_threaded
 from hannan.core.driver import Driver, OnProgress
 from hannan.core.files import FilePath
 from hannan.core.mapping import checked_scheduler
@@ -30,7 +30,7 @@ _FEW_MATCHES = 5
 _MOST_BLUR = 1e-9  # of an ordinary difference, so that it stays far inside the tolerance
 
 
-@within_cores()
+@single_threaded()
 def rank(
     results: Results | FilePath,
     *,
