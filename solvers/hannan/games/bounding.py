@@ -12,7 +12,7 @@ from hannan.games import bans
 from hannan.games.model import Game, Outline, Sense, require_game
 from hannan.games.options import Select, SolveOptions
 from hannan.games.ranges import TOTAL, Bounds, BoundsOptions
-from hannan.games.selection.linear import Quantity, listed, optimise
+from hannan.games.selection.linear import Quantity, optimise
 from hannan.games.slivers import slivers
 from hannan.games.solving import settle
 from hannan.games.task import Task
@@ -54,7 +54,7 @@ def bounds(
         from hannan.games.checks.running import check_bounds, prepare
 
         prepare(game)
-    task = listed(Task.of(game, SolveOptions(options.concept, Select.ANY, (), options.limits, 0, False), driver))
+    task = Task.of(game.dense(), SolveOptions(options.concept, Select.ANY, (), options.limits, 0, False), driver)
     task = dataclasses.replace(task, tolerances=task.tolerances + options.epsilon)
     measured = Quantity.total(task) if named is None else Quantity.of(*named)
 

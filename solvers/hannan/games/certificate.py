@@ -17,6 +17,8 @@ from hannan.games.options import Concept
 from hannan.games.oracles.oracle import Oracle
 from hannan.games.results import Certificate
 
+ROUNDING = 2.0**-46  # what float64 may lose of a gain, relative to the size of its terms
+
 _BLOCK = 2**20  # entries of a matrix of swap gains held at once
 _MANY = 32
 
@@ -25,27 +27,39 @@ def certify(
     game: DenseGame, offsets: Floats, answer: Distribution, concept: Concept, tolerances: Floats
 ) -> Certificate:
     """The certificate from the table. `offsets` holds an ordinary value of each player."""
-    players = len(game.shape)
-    values, gains = np.empty(players), np.empty(players)
-    swaps = np.zeros((2, players), dtype=np.int64)
-    correlated = concept is Concept.CE
     if isinstance(answer, Profiles):
-        actions, probabilities = (read_only(np.ascontiguousarray(a)) for a in (answer.actions, answer.probabilities))
-        order = np.argsort(actions.T) if correlated else np.empty((0, 0), dtype=np.int64)
-        _profile_gains(
-            game.flat, np.array(game.shape), game.sense.sign, actions, probabilities,
-            np.ascontiguousarray(order), np.empty(max(game.shape)), values, gains, swaps,
-        )  # fmt: skip
-    else:
-        table = np.ascontiguousarray(answer.joint())
+        return certify_profiles(game, answer, concept, tolerances)
+    players, correlated = len(game.shape), concept is Concept.CE
+    values, gains, swaps = np.empty(players), np.empty(players), np.zeros((2, players), dtype=np.int64)
+    table = np.ascontiguousarray(answer.joint())
 
-        def judge(i: int) -> None:
-            fibres = (math.prod(game.shape[:i]), game.shape[i], -1)
-            own, mass = game.array[i].reshape(fibres), read_only(table.reshape(fibres))
-            method = _table_swaps if correlated else _table_gain
-            values[i], gains[i], swaps[:, i] = method(own, mass, game.sense.sign, offsets[i])
+    def judge(i: int) -> None:
+        fibres = (math.prod(game.shape[:i]), game.shape[i], -1)
+        own, mass = game.array[i].reshape(fibres), read_only(table.reshape(fibres))
+        method = _table_swaps if correlated else _table_gain
+        values[i], gains[i], swaps[:, i] = method(own, mass, game.sense.sign, offsets[i])
 
-        thread_map(judge, range(players), workers=CORES if table.size > _BLOCK // 4 and not correlated else 1)
+    thread_map(judge, range(players), workers=CORES if table.size > _BLOCK // 4 and not correlated else 1)
+    return Certificate(concept, values, np.maximum(gains, 0), swaps[1], swaps[0] if correlated else None, tolerances)
+
+
+def certify_profiles(
+    game: DenseGame, answer: Profiles, concept: Concept, tolerances: Floats, rounding: float = 0.0
+) -> Certificate:
+    """The certificate term by term, in which huge entries cancel exactly.
+
+    Each deviation may also gain `rounding` times the size of its own terms, and the tolerances then include that.
+    """
+    players, correlated = len(game.shape), concept is Concept.CE
+    values, gains, swaps = np.empty(players), np.empty(players), np.zeros((2, players), dtype=np.int64)
+    actions, probabilities = (read_only(np.ascontiguousarray(a)) for a in (answer.actions, answer.probabilities))
+    order = np.ascontiguousarray(np.argsort(actions.T)) if correlated else np.empty((0, 0), dtype=np.int64)
+    given = game.flat, np.array(game.shape), game.sense.sign, actions, probabilities, order, np.empty(max(game.shape))
+    _profile_gains(*given, 0.0, values, gains, swaps)
+    if rounding and (gains > tolerances).any():
+        beyond = np.empty(players)
+        _profile_gains(*given, rounding, values, beyond, swaps.copy())
+        tolerances = np.where(gains > tolerances, gains + (tolerances - np.maximum(beyond, 0)), tolerances)
     return Certificate(concept, values, np.maximum(gains, 0), swaps[1], swaps[0] if correlated else None, tolerances)
 
 
@@ -85,7 +99,7 @@ def _first_least(flat: Floats, firsts: Ints, shape: tuple[int, ...]) -> Ints:
 @kernel
 def _profile_gains(
     game: Floats, shape: Ints, sign: float, actions: Ints, probabilities: Floats,
-    order: Ints, scratch: Floats, values: Floats, gains: Floats, swaps: Ints,
+    order: Ints, scratch: Floats, rounding: float, values: Floats, gains: Floats, swaps: Ints,
 ) -> None:  # fmt: skip
     """For a CE, `order[i]` sorts the profiles by player i's action; for a CCE it is empty, and they form one group."""
     count, correlated = len(probabilities), len(order) > 0
@@ -104,7 +118,8 @@ def _profile_gains(
             fibre = own[profile - actions[k, i] * stride :]
             weight, paid = sign * probabilities[k], own[profile]
             for a in range(len(gain)):
-                gain[a] += weight * (paid - fibre[a * stride])
+                term = weight * (paid - fibre[a * stride])
+                gain[a] += term - rounding * abs(term)
             if position == count - 1 or (correlated and actions[order[i, position + 1], i] != actions[k, i]):
                 best = 0
                 for a in range(len(gain)):

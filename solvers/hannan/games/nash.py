@@ -11,10 +11,9 @@ from hannan.errors import InvalidInput
 from hannan.games.distributions import Mixture
 from hannan.games.minimax.program import Nonzeros
 from hannan.games.minimax.search import find_saddle
-from hannan.games.model import Game
 from hannan.games.results import Finding
 from hannan.games.task import Task
-from hannan.games.units import Units, dense_units
+from hannan.games.units import Units
 from hannan.online.algorithms import Algorithm
 
 _ROUNDING = 2.0**-49
@@ -23,15 +22,15 @@ _GLANCE = 64  # profiles that settle it for most games
 _GLANCE_ROUNDING = 1e-4  # lenient, since the glance comes before the game's units are known
 
 
-def is_constant_sum(game: Game) -> bool:
+def is_constant_sum(task: Task) -> bool:
     """Whether two players' numbers have the same sum at every profile, up to rounding and each player's units."""
-    if len(game.shape) != 2:
+    if len(task.game.shape) != 2:
         return False
-    dense = game.dense()
+    dense = task.game.dense()
     glance = _glance(dense.flat)
     if not _is_level(glance, glance, _slope(glance), _GLANCE_ROUNDING, 0.0):
         return False
-    return _exchange_rate(dense.flat, dense_units(dense)) > 0
+    return _exchange_rate(dense.flat, task.units) > 0
 
 
 def require_constant_sum(task: Task) -> float:
@@ -51,7 +50,7 @@ def require_constant_sum(task: Task) -> float:
 def solve_constant_sum(task: Task) -> Finding:
     """A pair of minimax strategies, certified as whichever concept the task asks for."""
     rate = require_constant_sum(task)
-    game, (offsets, scales) = task.game.dense(), task.units
+    game, (offsets, scales, _) = task.game.dense(), task.units
     offset, unit = float(offsets[0]), float(min(scales[0], scales[1] / rate))
     require_memory(3 * game.array[0].nbytes, game.sense, "solving this game")
     entries = game.array[0] - offset

@@ -1,17 +1,19 @@
 """One request to a solver, with what every solver needs to judge its answer."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+
+import numpy as np
 
 from hannan.core.arrays import Floats
 from hannan.core.driver import Driver
-from hannan.games.certificate import certify, certify_mixture, suits_oracle
-from hannan.games.distributions import Distribution
+from hannan.games.certificate import ROUNDING, certify, certify_mixture, certify_profiles, suits_oracle
+from hannan.games.distributions import Distribution, Profiles
 from hannan.games.model import DenseGame, Game
 from hannan.games.options import SolveOptions
 from hannan.games.oracles.oracle import Oracle
 from hannan.games.results import Certificate
-from hannan.games.units import Units, compact_units, dense_units
+from hannan.games.units import Units, compact_units, dense_units, units_near
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +35,10 @@ class Task:
     def oracle(self) -> Oracle:
         return Oracle(self.game, self.units.offsets)
 
+    def tabulated(self) -> "Task":
+        """The same task, with a compact game's table written out once, and in its units."""
+        return self if isinstance(self.game, DenseGame) else Task.of(self.game.dense(), self.options, self.driver)
+
     def is_out_of_rounds(self, rounds: int) -> bool:
         limit = self.options.round_limit
         return limit is not None and rounds >= limit
@@ -42,7 +48,25 @@ class Task:
         return self.is_out_of_rounds(rounds) or self.driver.remaining <= 0
 
     def certify(self, answer: Distribution) -> Certificate:
-        concept = self.options.concept
-        if isinstance(self.game, DenseGame) and not suits_oracle(answer):
-            return certify(self.game, self.units.offsets, answer, concept, self.tolerances)
-        return certify_mixture(self.oracle, self.game.sense.sign, answer.mixture(), concept, self.tolerances)
+        """The certificate of an answer. The default tolerance also allows what rounding must cost among huge entries."""
+        game, concept, (offsets, _, spans) = self.game, self.options.concept, self.units
+        rounding = ROUNDING if self.options.limits.tolerance is None else 0.0
+        if isinstance(game, DenseGame) and isinstance(answer, Profiles):
+            return certify_profiles(game, answer, concept, self.tolerances, rounding)
+        if isinstance(game, DenseGame) and not suits_oracle(answer):
+            quick = certify(game, offsets, answer, concept, self.tolerances)
+        else:
+            quick = certify_mixture(self.oracle, game.sense.sign, answer.mixture(), concept, self.tolerances)
+        paid = np.abs(quick.values - offsets)
+        if not isinstance(game, DenseGame):  # an oracle shows only the sums, and not their terms
+            return replace(quick, tolerances=np.maximum(self.tolerances, rounding * paid))
+        # Sums of huge entries are too rough to settle a close case.
+        passes = (quick.gains + ROUNDING * paid <= self.tolerances).all()
+        if passes or (quick.gains - ROUNDING * spans > self.tolerances).any() or not self.tolerances.all():
+            return quick
+        return certify_profiles(game, answer.likeliest(game.outline.profiles), concept, self.tolerances, rounding)
+
+    def refined(self, answer: Distribution) -> "Task | None":
+        """The same task in finer units, if a compact game's were taken from profiles far worse than this answer."""
+        units = None if isinstance(self.game, DenseGame) else units_near(self.game, self.units, answer)
+        return units and replace(self, units=units, tolerances=units.tolerances(self.options.limits.tolerance))

@@ -1,5 +1,11 @@
-"""Each player's own units, so that an answer doesn't depend on the user's."""
+"""Each player's own units, so that an answer doesn't depend on the user's.
 
+A player's *ordinary difference* is what it usually gains or loses by switching action, penalties aside. A sample of
+switches gives it unless nearly all entries are penalties, so the entries are also searched for a cluster that is far
+finer than the sample suggests: around the least cost, or around 0.
+"""
+
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -8,6 +14,7 @@ from hannan.core.arrays import Floats, Ints
 from hannan.core.jit import kernel, subroutine
 from hannan.core.memory import require_memory
 from hannan.core.random import subkey
+from hannan.games.distributions import Distribution
 from hannan.games.model import DenseGame, Game
 from hannan.games.options import RELATIVE_TOLERANCE
 from hannan.games.oracles.oracle import Oracle
@@ -15,68 +22,105 @@ from hannan.games.oracles.oracle import Oracle
 _SAMPLES = 128
 _PROFILES = 16
 _OUTLYING = 1e3  # a difference this many times the small ones is a penalty, not an ordinary difference
+_NEAR = 1 / 16  # of the sampled difference: entries this close to each other may be a cluster
+_CROWD = 8  # entries that chance will not set apart from the other near ones
+_BLOCK = 256
 _ROUNDING = 2.0**-50  # costs this close, relative to their size, are a tie that rounding broke
+_TIE = 2.0**-48  # the same, relative to a player's ordinary numbers, for costs that took a few operations to compute
 # Where 0 was meant, 0.3 - 3 * 0.1 leaves a residue: this share of the largest difference. Beside a penalty of 1e16 an
 # ordinary difference has that share too, so only what is also tiny in itself is taken for one.
 _RESIDUE_SHARES = 2.0**-64, 2.0**-46
 _LARGEST_RESIDUE = 1e-12
+_SINGLE_RESIDUE = 2.0**-20  # single precision leaves larger ones, which are known by having only a few bits
 
 
 class Units(NamedTuple):
-    """For each player, a typical value (`offsets`) and an ordinary difference from switching action (`scales`).
+    """For each player, a typical value, an ordinary difference from switching action, and the widest difference.
 
     Solvers work on sign·(value − offset)/scale, which is a cost near 0 with differences near 1.
     """
 
     offsets: Floats
     scales: Floats
+    spans: Floats
 
     def tolerances(self, tolerance: float | None) -> Floats:
         """The gain that each player may have in an equilibrium."""
         return RELATIVE_TOLERANCE * self.scales if tolerance is None else np.full(len(self.scales), tolerance)
 
+    @property
+    def ties(self) -> Floats:
+        """How far apart rounding may have put two of a player's costs that were meant to be equal."""
+        return np.minimum(_TIE * (np.abs(self.offsets) + 4 * self.scales), RELATIVE_TOLERANCE / 100 * self.scales)
+
 
 def dense_units(game: DenseGame) -> Units:
-    players = len(game.shape)
-    units = Units(np.empty(players), np.empty(players))
-    _measure(game.flat, np.array(game.shape), np.empty((2, _SAMPLES)), units.offsets, units.scales)
+    units = Units(*np.empty((3, len(game.shape))))
+    _measure(game.flat, np.array(game.shape), game.sense.sign, np.empty((2, _SAMPLES)), *units)
     return units
 
 
 def compact_units(game: Game) -> Units:
     """From the values of some actions against a few profiles, the same ones every time."""
     shape, random = np.array(game.shape), np.random.default_rng(0)
+    # Actions drawn from ever fewer, or among a thousand bidders the highest bid would always be the greatest possible.
+    rows = np.arange(_PROFILES)[:, None]
     size = 8 * (3 * _PROFILES * sum(game.shape) + 6 * _SAMPLES * len(shape))
     require_memory(size, "game", f"sampling {sum(game.shape):,} actions")
-    oracle = Oracle(game, np.zeros(len(shape)))
-    firsts, rows = oracle.starts[:-1], np.arange(_PROFILES)[:, None]
-    products = np.zeros((_PROFILES, shape.sum()))
-    # Actions drawn from ever fewer, or among a thousand bidders the highest bid would always be the greatest possible.
     reach = np.where(rows % 2, np.ceil(shape * rows / _PROFILES).astype(np.int64), shape)
-    products[rows, firsts + random.integers(reach)] = 1
-    values = oracle.values(products)
-    first = random.integers(shape, size=(_SAMPLES // _PROFILES, _PROFILES, len(shape)))
-    second = (first + 1 + random.integers(np.maximum(shape - 1, 1), size=first.shape)) % shape
-    seen, other = (values[rows, firsts + actions].reshape(_SAMPLES, -1).T.copy() for actions in (first, second))
-    units = Units(np.empty(len(shape)), np.empty(len(shape)))
-    _summarise(seen, other, np.empty(_SAMPLES), units.offsets, units.scales)
+    units = _units_against(game, random.integers(reach))
     unseen = units.scales == 0  # these players borrow the finest scale of the others
     units.scales[unseen] = 1 if unseen.all() else units.scales[~unseen].min()
     return units
 
 
+def units_near(game: Game, units: Units, answer: Distribution) -> Units | None:
+    """A compact game's units as they look from an answer, if they are far finer there than at random profiles.
+
+    Random play may overload every road, say, where an equilibrium overloads none.
+    """
+    profiles = answer.sample(_PROFILES, seed=0)
+    near = _units_against(game, profiles)
+    # Near an equilibrium the actions in use cost about the same, so the costs themselves count as well.
+    scales = np.maximum(near.scales, np.abs(near.offsets))
+    finer = (scales > _ROUNDING * units.scales) & (scales * _OUTLYING < units.scales)
+    if not finer.any():
+        return None
+    return Units(np.where(finer, near.offsets, units.offsets), np.where(finer, scales, units.scales), units.spans)
+
+
+def _units_against(game: Game, profiles: Ints) -> Units:
+    shape, random = np.array(game.shape), np.random.default_rng(0)
+    oracle = Oracle(game, np.zeros(len(shape)))
+    firsts, rows = oracle.starts[:-1], np.arange(_PROFILES)[:, None]
+    products = np.zeros((_PROFILES, shape.sum()))
+    products[rows, firsts + profiles] = 1
+    values = oracle.values(products)
+    first = random.integers(shape, size=(_SAMPLES // _PROFILES, _PROFILES, len(shape)))
+    second = (first + 1 + random.integers(np.maximum(shape - 1, 1), size=first.shape)) % shape
+    seen, other = (values[rows, firsts + actions].reshape(_SAMPLES, -1).T.copy() for actions in (first, second))
+    units = Units(*np.empty((3, len(shape))))
+    _summarise(seen, other, game.sense.sign, np.empty(_SAMPLES), *units)
+    return units
+
+
 @kernel
-def _summarise(seen: Floats, other: Floats, differences: Floats, offsets: Floats, scales: Floats) -> None:
+def _summarise(
+    seen: Floats, other: Floats, sign: float, differences: Floats, offsets: Floats, scales: Floats, spans: Floats
+) -> None:
     for player in range(len(seen)):
         found = 0
         for sample in range(_SAMPLES):
             found += _note(seen[player, sample], other[player, sample], differences, found)
-        offsets[player] = _select(seen[player], _SAMPLES // 10)
-        scales[player] = ordinary(differences[:found]) if found else 0.0
+        scale = ordinary(differences[:found]) if found else 0.0
+        offset = _select(seen[player], _SAMPLES // 10)
+        offsets[player], scales[player], spans[player] = _searched(seen[player], sign, offset, scale, differences)
 
 
 @kernel
-def _measure(values: Floats, shape: Ints, scratch: Floats, offsets: Floats, scales: Floats) -> None:
+def _measure(
+    values: Floats, shape: Ints, sign: float, scratch: Floats, offsets: Floats, scales: Floats, spans: Floats
+) -> None:
     profiles = values.shape[1]
     stride = profiles
     for player in range(len(shape)):
@@ -94,8 +138,66 @@ def _measure(values: Floats, shape: Ints, scratch: Floats, offsets: Floats, scal
             )
         if found < _SAMPLES // 8 and actions > 1:
             found = _scan(own, actions, stride, differences, found)
-        offsets[player] = _select(seen, _SAMPLES // 10)
-        scales[player] = ordinary(differences[:found]) if found else max(abs(offsets[player]), 1.0)
+        offset = _select(seen, _SAMPLES // 10)
+        scale = ordinary(differences[:found]) if found else max(abs(offset), 1.0)
+        offsets[player], scales[player], spans[player] = _searched(own, sign, offset, scale, differences)
+
+
+@subroutine
+def _searched(own: Floats, sign: float, offset: float, scale: float, scratch: Floats) -> tuple[float, float, float]:
+    """The offset and scale of the finest cluster of entries, or those given if there is none; and the span."""
+    low, high = _extremes(own)
+    best = low if sign > 0 else high
+    for origin in (best, 0.0):
+        width = _cluster_width(own, origin, scale, high - low, scratch)
+        if width > 0:
+            offset, scale = origin, width
+    return offset, scale, high - low
+
+
+@subroutine
+def _extremes(own: Floats) -> tuple[float, float]:
+    """Nearly all blocks are passed over by a count, which vectorises where a least value would not."""
+    low = high = own[0]
+    for start in range(0, len(own), _BLOCK):
+        block, beyond = own[start : start + _BLOCK], 0
+        for k in range(len(block)):
+            beyond += (block[k] < low) | (block[k] > high)
+        for k in range(len(block) if beyond else 0):
+            low, high = min(low, block[k]), max(high, block[k])
+    return low, high
+
+
+@subroutine
+def _cluster_width(own: Floats, origin: float, scale: float, span: float, distances: Floats) -> float:
+    """The median distance from `origin` of entries that lie far nearer to it than all the others, or 0."""
+    found, reach, tie = 0, _NEAR * scale, _TIE * abs(origin)
+    for start in range(0, len(own), _BLOCK):
+        block, near = own[start : start + _BLOCK], 0
+        for k in range(len(block)):
+            near += (tie < abs(block[k] - origin)) & (abs(block[k] - origin) < reach)
+        for k in range(len(block) if near else 0):
+            distance = abs(block[k] - origin)
+            if tie < distance < reach and found < len(distances):
+                tie = distance if _is_residue(distance, span) else tie  # what is smaller than a residue is one too
+                distances[found] = distance
+                found += distance > tie
+        if found == len(distances):
+            break
+    kept, found = found, 0
+    for distance in distances[:kept]:
+        distances[found] = distance
+        found += distance > tie
+    # The cluster ends at the first wide gap. Chance leaves such a gap after one or two entries, but not after a crowd.
+    edge, crowd = math.inf, 0
+    for distance in distances[:found]:
+        within = beside = 0
+        for k in range(found):
+            within += distances[k] <= distance
+            beside += distances[k] <= _OUTLYING * distance
+        if within == beside and (within >= _CROWD or within == found) and distance < edge:
+            edge, crowd = distance, within
+    return _select(distances[:found], (crowd - 1) // 2) if _OUTLYING * edge < reach else 0.0
 
 
 @subroutine
@@ -132,11 +234,18 @@ def _drop_residues(differences: Floats) -> int:
     largest, kept = 0.0, 0
     for difference in differences:
         largest = max(largest, difference)
-    least, most = _RESIDUE_SHARES[0] * largest, min(_RESIDUE_SHARES[1] * largest, _LARGEST_RESIDUE)
     for difference in differences:
         differences[kept] = difference
-        kept += not least < difference < most
+        kept += not _is_residue(difference, largest)
     return kept
+
+
+@subroutine
+def _is_residue(difference: float, largest: float) -> bool:
+    if not _RESIDUE_SHARES[0] * largest < difference < _SINGLE_RESIDUE * min(largest, 1.0):
+        return False
+    last_bits = difference / 2.0 ** math.floor(math.log2(difference)) * 64
+    return difference < min(_RESIDUE_SHARES[1] * largest, _LARGEST_RESIDUE) or last_bits % 1 == 0
 
 
 @subroutine

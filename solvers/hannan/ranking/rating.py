@@ -11,10 +11,10 @@ from hannan.core.blas import single_threaded
 from hannan.core.driver import Driver, OnProgress
 from hannan.core.files import FilePath
 from hannan.core.mapping import checked_scheduler
+from hannan.games.measures import MEASURES
 from hannan.games.model import from_payoffs
 from hannan.games.options import RELATIVE_TOLERANCE, Select, SolveOptions
 from hannan.games.results import Objective
-from hannan.games.selection.spread.measures import MEASURES
 from hannan.games.selection.spread.selecting import select_spread
 from hannan.games.task import Task
 from hannan.ranking.bootstrap import Resampler, resample

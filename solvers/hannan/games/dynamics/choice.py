@@ -15,7 +15,7 @@ def find_any(task: Task) -> Finding:
     if options.algorithms:
         return _by_name(task)
     limits = options.limits
-    if options.concept is Concept.NASH or (isinstance(game, DenseGame) and is_constant_sum(game)):
+    if options.concept is Concept.NASH or (isinstance(game, DenseGame) and is_constant_sum(task)):
         finding = solve_constant_sum(task)
         # A sum that is constant only up to rounding can leave more than a very small tolerance.
         if finding.is_certified or options.concept is Concept.NASH or task.is_at_limit(finding.rounds):

@@ -14,6 +14,7 @@ from hannan.games.dynamics.best_response import best_responses
 from hannan.games.dynamics.run import Run
 from hannan.games.model import DenseGame
 from hannan.games.options import Concept
+from hannan.games.presolve import presolve
 from hannan.games.results import Finding
 from hannan.games.task import Task
 from hannan.online.algorithms import Algorithm
@@ -161,4 +162,4 @@ def _rounds_worth(work: int, run: Run) -> int:
 def _by_lp(task: Task, hint: Distribution) -> Finding:
     from hannan.games.selection.linear import any_equilibrium
 
-    return _judged(task, any_equilibrium(task, hint), "lp")
+    return _judged(task, any_equilibrium(presolve(task.tabulated(), dominance=True), hint), "lp")

@@ -10,10 +10,10 @@ from hannan.core.memory import require_memory
 from hannan.errors import TooLarge
 from hannan.games.distributions import Distribution, from_table
 from hannan.games.dynamics.averages import regret_count
+from hannan.games.measures import MEASURES
 from hannan.games.options import Select
 from hannan.games.selection.spread.ascent import MEMORY, ascend
 from hannan.games.selection.spread.correlated import CorrelatedConstraints
-from hannan.games.selection.spread.measures import MEASURES
 from hannan.games.selection.spread.problem import Problem
 from hannan.games.task import Task
 

@@ -47,7 +47,7 @@ def has_short_paths(game: DenseGame) -> bool:
 
 def pivot_small_game(task: Task, game: DenseGame) -> Profiles | None:
     """The end of the first path that ends soon, all in one kernel. None if none does."""
-    (m, n), (offsets, scales) = game.shape, task.units
+    (m, n), (offsets, scales, _) = game.shape, task.units
     played, chances = np.empty((min(m, n) ** 2, 2), dtype=np.int64), np.empty(min(m, n) ** 2)
     count = _first_end(game.flat, offsets, game.sense.sign / scales, _tableaux(m, n), played, chances)
     return Profiles(game.shape, played[:count], chances[:count]) if count else None
@@ -55,7 +55,7 @@ def pivot_small_game(task: Task, game: DenseGame) -> Profiles | None:
 
 def nash_equilibria(task: Task) -> Iterator[Mixture]:
     """The ends of those paths that end soon. Labels number the first player's actions, and then the second's."""
-    game, (offsets, scales) = task.game.dense(), task.units
+    game, (offsets, scales, _) = task.game.dense(), task.units
     (m, n), factors = game.shape, game.sense.sign / scales
     first, second = (factors[i] * (offsets[i] - game.array[i]) for i in (0, 1))
     tableaux = _tableaux(m, n)

@@ -1,6 +1,7 @@
 """The equilibrium with the least or greatest mean of a quantity, and the dual bound that proves it."""
 
 import dataclasses
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -10,18 +11,21 @@ from hannan.core.memory import require_memory
 from hannan.games.distributions import Distribution, Profiles
 from hannan.games.model import DenseGame, Outline, Sense
 from hannan.games.nash import require_constant_sum, solve_constant_sum
+from hannan.games.optimality import Linear
 from hannan.games.options import RELATIVE_TOLERANCE, Concept, Select
+from hannan.games.presolve import Presolved, presolve
 from hannan.games.ranges import TOTAL
 from hannan.games.results import Finding, Objective
 from hannan.games.selection.generation import Generation
-from hannan.games.selection.precise import solve_precisely
-from hannan.games.selection.program import Goal
-from hannan.games.selection.subgame import subgame
+from hannan.games.selection.record import Record
 from hannan.games.task import Task
 from hannan.games.units import dense_units
 
 ALGORITHM = "column-generation"
 _OUTLYING = 1e3
+_MOST_ENTRIES, _MOST_EQUATIONS = 3e7, 15_000  # of a CE's constraints, for the interior-point method to take them all
+_FEW_PROFILES = 5000  # the same for a CCE, whose matrix is dense
+_MOST_WORKING_SETS = 50
 _ROUNDING = 2.0**-48  # of a sum, relative to the size of its terms
 
 
@@ -38,12 +42,12 @@ class Quantity(NamedTuple):
     @classmethod
     def of(cls, name: str, values: Floats) -> "Quantity":
         values = read_only(values.reshape(1, -1))  # measured as the costs of one player, who picks the profile
-        offsets, scales = dense_units(DenseGame(Outline((values.size,), Sense.COSTS), values))
+        offsets, scales, _ = dense_units(DenseGame(Outline((values.size,), Sense.COSTS), values))
         return cls(name, values[0], float(values.min()), float(values.max()), float(offsets[0]), float(scales[0]))
 
     @classmethod
     def total(cls, task: Task) -> "Quantity":
-        game, (offsets, scales) = task.game.dense(), task.units
+        game, (offsets, scales, _) = task.game.dense(), task.units
         require_memory(game.flat[0].nbytes, "game", "its totals")
         total, usual = cls.of(TOTAL, game.flat.sum(axis=0)), sum(scales.tolist())
         scale, near = total.scale, _OUTLYING * usual
@@ -68,55 +72,73 @@ def select_linear(task: Task) -> Finding:
     if task.options.concept is Concept.NASH:
         require_constant_sum(task)
         return solve_constant_sum(task)  # every Nash equilibrium gives each player the same
-    task = listed(task)
+    task = task.tabulated()
     return optimise(
         task, Quantity.total(task), task.game.sense.sign * (1 if task.options.select is Select.BEST else -1)
     )
 
 
-def listed(task: Task) -> Task:
-    """The same task, with a compact game's table written out once."""
-    game = task.game.dense()
-    return task if game is task.game else dataclasses.replace(task, game=game, units=dense_units(game))
-
-
 def optimise(task: Task, quantity: Quantity, sign: float, epsilon: float = 0.0) -> Finding:
     """Minimise sign·quantity over the distributions whose gap is at most `epsilon`."""
-    if not epsilon and (smaller := subgame(task)):
-        values = read_only(smaller.restrict(quantity.values))
-        part = quantity._replace(values=values, least=float(values.min()), greatest=float(values.max()))
-        return smaller.lift(optimise(smaller.task, part, sign))
     extreme = quantity.least if sign > 0 else quantity.greatest
-    if quantity.greatest - quantity.least <= RELATIVE_TOLERANCE * quantity.scale:
+    tolerance = RELATIVE_TOLERANCE * quantity.scale
+    if quantity.greatest - quantity.least <= tolerance:
         return _by_dynamics(task, quantity, extreme)
 
-    def finding(answer: Profiles, bound: float) -> Finding:
-        proved = sign * max(sign * extreme, sign * quantity.offset + quantity.scale * bound)
-        return Finding(answer, task.certify(answer), ALGORITHM, rounds, objective=quantity.objective(answer, proved))
+    def describe(answer: Distribution, bound: float) -> Objective:
+        return quantity.objective(answer, sign * max(sign * extreme, sign * quantity.offset + quantity.scale * bound))
 
-    goal = Goal(quantity.values, quantity.offset, sign / quantity.scale, epsilon)
-    search = Generation(task, goal)
-    rounds = search.run(task.options.round_limit)
-    found = finding(search.answer(), search.program.bound)
-    if found.is_certified or task.is_at_limit(rounds):
-        return found
-    if precise := solve_precisely(task, goal):
-        return dataclasses.replace(finding(*precise), finish="precise")
-    if found.certificate.is_equilibrium or search.settled or found.objective is None or task.is_at_limit(rounds):
+    goal = Linear(quantity.values, quantity.offset, sign / quantity.scale, epsilon)
+    dominance = task.options.concept is Concept.CE and not epsilon
+    record = Record(presolve(task, dominance, quantity.values, tolerance / 10), ALGORITHM, goal, describe)
+    _search(record, goal._replace(values=record.presolved.restrict(goal.values)))
+    found = record.finding
+    if record.is_over or found.certificate.is_equilibrium or found.objective is None:
         return found
     return _by_dynamics(task, quantity, found.objective.bound)  # the LP has broken down: at least be an equilibrium
 
 
-def any_equilibrium(task: Task, hint: Distribution) -> Distribution:
+def any_equilibrium(presolved: Presolved, hint: Distribution) -> Distribution:
     """An exact equilibrium, looked for first among the profiles that `hint` favours."""
-    task, likelihood = listed(task), hint.joint().reshape(-1)
-    goal = Goal(likelihood, 0.0, -1 / float(likelihood.max()))
-    search = Generation(task, goal, any_will_do=True)
-    search.run(None)
-    answer = search.answer()
-    if not task.certify(answer).is_equilibrium and (precise := solve_precisely(task, goal)):
-        return precise[0]
-    return answer
+    record, likelihood = Record(presolved, ALGORITHM), presolved.restrict(hint.joint().reshape(-1))
+    _search(record, Linear(likelihood, 0.0, -1 / (float(likelihood.max()) or 1)), any_will_do=True)
+    return record.finding.distribution
+
+
+def _search(record: Record, goal: Linear, any_will_do: bool = False) -> None:
+    """The simplex method, for about as long as the interior-point method would take, and then that."""
+    presolved, shape = record.presolved, record.presolved.task.game.shape
+    profiles, height, correlated = presolved.count, sum(shape), presolved.task.options.concept is Concept.CE
+    rows = sum(n * n for n in shape) if correlated else height
+    order = min(rows, profiles)
+    whole = profiles * height <= _MOST_ENTRIES and order <= _MOST_EQUATIONS if correlated else profiles <= _FEW_PROFILES
+    widest = budget = math.inf
+    if whole:
+        budget = 2e7 + order**3 / 4 + profiles * height * (200 + 5 * height * correlated)
+    if whole and correlated:
+        # With more rows than profiles, a core that has grown this far nearly always goes on to half of them.
+        widest = max(260, math.cbrt(order**3 + 50 * profiles * height**2) / (4.5 if profiles < rows else 3))
+    search = Generation(presolved, goal, widest, budget, any_will_do)
+    record.rounds += search.run(record.rounds_left)
+    program, working = search.program, search.profiles
+    if record.offer([search.answer()], program.multipliers):
+        return
+
+    from hannan.games.selection.interior import follow_path
+
+    del search
+    working, goal = program.promising() if whole else working, goal._replace(factor=goal.factor * (not any_will_do))
+    for _ in range(_MOST_WORKING_SETS):
+        for multipliers in follow_path(record, goal, working):
+            if not whole:  # bring in the profiles that would do better than the working set's
+                program.price(multipliers)
+                better = program.promising(2 * height)
+                better = better[program.worth[better] < program.worth[working].min() - RELATIVE_TOLERANCE / 10]
+                if len(better):
+                    working = np.union1d(working, better)
+                    break
+        else:
+            return
 
 
 def _by_dynamics(task: Task, quantity: Quantity, bound: float) -> Finding:

@@ -2,18 +2,18 @@
 
 import functools
 import math
-from typing import NamedTuple
 
 import numpy as np
 
 from hannan.core.arrays import Floats, Ints
+from hannan.core.jit import kernel
 from hannan.core.memory import count_text, require_memory
 from hannan.games.distributions import Profiles
+from hannan.games.optimality import Linear
 from hannan.games.options import Concept
-from hannan.games.selection.dominance import possible_profiles
+from hannan.games.pricing import Multipliers, add_prices
 from hannan.games.selection.master import Layout, Master, restrict
 from hannan.games.selection.pivoting import DUAL_TOLERANCE, Problem
-from hannan.games.selection.pricing import add_priced_gains, least_of_stretches
 from hannan.games.task import Task
 
 OUTLYING = 1e5
@@ -22,15 +22,6 @@ _CARE = 1e-4
 _ROOM = 1e-6
 
 _small_layout = functools.lru_cache(32)(Layout.of)
-
-
-class Goal(NamedTuple):
-    """To minimise the mean of (values − offset)·factor over the distributions whose gap is at most `epsilon`."""
-
-    values: Floats
-    offset: float
-    factor: float
-    epsilon: float = 0.0
 
 
 def weighted_profiles(shape: tuple[int, ...], profiles: Ints, weights: Floats) -> Profiles:
@@ -45,7 +36,7 @@ class Program:
     `count` profiles are possible, and `least` is their least worth. The others are dominated.
     """
 
-    def __init__(self, task: Task, goal: Goal) -> None:
+    def __init__(self, task: Task, goal: Linear, possible: Ints | None) -> None:
         self._game, self._goal, self._offsets = task.game.dense(), goal, task.units.offsets
         self.shape, self.correlated = self._game.shape, task.options.concept is Concept.CE
         self.rows = sum(n * n if self.correlated else n for n in self.shape)
@@ -63,20 +54,19 @@ class Program:
         self.leeway = np.append(leeway, _LEEWAY)[layout.block_of_group[layout.group_of_row]]
 
         self.worth = np.empty(len(goal.values))
-        self._possible: Ints | None = None
-        if self.correlated and not goal.epsilon:
-            self._possible = possible_profiles(task, (rounding + 2.0**-50) * scales).nonzero()[0]
+        self._possible = possible
         self.count = len(self.worth if self._possible is None else self._possible)
         self._reset_worth()
         self.bound = self.least = -math.inf
+        self.multipliers: dict[int, Multipliers] = {}  # those that prove `bound`
 
     def promising(self, count: int | None = None) -> Ints:
         """Up to `count` possible profiles of low worth, in order; or all of them."""
         if count is None or count >= self.count:
             return np.arange(self.count) if self._possible is None else self._possible
         if self._possible is None:
-            return least_of_stretches(self.worth, count)
-        return self._possible[least_of_stretches(self.worth[self._possible], count)]
+            return _least_of_stretches(self.worth, count)
+        return self._possible[_least_of_stretches(self.worth[self._possible], count)]
 
     def restricted(self, profiles: Ints, penalty: float, roomy: bool) -> tuple[Master, Problem]:
         """The LP over some profiles. A `roomy` one allows each deviation its own slight gain, to break ties."""
@@ -96,20 +86,42 @@ class Program:
         self.leeway, self._tightened = self.leeway * _CARE, True
         return True
 
-    def price(self, prices: Floats) -> float:
+    def by_player(self, prices: Floats) -> dict[int, Multipliers]:
+        ends = self.layout.first_row[self.layout.first_group[:-1]].tolist()
+        return {i: Multipliers.of(prices[ends[i] : ends[i + 1]].reshape(-1, n)) for i, n in enumerate(self.shape)}
+
+    def price(self, multipliers: dict[int, Multipliers]) -> float:
         """Compute `worth`, improve `bound`, and return the most that a gap of epsilon can take off any worth."""
         self._reset_worth()
-        layout, spent = self.layout, 0.0
-        ends = layout.first_row[layout.first_group[:-1]].tolist()
-        for player, actions in enumerate(self.shape):
-            own = prices[ends[player] : ends[player + 1]].reshape(-1, actions)
-            add_priced_gains(self._game, player, own * self._factors[player], self.worth)
+        spent = 0.0
+        for player, own in multipliers.items():
+            add_prices(self._game, player, own._replace(values=own.values.real * self._factors[player]), self.worth)
             if self._goal.epsilon:
-                spent += float(self._epsilons[player] * own.sum(axis=1).max())
+                spent += float(self._epsilons[player] * np.bincount(own.told + 1, own.values.real).max(initial=0))
         self.least = float((self.worth if self._possible is None else self.worth[self._possible]).min())
-        self.bound = max(self.bound, self.least - spent)
+        if self.least - spent > self.bound:
+            self.bound, self.multipliers = self.least - spent, multipliers
         return spent
 
     def _reset_worth(self) -> None:
         np.subtract(self._goal.values, self._goal.offset, out=self.worth)
         self.worth *= self._goal.factor
+
+
+def _least_of_stretches(worth: Floats, count: int) -> Ints:
+    """The profile of least worth in each of `count` stretches. Unlike the least overall, they don't crowd together."""
+    least = np.empty(count, np.int64)
+    _find_least(worth, least)
+    return least
+
+
+@kernel
+def _find_least(worth: Floats, least: Ints) -> None:
+    for k in range(len(least)):
+        first = len(worth) * k // len(least)
+        stretch = worth[first : len(worth) * (k + 1) // len(least)]
+        best, lowest = 0, stretch[0]
+        for s in range(len(stretch)):
+            if stretch[s] < lowest:
+                best, lowest = s, stretch[s]
+        least[k] = first + best

@@ -30,21 +30,21 @@ class Vertex(NamedTuple):
 class Simplex:
     """The compiled method, whose basis survives changes to the other columns.
 
-    A solve stops short, and sets `crowded`, once the core has more than `widest` columns and pivots have become dear.
+    A solve stops short once the core has more than `widest` columns, or the pivots of all solves have taken `budget`,
+    in rough nanoseconds.
     """
 
-    def __init__(self, layout: Layout, driver: Driver, rows: Ints, inverse: Floats) -> None:
-        """`rows` start tight, the one that sums the probabilities first, and `inverse` is their core's."""
-        self._layout, self._driver = layout, driver
+    def __init__(self, layout: Layout, driver: Driver, widest: float, budget: float) -> None:
+        self._layout, self._driver, self._widest, self._budget = layout, driver, widest, budget
         self._rows = len(layout.group_of_row)
-        self._basis = Basis.empty(layout.sizes, min(self._rows + 2, max(_FIRST_ROOM, len(rows) * 9 // 8 + 8)))
-        self._basis.size[0], self._basis.rows[: len(rows)] = len(rows), rows
-        self._basis.inverse[: len(rows), : len(rows)] = inverse
+        self._basis = Basis.empty(layout.sizes, min(self._rows + 2, _FIRST_ROOM))
+        # The row that sums the probabilities starts tight.
+        self._basis.size[0], self._basis.rows[0], self._basis.inverse[0, 0] = 1, layout.first_row[-1], 1
         self._basic = Side(*np.ones((5, self._rows + len(self._basis.rows))))
         self._counters = np.zeros(4, np.int64)
-        self._begun = self.crowded = False
+        self._begun = False
 
-    def solve(self, master: Master, problem: Problem, columns: Ints, widest: float = math.inf) -> Vertex:
+    def solve(self, master: Master, problem: Problem, columns: Ints) -> Vertex:
         """`columns` are where the last vertex's columns now stand, or the first ones."""
         layout, counters, width = self._layout, self._counters, len(problem.costs)
         self._basis.columns[: len(columns)] = columns
@@ -56,24 +56,29 @@ class Simplex:
         others = Side(*np.ones((5, width + len(self._basis.rows))))
         sums = np.empty(master.first_context[-1] + len(layout.sizes))
         patience = counters[PIVOTS] + 1000 + 50 * min(self._rows, width)
+        height, contexts = int(layout.sizes.sum()), len(master.table) / self._rows
         outcome = pivoting.RUNNING
 
         def advance(steps: int) -> Slice:
             nonlocal outcome, others
-            basis = self._basis
+            basis, before = self._basis, int(counters[PIVOTS])
             spare = np.empty(self._rows + 2 * len(basis.rows))
+            # A pivot's cost goes by the core's room, which changes only between slices, so that the count repeats.
+            room = len(basis.rows)
+            cost = room * (room + height + contexts) / 2 + 4 * (self._rows + len(layout.sizes) * width)
+            steps = math.ceil(min(steps, self._budget / cost, patience + 1 - before))
             outcome = pivoting.advance(
                 layout, master, problem, basis, self._basic, others, counters, spare, sums, steps
             )
+            self._budget -= (counters[PIVOTS] - before + 20 * (outcome == pivoting.INACCURATE)) * cost
             if outcome == pivoting.FULL:
-                self.crowded = len(basis.rows) > widest
                 more = 8 * (len(basis.rows) // 64 + 4)
                 self._basis = basis.enlarged(len(basis.rows) + more)
                 self._basic, others = (_longer(side, more) for side in (self._basic, others))
             elif outcome == pivoting.INACCURATE and not self._invert():
                 outcome = pivoting.STUCK
-            ended = outcome in (pivoting.OPTIMAL, pivoting.STUCK) or self.crowded or counters[PIVOTS] > patience
-            return Slice(int(counters[PIVOTS]), None, ended)
+            spent = len(self._basis.rows) > self._widest or self._budget <= 0 or counters[PIVOTS] > patience
+            return Slice(int(counters[PIVOTS]), None, spent or outcome in (pivoting.OPTIMAL, pivoting.STUCK))
 
         self._driver.run(STAGE, advance, first=1 + 10**7 // (len(master.table) + self._basis.inverse.size))
         basis, k = self._basis, self._basis.size[0]

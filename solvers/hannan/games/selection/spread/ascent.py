@@ -6,23 +6,39 @@ import numpy as np
 
 from hannan.core.arrays import Floats
 from hannan.core.jit import kernel
-from hannan.games.selection.spread.problem import Attempt, Problem
+from hannan.core.memory import fits_memory, require_memory
+from hannan.games.options import DEFAULT_ROUNDS
+from hannan.games.selection.spread.problem import Attempt, Constraints, Problem
 
+ALGORITHM = "l-bfgs"
 MEMORY = 12
 _FIRST_REVIEW = 32
 _BACKTRACKS = 16
 _CLIFF = 1e3
+_STEPS = 15  # what the interior-point method usually takes
+
+
+def patience_against(constraints: Constraints, order: int, gram_work: float) -> float:
+    """The passes that cost as much as the interior-point method, with this many equations and ns to set them up.
+
+    It goes by sizes alone, so that the answer doesn't depend on the clock.
+    """
+    step = 300_000 + order**3 / 150 + gram_work + 6 * constraints.pass_work + 100 * order
+    passes = _STEPS * step / (20_000 + constraints.pass_work + 30 * constraints.rows)
+    return min(passes, DEFAULT_ROUNDS) if fits_memory(8 * order**2) else DEFAULT_ROUNDS
 
 
 def ascend(problem: Problem, aim: float, rounds: int, patience: float) -> Attempt:
     """Climb to an error of `aim` in up to `rounds` passes, unless that looks more than `patience` passes away."""
     constraints, measure = problem.constraints, problem.measure
+    size = 8 * (constraints.columns + (2 * MEMORY + 10) * constraints.rows)
+    require_memory(size, "select", f"the max-{measure.select} equilibrium of this game")
     table = np.empty(constraints.columns)
     history = np.zeros((2, MEMORY, constraints.rows))
     scratch, direction = np.empty((2, MEMORY)), np.empty(constraints.rows)
     best = multipliers = np.zeros(constraints.rows)
     bound = problem.respond(multipliers, table)
-    gains = constraints.gains(table)
+    gains = constraints.times(table)
     least = reviewed = math.inf
     done, remembered, review = 1, 0, max(_FIRST_REVIEW, patience / 16)
     while True:
@@ -42,7 +58,7 @@ def ascend(problem: Problem, aim: float, rounds: int, patience: float) -> Attemp
         for backtrack in range(min(_BACKTRACKS, rounds - done)):
             trial = np.maximum(multipliers + length * direction, 0)
             value = problem.respond(trial, table)
-            slopes = constraints.gains(table)
+            slopes = constraints.times(table)
             done += 1
             move = trial - multipliers
             first, last = float(gains @ move), float(slopes @ move)

@@ -6,8 +6,6 @@ differ only in i's action. Working on regrets keeps offsets, and huge entries th
 
 import itertools
 import math
-from collections.abc import Callable
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -15,8 +13,10 @@ import numpy as np
 from hannan.core.arrays import Floats, Ints
 from hannan.core.jit import kernel
 from hannan.core.threads import thread_map
-from hannan.games.selection.spread.problem import Constraints, allowed_gaps
+from hannan.games.pricing import Multipliers, add_prices
+from hannan.games.selection.spread.problem import allowed_gaps
 from hannan.games.task import Task
+from hannan.optimize.matrices import Matrix
 
 _TILE = 256  # fibres read together, so that the second reading is from the cache
 _PARTS = 8  # fixed, so that sums don't depend on the number of cores
@@ -52,8 +52,9 @@ def choosers(task: Task) -> list[Player]:
     ]
 
 
-class CoarseConstraints(Constraints):
+class CoarseConstraints(Matrix):
     def __init__(self, task: Task) -> None:
+        self._game = task.game.dense()
         self._shape = shape = task.game.shape
         self._players = choosers(task)
         sizes = [shape[player.axis] for player in self._players]
@@ -66,38 +67,44 @@ class CoarseConstraints(Constraints):
             self._fibres.append((values, player.floors.reshape(len(values), -1), player.factor))
         self.rows, self.columns = sum(sizes), math.prod(shape)
         self.pass_work = len(sizes) * self.columns
-        self.gram_work = self.pass_work * (4 * len(sizes) + self.rows / 20)
 
-    def gains(self, probabilities: Floats) -> Floats:
+    def times(self, probabilities: Floats) -> Floats:
         parts = np.zeros((_PARTS if self.columns >= _THREADED else 1, self.rows))
 
-        def add(part: int, count: int, scratch: Floats) -> None:
+        def add(part: int) -> None:
             for (values, floors, factor), rows in zip(self._fibres, self._rows, strict=True):
                 mass = probabilities.reshape(values.shape)
-                _gains(values, floors, factor, mass, part, count, scratch, parts[part, rows])
+                _gains(values, floors, factor, mass, part, len(parts), np.empty(_TILE), parts[part, rows])
 
-        _each(add, len(parts))
+        add(0) if len(parts) == 1 else thread_map(add, range(len(parts)))
         return np.asarray(parts.sum(axis=0) if len(parts) > 1 else parts[0])
 
-    def add_prices(self, multipliers: Floats, prices: Floats) -> None:
-        parts = _PARTS if self.columns >= _THREADED else 1
-        for (values, _, factor), rows in zip(self._fibres, self._rows, strict=True):
-            _each(partial(_add_prices, values, factor, multipliers[rows], prices.reshape(values.shape)), parts)
+    def add_transposed(self, multipliers: Floats, prices: Floats) -> None:
+        for player, rows in zip(self._players, self._rows, strict=True):
+            add_prices(self._game, player.axis, Multipliers.of(player.factor * multipliers[None, rows]), prices)
+
+    def multipliers(self, y: Floats) -> dict[int, Multipliers]:
+        return {
+            player.axis: Multipliers.of(y[None, rows]) for player, rows in zip(self._players, self._rows, strict=True)
+        }
 
     def excess(self, gains: Floats) -> float:
         return float((gains / self._allowed).max())
 
-    def regrets(self) -> Floats:
+    def absolute_times(self, x: Floats) -> Floats:
+        return 2 * float(x @ self.greatest()) - self.times(x)
+
+    def greatest(self) -> Floats:
         total = np.zeros(self._shape)
         for player in self._players:
             total += player.regrets()
         return total.reshape(-1)
 
-    def row_gram(self, weights: Floats) -> Floats:
-        return self.gram(weights, np.arange(self.rows))
+    def gram(self, weights: Floats) -> Floats:
+        return self.gram_of(weights, np.arange(self.rows))
 
-    def gram(self, weights: Floats, chosen: Ints) -> Floats:
-        """`row_gram` of these rows, which are in order: Σ weight·(Rᵢ(s) − Rᵢ(a))·(Rⱼ(s) − Rⱼ(b)), multiplied out."""
+    def gram_of(self, weights: Floats, chosen: Ints) -> Floats:
+        """`gram` of these rows, which are in order: Σ weight·(Rᵢ(s) − Rᵢ(a))·(Rⱼ(s) − Rⱼ(b)), multiplied out."""
         table, ends = weights.reshape(self._shape), np.searchsorted(chosen, self._starts)
         parts = [
             (player, slice(start, stop), chosen[start:stop] - first)
@@ -108,7 +115,7 @@ class CoarseConstraints(Constraints):
         for player, _, _ in parts:
             mass = player.regrets()
             mass *= table
-            gains = self.gains(mass.reshape(-1))[chosen]
+            gains = self.times(mass.reshape(-1))[chosen]
             # A row's gain is what the player pays less what the deviation does, so one row gives the former.
             paid = {p.axis: gains[rows.start] + np.vdot(mass.sum(p.axis), p.regrets(own[:1])) for p, rows, own in parts}
             moments[player.axis] = gains, paid
@@ -141,14 +148,6 @@ def _crossed(table: Floats, first: Player, own: Ints, second: Player, other: Int
 
     summed = (slabs(table) @ slabs(first.regrets(own)).swapaxes(1, 2)).reshape(-1, len(own))
     return summed.T @ slabs(second.regrets(other)).reshape(-1, len(other))
-
-
-def _each(work: Callable[[int, int, Floats], None], parts: int) -> None:
-    """Call `work(part, parts, scratch)` for every part."""
-    if parts == 1:
-        work(0, 1, np.empty(_TILE))
-    else:
-        thread_map(lambda part: work(part, parts, np.empty(_TILE)), range(parts))
 
 
 @kernel
@@ -184,37 +183,3 @@ def _gains(
             gains[a] -= fixed
     for a in range(actions):
         gains[a] = factor * (gains[a] + paid)
-
-
-@kernel
-def _add_prices(
-    values: Floats, factor: float, multipliers: Floats, prices: Floats, part: int, parts: int, deviating: Floats
-) -> None:
-    """Costs are measured from the action with the largest multiplier, so that its huge entries never cancel."""
-    before, actions, after = values.shape
-    tiles = -(-after // _TILE)
-    total, anchor = 0.0, 0
-    for a in range(actions):
-        total += multipliers[a]
-        if abs(multipliers[a]) > abs(multipliers[anchor]):
-            anchor = a
-    for tile in range(before * tiles * part // parts, before * tiles * (part + 1) // parts):
-        b, start = tile // tiles, tile % tiles * _TILE
-        if after == 1:
-            origin, mixed = values[b, anchor, 0], 0.0
-            for a in range(actions):
-                mixed += multipliers[a] * (values[b, a, 0] - origin)
-            for a in range(actions):
-                prices[b, a, 0] += factor * (total * (values[b, a, 0] - origin) - mixed)
-            continue
-        origins = values[b, anchor, start : start + _TILE]
-        deviating[: len(origins)] = 0
-        for a in range(actions):
-            own, multiplier = values[b, a, start:], multipliers[a]
-            if multiplier != 0:
-                for r in range(len(origins)):
-                    deviating[r] += multiplier * (own[r] - origins[r])
-        for a in range(actions):
-            own, out = values[b, a, start:], prices[b, a, start:]
-            for r in range(len(origins)):
-                out[r] += factor * (total * (own[r] - origins[r]) - deviating[r])

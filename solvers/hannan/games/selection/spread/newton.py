@@ -10,9 +10,9 @@ import numpy as np
 from hannan.core.arrays import Floats, Ints
 from hannan.core.driver import Driver
 from hannan.core.memory import require_memory
-from hannan.games.selection.spread.cholesky import factorise, substitute
 from hannan.games.selection.spread.coarse import CoarseConstraints
 from hannan.games.selection.spread.problem import Attempt, Problem
+from hannan.optimize.cholesky import factorise
 
 STAGE = "Newton's method"
 _MAX_STEPS = 300
@@ -29,7 +29,7 @@ def refine(problem: Problem, constraints: CoarseConstraints, start: Attempt, aim
     bound, best, least = problem.respond(multipliers, table), multipliers, math.inf
     damping, idle = 1e-6, 0
     for step in range(1, min(rounds, _MAX_STEPS) + 1):
-        gains = constraints.gains(table)
+        gains = constraints.times(table)
         error = problem.error(gains, bound, abs(float(multipliers @ gains)))
         if error < least:
             least, best, idle = error, multipliers, 0
@@ -57,7 +57,7 @@ def _working_set(multipliers: Floats, gains: Floats) -> Ints:
 
 def _curvature(constraints: CoarseConstraints, softness: Floats, chosen: Ints, damping: float) -> Floats:
     """How fast the chosen rows' gains fall with their multipliers, while the probabilities keep a sum of 1."""
-    curvature, drift = constraints.gram(softness, chosen), constraints.gains(softness)[chosen]
+    curvature, drift = constraints.gram_of(softness, chosen), constraints.times(softness)[chosen]
     drift /= math.sqrt(softness.sum())
     for k in range(len(chosen)):
         curvature[k:, k] = curvature[k, k:] = curvature[k, k:] - drift[k] * drift[k:]
@@ -71,12 +71,10 @@ def _best_move(curvature: Floats, gains: Floats, multipliers: Floats, driver: Dr
     free, best, most = np.ones(len(gains), dtype=bool), np.zeros(len(gains)), 0.0
     for _ in range(_EXCHANGES):
         move = np.where(free, 0, -multipliers)
-        factor, solved = curvature[np.ix_(free, free)], (gains - curvature @ move)[free]
-        if not factorise(factor, driver):
+        if not (solve := factorise(curvature[np.ix_(free, free)], driver, STAGE)):
             break
-        substitute(factor, solved)
-        del factor
-        move[free] = solved
+        move[free] = solve((gains - curvature @ move)[free]) if free.any() else 0
+        del solve
         wanted = np.where(free, move > -multipliers, gains > curvature @ move)
         move = np.maximum(move, -multipliers)
         if (wanted == free).all():
@@ -94,7 +92,7 @@ def _step_length(
     length, kept = 1.0, 0.0
     for _ in range(_TRIALS if slope > 0 else 0):
         value = problem.respond(np.maximum(multipliers + length * move, 0), table)
-        last = float(problem.constraints.gains(table) @ move)
+        last = float(problem.constraints.times(table) @ move)
         # Near the top, slopes still show a rise that rounding hides in the values.
         if value > bound or (last > -0.5 * slope and value >= bound - 1e-12 * abs(bound)):
             if length < 1 or last < 0.25 * slope:

@@ -1,88 +1,47 @@
 """The problem that every spread selection comes to: least concentration over distributions p with A·p ≤ 0."""
 
-from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from hannan.core.arrays import Floats
 from hannan.core.driver import Driver
+from hannan.games.measures import Measure
 from hannan.games.options import RELATIVE_TOLERANCE
-from hannan.games.selection.spread.measures import Measure
 from hannan.games.task import Task
+from hannan.optimize.matrices import Dense
 
 _FINEST_GAP = 1e-13
+_DUST = 1e-7  # of the largest probability
 
 
-class Constraints(ABC):
-    """The matrix A, in units where ordinary entries are near 1. It is applied, and seldom stored.
-
-    Attributes:
-        by_columns: whether Newton's equations are smaller by columns. If so `column_gram` serves, else `row_gram`.
-        pass_work, gram_work: rough nanoseconds for `gains` and `add_prices` together, and for a Gram matrix.
-    """
+class Constraints(Protocol):
+    """The matrix A, in units where ordinary entries are near 1. A product with it and Aᵀ takes about `pass_work` ns."""
 
     rows: int
     columns: int
-    by_columns: bool = False
     pass_work: float
-    gram_work: float
 
-    @abstractmethod
-    def gains(self, probabilities: Floats) -> Floats:
+    def times(self, probabilities: Floats, /) -> Floats:
         """A·p: what each deviation gains."""
 
-    @abstractmethod
-    def add_prices(self, multipliers: Floats, prices: Floats) -> None:
-        """Add Aᵀ·multipliers to `prices`."""
+    def add_transposed(self, multipliers: Floats, prices: Floats, /) -> None: ...
 
-    @abstractmethod
     def excess(self, gains: Floats) -> float:
         """The largest of the players' gaps, each as a multiple of its tolerance."""
 
-    @abstractmethod
-    def regrets(self) -> Floats:
-        """Roughly the largest positive entry of each column."""
 
-    def row_gram(self, weights: Floats) -> Floats:
-        """A·diag(weights)·Aᵀ, on and above the diagonal."""
-        raise NotImplementedError
-
-    def column_gram(self, weights: Floats) -> Floats:
-        """Aᵀ·diag(weights)·A."""
-        raise NotImplementedError
-
-
-class Stored(Constraints):
+class Stored(Dense):
     """A matrix that is written out, whose rows may each gain `allowed`."""
 
     def __init__(self, matrix: Floats, allowed: float) -> None:
-        self._matrix, self._allowed = matrix, allowed
-        self.rows, self.columns = matrix.shape
-        self.by_columns = self.columns < self.rows
-        self.pass_work = matrix.size / 3
-        self.gram_work = matrix.size * (2 + min(matrix.shape) / 50)
-
-    def gains(self, probabilities: Floats) -> Floats:
-        return self._matrix @ probabilities
-
-    def add_prices(self, multipliers: Floats, prices: Floats) -> None:
-        prices += multipliers @ self._matrix
+        super().__init__(matrix)
+        self._allowed, self.pass_work = allowed, matrix.size / 3
 
     def excess(self, gains: Floats) -> float:
         return float(gains.max()) / self._allowed
-
-    def regrets(self) -> Floats:
-        return np.asarray(self._matrix.max(axis=0, initial=0))
-
-    def row_gram(self, weights: Floats) -> Floats:
-        rooted = self._matrix * np.sqrt(weights)
-        return rooted @ rooted.T
-
-    def column_gram(self, weights: Floats) -> Floats:
-        rooted = self._matrix.T * np.sqrt(weights)
-        return rooted @ rooted.T
 
 
 @dataclass(frozen=True)
@@ -94,7 +53,7 @@ class Problem:
     def respond(self, multipliers: Floats, table: Floats) -> float:
         """Return the bound that these multipliers prove, and overwrite `table` with the distribution they lead to."""
         table.fill(0)
-        self.constraints.add_prices(multipliers, table)
+        self.constraints.add_transposed(multipliers, table)
         return self.measure.respond(table)
 
     def error(self, gains: Floats, concentration: float, doubt: float) -> float:
@@ -110,6 +69,16 @@ class Attempt(NamedTuple):
     multipliers: Floats
     bound: float
     rounds: int
+
+
+def without_dust(probabilities: Floats) -> Iterator[Floats]:
+    """First without the traces that the methods leave where the optimum has nothing, and then as they are."""
+    dust = (probabilities < _DUST * probabilities.max()) & (probabilities > 0)
+    if dust.any():
+        swept = np.where(dust, 0, probabilities)
+        swept /= swept.sum()
+        yield swept
+    yield probabilities
 
 
 def allowed_gaps(task: Task) -> Floats:

@@ -1,30 +1,36 @@
 """From a task to its max-Gini or max-entropy equilibrium, with the bound that certifies it."""
 
+import contextlib
 import dataclasses
-from collections.abc import Sequence
-from functools import partial
+import math
 
 import numpy as np
 
 from hannan.core.arrays import Floats
+from hannan.core.blas import single_threaded
 from hannan.core.memory import require_memory
-from hannan.core.validate import MAX_COUNT
-from hannan.games.distributions import Distribution, Mixture, from_table
+from hannan.games.distributions import Distribution, Profiles, Table, from_table
+from hannan.games.measures import MEASURES, Measure
 from hannan.games.nash import is_constant_sum, require_constant_sum
-from hannan.games.options import RELATIVE_TOLERANCE, Concept, Select
-from hannan.games.results import Finding, Objective
+from hannan.games.options import Concept, Select
+from hannan.games.presolve import presolve
+from hannan.games.results import Finding
+from hannan.games.selection.record import Record
+from hannan.games.selection.spread.ascent import ALGORITHM, ascend, patience_against
 from hannan.games.selection.spread.coarse import CoarseConstraints
 from hannan.games.selection.spread.correlated import CorrelatedConstraints
-from hannan.games.selection.spread.measures import MEASURES
-from hannan.games.selection.spread.problem import Attempt, Problem
-from hannan.games.selection.spread.search import search
+from hannan.games.selection.spread.newton import refine
+from hannan.games.selection.spread.problem import Attempt, Problem, without_dust
 from hannan.games.selection.spread.strategies import exact_equilibrium, spread_strategies
-from hannan.games.selection.subgame import subgame
 from hannan.games.task import Task
 
 _AIM = 0.5  # of the error allowed
 _MINIMAX_WEIGHT = 10
-_DUST = 1e-7  # of the largest probability
+_LARGE = 2**16  # profiles, from which a CCE is finished by Newton's method
+_LARGE_PATIENCE = 400  # passes that Newton's method usually costs
+_THREADED = 1500  # on smaller equations BLAS's threads get in each other's way
+_OUTLYING = 1e5  # ordinary differences, past which a CCE's Gram matrix is lost in rounding unless it is written out
+_MOST_WRITTEN = 2 * 10**7
 
 
 def select_spread(task: Task, blur: float = 0.0) -> Finding:
@@ -32,82 +38,81 @@ def select_spread(task: Task, blur: float = 0.0) -> Finding:
 
     `blur` is the rounding in a constant-sum game's entries, where it is more than their size suggests.
     """
-    if smaller := subgame(task):
-        return smaller.lift(select_spread(smaller.task, blur))
-    concept, select = task.options.concept, task.options.select
-    measure = MEASURES[select]
-
-    def settle(found: Sequence[tuple[Attempt, str | None]]) -> Finding:
-        """The answer is the product of the attempts' distributions, without their dust if it holds up that way."""
-        bound = measure.spread(*(attempt.bound for attempt, _ in found))
-        for swept in (True, False):
-            factors = [_swept(attempt.probabilities) if swept else attempt.probabilities for attempt, _ in found]
-            value = measure.spread(*map(measure.concentration, factors))
-            answer = _distribution(factors, task.game.shape)
-            finding = Finding(
-                answer,
-                task.certify(answer),
-                "l-bfgs",
-                sum(attempt.rounds for attempt, _ in found),
-                finish=next((finish for _, finish in found if finish), None),
-                objective=Objective(select.value, value, bound, RELATIVE_TOLERANCE * measure.scale(value)),
-            )
-            if finding.is_certified:
-                break
-        return finding
-
-    def rescued(finding: Finding) -> Finding:
-        """If rounding has defeated a small game, solve it again with more digits."""
-        if finding.is_certified or task.options.limits.tolerance == 0:
-            return finding
-        from hannan.games.selection.spread.decimals import follow_precisely
-
-        attempts = follow_precisely(task, measure, finding.rounds)
-        if not attempts:
-            return finding
-        precise = settle([(attempt, "precise") for attempt in attempts])
-        return dataclasses.replace(precise, rounds=finding.rounds + precise.rounds)
-
+    concept, measure = task.options.concept, MEASURES[task.options.select]
     if concept is Concept.NASH:
-        return _with_value_bounds(task, rescued(settle(spread_strategies(task, measure, blur))))
+        return _with_value_bounds(task, spread_strategies(task, measure, blur))
+    task = task.tabulated()
     # In a constant-sum game, every CCE's marginals are optimal, and so is a CE's play given any recommendation.
     # So the product of the most spread-out strategies is the answer, except for the max-Gini CCE.
-    if (select is Select.ENTROPY or concept is Concept.CE) and is_constant_sum(task.game):
-        finding = settle(spread_strategies(task, measure, blur))
+    if (measure.select is Select.ENTROPY or concept is Concept.CE) and is_constant_sum(task):
+        finding = spread_strategies(task, measure, blur)
         if finding.is_certified or task.driver.remaining <= 0 or task.options.limits.rounds:
             return finding
-    if task.game.outline.profiles == 1:
-        only = np.ones(1)
-        return settle([(Attempt(only, 0.0, only[:0], measure.concentration(only), 0), None)])
-    require_memory(
-        3 * task.game.dense().array.nbytes // (1 if concept is Concept.CE else 2), "select", "this selection"
-    )
-    constraints = CorrelatedConstraints(task) if concept is Concept.CE else CoarseConstraints(task)
-    problem = Problem(constraints, measure, task.driver)
-    guess = partial(_minimax_multipliers, task) if min(task.game.shape) > 1 and is_constant_sum(task.game) else None
-    return rescued(settle([search(problem, _AIM, task.options.limits.round_limit or MAX_COUNT, guess)]))
+    presolved = presolve(task, dominance=concept is Concept.CE)
+    record = Record(presolved, ALGORITHM, measure, lambda answer, bound: measure.objective([_chances(answer)], [bound]))
+    search(record, type(measure)(presolved.copies))
+    return record.finding
+
+
+def search(record: Record, measure: Measure, problem_type: type[Problem] = Problem) -> None:
+    """Ascent while it looks the quicker way, and a second-order method where it doesn't."""
+    presolved, task = record.presolved, record.presolved.task
+    shape, correlated = task.game.shape, task.options.concept is Concept.CE
+    if presolved.count == 1:
+        record.offer([Profiles.from_flat(shape, presolved.profiles, np.ones(1))], {})
+        return
+    require_memory(3 * task.game.dense().array.nbytes // (1 if correlated else 2), "select", "this selection")
+    constraints = CorrelatedConstraints(task) if correlated else CoarseConstraints(task)
+    problem = problem_type(constraints, measure, task.driver)
+    coarse = constraints if isinstance(constraints, CoarseConstraints) else None
+
+    def offer(attempt: Attempt, finish: str | None) -> bool:
+        record.rounds += attempt.rounds
+        answers = (from_table(each.reshape(shape)) for each in without_dust(attempt.probabilities))
+        record.offer(answers, constraints.multipliers(attempt.multipliers), finish)
+        return record.is_over and (attempt.error <= 1 or task.is_at_limit(record.rounds))
+
+    height = sum(shape)
+    gram_work = presolved.count * (height * (10 + height / 2) if correlated else len(shape) * (20 + height / 20))
+    patience = patience_against(constraints, min(constraints.rows, presolved.count), gram_work)
+    large = coarse is not None and coarse.columns >= _LARGE
+    attempt = ascend(problem, _AIM, record.rounds_left, min(patience, _LARGE_PATIENCE) if large else patience)
+    if (attempt.error <= _AIM or not large or task.is_at_limit(record.rounds + attempt.rounds)) and offer(
+        attempt, None
+    ):
+        return
+    if coarse and large:
+        record.rounds += attempt.rounds * (attempt.error > _AIM)
+        start = (
+            _minimax_multipliers(task)
+            if min(shape) > 1 and is_constant_sum(task)
+            else _largest(attempt.multipliers, math.isqrt(coarse.columns // 2))
+        )
+        with single_threaded() if coarse.rows < _THREADED else contextlib.nullcontext():
+            attempt = refine(problem, coarse, attempt._replace(multipliers=start), _AIM, record.rounds_left)
+        if offer(attempt, "newton"):
+            return
+
+    from hannan.games.selection.interior import follow_path
+
+    rough = (task.units.spans > _OUTLYING * task.units.scales).any() and presolved.count * height <= _MOST_WRITTEN
+    for _ in follow_path(record, measure, presolved.profiles, None if rough else coarse):
+        pass
+
+
+def _chances(answer: Distribution) -> Floats:
+    return answer.probabilities.reshape(-1) if isinstance(answer, Profiles | Table) else answer.joint().reshape(-1)
+
+
+def _largest(multipliers: Floats, count: int) -> Floats:
+    """All but the largest become 0, so that the first equations are no larger than the table."""
+    return np.where(multipliers >= np.sort(multipliers)[-count:][0], multipliers, 0)
 
 
 def _minimax_multipliers(task: Task) -> Floats:
     """Optimal strategies, as a CCE's multipliers, price out just the actions that no equilibrium uses."""
     (first, second), (own, other) = exact_equilibrium(task).distribution.marginals(), task.units.scales
     return _MINIMAX_WEIGHT * np.append(first, second * other / (own * require_constant_sum(task)))
-
-
-def _swept(probabilities: Floats) -> Floats:
-    """Without the traces that the methods leave where the optimum has nothing."""
-    dust = (probabilities < _DUST * probabilities.max()) & (probabilities > 0)
-    if not dust.any():
-        return probabilities
-    swept = np.where(dust, 0, probabilities)
-    swept /= swept.sum()
-    return swept
-
-
-def _distribution(factors: list[Floats], shape: tuple[int, ...]) -> Distribution:
-    if len(factors) == 1:
-        return from_table(factors[0].reshape(shape))
-    return Mixture(np.ones(1), tuple(factor[None] for factor in factors))
 
 
 def _with_value_bounds(task: Task, finding: Finding) -> Finding:

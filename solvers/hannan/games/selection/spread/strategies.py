@@ -6,67 +6,138 @@ One equilibrium gives the value. A player's optimal strategies are then those th
 import contextlib
 import dataclasses
 import math
+from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
 from hannan.core.arrays import Floats
 from hannan.core.validate import MAX_COUNT
+from hannan.games.distributions import Mixture
+from hannan.games.measures import Measure
 from hannan.games.nash import solve_constant_sum
-from hannan.games.options import Limits
+from hannan.games.optimality import conceded, guarantee, strategy_bound
+from hannan.games.options import RELATIVE_TOLERANCE, Limits
 from hannan.games.results import Finding
-from hannan.games.selection.spread.measures import Measure
-from hannan.games.selection.spread.problem import Attempt, Problem, Stored, allowed_gaps
-from hannan.games.selection.spread.search import search
+from hannan.games.selection.spread.ascent import ALGORITHM, ascend, patience_against
+from hannan.games.selection.spread.problem import Problem, Stored, allowed_gaps, without_dust
 from hannan.games.task import Task
+from hannan.optimize.double_double import DoubleDouble, Vector, stored
 
 _EXACT = 1e-11  # the gap asked of the first equilibrium, as the value's error is multiplied in the bound
 _NEAR_BEST = 1e-3
 _AIM = 1e-3  # strategies are short, and their weights are read to many digits
-_UNIQUE = 0.25  # of the error allowed
+_CLOSE = 0.25  # of the error allowed
 _ROUNDING = 2.0**-48
 _SWAY = 1e-4  # multipliers times rounding: past this, they prove only what the entries' last bits say
 _AMOUNTS = np.append(0, 4.0 ** np.arange(26))
 
 
-def spread_strategies(task: Task, measure: Measure, blur: float) -> list[tuple[Attempt, str | None]]:
-    """Each player's strategy. The rounds of the first equilibrium count as the first player's."""
-    game, (offsets, scales) = task.game.dense(), task.units
-    first, limit = exact_equilibrium(task), task.options.limits.round_limit
-    strategies, done = first.distribution.marginals(), first.rounds
-    found: list[tuple[Attempt, str | None]] = []
-    for player, allowed in enumerate(allowed_gaps(task)):
-        if player and is_symmetric(task):
-            return [found[0], (found[0][0]._replace(rounds=0), None)]
-        own, reply = strategies[player], strategies[1 - player]
-        # Row j holds what each action pays against reply j.
-        matrix = np.moveaxis(game.array[player] - offsets[player], player, 1) * (game.sense.sign / scales[player])
+class _Offer(NamedTuple):
+    """Strategies to choose from, and multipliers for a bound, after `rounds` more rounds."""
+
+    strategies: list[Floats]
+    multipliers: Vector
+    rounds: int
+    finish: str | None
+
+
+def spread_strategies(task: Task, measure: Measure, blur: float) -> Finding:
+    """The product of each player's strategy."""
+    first = exact_equilibrium(task)
+    optimal, rounds, finishes = first.distribution.marginals(), first.rounds, []
+    chosen, bounds = [], []
+    for player in range(1 if is_symmetric(task) else 2):
+        side = _Side(task, measure, player, optimal, blur)
+        best, bound, finish = side.own, -math.inf, first.finish
+        for offer in side.offers((task.options.round_limit or MAX_COUNT) - rounds):
+            rounds += offer.rounds
+            bound = max(bound, strategy_bound(task, measure, player, offer.multipliers, side.own))
+            # The first strategy stays on offer, since one that is cut short may be no equilibrium.
+            errors = [side.error(strategy, bound) for strategy in (best, *offer.strategies)]
+            pick = next((k for k, error in enumerate(errors) if error <= (0, _CLOSE)), errors.index(min(errors)))
+            if pick:
+                best, finish = offer.strategies[pick - 1], offer.finish
+            if errors[pick] <= (0, _CLOSE) or task.is_at_limit(rounds):
+                break
+        chosen, bounds, finishes = [*chosen, best], [*bounds, bound], [*finishes, finish]
+    chosen, bounds = [chosen[0], chosen[-1]], [bounds[0], bounds[-1]]
+    answer, finish = Mixture(np.ones(1), tuple(strategy[None] for strategy in chosen)), finishes[0] or finishes[-1]
+    objective = measure.objective(chosen, bounds)
+    return conceded(task, Finding(answer, task.certify(answer), ALGORITHM, rounds, finish=finish, objective=objective), -1)
+
+
+class _Side:
+    """One player's problem. Row j of `matrix` is what each action pays against reply j, less what `own` guarantees.
+
+    That is no better than the game's value, so a bound covers every optimal strategy.
+    """
+
+    def __init__(self, task: Task, measure: Measure, player: int, optimal: tuple[Floats, ...], blur: float) -> None:
+        game, (offsets, scales, _) = task.game.dense(), task.units
+        self._task, self._measure, self._player, self._allowed = task, measure, player, allowed_gaps(task)[player]
+        self._costs, self._factor = np.moveaxis(game.array[player], player, 1), game.sense.sign / scales[player]
+        matrix, own, reply = (self._costs - offsets[player]) * self._factor, optimal[player], optimal[1 - player]
+        self.own, self._reply = _polished(matrix, own, reply), _polished(-matrix.T, reply, own)
+        self._matrix = matrix - (matrix @ self.own).max()
         # Decimals such as 0.7 - 0.5 and 0.5 - 0.3 are meant to tie, and miss by up to this.
-        rounding = _ROUNDING + 4 * max(blur, math.ulp(offsets[player])) / scales[player]
-        own, reply = _polished(matrix, own, reply), _polished(-matrix.T, reply, own)
-        # This strategy's guarantee is no better than the value, so the bound covers every optimal strategy.
-        matrix -= (matrix @ own).max()
-        whole = Problem(Stored(matrix, allowed / 4), measure, task.driver)
+        self._rounding = _ROUNDING + 4 * max(blur, math.ulp(offsets[player])) / scales[player]
+
+    def error(self, strategy: Floats, bound: float) -> tuple[float, float]:
+        """By how much a strategy is not optimal, and then how many times too far its concentration is from `bound`."""
+        used = np.flatnonzero(strategy)
+        columns, concentration = self._matrix[:, used], self._measure.concentration(strategy)
+        gains = columns @ strategy[used] - _ROUNDING / 4 * (np.abs(columns) @ strategy[used])
+        doubt = abs(concentration - bound) / (RELATIVE_TOLERANCE * self._measure.unit(concentration))
+        return max(0.0, float(gains.max()) - self._allowed / 4), doubt
+
+    def offers(self, rounds: int) -> Iterator[_Offer]:
+        """From one method after another, the quickest first."""
+        matrix, measure, own, reply, driver = self._matrix, self._measure, self.own, self._reply, self._task.driver
         # Under these multipliers it is the most spread-out strategy on its support, as it is if it is the only one.
         multipliers = _balancing(matrix.T, own, reply, -measure.derivatives(own[own > 0])[0])
-        if max(np.abs(multipliers).max(), _lift(multipliers, reply)) * rounding > _SWAY:
+        if max(np.abs(multipliers).max(), _lift(multipliers, reply)) * self._rounding > _SWAY:
             multipliers.fill(0)
-        attempt, finish = _judged(whole, own, multipliers, reply, rounding, 0), first.finish
-        if attempt.error > _UNIQUE and not task.is_at_limit(done):
-            # Only actions that do nearly best against an optimal reply can have weight.
-            losses = reply @ matrix
-            kept = (losses <= max(_NEAR_BEST, -losses.min() / _EXACT)) | (own > 0)
-            part = Problem(Stored(np.ascontiguousarray(matrix[:, kept]), allowed / 4), measure, task.driver)
-            searched, method = search(part, _AIM, (limit or MAX_COUNT) - done)
-            strategy = np.zeros(len(kept))
-            strategy[kept] = searched.probabilities
-            rival = _judged(whole, strategy, searched.multipliers, reply, rounding, searched.rounds)
-            # Cut short, it may be no equilibrium, and the first strategy is then the better answer.
-            if rival.error < attempt.error and (matrix @ strategy).max() <= allowed / 2:
-                attempt, finish = rival, method
-            attempt = attempt._replace(rounds=searched.rounds)
-        done += attempt.rounds
-        found.append((attempt._replace(rounds=attempt.rounds + first.rounds * (player == 0)), finish))
-    return found
+        yield _Offer([], self._with_reply(multipliers), 0, None)
+
+        # Only actions that do nearly best against an optimal reply can have weight.
+        losses = reply @ matrix
+        kept = (losses <= max(_NEAR_BEST, -losses.min() / _EXACT)) | (own > 0)
+        part = Stored(np.ascontiguousarray(matrix[:, kept]), self._allowed / 4)
+        patience = patience_against(part, min(matrix.shape), matrix.size * (2 + min(matrix.shape) / 50))
+        attempt, strategy = ascend(Problem(part, measure, driver), _AIM, rounds, patience), np.zeros(len(own))
+        strategy[kept] = attempt.probabilities
+        strategies = [*without_dust(strategy)] if attempt.error <= _AIM or attempt.rounds >= rounds else []
+        yield _Offer(strategies, self._with_reply(attempt.multipliers), attempt.rounds, None)
+
+        from scipy import sparse
+
+        from hannan.optimize.interior_point import Program, approach_optimum
+        from hannan.optimize.matrices import Dense, Sparse
+
+        def program(precise: bool) -> Program:
+            written = Dense(matrix)
+            if precise:
+                value = guarantee(self._task, self._player, own) * self._task.game.sense.sign
+                entries = stored((DoubleDouble(self._costs.ravel()) - value) * self._factor)
+                written = Sparse(sparse.csr_array(entries.reshape(matrix.shape)))
+            return Program(written, np.zeros(len(reply)), 0.0, np.ones(len(own)), measure.derivatives, measure.barrier)
+
+        def aim(x: Floats) -> float:
+            return _AIM * RELATIVE_TOLERANCE * measure.unit(measure.concentration(x))
+
+        for found in approach_optimum(program, aim, rounds - attempt.rounds, driver):
+            yield _Offer(found.xs, found.y, found.steps, "precise" if found.is_precise else "interior-point")
+
+    def _with_reply(self, multipliers: Floats) -> Floats:
+        """Adding the right amount of the reply makes the multipliers positive and prices out unused actions."""
+        prices, losses = multipliers @ self._matrix, self._reply @ self._matrix
+        best, most = 0.0, -math.inf
+        for amount in _AMOUNTS[self._rounding * _AMOUNTS < 1] + _lift(multipliers, self._reply):
+            if (bound := self._measure.respond(prices + amount * losses) - _ROUNDING * amount) < most:
+                break  # the bound is concave in the amount
+            best, most = amount, bound
+        return multipliers + best * self._reply
 
 
 def exact_equilibrium(task: Task) -> Finding:
@@ -108,21 +179,3 @@ def _balancing(matrix: Floats, rows: Floats, columns: Floats, targets: Floats) -
 def _lift(multipliers: Floats, reply: Floats) -> float:
     """How much of the reply makes the multipliers positive."""
     return -float((multipliers[reply > 0] / reply[reply > 0]).min(initial=0))
-
-
-def _judged(
-    problem: Problem, strategy: Floats, multipliers: Floats, reply: Floats, rounding: float, rounds: int
-) -> Attempt:
-    """Bound all actions. Adding the reply makes the multipliers positive and prices out unused actions."""
-    prices, losses = np.zeros((2, len(strategy)))
-    problem.constraints.add_prices(multipliers, prices)
-    problem.constraints.add_prices(reply, losses)
-    losses[np.abs(losses) < rounding] = 0  # against an exact reply, no action does better than the value
-    concentration, bound, share = problem.measure.concentration(strategy), -math.inf, 0.0
-    for amount in _AMOUNTS[rounding * _AMOUNTS < 1] + _lift(multipliers, reply):
-        if (value := problem.measure.respond(prices + amount * losses)) > bound:
-            bound, share = value, amount
-        if concentration - bound < 1e-13:
-            break
-    error = problem.error(problem.constraints.gains(strategy), concentration, abs(concentration - bound))
-    return Attempt(strategy, error, multipliers + share * reply, bound, rounds)

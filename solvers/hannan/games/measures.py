@@ -2,26 +2,33 @@
 
 import math
 from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
 from hannan.core.arrays import Floats
 from hannan.core.jit import kernel
-from hannan.games.options import Select
+from hannan.games.options import RELATIVE_TOLERANCE, Select
+from hannan.games.results import Objective
 
 
+@dataclass(frozen=True, eq=False)
 class Measure(ABC):
-    """`barrier` is the total complementarity from which the interior-point method gets on best."""
+    """Where `copies` is given, each probability is shared evenly among that many outcomes, which may be none."""
 
-    select: Select
-    barrier: float
+    select: ClassVar[Select]
+    barrier: ClassVar[float]  # the total complementarity from which the interior-point method gets on best
+
+    copies: Floats | None = None
 
     @abstractmethod
     def derivatives(self, probabilities: Floats) -> tuple[Floats, Floats | float]:
         """φ′, up to a constant, and φ″."""
 
     @abstractmethod
-    def concentration(self, probabilities: Floats) -> float: ...
+    def concentration(self, probabilities: Floats) -> float:
+        """Σφ(p), where there are no copies."""
 
     @abstractmethod
     def respond(self, prices: Floats) -> float:
@@ -46,6 +53,16 @@ class Measure(ABC):
         """What errors in a spread are measured against: itself or, near 0, that of a coin toss."""
         return max(spread, self.spread(self.concentration(np.full(2, 0.5))))
 
+    def objective(self, factors: list[Floats], bounds: list[float]) -> Objective:
+        """For the product of these distributions, given a lower bound on the concentration of each."""
+        value = self.spread(*map(self.concentration, factors))
+        return Objective(self.select.value, value, self.spread(*bounds), RELATIVE_TOLERANCE * self.scale(value))
+
+    def _masked(self, prices: Floats) -> Floats:
+        if self.copies is not None:
+            np.putmask(prices, self.copies == 0, math.inf)
+        return prices
+
 
 class Gini(Measure):
     """φ(p) = p²/2."""
@@ -53,17 +70,19 @@ class Gini(Measure):
     select = Select.GINI
     barrier = 1.0
 
-    def derivatives(self, probabilities: Floats) -> tuple[Floats, float]:
-        return probabilities, 1.0
+    def derivatives(self, probabilities: Floats) -> tuple[Floats, Floats | float]:
+        return (probabilities, 1.0) if self.copies is None else (probabilities / self.copies, 1 / self.copies)
 
     def concentration(self, probabilities: Floats) -> float:
         return float(probabilities @ probabilities) / 2
 
     def respond(self, prices: Floats) -> float:
-        return _fill(prices)
+        return _fill(self._masked(prices), self.copies)
 
     def soften(self, probabilities: Floats) -> None:
         np.ceil(probabilities, out=probabilities)
+        if self.copies is not None:
+            probabilities *= self.copies
 
     def spread(self, *concentrations: float) -> float:
         return 1 - math.prod(2 * concentration for concentration in concentrations)
@@ -80,16 +99,18 @@ class Entropy(Measure):
     barrier = 30.0
 
     def derivatives(self, probabilities: Floats) -> tuple[Floats, Floats]:
-        return np.log(probabilities), 1 / probabilities
+        return np.log(probabilities if self.copies is None else probabilities / self.copies), 1 / probabilities
 
     def concentration(self, probabilities: Floats) -> float:
         return _negative_entropy(probabilities)
 
     def respond(self, prices: Floats) -> float:
-        least = float(prices.min())
+        least = float(self._masked(prices).min())
         np.subtract(least, prices, out=prices)
         np.maximum(prices, -300, out=prices)  # subnormal numbers are slow
         np.exp(prices, out=prices)
+        if self.copies is not None:
+            prices *= self.copies
         total = float(prices.sum())
         prices *= 1 / total
         return least - math.log(total)
@@ -108,27 +129,28 @@ MEASURES: dict[Select, Measure] = {measure.select: measure for measure in (Gini(
 
 
 @kernel
-def _fill(prices: Floats) -> float:
+def _fill(prices: Floats, copies: Floats | None) -> float:
     """Water-filling: p = max(level − price, 0). Newton's method finds the level from above, in a few passes."""
     least = math.inf
     for s in range(len(prices)):
         least = min(least, prices[s])
     for s in range(len(prices)):
         prices[s] -= least
-    level, wet = 1.0, len(prices) + 1
+    level, wet = 1.0, math.inf
     while True:
-        total, count = 0.0, 0
+        total = count = 0.0
         for s in range(len(prices)):
-            below = prices[s] < level
-            total += prices[s] if below else 0.0
-            count += below
+            below, weight = prices[s] < level, 1.0 if copies is None else copies[s]
+            total += weight * prices[s] if below else 0.0
+            count += weight if below else 0.0
         if count >= wet or count == 0:
             break
         level, wet = (1 + total) / count, count
     squares = 0.0
     for s in range(len(prices)):
-        prices[s] = max(level - prices[s], 0.0)
-        squares += prices[s] * prices[s]
+        depth = max(level - prices[s], 0.0)
+        prices[s] = depth if copies is None else depth * copies[s]
+        squares += depth * prices[s]
     return least + level - squares / 2
 
 

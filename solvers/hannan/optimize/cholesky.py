@@ -1,0 +1,71 @@
+"""Solving M·x = b for a symmetric M that is positive definite but for rounding, by Cholesky's method."""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+from hannan.core.driver import Driver
+from hannan.core.jit import kernel
+from hannan.core.threads import CORES, thread_map
+from hannan.optimize.double_double import DoubleDouble, Numbers, Pairs, Vector, add_multiple, multiply_add, reciprocal
+
+Solve = Callable[[Vector], Vector]
+
+_PANEL = 48
+_TILE = 256
+_LOST = 1e-30
+
+
+def factorise(matrix: Numbers, driver: Driver, stage: str) -> Solve | None:
+    """Overwrite the upper triangle with the factor. None if time runs out or rounding has left no factor."""
+    if matrix.dtype == np.float64:
+        from scipy.linalg import blas, lapack
+
+        factor, failed = lapack.dpotrf(matrix.T, lower=1, clean=0, overwrite_a=1)
+        if failed:
+            return None
+        return lambda b: blas.dtrsv(factor, blas.dtrsv(factor, b, lower=1), lower=1, trans=1)
+    inverses = matrix.diagonal().copy()
+    for start in range(0, len(matrix), _PANEL):
+        stop = min(start + _PANEL, len(matrix))
+        if start and not driver.proceed(stage):
+            return None
+        tiles = range(start, len(matrix), _TILE)
+        thread_map(partial(_update, matrix, inverses, start, stop), tiles, CORES if start else 1)
+        _eliminate(matrix, inverses, start, stop)
+    return partial(_solved, matrix, inverses)
+
+
+def _solved(factor: Pairs, inverses: Pairs, vector: Vector) -> DoubleDouble:
+    solution = DoubleDouble(vector).pairs.copy()
+    _substitute(factor, inverses, solution)
+    return DoubleDouble(solution)
+
+
+@kernel
+def _update(matrix: Pairs, inverses: Pairs, start: int, stop: int, first: int) -> None:
+    for i in range(start):
+        for k in range(start, stop):
+            if matrix[i, k] != 0:
+                factor = multiply_add(0j, -matrix[i, k], inverses[i])
+                add_multiple(matrix[k, first : first + _TILE], factor, matrix[i, first:])
+
+
+@kernel
+def _eliminate(matrix: Pairs, inverses: Pairs, start: int, stop: int) -> None:
+    for k in range(start, stop):
+        for i in range(start, k):
+            add_multiple(matrix[k, k:], multiply_add(0j, -matrix[i, k], inverses[i]), matrix[i, k:])
+        inverses[k] = reciprocal(matrix[k, k]) if matrix[k, k].real > _LOST * inverses[k].real else 0j
+
+
+@kernel
+def _substitute(factor: Pairs, inverses: Pairs, vector: Pairs) -> None:
+    for k in range(len(vector)):
+        add_multiple(vector[k + 1 :], multiply_add(0j, -vector[k], inverses[k]), factor[k, k + 1 :])
+    for k in range(len(vector) - 1, -1, -1):
+        total = vector[k]
+        for j in range(k + 1, len(vector)):
+            total = multiply_add(total, -factor[k, j], vector[j])
+        vector[k] = multiply_add(0j, total, inverses[k])

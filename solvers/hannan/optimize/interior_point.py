@@ -1,0 +1,256 @@
+"""Mehrotra's primal-dual interior-point method, with Gondzio's corrections, for
+
+    minimise c·x + Σφ(x)    subject to    A·x ≤ b,    e·x = 1,    x ≥ 0,
+
+where φ is convex or 0. With slacks w, multipliers y, reduced costs z and a level ν, it follows the central path
+
+    c + φ′(x) + Aᵀy − ν·e = z,    A·x + w = b,    e·x = 1,    x·z = w·y = μ
+
+as μ falls to 0. Neither ties nor scaling slow it, and it needs no interior. Where float64 gives out before the caller
+is satisfied, it goes on in double-double from the last point that rounding had not spoilt.
+"""
+
+import contextlib
+import math
+from collections.abc import Callable, Generator, Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from hannan.core.arrays import Floats
+from hannan.core.blas import single_threaded
+from hannan.core.driver import Driver
+from hannan.core.memory import require_memory
+from hannan.optimize.cholesky import Solve, factorise
+from hannan.optimize.double_double import DoubleDouble, Vector, add_constant, stored, wrapped
+from hannan.optimize.matrices import Matrix
+
+STAGE = "interior point"
+
+_MOST_STEPS = 150  # in each precision
+_MOST_SPOILT = 5  # steps in a row that rounding has spoilt
+KAPPA = float(__import__("os").environ.get("KAPPA", 0.1))
+SHORT, LAG, GROW = (float(__import__("os").environ.get(k, v)) for k, v in (("SHORT", 0.2), ("LAG", 3), ("GROW", 1)))
+DEBUG = __import__("os").environ.get("IPDEBUG")
+_MOST_PRECISE_WORK = 10**10  # multiplications a step in double-double, which are some seconds' worth
+_VECTORS = 25  # of a point's size, held at once
+_TO_BOUNDARY = 0.99
+_RIDGES = 1e-15, 1e-12  # added to the diagonal, relatively, until float64 can factorise it
+_THREADED = 700  # on fewer equations, BLAS's threads get in each other's way
+
+
+class Program(NamedTuple):
+    """A, b, c and e, what gives φ′ and φ″, and the least Σx·z to start from. A's entries set the precision."""
+
+    matrix: Matrix
+    limits: Floats
+    costs: Vector
+    members: Floats
+    derivatives: Callable[[Floats], tuple[Floats, Floats | float]] | None = None
+    barrier: float = 1.0
+
+
+class Point(NamedTuple):
+    """A point, or a step from one."""
+
+    x: Vector
+    w: Floats
+    y: Vector
+    z: Floats
+    level: Vector
+
+    @property
+    def primal(self) -> Floats:
+        return np.concatenate([np.asarray(self.x), self.w])
+
+    @property
+    def dual(self) -> Floats:
+        return np.concatenate([self.z, np.asarray(self.y)])
+
+
+class Solution(NamedTuple):
+    """A point `steps` after the last one given. `xs` has its x without the entries that are vanishing, and with."""
+
+    xs: list[Floats]
+    y: Vector
+    steps: int
+    is_precise: bool
+
+
+def approach_optimum(
+    write: Callable[[bool], Program], aim: Callable[[Floats], float], most_steps: int, driver: Driver
+) -> Iterator[Solution]:
+    """Yield ever better solutions, until steps, time or precision run out. There is at least one.
+
+    `write(precise)` gives the program in float64 or in double-double. Points are yielded from the first whose
+    objective seems to be within `aim(x)` of the optimum.
+    """
+    program = write(False)
+    order, length = sorted((program.matrix.rows, program.matrix.columns))
+    require_memory(8 * (order**2 + _VECTORS * (order + length)), "game", "the interior-point method")
+    point, steps = yield from _follow(program, _start(program), aim, most_steps, driver)
+    affordable = order**3 / 6 + program.matrix.gram_products <= _MOST_PRECISE_WORK
+    if affordable and steps < most_steps and driver.remaining > 0:
+        require_memory(16 * order**2, "game", "the interior-point method")
+        point = point._replace(x=DoubleDouble(point.x), y=DoubleDouble(point.y), level=DoubleDouble(point.level))
+        yield from _follow(write(True), point, aim, most_steps - steps, driver)
+
+
+def _start(program: Program) -> Point:
+    """A perfectly centred point. Unless there are costs to say otherwise, what breaks a constraint badly is small."""
+    matrix, limits, costs, members, _, barrier = program
+    x = np.ones(matrix.columns) if np.any(costs) else 1 / (1 + matrix.greatest())
+    x /= x @ members
+    w = np.abs(limits - matrix.times(x)) + matrix.absolute_times(x) + 1e-3 / matrix.columns
+    product = max(barrier, float(np.sum(x * (costs - np.min(costs))))) / matrix.columns
+    y, z = product / w, product / x
+    return Point(x, w, y, z, float((x * members) @ (costs + matrix.transposed_times(y) - z)))
+
+
+def _follow(
+    program: Program, start: Point, aim: Callable[[Floats], float], most_steps: int, driver: Driver
+) -> Generator[Solution, None, tuple[Point, int]]:
+    """Returns the last point before any that rounding spoilt, and the steps taken."""
+    threads = min(program.matrix.rows, program.matrix.columns) >= _THREADED
+    newton = before = _Newton(program, start)
+    sound, spoilt, steps, reported = start, 0, 0, -1
+
+    def solution() -> Solution:
+        # Tapia's indicator of what is vanishing, which no scaling can fool.
+        swept = np.where(newton.x / before.x < newton.point.z / before.point.z / 2, 0, newton.x)
+        xs = [x / total for x in (swept, newton.x) if (total := x @ program.members) > 0]
+        return Solution(xs, newton.point.y, steps - max(reported, 0), isinstance(start.x, DoubleDouble))
+
+    while steps < min(most_steps, _MOST_STEPS) and spoilt < _MOST_SPOILT and driver.proceed(STAGE, steps):
+        with np.errstate(all="ignore"), contextlib.nullcontext() if threads else single_threaded():
+            if not newton.factorise(driver):
+                break
+            after, rounding = newton.advanced(*_centred_step(newton, min(aim(newton.x), newton.complementarity) / 2))
+        if not after.error < math.inf:
+            break
+        before, newton, steps, spoilt = newton, after, steps + 1, 0 if rounding < 1 else spoilt + 1
+        sound = newton.point if not spoilt and sound is before.point else sound
+        DEBUG and print(
+            steps,
+            f"mu {newton.complementarity:.1e} inf {newton.infeasibility:.1e} err {newton.error:.1e} aim {aim(newton.x):.1e} rnd {rounding:.1e} y {np.max(np.asarray(newton.point.y)):.1e}",
+            program.matrix.rows,
+            program.matrix.columns,
+            type(start.x).__name__,
+        )
+        if spoilt or reported >= 0 or newton.error <= aim(newton.x):
+            yield solution()
+            reported = steps
+    if reported < steps:
+        yield solution()
+    return sound, steps
+
+
+def _centred_step(newton: "_Newton", floor: float) -> tuple[Point, float]:
+    """Predict how far μ can fall, aim there, and correct outlying products for as long as that lengthens the step."""
+
+    def products(step: Point, lengths: Floats) -> Floats:
+        return (newton.primal + lengths[0] * step.primal) * (newton.dual + lengths[1] * step.dual)
+
+    step = newton.towards(np.zeros(len(newton.primal)), 0.0)
+    reach = newton.reach(step)
+    total = min(1, products(step, reach).sum() / newton.complementarity) ** 3 * newton.complementarity
+    # Infeasibility falls little faster than μ, which keeps the multipliers small. At the floor only it falls.
+    left = min(0.5, KAPPA * total / newton.infeasibility) if total > floor and newton.infeasibility else 0.0
+    wanted = max(total, floor) / len(newton.primal) - min(1, reach.min() / SHORT) * step.primal * step.dual
+    if newton.infeasibility > LAG * newton.complementarity:
+        total, left = GROW * newton.infeasibility, 0.5
+        wanted = np.full(len(newton.primal), total / len(newton.primal))
+    target = max(total, floor) / len(newton.primal)
+    step = newton.towards(wanted, left)
+    reach = newton.reach(step)
+    for _ in range(newton.corrections):
+        if reach.min() > 0.9:
+            break
+        trial = products(step, np.minimum(reach + 0.25, 1))
+        wanted = wanted + np.maximum(np.clip(trial, 0.1 * target, 10 * target) - trial, -10 * target)
+        corrected = newton.towards(wanted, left)
+        further = newton.reach(corrected)
+        if not further.sum() > 1.02 * reach.sum():
+            break
+        step, reach = corrected, further
+    return step, left
+
+
+class _Newton:
+    """Newton's equations at a point, reduced to the normal equations of the rows or of the columns."""
+
+    def __init__(self, program: Program, point: Point) -> None:
+        self._program, self.point, self.primal, self.dual = program, point, point.primal, point.dual
+        matrix, (x, w, y, z, level) = program.matrix, point
+        self.x, self._y = np.asarray(x), np.asarray(y)
+        self._slopes, self._curvatures = program.derivatives(self.x) if program.derivatives else (0.0, 0.0)
+        self._x_weights, self._y_weights = 1 / (self._curvatures + z / self.x), self._y / w
+        self._prices = matrix.transposed_times(y) + program.costs - level * program.members
+        self._slack, self._missing = program.limits - matrix.times(x), 1 - (x * program.members).sum()
+        self._penalty = 0.0
+        self.complementarity = float(self.primal @ self.dual)
+        self.infeasibility = float(self._y @ np.abs(np.asarray(self._slack - w)))
+        imbalance = float(self.x @ np.abs(np.asarray(self._prices + self._slopes - z)))
+        self.error = self.complementarity + self.infeasibility + imbalance
+        self.corrections = min(6, min(matrix.rows, matrix.columns) // 150)  # each is cheap beside a large factorisation
+
+    def factorise(self, driver: Driver) -> bool:
+        matrix, weights = self._program.matrix, (self._x_weights, self._y_weights)
+        inner, outer = weights[::-1] if matrix.by_columns else weights
+        for ridge in _RIDGES:
+            gram = matrix.gram(inner)
+            diagonal = wrapped(gram.diagonal().copy())
+            if isinstance(diagonal, DoubleDouble):
+                diagonal += DoubleDouble(1.0) / outer
+            else:
+                diagonal = np.abs(diagonal) * (1 + ridge) + 1 / outer
+            np.fill_diagonal(gram, stored(diagonal))
+            if matrix.by_columns:
+                # Rows that hold with equality have A·x = 0, so that only e·x = 1 keeps the matrix from being singular.
+                summed = int(self._program.members.sum())
+                self._penalty = 1 / float((1 / np.asarray(diagonal)[:summed]).sum())
+                add_constant(gram[:summed, :summed], self._penalty)
+            if solve := factorise(gram, driver, STAGE):
+                self._solve_normal: Solve = solve
+                self._per_level = self._solve(self._program.members, np.zeros(matrix.rows))
+                return True
+            if driver.remaining <= 0:
+                break
+        return False
+
+    def towards(self, products: Floats, left: float) -> Point:
+        """The step to where the equations hold with these values of x·z and w·y."""
+        (_, w, _, z, _), members = self.point, self._program.members
+        pull, push = products[: len(z)] / self.x, products[len(z) :] / self._y
+        dx, dy = self._solve(pull - (self._prices + self._slopes), self._slack - left * (self._slack - w) - push)
+        rise = (self._missing - (dx * members).sum()) / (self._per_level[0] * members).sum()
+        dx, dy = dx + rise * self._per_level[0], dy + rise * self._per_level[1]
+        return Point(dx, push - w - np.asarray(dy) / self._y_weights, dy, pull - z - z / self.x * np.asarray(dx), rise - self._penalty * self._missing)
+
+    def reach(self, step: Point, most: float = 1.0) -> Floats:
+        """The longest primal and dual steps that stay positive. They may differ only in a linear program."""
+        rates = np.array([np.max(-step.primal / self.primal), np.max(-step.dual / self.dual)])
+        return np.asarray(1 / np.maximum(np.full(2, rates.max()) if self._program.derivatives else rates, 1 / most))
+
+    def advanced(self, step: Point, left: float) -> tuple["_Newton", float]:
+        """The equations after the step, and how far rounding moved it, in units of the room that it has."""
+        (x, w, y, z, level), (forward, back) = self.point, _TO_BOUNDARY * self.reach(step, 1 / _TO_BOUNDARY)
+        del self._solve_normal
+        primal, dual = (x + forward * step.x, w + forward * step.w), (y + back * step.y, z + back * step.z)
+        after = _Newton(self._program, Point(*primal, *dual, level + back * step.level))
+        slopes = self._slopes + back * self._curvatures * np.asarray(step.x)
+        unbalanced = np.asarray(after._prices + slopes - dual[1] - (1 - back) * (self._prices + self._slopes - z))
+        unmet = np.asarray(after._slack - primal[1] - (self._slack - w) + forward * (self._slack - w - left * (self._slack - w)))
+        worst = max((unbalanced**2 * after._x_weights).max(), (unmet**2 * after._y_weights).max())
+        return after, float(worst * len(self.primal) / after.complementarity)
+
+    def _solve(self, f: Vector, g: Vector) -> tuple[Vector, Vector]:
+        """dx/x_weights + Aᵀ·dy = f and A·dx − dy/y_weights = g."""
+        matrix = self._program.matrix
+        if isinstance(self._slack, DoubleDouble):
+            f, g = DoubleDouble(f), DoubleDouble(g)
+        if matrix.by_columns:
+            dx = self._solve_normal(f + matrix.transposed_times(g * self._y_weights))
+            return dx, (matrix.times(dx) - g) * self._y_weights
+        dy = self._solve_normal(matrix.times(f * self._x_weights) - g)
+        return (f - matrix.transposed_times(dy)) * self._x_weights, dy
