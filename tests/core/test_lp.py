@@ -43,7 +43,7 @@ def test_a_program_grows_and_is_solved_again():
     assert program.solve() is None
 
 
-@pytest.mark.parametrize("method", [Method.DUAL, Method.INTERIOR])
+@pytest.mark.parametrize("method", Method)
 @pytest.mark.parametrize("error", [Cancelled, KeyboardInterrupt])
 def test_a_long_solve_is_interrupted(method, error):
     cancel = threading.Event()

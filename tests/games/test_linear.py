@@ -12,11 +12,11 @@ from hannan import games
 from hannan.core.driver import Driver
 from hannan.errors import Cancelled, InvalidInput, TooLarge
 from hannan.games.options import SolveOptions
-from hannan.games.selection import linear, pivoting
-from hannan.games.selection.precise import solve_precisely
-from hannan.games.selection.program import Goal
+from hannan.games.presolve import presolve
+from hannan.games.selection import linear
 from hannan.games.task import Task
 from tests import reference
+from tests.games import faults
 from tests.sample_games import EXPECTED, JSON_CASES, KINDS, case_payoffs, random_costs
 
 concepts = pytest.mark.parametrize("concept", ["cce", "ce"])
@@ -125,10 +125,6 @@ def test_epsilon_widens_the_set_by_the_gap_s_own_definition(kind, concept):
         game = games.from_payoffs(-1000 * costs)
         found = games.bounds(game, custom, concept, epsilon=1000 * epsilon)
         assert_range(found, expected, 1000 * costs, custom)
-    task = Task.of(game, SolveOptions.checked(concept), Driver())
-    answer, bound = solve_precisely(task, Goal(custom.ravel(), 0.0, 1.0, 50.0))
-    least = widened_extremes(costs, custom, concept, 0.05)[0]
-    assert ((answer.joint() * custom).sum(), bound) == pytest.approx((least, least))
 
 
 @pytest.mark.parametrize(
@@ -148,32 +144,34 @@ def test_games_too_large_for_one_round(costs, concept, epsilon):
     assert_range(games.bounds(games.from_costs(costs), 0, concept, epsilon=epsilon), expected, costs, costs[0])
 
 
-@pytest.mark.parametrize(("shape", "epsilon"), [((14, 14), 0), ((8, 8, 8), 0), ((14, 14), 0.01)])
-def test_the_interior_point_start(monkeypatch, shape, epsilon):
-    monkeypatch.setattr("hannan.games.selection.generation._widest_core", lambda program: 0)
-    monkeypatch.setattr("hannan.games.selection.simplex._FIRST_ROOM", 8)
-    monkeypatch.setattr("hannan.games.selection.written.solve_with_highs", None)
-    costs, stages = inputs.opposed(shape), set()
-    monkeypatch.setattr("hannan.core.driver.REPORT_SECONDS", 0)
-    found = games.bounds(games.from_costs(costs), concept="ce", epsilon=epsilon, progress=lambda p: stages.add(p.stage))
-    assert_range(found, widened_extremes(costs, costs.sum(axis=0), "ce", epsilon), costs, costs.sum(axis=0))
-    assert "interior point" in stages
+@concepts
+@pytest.mark.parametrize("finish", ["interior-point", "precise"])
+@pytest.mark.parametrize(("shape", "epsilon"), [((14, 14), 0), ((6, 6, 6), 0), ((14, 14), 0.01)])
+def test_the_interior_point_method_takes_over_from_a_stuck_simplex(monkeypatch, shape, epsilon, finish, concept):
+    faults.stall_simplex(monkeypatch)
+    if finish == "precise":
+        faults.break_float64(monkeypatch)
+    costs = inputs.opposed(shape)
+    found = games.bounds(games.from_costs(costs), concept=concept, epsilon=epsilon)
+    assert_range(found, widened_extremes(costs, costs.sum(axis=0), concept, epsilon), costs, costs.sum(axis=0))
+    assert found.at_lowest.finish == found.at_highest.finish == finish
 
 
-def test_highs_takes_over_from_a_stuck_simplex_and_failure_is_never_convergence(monkeypatch):
-    costs = inputs.opposed((35, 35))
-    game, total = games.from_costs(costs), costs.sum(axis=0)
-    least = reference.extremes(costs, total)[0]
-    monkeypatch.setattr(pivoting, "advance", lambda *arguments: pivoting.STUCK)
-    monkeypatch.setattr(linear, "solve_precisely", lambda *arguments: None)
-    result = games.solve(game, select="best")
+def test_the_interior_point_method_brings_profiles_into_its_working_set(monkeypatch):
+    faults.stall_simplex(monkeypatch)
+    costs = inputs.opposed((20, 20, 20))
+    result = games.solve(games.from_costs(costs), select="best")
+    least = reference.extremes(costs, costs.sum(axis=0))[0]
     assert (result.status, result.values.sum()) == ("converged", pytest.approx(least))
 
-    monkeypatch.setattr("hannan.core.lp.LinearProgram.solve", lambda *arguments: None)
-    monkeypatch.setattr(linear, "any_equilibrium", lambda task, hint: hint)
-    result = games.solve(game, select="best")
+
+def test_failure_is_never_convergence(monkeypatch):
+    faults.stall_simplex(monkeypatch)
+    faults.break_interior_point(monkeypatch)
+    costs = inputs.opposed((35, 35))
+    result = games.solve(games.from_costs(costs), select="best")
     assert result.status == "numerical_failure"
-    assert result.objective.bound <= least <= result.objective.value
+    assert result.objective.bound <= reference.extremes(costs, costs.sum(axis=0))[0] <= result.objective.value
 
 
 def test_three_players_reach_a_price_of_anarchy_of_five_halves():
@@ -254,12 +252,13 @@ def test_cancelling_raises_and_a_vast_request_is_refused():
 def test_any_equilibrium_gets_there_from_a_useless_hint(kind, concept):
     costs = random_costs(kind, 7)
     hint = games.Profiles(costs.shape[1:], np.zeros((1, len(costs)), np.int64), np.ones(1))
-    answer = linear.any_equilibrium(Task.of(games.from_costs(costs), SolveOptions.checked(concept), Driver()), hint)
+    task = Task.of(games.from_costs(costs), SolveOptions.checked(concept), Driver())
+    answer = linear.any_equilibrium(presolve(task, concept == "ce"), hint)
     assert reference.gains(costs, answer.joint(), concept).max() < 1e-10
 
 
 def test_threaded_pricing_agrees(monkeypatch):
     game = games.from_costs(inputs.opposed((3, 40, 40)))
     alone = [games.solve(game, concept, "best").objective for concept in ("cce", "ce")]
-    monkeypatch.setattr("hannan.games.selection.pricing._THREADED", 0)
+    monkeypatch.setattr("hannan.games.pricing._THREADED", 0)
     assert [games.solve(game, concept, "best").objective for concept in ("cce", "ce")] == alone

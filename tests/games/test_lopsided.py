@@ -5,7 +5,7 @@ import pytest
 
 from benchmarks import inputs
 from hannan import games
-from hannan.games.selection import subgame
+from hannan.games.presolve import Presolved
 from tests import reference
 
 
@@ -21,7 +21,10 @@ def test_leaving_out_dominated_actions_changes_no_answer(shape, sign, ties, monk
     assert (found.lowest, found.highest) == pytest.approx(reference.extremes(costs, quantity, "ce"), abs=1e-6)
 
     spread = games.solve(game, "ce", "gini")
-    monkeypatch.setattr(subgame, "_FEW", 1000)
+    monkeypatch.setattr(
+        "hannan.games.selection.spread.selecting.presolve",
+        lambda task, dominance: Presolved(task, task, [np.arange(n) for n in shape]),
+    )
     assert spread.joint() == pytest.approx(games.solve(game, "ce", "gini").joint(), abs=1e-3)
 
 

@@ -8,7 +8,6 @@ from benchmarks.inputs import blotto
 from hannan import games
 from hannan.errors import Cancelled, InvalidInput
 from hannan.games.minimax import pivots, play, search
-from hannan.games.nash import is_constant_sum
 from tests import reference
 from tests.sample_games import EXPECTED, case_payoffs
 
@@ -107,7 +106,6 @@ def test_value_bounds_are_in_the_users_sense():
 def test_single_precision_win_rates_count_as_constant_sum():
     rates = np.random.default_rng(0).random((40, 40), dtype=np.float32) ** 2
     game = games.from_payoffs([rates, 1 - rates])
-    assert is_constant_sum(game)
     assert games.solve(game, "nash").status == "converged"
 
 
@@ -126,7 +124,6 @@ def spoiled(by, huge=0.5):
 )  # fmt: skip
 def test_other_games_are_refused(costs):
     game = games.from_costs(costs)
-    assert not is_constant_sum(game)
     with pytest.raises(InvalidInput, match="use cce or ce"):
         games.solve(game, "nash")
 

@@ -1,4 +1,3 @@
-import functools
 import threading
 import tracemalloc
 
@@ -10,14 +9,11 @@ from scipy.special import entr
 
 from benchmarks import inputs
 from hannan import games
-from hannan.core.driver import Driver
 from hannan.errors import Cancelled, InvalidInput, TooLarge
-from hannan.games.options import SolveOptions
-from hannan.games.selection.spread import cholesky, coarse, search
-from hannan.games.selection.spread.decimals import follow_precisely
-from hannan.games.selection.spread.measures import MEASURES
-from hannan.games.task import Task
+from hannan.games.selection.spread import coarse, selecting
+from hannan.optimize import cholesky
 from tests import reference
+from tests.games import faults
 from tests.sample_games import JSON_CASES, KINDS, case_payoffs, random_costs
 
 every_selection = pytest.mark.parametrize("select", ["gini", "entropy"])
@@ -52,12 +48,13 @@ def solved(costs, concept, select):
     return result
 
 
-@pytest.fixture(params=["default", "interior point"])
+@pytest.fixture(params=["default", "interior-point", "precise"])
 def method(request, monkeypatch):
-    """Ascent settles most small games, so cut it short to test the other method on them too."""
-    if request.param == "interior point":
-        ascend = search.ascend
-        monkeypatch.setattr(search, "ascend", lambda problem, aim, _, patience: ascend(problem, aim, 1, patience))
+    """Ascent settles most small games, so cut it short to test the other methods on them too."""
+    if request.param != "default":
+        faults.cut_ascent_short(monkeypatch)
+    if request.param == "precise":
+        faults.break_float64(monkeypatch)
 
 
 @every_selection
@@ -187,15 +184,16 @@ def test_huge_entries_that_defeat_float64(kind, seed, entry, concept, select):
 
 @every_selection
 @pytest.mark.parametrize("concept", ["cce", "ce", "nash"])
-def test_the_precise_method_agrees_with_the_others(concept, select):
+def test_the_precise_method_agrees_with_the_others(concept, select, monkeypatch):
     matrix = np.random.default_rng(3).integers(0, 3, (4, 3)).astype(float)[[0, 0, 1, 2, 3]]
-    costs = np.stack([matrix, -matrix]) if concept == "nash" else random_costs("ties", 1)
-    task = Task.of(games.from_costs(costs), SolveOptions.checked(concept, select), Driver())
-    attempts, expected = follow_precisely(task, MEASURES[select], 0), solved(costs, concept, select)
-    joint = functools.reduce(np.outer, [attempt.probabilities for attempt in attempts])
-    assert joint.ravel() == pytest.approx(expected.joint().ravel(), abs=1e-4)
-    bound = MEASURES[select].spread(*(attempt.bound for attempt in attempts))
-    assert bound == pytest.approx(expected.objective.value, abs=1e-5)
+    costs = np.stack([matrix, -matrix]) if concept == "nash" else inputs.opposed((5, 4))
+    expected = solved(costs, concept, select)
+    faults.cut_ascent_short(monkeypatch)
+    faults.break_float64(monkeypatch)
+    result = solved(costs, concept, select)
+    assert result.finish == "precise"
+    assert result.joint() == pytest.approx(expected.joint(), abs=1e-4)
+    assert result.objective.bound == pytest.approx(expected.objective.value, abs=1e-5)
 
 
 @pytest.mark.parametrize("concept", ["nash", "cce", "ce"])
@@ -222,8 +220,8 @@ def test_large_degenerate_games_finish_in_little_memory(family, select):
 def test_newtons_method_agrees_with_the_others(shape, select, monkeypatch):
     costs = inputs.auction(shape)
     expected = solved(costs, "cce", select)
-    monkeypatch.setattr(search, "_LARGE", 1)
-    monkeypatch.setattr(search, "_LARGE_PATIENCE", 0)
+    monkeypatch.setattr(selecting, "_LARGE", 1)
+    monkeypatch.setattr(selecting, "_LARGE_PATIENCE", 0)
     result = solved(costs, "cce", select)
     assert result.finish == "newton"
     assert result.joint() == pytest.approx(expected.joint(), abs=1e-5)

@@ -10,6 +10,7 @@ import re
 import sys
 import time
 from collections.abc import Callable, Iterator
+from fractions import Fraction
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -19,7 +20,7 @@ from numba.core import serialize
 from numba.core.caching import CompileResultCacheImpl
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.runtime import rtsys
-from numba.extending import overload
+from numba.extending import intrinsic, overload, register_jitable
 
 from hannan.core import IMPORTED_AT
 from hannan.core.clock import clock
@@ -90,6 +91,38 @@ def by_module(declaration: Function, **options: bool) -> Function:
         return cast(Function, lambda first, *others: defined_for(type(first))(first, *others))
     overload(declaration, jit_options=_OPTIONS | options, strict=False)(choose)
     return declaration
+
+
+def exact(function: Function) -> Function:
+    """For Python and kernels alike. Its operations keep their order, so that rounding errors can be recovered."""
+    return cast(Function, register_jitable(fastmath=False, forceinline=True)(function))
+
+
+def by_first_number(if_complex: Callable[..., Any], if_real: Callable[..., Any]) -> Callable[..., Any]:
+    """One function, for Python and kernels alike, from two plain ones of three numbers."""
+
+    def either(first: Any, second: Any, third: Any) -> Any:
+        return (if_complex if isinstance(first, complex) else if_real)(first, second, third)
+
+    def choose(first: Any, second: Any, third: Any) -> Any:
+        return if_complex if isinstance(first, numba.types.Complex) else if_real
+
+    overload(either, inline="always", strict=False)(choose)
+    return either
+
+
+def fused_multiply_add(first: float, second: float, addend: float) -> float:
+    """first·second + addend, rounded once. In a kernel it is the processor's own instruction."""
+    rough = first * second + addend
+    return float(Fraction(first) * Fraction(second) + Fraction(addend)) if np.isfinite(rough) else rough
+
+
+def _instruction(typing: Any, first: Any, second: Any, addend: Any) -> Any:
+    return numba.float64(*[numba.float64] * 3), lambda context, builder, signature, arguments: builder.fma(*arguments)
+
+
+_fma = intrinsic(_instruction)
+overload(fused_multiply_add, inline="always", strict=False)(lambda *_: lambda a, b, c: _fma(a, b, c))
 
 
 def specialised(compiled: Function, *examples: object) -> Function:

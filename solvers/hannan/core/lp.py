@@ -15,6 +15,7 @@ from hannan.core.waiting import wait_for
 
 _INLINE_ENTRIES = 200_000  # past this, HiGHS may go long without looking at its clock
 _INLINE_SECONDS = 0.15
+_MOST_PIVOTS = 50  # for each row and column. A few are usual, and so many mean that rounding has it going in circles
 
 
 class Method(StrEnum):
@@ -22,7 +23,6 @@ class Method(StrEnum):
 
     DUAL = "dual"
     PRIMAL = "primal"
-    INTERIOR = "interior"
 
 
 class Sparse(NamedTuple):
@@ -58,7 +58,7 @@ class LinearProgram:
         self._stage = stage
         self._highs: Any = _Highs()
         self._sound = True
-        self._set(output_flag=False, presolve="off", small_matrix_value=1e-12)
+        self._set(output_flag=False, presolve="off", solver="simplex", small_matrix_value=1e-12)
         self._set(primal_feasibility_tolerance=tolerance, dual_feasibility_tolerance=tolerance)
 
     def add_rows(self, lower: ArrayLike, upper: ArrayLike, rows: Floats | Sparse | None = None) -> None:
@@ -81,12 +81,13 @@ class LinearProgram:
 
         Raises Cancelled when the driver does. After an exception or the time limit, the program stays unsolvable.
         """
-        highs, interior = self._highs, method is Method.INTERIOR
+        highs = self._highs
         if not (self._driver.proceed(self._stage) and self._sound):
             return None
-        self._set(solver="ipm" if interior else "simplex", simplex_strategy=4 if method is Method.PRIMAL else 1)
+        most = _MOST_PIVOTS * (highs.getNumRow() + highs.getNumCol())
+        self._set(simplex_strategy=4 if method is Method.PRIMAL else 1, simplex_iteration_limit=min(most, 2**31 - 1))
         # A thread and its callbacks would dominate a small solve, which gets a moment on this one first.
-        inline = not interior and highs.getNumNz() <= _INLINE_ENTRIES
+        inline = highs.getNumNz() <= _INLINE_ENTRIES
         if inline:
             self._run(_INLINE_SECONDS)
         if not inline or highs.getModelStatus() == HighsModelStatus.kTimeLimit:
@@ -108,17 +109,15 @@ class LinearProgram:
         def interrupt(kind: object, message: str, output: object, reply: Any, data: object) -> None:
             reply.user_interrupt = stop.is_set()
 
-        kinds = (cb.HighsCallbackType.kCallbackSimplexInterrupt, cb.HighsCallbackType.kCallbackIpmInterrupt)
         self._highs.setCallback(interrupt, None)
-        for kind in kinds:
-            self._highs.startCallback(kind)
+        self._highs.startCallback(cb.HighsCallbackType.kCallbackSimplexInterrupt)
         self._sound = False
         try:
             self._sound = wait_for(lambda: self._run(np.inf), self._driver, self._stage) is not None
         finally:
             stop.set()
-        for kind in kinds if self._sound else ():
-            self._highs.stopCallback(kind)
+        if self._sound:
+            self._highs.stopCallback(cb.HighsCallbackType.kCallbackSimplexInterrupt)
 
     def _set(self, **options: object) -> None:
         for name, value in options.items():

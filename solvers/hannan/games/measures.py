@@ -2,6 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -53,7 +54,7 @@ class Measure(ABC):
         """What errors in a spread are measured against: itself or, near 0, that of a coin toss."""
         return max(spread, self.spread(self.concentration(np.full(2, 0.5))))
 
-    def objective(self, factors: list[Floats], bounds: list[float]) -> Objective:
+    def objective(self, factors: Sequence[Floats], bounds: Sequence[float]) -> Objective:
         """For the product of these distributions, given a lower bound on the concentration of each."""
         value = self.spread(*map(self.concentration, factors))
         return Objective(self.select.value, value, self.spread(*bounds), RELATIVE_TOLERANCE * self.scale(value))

@@ -17,8 +17,8 @@ from hannan.core.memory import require_memory
 from hannan.games.measures import Measure
 from hannan.games.options import RELATIVE_TOLERANCE
 from hannan.games.pricing import Multipliers, add_prices
-from hannan.games.task import Task
 from hannan.games.results import Finding
+from hannan.games.task import Task
 from hannan.optimize.double_double import DoubleDouble, Vector, stored, weighted_rows
 
 _NEGLIGIBLE = RELATIVE_TOLERANCE / 1000  # rounding that may be taken off a bound, rather than avoided
@@ -98,7 +98,9 @@ def conceded(task: Task, finding: Finding, sign: float) -> Finding:
     objective, certificate = finding.objective, finding.certificate
     if objective is None or objective.is_optimal or sign * (objective.value - objective.bound) > 0:
         return finding
-    strict = replace(task, tolerances=task.tolerances - (1 - _LAST_DIGITS) * np.minimum(task.tolerances, task.units.tolerances(None)))
+    strict = replace(
+        task, tolerances=task.tolerances - (1 - _LAST_DIGITS) * np.minimum(task.tolerances, task.units.tolerances(None))
+    )
     if not (certificate.is_equilibrium and strict.certify(finding.distribution).is_equilibrium):
         return finding
     return replace(finding, objective=replace(objective, bound=objective.value))

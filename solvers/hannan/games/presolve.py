@@ -69,7 +69,8 @@ class Presolved:
         """How many of the whole game's possible profiles each profile stands for, or None if always one."""
         if self.is_whole and self.possible is None:
             return None
-        copies = functools.reduce(np.multiply.outer, [np.bincount(own + 1)[1:] * 1.0 for own in self.classes]).ravel()
+        counts = [np.bincount(own + 1)[1:].astype(np.float64) for own in self.classes]
+        copies: Floats = functools.reduce(np.multiply.outer, counts).ravel()
         return copies if self.possible is None else copies * np.bincount(self.possible, minlength=len(copies))
 
     def restrict(self, values: Floats) -> Floats:

@@ -61,7 +61,15 @@ def _gain(like: complex, sizes: bool, before: float, after: float) -> Any:
 
 @kernel
 def _add_fixed(
-    own: Floats, told: Ints, played: Ints, weights: Numbers, sizes: bool, prices: Numbers, scratch: Numbers, start: int, stop: int
+    own: Floats,
+    told: Ints,
+    played: Ints,
+    weights: Numbers,
+    sizes: bool,
+    prices: Numbers,
+    scratch: Numbers,
+    start: int,
+    stop: int,
 ) -> None:
     # Costs count from the heaviest deviation's, so that an offset or a huge entry cancels before it is multiplied.
     total = zero = scratch[_STRIP]
@@ -97,7 +105,15 @@ def _add_fixed(
 
 @kernel
 def _add_swaps(
-    own: Floats, told: Ints, played: Ints, weights: Numbers, sizes: bool, prices: Numbers, scratch: Numbers, start: int, stop: int
+    own: Floats,
+    told: Ints,
+    played: Ints,
+    weights: Numbers,
+    sizes: bool,
+    prices: Numbers,
+    scratch: Numbers,
+    start: int,
+    stop: int,
 ) -> None:
     strips = -(-own.shape[2] // _STRIP)
     for strip in range(start, stop):

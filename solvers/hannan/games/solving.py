@@ -58,6 +58,13 @@ def solve(
         prepare(game)
     task = Task.of(game, options, driver)
     finding = _find(task)
+    # A compact game's units come from a sample, which the answer itself may show to be far too coarse.
+    while options.select is Select.ANY and finding.certificate.gap and task is not (
+        task := task.refined(finding.distribution)
+    ):  # fmt: skip
+        finding = dataclasses.replace(finding, certificate=task.certify(finding.distribution))
+        if options.limits.stops_at_tolerance and not (finding.is_certified or task.is_at_limit(finding.rounds)):
+            finding = _find(task)
     result = settle(task, finding, slivers(task, finding) if options.select in (Select.BEST, Select.WORST) else 0.0)
     if options.check:
         result = check_result(game, result, task.certify, driver, options.limits.tolerance)
@@ -88,7 +95,7 @@ def verify(
     answer = bans.restrict(game.outline, answer)
     if task.options.concept is Concept.NASH and not is_independent(answer):
         raise InvalidInput("joint", "is correlated, but in a Nash equilibrium players act independently; use cce or ce")
-    return bans.lift_certificate(game.outline, task.certify(answer))
+    return bans.lift_certificate(game.outline, task.refined(answer).certify(answer))
 
 
 def _find(task: Task) -> Finding:

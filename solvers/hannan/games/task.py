@@ -48,7 +48,7 @@ class Task:
         return self.is_out_of_rounds(rounds) or self.driver.remaining <= 0
 
     def certify(self, answer: Distribution) -> Certificate:
-        """The certificate of an answer. The default tolerance also allows what rounding must cost among huge entries."""
+        """The certificate of an answer. The default tolerance also allows for rounding among huge entries."""
         game, concept, (offsets, _, spans) = self.game, self.options.concept, self.units
         rounding = ROUNDING if self.options.limits.tolerance is None else 0.0
         if isinstance(game, DenseGame) and isinstance(answer, Profiles):
@@ -66,7 +66,9 @@ class Task:
             return quick
         return certify_profiles(game, answer.likeliest(game.outline.profiles), concept, self.tolerances, rounding)
 
-    def refined(self, answer: Distribution) -> "Task | None":
-        """The same task in finer units, if a compact game's were taken from profiles far worse than this answer."""
-        units = None if isinstance(self.game, DenseGame) else units_near(self.game, self.units, answer)
-        return units and replace(self, units=units, tolerances=units.tolerances(self.options.limits.tolerance))
+    def refined(self, answer: Distribution) -> "Task":
+        """The task in finer units, if a compact game's were taken from profiles far worse than this answer."""
+        if isinstance(self.game, DenseGame) or self.options.limits.tolerance is not None:
+            return self
+        units = units_near(self.game, self.units, answer)
+        return self if units is None else replace(self, units=units, tolerances=units.tolerances(None))

@@ -12,13 +12,15 @@ from hannan.optimize.double_double import DoubleDouble, Numbers, Pairs, Vector, 
 
 Solve = Callable[[Vector], Vector]
 
-_PANEL = 48
-_TILE = 256
-_LOST = 1e-30
+_PANEL, _TILE = 48, 256  # rows and columns that are updated together, so that they stay in the cache
+_LOST = 1e-30  # of its diagonal entry: a smaller pivot is all rounding, and its variable is left at 0
 
 
 def factorise(matrix: Numbers, driver: Driver, stage: str) -> Solve | None:
-    """Overwrite the upper triangle with the factor. None if time runs out or rounding has left no factor."""
+    """Overwrite the upper triangle with the factor. None if time runs out or rounding has left no factor.
+
+    In double-double, M = Uᵀ·D⁻¹·U with D the diagonal of U, which needs no square roots. `inverses` holds D⁻¹.
+    """
     if matrix.dtype == np.float64:
         from scipy.linalg import blas, lapack
 
@@ -45,6 +47,7 @@ def _solved(factor: Pairs, inverses: Pairs, vector: Vector) -> DoubleDouble:
 
 @kernel
 def _update(matrix: Pairs, inverses: Pairs, start: int, stop: int, first: int) -> None:
+    """Subtract all earlier rows from the panel's, in the tile of columns from `first`."""
     for i in range(start):
         for k in range(start, stop):
             if matrix[i, k] != 0:
@@ -54,6 +57,7 @@ def _update(matrix: Pairs, inverses: Pairs, start: int, stop: int, first: int) -
 
 @kernel
 def _eliminate(matrix: Pairs, inverses: Pairs, start: int, stop: int) -> None:
+    """Finish the panel's rows, each from those above it in the panel."""
     for k in range(start, stop):
         for i in range(start, k):
             add_multiple(matrix[k, k:], multiply_add(0j, -matrix[i, k], inverses[i]), matrix[i, k:])

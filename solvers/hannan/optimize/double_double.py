@@ -4,22 +4,17 @@ The pair is stored as one complex128, whose real part is the number rounded to f
 such arrays, but must never do their arithmetic: Python goes through `DoubleDouble`, and kernels through `multiply_add`.
 """
 
-from fractions import Fraction
 from typing import Any
 
 import numpy as np
-from numba import types
-from numba.extending import intrinsic, overload, register_jitable
 from numpy.typing import NDArray
 
 from hannan.core.arrays import Floats
-from hannan.core.jit import kernel, subroutine
+from hannan.core.jit import by_first_number, exact, fused_multiply_add, kernel, subroutine
 
 Pairs = NDArray[np.complex128]
 Numbers = NDArray[Any]  # Floats or Pairs, for a kernel that works in either precision
 Vector = Any  # Floats or a DoubleDouble, for Python that does
-
-_exact = register_jitable(fastmath=False, forceinline=True)  # reordering would cancel the very errors that are kept
 
 
 class DoubleDouble:
@@ -56,7 +51,7 @@ class DoubleDouble:
 
     def __truediv__(self, other: Vector) -> "DoubleDouble":
         rough = DoubleDouble(1 / _pairs(other).real)
-        return self * (rough + rough * (1 - rough * other))  # one Newton step doubles the digits
+        return self * (rough + rough * (DoubleDouble(1.0) - rough * other))  # one Newton step doubles the digits
 
     __radd__, __rmul__ = __add__, __mul__
 
@@ -91,74 +86,38 @@ def add_constant(block: Numbers, constant: float) -> None:
             row[:] = (DoubleDouble(row) + constant).pairs
 
 
-def multiply_add(total: Any, first: Any, second: Any) -> Any:
-    """total + first·second, in the precision of `total`."""
-    return _multiply_add_pairs(total, first, second) if isinstance(total, complex) else total + first * second
+# total + first·second in the precision of `total`, and first − second in the precision of `like`.
+multiply_add = by_first_number(
+    lambda total, first, second: _multiply_add_pairs(total, first, second),
+    lambda total, first, second: total + first * second,
+)
+difference = by_first_number(
+    lambda like, first, second: _two_sum(first, -second), lambda like, first, second: first - second
+)
 
 
-def difference(like: Any, first: float, second: float) -> Any:
-    """first − second, in the precision of `like`."""
-    return _two_sum(first, -second) if isinstance(like, complex) else first - second
-
-
-@overload(multiply_add, inline="always")
-def _compiled_multiply_add(total: Any, first: Any, second: Any) -> Any:
-    def pairs(total: Any, first: Any, second: Any) -> Any:
-        return _multiply_add_pairs(total, first, second)
-
-    def floats(total: Any, first: Any, second: Any) -> Any:
-        return total + first * second
-
-    return pairs if isinstance(total, types.Complex) else floats
-
-
-@overload(difference, inline="always")
-def _compiled_difference(like: Any, first: float, second: float) -> Any:
-    def pairs(like: Any, first: float, second: float) -> Any:
-        return _two_sum(first, -second)
-
-    def floats(like: Any, first: float, second: float) -> Any:
-        return first - second
-
-    return pairs if isinstance(like, types.Complex) else floats
-
-
-@_exact
+@exact
 def reciprocal(number: complex) -> complex:
     rough = complex(1 / number.real)
     return _multiply_add_pairs(rough, rough, _multiply_add_pairs(1 + 0j, -number, rough))
 
 
-@_exact
+@exact
 def _multiply_add_pairs(total: complex, first: complex, second: complex) -> complex:
     product = first.real * second.real
-    error = _fused(first.real, second.real, -product)
-    error = _fused(first.real, second.imag, _fused(first.imag, second.real, error))
+    error = fused_multiply_add(first.real, second.real, -product)
+    error = fused_multiply_add(first.real, second.imag, fused_multiply_add(first.imag, second.real, error))
     rough = _two_sum(total.real, product)
     low = rough.imag + (total.imag + error)
     high = rough.real + low
     return complex(high, low - (high - rough.real))
 
 
-@_exact
+@exact
 def _two_sum(first: float, second: float) -> complex:
     total = first + second
     share = total - first
     return complex(total, (first - (total - share)) + (second - share))
-
-
-def _fused(first: float, second: float, addend: float) -> float:
-    """first·second + addend, rounded once."""
-    rough = first * second + addend
-    return float(Fraction(first) * Fraction(second) + Fraction(addend)) if np.isfinite(rough) else rough
-
-
-@intrinsic
-def _fma(typing: Any, first: Any, second: Any, addend: Any) -> Any:
-    return types.float64(*[types.float64] * 3), lambda context, builder, signature, arguments: builder.fma(*arguments)
-
-
-overload(_fused, inline="always", strict=False)(lambda *_: lambda first, second, addend: _fma(first, second, addend))
 
 
 def _pairs(values: Vector) -> Pairs:

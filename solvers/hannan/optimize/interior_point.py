@@ -29,9 +29,9 @@ STAGE = "interior point"
 
 _MOST_STEPS = 150  # in each precision
 _MOST_SPOILT = 5  # steps in a row that rounding has spoilt
-KAPPA = float(__import__("os").environ.get("KAPPA", 0.1))
-SHORT, LAG, GROW = (float(__import__("os").environ.get(k, v)) for k, v in (("SHORT", 0.2), ("LAG", 3), ("GROW", 1)))
-DEBUG = __import__("os").environ.get("IPDEBUG")
+_FEASIBILITY = 0.1  # infeasibility is cut to this share of the complementarity, and no further
+_LAGGING = 3  # times the complementarity: with this much infeasibility, a step goes back to the path
+_SHORT_STEP = 0.2  # the predictor's second-order term is trusted less when its step is shorter than this
 _MOST_PRECISE_WORK = 10**10  # multiplications a step in double-double, which are some seconds' worth
 _VECTORS = 25  # of a point's size, held at once
 _TO_BOUNDARY = 0.99
@@ -130,13 +130,6 @@ def _follow(
             break
         before, newton, steps, spoilt = newton, after, steps + 1, 0 if rounding < 1 else spoilt + 1
         sound = newton.point if not spoilt and sound is before.point else sound
-        DEBUG and print(
-            steps,
-            f"mu {newton.complementarity:.1e} inf {newton.infeasibility:.1e} err {newton.error:.1e} aim {aim(newton.x):.1e} rnd {rounding:.1e} y {np.max(np.asarray(newton.point.y)):.1e}",
-            program.matrix.rows,
-            program.matrix.columns,
-            type(start.x).__name__,
-        )
         if spoilt or reported >= 0 or newton.error <= aim(newton.x):
             yield solution()
             reported = steps
@@ -149,16 +142,16 @@ def _centred_step(newton: "_Newton", floor: float) -> tuple[Point, float]:
     """Predict how far μ can fall, aim there, and correct outlying products for as long as that lengthens the step."""
 
     def products(step: Point, lengths: Floats) -> Floats:
-        return (newton.primal + lengths[0] * step.primal) * (newton.dual + lengths[1] * step.dual)
+        return np.asarray((newton.primal + lengths[0] * step.primal) * (newton.dual + lengths[1] * step.dual))
 
     step = newton.towards(np.zeros(len(newton.primal)), 0.0)
     reach = newton.reach(step)
     total = min(1, products(step, reach).sum() / newton.complementarity) ** 3 * newton.complementarity
     # Infeasibility falls little faster than μ, which keeps the multipliers small. At the floor only it falls.
-    left = min(0.5, KAPPA * total / newton.infeasibility) if total > floor and newton.infeasibility else 0.0
-    wanted = max(total, floor) / len(newton.primal) - min(1, reach.min() / SHORT) * step.primal * step.dual
-    if newton.infeasibility > LAG * newton.complementarity:
-        total, left = GROW * newton.infeasibility, 0.5
+    left = min(0.5, _FEASIBILITY * total / newton.infeasibility) if total > floor and newton.infeasibility else 0.0
+    wanted = max(total, floor) / len(newton.primal) - min(1, reach.min() / _SHORT_STEP) * step.primal * step.dual
+    if newton.infeasibility > _LAGGING * newton.complementarity:
+        total, left = newton.infeasibility, 0.5
         wanted = np.full(len(newton.primal), total / len(newton.primal))
     target = max(total, floor) / len(newton.primal)
     step = newton.towards(wanted, left)
@@ -183,7 +176,8 @@ class _Newton:
         self._program, self.point, self.primal, self.dual = program, point, point.primal, point.dual
         matrix, (x, w, y, z, level) = program.matrix, point
         self.x, self._y = np.asarray(x), np.asarray(y)
-        self._slopes, self._curvatures = program.derivatives(self.x) if program.derivatives else (0.0, 0.0)
+        curved: tuple[Vector, Vector] = program.derivatives(self.x) if program.derivatives else (0.0, 0.0)
+        self._slopes, self._curvatures = curved
         self._x_weights, self._y_weights = 1 / (self._curvatures + z / self.x), self._y / w
         self._prices = matrix.transposed_times(y) + program.costs - level * program.members
         self._slack, self._missing = program.limits - matrix.times(x), 1 - (x * program.members).sum()
@@ -225,7 +219,13 @@ class _Newton:
         dx, dy = self._solve(pull - (self._prices + self._slopes), self._slack - left * (self._slack - w) - push)
         rise = (self._missing - (dx * members).sum()) / (self._per_level[0] * members).sum()
         dx, dy = dx + rise * self._per_level[0], dy + rise * self._per_level[1]
-        return Point(dx, push - w - np.asarray(dy) / self._y_weights, dy, pull - z - z / self.x * np.asarray(dx), rise - self._penalty * self._missing)
+        return Point(
+            dx,
+            push - w - np.asarray(dy) / self._y_weights,
+            dy,
+            pull - z - z / self.x * np.asarray(dx),
+            rise - self._penalty * self._missing,
+        )
 
     def reach(self, step: Point, most: float = 1.0) -> Floats:
         """The longest primal and dual steps that stay positive. They may differ only in a linear program."""
@@ -240,7 +240,9 @@ class _Newton:
         after = _Newton(self._program, Point(*primal, *dual, level + back * step.level))
         slopes = self._slopes + back * self._curvatures * np.asarray(step.x)
         unbalanced = np.asarray(after._prices + slopes - dual[1] - (1 - back) * (self._prices + self._slopes - z))
-        unmet = np.asarray(after._slack - primal[1] - (self._slack - w) + forward * (self._slack - w - left * (self._slack - w)))
+        unmet = np.asarray(
+            after._slack - primal[1] - (self._slack - w) + forward * (self._slack - w - left * (self._slack - w))
+        )
         worst = max((unbalanced**2 * after._x_weights).max(), (unmet**2 * after._y_weights).max())
         return after, float(worst * len(self.primal) / after.complementarity)
 

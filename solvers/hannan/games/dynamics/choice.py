@@ -2,19 +2,27 @@
 
 import dataclasses
 
+from hannan.core.memory import count_text
 from hannan.games.dynamics import greedy
 from hannan.games.model import DenseGame
 from hannan.games.nash import is_constant_sum, require_constant_sum, solve_constant_sum
 from hannan.games.options import Concept
 from hannan.games.results import Finding
 from hannan.games.task import Task
+from hannan.online.algorithms import Algorithm
+
+_OPERATION_SECONDS, _ROUND_OPERATIONS = 1e-11, 2000  # on a fast machine, and the least that a round takes
 
 
 def find_any(task: Task) -> Finding:
     game, options = task.game, task.options
+    limits = options.limits
+    if not limits.stops_at_tolerance and limits.rounds:
+        entries = sum(game.shape) if Algorithm.EXP3 in options.algorithms else task.oracle.work
+        seconds = limits.rounds * _OPERATION_SECONDS * (_ROUND_OPERATIONS + entries)
+        task.driver.require_end(seconds, "rounds", f"{count_text(limits.rounds)} rounds")
     if options.algorithms:
         return _by_name(task)
-    limits = options.limits
     if options.concept is Concept.NASH or (isinstance(game, DenseGame) and is_constant_sum(task)):
         finding = solve_constant_sum(task)
         # A sum that is constant only up to rounding can leave more than a very small tolerance.

@@ -1,20 +1,23 @@
 """The default way to some equilibrium: the quickest dynamics first, and a finishing step where they stall."""
 
 import dataclasses
+import functools
+import itertools
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
 from hannan.core.arrays import Floats
+from hannan.core.memory import fits_memory
 from hannan.games.distributions import Distribution
 from hannan.games.dynamics import lemke_howson
 from hannan.games.dynamics.averages import Rounds, exact_average, regret_count
 from hannan.games.dynamics.best_response import best_responses
 from hannan.games.dynamics.run import Run
 from hannan.games.model import DenseGame
-from hannan.games.options import Concept
-from hannan.games.presolve import presolve
+from hannan.games.options import Concept, Select
+from hannan.games.presolve import Presolved, presolve
 from hannan.games.results import Finding
 from hannan.games.task import Task
 from hannan.online.algorithms import Algorithm
@@ -24,7 +27,12 @@ _FIRST_ROUNDS = 32
 _SAMPLES = 256, 2048  # the least and most rounds of each epoch that are offered for re-weighting
 _SAMPLE_ENTRIES = 2**24
 _IDLE_EPOCHS = 3
-_FEW_SWAPS = 150  # so few that the LP is quicker than an ascent
+_FEW_DEVIATIONS = 150  # so few that the LP is quicker than an ascent
+_ASCENT = "dual-ascent"
+# Each turn has some paths of pivots, and then an ascent's margin and patience.
+_TURNS = (range(4), 0.02, 200), (range(4, 16), 1e-3, 1000), (range(16, 28), 0.0, 8000)
+_SHORT_PATHS = 100  # with more actions each, the max-Gini CCE is found sooner than a path of pivots ends
+_TABULATING = 100  # operations for each entry of a table, to write it and solve it
 _STRETCH = 8  # times the rounds so far, for dynamics that are nearly there
 _NEARLY = _STRETCH**2  # times the tolerance: a gap falls about as the square of the rounds
 _SMALL_TABLE = 10**7
@@ -76,29 +84,42 @@ def _dense_attempts(task: Task, run: Run) -> Iterator[Finding]:
             if latest or (run.settled and run.task is task):
                 yield _judged(task, latest or average.distribution())
 
-    if task.options.concept is Concept.CE:  # its rounds are slow, and a pure equilibrium would save them all
+    is_ce = task.options.concept is Concept.CE
+    if is_ce:  # its rounds are slow, and a pure equilibrium would save them all
         yield from dynamics(1)
         if not task.is_at_limit(run.rounds) and (limit or math.inf) > _FIRST_ROUNDS:
             yield _judged(task, best_responses(task, run.players.strategies, patience=4 * players), "best-response")
-    if players == 2:
-        if run.task is task:
-            pivoting = 10 * min(task.game.shape) * task.game.outline.profiles
-            yield from dynamics(min(_rounds_worth(pivoting, run), 10_000))
-            if run.trace().gaps[-1] < _NEARLY * task.tolerances.min():
-                yield from dynamics(_STRETCH * run.rounds)
-        if not task.is_at_limit(run.rounds):
-            yield from (_judged(task, answer, lemke_howson.NAME) for answer in lemke_howson.nash_equilibria(task))
-    if _suits_ascent(task) and not task.is_at_limit(run.rounds):
-        from hannan.games.dynamics.dual_ascent import climb
-
-        if climbed := climb(task):
-            yield _judged(task, climbed, "dual-ascent")
-    sizes = [min(n, task.game.outline.profiles // n) for n in task.game.shape]
-    constraints = sum(n * n for n in sizes) // 4 if task.options.concept is Concept.CE else sum(sizes)
-    yield from dynamics(_rounds_worth(20 * constraints**3 + 30 * task.oracle.work, run))
+    if players == 2 and run.task is task:
+        pivoting = 4 * min(task.game.shape) * task.game.outline.profiles
+        yield from dynamics(min(_rounds_worth(pivoting, run), 10_000))
+        if run.trace().gaps[-1] < _NEARLY * task.tolerances.min():
+            yield from dynamics(_STRETCH * run.rounds)
+    presolved = functools.cache(lambda: presolve(task, dominance=is_ce))
     if not task.is_at_limit(run.rounds):
-        yield _by_lp(task, average.distribution())
+        yield from itertools.takewhile(lambda _: task.driver.remaining > 0, _finishes(task, presolved))
+    yield from dynamics(_rounds_worth(_lp_work(task), run))
+    if not task.is_at_limit(run.rounds):
+        from hannan.games.selection.linear import any_equilibrium
+
+        yield _judged(task, any_equilibrium(presolved(), average.distribution()), "lp")
     yield _judged(task, average.distribution())
+
+
+def _finishes(task: Task, presolved: Callable[[], Presolved]) -> Iterator[Finding]:
+    """Pivots to a Nash equilibrium, and ascents towards the max-Gini one. Either may be far the quicker."""
+    shape, is_ce = task.game.shape, task.options.concept is Concept.CE
+    for paths, margin, patience in _TURNS if is_ce else _TURNS[:2]:
+        if len(shape) == 2 and (is_ce or min(shape) <= _SHORT_PATHS):
+            yield from (_judged(task, end, lemke_howson.NAME) for end in lemke_howson.nash_equilibria(task, paths))
+        if is_ce and _suits_ascent(task):
+            from hannan.games.selection.spread.selecting import climb_to_ce
+
+            yield _judged(task, climb_to_ce(presolved(), margin, patience), _ASCENT)
+    if not is_ce and _suits_ascent(task):
+        from hannan.games.selection.spread.selecting import select_spread
+
+        gini = dataclasses.replace(task, options=dataclasses.replace(task.options, select=Select.GINI))
+        yield _judged(task, select_spread(gini).distribution, _ASCENT)
 
 
 def _compact_attempts(task: Task, run: Run) -> Iterator[Finding]:
@@ -106,6 +127,7 @@ def _compact_attempts(task: Task, run: Run) -> Iterator[Finding]:
     limits, oracle, players = task.options.limits, task.oracle, len(task.game.shape)
     kept: Floats = np.empty((0, oracle.starts[-1]))
     stop, idle, least = _FIRST_ROUNDS, 0, math.inf
+    is_tabulable = limits.stops_at_tolerance and players < 32 and players * task.game.outline.profiles <= _SMALL_TABLE
     while idle < _IDLE_EPOCHS or not limits.stops_at_tolerance:
         stop = min(stop, limits.round_limit or stop)
         first_epoch, room = run.rounds == 0, _sample_size(task, stop)
@@ -121,6 +143,8 @@ def _compact_attempts(task: Task, run: Run) -> Iterator[Finding]:
             )
         if task.driver.remaining <= 0:
             return
+        if is_tabulable and _rounds_worth(_TABULATING * players * task.game.outline.profiles, run) < 16 * run.rounds:
+            break
 
         from hannan.games.dynamics.reweighting import reweight
 
@@ -137,8 +161,12 @@ def _compact_attempts(task: Task, run: Run) -> Iterator[Finding]:
         idle, least, stop = 0 if gap < 0.9 * least else idle + 1, min(gap, least), 4 * stop
         if idle:  # huge early regrets can freeze the learners
             run.memories.memory[:] = 0
-    if players * task.game.outline.profiles <= _SMALL_TABLE:
-        yield _by_lp(task, answer)
+    if is_tabulable:
+        from hannan.games.dynamics.choice import find_any
+
+        table = task.tabulated()
+        found = find_any(dataclasses.replace(table, tolerances=np.minimum(table.tolerances, task.tolerances)))
+        yield _judged(task, found.distribution, found.finish or "table")
 
 
 def _sample_size(task: Task, rounds: int) -> int:
@@ -149,9 +177,10 @@ def _sample_size(task: Task, rounds: int) -> int:
 
 
 def _suits_ascent(task: Task) -> bool:
-    """It prices every swap, which is wasteful in a game so lopsided that swaps far outnumber profiles."""
-    roomy = task.options.concept is Concept.CE and (task.options.round_limit or math.inf) > _FIRST_ROUNDS
-    return roomy and _FEW_SWAPS < regret_count(task) < 10 * task.game.outline.profiles
+    """It prices every deviation, which is wasteful in a game so lopsided that swaps far outnumber profiles."""
+    deviations, profiles = regret_count(task), task.game.outline.profiles
+    roomy = (task.options.round_limit or math.inf) > _FIRST_ROUNDS and _FEW_DEVIATIONS < deviations < 10 * profiles
+    return roomy and fits_memory(8 * (3 * len(task.game.shape) * profiles + 40 * deviations))
 
 
 def _rounds_worth(work: int, run: Run) -> int:
@@ -159,7 +188,10 @@ def _rounds_worth(work: int, run: Run) -> int:
     return 1 + (work + 10**6) // (run.work + 2000)
 
 
-def _by_lp(task: Task, hint: Distribution) -> Finding:
-    from hannan.games.selection.linear import any_equilibrium
-
-    return _judged(task, any_equilibrium(presolve(task.tabulated(), dominance=True), hint), "lp")
+def _lp_work(task: Task) -> int:
+    """Roughly, the operations that the LP takes: by the simplex method or, for a CE, by the interior-point method."""
+    profiles = task.game.outline.profiles
+    sizes = [min(n, profiles // n) for n in task.game.shape]
+    swaps = sum(n * n for n in sizes)
+    work = min(swaps, profiles) ** 3 // 100 if task.options.concept is Concept.CE else 20 * sum(sizes) ** 3
+    return int(work + 30 * task.oracle.work)

@@ -21,7 +21,6 @@ NAME = "lemke-howson"
 SMALL_PROFILES = 1024
 
 _FEW_ACTIONS, _NARROW_PROFILES = 5, 2**19
-_PATHS = 24
 _QUICK_PATHS = 12
 _PATHS_A_CUT_OFF = 4
 _REACH = 1e5  # ordinary differences. A greater penalty would drown the rest in rounding, and leads to the same supports
@@ -53,13 +52,13 @@ def pivot_small_game(task: Task, game: DenseGame) -> Profiles | None:
     return Profiles(game.shape, played[:count], chances[:count]) if count else None
 
 
-def nash_equilibria(task: Task) -> Iterator[Mixture]:
+def nash_equilibria(task: Task, paths: range) -> Iterator[Mixture]:
     """The ends of those paths that end soon. Labels number the first player's actions, and then the second's."""
     game, (offsets, scales, _) = task.game.dense(), task.units
     (m, n), factors = game.shape, game.sense.sign / scales
     first, second = (factors[i] * (offsets[i] - game.array[i]) for i in (0, 1))
     tableaux = _tableaux(m, n)
-    for path in range(_PATHS):
+    for path in paths:
         _set_up(game.flat, offsets, factors, tableaux)
         if _follow(task, tableaux, *_course(path, m, n)):
             rows, columns = (t.row_labels for t in tableaux)

@@ -5,7 +5,7 @@ Choosing them is a zero-sum game, between a mediator who mixes the products and 
 
 import numpy as np
 
-from hannan.core.arrays import Floats
+from hannan.core.arrays import Floats, frozen
 from hannan.games.dynamics.averages import regrets
 from hannan.games.model import from_costs
 from hannan.games.nash import solve_constant_sum
@@ -24,5 +24,7 @@ def reweight(task: Task, products: Floats) -> Floats:
     gains = gains[:, (gains > 0).any(axis=0)]
     if not gains.size:
         return np.eye(1, len(products)).ravel()
-    contest = Task.of(from_costs(np.stack([gains, -gains])), SolveOptions.checked("nash", tolerance=0.25), task.driver)
+    contest = Task.of(
+        from_costs(frozen(np.stack([gains, -gains]))), SolveOptions.checked("nash", tolerance=0.25), task.driver
+    )
     return solve_constant_sum(contest).distribution.marginals()[0]

@@ -64,11 +64,8 @@ class Run:
             return Slice(self.rounds, gap, self.settled)
 
         self.task.driver.run("dynamics", advance, stop, first=_SLICE_WORK // self.work)
-        if counts[OUTCOME] == LATEST_SETTLED:
-            counts[KEPT] = 0
-            return self.latest()
         hand_over()
-        return None
+        return self.latest() if counts[OUTCOME] == LATEST_SETTLED else None
 
     @property
     def settled(self) -> bool:

@@ -32,7 +32,7 @@ def follow_path(
 
     def program(precise: bool) -> Program:
         matrix = unwritten if unwritten and not precise else written.matrix(precise)
-        members = (np.arange(matrix.columns) < len(profiles)) * 1.0
+        members = (np.arange(matrix.columns) < len(profiles)).astype(np.float64)
         if isinstance(goal, Measure):
             measure = type(goal)(None if goal.copies is None else goal.copies[profiles])
             return Program(matrix, written.limits, 0.0, members, measure.derivatives, measure.barrier)

@@ -82,4 +82,8 @@ class Record:
             return math.inf if math.isnan(certificate.gap) else certificate.gap, True, 0
         if objective is None or objective.is_optimal:
             return 0, False, 0
-        return 0, not conceded(self.presolved.whole, finding, self._sign).is_certified, abs(objective.value - objective.bound)
+        return (
+            0,
+            not conceded(self.presolved.whole, finding, self._sign).is_certified,
+            abs(objective.value - objective.bound),
+        )

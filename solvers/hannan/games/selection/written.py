@@ -1,6 +1,7 @@
 """The equilibrium constraints on some profiles, written out for the interior-point method."""
 
 import math
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -39,8 +40,8 @@ class Written:
         if self._epsilon:
             told = [np.unique(own // actions, return_inverse=True) for (_, actions), own in rows]
             allowed = sparse.block_diag([-sparse.eye_array(len(some), format="csr")[which] for some, which in told])
-            totals = sparse.block_diag([np.ones((1, len(some))) for some, _ in told])
-            matrix = sparse.block_array([[matrix, allowed], [None, totals]], format="csc")
+            blocks: Any = [[matrix, allowed], [None, sparse.block_diag([np.ones((1, len(some))) for some, _ in told])]]
+            matrix = sparse.block_array(blocks, format="csc")
         return Sparse(matrix) if precise or self._correlated else Dense(matrix.toarray())
 
     def multipliers(self, y: Vector) -> dict[int, Multipliers]:

@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from hannan.core.arrays import Floats
+from hannan.core.blas import single_threaded
 from hannan.core.jit import kernel
 from hannan.core.memory import fits_memory, require_memory
 from hannan.games.options import DEFAULT_ROUNDS
@@ -28,6 +29,7 @@ def patience_against(constraints: Constraints, order: int, gram_work: float) -> 
     return min(passes, DEFAULT_ROUNDS) if fits_memory(8 * order**2) else DEFAULT_ROUNDS
 
 
+@single_threaded()
 def ascend(problem: Problem, aim: float, rounds: int, patience: float) -> Attempt:
     """Climb to an error of `aim` in up to `rounds` passes, unless that looks more than `patience` passes away."""
     constraints, measure = problem.constraints, problem.measure

@@ -66,7 +66,7 @@ class CoarseConstraints(Matrix):
             values = player.values.reshape(math.prod(shape[: player.axis]), size, -1)
             self._fibres.append((values, player.floors.reshape(len(values), -1), player.factor))
         self.rows, self.columns = sum(sizes), math.prod(shape)
-        self.pass_work = len(sizes) * self.columns
+        self.pass_work: float = len(sizes) * self.columns
 
     def times(self, probabilities: Floats) -> Floats:
         parts = np.zeros((_PARTS if self.columns >= _THREADED else 1, self.rows))

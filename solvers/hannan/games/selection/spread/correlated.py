@@ -6,9 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from hannan.core.arrays import Floats
+from hannan.core.threads import CORES, thread_map
 from hannan.games.pricing import Multipliers
 from hannan.games.selection.spread.coarse import choosers
 from hannan.games.task import Task
+
+_THREADED = 10**6  # nanoseconds a pass, from which a second thread pays for its start
 
 
 class _Player(NamedTuple):
@@ -22,8 +25,10 @@ class _Player(NamedTuple):
 
 
 class CorrelatedConstraints:
-    def __init__(self, task: Task) -> None:
-        shape = task.game.shape
+    """With a `margin`, every swap must lose that much. Row (i, b, b) then holds −margin, to convert the others back."""
+
+    def __init__(self, task: Task, margin: float = 0.0) -> None:
+        shape, self._margin = task.game.shape, margin
         self._players = []
         self.rows, self.columns = 0, math.prod(shape)
         for player in choosers(task):
@@ -33,29 +38,41 @@ class CorrelatedConstraints:
             self._players.append(_Player(axis, fibres, _by_action(player.regrets(), fibres), rows, player.allowed))
             self.rows = rows.stop
         self.pass_work = self.columns * (2 * len(shape) + sum(shape) / 10)
+        self._workers = CORES if self.pass_work > _THREADED else 1
 
     def times(self, probabilities: Floats) -> Floats:
         gains = np.empty(self.rows)
-        for player in self._players:
-            expected = _by_action(probabilities, player.fibres) @ player.regrets.T
-            np.subtract(expected.diagonal()[:, None], expected, out=gains[player.rows].reshape(expected.shape))
+
+        def fill(player: _Player) -> None:
+            told = _by_action(probabilities, player.fibres)
+            expected, margins = told @ player.regrets.T, self._margin * told.sum(axis=1) if self._margin else 0.0
+            own = gains[player.rows].reshape(expected.shape)
+            np.subtract((expected.diagonal() + margins)[:, None], expected, out=own)
+            own.reshape(-1)[:: len(own) + 1] = -margins
+
+        thread_map(fill, self._players, self._workers)
         return gains
 
     def add_transposed(self, multipliers: Floats, prices: Floats) -> None:
-        for player in self._players:
+        def product(player: _Player) -> Floats:
             before, actions, after = player.fibres
             swaps = -multipliers[player.rows].reshape(actions, actions)
             diagonal = swaps.reshape(-1)[:: actions + 1]
             diagonal[:] = 0
             diagonal -= swaps.sum(axis=1)
-            table = prices.reshape(player.fibres)
-            table += (swaps @ player.regrets).reshape(actions, before, after).swapaxes(0, 1)
+            term = swaps @ player.regrets
+            if self._margin:
+                term += self._margin * diagonal[:, None]
+            return term.reshape(actions, before, after).swapaxes(0, 1)
+
+        for first in range(0, len(self._players), self._workers):
+            for term in thread_map(product, self._players[first : first + self._workers], self._workers):
+                table = prices.reshape(term.shape)
+                table += term
 
     def excess(self, gains: Floats) -> float:
-        return max(
-            float(gains[player.rows].reshape(player.fibres[1], -1).max(axis=1).sum()) / player.allowed
-            for player in self._players
-        )
+        swaps = [(gains[player.rows].reshape(player.fibres[1], -1), player.allowed) for player in self._players]
+        return max(float(np.maximum(own.max(axis=1) + own.diagonal(), 0).sum()) / allowed for own, allowed in swaps)
 
     def multipliers(self, y: Floats) -> dict[int, Multipliers]:
         return {player.axis: Multipliers.of(y[player.rows].reshape(player.fibres[1], -1)) for player in self._players}

@@ -10,21 +10,21 @@ from hannan.core.arrays import Floats
 from hannan.core.blas import single_threaded
 from hannan.core.memory import require_memory
 from hannan.games.distributions import Distribution, Profiles, Table, from_table
-from hannan.games.measures import MEASURES, Measure
+from hannan.games.measures import MEASURES, Gini, Measure
 from hannan.games.nash import is_constant_sum, require_constant_sum
 from hannan.games.options import Concept, Select
-from hannan.games.presolve import presolve
+from hannan.games.presolve import Presolved, presolve
 from hannan.games.results import Finding
 from hannan.games.selection.record import Record
 from hannan.games.selection.spread.ascent import ALGORITHM, ascend, patience_against
 from hannan.games.selection.spread.coarse import CoarseConstraints
 from hannan.games.selection.spread.correlated import CorrelatedConstraints
 from hannan.games.selection.spread.newton import refine
-from hannan.games.selection.spread.problem import Attempt, Problem, without_dust
+from hannan.games.selection.spread.problem import Attempt, Constraints, Problem, without_dust
 from hannan.games.selection.spread.strategies import exact_equilibrium, spread_strategies
 from hannan.games.task import Task
 
-_AIM = 0.5  # of the error allowed
+_AIM, _ANY_AIM = 0.5, 0.9  # of the error allowed
 _MINIMAX_WEIGHT = 10
 _LARGE = 2**16  # profiles, from which a CCE is finished by Newton's method
 _LARGE_PATIENCE = 400  # passes that Newton's method usually costs
@@ -50,11 +50,34 @@ def select_spread(task: Task, blur: float = 0.0) -> Finding:
             return finding
     presolved = presolve(task, dominance=concept is Concept.CE)
     record = Record(presolved, ALGORITHM, measure, lambda answer, bound: measure.objective([_chances(answer)], [bound]))
-    search(record, type(measure)(presolved.copies))
+    _search(record, type(measure)(presolved.copies))
     return record.finding
 
 
-def search(record: Record, measure: Measure, problem_type: type[Problem] = Problem) -> None:
+def climb_to_ce(presolved: Presolved, margin: float, patience: float) -> Distribution:
+    """Head for a max-Gini CE and stop at the first CE of any kind, unless that looks over `patience` passes away.
+
+    An ascent comes from outside the set of CEs, so it gets in far sooner if it aims a `margin` inside.
+    """
+    task, constraints = presolved.task, CorrelatedConstraints(presolved.task, margin)
+    problem = _AnyWillDo(constraints, Gini(presolved.copies), task.driver)
+    table = ascend(problem, _ANY_AIM, int(4 * patience), min(patience, _patience(presolved, constraints))).probabilities
+    return presolved.lift(from_table((table / table.sum()).reshape(task.game.shape)))
+
+
+class _AnyWillDo(Problem):
+    def error(self, gains: Floats, concentration: float, doubt: float) -> float:
+        return self.constraints.excess(gains)
+
+
+def _patience(presolved: Presolved, constraints: Constraints) -> float:
+    shape, correlated = presolved.task.game.shape, isinstance(constraints, CorrelatedConstraints)
+    height = sum(shape)
+    gram_work = presolved.count * (height * (10 + height / 2) if correlated else len(shape) * (20 + height / 20))
+    return patience_against(constraints, min(constraints.rows, presolved.count), gram_work)
+
+
+def _search(record: Record, measure: Measure) -> None:
     """Ascent while it looks the quicker way, and a second-order method where it doesn't."""
     presolved, task = record.presolved, record.presolved.task
     shape, correlated = task.game.shape, task.options.concept is Concept.CE
@@ -62,9 +85,9 @@ def search(record: Record, measure: Measure, problem_type: type[Problem] = Probl
         record.offer([Profiles.from_flat(shape, presolved.profiles, np.ones(1))], {})
         return
     require_memory(3 * task.game.dense().array.nbytes // (1 if correlated else 2), "select", "this selection")
-    constraints = CorrelatedConstraints(task) if correlated else CoarseConstraints(task)
-    problem = problem_type(constraints, measure, task.driver)
-    coarse = constraints if isinstance(constraints, CoarseConstraints) else None
+    coarse = None if correlated else CoarseConstraints(task)
+    constraints = coarse or CorrelatedConstraints(task)
+    problem, patience = Problem(constraints, measure, task.driver), _patience(presolved, constraints)
 
     def offer(attempt: Attempt, finish: str | None) -> bool:
         record.rounds += attempt.rounds
@@ -72,17 +95,11 @@ def search(record: Record, measure: Measure, problem_type: type[Problem] = Probl
         record.offer(answers, constraints.multipliers(attempt.multipliers), finish)
         return record.is_over and (attempt.error <= 1 or task.is_at_limit(record.rounds))
 
-    height = sum(shape)
-    gram_work = presolved.count * (height * (10 + height / 2) if correlated else len(shape) * (20 + height / 20))
-    patience = patience_against(constraints, min(constraints.rows, presolved.count), gram_work)
     large = coarse is not None and coarse.columns >= _LARGE
     attempt = ascend(problem, _AIM, record.rounds_left, min(patience, _LARGE_PATIENCE) if large else patience)
-    if (attempt.error <= _AIM or not large or task.is_at_limit(record.rounds + attempt.rounds)) and offer(
-        attempt, None
-    ):
+    if offer(attempt, None):
         return
     if coarse and large:
-        record.rounds += attempt.rounds * (attempt.error > _AIM)
         start = (
             _minimax_multipliers(task)
             if min(shape) > 1 and is_constant_sum(task)
@@ -95,7 +112,7 @@ def search(record: Record, measure: Measure, problem_type: type[Problem] = Probl
 
     from hannan.games.selection.interior import follow_path
 
-    rough = (task.units.spans > _OUTLYING * task.units.scales).any() and presolved.count * height <= _MOST_WRITTEN
+    rough = (task.units.spans > _OUTLYING * task.units.scales).any() and presolved.count * sum(shape) <= _MOST_WRITTEN
     for _ in follow_path(record, measure, presolved.profiles, None if rough else coarse):
         pass
 

@@ -45,8 +45,7 @@ class _Offer(NamedTuple):
 def spread_strategies(task: Task, measure: Measure, blur: float) -> Finding:
     """The product of each player's strategy."""
     first = exact_equilibrium(task)
-    optimal, rounds, finishes = first.distribution.marginals(), first.rounds, []
-    chosen, bounds = [], []
+    optimal, rounds, picks = first.distribution.marginals(), first.rounds, []
     for player in range(1 if is_symmetric(task) else 2):
         side = _Side(task, measure, player, optimal, blur)
         best, bound, finish = side.own, -math.inf, first.finish
@@ -60,11 +59,13 @@ def spread_strategies(task: Task, measure: Measure, blur: float) -> Finding:
                 best, finish = offer.strategies[pick - 1], offer.finish
             if errors[pick] <= (0, _CLOSE) or task.is_at_limit(rounds):
                 break
-        chosen, bounds, finishes = [*chosen, best], [*bounds, bound], [*finishes, finish]
-    chosen, bounds = [chosen[0], chosen[-1]], [bounds[0], bounds[-1]]
+        picks.append((best, bound, finish))
+    chosen, bounds, finishes = zip(picks[0], picks[-1], strict=True)
     answer, finish = Mixture(np.ones(1), tuple(strategy[None] for strategy in chosen)), finishes[0] or finishes[-1]
     objective = measure.objective(chosen, bounds)
-    return conceded(task, Finding(answer, task.certify(answer), ALGORITHM, rounds, finish=finish, objective=objective), -1)
+    return conceded(
+        task, Finding(answer, task.certify(answer), ALGORITHM, rounds, finish=finish, objective=objective), -1
+    )
 
 
 class _Side:
@@ -113,10 +114,10 @@ class _Side:
         from scipy import sparse
 
         from hannan.optimize.interior_point import Program, approach_optimum
-        from hannan.optimize.matrices import Dense, Sparse
+        from hannan.optimize.matrices import Dense, Matrix, Sparse
 
         def program(precise: bool) -> Program:
-            written = Dense(matrix)
+            written: Matrix = Dense(matrix)
             if precise:
                 value = guarantee(self._task, self._player, own) * self._task.game.sense.sign
                 entries = stored((DoubleDouble(self._costs.ravel()) - value) * self._factor)

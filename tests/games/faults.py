@@ -1,0 +1,27 @@
+"""Ways to knock out one method, so that the next has to answer."""
+
+import numpy as np
+
+from hannan.games.selection import pivoting
+from hannan.games.selection.spread import ascent, selecting, strategies
+from hannan.optimize import cholesky, interior_point
+
+
+def cut_ascent_short(monkeypatch):
+    for module in (selecting, strategies):
+        monkeypatch.setattr(module, "ascend", lambda problem, aim, _, most: ascent.ascend(problem, aim, 1, most))
+
+
+def stall_simplex(monkeypatch):
+    monkeypatch.setattr(pivoting, "advance", lambda *arguments: pivoting.STUCK)
+
+
+def break_float64(monkeypatch):
+    def factorise(matrix, *others):
+        return None if matrix.dtype == np.float64 else cholesky.factorise(matrix, *others)
+
+    monkeypatch.setattr(interior_point, "factorise", factorise)
+
+
+def break_interior_point(monkeypatch):
+    monkeypatch.setattr(interior_point, "factorise", lambda *arguments: None)
