@@ -29,6 +29,7 @@ def test_a_deadline_stops_the_server(remote, streamed):
 
 @pytest.mark.parametrize("streamed", STREAMED)
 def test_ctrl_c_stops_the_server(client, streamed):
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores Ctrl-C
     threading.Timer(0.1, signal.pthread_kill, [threading.main_thread().ident, signal.SIGINT]).start()
     with pytest.raises(KeyboardInterrupt):
         client.solve(RANDOM, **FOREVER, **streamed)

@@ -52,10 +52,13 @@ class Relay(threading.Event):
 
     def __init__(self, source: threading.Event | None, watched: bool) -> None:
         super().__init__()
-        self._source, self.watched = source, watched
+        self._source, self.watched = source or threading.Event(), watched
 
     def is_set(self) -> bool:
-        return self._source is not None and self._source.is_set()
+        return self._source.is_set()
+
+    def wait(self, timeout: float | None = None) -> bool:
+        return self._source.wait(timeout)
 
 
 def is_watched(cancel: threading.Event | None) -> bool:

@@ -51,7 +51,7 @@ class DoubleDouble:
 
     def __truediv__(self, other: Vector) -> "DoubleDouble":
         rough = DoubleDouble(1 / _pairs(other).real)
-        return self * (rough + rough * (DoubleDouble(1.0) - rough * other))  # one Newton step doubles the digits
+        return self * _combined(rough, rough, 1 - rough * other)  # one Newton step doubles the digits
 
     __radd__, __rmul__ = __add__, __mul__
 

@@ -51,7 +51,7 @@ def spread_strategies(task: Task, measure: Measure, blur: float) -> Finding:
         best, bound, finish = side.own, -math.inf, first.finish
         for offer in side.offers((task.options.round_limit or MAX_COUNT) - rounds):
             rounds += offer.rounds
-            bound = max(bound, strategy_bound(task, measure, player, offer.multipliers, side.own))
+            bound = max(bound, side.bound(offer.multipliers))
             # The first strategy stays on offer, since one that is cut short may be no equilibrium.
             errors = [side.error(strategy, bound) for strategy in (best, *offer.strategies)]
             pick = next((k for k, error in enumerate(errors) if error <= (0, _CLOSE)), errors.index(min(errors)))
@@ -71,7 +71,7 @@ def spread_strategies(task: Task, measure: Measure, blur: float) -> Finding:
 class _Side:
     """One player's problem. Row j of `matrix` is what each action pays against reply j, less what `own` guarantees.
 
-    That is no better than the game's value, so a bound covers every optimal strategy.
+    That, with a leeway for rounding, is no better than the game's value, so a bound covers every optimal strategy.
     """
 
     def __init__(self, task: Task, measure: Measure, player: int, optimal: tuple[Floats, ...], blur: float) -> None:
@@ -80,9 +80,15 @@ class _Side:
         self._costs, self._factor = np.moveaxis(game.array[player], player, 1), game.sense.sign / scales[player]
         matrix, own, reply = (self._costs - offsets[player]) * self._factor, optimal[player], optimal[1 - player]
         self.own, self._reply = _polished(matrix, own, reply), _polished(-matrix.T, reply, own)
-        self._matrix = matrix - (matrix @ self.own).max()
         # Decimals such as 0.7 - 0.5 and 0.5 - 0.3 are meant to tie, and miss by up to this.
         self._rounding = _ROUNDING + 4 * max(blur, math.ulp(offsets[player])) / scales[player]
+        self._leeway = min(self._rounding, self._allowed / 16)
+        self._matrix = matrix - (matrix @ self.own).max() - self._leeway
+
+    def bound(self, multipliers: Vector) -> float:
+        """On the concentration of every strategy that is optimal but for rounding."""
+        exact = strategy_bound(self._task, self._measure, self._player, multipliers, self.own)
+        return exact - self._leeway * float(np.maximum(np.asarray(multipliers), 0).sum())
 
     def error(self, strategy: Floats, bound: float) -> tuple[float, float]:
         """By how much a strategy is not optimal, and then how many times too far its concentration is from `bound`."""
@@ -120,7 +126,7 @@ class _Side:
             written: Matrix = Dense(matrix)
             if precise:
                 value = guarantee(self._task, self._player, own) * self._task.game.sense.sign
-                entries = stored((DoubleDouble(self._costs.ravel()) - value) * self._factor)
+                entries = stored((DoubleDouble(self._costs.ravel()) - value) * self._factor - self._leeway)
                 written = Sparse(sparse.csr_array(entries.reshape(matrix.shape)))
             return Program(written, np.zeros(len(reply)), 0.0, np.ones(len(own)), measure.derivatives, measure.barrier)
 
@@ -135,7 +141,7 @@ class _Side:
         prices, losses = multipliers @ self._matrix, self._reply @ self._matrix
         best, most = 0.0, -math.inf
         for amount in _AMOUNTS[self._rounding * _AMOUNTS < 1] + _lift(multipliers, self._reply):
-            if (bound := self._measure.respond(prices + amount * losses) - _ROUNDING * amount) < most:
+            if (bound := self._measure.respond(prices + amount * losses)) < most:
                 break  # the bound is concave in the amount
             best, most = amount, bound
         return multipliers + best * self._reply
