@@ -98,25 +98,25 @@ def bounds(
     return dataclasses.replace(result, outline=outline, at_lowest=at_lowest, at_highest=at_highest)
 
 
-def _named(game: Game, outline: Outline, quantity: str | int | Floats) -> tuple[str, Floats] | None:
-    """The quantity's name and its value at every profile; None for the total. `outline` has the bans."""
+def _named(game: Game, outline: Outline, quantity: str | int | Floats) -> tuple[str, Floats, tuple[int, ...]] | None:
+    """The quantity's name, its value at every profile, and whose it is; None for the total. `outline` has the bans."""
     players = len(game.shape)
     if not isinstance(quantity, str | int):
         if quantity.shape != outline.shape:
             raise InvalidInput("quantity", f"has shape {quantity.shape}, but the game's is {outline.shape}")
         if not is_moderate(quantity):
             require_finite(quantity, "quantity", exempt=outline.banned_profiles())
-        return "custom", outline.without_bans_in(quantity)
+        return "custom", outline.without_bans_in(quantity), ()
     if isinstance(quantity, str):
         name = quantity.strip().casefold()
         if name == TOTAL:
             return None
         if name in game.quantities:
-            return name, game.quantity(name)
+            return name, game.quantity(name), ()
         quantity = _player(game, quantity)
     if quantity >= players:
         raise InvalidInput("quantity", f"players are indexed from 0 to {players - 1}, so there is none at {quantity}")
-    return outline.player_name(quantity), game.dense().array[quantity]
+    return outline.player_name(quantity), game.dense().array[quantity], (quantity,)
 
 
 def _player(game: Game, text: str) -> int:

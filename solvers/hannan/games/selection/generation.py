@@ -18,7 +18,7 @@ _FIRST_PENALTY, _GREATEST_PENALTY = 1e3, 1e18
 _REMEMBERED = 8  # earlier solutions, from which to choose if the search stops short
 _PATIENCE = 50  # rounds in which neither the objective nor its bound improves
 _FEW_PROFILES = 1000  # so few that all join the first round
-_NEW_ENTRIES = 3 * 10**6  # about the most that join at once, so that a working set stays small beside a large game
+_NEW_ENTRIES = 2 * 10**5, 3 * 10**6  # half a table joins at once, within these bounds, so that a working set stays small
 
 
 class Generation:
@@ -33,7 +33,8 @@ class Generation:
         self._task, self._any_will_do = presolved.task, any_will_do
         self.program = program = Program(presolved.task, goal, presolved.possible)
         height = sum(program.shape)
-        most = max(_NEW_ENTRIES // height, 16)
+        entries = _NEW_ENTRIES[1] if program.correlated else np.clip(program.count // 2, *_NEW_ENTRIES)
+        most = max(int(entries) // height, 16)
         self._batch = min(height, most // 4)
         first = min(16 * program.rows, 2 * most) if program.correlated else 4 * self._batch
         self._roomy = program.count > max(min(_FEW_PROFILES, most), first)

@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -30,7 +31,10 @@ _ROUNDING = 2.0**-48  # of a sum, relative to the size of its terms
 
 
 class Quantity(NamedTuple):
-    """A number at every profile, flattened, with its extremes, a typical value and an ordinary difference."""
+    """A number at every profile, flattened, with its extremes, a typical value and an ordinary difference.
+
+    If it is the sum of some players' own numbers, `players` lists them.
+    """
 
     name: str
     values: Floats
@@ -38,18 +42,20 @@ class Quantity(NamedTuple):
     greatest: float
     offset: float
     scale: float
+    players: Sequence[int]
 
     @classmethod
-    def of(cls, name: str, values: Floats) -> "Quantity":
+    def of(cls, name: str, values: Floats, players: Sequence[int] = ()) -> "Quantity":
         values = read_only(values.reshape(1, -1))  # measured as the costs of one player, who picks the profile
         offsets, scales, _ = dense_units(DenseGame(Outline((values.size,), Sense.COSTS), values))
-        return cls(name, values[0], float(values.min()), float(values.max()), float(offsets[0]), float(scales[0]))
+        extremes = float(values.min()), float(values.max())
+        return cls(name, values[0], *extremes, float(offsets[0]), float(scales[0]), players)
 
     @classmethod
     def total(cls, task: Task) -> "Quantity":
         game, (offsets, scales, _) = task.game.dense(), task.units
         require_memory(game.flat[0].nbytes, "game", "its totals")
-        total, usual = cls.of(TOTAL, game.flat.sum(axis=0)), sum(scales.tolist())
+        total, usual = cls.of(TOTAL, game.flat.sum(axis=0), range(len(scales))), sum(scales.tolist())
         scale, near = total.scale, _OUTLYING * usual
         if scale > near and (np.abs(total.values - total.offset) < near).mean() > 0.5:
             scale = usual  # a sum that is constant but for a few penalties has no ordinary differences of its own
@@ -91,7 +97,12 @@ def optimise(task: Task, quantity: Quantity, sign: float, epsilon: float = 0.0) 
     goal = Linear(quantity.values, quantity.offset, sign / quantity.scale, epsilon)
     dominance = task.options.concept is Concept.CE and not epsilon
     record = Record(presolve(task, dominance, quantity.values, tolerance / 10), ALGORITHM, goal, describe)
-    _search(record, goal._replace(values=record.presolved.restrict(goal.values)))
+    goal = goal._replace(values=record.presolved.restrict(goal.values))
+    is_coarse_pair = len(task.game.shape) == 2 and task.options.concept is Concept.CCE
+    if is_coarse_pair and quantity.players and sign != task.game.sense.sign:
+        _try_minimax(record, goal, quantity.players)
+    if not record.is_over:
+        _search(record, goal)
     found = record.finding
     if record.is_over or found.certificate.is_equilibrium or found.objective is None:
         return found
@@ -103,6 +114,23 @@ def any_equilibrium(presolved: Presolved, hint: Distribution) -> Distribution:
     record, likelihood = Record(presolved, ALGORITHM), presolved.restrict(hint.joint().reshape(-1))
     _search(record, Linear(likelihood, 0.0, -1 / (float(likelihood.max()) or 1)), any_will_do=True)
     return record.finding.distribution
+
+
+def _try_minimax(record: Record, goal: Linear, players: Sequence[int]) -> None:
+    """For the worst CCE of two players: the simplex method for as long as two zero-sum games take, and then those."""
+    presolved, task = record.presolved, record.presolved.task
+    if _by_simplex(record, Generation(presolved, goal, math.inf, 2e6 + 50 * presolved.count, False)):
+        return
+
+    from hannan.games.selection.minimax_costs import minimax_cce
+
+    weights = [abs(goal.factor) * scale * (i in players) for i, scale in enumerate(task.units.scales)]
+    record.offer(*minimax_cce(task, weights, goal.epsilon), "minimax")
+
+
+def _by_simplex(record: Record, search: Generation) -> bool:
+    record.rounds += search.run(record.rounds_left)
+    return record.offer([search.answer()], search.program.multipliers)
 
 
 def _search(record: Record, goal: Linear, any_will_do: bool = False) -> None:
@@ -119,13 +147,12 @@ def _search(record: Record, goal: Linear, any_will_do: bool = False) -> None:
         # With more rows than profiles, a core that has grown this far nearly always goes on to half of them.
         widest = max(260, math.cbrt(order**3 + 50 * profiles * height**2) / (4.5 if profiles < rows else 3))
     search = Generation(presolved, goal, widest, budget, any_will_do)
-    record.rounds += search.run(record.rounds_left)
-    program, working = search.program, search.profiles
-    if record.offer([search.answer()], program.multipliers):
+    if _by_simplex(record, search):
         return
 
     from hannan.games.selection.interior import follow_path
 
+    program, working = search.program, search.profiles
     del search
     working, goal = program.promising() if whole else working, goal._replace(factor=goal.factor * (not any_will_do))
     for _ in range(_MOST_WORKING_SETS):
