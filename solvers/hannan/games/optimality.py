@@ -19,9 +19,9 @@ from hannan.games.options import RELATIVE_TOLERANCE
 from hannan.games.pricing import Multipliers, add_prices
 from hannan.games.results import Finding
 from hannan.games.task import Task
-from hannan.optimize.double_double import DoubleDouble, Vector, stored, weighted_rows
+from hannan.optimize.double_double import DoubleDouble, Vector, rescaled, stored, weighted_rows
 
-_NEGLIGIBLE = RELATIVE_TOLERANCE / 1000  # rounding that may be taken off a bound, rather than avoided
+_NEGLIGIBLE = RELATIVE_TOLERANCE / 20  # rounding that may be taken off a bound, rather than avoided
 _LAST_DIGITS = 1e-6  # of the default tolerance
 _TIES = 4  # presolve may chain this many: between two actions, and between each and its copy
 
@@ -70,18 +70,17 @@ def dual_bound(
     precise = rounding > _NEGLIGIBLE
     require_memory((1 + precise) * game.flat[0].nbytes, "game", "proving its optimum")
     if isinstance(goal, Linear):
-        prices = stored(((DoubleDouble(goal.values) if precise else goal.values) - goal.offset) * goal.factor)
+        prices = rescaled(goal.values, goal.offset, goal.factor, precise)
     else:
         prices = np.zeros(game.outline.profiles, np.complex128 if precise else np.float64)
     for player, own in multipliers.items():
         weights = (DoubleDouble(own.values) if precise else own.values.real) * (game.sense.sign / scales[player])
         add_prices(game, player, own._replace(values=stored(weights)), prices)
-    prices = prices.real
     if precise:  # the profiles with the largest terms are seldom the cheapest, so each bears only its own rounding
         for player, own in multipliers.items():
             slips = -(2.0**-103) * (game.shape[player] + len(scales)) / scales[player] * own.values.real
-            add_prices(game, player, own._replace(values=slips), prices := np.ascontiguousarray(prices), sizes=True)
-        rounding = 0.0
+            add_prices(game, player, own._replace(values=slips.astype(np.complex128)), prices, sizes=True)
+        prices, rounding = prices.real, 0.0
     if possible is not None:
         prices[~possible] = math.inf
     if isinstance(goal, Linear):

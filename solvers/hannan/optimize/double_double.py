@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hannan.core.arrays import Floats
+from hannan.core.arrays import Floats, read_only
 from hannan.core.jit import by_first_number, exact, fused_multiply_add, kernel, subroutine
 
 Pairs = NDArray[np.complex128]
@@ -68,6 +68,13 @@ def stored(vector: Vector) -> Numbers:
 def wrapped(numbers: Numbers) -> Vector:
     """The inverse of `stored`."""
     return DoubleDouble(numbers) if numbers.dtype == np.complex128 else numbers
+
+
+def rescaled(values: Floats, offset: float, factor: float, precise: bool) -> Numbers:
+    """(values − offset)·factor, in either precision, with no array but the result."""
+    out = np.zeros(len(values), np.complex128 if precise else np.float64)
+    _rescale(read_only(np.ascontiguousarray(values)), offset, factor, out)
+    return out
 
 
 def weighted_rows(weights: DoubleDouble, matrix: Floats) -> DoubleDouble:
@@ -147,6 +154,12 @@ def add_multiple(target: Numbers, factor: complex, source: Numbers) -> None:
 def _add_rows(weights: Pairs, rows: Floats, out: Pairs) -> None:
     for k in range(len(weights)):
         add_multiple(out, weights[k], rows[k])
+
+
+@kernel
+def _rescale(values: Floats, offset: float, factor: float, out: Numbers) -> None:
+    for k in range(len(out)):
+        out[k] = multiply_add(out[k], difference(out[k], values[k], offset), factor)
 
 
 @kernel

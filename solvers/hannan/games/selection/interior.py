@@ -12,7 +12,7 @@ from hannan.games.options import RELATIVE_TOLERANCE
 from hannan.games.pricing import Multipliers
 from hannan.games.selection.record import Record
 from hannan.games.selection.written import Written
-from hannan.optimize.double_double import DoubleDouble
+from hannan.optimize.double_double import rescaled, wrapped
 from hannan.optimize.interior_point import Program, approach_optimum
 from hannan.optimize.matrices import Matrix
 
@@ -37,7 +37,7 @@ def follow_path(
             measure = type(goal)(None if goal.copies is None else goal.copies[profiles])
             return Program(matrix, written.limits, 0.0, members, measure.derivatives, measure.barrier)
         values = np.append(goal.values[profiles], np.full(matrix.columns - len(profiles), goal.offset))
-        costs = ((DoubleDouble(values) if precise else values) - goal.offset) * goal.factor
+        costs = wrapped(rescaled(values, goal.offset, goal.factor, precise))
         return Program(matrix, written.limits, costs, members)
 
     def aim(x: Floats) -> float:
