@@ -34,7 +34,10 @@ _LAGGING = 3  # times the complementarity: with this much infeasibility, a step 
 _SHORT_STEP = 0.2  # the predictor's second-order term is trusted less when its step is shorter than this
 _MOST_PRECISE_WORK = 10**10  # multiplications a step in double-double, which are some seconds' worth
 _VECTORS = 25  # of a point's size, held at once
-_TO_BOUNDARY = 0.99
+_TO_BOUNDARY = 0.9, 0.99  # of the way, for the shortest steps and for full ones
+_LONG_STEP, _STRETCH = 0.9, 0.25  # a correction tries to lengthen any shorter step by this much
+_MOST_CORRECTIONS = 6
+_TIGHT_START = 10  # slacks start this much smaller than the rows' terms, since multipliers fall faster than they rise
 _RIDGES = 1e-15, 1e-12  # added to the diagonal, relatively, until float64 can factorise it
 _THREADED = 700  # on fewer equations, BLAS's threads get in each other's way
 
@@ -101,8 +104,8 @@ def _start(program: Program) -> Point:
     matrix, limits, costs, members, _, barrier = program
     x = np.ones(matrix.columns) if np.any(costs) else 1 / (1 + matrix.greatest())
     x /= x @ members
-    w = np.abs(limits - matrix.times(x)) + matrix.absolute_times(x) + 1e-3 / matrix.columns
-    product = max(barrier, float(np.sum(x * (costs - np.min(costs))))) / matrix.columns
+    w = (np.abs(limits - matrix.times(x)) + matrix.absolute_times(x) + 1e-3 / matrix.columns) / _TIGHT_START
+    product = max(barrier, 3 * float(np.sum(x * (costs - np.min(costs))))) / matrix.columns
     y, z = product / w, product / x
     return Point(x, w, y, z, float((x * members) @ (costs + matrix.transposed_times(y) - z)))
 
@@ -139,7 +142,7 @@ def _follow(
 
 
 def _centred_step(newton: "_Newton", floor: float) -> tuple[Point, float]:
-    """Predict how far μ can fall, aim there, and correct outlying products for as long as that lengthens the step."""
+    """Predict how far μ can fall, aim there, and correct outlying products unless that shortens the step."""
 
     def products(step: Point, lengths: Floats) -> Floats:
         return np.asarray((newton.primal + lengths[0] * step.primal) * (newton.dual + lengths[1] * step.dual))
@@ -157,13 +160,13 @@ def _centred_step(newton: "_Newton", floor: float) -> tuple[Point, float]:
     step = newton.towards(wanted, left)
     reach = newton.reach(step)
     for _ in range(newton.corrections):
-        if reach.min() > 0.9:
+        if reach.min() > _LONG_STEP:
             break
-        trial = products(step, np.minimum(reach + 0.25, 1))
+        trial = products(step, np.minimum(reach + _STRETCH, 1))
         wanted = wanted + np.maximum(np.clip(trial, 0.1 * target, 10 * target) - trial, -10 * target)
         corrected = newton.towards(wanted, left)
         further = newton.reach(corrected)
-        if not further.sum() > 1.02 * reach.sum():
+        if not further.sum() > 0.97 * reach.sum():
             break
         step, reach = corrected, further
     return step, left
@@ -186,7 +189,7 @@ class _Newton:
         self.infeasibility = float(self._y @ np.abs(np.asarray(self._slack - w)))
         imbalance = float(self.x @ np.abs(np.asarray(self._prices + self._slopes - z)))
         self.error = self.complementarity + self.infeasibility + imbalance
-        self.corrections = min(6, min(matrix.rows, matrix.columns) // 150)  # each is cheap beside a large factorisation
+        self.corrections = min(_MOST_CORRECTIONS, min(matrix.rows, matrix.columns) // 100)  # each is cheap beside a large factorisation
 
     def factorise(self, driver: Driver) -> bool:
         matrix, weights = self._program.matrix, (self._x_weights, self._y_weights)
@@ -234,7 +237,8 @@ class _Newton:
 
     def advanced(self, step: Point, left: float) -> tuple["_Newton", float]:
         """The equations after the step, and how far rounding moved it, in units of the room that it has."""
-        (x, w, y, z, level), (forward, back) = self.point, _TO_BOUNDARY * self.reach(step, 1 / _TO_BOUNDARY)
+        (x, w, y, z, level), reach = self.point, self.reach(step, 1 / _TO_BOUNDARY[1])
+        forward, back = reach * np.interp(reach, (0.5, 1), _TO_BOUNDARY)
         del self._solve_normal
         primal, dual = (x + forward * step.x, w + forward * step.w), (y + back * step.y, z + back * step.z)
         after = _Newton(self._program, Point(*primal, *dual, level + back * step.level))
