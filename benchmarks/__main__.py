@@ -1,6 +1,7 @@
 """Run the benchmarks, each in a process of its own, and write the performance page."""
 
 import os
+import random
 import subprocess
 import sys
 import threading
@@ -17,6 +18,7 @@ MODULES = {
     "dynamics": "Any equilibrium",
     "selection": "Best and worst equilibria",
     "spread": "Max-Gini equilibria",
+    "sweep": "Hard and awkward games",
     "memory": "Memory",
     "nash": "Zero-sum games",
     "ranking": "Ranking",
@@ -27,12 +29,13 @@ MODULES = {
     "service": "The service",
     "learners": "Live learners",
     "soak": "The service under load",
+    "contention": "On a busy machine",
     "startup": "Start-up",
     "grid": "Every feature through every interface",
     "shapes": "Awkward shapes",
 }
 _PINNED_BLAS = ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")  # they would keep the baselines off this CPU's best kernels
-_PATIENCE = 400  # seconds for one module
+_PATIENCE = {"benchmarks.sweep": 5000}  # seconds for one module, where it is not 600
 
 
 def run(module, quick):
@@ -40,7 +43,7 @@ def run(module, quick):
     environment = {name: value for name, value in os.environ.items() if name not in _PINNED_BLAS}
     command = [sys.executable, "-X", "utf8", "-m", module, *["--quick"] * quick]
     with psutil.Popen(command, cwd=ROOT, env=environment, stdout=subprocess.PIPE, encoding="utf-8") as process:
-        watchdog = threading.Timer(_PATIENCE, _kill, [process])
+        watchdog = threading.Timer(_PATIENCE.get(module, 600), _kill, [process])
         watchdog.start()
         lines = []
         try:
@@ -67,10 +70,11 @@ def main(names, quick):
     """
     path = ROOT / ("build" if quick else "docs") / "performance.md"
     path.parent.mkdir(exist_ok=True)
-    failed = []
+    failed, seed = [], os.environ.setdefault("BENCH_SEED", str(random.randrange(100, 10**5)))
     for name in names or MODULES:
         start = time.perf_counter()
         section = run(f"benchmarks.{name}", quick)
+        section.detail = f"Seed {seed}.\n\n{section.detail}"
         page = Page.parsed(path.read_text("utf-8") if path.exists() else "")
         page.sections[name] = section
         path.write_text(page.text(MODULES, quick), "utf-8")

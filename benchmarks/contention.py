@@ -8,7 +8,7 @@ import time
 
 import numpy as np
 
-from benchmarks.harness import at_most, duration, fresh_seed, multiple, row, table
+from benchmarks.harness import SEED, at_most, duration, multiple, row, table
 from benchmarks.inputs import opposed
 from hannan import bwk, games, ranking
 from hannan.core.threads import CORES
@@ -21,7 +21,7 @@ def calls(seed):
     random = np.random.default_rng(seed)
 
     matrix, large = random.random((700, 700)), games.from_costs(opposed((500, 500), seed))
-    medium = games.from_costs(opposed((100, 100), seed))
+    medium, small = (games.from_costs(opposed((n, n), seed)) for n in (100, 32))
     zero_sum, scores = games.from_costs([matrix, -matrix]), ranking.from_scores((matrix - matrix.T)[:300, :300])
     wide = bwk.from_means(random.random(5000), random.random((5000, 200)), [250] * 200, 1000)
     narrow = bwk.from_means(random.random(20), random.random((20, 2)), [500] * 2, 2000)
@@ -29,6 +29,7 @@ def calls(seed):
         "Zero-sum, 700×700": lambda: games.solve(zero_sum, "nash"),
         "Any CCE, 500×500": lambda: games.solve(large),
         "Best CCE, 100×100": lambda: games.solve(medium, select="best"),
+        "Best CE, 32×32": lambda: games.solve(small, "ce", "best"),
         "Max-Gini CCE, 500×500": lambda: games.solve(large, select="gini"),
         "Ranking, 300 agents": lambda: ranking.rank(scores),
         "OPT_LP, 5,000 arms and 200 budgets": lambda: bwk.solve(wide),
@@ -66,14 +67,14 @@ def ask(solver, name):
 
 
 def main(quick):
-    seed, ratios = fresh_seed(), []
+    seed, ratios = SEED, []
     command = "-m", __spec__.name, "--serve", str(seed)
     with running(*command, OMP_NUM_THREADS="1") as alone, running(*command) as shared, contextlib.ExitStack() as load:
         for busy in range(1, CORES + 1):
             load.enter_context(running("-c", SPIN))
             if busy not in (CORES // 2, CORES):
                 continue
-            table(f"With {busy} of {CORES} cores busy, seed {seed}", "Call", "One thread", "All cores", "Ratio")
+            table(f"With {busy} of {CORES} cores busy", "Call", "One thread", "All cores", "Ratio")
             for name in calls(seed):
                 turns = [(ask(alone, name), ask(shared, name)) for _ in range(3 if quick else 9)]
                 one, every = np.median(turns, axis=0)

@@ -7,7 +7,7 @@ import numpy as np
 from open_spiel.python.algorithms.regret_matching import regret_matching
 
 from benchmarks import inputs
-from benchmarks.harness import Comparison, at_most, duration, row, table, timed
+from benchmarks.harness import SEED, Comparison, at_most, duration, row, table, timed
 from hannan import games
 
 
@@ -46,7 +46,7 @@ def predictive_rm_plus(costs, tolerance, time_limit):
 def against_open_spiel(seed, budget):
     with Comparison("Any CCE, to a gap of 1e-3", "OpenSpiel `regret_matching`", 100, 15) as comparison:
         for shape in ((100, 100), (1000, 1000), (30,) * 3, (100,) * 3, (8,) * 5):
-            costs = inputs.opposed(shape, seed)
+            costs = inputs.shared(inputs.opposed(shape, seed))
             rounds = games.solve(games.from_costs(costs), algorithm="rm", tolerance=1e-3).rounds
             payoffs = list(-costs)
             theirs, _ = timed(lambda: regret_matching(payoffs, iterations=rounds), budget)
@@ -55,6 +55,7 @@ def against_open_spiel(seed, budget):
 
 def against_numpy(seed, budget):
     def compare(comparison, name, costs):
+        costs = inputs.shared(costs)
         ours, _ = timed(lambda: solve(costs, 1e-6), budget)
         theirs, finished = timed(lambda: predictive_rm_plus(costs, 1e-6, comparison.cap(ours, 1)), budget)
         comparison.add(name, theirs, ours, capped=not finished)
@@ -77,7 +78,7 @@ def round_time(game, rounds, **options):
 
 
 def one_round(seed):
-    costs = inputs.opposed((200,) * 3, seed)
+    costs = inputs.shared(inputs.opposed((200,) * 3, seed))
     flat, game = costs.reshape(-1), games.from_costs(costs)
     default, hedge = (round_time(game, 30, algorithm=algorithm) for algorithm in (None, "hedge"))
     reading, _ = timed(lambda: flat @ flat, 0.3)  # last, since BLAS's threads spin on for a while afterwards
@@ -107,7 +108,7 @@ def compact(seed):
     at_most("One round of a congestion game with 1,000 players", growth, 12, "a round with 100")
 
 
-def main(quick=False, seed=11):
+def main(quick=False, seed=SEED):
     budget = 0.05 if quick else 0.3
     against_open_spiel(seed, budget)
     against_numpy(seed, budget)

@@ -8,7 +8,7 @@ import tracemalloc
 from pathlib import Path
 
 from benchmarks.features import TIME_LIMIT, features
-from benchmarks.harness import fresh_seed, milliseconds, multiple, row, table, timed
+from benchmarks.harness import SEED, milliseconds, multiple, row, table, timed
 from benchmarks.startup import HANNAN, bytecode_cached
 from hannan.client import Client
 from tests.service.servers import server_process
@@ -17,7 +17,7 @@ GROWTH = 20  # times the time or memory, for ten times the input
 NOTICEABLE_SECONDS, NOTICEABLE_BYTES = 0.02, 2**22
 LIMIT_REACHED = 3  # the command's exit code
 NOTE = f"""\
-Milliseconds for a small input, a usual one and one ten times that, with seed {{}}. Dense games have three players, but
+Milliseconds for a small input, a usual one and one ten times that. Dense games have three players, but
 for Nash. The command's time includes starting Python, reading the file and printing. *Memory* is what NumPy and
 Python allocate for the largest input. The flags are for that input too:
 
@@ -89,11 +89,10 @@ def excesses(times, peaks):
 
 
 def main(quick=False):
-    seed = fresh_seed()
-    table("The grid", "Feature", "Sizes", "Library", "Client", "Command", "Memory", "Flags", note=NOTE.format(seed))
+    table("The grid", "Feature", "Sizes", "Library", "Client", "Command", "Memory", "Flags", note=NOTE)
     with server_process() as server, Client(server.address) as client, bytecode_cached() as environment:
         for feature in features():
-            measure(feature, seed, client, environment, quick)
+            measure(feature, SEED, client, environment, quick)
 
 
 if __name__ == "__main__":

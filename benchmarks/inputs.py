@@ -2,10 +2,18 @@
 
 import numpy as np
 
+from benchmarks.harness import SEED
 from hannan import games
 
 
-def opposed(shape, seed=0):
+def shared(array):
+    """An array that Hannan will not copy, since nobody can change it."""
+    array = np.require(array, float, ["C", "O"])
+    array.flags.writeable = False
+    return array
+
+
+def opposed(shape, seed=SEED):
     """Normal costs less 0.9 of their mean over players, scaled to [0, 1]: close to zero-sum, and hard for dynamics."""
     costs = np.random.default_rng(seed).standard_normal((len(shape), *shape))
     costs -= 0.9 * costs.mean(axis=0)
@@ -14,11 +22,11 @@ def opposed(shape, seed=0):
     return costs
 
 
-def uniform(shape, seed=0):
+def uniform(shape, seed=SEED):
     return np.random.default_rng(seed).random((len(shape), *shape))
 
 
-def zero_sum(shape, seed=0):
+def zero_sum(shape, seed=SEED):
     costs = np.random.default_rng(seed).random(shape)
     return np.stack([costs, -costs])
 
@@ -44,7 +52,7 @@ def blotto(soldiers, fields=3):
     return np.stack([-margin, margin])
 
 
-def road_network(drivers, seed=0, roads=100):
+def road_network(drivers, seed=SEED, roads=100):
     """Weighted drivers, each with five routes of five roads, whose latencies have degree 4."""
     random = np.random.default_rng(seed)
     capacity = 5 * drivers / roads
@@ -65,12 +73,12 @@ def size(shape):
     return "×".join(f"{n:,}" for n in shape) if len(shape) <= 3 else f"{len(shape)} players × {shape[0]}"
 
 
-def network(players, seed=0, actions=5):
+def network(players, seed=SEED, actions=5):
     """A polymatrix game in which each player meets four others in opposed games."""
     pairs = [(i, (i + step) % players) for i in range(players) for step in (1, 2)]
     return games.polymatrix([{"between": pair, "costs": opposed((actions, actions), (seed, *pair))} for pair in pairs])
 
 
-def bidders(count, seed=0):
+def bidders(count, seed=SEED):
     values = np.random.default_rng(seed).uniform(0.2, 1, count)
     return games.auction("first-price", values, np.linspace(0, 1, 51))

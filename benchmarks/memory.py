@@ -4,6 +4,7 @@ import resource
 import sys
 import time
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from multiprocessing import get_context
 
 from benchmarks import inputs
@@ -17,11 +18,12 @@ def peak_bytes():
 
 def measure(family, shape, select):
     """Run in a process of its own, so that the peak is this solve's. It counts the game but not the interpreter."""
-    games.solve(games.from_costs(inputs.opposed((8,) * 3)), select=select)
+    run = games.bounds if select == "bounds" else partial(games.solve, select=select)
+    run(games.from_costs(inputs.opposed((100, 100) if len(shape) == 2 else (8,) * 3)))
     before = peak_bytes()
-    costs = family(shape)
+    costs = inputs.shared(family(shape))
     start = time.perf_counter()
-    result = games.solve(games.from_costs(costs), select=select)
+    result = run(games.from_costs(costs))
     assert result.status == "converged"
     return costs.nbytes, peak_bytes() - before, peak_bytes(), time.perf_counter() - start
 
@@ -31,17 +33,20 @@ def main(quick=False):
     cases = [(inputs.opposed, (10,) * (6 if quick else 7), select) for select in selects]
     if not quick:
         cases += [(inputs.opposed, (216,) * 3, select) for select in selects]
-        # The worst CCE of a random two-player game this size spreads over thousands of profiles, and takes far longer.
-        cases += [(inputs.opposed, (3163, 3163), select) for select in selects if select != "worst"]
+        cases += [(inputs.opposed, (3163, 3163), select) for select in selects]
+    cases.append((inputs.opposed, (632, 632), "bounds"))
     table("Peak memory of a CCE selection", "Input", "Size", "Peak", "With the interpreter", "Time")
-    largest = 0
+    peaks = []
     with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as pool:
         for family, shape, select in cases:
             size, peak, whole, seconds = pool.submit(measure, family, shape, select).result()
-            largest = max(largest, peak / size)
+            peaks.append(peak / size)
             figures = f"{size / 1e6:.0f} MB", multiple(peak / size), multiple(whole / size), duration(seconds)
             row(f"{inputs.size(shape)}, {select}", *figures)
-    at_most(f"Peak memory of any CCE selection, {'10⁶' if quick else '10⁷'} profiles", largest, 3, "the game's size")
+    at_most(
+        f"Peak memory of any CCE selection, {'10⁶' if quick else '10⁷'} profiles", max(peaks[:-1]), 3, "the game's size"
+    )
+    at_most("Peak memory of CCE `bounds`, 632×632", peaks[-1], 3, "the game's size")
 
 
 if __name__ == "__main__":

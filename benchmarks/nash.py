@@ -6,13 +6,13 @@ import numpy as np
 from scipy.optimize import linprog
 
 from benchmarks import inputs
-from benchmarks.harness import Comparison, race, timed
+from benchmarks.harness import SEED, Comparison, race, timed
 from hannan import games
 
 
 def families(n):
     """The row player's costs in games of about n actions a side, most of them degenerate or ill-conditioned."""
-    random = np.random.default_rng(0)
+    random = np.random.default_rng(SEED)
     times = np.linspace(0, 1, n)
     later = np.sign(times[:, None] - times)
     wins = np.triu(random.choice([-1.0, 1.0], (n, n)), 1)
@@ -45,7 +45,7 @@ def plain_lp(costs, method, time_limit):
 
 
 def compare(comparison, name, costs, methods, budget, cap, tolerance=None):
-    both = np.stack([costs, -costs])
+    both = inputs.shared([costs, -costs])
     ours, result = timed(lambda: games.solve(games.from_costs(both), "nash", tolerance=tolerance), budget)
     theirs, value = race(lambda *how: plain_lp(costs, *how), methods, comparison.cap(ours, cap), budget)
     x, y = result.marginals()
@@ -58,8 +58,10 @@ def compare(comparison, name, costs, methods, budget, cap, tolerance=None):
 
 def main(quick=False):
     budget = 0.02 if quick else 0.1
-    with Comparison("Zero-sum 1,000×1,000, uniform, to 1e-6", "HiGHS interior point", target=10) as comparison:
-        compare(comparison, "uniform", inputs.zero_sum((1000, 1000))[0], ["highs-ipm"], 0.3, 10, tolerance=1e-6)
+    with Comparison("Zero-sum 1,000×1,000, uniform, to 1e-6", "HiGHS's faster method", target=10) as comparison:
+        compare(
+            comparison, "uniform", inputs.zero_sum((1000, 1000))[0], ["highs-ipm", "highs-ds"], 0.3, 10, tolerance=1e-6
+        )
     with Comparison(
         "Zero-sum, other games, to the default tolerance", "HiGHS's faster method", floor=0.9
     ) as comparison:

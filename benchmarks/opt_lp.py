@@ -6,13 +6,13 @@ import numpy as np
 from scipy.optimize import linprog
 
 from benchmarks import inputs
-from benchmarks.harness import Comparison, race, timed
+from benchmarks.harness import SEED, Comparison, race, timed
 from hannan import bwk
 
 HORIZON = 10_000
 
 
-def means(kind, arms, resources, seed=0):
+def means(kind, arms, resources, seed=SEED):
     """Rewards, consumption and budgets."""
     random = np.random.default_rng(seed)
     rewards, consumption = random.random(arms), random.random((arms, resources))
@@ -34,7 +34,7 @@ def plain_lp(rewards, consumption, budgets, method, time_limit):
 
 
 def compare(comparison, kind, shape, budget, cap):
-    instance = means(kind, *shape)
+    instance = [inputs.shared(part) for part in means(kind, *shape)]
     ours, result = timed(lambda: bwk.solve(bwk.from_means(*instance, HORIZON)), budget)
     theirs, optimum = race(
         lambda *how: plain_lp(*instance, *how), ("highs-ipm", "highs-ds"), comparison.cap(ours, cap), budget

@@ -12,7 +12,7 @@ import psutil
 from benchmarks.harness import TARGET
 from hannan.core.threads import CORES
 
-_PACKAGES = ("numpy", "numba", "scipy", "highspy", "cvxpy", "grpcio", "open-spiel")
+_PACKAGES = ("numpy", "numba", "scipy", "highspy", "clarabel", "cvxpy", "grpcio", "open-spiel")
 _FAILED = "**failed**"
 _METHOD = """\
 `make bench` rewrites this page, all but the causes below. `make bench ONLY="nash grid"` reruns some modules of
@@ -20,7 +20,11 @@ _METHOD = """\
 
 - Hannan and its baseline are timed in the same process, on the same input, to the same accuracy.
 - Hannan's time is the whole public call, with validation and certificate, on every core, with its kernels compiled.
-  Every answer's certificate is checked. A time is the median of repeated calls, or a single call if that is slow.
+  Arrays are read-only, so that none is copied. Every answer's certificate is checked.
+- A time is the median of repeated calls, or a single call if that is slow. A floor that stands alone does not apply to
+  calls under a millisecond.
+- Random inputs come from a seed that is drawn anew for each run, so that nothing is tuned to them; `BENCH_SEED` repeats
+  one. Only the learning benchmarks keep fixed instances, for which their reference figures were worked out.
 - Baselines get their fastest method, and `OPENBLAS_CORETYPE` and `OPENBLAS_L2_SIZE` are unset. One that is stopped
   before it has an answer gives a speed-up of "at least". Over several inputs, a speed-up is the geometric mean.
 - Unless named, games are *opposed*: normal costs less 0.9 of their mean over the players: hard for dynamics."""

@@ -4,18 +4,18 @@ import sys
 
 import numpy as np
 
-from benchmarks.harness import Comparison, duration, row, table, timed
+from benchmarks.harness import SEED, Comparison, duration, row, table, timed
 from hannan import ranking
 
 
-def win_rates(agents, cycles, seed=0):
+def win_rates(agents, cycles, seed=SEED):
     """Each agent has a strength, and each pair a random edge of size `cycles` that no strength explains."""
     random = np.random.default_rng(seed)
     strengths, edges = random.standard_normal(agents), random.standard_normal((agents, agents))
     return 1 / (1 + np.exp(strengths - strengths[:, None] + cycles * (edges - edges.T)))
 
 
-def matches(agents, count, seed=0):
+def matches(agents, count, seed=SEED):
     """Random pairs, of whose matches a fifth are ties."""
     random = np.random.default_rng(seed)
     first = random.integers(agents, size=count)

@@ -9,7 +9,7 @@ import numpy as np
 import pyspiel
 
 from benchmarks import inputs
-from benchmarks.harness import Comparison, at_most, duration, multiple, row, table, timed
+from benchmarks.harness import SEED, Comparison, at_most, duration, multiple, row, table, timed
 from hannan import games
 
 
@@ -60,7 +60,7 @@ def main(quick=False):
     table("Reading a file", "Input", "`json.load`", "Hannan", "Time taken")
     text = ("json", "nfg", "outcomes.nfg")
     wide, deep = ((300, 300), (45,) * 3) if quick else ((1000, 1000), (100,) * 3)
-    whole = np.random.default_rng(0).integers(-99, 100, (2, *wide))
+    whole = np.random.default_rng(SEED).integers(-99, 100, (2, *wide))
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         greatest = max(

@@ -7,8 +7,8 @@ import numpy as np
 
 from benchmarks import inputs
 from benchmarks.grid import finished
-from benchmarks.harness import fresh_seed, milliseconds, multiple, race, row, table, timed
-from benchmarks.selection import METHODS, by_highs, full_lp
+from benchmarks.harness import SEED, milliseconds, multiple, race, row, table, timed
+from benchmarks.plain import METHODS, by_highs, full_lp
 from hannan import games
 from hannan.online import Algorithm
 
@@ -18,7 +18,7 @@ LP_ENTRIES = 3 * 10**6
 JOBS = [("cce", select) for select in ("any", "best", "worst", "gini", "entropy")]
 JOBS += [("ce", select) for select in ("any", "best", "gini")]
 NOTE = f"""\
-Milliseconds in the library, from array to certificate, with seed {{}}. "Over" is a time limit of {TIME_LIMIT} s.
+Milliseconds in the library, from array to certificate. "Over" is a time limit of {TIME_LIMIT} s.
 A flag names a rival that reaches the default tolerance at least {AHEAD} times as fast: a named algorithm for any
 equilibrium, or the full LP in HiGHS, where it has under {LP_ENTRIES:,} entries, for any, the best or the worst."""
 
@@ -61,11 +61,10 @@ def rivals(costs, concept, select, cap):
 
 
 def main(quick=False):
-    seed = fresh_seed()
     jobs = [job for job in JOBS if job[0] == "cce" or job[1] == "any"] if quick else JOBS
     names = [f"{concept.upper()} {select}" for concept, select in jobs]
-    table("Awkward games", "Game", *names, "Flags", note=NOTE.format(seed))
-    for game, costs in awkward(seed).items():
+    table("Awkward games", "Game", *names, "Flags", note=NOTE)
+    for game, costs in awkward(SEED).items():
         cells, flags = [], []
         for name, job in zip(names, jobs, strict=True):
             ours, result = timed(partial(solve, costs, *job), 0.02)

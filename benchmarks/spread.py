@@ -1,16 +1,18 @@
 """Max-Gini equilibria, beside OpenSpiel's JPSRO meta-solvers; and both spread selections on degenerate games."""
 
 import sys
+import time
 import warnings
+from functools import partial
 from unittest import mock
 
 import numpy as np
 
 from benchmarks import inputs
-from benchmarks.harness import Comparison, duration, row, table, timed
+from benchmarks.harness import Comparison, duration, race, row, table, timed
 from hannan import games
 
-CUT_OFF = 8  # seconds; far more than the targets need
+CUT_OFF = 30  # seconds; far more than the targets need
 
 
 def solved(costs, concept, select):
@@ -19,28 +21,29 @@ def solved(costs, concept, select):
     return result
 
 
-def beside_open_spiel(concept, shapes, target=None, floor=None, clarabel=False):
-    """OpenSpiel as it comes uses OSQP, which may never finish a CE. Its programs also run on Clarabel."""
+def beside_open_spiel(concept, shapes, target, floor):
+    """OpenSpiel's programs on the faster of OSQP, which it comes with and which may never finish a CE, and Clarabel."""
     from open_spiel.python.algorithms import jpsro
 
     solver = jpsro._mgcce if concept == "cce" else jpsro._mgce
-    settings = {"solver": "CLARABEL"} if clarabel else {**jpsro.DEFAULT_OSQP_SOLVER_KWARGS, "time_limit": CUT_OFF}
 
-    def theirs(costs):
+    def theirs(costs, settings, time_limit):
         # These are the settings that it tries first.
+        settings, start = settings | {"time_limit": time_limit}, time.perf_counter()
         with mock.patch.object(jpsro, "DEFAULT_CVXOPT_SOLVER_KWARGS", settings), warnings.catch_warnings():
             warnings.simplefilter("ignore")
-            return solver(-costs, [np.ones(n) for n in costs.shape[1:]])[0]
+            joint = solver(-costs, [np.ones(n) for n in costs.shape[1:]])[0]
+        return joint if time.perf_counter() - start < time_limit else None
 
-    theirs(inputs.uniform((3, 3)))
-    with Comparison(f"Max-Gini {concept.upper()}", f"OpenSpiel on {settings['solver']}", target, floor) as comparison:
+    methods = {"solver": "CLARABEL"}, jpsro.DEFAULT_OSQP_SOLVER_KWARGS
+    theirs(inputs.uniform((3, 3)), methods[0], CUT_OFF)
+    with Comparison(f"Max-Gini {concept.upper()}", "OpenSpiel on its faster solver", target, floor) as comparison:
         for shape in shapes:
-            costs = inputs.opposed(shape)
+            costs = inputs.shared(inputs.opposed(shape))
             ours, result = timed(lambda: solved(costs, concept, "gini"), budget=0.3)
-            baseline, joint = timed(lambda: theirs(costs), budget=0.5)
-            unfinished = not clarabel and baseline >= CUT_OFF
-            assert unfinished or np.abs(joint - result.joint()).max() < 1e-4, "the two answers differ"
-            comparison.add(inputs.size(shape), baseline, ours, capped=unfinished)
+            baseline, joint = race(partial(theirs, costs), methods, CUT_OFF, 0.5)
+            assert joint is None or np.abs(joint - result.joint()).max() < 1e-4, "the two answers differ"
+            comparison.add(inputs.size(shape), baseline, ours, capped=joint is None)
 
 
 def families(quick):
@@ -58,8 +61,6 @@ def main(quick=False):
     shapes = [(30, 30), (20, 20, 20)]
     beside_open_spiel("cce", shapes, 100, 30)
     beside_open_spiel("ce", shapes, 50, 10)
-    for concept in () if quick else ("cce", "ce"):
-        beside_open_spiel(concept, shapes, clarabel=True)
     families(quick)
 
 

@@ -7,11 +7,11 @@ where φ is convex or 0. With slacks w, multipliers y, reduced costs z and a lev
     c + φ′(x) + Aᵀy − ν·e = z,    A·x + w = b,    e·x = 1,    x·z = w·y = μ
 
 as μ falls to 0. Neither ties nor scaling slow it, and it needs no interior. Where float64 gives out before the caller
-is satisfied, it goes on in double-double from the last point that rounding had not spoilt.
+is satisfied, it goes on in double-double from the last point that rounding had not spoilt. If that fails too, it starts
+again from far up the path, since the thinnest feasible sets need vast multipliers.
 """
 
 import contextlib
-import math
 from collections.abc import Callable, Generator, Iterator
 from typing import NamedTuple
 
@@ -30,9 +30,11 @@ STAGE = "interior point"
 _MOST_STEPS = 150  # in each precision
 _MOST_SPOILT = 5  # steps in a row that rounding has spoilt
 _FEASIBILITY = 0.1  # infeasibility is cut to this share of the complementarity, and no further
-_LAGGING = 3  # times the complementarity: with this much infeasibility, a step goes back to the path
+_LAGGING = 3.0  # times the complementarity: with this much infeasibility, a step goes back to the path
 _SHORT_STEP = 0.2  # the predictor's second-order term is trusted less when its step is shorter than this
 _MOST_PRECISE_WORK = 10**10  # multiplications a step in double-double, which are some seconds' worth
+_HIGH_BARRIER = 1e15
+_DIVERGED = 1e6  # times the least error so far
 _VECTORS = 25  # of a point's size, held at once
 _TO_BOUNDARY = 0.9, 0.99  # of the way, for the shortest steps and for full ones
 _LONG_STEP, _STRETCH = 0.9, 0.25  # a correction tries to lengthen any shorter step by this much
@@ -92,11 +94,13 @@ def approach_optimum(
     order, length = sorted((program.matrix.rows, program.matrix.columns))
     require_memory(8 * (order**2 + _VECTORS * (order + length)), "game", "the interior-point method")
     point, steps = yield from _follow(program, _start(program), aim, most_steps, driver)
-    affordable = order**3 / 6 + program.matrix.gram_products <= _MOST_PRECISE_WORK
-    if affordable and steps < most_steps and driver.remaining > 0:
-        require_memory(16 * order**2, "game", "the interior-point method")
-        point = point._replace(x=DoubleDouble(point.x), y=DoubleDouble(point.y), level=DoubleDouble(point.level))
-        yield from _follow(write(True), point, aim, most_steps - steps, driver)
+    if order**3 / 6 + program.matrix.gram_products > _MOST_PRECISE_WORK:
+        return
+    for x, w, y, z, level in (point, _start(program._replace(barrier=_HIGH_BARRIER))):
+        if steps < most_steps and driver.remaining > 0:
+            require_memory(16 * order**2, "game", "the interior-point method")
+            start = Point(DoubleDouble(x), w, DoubleDouble(y), z, DoubleDouble(level))
+            steps += (yield from _follow(write(True), start, aim, most_steps - steps, driver))[1]
 
 
 def _start(program: Program) -> Point:
@@ -115,8 +119,10 @@ def _follow(
 ) -> Generator[Solution, None, tuple[Point, int]]:
     """Returns the last point before any that rounding spoilt, and the steps taken."""
     threads = min(program.matrix.rows, program.matrix.columns) >= _THREADED
-    newton = before = _Newton(program, start)
-    sound, spoilt, steps, reported = start, 0, 0, -1
+    with np.errstate(all="ignore"):
+        newton = before = _Newton(program, start)
+    lagging = _LAGGING
+    sound, least, spoilt, steps, reported = start, newton.error, 0, 0, -1
 
     def solution() -> Solution:
         # Tapia's indicator of what is vanishing, which no scaling can fool.
@@ -128,8 +134,11 @@ def _follow(
         with np.errstate(all="ignore"), contextlib.nullcontext() if threads else single_threaded():
             if not newton.factorise(driver):
                 break
-            after, rounding = newton.advanced(*_centred_step(newton, min(aim(newton.x), newton.complementarity) / 2))
-        if not after.error < math.inf:
+            lags = newton.infeasibility > lagging * newton.complementarity
+            floor = min(aim(newton.x), newton.complementarity) / 2
+            after, rounding = newton.advanced(*_centred_step(newton, floor, lags))
+            lagging *= 1.2 if lags else 1  # with no interior the two keep a fixed ratio, whatever the steps do
+        if not after.error < _DIVERGED * (least := min(least, after.error)) + aim(newton.x):
             break
         before, newton, steps, spoilt = newton, after, steps + 1, 0 if rounding < 1 else spoilt + 1
         sound = newton.point if not spoilt and sound is before.point else sound
@@ -141,7 +150,7 @@ def _follow(
     return sound, steps
 
 
-def _centred_step(newton: "_Newton", floor: float) -> tuple[Point, float]:
+def _centred_step(newton: "_Newton", floor: float, lags: bool) -> tuple[Point, float]:
     """Predict how far μ can fall, aim there, and correct outlying products unless that shortens the step."""
 
     def products(step: Point, lengths: Floats) -> Floats:
@@ -153,7 +162,7 @@ def _centred_step(newton: "_Newton", floor: float) -> tuple[Point, float]:
     # Infeasibility falls little faster than μ, which keeps the multipliers small. At the floor only it falls.
     left = min(0.5, _FEASIBILITY * total / newton.infeasibility) if total > floor and newton.infeasibility else 0.0
     wanted = max(total, floor) / len(newton.primal) - min(1, reach.min() / _SHORT_STEP) * step.primal * step.dual
-    if newton.infeasibility > _LAGGING * newton.complementarity:
+    if lags:
         total, left = newton.infeasibility, 0.5
         wanted = np.full(len(newton.primal), total / len(newton.primal))
     target = max(total, floor) / len(newton.primal)
@@ -189,7 +198,9 @@ class _Newton:
         self.infeasibility = float(self._y @ np.abs(np.asarray(self._slack - w)))
         imbalance = float(self.x @ np.abs(np.asarray(self._prices + self._slopes - z)))
         self.error = self.complementarity + self.infeasibility + imbalance
-        self.corrections = min(_MOST_CORRECTIONS, min(matrix.rows, matrix.columns) // 100)  # each is cheap beside a large factorisation
+        self.corrections = min(
+            _MOST_CORRECTIONS, min(matrix.rows, matrix.columns) // 100
+        )  # each is cheap beside a large factorisation
 
     def factorise(self, driver: Driver) -> bool:
         matrix, weights = self._program.matrix, (self._x_weights, self._y_weights)

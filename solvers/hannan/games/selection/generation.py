@@ -18,7 +18,10 @@ _FIRST_PENALTY, _GREATEST_PENALTY = 1e3, 1e18
 _REMEMBERED = 8  # earlier solutions, from which to choose if the search stops short
 _PATIENCE = 50  # rounds in which neither the objective nor its bound improves
 _FEW_PROFILES = 1000  # so few that all join the first round
-_NEW_ENTRIES = 2 * 10**5, 3 * 10**6  # half a table joins at once, within these bounds, so that a working set stays small
+_NEW_ENTRIES = (
+    2 * 10**5,
+    3 * 10**6,
+)  # half a table joins at once, within these bounds, so that a working set stays small
 
 
 class Generation:

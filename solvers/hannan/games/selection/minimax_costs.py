@@ -50,7 +50,7 @@ def _saddle(task: Task, player: int) -> Saddle:
 
 
 def _coupling(costs: Floats, x: Floats, y: Floats, targets: Floats) -> Floats | None:
-    """A table with marginals x and y, and these two mean costs: a mixture of three that are extreme in some direction."""
+    """A table with marginals x and y and these two mean costs, mixed from three that are extreme in some way."""
     variances, axes = np.linalg.eigh(np.cov(costs.reshape(2, -1), bias=True))
     directions = axes / np.sqrt(np.maximum(variances, 1e-30)) @ [np.cos(_ANGLES), np.sin(_ANGLES)]
     places, chances = np.zeros((len(_ANGLES), len(x) + len(y)), np.int64), np.zeros((len(_ANGLES), len(x) + len(y)))

@@ -60,9 +60,9 @@ def spread_strategies(task: Task, measure: Measure, blur: float) -> Finding:
             if errors[pick] <= (0, _CLOSE) or task.is_at_limit(rounds):
                 break
         picks.append((best, bound, finish))
-    chosen, bounds, finishes = zip(picks[0], picks[-1], strict=True)
-    answer, finish = Mixture(np.ones(1), tuple(strategy[None] for strategy in chosen)), finishes[0] or finishes[-1]
-    objective = measure.objective(chosen, bounds)
+    (x, x_bound, x_finish), (y, y_bound, y_finish) = picks[0], picks[-1]
+    answer, finish = Mixture(np.ones(1), (x[None], y[None])), x_finish or y_finish
+    objective = measure.objective([x, y], [x_bound, y_bound])
     return conceded(
         task, Finding(answer, task.certify(answer), ALGORITHM, rounds, finish=finish, objective=objective), -1
     )
@@ -88,7 +88,7 @@ class _Side:
     def bound(self, multipliers: Vector) -> float:
         """On the concentration of every strategy that is optimal but for rounding."""
         exact = strategy_bound(self._task, self._measure, self._player, multipliers, self.own)
-        return exact - self._leeway * float(np.maximum(np.asarray(multipliers), 0).sum())
+        return float(exact - self._leeway * np.maximum(np.asarray(multipliers), 0).sum())
 
     def error(self, strategy: Floats, bound: float) -> tuple[float, float]:
         """By how much a strategy is not optimal, and then how many times too far its concentration is from `bound`."""
