@@ -148,8 +148,8 @@ def _searched(own: Floats, sign: float, offset: float, scale: float, scratch: Fl
     """The offset and scale of the finest cluster of entries, or those given if there is none; and the span."""
     low, high = _extremes(own)
     best = low if sign > 0 else high
-    if scale < _LARGEST_RESIDUE and _is_residue(scale, high - low):  # the player's actions are all copies
-        scale = high - low
+    if scale < _LARGEST_RESIDUE and _is_residue(scale, max(high - low, abs(offset))):
+        scale = max(high - low, abs(offset))  # the player's actions are all copies
     for origin in (best, 0.0):
         width = _cluster_width(own, origin, scale, high - low, scratch)
         if width > 0:

@@ -34,12 +34,11 @@ _LAGGING = 3.0  # times the complementarity: with this much infeasibility, a ste
 _SHORT_STEP = 0.2  # the predictor's second-order term is trusted less when its step is shorter than this
 _MOST_PRECISE_WORK = 10**10  # multiplications a step in double-double, which are some seconds' worth
 _HIGH_BARRIER = 1e15
-_DIVERGED = 1e6  # times the least error so far
 _VECTORS = 25  # of a point's size, held at once
 _TO_BOUNDARY = 0.9, 0.99  # of the way, for the shortest steps and for full ones
 _LONG_STEP, _STRETCH = 0.9, 0.25  # a correction tries to lengthen any shorter step by this much
 _MOST_CORRECTIONS = 6
-_TIGHT_START = 10  # slacks start this much smaller than the rows' terms, since multipliers fall faster than they rise
+_TIGHT_START = 10  # an LP's slacks start this much smaller, since multipliers fall faster than they rise
 _RIDGES = 1e-15, 1e-12  # added to the diagonal, relatively, until float64 can factorise it
 _THREADED = 700  # on fewer equations, BLAS's threads get in each other's way
 
@@ -93,22 +92,22 @@ def approach_optimum(
     program = write(False)
     order, length = sorted((program.matrix.rows, program.matrix.columns))
     require_memory(8 * (order**2 + _VECTORS * (order + length)), "game", "the interior-point method")
-    point, steps = yield from _follow(program, _start(program), aim, most_steps, driver)
+    point, steps = yield from _follow(program, _start(program, 1 if program.derivatives else _TIGHT_START), aim, most_steps, driver)
     if order**3 / 6 + program.matrix.gram_products > _MOST_PRECISE_WORK:
         return
-    for x, w, y, z, level in (point, _start(program._replace(barrier=_HIGH_BARRIER))):
+    for x, w, y, z, level in (point, _start(program._replace(barrier=_HIGH_BARRIER), 1)):
         if steps < most_steps and driver.remaining > 0:
             require_memory(16 * order**2, "game", "the interior-point method")
             start = Point(DoubleDouble(x), w, DoubleDouble(y), z, DoubleDouble(level))
             steps += (yield from _follow(write(True), start, aim, most_steps - steps, driver))[1]
 
 
-def _start(program: Program) -> Point:
+def _start(program: Program, tightness: float) -> Point:
     """A perfectly centred point. Unless there are costs to say otherwise, what breaks a constraint badly is small."""
     matrix, limits, costs, members, _, barrier = program
     x = np.ones(matrix.columns) if np.any(costs) else 1 / (1 + matrix.greatest())
     x /= x @ members
-    w = (np.abs(limits - matrix.times(x)) + matrix.absolute_times(x) + 1e-3 / matrix.columns) / _TIGHT_START
+    w = (np.abs(limits - matrix.times(x)) + matrix.absolute_times(x) + 1e-3 / matrix.columns) / tightness
     product = max(barrier, 3 * float(np.sum(x * (costs - np.min(costs))))) / matrix.columns
     y, z = product / w, product / x
     return Point(x, w, y, z, float((x * members) @ (costs + matrix.transposed_times(y) - z)))
@@ -122,7 +121,7 @@ def _follow(
     with np.errstate(all="ignore"):
         newton = before = _Newton(program, start)
     lagging = _LAGGING
-    sound, least, spoilt, steps, reported = start, newton.error, 0, 0, -1
+    sound, spoilt, steps, reported = start, 0, 0, -1
 
     def solution() -> Solution:
         # Tapia's indicator of what is vanishing, which no scaling can fool.
@@ -138,7 +137,7 @@ def _follow(
             floor = min(aim(newton.x), newton.complementarity) / 2
             after, rounding = newton.advanced(*_centred_step(newton, floor, lags))
             lagging *= 1.2 if lags else 1  # with no interior the two keep a fixed ratio, whatever the steps do
-        if not after.error < _DIVERGED * (least := min(least, after.error)) + aim(newton.x):
+        if not after.error < np.inf:
             break
         before, newton, steps, spoilt = newton, after, steps + 1, 0 if rounding < 1 else spoilt + 1
         sound = newton.point if not spoilt and sound is before.point else sound

@@ -16,6 +16,7 @@ from hannan.games.checks.scales import ROUNDING
 from hannan.games.options import Select
 
 _HIGHS = {"solver": "HIGHS", "primal_feasibility_tolerance": 1e-9, "dual_feasibility_tolerance": 1e-9}
+_HIGHS |= {"simplex_iteration_limit": 4000}  # on a degenerate game it may go round for minutes
 _CLARABEL = {"solver": "CLARABEL", "tol_feas": 1e-12, "tol_gap_abs": 1e-11, "tol_gap_rel": 1e-11}
 _OUTLYING = 1e2  # in ordinary differences
 _INACCURATE = Verdict.SKIPPED, "cvxpy's solvers were not accurate enough on this game to judge"
@@ -86,8 +87,8 @@ def check_optimum(answer: Answer, goal: Goal) -> Opinion:
         if goal.direction * (goal.bound - optimum) <= margin:
             return Verdict.AGREED, f"its optimum, {optimum:.7g}, bears out our bound, {goal.bound:.7g}"
         for witness in cleaned(found.joint):
-            lead = goal.direction * (goal.bound - goal.at(witness))
-            if lead > margin + found.doubt(witness) and all(player.allows(witness, goal.epsilon) for player in players):
+            is_equilibrium = all(player.allows(witness, goal.epsilon) for player in players)
+            if is_equilibrium and goal.is_beaten_by(witness, found.doubt(witness)):
                 return Verdict.DISAGREED, f"it reaches {goal.at(witness):.12g}, past our bound of {goal.bound:.12g}"
     return _INACCURATE
 

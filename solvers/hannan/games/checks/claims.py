@@ -66,6 +66,12 @@ class Goal:
         centre, unit = self.units()
         return MARGIN * (unit + abs(self.at(joint) - centre)) + 10 * ROUNDING * float(np.sum(self.size * joint))
 
+    def is_beaten_by(self, joint: Floats, doubt: float = 0.0) -> bool:
+        """Whether a peer's equilibrium refutes the bound. A sum whose terms cancel is judged on the terms' scale."""
+        terms = np.ravel(self.size)
+        resolution = MARGIN * typical(terms, terms - _nearest(0, terms), terms) if len(terms) > 1 else 0
+        return self.direction * (self.bound - self.at(joint)) > max(self.margin(joint), resolution) + doubt
+
     def tolerance(self) -> float:
         """How far from the optimum a value that has converged may be. One made of huge entries has fewer decimals."""
         if isinstance(self.objective, Select):

@@ -191,7 +191,7 @@ def _judge_equilibria(found: list[tuple[Floats, Floats, Floats]], goals: list[Go
             return Verdict.DISAGREED, f"our certificate gives its equilibrium {number} a gap of {certificate.gap:.3g}"
         joint = np.outer(row, column).ravel()
         for goal in goals:
-            if goal.direction * (goal.bound - goal.at(joint)) > goal.margin(joint):
+            if goal.is_beaten_by(joint):
                 reached = f"its equilibrium {number} reaches {goal.at(joint):.12g}"
                 return Verdict.DISAGREED, f"{reached}, past our bound of {goal.bound:.12g} on the {goal.name}"
     subject = "its Nash equilibrium passes" if len(found) == 1 else f"its {len(found)} Nash equilibria pass"

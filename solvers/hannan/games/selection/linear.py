@@ -70,7 +70,8 @@ class Quantity(NamedTuple):
             value = float(answer.probabilities @ self.values[at])
         else:
             value = float(answer.joint().reshape(-1) @ self.values)
-        return Objective(self.name, value, bound, RELATIVE_TOLERANCE * max(abs(value), self.scale))
+        tolerance = RELATIVE_TOLERANCE * max(abs(value - self.offset), self.scale)
+        return Objective(self.name, value, bound, max(tolerance, _ROUNDING * abs(value)))
 
 
 def select_linear(task: Task) -> Finding:

@@ -1,0 +1,142 @@
+"""Games that break solvers: the known ones, a slice of the seeded sweep, and whole kinds of them."""
+
+import json
+
+import numpy as np
+import pytest
+
+from benchmarks import inputs, sweep
+from benchmarks.awkward import draw
+from benchmarks.referee import Referee
+from hannan import games
+from hannan.errors import TooLarge
+from tests import reference
+from tests.games import faults
+
+HARD = json.loads((sweep.CASES / "expected.json").read_text())
+
+
+def costs_of(game):
+    return game.sense.sign * game.dense().array
+
+
+@pytest.mark.parametrize("name", HARD)
+def test_the_known_hard_games(name):
+    case, game = HARD[name], games.read(sweep.CASES / name)
+    result = games.solve(game, **case["options"], time_limit=60, check=True)
+    assert result.status == "converged"
+    assert reference.gains(costs_of(game), result.joint(), result.concept).max() <= case["gap_at_most"]
+    assert "disagreed" not in [check.verdict for check in result.checks]
+    if "objective" in case:
+        assert result.objective.value == pytest.approx(case["objective"], abs=case["within"])
+
+
+@pytest.mark.parametrize("first", range(0, 600, 100))
+def test_a_slice_of_the_sweep(first):
+    outcomes = [sweep.judge(seed, largest=(12, 5)) for seed in range(first, first + 100)]
+    assert [(each.seed, each.fault) for each in outcomes if each.fault] == []
+    assert sum(each.confirmed for each in outcomes) > 50
+
+
+@pytest.mark.parametrize("seed", [4862, 15497, 23848, 32810, 39259, 49114, 51165])
+def test_the_sweep_s_hardest_small_calls(seed):
+    assert sweep.judge(seed).fault is None
+
+
+def test_the_referee_finds_a_false_gap_and_a_false_optimum():
+    costs = -np.array([[[6, 2], [7, 0]], [[6, 7], [2, 0]]], float)
+    call = draw(0)._replace(costs=costs, concept="cce", select="best")
+    referee = Referee(call._replace(ordinary=call.costs))
+    rivals = referee.rival("simplex", 60)
+    assert referee.fault(call.run(), rivals) is None
+    assert "is better" in referee.fault(call._replace(select="worst").run(), rivals)
+    assert "at a gap" in referee.fault(call._replace(select="any").run(tolerance=9, algorithm="rm"), rivals)
+
+
+@pytest.mark.parametrize("share", [0.1, 0.5, 0.75, 0.9, 0.99])
+@pytest.mark.parametrize("shape", [(40, 40), (12, 12, 12)])
+@pytest.mark.parametrize("sign", [1, -1])
+def test_no_share_of_huge_entries_loosens_the_tolerance(shape, share, sign):
+    random = np.random.default_rng(1)
+    costs = np.where(random.random(shape) < share, 1e9, random.random((len(shape), *shape)))
+    result = games.solve(games.from_costs(costs) if sign > 0 else games.from_payoffs(-costs))
+    assert result.status == "converged"
+    assert reference.gains(costs, result.joint()).max() < 1e-4
+
+
+def test_nor_does_a_compact_game_that_random_play_overloads():
+    steep = {f"road {r}": [1 + r / 10, *[0] * 11, 1e-6] for r in range(3)}
+    lanes = {f"lane {k}": [2 + k / 7, 0.3] for k in range(24)}
+    drivers = [{"routes": [[f"lane {k}"], *[[f"road {r}"] for r in range(3)] * 5]} for k in range(24)]
+    game = games.congestion(steep | lanes, drivers)
+    result = games.solve(game)
+    assert (result.status, result.gap) == ("converged", 0)
+    assert games.verify(game, result).tolerances.max() < 1e-4
+
+
+@pytest.mark.parametrize("concept", ["cce", "ce"])
+@pytest.mark.parametrize("seed", range(12))
+def test_a_compact_game_with_a_tiny_table_never_plays_for_long(seed, concept):
+    random, edges = np.random.default_rng(seed), []
+    for player in range(4):
+        costs = inputs.opposed((3, 3), (seed, player))
+        edges.append(
+            {"between": [player, (player + 1) % 4], "costs": np.where(random.random(costs.shape) < 0.15, 1e9, costs)}
+        )
+    game = games.polymatrix(edges)
+    result = games.solve(game, concept)
+    assert (result.status, result.rounds <= 32) == ("converged", True)
+    assert (reference.gains(costs_of(game), result.joint(), concept) <= 1.01 * result.certificate.tolerances).all()
+
+
+def test_any_ce_takes_a_fraction_of_the_passes_of_the_max_gini_one(monkeypatch):
+    monkeypatch.setattr("hannan.core.driver.REPORT_SECONDS", 0)
+    monkeypatch.setattr("hannan.games.dynamics.lemke_howson.nash_equilibria", lambda task, paths: [])
+    costs = np.random.default_rng(1).standard_normal((2, 80, 80))
+    game, stages = games.from_costs(costs - 0.7 * costs.mean(axis=0)), []
+    result = games.solve(game, "ce", progress=lambda progress: stages.append(progress.stage))
+    assert (result.status, result.finish) == ("converged", "dual-ascent")
+    assert 0 < stages.count("dual ascent") < games.solve(game, "ce", "gini").rounds / 4
+
+
+@pytest.mark.parametrize("concept", ["cce", "ce"])
+def test_a_vast_offset_does_not_loosen_the_optimum(concept, monkeypatch):
+    costs = np.round(64 * inputs.opposed((8, 8)))
+    faults.stall_simplex(monkeypatch)
+    result = games.solve(games.from_costs(costs + 1e9), concept, "best")
+    least = reference.extremes(costs, costs.sum(axis=0), concept)[0]
+    assert (result.status, (result.joint() * costs).sum()) == ("converged", pytest.approx(least, abs=1e-4))
+
+
+@pytest.mark.parametrize("tolerance", [1e-9, 1e-15])
+@pytest.mark.parametrize("concept", ["cce", "ce"])
+def test_a_tolerance_that_rounding_may_defeat_ends_in_a_status(concept, tolerance):
+    for seed in range(20):
+        costs = 1e9 * np.random.default_rng(seed).integers(0, 3, (3, 3, 3, 3)) + inputs.uniform((3, 3, 3), seed)
+        result = games.solve(games.from_costs(costs), concept, tolerance=tolerance)
+        assert result.status == ("converged" if result.gap <= tolerance else "numerical_failure")
+
+
+@pytest.mark.parametrize("options", [{}, {"algorithm": "exp3"}, {"concept": "nash"}, {"tolerance": 0}])
+def test_rounds_without_end_are_refused_unless_there_is_a_time_limit(options):
+    game = games.from_costs(inputs.zero_sum((3, 3)))
+    with pytest.raises(TooLarge, match=r"rounds: 1.0e18 rounds would take over .* years"):
+        games.solve(game, rounds=10**18, **options)
+    assert games.solve(game, rounds=10**18, time_limit=0.01, **options).rounds < 10**18
+
+
+@pytest.mark.parametrize("epsilon", [0, 0.01])
+@pytest.mark.parametrize("quantity", [None, 1])
+@pytest.mark.parametrize("sign", [1, -1])
+def test_the_worst_cce_of_two_players_from_their_minimax_values(sign, quantity, epsilon):
+    costs = inputs.opposed((50, 60)) * [[[1]], [[3]]]
+    game = games.from_costs(costs) if sign > 0 else games.from_payoffs(-costs)
+    found = games.bounds(game, quantity, epsilon=epsilon)
+    worst, measured = (
+        found.at_highest if sign > 0 else found.at_lowest,
+        costs.sum(axis=0) if quantity is None else costs[1],
+    )
+    expected = reference.extremes(costs, measured)[1] + epsilon * (2 if quantity is None else 1)
+    assert (found.status, worst.finish) == ("converged", "minimax")
+    assert (worst.joint() * measured).sum() == pytest.approx(expected)
+    assert reference.gains(costs, worst.joint()).max() <= epsilon + 1e-9
