@@ -38,7 +38,7 @@ def test_a_slice_of_the_sweep(first):
     assert sum(each.confirmed for each in outcomes) > 50
 
 
-@pytest.mark.parametrize("seed", [4862, 15497, 23848, 32810, 39259, 49114, 51165])
+@pytest.mark.parametrize("seed", [909, 1973, 2644, 4862, 15497, 23848, 24687, 29847, 32810, 39259, 49114, 51165])
 def test_the_sweep_s_hardest_small_calls(seed):
     assert sweep.judge(seed).fault is None
 

@@ -40,7 +40,7 @@ _LONG_STEP, _STRETCH = 0.9, 0.25  # a correction tries to lengthen any shorter s
 _MOST_CORRECTIONS = 6
 _TIGHT_START = 10  # an LP's slacks start this much smaller, since multipliers fall faster than they rise
 _RIDGES = 1e-15, 1e-12  # added to the diagonal, relatively, until float64 can factorise it
-_THREADED = 700  # on fewer equations, BLAS's threads get in each other's way
+_THREADED = 500  # on fewer equations, BLAS's threads get in each other's way
 
 
 class Program(NamedTuple):
@@ -92,7 +92,9 @@ def approach_optimum(
     program = write(False)
     order, length = sorted((program.matrix.rows, program.matrix.columns))
     require_memory(8 * (order**2 + _VECTORS * (order + length)), "game", "the interior-point method")
-    point, steps = yield from _follow(program, _start(program, 1 if program.derivatives else _TIGHT_START), aim, most_steps, driver)
+    point, steps = yield from _follow(
+        program, _start(program, 1 if program.derivatives else _TIGHT_START), aim, most_steps, driver
+    )
     if order**3 / 6 + program.matrix.gram_products > _MOST_PRECISE_WORK:
         return
     for x, w, y, z, level in (point, _start(program._replace(barrier=_HIGH_BARRIER), 1)):
@@ -198,7 +200,7 @@ class _Newton:
         imbalance = float(self.x @ np.abs(np.asarray(self._prices + self._slopes - z)))
         self.error = self.complementarity + self.infeasibility + imbalance
         self.corrections = min(
-            _MOST_CORRECTIONS, min(matrix.rows, matrix.columns) // 100
+            _MOST_CORRECTIONS, min(matrix.rows, matrix.columns) // 150
         )  # each is cheap beside a large factorisation
 
     def factorise(self, driver: Driver) -> bool:
@@ -242,8 +244,8 @@ class _Newton:
 
     def reach(self, step: Point, most: float = 1.0) -> Floats:
         """The longest primal and dual steps that stay positive. They may differ only in a linear program."""
-        rates = np.array([np.max(-step.primal / self.primal), np.max(-step.dual / self.dual)])
-        return np.asarray(1 / np.maximum(np.full(2, rates.max()) if self._program.derivatives else rates, 1 / most))
+        rates = [max(-(step.primal / self.primal).min(), 1 / most), max(-(step.dual / self.dual).min(), 1 / most)]
+        return 1 / np.array([max(rates)] * 2 if self._program.derivatives else rates)
 
     def advanced(self, step: Point, left: float) -> tuple["_Newton", float]:
         """The equations after the step, and how far rounding moved it, in units of the room that it has."""

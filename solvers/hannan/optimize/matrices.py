@@ -108,7 +108,7 @@ class Sparse(Matrix):
 
     def _product(self, method: Any, vector: Vector, size: int) -> Vector:
         out = np.zeros(size, self.entries.dtype)
-        method(*self._lines, np.require(stored(vector), out.dtype, ["C", "W"]), out)
+        method(*self._lines, np.array(stored(vector), out.dtype), out)
         return wrapped(out)
 
 

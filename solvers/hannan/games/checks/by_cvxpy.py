@@ -16,8 +16,10 @@ from hannan.games.checks.scales import ROUNDING
 from hannan.games.options import Select
 
 _HIGHS = {"solver": "HIGHS", "primal_feasibility_tolerance": 1e-9, "dual_feasibility_tolerance": 1e-9}
-_HIGHS |= {"simplex_iteration_limit": 4000}  # on a degenerate game it may go round for minutes
 _CLARABEL = {"solver": "CLARABEL", "tol_feas": 1e-12, "tol_gap_abs": 1e-11, "tol_gap_rel": 1e-11}
+# On a degenerate game either may go on for many seconds, and Clarabel's threads only wait for each other.
+_HIGHS |= {"simplex_iteration_limit": 4000}
+_CLARABEL |= {"max_iter": 80, "direct_solve_method": "qdldl"}
 _OUTLYING = 1e2  # in ordinary differences
 _INACCURATE = Verdict.SKIPPED, "cvxpy's solvers were not accurate enough on this game to judge"
 

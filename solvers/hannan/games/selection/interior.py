@@ -43,7 +43,9 @@ def follow_path(
     def aim(x: Floats) -> float:
         if isinstance(goal, Measure):
             return CURVED_AIM * goal.unit(goal.concentration(x))
-        return _LINEAR_AIM * max(1, abs(goal.factor * float((goal.values[profiles] - goal.offset) @ x[: len(profiles)])))
+        return _LINEAR_AIM * max(
+            1, abs(goal.factor * float((goal.values[profiles] - goal.offset) @ x[: len(profiles)]))
+        )
 
     def distribution(x: Floats) -> Distribution:
         table = np.zeros(task.game.shape)

@@ -146,7 +146,8 @@ def _search(record: Record, goal: Linear, any_will_do: bool = False) -> None:
         budget = 2e7 + order**3 / 4 + profiles * height * (200 + 5 * height * correlated)
     if whole and correlated:
         # With more rows than profiles, a core that has grown this far nearly always goes on to half of them.
-        widest = max(260, math.cbrt(order**3 + 50 * profiles * height**2) / (4.5 if profiles < rows else 3))
+        size = math.cbrt(order**3 + 50 * profiles * height**2)
+        widest = size / 6 if profiles < rows else max(260, size / 3)
     search = Generation(presolved, goal, widest, budget, any_will_do)
     if _by_simplex(record, search):
         return

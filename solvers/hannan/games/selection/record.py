@@ -46,7 +46,7 @@ class Record:
     @property
     def is_over(self) -> bool:
         """Whether the best is certified, or a limit has come."""
-        return self._best is not None and (self._best.is_certified or self.presolved.whole.is_at_limit(self.rounds))
+        return self._best is not None and (self.finding.is_certified or self.presolved.whole.is_at_limit(self.rounds))
 
     def offer(
         self, answers: Iterable[Distribution], multipliers: dict[int, Multipliers], finish: str | None = None

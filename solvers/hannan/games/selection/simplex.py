@@ -77,7 +77,11 @@ class Simplex:
                 self._basic, others = (_longer(side, more) for side in (self._basic, others))
             elif outcome == pivoting.INACCURATE and not self._invert():
                 outcome = pivoting.STUCK
-            spent = len(self._basis.rows) > self._widest or self._budget <= 0 or counters[PIVOTS] > patience
+            spent = (
+                len(self._basis.rows) > max(self._widest, _FIRST_ROOM)
+                or self._budget <= 0
+                or counters[PIVOTS] > patience
+            )
             return Slice(int(counters[PIVOTS]), None, spent or outcome in (pivoting.OPTIMAL, pivoting.STUCK))
 
         self._driver.run(STAGE, advance, first=1 + 10**7 // (len(master.table) + self._basis.inverse.size))
