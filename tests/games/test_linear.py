@@ -152,8 +152,9 @@ def test_the_interior_point_method_takes_over_from_a_stuck_simplex(monkeypatch, 
     if finish == "precise":
         faults.break_float64(monkeypatch)
     costs = inputs.opposed(shape)
-    found = games.bounds(games.from_costs(costs), concept=concept, epsilon=epsilon)
-    assert_range(found, widened_extremes(costs, costs.sum(axis=0), concept, epsilon), costs, costs.sum(axis=0))
+    quantity = costs[0] - costs[1] / 2
+    found = games.bounds(games.from_costs(costs), quantity, concept, epsilon=epsilon)
+    assert_range(found, widened_extremes(costs, quantity, concept, epsilon), costs, quantity)
     assert found.at_lowest.finish == found.at_highest.finish == finish
 
 

@@ -112,7 +112,8 @@ def _selection(rare: bool) -> Steps:
                 yield partial(games.solve, game, concept, select)
     yield partial(ranking.rank, ranking.from_scores(matrix - matrix.T))
     if rare:
-        nearly_zero_sum = games.from_costs([matrix, 1e-9 * matrix.T - matrix])
+        whole = np.round(4 * small.array[0])
+        nearly_zero_sum = games.from_costs([whole, -whole] + 1e-11 * matrix[:20, :10].reshape(2, 10, 10))
         copied = games.from_costs(small.array[:, [0, 0, 1, 2, 3]])
         for concept in ("cce", "ce"):
             yield partial(games.bounds, small, concept=concept)
@@ -120,7 +121,8 @@ def _selection(rare: bool) -> Steps:
             yield partial(games.solve, _opposed(40, 40), concept, "worst")  # too large for the simplex method alone
             for select in ("worst", "gini"):
                 yield partial(games.solve, copied, concept, select)
-        yield partial(games.solve, nearly_zero_sum, "cce", "worst")  # past float64
+        yield partial(games.bounds, nearly_zero_sum)  # past float64
+        yield partial(games.solve, _opposed(60, 60), "cce", "worst")
         yield partial(games.solve, games.auction("first-price", [1, 1], np.linspace(0, 1, 9)), "ce", "best")
         yield partial(ranking.rank, ranking.from_tasks(matrix))
         yield partial(Basis.empty(np.array([1]), 1).invert, np.array([0]))  # no small game loses enough accuracy

@@ -19,7 +19,7 @@ from hannan.games.options import RELATIVE_TOLERANCE
 from hannan.games.pricing import Multipliers, add_prices
 from hannan.games.results import Finding
 from hannan.games.task import Task
-from hannan.optimize.double_double import DoubleDouble, Vector, rescaled, stored, weighted_rows
+from hannan.optimize.double_double import DoubleDouble, Vector, rescaled, rounded_in_place, stored, weighted_rows
 
 _NEGLIGIBLE = RELATIVE_TOLERANCE / 20  # rounding that may be taken off a bound, rather than avoided
 _LAST_DIGITS = 1e-6  # of the default tolerance
@@ -80,12 +80,12 @@ def dual_bound(
         for player, own in multipliers.items():
             slips = -(2.0**-103) * (game.shape[player] + len(scales)) / scales[player] * own.values.real
             add_prices(game, player, own._replace(values=slips.astype(np.complex128)), prices, sizes=True)
-        prices, rounding = prices.real, 0.0
+        prices, rounding = rounded_in_place(prices), 0.0
     if possible is not None:
         prices[~possible] = math.inf
     if isinstance(goal, Linear):
         return float(prices.min() - rounding - (goal.epsilon / scales) @ heaviest)
-    return goal.respond(np.ascontiguousarray(prices)) - rounding
+    return goal.respond(prices) - rounding
 
 
 def conceded(task: Task, finding: Finding, sign: float) -> Finding:

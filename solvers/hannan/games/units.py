@@ -22,6 +22,7 @@ from hannan.games.oracles.oracle import Oracle
 _SAMPLES = 128
 _PROFILES = 16
 _OUTLYING = 1e3  # a difference this many times the small ones is a penalty, not an ordinary difference
+_FINER = 30  # more than a second sample would differ by chance
 _NEAR = 1 / 16  # of the sampled difference: entries this close to each other may be a cluster
 _CROWD = 8  # entries that chance will not set apart from the other near ones
 _BLOCK = 256
@@ -83,7 +84,7 @@ def units_near(game: Game, units: Units, answer: Distribution) -> Units | None:
     near = _units_against(game, profiles)
     # Near an equilibrium the actions in use cost about the same, so the costs themselves count as well.
     scales = np.maximum(near.scales, np.abs(near.offsets))
-    finer = (scales > _ROUNDING * units.scales) & (scales * _OUTLYING < units.scales)
+    finer = (scales > _ROUNDING * units.scales) & (scales * _FINER < units.scales)
     if not finer.any():
         return None
     return Units(np.where(finer, near.offsets, units.offsets), np.where(finer, scales, units.scales), units.spans)

@@ -77,6 +77,12 @@ def rescaled(values: Floats, offset: float, factor: float, precise: bool) -> Num
     return out
 
 
+def rounded_in_place(pairs: Pairs) -> Floats:
+    """As floats, in the first half of the same memory."""
+    _keep_even(floats := pairs.view(np.float64))
+    return floats[: len(pairs)]
+
+
 def weighted_rows(weights: DoubleDouble, matrix: Floats) -> DoubleDouble:
     """weights @ matrix."""
     used, out = np.flatnonzero(weights.pairs), np.zeros(matrix.shape[1], np.complex128)
@@ -160,6 +166,12 @@ def _add_rows(weights: Pairs, rows: Floats, out: Pairs) -> None:
 def _rescale(values: Floats, offset: float, factor: float, out: Numbers) -> None:
     for k in range(len(out)):
         out[k] = multiply_add(out[k], difference(out[k], values[k], offset), factor)
+
+
+@kernel
+def _keep_even(floats: Floats) -> None:
+    for k in range(len(floats) // 2):
+        floats[k] = floats[2 * k]
 
 
 @kernel

@@ -38,6 +38,7 @@ _VECTORS = 25  # of a point's size, held at once
 _TO_BOUNDARY = 0.9, 0.99  # of the way, for the shortest steps and for full ones
 _LONG_STEP, _STRETCH = 0.9, 0.25  # a correction tries to lengthen any shorter step by this much
 _MOST_CORRECTIONS = 6
+_WILD = 10  # times the complementarity, which no step should leave
 _TIGHT_START = 10  # an LP's slacks start this much smaller, since multipliers fall faster than they rise
 _RIDGES = 1e-15, 1e-12  # added to the diagonal, relatively, until float64 can factorise it
 _THREADED = 500  # on fewer equations, BLAS's threads get in each other's way
@@ -169,6 +170,9 @@ def _centred_step(newton: "_Newton", floor: float, lags: bool) -> tuple[Point, f
     target = max(total, floor) / len(newton.primal)
     step = newton.towards(wanted, left)
     reach = newton.reach(step)
+    if products(step, reach).sum() > _WILD * max(total, newton.complementarity):  # the prediction was no guide
+        step = newton.towards(wanted := np.full(len(wanted), target), left)
+        reach = newton.reach(step)
     for _ in range(newton.corrections):
         if reach.min() > _LONG_STEP:
             break
@@ -245,7 +249,7 @@ class _Newton:
     def reach(self, step: Point, most: float = 1.0) -> Floats:
         """The longest primal and dual steps that stay positive. They may differ only in a linear program."""
         rates = [max(-(step.primal / self.primal).min(), 1 / most), max(-(step.dual / self.dual).min(), 1 / most)]
-        return 1 / np.array([max(rates)] * 2 if self._program.derivatives else rates)
+        return np.reciprocal(np.array([max(rates)] * 2 if self._program.derivatives else rates, np.float64))
 
     def advanced(self, step: Point, left: float) -> tuple["_Newton", float]:
         """The equations after the step, and how far rounding moved it, in units of the room that it has."""

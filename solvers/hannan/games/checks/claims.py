@@ -68,8 +68,7 @@ class Goal:
 
     def is_beaten_by(self, joint: Floats, doubt: float = 0.0) -> bool:
         """Whether a peer's equilibrium refutes the bound. A sum whose terms cancel is judged on the terms' scale."""
-        terms = np.ravel(self.size)
-        resolution = MARGIN * typical(terms, terms - _nearest(0, terms), terms) if len(terms) > 1 else 0
+        resolution = MARGIN / 4 * min(float(np.sum(self.size * joint)), float(np.ptp(self.size)))
         return self.direction * (self.bound - self.at(joint)) > max(self.margin(joint), resolution) + doubt
 
     def tolerance(self) -> float:
