@@ -89,8 +89,18 @@ def test_a_compact_game_with_a_tiny_table_never_plays_for_long(seed, concept):
     assert (reference.gains(costs_of(game), result.joint(), concept) <= 1.01 * result.certificate.tolerances).all()
 
 
+@pytest.mark.parametrize("concept", ["cce", "ce"])
+@pytest.mark.parametrize("values", [[1, 0.8], [1, 0.8, 0.6]])
+def test_an_all_pay_auction_with_many_bids_ends_at_a_nash_equilibrium(values, concept):
+    game = games.auction("all-pay", values, np.linspace(0, 1, 81))
+    result = games.solve(game, concept)
+    assert (result.status, result.finish, result.rounds <= 2048) == ("converged", "newton", True)
+    assert games.verify(game.dense(), result.joint(), "nash").is_equilibrium
+
+
 def test_any_ce_takes_a_fraction_of_the_passes_of_the_max_gini_one(monkeypatch):
     monkeypatch.setattr("hannan.core.driver.REPORT_SECONDS", 0)
+    monkeypatch.setattr("hannan.games.dynamics.nash_newton._MOST_STEPS", 0)
     monkeypatch.setattr("hannan.games.dynamics.lemke_howson.nash_equilibria", lambda task, paths: [])
     costs = np.random.default_rng(1).standard_normal((2, 80, 80))
     game, stages = games.from_costs(costs - 0.7 * costs.mean(axis=0)), []

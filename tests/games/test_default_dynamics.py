@@ -58,7 +58,12 @@ def test_forbidden_profiles_do_not_loosen_the_tolerance(kind, concept, either_or
 
 @pytest.mark.parametrize(
     ("shape", "concept", "finish"),
-    [((40, 40), "cce", "lemke-howson"), ((6, 6, 6), "ce", "lp"), ((12, 12, 12), "ce", "dual-ascent")],
+    [
+        ((40, 40), "cce", "newton"),
+        ((33, 33), "cce", "lemke-howson"),
+        ((6, 6, 6), "ce", "lp"),
+        ((12, 12, 12), "ce", "dual-ascent"),
+    ],
 )
 def test_a_step_finishes_dynamics_that_stall_and_says_so(shape, concept, finish):
     costs = np.random.default_rng(0).normal(size=(len(shape), *shape))

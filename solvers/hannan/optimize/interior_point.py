@@ -11,14 +11,13 @@ is satisfied, it goes on in double-double from the last point that rounding had 
 again from far up the path, since the thinnest feasible sets need vast multipliers.
 """
 
-import contextlib
 from collections.abc import Callable, Generator, Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from hannan.core.arrays import Floats
-from hannan.core.blas import single_threaded
+from hannan.core.blas import threads_for
 from hannan.core.driver import Driver
 from hannan.core.memory import require_memory
 from hannan.optimize.cholesky import Solve, factorise
@@ -41,7 +40,6 @@ _MOST_CORRECTIONS = 6
 _WILD = 10  # times the complementarity, which no step should leave
 _TIGHT_START = 10  # an LP's slacks start this much smaller, since multipliers fall faster than they rise
 _RIDGES = 1e-15, 1e-12  # added to the diagonal, relatively, until float64 can factorise it
-_THREADED = 500  # on fewer equations, BLAS's threads get in each other's way
 
 
 class Program(NamedTuple):
@@ -120,7 +118,6 @@ def _follow(
     program: Program, start: Point, aim: Callable[[Floats], float], most_steps: int, driver: Driver
 ) -> Generator[Solution, None, tuple[Point, int]]:
     """Returns the last point before any that rounding spoilt, and the steps taken."""
-    threads = min(program.matrix.rows, program.matrix.columns) >= _THREADED
     with np.errstate(all="ignore"):
         newton = before = _Newton(program, start)
     lagging = _LAGGING
@@ -133,7 +130,7 @@ def _follow(
         return Solution(xs, newton.point.y, steps - max(reported, 0), isinstance(start.x, DoubleDouble))
 
     while steps < min(most_steps, _MOST_STEPS) and spoilt < _MOST_SPOILT and driver.proceed(STAGE, steps):
-        with np.errstate(all="ignore"), contextlib.nullcontext() if threads else single_threaded():
+        with np.errstate(all="ignore"), threads_for(min(program.matrix.rows, program.matrix.columns)):
             if not newton.factorise(driver):
                 break
             lags = newton.infeasibility > lagging * newton.complementarity

@@ -11,7 +11,7 @@ import numpy as np
 from hannan.core.arrays import Floats
 from hannan.core.memory import fits_memory
 from hannan.games.distributions import Distribution
-from hannan.games.dynamics import lemke_howson
+from hannan.games.dynamics import lemke_howson, nash_newton
 from hannan.games.dynamics.averages import Rounds, exact_average, regret_count
 from hannan.games.dynamics.best_response import best_responses
 from hannan.games.dynamics.run import Run
@@ -94,6 +94,9 @@ def _dense_attempts(task: Task, run: Run) -> Iterator[Finding]:
         yield from dynamics(min(_rounds_worth(pivoting, run), 10_000))
         if run.trace().gaps[-1] < _NEARLY * task.tolerances.min():
             yield from dynamics(_STRETCH * run.rounds)
+    is_square = players == 2 and 3 * min(task.game.shape) > max(*task.game.shape, _SHORT_PATHS)
+    if is_square and not task.is_at_limit(run.rounds):
+        yield _by_newton(task, run)
     presolved = functools.cache(lambda: presolve(task, dominance=is_ce))
     if not task.is_at_limit(run.rounds):
         yield from itertools.takewhile(lambda _: task.driver.remaining > 0, _finishes(task, presolved))
@@ -143,8 +146,6 @@ def _compact_attempts(task: Task, run: Run) -> Iterator[Finding]:
             )
         if task.driver.remaining <= 0:
             return
-        if is_tabulable and _rounds_worth(_TABULATING * players * task.game.outline.profiles, run) < 16 * run.rounds:
-            break
 
         from hannan.games.dynamics.reweighting import reweight
 
@@ -157,11 +158,15 @@ def _compact_attempts(task: Task, run: Run) -> Iterator[Finding]:
         yield reweighted
         if task.is_at_limit(run.rounds):
             return
+        if limits.stops_at_tolerance and _is_due(nash_newton.newton_work(task), run):
+            yield _by_newton(task, run)
+        if is_tabulable and _is_due(_TABULATING * players * task.game.outline.profiles, run):
+            break
         gap = float((reweighted.certificate.gains / task.units.scales).max())
         idle, least, stop = 0 if gap < 0.9 * least else idle + 1, min(gap, least), 4 * stop
         if idle:  # huge early regrets can freeze the learners
             run.memories.memory[:] = 0
-    if is_tabulable:
+    if is_tabulable and task.driver.remaining > 0:
         from hannan.games.dynamics.choice import find_any
 
         table = task.tabulated()
@@ -186,6 +191,15 @@ def _suits_ascent(task: Task) -> bool:
 def _rounds_worth(work: int, run: Run) -> int:
     """About as many rounds as take this many operations, after the fixed cost of any finish."""
     return 1 + (work + 10**6) // (run.work + 2000)
+
+
+def _is_due(work: int, run: Run) -> bool:
+    """Whether a finish would take no longer than the next two epochs."""
+    return _rounds_worth(work, run) < 16 * run.rounds
+
+
+def _by_newton(task: Task, run: Run) -> Finding:
+    return _judged(task, nash_newton.newton_nash(task, run.mean()), nash_newton.NAME)
 
 
 def _lp_work(task: Task) -> int:
