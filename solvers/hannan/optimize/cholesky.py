@@ -5,14 +5,15 @@ from functools import partial
 
 import numpy as np
 
+from hannan.core.arrays import Floats
 from hannan.core.driver import Driver
 from hannan.core.jit import kernel
-from hannan.core.threads import CORES, thread_map
-from hannan.optimize.double_double import DoubleDouble, Numbers, Pairs, Vector, add_multiple, multiply_add, reciprocal
+from hannan.core.threads import thread_map
+from hannan.optimize.double_double import DoubleDouble, Numbers, Pairs, Vector, add_multiple, add_product, multiply_add, reciprocal
 
 Solve = Callable[[Vector], Vector]
 
-_PANEL, _TILE = 48, 256  # rows and columns that are updated together, so that they stay in the cache
+_PANEL, _TILE = 16, 128  # rows and columns that are updated together, so that they stay in the cache
 _LOST = 1e-30  # of its diagonal entry: a smaller pivot is all rounding, and its variable is left at 0
 
 
@@ -29,12 +30,16 @@ def factorise(matrix: Numbers, driver: Driver, stage: str) -> Solve | None:
             return None
         return lambda b: blas.dtrsv(factor, blas.dtrsv(factor, b, lower=1), lower=1, trans=1)
     inverses = matrix.diagonal().copy()
+
+    def update(start: int, stop: int, first: int) -> None:
+        _update(matrix, inverses, start, stop, first, *np.zeros((2, _PANEL + 1, _TILE)))
+
     for start in range(0, len(matrix), _PANEL):
         stop = min(start + _PANEL, len(matrix))
         if start and not driver.proceed(stage):
             return None
         tiles = range(start, len(matrix), _TILE)
-        thread_map(partial(_update, matrix, inverses, start, stop), tiles, CORES if start else 1)
+        thread_map(partial(update, start, stop), tiles if start else ())
         _eliminate(matrix, inverses, start, stop)
     return partial(_solved, matrix, inverses)
 
@@ -46,13 +51,26 @@ def _solved(factor: Pairs, inverses: Pairs, vector: Vector) -> DoubleDouble:
 
 
 @kernel
-def _update(matrix: Pairs, inverses: Pairs, start: int, stop: int, first: int) -> None:
-    """Subtract all earlier rows from the panel's, in the tile of columns from `first`."""
+def _update(matrix: Pairs, inverses: Pairs, start: int, stop: int, first: int, highs: Floats, lows: Floats) -> None:
+    """Subtract all earlier rows from the panel's, in the tile of columns from `first`.
+
+    The sums are kept with their high and low parts apart, which vectorises. A last row of each holds the earlier row.
+    """
+    width, last = min(highs.shape[1], len(matrix) - first), len(highs) - 1
     for i in range(start):
-        for k in range(start, stop):
-            if matrix[i, k] != 0:
-                factor = multiply_add(0j, -matrix[i, k], inverses[i])
-                add_multiple(matrix[k, first : first + _TILE], factor, matrix[i, first:])
+        for j in range(width):
+            highs[last, j], lows[last, j] = matrix[i, first + j].real, matrix[i, first + j].imag
+        for k in range(stop - start):
+            if matrix[i, start + k] != 0:
+                factor = multiply_add(0j, -matrix[i, start + k], inverses[i])
+                high, low, source_high, source_low = highs[k], lows[k], highs[last], lows[last]
+                for j in range(width):
+                    total = add_product(complex(high[j], low[j]), factor, complex(source_high[j], source_low[j]))
+                    high[j], low[j] = total.real, total.imag
+    for k in range(stop - start):
+        row = matrix[start + k, first:]
+        for j in range(width):
+            row[j] = multiply_add(multiply_add(row[j], highs[k, j], 1.0), lows[k, j], 1.0)
 
 
 @kernel

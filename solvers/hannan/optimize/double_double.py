@@ -116,14 +116,20 @@ def reciprocal(number: complex) -> complex:
 
 
 @exact
-def _multiply_add_pairs(total: complex, first: complex, second: complex) -> complex:
+def add_product(total: complex, first: complex, second: complex) -> complex:
+    """total + first·second, as a pair whose low part may have outgrown the high part's last bit."""
     product = first.real * second.real
     error = fused_multiply_add(first.real, second.real, -product)
     error = fused_multiply_add(first.real, second.imag, fused_multiply_add(first.imag, second.real, error))
     rough = _two_sum(total.real, product)
-    low = rough.imag + (total.imag + error)
-    high = rough.real + low
-    return complex(high, low - (high - rough.real))
+    return complex(rough.real, rough.imag + (total.imag + error))
+
+
+@exact
+def _multiply_add_pairs(total: complex, first: complex, second: complex) -> complex:
+    rough = add_product(total, first, second)
+    high = rough.real + rough.imag
+    return complex(high, rough.imag - (high - rough.real))
 
 
 @exact
