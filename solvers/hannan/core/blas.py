@@ -33,11 +33,6 @@ single_threaded = functools.partial(_at_most, 1)
 within_cores = functools.partial(_at_most, CORES)  # BLAS knows nothing of CPU quotas or NUMBA_NUM_THREADS
 
 
-def threads_for(order: int) -> contextlib.AbstractContextManager[None]:
-    """For factorising a matrix of this order. On a small one, threads get in each other's way."""
-    return within_cores() if order >= 500 else single_threaded()
-
-
 def _update(change: Callable[[int], None], threads: int) -> None:
     with _lock:
         change(threads)

@@ -58,11 +58,11 @@ def solve(
         prepare(game)
     task = Task.of(game, options, driver)
     finding = _find(task)
-    # A compact game's units come from a sample, which the answer itself may show to be far too coarse.
-    while options.select is Select.ANY and finding.certificate.gap and task is not (
-        task := task.refined(finding.distribution)
-    ):  # fmt: skip
-        finding = dataclasses.replace(finding, certificate=task.certify(finding.distribution))
+    while options.select is Select.ANY and finding.certificate.gap > 0:
+        # A compact game's units come from a sample, which the answer itself may show to be far too coarse.
+        if (finer := task.refined(finding.distribution)) is task:
+            break
+        task, finding = finer, dataclasses.replace(finding, certificate=finer.certify(finding.distribution))
         if options.limits.stops_at_tolerance and not (finding.is_certified or task.is_at_limit(finding.rounds)):
             finding = _find(task)
     result = settle(task, finding, slivers(task, finding) if options.select in (Select.BEST, Select.WORST) else 0.0)
@@ -71,7 +71,7 @@ def solve(
     return bans.lift(outline, result)
 
 
-def settle(task: Task, finding: Finding, slivers: float = 0.0) -> Result:
+def settle(task: Task, finding: Finding, on_slivers: float = 0.0) -> Result:
     """A solver's finding with its status."""
     options = task.options
     ran_to_limit = options.limits.tolerance == 0 and task.is_at_limit(finding.rounds)
@@ -82,7 +82,7 @@ def settle(task: Task, finding: Finding, slivers: float = 0.0) -> Result:
         status=task.driver.status(finding.is_certified and not ran_to_limit, task.is_out_of_rounds(finding.rounds)),
         statistics=statistics(task.game, finding.distribution),
         seconds=task.driver.seconds,
-        slivers=slivers,
+        slivers=on_slivers,
     )
 
 

@@ -2,7 +2,7 @@
 
 A player's *ordinary difference* is what it usually gains or loses by switching action, penalties aside. A sample of
 switches gives it unless nearly all entries are penalties, so the entries are also searched for a cluster that is far
-finer than the sample suggests: around the least cost, or around 0.
+finer than the sample suggests: around the least cost, around 0, and within any cluster found.
 """
 
 import math
@@ -25,6 +25,8 @@ _OUTLYING = 1e3  # a difference this many times the small ones is a penalty, not
 _FINER = 30  # more than a second sample would differ by chance
 _NEAR = 1 / 16  # of the sampled difference: entries this close to each other may be a cluster
 _CROWD = 8  # entries that chance will not set apart from the other near ones
+_LEAST_ROOM, _ODDS = 4.0, 1e3  # of the gap after a cluster, as a ratio, and against chance having left it
+_DEPTH = 3
 _BLOCK = 256
 _ROUNDING = 2.0**-50  # costs this close, relative to their size, are a tie that rounding broke
 _TIE = 2.0**-48  # the same, relative to a player's ordinary numbers, for costs that took a few operations to compute
@@ -96,7 +98,7 @@ def _units_against(game: Game, profiles: Ints) -> Units:
     firsts, rows = oracle.starts[:-1], np.arange(_PROFILES)[:, None]
     products = np.zeros((_PROFILES, shape.sum()))
     products[rows, firsts + profiles] = 1
-    values = oracle.values(products)
+    values = oracle.values(products) + oracle.offsets.repeat(shape)
     first = random.integers(shape, size=(_SAMPLES // _PROFILES, _PROFILES, len(shape)))
     second = (first + 1 + random.integers(np.maximum(shape - 1, 1), size=first.shape)) % shape
     seen, other = (values[rows, firsts + actions].reshape(_SAMPLES, -1).T.copy() for actions in (first, second))
@@ -152,9 +154,11 @@ def _searched(own: Floats, sign: float, offset: float, scale: float, scratch: Fl
     if scale < _LARGEST_RESIDUE and _is_residue(scale, max(high - low, abs(offset))):
         scale = max(high - low, abs(offset))  # the player's actions are all copies
     for origin in (best, 0.0):
-        width = _cluster_width(own, origin, scale, high - low, scratch)
-        if width > 0:
-            offset, scale = origin, width
+        for _ in range(_DEPTH):  # a cluster may hold a finer one, away from its origin
+            member = _cluster_member(own, origin, scale, high - low, scratch)
+            if member == 0:
+                break
+            offset, scale, origin = origin, abs(member), origin + member
     return offset, scale, high - low
 
 
@@ -172,8 +176,8 @@ def _extremes(own: Floats) -> tuple[float, float]:
 
 
 @subroutine
-def _cluster_width(own: Floats, origin: float, scale: float, span: float, distances: Floats) -> float:
-    """The median distance from `origin` of entries that lie far nearer to it than all the others, or 0."""
+def _cluster_member(own: Floats, origin: float, scale: float, span: float, steps: Floats) -> float:
+    """The step from `origin` to the median of those entries that lie far nearer to it than all the others, or 0."""
     found, reach, tie = 0, _NEAR * scale, _TIE * abs(origin)
     for start in range(0, len(own), _BLOCK):
         block, near = own[start : start + _BLOCK], 0
@@ -181,26 +185,31 @@ def _cluster_width(own: Floats, origin: float, scale: float, span: float, distan
             near += (tie < abs(block[k] - origin)) & (abs(block[k] - origin) < reach)
         for k in range(len(block) if near else 0):
             distance = abs(block[k] - origin)
-            if tie < distance < reach and found < len(distances):
+            if tie < distance < reach and found < len(steps):
                 tie = distance if _is_residue(distance, span) else tie  # what is smaller than a residue is one too
-                distances[found] = distance
+                steps[found] = block[k] - origin
                 found += distance > tie
-        if found == len(distances):
+        if found == len(steps):
             break
     kept, found = found, 0
-    for distance in distances[:kept]:
-        distances[found] = distance
-        found += distance > tie
-    # The cluster ends at the first wide gap. Chance leaves such a gap after one or two entries, but not after a crowd.
+    for step in steps[:kept]:
+        steps[found] = step
+        found += abs(step) > tie
+    # The cluster ends at the first gap that chance would hardly leave: the more entries before it, the narrower.
     edge, crowd = math.inf, 0
-    for distance in distances[:found]:
-        within = beside = 0
+    for step in steps[:found]:
+        within, following = 0, reach
         for k in range(found):
-            within += distances[k] <= distance
-            beside += distances[k] <= _OUTLYING * distance
-        if within == beside and (within >= _CROWD or within == found) and distance < edge:
-            edge, crowd = distance, within
-    return _select(distances[:found], (crowd - 1) // 2) if _OUTLYING * edge < reach else 0.0
+            within += abs(steps[k]) <= abs(step)
+            following = min(following, abs(steps[k]) if abs(steps[k]) > abs(step) else reach)
+        room = following / abs(step)
+        if (
+            room > max(_LEAST_ROOM, _ODDS ** (1 / within))
+            and (within >= _CROWD or within == found)
+            and abs(step) < edge
+        ):
+            edge, crowd = abs(step), within
+    return _select(steps[:found], (crowd - 1) // 2) if crowd else 0.0
 
 
 @subroutine

@@ -1,19 +1,32 @@
 """Solving M·x = b for a symmetric M that is positive definite but for rounding, by Cholesky's method."""
 
+import itertools
 from collections.abc import Callable
 from functools import partial
 
 import numpy as np
 
 from hannan.core.arrays import Floats
+from hannan.core.blas import single_threaded
 from hannan.core.driver import Driver
 from hannan.core.jit import kernel
 from hannan.core.threads import thread_map
-from hannan.optimize.double_double import DoubleDouble, Numbers, Pairs, Vector, add_multiple, add_product, multiply_add, reciprocal
+from hannan.optimize.double_double import (
+    DoubleDouble,
+    Numbers,
+    Pairs,
+    Vector,
+    add_multiple,
+    add_product,
+    multiply_add,
+    reciprocal,
+)
 
 Solve = Callable[[Vector], Vector]
 
 _PANEL, _TILE = 16, 128  # rows and columns that are updated together, so that they stay in the cache
+_BANDED, _BAND = 1000, 96  # the order from which a second thread pays, and the rows that are then done together
+_PARTS = 4  # fixed, so that sums don't depend on the number of cores
 _LOST = 1e-30  # of its diagonal entry: a smaller pivot is all rounding, and its variable is left at 0
 
 
@@ -23,12 +36,7 @@ def factorise(matrix: Numbers, driver: Driver, stage: str) -> Solve | None:
     In double-double, M = Uᵀ·D⁻¹·U with D the diagonal of U, which needs no square roots. `inverses` holds D⁻¹.
     """
     if matrix.dtype == np.float64:
-        from scipy.linalg import blas, lapack
-
-        factor, failed = lapack.dpotrf(matrix.T, lower=1, clean=0, overwrite_a=1)
-        if failed:
-            return None
-        return lambda b: blas.dtrsv(factor, blas.dtrsv(factor, b, lower=1), lower=1, trans=1)
+        return _factorise_floats(matrix, driver, stage)
     inverses = matrix.diagonal().copy()
 
     def update(start: int, stop: int, first: int) -> None:
@@ -42,6 +50,31 @@ def factorise(matrix: Numbers, driver: Driver, stage: str) -> Solve | None:
         thread_map(partial(update, start, stop), tiles if start else ())
         _eliminate(matrix, inverses, start, stop)
     return partial(_solved, matrix, inverses)
+
+
+@single_threaded()
+def _factorise_floats(matrix: Floats, driver: Driver, stage: str) -> Solve | None:
+    """A band of rows at a time. LAPACK's own threads could not be cancelled, and crawl on a busy machine."""
+    from scipy.linalg import blas, lapack
+
+    def update(band: slice, columns: slice) -> None:
+        matrix[band, columns] -= matrix[: band.start, band].T @ matrix[: band.start, columns]
+
+    order = len(matrix)
+    height = order if order < _BANDED else _BAND
+    for start in range(0, order, max(height, 1)):
+        band, cuts = slice(start, start + height), np.linspace(start, order, _PARTS + 1, dtype=int)
+        if start:
+            if not driver.proceed(stage):
+                return None
+            thread_map(partial(update, band), [slice(*pair) for pair in itertools.pairwise(cuts)])
+        corner, failed = lapack.dpotrf(matrix[band, band].T, lower=1, clean=0, overwrite_a=1)
+        if failed:
+            return None
+        matrix[band, band] = corner.T
+        if band.stop < order:
+            matrix[band, band.stop :] = blas.dtrsm(1, corner, matrix[band, band.stop :].T, side=1, lower=1, trans_a=1).T
+    return lambda b: blas.dtrsv(matrix.T, blas.dtrsv(matrix.T, b, lower=1), lower=1, trans=1)
 
 
 def _solved(factor: Pairs, inverses: Pairs, vector: Vector) -> DoubleDouble:

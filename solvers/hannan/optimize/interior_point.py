@@ -17,7 +17,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hannan.core.arrays import Floats
-from hannan.core.blas import threads_for
+from hannan.core.blas import single_threaded
 from hannan.core.driver import Driver
 from hannan.core.memory import require_memory
 from hannan.optimize.cholesky import Solve, factorise
@@ -30,6 +30,7 @@ _MOST_STEPS = 150  # in each precision
 _MOST_SPOILT = 5  # steps in a row that rounding has spoilt
 _FEASIBILITY = 0.1  # infeasibility is cut to this share of the complementarity, and no further
 _LAGGING = 3.0  # times the complementarity: with this much infeasibility, a step goes back to the path
+_BALANCING = 0.03  # μ falls no faster while the dual equations lag, so that a full step can settle them
 _SHORT_STEP = 0.2  # the predictor's second-order term is trusted less when its step is shorter than this
 _MOST_PRECISE_WORK = 10**10  # multiplications a step in double-double, which are some seconds' worth
 _HIGH_BARRIER = 1e15
@@ -130,7 +131,7 @@ def _follow(
         return Solution(xs, newton.point.y, steps - max(reported, 0), isinstance(start.x, DoubleDouble))
 
     while steps < min(most_steps, _MOST_STEPS) and spoilt < _MOST_SPOILT and driver.proceed(STAGE, steps):
-        with np.errstate(all="ignore"), threads_for(min(program.matrix.rows, program.matrix.columns)):
+        with np.errstate(all="ignore"), single_threaded():
             if not newton.factorise(driver):
                 break
             lags = newton.infeasibility > lagging * newton.complementarity
@@ -158,6 +159,7 @@ def _centred_step(newton: "_Newton", floor: float, lags: bool) -> tuple[Point, f
     step = newton.towards(np.zeros(len(newton.primal)), 0.0)
     reach = newton.reach(step)
     total = min(1, products(step, reach).sum() / newton.complementarity) ** 3 * newton.complementarity
+    total = max(total, _BALANCING * min(newton.imbalance, newton.complementarity))
     # Infeasibility falls little faster than μ, which keeps the multipliers small. At the floor only it falls.
     left = min(0.5, _FEASIBILITY * total / newton.infeasibility) if total > floor and newton.infeasibility else 0.0
     wanted = max(total, floor) / len(newton.primal) - min(1, reach.min() / _SHORT_STEP) * step.primal * step.dual
@@ -198,8 +200,8 @@ class _Newton:
         self._penalty = 0.0
         self.complementarity = float(self.primal @ self.dual)
         self.infeasibility = float(self._y @ np.abs(np.asarray(self._slack - w)))
-        imbalance = float(self.x @ np.abs(np.asarray(self._prices + self._slopes - z)))
-        self.error = self.complementarity + self.infeasibility + imbalance
+        self.imbalance = float(self.x @ np.abs(np.asarray(self._prices + self._slopes - z)))
+        self.error = self.complementarity + self.infeasibility + self.imbalance
         self.corrections = min(
             _MOST_CORRECTIONS, min(matrix.rows, matrix.columns) // 150
         )  # each is cheap beside a large factorisation

@@ -9,8 +9,8 @@ from hannan.core.arrays import Floats
 
 ROUNDING = 1e-13  # what a long sum may lose, relative to the size of its terms
 _OUTLYING = 1e3  # times the small differences: what is larger involves a penalty
-_FINER = 3e4  # how much narrower than the usual difference a cluster is, at least
-_GAP = 100  # times a cluster's width, to the nearest value outside it
+_FINER = 500  # how much narrower than the usual difference a cluster is, at least
+_GAP = 30  # times a cluster's width, to the nearest value outside it
 _CROWD = 16
 _ODDS = 1e5  # against chance having made a cluster
 _NOISE = 1e-11  # a cluster this narrow, both in itself and beside the usual difference, is a tie
@@ -41,7 +41,14 @@ def typical(entries: Floats, differences: Floats, size: Floats | float) -> float
     # Where nearly all entries are penalties, so are nearly all differences, but the other entries still crowd together.
     values = np.unique(entries)
     values = values[np.diff(values, prepend=-np.inf) > ROUNDING / 16 * (np.abs(values) + min(usual, 1))]
-    return _cluster(values, values[0], usual) or _cluster(values, 0, usual) or usual
+    for centre in (values[0], 0):
+        while (member := _cluster(values, centre, usual)) is not None:  # a cluster may hold a finer one
+            usual, centre = member, _nearest_at(values, centre, member)
+    return usual
+
+
+def _nearest_at(values: Floats, centre: float, distance: float) -> float:
+    return float(values[np.abs(np.abs(values - centre) - distance).argmin()])
 
 
 def _cluster(values: Floats, centre: float, usual: float) -> float | None:
@@ -50,7 +57,7 @@ def _cluster(values: Floats, centre: float, usual: float) -> float | None:
     counts = np.arange(1, len(distances) + 1)
     gaps, rooms = (distances[np.minimum(k, len(distances) - 1)] / distances for k in (counts, 2 * counts))
     # Among evenly scattered values, the nearest k have such room with a chance of about (4 / room)^k.
-    ends = (gaps >= _GAP) & (rooms >= _OUTLYING) & (counts * np.log(rooms / 4) >= np.log(_ODDS))
+    ends = (gaps >= _GAP) & (rooms >= _FINER / 2) & (counts * np.log(rooms / 4) >= np.log(_ODDS))
     ends &= (counts >= _CROWD) | (gaps * distances >= usual / _OUTLYING)  # or it is a step in a geometric tail
     ends &= (distances <= usual / _FINER) & (distances > _NOISE * min(usual, 1))
     ends[:1] &= (values == centre).any()  # one value alone is no cluster

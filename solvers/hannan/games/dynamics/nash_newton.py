@@ -13,7 +13,7 @@ from collections.abc import Callable
 import numpy as np
 
 from hannan.core.arrays import Floats, Ints
-from hannan.core.blas import threads_for
+from hannan.core.blas import single_threaded
 from hannan.core.memory import fits_memory
 from hannan.games.distributions import Mixture
 from hannan.games.task import Task
@@ -35,6 +35,7 @@ def newton_work(task: Task) -> int:
     return int(actions**3 // 20 + 3 * actions * (task.oracle.work + 2000) + 10**6)
 
 
+@single_threaded()
 @np.errstate(all="ignore")
 def newton_nash(task: Task, start: Mixture) -> Mixture:
     """The best product that it finds from this one."""
@@ -104,12 +105,11 @@ def _linearised(game: _Costs, x: Floats, z: Floats, used: Ints) -> Direction:
     matrix[:count, :count] = slopes.take(used, axis=1).T
     matrix[own, own] += z[used] / x[used]
     matrix[own, levels], matrix[levels, own] = -1, 1
-    with threads_for(count):
-        factor, pivots, _ = lapack.dgetrf(matrix, overwrite_a=1)
+    factor, pivots, _ = lapack.dgetrf(matrix, overwrite_a=1)
 
     def towards(products: Floats) -> tuple[Floats, Floats, float]:
         solved = lapack.dgetrs(factor, pivots, np.append((products / x - costs)[used], np.zeros(game.players)))[0]
-        dz = costs - z + np.einsum("k,ka", solved[:count], slopes) - solved[count:][game.owners]
+        dz = costs - z + solved[:count] @ slopes - solved[count:][game.owners]
         dx = (products - x * (z + dz)) / z
         return dx, dz, _TO_BOUNDARY / max(-(dx / x).min(), -(dz / z).min(), _TO_BOUNDARY)
 

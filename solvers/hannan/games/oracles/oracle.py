@@ -36,7 +36,7 @@ class Oracle:
         self._game = game
         self._family = _FAMILIES[type(game)]
         self.starts: Ints = np.cumsum((0, *game.shape))
-        self.offsets = offsets if self._family in (dense, polymatrix) else np.zeros_like(offsets)
+        self.offsets = offsets if self._family is dense else np.zeros_like(offsets)  # which a family may fill in
         self.layout, self._parts, self.work = self._family.lay_out(game, self.starts, self.offsets)
 
     @cached_property

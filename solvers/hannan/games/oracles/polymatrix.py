@@ -19,7 +19,6 @@ class Layout(NamedTuple):
     side_starts: Ints  # each player's sides
     entry_starts: Ints  # each side's entries
     opponents: Ints
-    bases: Floats  # for each player, what those moves took away, less its offset
     sums: Floats
 
 
@@ -31,9 +30,10 @@ def lay_out(game: PolymatrixGame, starts: Ints, offsets: Floats) -> tuple[Layout
     entries, entry_starts = np.concatenate(tables), np.cumsum(sizes) - sizes
     lowest, highest = np.minimum.reduceat(entries, entry_starts), np.maximum.reduceat(entries, entry_starts)
     centres = np.clip(0, lowest, highest)
+    offsets[:] = np.bincount(owners, centres, len(offsets))
     layout = Layout(
         starts, entries - np.repeat(centres, sizes), np.searchsorted(owners, np.arange(len(starts))), entry_starts,
-        opponents, np.bincount(owners, centres, len(offsets)) - offsets, np.empty(starts[-1]),
+        opponents, np.empty(starts[-1]),
     )  # fmt: skip
     return layout, _PARTS, 2 * len(entries) + 20 * len(sides)
 
@@ -61,11 +61,11 @@ def prepare(game: Layout, strategies: Floats) -> None:
 
 @subroutine
 def fill(game: Layout, strategies: Floats, part: int) -> None:
-    players = len(game.bases)
+    players = len(game.starts) - 1
     for player in range(players * part // _PARTS, players * (part + 1) // _PARTS):
         sums = game.sums[game.starts[player] : game.starts[player + 1]]
         for action in range(len(sums)):
-            sums[action] = game.bases[player]
+            sums[action] = 0
         for side in range(game.side_starts[player], game.side_starts[player + 1]):
             opponent = game.opponents[side]
             theirs = strategies[game.starts[opponent] : game.starts[opponent + 1]]

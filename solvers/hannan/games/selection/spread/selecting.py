@@ -1,12 +1,13 @@
 """From a task to its max-Gini or max-entropy equilibrium, with the bound that certifies it."""
 
+import contextlib
 import dataclasses
 import math
 
 import numpy as np
 
 from hannan.core.arrays import Floats
-from hannan.core.blas import threads_for
+from hannan.core.blas import single_threaded
 from hannan.core.memory import require_memory
 from hannan.games.distributions import Distribution, Profiles, Table, from_table
 from hannan.games.measures import MEASURES, Gini, Measure
@@ -27,6 +28,7 @@ _AIM, _ANY_AIM = 0.5, 0.9  # of the error allowed
 _MINIMAX_WEIGHT = 10
 _LARGE = 2**16  # profiles, from which a CCE is finished by Newton's method
 _LARGE_PATIENCE = 400  # passes that Newton's method usually costs
+_THREADED = 1500  # on smaller equations BLAS's threads get in each other's way
 _OUTLYING = 1e5  # ordinary differences, past which a CCE's Gram matrix is lost in rounding unless it is written out
 _MOST_WRITTEN = 2 * 10**7
 
@@ -103,7 +105,7 @@ def _search(record: Record, measure: Measure) -> None:
             if min(shape) > 1 and is_constant_sum(task)
             else _largest(attempt.multipliers, math.isqrt(coarse.columns // 2))
         )
-        with threads_for(coarse.rows // 3):  # only the rows that bind
+        with single_threaded() if coarse.rows < _THREADED else contextlib.nullcontext():
             attempt = refine(problem, coarse, attempt._replace(multipliers=start), _AIM, record.rounds_left)
         if offer(attempt, "newton"):
             return
