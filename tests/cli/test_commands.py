@@ -221,5 +221,5 @@ def test_slivers_are_pointed_out_and_a_ban_removes_them(hannan):
     assert "ban it: make its player's costs for it inf." in hannan("bounds", "-", stdin=huge).stdout
     assert hannan.json("bounds", "-", stdin=huge)["at_lowest"]["slivers"] > 0
     text = hannan("bounds", "-", stdin=banned).stdout
-    assert ("Banned action: 3 for player 1." in text, "tiny" in text) == (True, False)
+    assert ("Banned: action 3 of player 1." in text, "tiny" in text) == (True, False)
     assert hannan.json("solve", "-", stdin=banned)["banned"] == [[0, 2]]

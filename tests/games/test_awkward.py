@@ -10,6 +10,7 @@ from benchmarks.awkward import draw
 from benchmarks.referee import Referee
 from hannan import games
 from hannan.errors import TooLarge
+from hannan.games.checks import scales
 from tests import reference
 from tests.games import faults
 
@@ -38,7 +39,7 @@ def test_a_slice_of_the_sweep(first):
     assert sum(each.confirmed for each in outcomes) > 50
 
 
-@pytest.mark.parametrize("seed", [909, 1973, 2644, 4862, 15497, 23848, 24687, 29847, 32810, 39259, 49114, 51165])
+@pytest.mark.parametrize("seed", [909, 1973, 2644, 4862, 13306, 15497, 23848, 24687, 29847, 32810, 39259, 49114, 51165])
 def test_the_sweep_s_hardest_small_calls(seed):
     assert sweep.judge(seed).fault is None
 
@@ -72,6 +73,45 @@ def test_nor_does_a_compact_game_that_random_play_overloads():
     result = games.solve(game)
     assert (result.status, result.gap) == ("converged", 0)
     assert games.verify(game, result).tolerances.max() < 1e-4
+
+
+@pytest.mark.parametrize(("least", "width", "penalty"), [(0, 100, 1e6), (0, 1, 1e3), (0, 1e6, 1e9), (1e5, 1, 1e9)])
+def test_nor_do_milder_penalties_or_ordinary_costs_far_from_the_least(least, width, penalty):
+    random = np.random.default_rng(9)
+    costs = np.where(random.random((20, 20)) < 0.92, penalty, least + width * random.random((2, 20, 20)))
+    costs[:, 0, 0] = 0
+    assert games.solve(games.from_costs(costs)).certificate.tolerances.max() < 1e-6 * width
+    assert scales.typical(costs[0], costs[0] - costs[0, :1], costs[0]) < width
+
+
+def ring_with_penalties(players, share, seed):
+    random = np.random.default_rng(seed)
+    tables = [np.where(random.random((4, 4)) < share, 1e9, random.random((2, 4, 4))) for _ in range(players)]
+    return games.polymatrix([{"between": [i, (i + 1) % players], "costs": each} for i, each in enumerate(tables)])
+
+
+def test_nor_do_penalties_that_add_up():
+    random = np.random.default_rng(0)
+    tables = np.where(random.random((36, 2, 6, 6)) < 0.85, 1e9, random.random((36, 2, 6, 6)))
+    game = games.polymatrix([{"between": [k % 12, (k + 1 + k // 12) % 12], "costs": t} for k, t in enumerate(tables)])
+    result = games.solve(game, algorithm="rm+", rounds=100)
+    assert result.certificate.tolerances.max() < 1e-3
+
+
+def test_penalties_cost_a_polymatrix_game_s_values_no_digits():
+    for seed in range(10):
+        game = ring_with_penalties(3, 0.6, seed)
+        result = games.solve(game)
+        assert result.values == pytest.approx((costs_of(game) * result.joint()).sum(axis=(1, 2, 3)), rel=1e-13)
+
+
+@pytest.mark.parametrize("concept", ["cce", "ce"])
+@pytest.mark.parametrize("players", [10, 30])
+def test_a_ring_with_penalties_is_solved_without_its_table(players, concept):
+    for seed in range(6):
+        game = ring_with_penalties(players, 0.3, seed)
+        result = games.solve(game, concept, time_limit=60)
+        assert (result.status, result.gap < 1e-4) == ("converged", True)
 
 
 @pytest.mark.parametrize("concept", ["cce", "ce"])

@@ -181,9 +181,11 @@ def _about(outline: Outline) -> Iterator[Sentence]:
     size = f"{counted(len(shape), 'player')}, {actions} actions"
     yield Sentence(f"{outline.title[:300]} ({size})" if outline.title else size)
     if banned := outline.banned:
-        names = [f"{outline.action_name(i, a)[:40]} for {outline.player_name(i)[:40]}" for i, a in banned[:_MAX_BANS]]
+        names = [
+            f"action {outline.action_name(i, a)[:40]} of {outline.player_name(i)[:40]}" for i, a in banned[:_MAX_BANS]
+        ]
         more = [f"{len(banned) - len(names):,} more"] * (len(banned) > len(names))
-        yield Sentence(f"Banned {'action' if len(banned) == 1 else 'actions'}: {', '.join(names + more)}.")
+        yield Sentence(f"Banned: {', '.join(names + more)}.")
 
 
 def _players(

@@ -57,11 +57,11 @@ class Task:
             quick = certify(game, offsets, answer, concept, self.tolerances)
         else:
             quick = certify_mixture(self.oracle, game.sense.sign, answer.mixture(), concept, self.tolerances)
-        paid = np.abs(quick.values - offsets)
         if not isinstance(game, DenseGame):  # an oracle shows only the sums, and not their terms
-            return replace(quick, tolerances=np.maximum(self.tolerances, rounding * paid))
+            sums = np.abs(quick.values - self.oracle.offsets)
+            return replace(quick, tolerances=np.maximum(self.tolerances, rounding * sums))
         # Sums of huge entries are too rough to settle a close case.
-        passes = (quick.gains + ROUNDING * paid <= self.tolerances).all()
+        passes = (quick.gains + ROUNDING * np.abs(quick.values - offsets) <= self.tolerances).all()
         if passes or (quick.gains - ROUNDING * spans > self.tolerances).any() or not self.tolerances.all():
             return quick
         return certify_profiles(game, answer.likeliest(game.outline.profiles), concept, self.tolerances, rounding)

@@ -21,7 +21,7 @@ from hannan.games.oracles.oracle import Oracle
 
 _SAMPLES = 128
 _PROFILES = 16
-_OUTLYING = 1e3  # a difference this many times the small ones is a penalty, not an ordinary difference
+OUTLYING = 1e3  # a difference this many times the small ones is a penalty, not an ordinary difference
 _FINER = 30  # more than a second sample would differ by chance
 _NEAR = 1 / 16  # of the sampled difference: entries this close to each other may be a cluster
 _CROWD = 8  # entries that chance will not set apart from the other near ones
@@ -85,7 +85,7 @@ def units_near(game: Game, units: Units, answer: Distribution) -> Units | None:
     profiles = answer.sample(_PROFILES, seed=0)
     near = _units_against(game, profiles)
     # Near an equilibrium the actions in use cost about the same, so the costs themselves count as well.
-    scales = np.maximum(near.scales, np.abs(near.offsets))
+    scales = np.clip(np.abs(near.offsets), near.scales, np.where(near.scales > 0, _FINER * near.scales, np.inf))
     finer = (scales > _ROUNDING * units.scales) & (scales * _FINER < units.scales)
     if not finer.any():
         return None
@@ -104,7 +104,18 @@ def _units_against(game: Game, profiles: Ints) -> Units:
     seen, other = (values[rows, firsts + actions].reshape(_SAMPLES, -1).T.copy() for actions in (first, second))
     units = Units(*np.empty((3, len(shape))))
     _summarise(seen, other, game.sense.sign, np.empty(_SAMPLES), *units)
+    _search_terms(*oracle.terms(), game.sense.sign, np.empty(_SAMPLES), units.scales)
     return units
+
+
+@kernel
+def _search_terms(terms: Floats, starts: Ints, sign: float, scratch: Floats, scales: Floats) -> None:
+    """A sample of sums may show nothing but penalties, though some of their terms are ordinary."""
+    for player in range(len(scales)):
+        if starts[player] < starts[player + 1]:
+            scales[player] = _searched(terms[starts[player] : starts[player + 1]], sign, 0.0, scales[player], scratch)[
+                1
+            ]
 
 
 @kernel
@@ -115,7 +126,7 @@ def _summarise(
         found = 0
         for sample in range(_SAMPLES):
             found += _note(seen[player, sample], other[player, sample], differences, found)
-        scale = ordinary(differences[:found]) if found else 0.0
+        scale = _finest(differences[:found], other[player]) if found else 0.0
         offset = _select(seen[player], _SAMPLES // 10)
         offsets[player], scales[player], spans[player] = _searched(seen[player], sign, offset, scale, differences)
 
@@ -142,8 +153,15 @@ def _measure(
         if found < _SAMPLES // 8 and actions > 1:
             found = _scan(own, actions, stride, differences, found)
         offset = _select(seen, _SAMPLES // 10)
-        scale = ordinary(differences[:found]) if found else max(abs(offset), 1.0)
+        scale = _finest(differences[:found], seen) if found else max(abs(offset), 1.0)
         offsets[player], scales[player], spans[player] = _searched(own, sign, offset, scale, differences)
+
+
+@subroutine
+def _finest(differences: Floats, scratch: Floats) -> float:
+    """The ordinary difference, or that of a few far smaller ones: penalties that add up leave no other cluster."""
+    scale = ordinary(differences)
+    return abs(_cluster_member(differences, 0.0, scale, scale, scratch)) or scale
 
 
 @subroutine
@@ -233,7 +251,7 @@ def _note(first: float, second: float, differences: Floats, found: int) -> int:
 def ordinary(differences: Floats) -> float:
     """The median of positive differences, leaving out residues, and those that dwarf the smallest tenth."""
     differences = differences[: _drop_residues(differences)]
-    ceiling = _OUTLYING * _select(differences, len(differences) // 10)
+    ceiling = OUTLYING * _select(differences, len(differences) // 10)
     kept = 0
     for difference in differences:
         kept += difference <= ceiling

@@ -35,6 +35,7 @@ _SHORT_PATHS = 100  # with more actions each, the max-Gini CCE is found sooner t
 _TABULATING = 100  # operations for each entry of a table, to write it and solve it
 _STRETCH = 8  # times the rounds so far, for dynamics that are nearly there
 _NEARLY = _STRETCH**2  # times the tolerance: a gap falls about as the square of the rounds
+_DESPERATE = 10**10  # operations
 _SMALL_TABLE = 10**7
 _MOST_SWAPPING = 300
 
@@ -147,7 +148,7 @@ def _compact_attempts(task: Task, run: Run) -> Iterator[Finding]:
         if task.driver.remaining <= 0:
             return
 
-        from hannan.games.dynamics.reweighting import reweight
+        from hannan.games.dynamics.reweighting import GENERATION, generate_profiles, generation_work, reweight
 
         candidates = np.vstack([kept, sample.rows()[1], np.hstack(run.mean().strategies), run.players.played])
         weights = reweight(task, candidates)
@@ -158,12 +159,16 @@ def _compact_attempts(task: Task, run: Run) -> Iterator[Finding]:
         yield reweighted
         if task.is_at_limit(run.rounds):
             return
-        if limits.stops_at_tolerance and _is_due(nash_newton.newton_work(task), run):
-            yield _by_newton(task, run)
-        if is_tabulable and _is_due(_TABULATING * players * task.game.outline.profiles, run):
-            break
         gap = float((reweighted.certificate.gains / task.units.scales).max())
         idle, least, stop = 0 if gap < 0.9 * least else idle + 1, min(gap, least), 4 * stop
+        # A finish may take as long as the next two epochs or, once they have stopped helping, far longer.
+        allowance = (16 * run.rounds * (run.work + 2000) + _DESPERATE * idle) * limits.stops_at_tolerance
+        if nash_newton.newton_work(task) < allowance:
+            yield _by_newton(task, run)
+        if generation_work(task) < allowance:
+            yield _judged(task, generate_profiles(task, answer), GENERATION)
+        if is_tabulable and _TABULATING * players * task.game.outline.profiles < allowance:
+            break
         if idle:  # huge early regrets can freeze the learners
             run.memories.memory[:] = 0
     if is_tabulable and task.driver.remaining > 0:
@@ -191,11 +196,6 @@ def _suits_ascent(task: Task) -> bool:
 def _rounds_worth(work: int, run: Run) -> int:
     """About as many rounds as take this many operations, after the fixed cost of any finish."""
     return 1 + (work + 10**6) // (run.work + 2000)
-
-
-def _is_due(work: int, run: Run) -> bool:
-    """Whether a finish would take no longer than the next two epochs."""
-    return _rounds_worth(work, run) < 16 * run.rounds
 
 
 def _by_newton(task: Task, run: Run) -> Finding:

@@ -1,30 +1,97 @@
-"""A finish that needs only the oracle: the best weights on some products that the dynamics have visited.
+"""Finishes that need only the oracle: the best weights on some products, and a search for profiles to add to them.
 
-Choosing them is a zero-sum game, between a mediator who mixes the products and a player who picks a deviation.
+Choosing weights is a zero-sum game, between a mediator who mixes the products and a player who picks a deviation.
 """
+
+import math
 
 import numpy as np
 
 from hannan.core.arrays import Floats, frozen
-from hannan.games.dynamics.averages import regrets
+from hannan.games.distributions import Mixture
+from hannan.games.dynamics.averages import regret_count, regrets
 from hannan.games.model import from_costs
 from hannan.games.nash import solve_constant_sum
 from hannan.games.options import Concept, SolveOptions
 from hannan.games.task import Task
 
+GENERATION = "column-generation"
+
+_SEARCHES = 64  # profiles that are improved side by side
+_PATIENCE = 30  # rounds in which the gap must fall by a tenth
+_OUTLYING = 1e8  # tolerances, which is a hundred ordinary differences by default
+_MOST_ENTRIES = 2**23
+_KEPT = 8  # rounds for which an unused profile stays
+
 
 def reweight(task: Task, products: Floats) -> Floats:
     """Weights that bring the gains as far within the tolerances, or as near to them, as any."""
-    gains, _ = regrets(task, products)
-    shape = np.array(task.game.shape)
-    swaps = task.options.concept is Concept.CE
-    # In these units every player may gain 1. For a CE, that is shared among its recommendations.
+    return _mediate(task, _gains(task, products))[0]
+
+
+def generation_work(task: Task) -> float:
+    """Roughly, the operations that `generate_profiles` takes where it succeeds; infinite if it needs much memory."""
+    if _SEARCHES * max(task.game.shape) * regret_count(task) > _MOST_ENTRIES:
+        return math.inf
+    return float(3 * _SEARCHES * sum(task.game.shape) * (task.oracle.work + 10 * regret_count(task)))
+
+
+def generate_profiles(task: Task, start: Mixture) -> Mixture:
+    """Column generation: weigh some pure profiles, and search from them for others that the deviations' prices favour.
+
+    It suits games with penalties, which throw learners off, and which any product risks.
+    """
+    random, firsts = np.random.default_rng(task.options.seed), task.oracle.starts[:-1]
+    products = np.zeros((_SEARCHES, sum(task.game.shape)))
+    products[np.arange(_SEARCHES)[:, None], firsts + start.sample(_SEARCHES, task.options.seed)] = 1
+    best, least, waited = start, math.inf, 0
+    while waited < _PATIENCE and task.driver.proceed(GENERATION):
+        gains = _gains(task, products)
+        sizes = _sizes(gains)
+        weights, prices = _mediate(task, gains / sizes[:, None])
+        used, gap = np.flatnonzero(weights), float((weights / sizes @ gains).max() / (weights / sizes).sum())
+        waited = 0 if gap < 0.9 * least else waited + 1
+        if gap < least:
+            chances = (weights / sizes)[used]
+            best, least = task.oracle.mixture(chances / chances.sum(), products[used]), gap
+        if least <= 1:
+            break
+        found = _descend(task, products[random.choice(used, _SEARCHES)], prices, random)
+        recent = np.arange(len(products))[-_KEPT * _SEARCHES :]
+        products = np.vstack([products[np.union1d(used, recent)], np.unique(found, axis=0)])
+    return best
+
+
+def _descend(task: Task, products: Floats, prices: Floats, random: np.random.Generator) -> Floats:
+    """Give each player in turn the action that makes each profile cheapest."""
+    for player in random.permutation(len(task.game.shape)):
+        first, actions = task.oracle.starts[player], task.game.shape[player]
+        options = products[:, None].repeat(actions, axis=1)
+        options[:, :, first : first + actions] = np.eye(actions)
+        gains = _gains(task, options.reshape(-1, products.shape[1]))
+        costs = (np.maximum(gains, -_OUTLYING) @ prices / _sizes(gains)).reshape(len(products), actions)
+        products = options[np.arange(len(products)), (costs + 1e-9 * random.random(costs.shape)).argmin(axis=1)]
+    return products
+
+
+def _sizes(gains: Floats) -> Floats:
+    """A profile at which a deviation saves a penalty can have only a tiny weight, so its unit is smaller."""
+    return np.asarray(np.maximum(gains.max(axis=1) / _OUTLYING, 1))
+
+
+def _gains(task: Task, products: Floats) -> Floats:
+    """In units in which every player may gain 1. For a CE, that is shared among its recommendations."""
+    shape, swaps = np.array(task.game.shape), task.options.concept is Concept.CE
     allowances = np.where(task.tolerances > 0, task.tolerances, task.units.tolerances(None)) / (shape if swaps else 1)
-    gains /= np.repeat(allowances, shape * shape if swaps else shape)
-    gains = gains[:, (gains > 0).any(axis=0)]
-    if not gains.size:
-        return np.eye(1, len(products)).ravel()
-    contest = Task.of(
-        from_costs(frozen(np.stack([gains, -gains]))), SolveOptions.checked("nash", tolerance=0.25), task.driver
-    )
-    return solve_constant_sum(contest).distribution.marginals()[0]
+    return regrets(task, products)[0] / np.repeat(allowances, shape * shape if swaps else shape)
+
+
+def _mediate(task: Task, gains: Floats) -> tuple[Floats, Floats]:
+    """The weights on the rows that make the greatest gain least, and the deviations' prices."""
+    prices, tempting = np.zeros(gains.shape[1]), (gains > 0).any(axis=0)
+    if not tempting.any():
+        return np.eye(1, len(gains)).ravel(), prices
+    game = from_costs(frozen(np.stack([gains[:, tempting], -gains[:, tempting]])))
+    contest = Task.of(game, SolveOptions.checked("nash", tolerance=0.25), task.driver)
+    weights, prices[tempting] = solve_constant_sum(contest).distribution.marginals()
+    return weights, prices

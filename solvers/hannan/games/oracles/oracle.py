@@ -45,6 +45,11 @@ class Oracle:
         least, most = self._family.extremes(self._game)
         return least - self.offsets, most - self.offsets
 
+    def terms(self) -> tuple[Floats, Ints]:
+        """Where values are sums of listed numbers: those numbers, player by player, and where each player's start."""
+        listed = self._family.terms(self._game, self.layout) if hasattr(self._family, "terms") else None
+        return listed or (np.empty(0), np.zeros_like(self.starts))
+
     def crew(self, strategies: Floats) -> AbstractContextManager[Ints]:
         """The board that `evaluate` needs, for a run of calls with this one array of strategies."""
         return crew(self._parts, _share, self.layout, strategies, alone=self.work < _SHARED_WORK)

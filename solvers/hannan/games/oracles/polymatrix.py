@@ -23,7 +23,7 @@ class Layout(NamedTuple):
 
 
 def lay_out(game: PolymatrixGame, starts: Ints, offsets: Floats) -> tuple[Layout, int, int]:
-    sides = sorted(_sides(game), key=lambda side: side[0])
+    sides = _sides(game)
     owners, opponents = (np.array([side[k] for side in sides]) for k in (0, 1))
     tables = [side[2].reshape(-1) for side in sides]
     sizes = np.array([len(table) for table in tables])
@@ -46,12 +46,18 @@ def extremes(game: PolymatrixGame) -> tuple[Floats, Floats]:
     return np.array([own.min() for own in least]), np.array([own.max() for own in most])
 
 
+def terms(game: PolymatrixGame, layout: Layout) -> tuple[Floats, Ints]:
+    entries = np.concatenate([table.reshape(-1) for _, _, table in _sides(game)])
+    return entries, np.append(layout.entry_starts, len(layout.entries))[layout.side_starts]
+
+
 def _sides(game: PolymatrixGame) -> list[tuple[int, int, Floats]]:
-    return [
+    sides = [
         side
         for edge in game.edges
         for side in ((edge.first, edge.second, edge.tables[0].T), (edge.second, edge.first, edge.tables[1]))
     ]
+    return sorted(sides, key=lambda side: side[0])
 
 
 @subroutine

@@ -20,10 +20,9 @@ from hannan.games.results import Finding, Objective
 from hannan.games.selection.generation import Generation
 from hannan.games.selection.record import Record
 from hannan.games.task import Task
-from hannan.games.units import dense_units
+from hannan.games.units import OUTLYING, dense_units
 
 ALGORITHM = "column-generation"
-_OUTLYING = 1e3
 _MOST_ENTRIES, _MOST_EQUATIONS = 3e7, 15_000  # of a CE's constraints, for the interior-point method to take them all
 _FEW_PROFILES = 5000  # the same for a CCE, whose matrix is dense
 _MOST_WORKING_SETS = 50
@@ -56,7 +55,7 @@ class Quantity(NamedTuple):
         game, (offsets, scales, _) = task.game.dense(), task.units
         require_memory(game.flat[0].nbytes, "game", "its totals")
         total, usual = cls.of(TOTAL, game.flat.sum(axis=0), range(len(scales))), sum(scales.tolist())
-        scale, near = total.scale, _OUTLYING * usual
+        scale, near = total.scale, OUTLYING * usual
         if scale > near and (np.abs(total.values - total.offset) < near).mean() > 0.5:
             scale = usual  # a sum that is constant but for a few penalties has no ordinary differences of its own
         rounding = _ROUNDING * (sum(map(abs, offsets.tolist())) + usual)
@@ -142,7 +141,7 @@ def _search(record: Record, goal: Linear, any_will_do: bool = False) -> None:
     order = min(rows, profiles)
     whole = profiles * height <= _MOST_ENTRIES and order <= _MOST_EQUATIONS if correlated else profiles <= _FEW_PROFILES
     widest = budget = math.inf
-    if whole:
+    if whole:  # in nanoseconds: start-up, some twenty factorisations, and the products with the matrix
         budget = 2e7 + order**3 / 4 + profiles * height * (200 + 5 * height * correlated)
     if whole and correlated:
         # With more rows than profiles, a core that has grown this far nearly always goes on to half of them.

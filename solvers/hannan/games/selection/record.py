@@ -76,7 +76,7 @@ class Record:
         return self._describe and self._describe(answer, self.bound)
 
     def _shortfall(self, finding: Finding) -> tuple[float, bool, float]:
-        """Being an equilibrium comes first, then being at least as good as the bound, then being near it."""
+        """To sort by: the gap if it is no equilibrium, whether it is uncertified, and how far it is from the bound."""
         certificate, objective = finding.certificate, finding.objective
         if not certificate.is_equilibrium:
             return math.inf if math.isnan(certificate.gap) else certificate.gap, True, 0
