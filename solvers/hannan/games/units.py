@@ -113,9 +113,9 @@ def _search_terms(terms: Floats, starts: Ints, sign: float, scratch: Floats, sca
     """A sample of sums may show nothing but penalties, though some of their terms are ordinary."""
     for player in range(len(scales)):
         if starts[player] < starts[player + 1]:
-            scales[player] = _searched(terms[starts[player] : starts[player + 1]], sign, 0.0, scales[player], scratch)[
-                1
-            ]
+            scales[player] = _searched(
+                terms[starts[player] : starts[player + 1]], sign, 0.0, scales[player], _LEAST_ROOM, scratch
+            )[1]
 
 
 @kernel
@@ -128,7 +128,9 @@ def _summarise(
             found += _note(seen[player, sample], other[player, sample], differences, found)
         scale = _finest(differences[:found], other[player]) if found else 0.0
         offset = _select(seen[player], _SAMPLES // 10)
-        offsets[player], scales[player], spans[player] = _searched(seen[player], sign, offset, scale, differences)
+        offsets[player], scales[player], spans[player] = _searched(
+            seen[player], sign, offset, scale, OUTLYING, differences
+        )
 
 
 @kernel
@@ -154,18 +156,20 @@ def _measure(
             found = _scan(own, actions, stride, differences, found)
         offset = _select(seen, _SAMPLES // 10)
         scale = _finest(differences[:found], seen) if found else max(abs(offset), 1.0)
-        offsets[player], scales[player], spans[player] = _searched(own, sign, offset, scale, differences)
+        offsets[player], scales[player], spans[player] = _searched(own, sign, offset, scale, _LEAST_ROOM, differences)
 
 
 @subroutine
 def _finest(differences: Floats, scratch: Floats) -> float:
     """The ordinary difference, or that of a few far smaller ones: penalties that add up leave no other cluster."""
     scale = ordinary(differences)
-    return abs(_cluster_member(differences, 0.0, scale, scale, scratch)) or scale
+    return abs(_cluster_member(differences, 0.0, scale, scale, OUTLYING, scratch)) or scale
 
 
 @subroutine
-def _searched(own: Floats, sign: float, offset: float, scale: float, scratch: Floats) -> tuple[float, float, float]:
+def _searched(
+    own: Floats, sign: float, offset: float, scale: float, room: float, scratch: Floats
+) -> tuple[float, float, float]:
     """The offset and scale of the finest cluster of entries, or those given if there is none; and the span."""
     low, high = _extremes(own)
     best = low if sign > 0 else high
@@ -173,7 +177,7 @@ def _searched(own: Floats, sign: float, offset: float, scale: float, scratch: Fl
         scale = max(high - low, abs(offset))  # the player's actions are all copies
     for origin in (best, 0.0):
         for _ in range(_DEPTH):  # a cluster may hold a finer one, away from its origin
-            member = _cluster_member(own, origin, scale, high - low, scratch)
+            member = _cluster_member(own, origin, scale, high - low, room, scratch)
             if member == 0:
                 break
             offset, scale, origin = origin, abs(member), origin + member
@@ -194,8 +198,11 @@ def _extremes(own: Floats) -> tuple[float, float]:
 
 
 @subroutine
-def _cluster_member(own: Floats, origin: float, scale: float, span: float, steps: Floats) -> float:
-    """The step from `origin` to the median of those entries that lie far nearer to it than all the others, or 0."""
+def _cluster_member(own: Floats, origin: float, scale: float, span: float, least_room: float, steps: Floats) -> float:
+    """The step from `origin` to the median of those entries that lie far nearer to it than all the others, or 0.
+
+    A sample may repeat one small value by chance, so it needs a greater `least_room` than a full list does.
+    """
     found, reach, tie = 0, _NEAR * scale, _TIE * abs(origin)
     for start in range(0, len(own), _BLOCK):
         block, near = own[start : start + _BLOCK], 0
@@ -221,11 +228,7 @@ def _cluster_member(own: Floats, origin: float, scale: float, span: float, steps
             within += abs(steps[k]) <= abs(step)
             following = min(following, abs(steps[k]) if abs(steps[k]) > abs(step) else reach)
         room = following / abs(step)
-        if (
-            room > max(_LEAST_ROOM, _ODDS ** (1 / within))
-            and (within >= _CROWD or within == found)
-            and abs(step) < edge
-        ):
+        if room > max(least_room, _ODDS ** (1 / within)) and (within >= _CROWD or within == found) and abs(step) < edge:
             edge, crowd = abs(step), within
     return _select(steps[:found], (crowd - 1) // 2) if crowd else 0.0
 

@@ -20,8 +20,8 @@ from hannan.games.task import Task
 
 NAME = "newton"
 
-_MOST_STEPS, _MOST_SHORT_STEPS, _SHORT_STEP = 40, 3, 0.1
-_TO_BOUNDARY = 0.97
+_MOST_STEPS, _MOST_SHORT_STEPS, _SHORT_STEP = 80, 8, 0.02
+_TO_BOUNDARY = 0.6, 0.97  # of the way, for the shortest steps and for full ones
 _AIM = 0.5  # of the tolerance
 _IDLE = 1e4  # z/x, past which an action has too little weight to move any other's cost
 _BATCH_ENTRIES = 2**18
@@ -111,6 +111,7 @@ def _linearised(game: _Costs, x: Floats, z: Floats, used: Ints) -> Direction:
         solved = lapack.dgetrs(factor, pivots, np.append((products / x - costs)[used], np.zeros(game.players)))[0]
         dz = costs - z + solved[:count] @ slopes - solved[count:][game.owners]
         dx = (products - x * (z + dz)) / z
-        return dx, dz, _TO_BOUNDARY / max(-(dx / x).min(), -(dz / z).min(), _TO_BOUNDARY)
+        reach = 1 / max(-(dx / x).min(), -(dz / z).min(), _TO_BOUNDARY[1])
+        return dx, dz, reach * np.interp(reach, (0.3, 0.9), _TO_BOUNDARY)
 
     return towards

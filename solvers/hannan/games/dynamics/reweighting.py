@@ -18,7 +18,7 @@ from hannan.games.task import Task
 GENERATION = "column-generation"
 
 _SEARCHES = 64  # profiles that are improved side by side
-_PATIENCE = 30  # rounds in which the gap must fall by a tenth
+_PATIENCE = 30  # rounds in which the weighted gains must fall by a tenth
 _OUTLYING = 1e8  # tolerances, which is a hundred ordinary differences by default
 _MOST_ENTRIES = 2**23
 _KEPT = 8  # rounds for which an unused profile stays
@@ -44,13 +44,14 @@ def generate_profiles(task: Task, start: Mixture) -> Mixture:
     random, firsts = np.random.default_rng(task.options.seed), task.oracle.starts[:-1]
     products = np.zeros((_SEARCHES, sum(task.game.shape)))
     products[np.arange(_SEARCHES)[:, None], firsts + start.sample(_SEARCHES, task.options.seed)] = 1
-    best, least, waited = start, math.inf, 0
+    best, least, mark, waited = start, math.inf, math.inf, 0
     while waited < _PATIENCE and task.driver.proceed(GENERATION):
         gains = _gains(task, products)
         sizes = _sizes(gains)
         weights, prices = _mediate(task, gains / sizes[:, None])
         used, gap = np.flatnonzero(weights), float((weights / sizes @ gains).max() / (weights / sizes).sum())
-        waited = 0 if gap < 0.9 * least else waited + 1
+        value = float((weights / sizes @ gains).max())  # unlike the gap, this never rises
+        waited, mark = (0, value) if value < 0.9 * mark else (waited + 1, mark)
         if gap < least:
             chances = (weights / sizes)[used]
             best, least = task.oracle.mixture(chances / chances.sum(), products[used]), gap
