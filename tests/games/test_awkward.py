@@ -84,6 +84,11 @@ def test_nor_do_milder_penalties_or_ordinary_costs_far_from_the_least(least, wid
     assert scales.typical(costs[0], costs[0] - costs[0, :1], costs[0]) < width
 
 
+@pytest.mark.parametrize("shape", [(200, 200), (50, 50, 50)])
+def test_a_smooth_game_has_no_cluster_to_tighten_its_tolerance(shape):
+    assert games.solve(games.from_costs(inputs.cournot(shape))).certificate.tolerances.min() > 1e-8
+
+
 def ring_with_penalties(players, share, seed):
     random = np.random.default_rng(seed)
     tables = [np.where(random.random((4, 4)) < share, 1e9, random.random((2, 4, 4))) for _ in range(players)]

@@ -1,6 +1,7 @@
 """The two measures of spread. Solvers minimise a concentration, Σφ(p), of which each is a decreasing function."""
 
 import math
+import sys
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -78,7 +79,7 @@ class Gini(Measure):
         return float(probabilities @ probabilities) / 2
 
     def respond(self, prices: Floats) -> float:
-        return _fill(self._masked(prices), self.copies)
+        return _fill(prices, float(self._masked(prices).min()), self.copies)
 
     def soften(self, probabilities: Floats) -> None:
         np.ceil(probabilities, out=probabilities)
@@ -130,20 +131,17 @@ MEASURES: dict[Select, Measure] = {measure.select: measure for measure in (Gini(
 
 
 @kernel
-def _fill(prices: Floats, copies: Floats | None) -> float:
+def _fill(prices: Floats, least: float, copies: Floats | None) -> float:
     """Water-filling: p = max(level − price, 0). Newton's method finds the level from above, in a few passes."""
-    least = math.inf
-    for s in range(len(prices)):
-        least = min(least, prices[s])
     for s in range(len(prices)):
         prices[s] -= least
-    level, wet = 1.0, math.inf
+    level, wet = 1.0, sys.maxsize
     while True:
-        total = count = 0.0
+        total, count = 0.0, 0  # a whole count is what lets this vectorise
         for s in range(len(prices)):
-            below, weight = prices[s] < level, 1.0 if copies is None else copies[s]
+            below, weight = prices[s] < level, 1 if copies is None else int(copies[s])
             total += weight * prices[s] if below else 0.0
-            count += weight if below else 0.0
+            count += below * weight
         if count >= wet or count == 0:
             break
         level, wet = (1 + total) / count, count

@@ -3,7 +3,9 @@
 With multipliers y ≥ 0, a profile's *price* is Σ y·gain. An equilibrium's gains are at most 0, and so is its mean price.
 """
 
+import itertools
 import math
+from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -42,16 +44,29 @@ def add_prices(game: DenseGame, player: int, multipliers: Multipliers, prices: N
     """
     if not len(multipliers.values):
         return
-    fibres = (math.prod(game.shape[:player]), game.shape[player], -1)
-    own = game.flat[player].reshape(fibres)
-    method = _add_fixed if multipliers.told[0] == ALWAYS else _add_swaps
-    add = partial(method, own, *multipliers, sizes, prices.reshape(fibres))
-    strips, parts = len(own) * -(-own.shape[2] // _STRIP), CORES if len(prices) >= _THREADED else 1
+    _add(_fibres(game, player), *multipliers, sizes, prices)
 
-    def add_part(part: int) -> None:
-        add(np.zeros(_STRIP + 1, prices.dtype), strips * part // parts, strips * (part + 1) // parts)
 
-    add_part(0) if parts == 1 else thread_map(add_part, range(parts))
+def coarse_pricer(game: DenseGame, player: int) -> Callable[[Floats, Floats], None]:
+    """`add_prices` from a multiplier for each of the player's actions, made ready to be called again and again."""
+    own, played = _fibres(game, player), np.arange(game.shape[player])
+    told = np.full(len(played), ALWAYS)
+    return lambda values, prices: _add(own, told, played, values, False, prices)
+
+
+def _fibres(game: DenseGame, player: int) -> Floats:
+    return np.reshape(game.flat[player], (math.prod(game.shape[:player]), game.shape[player], -1))
+
+
+def _add(own: Floats, told: Ints, played: Ints, values: Numbers, sizes: bool, prices: Numbers) -> None:
+    method = _add_fixed if told[0] == ALWAYS else _add_swaps
+    strips, table = len(own) * -(-own.shape[2] // _STRIP), prices.reshape(own.shape)
+    add = partial(method, own, told, played, values, sizes, table)
+    if len(prices) < _THREADED:
+        add(np.zeros(_STRIP + 1, prices.dtype), 0, strips)
+    else:
+        shares = list(itertools.pairwise(strips * part // CORES for part in range(CORES + 1)))
+        thread_map(lambda share: add(np.zeros(_STRIP + 1, prices.dtype), *share), shares)
 
 
 @inlined
@@ -94,7 +109,7 @@ def _add_fixed(
             scratch[r] = zero
         for k in range(len(weights)):
             costs, weight = own[b, played[k], first:], weights[k]
-            for r in range(len(origin)):
+            for r in range(len(origin) if weight != 0 else 0):
                 scratch[r] = multiply_add(scratch[r], weight, _gain(zero, sizes, origin[r], costs[r]))
         for a in range(actions):
             costs, out = own[b, a, first:], prices[b, a, first:]

@@ -14,6 +14,7 @@ from hannan.core.arrays import Floats, Ints
 from hannan.core.jit import kernel, subroutine
 from hannan.core.memory import require_memory
 from hannan.core.random import subkey
+from hannan.core.threads import CORES, thread_map
 from hannan.games.distributions import Distribution
 from hannan.games.model import DenseGame, Game
 from hannan.games.options import RELATIVE_TOLERANCE
@@ -25,7 +26,8 @@ OUTLYING = 1e3  # a difference this many times the small ones is a penalty, not 
 _FINER = 30  # more than a second sample would differ by chance
 _NEAR = 1 / 16  # of the sampled difference: entries this close to each other may be a cluster
 _CROWD = 8  # entries that chance will not set apart from the other near ones
-_LEAST_ROOM, _ODDS = 4.0, 1e3  # of the gap after a cluster, as a ratio, and against chance having left it
+_LEAST_ROOM = 4.0  # the narrowest gap after a cluster, as a ratio
+_THREADED = 2**18  # entries
 _DEPTH = 3
 _BLOCK = 256
 _ROUNDING = 2.0**-50  # costs this close, relative to their size, are a tie that rounding broke
@@ -59,7 +61,12 @@ class Units(NamedTuple):
 
 def dense_units(game: DenseGame) -> Units:
     units = Units(*np.empty((3, len(game.shape))))
-    _measure(game.flat, np.array(game.shape), game.sense.sign, np.empty((2, _SAMPLES)), *units)
+    given, parts = (game.flat, np.array(game.shape), game.sense.sign), CORES if game.array.size > _THREADED else 1
+
+    def measure(part: int) -> None:
+        _measure(*given, part, parts, np.empty((2, _SAMPLES)), *units)
+
+    measure(0) if parts == 1 else thread_map(measure, range(parts))
     return units
 
 
@@ -135,13 +142,16 @@ def _summarise(
 
 @kernel
 def _measure(
-    values: Floats, shape: Ints, sign: float, scratch: Floats, offsets: Floats, scales: Floats, spans: Floats
-) -> None:
+    values: Floats, shape: Ints, sign: float, part: int, parts: int, scratch: Floats,
+    offsets: Floats, scales: Floats, spans: Floats,
+) -> None:  # fmt: skip
     profiles = values.shape[1]
     stride = profiles
     for player in range(len(shape)):
         actions = shape[player]
         stride //= actions
+        if player % parts != part:
+            continue
         own, seen, differences = values[player], scratch[0], scratch[1]
         found = 0
         for sample in range(_SAMPLES):
@@ -175,8 +185,9 @@ def _searched(
     best = low if sign > 0 else high
     if scale < _LARGEST_RESIDUE and _is_residue(scale, max(high - low, abs(offset))):
         scale = max(high - low, abs(offset))  # the player's actions are all copies
-    for origin in (best, 0.0):
-        for _ in range(_DEPTH):  # a cluster may hold a finer one, away from its origin
+    for k, origin in enumerate((best, 0.0)):
+        is_needless = k and (best == 0 or not low - scale < 0 < high + scale)
+        for _ in range(0 if is_needless else _DEPTH):  # a cluster may hold a finer one, away from its origin
             member = _cluster_member(own, origin, scale, high - low, room, scratch)
             if member == 0:
                 break
@@ -220,16 +231,22 @@ def _cluster_member(own: Floats, origin: float, scale: float, span: float, least
     for step in steps[:kept]:
         steps[found] = step
         found += abs(step) > tie
-    # The cluster ends at the first gap that chance would hardly leave: the more entries before it, the narrower.
-    edge, crowd = math.inf, 0
+    # The cluster ends at the first wide gap. Chance leaves such a gap after one or two entries, but not after a crowd.
+    edge, crowd, farthest = math.inf, 0, 0.0
     for step in steps[:found]:
-        within, following = 0, reach
+        within = beside = 0
         for k in range(found):
             within += abs(steps[k]) <= abs(step)
-            following = min(following, abs(steps[k]) if abs(steps[k]) > abs(step) else reach)
-        room = following / abs(step)
-        if room > max(least_room, _ODDS ** (1 / within)) and (within >= _CROWD or within == found) and abs(step) < edge:
+            beside += abs(steps[k]) <= OUTLYING * abs(step)
+        if within == beside and (within >= _CROWD or within == found) and abs(step) < min(edge, reach / OUTLYING):
             edge, crowd = abs(step), within
+        farthest = max(farthest, abs(step))
+    # A narrower gap will do if nothing lies beyond it within reach, and enough entries lie before it.
+    if not crowd and found and reach > max(least_room, OUTLYING ** (1 / found)) * farthest:
+        beyond = 0
+        for k in range(len(own)):
+            beyond += (math.sqrt(farthest * reach) < abs(own[k] - origin)) & (abs(own[k] - origin) < reach)
+        crowd = 0 if beyond else found
     return _select(steps[:found], (crowd - 1) // 2) if crowd else 0.0
 
 

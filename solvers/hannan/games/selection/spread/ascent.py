@@ -16,7 +16,7 @@ MEMORY = 12
 _FIRST_REVIEW = 32
 _BACKTRACKS = 16
 _CLIFF = 1e3
-_STEPS = 15  # what the interior-point method usually takes
+_STEPS = 20  # what the interior-point method usually takes
 
 
 def patience_against(constraints: Constraints, order: int, gram_work: float) -> float:
@@ -24,7 +24,7 @@ def patience_against(constraints: Constraints, order: int, gram_work: float) -> 
 
     It goes by sizes alone, so that the answer doesn't depend on the clock.
     """
-    step = 300_000 + order**3 / 150 + gram_work + 6 * constraints.pass_work + 100 * order
+    step = 300_000 + order**3 / 150 + gram_work + 6 * constraints.pass_work + 100 * order + 100 * constraints.columns
     passes = _STEPS * step / (20_000 + constraints.pass_work + 30 * constraints.rows)
     return min(passes, DEFAULT_ROUNDS) if fits_memory(8 * order**2) else DEFAULT_ROUNDS
 

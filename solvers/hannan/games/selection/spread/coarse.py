@@ -13,7 +13,7 @@ import numpy as np
 from hannan.core.arrays import Floats, Ints
 from hannan.core.jit import kernel
 from hannan.core.threads import thread_map
-from hannan.games.pricing import Multipliers, add_prices
+from hannan.games.pricing import Multipliers, coarse_pricer
 from hannan.games.selection.spread.problem import allowed_gaps
 from hannan.games.task import Task
 from hannan.optimize.matrices import Matrix
@@ -54,34 +54,36 @@ def choosers(task: Task) -> list[Player]:
 
 class CoarseConstraints(Matrix):
     def __init__(self, task: Task) -> None:
-        self._game = task.game.dense()
         self._shape = shape = task.game.shape
         self._players = choosers(task)
         sizes = [shape[player.axis] for player in self._players]
         self._starts = np.cumsum([0, *sizes])
         self._rows = [slice(start, stop) for start, stop in itertools.pairwise(self._starts)]
         self._allowed = np.repeat([player.allowed for player in self._players], sizes)
+        self._factors = np.repeat([player.factor for player in self._players], sizes)
+        self._pricers = [coarse_pricer(task.game.dense(), player.axis) for player in self._players]
         self._fibres = []
-        for player, size in zip(self._players, sizes, strict=True):
+        for player, size, rows in zip(self._players, sizes, self._rows, strict=True):
             values = player.values.reshape(math.prod(shape[: player.axis]), size, -1)
-            self._fibres.append((values, player.floors.reshape(len(values), -1), player.factor))
+            self._fibres.append((values, player.floors.reshape(len(values), -1), player.factor, rows))
         self.rows, self.columns = sum(sizes), math.prod(shape)
         self.pass_work: float = len(sizes) * self.columns
 
     def times(self, probabilities: Floats) -> Floats:
-        parts = np.zeros((_PARTS if self.columns >= _THREADED else 1, self.rows))
+        parts = _PARTS if self.columns >= _THREADED else 1
 
-        def add(part: int) -> None:
-            for (values, floors, factor), rows in zip(self._fibres, self._rows, strict=True):
-                mass = probabilities.reshape(values.shape)
-                _gains(values, floors, factor, mass, part, len(parts), np.empty(_TILE), parts[part, rows])
+        def share(part: int) -> Floats:
+            gains, scratch = np.zeros(self.rows), np.empty(_TILE)
+            for values, floors, factor, rows in self._fibres:
+                _gains(values, floors, factor, probabilities.reshape(values.shape), part, parts, scratch, gains[rows])
+            return gains
 
-        add(0) if len(parts) == 1 else thread_map(add, range(len(parts)))
-        return np.asarray(parts.sum(axis=0) if len(parts) > 1 else parts[0])
+        return share(0) if parts == 1 else np.sum(thread_map(share, range(parts)), axis=0)
 
     def add_transposed(self, multipliers: Floats, prices: Floats) -> None:
-        for player, rows in zip(self._players, self._rows, strict=True):
-            add_prices(self._game, player.axis, Multipliers.of(player.factor * multipliers[None, rows]), prices)
+        weights = multipliers * self._factors
+        for add, rows in zip(self._pricers, self._rows, strict=True):
+            add(weights[rows], prices)
 
     def multipliers(self, y: Floats) -> dict[int, Multipliers]:
         return {
