@@ -44,6 +44,23 @@ def test_the_sweep_s_hardest_small_calls(seed):
     assert sweep.judge(seed).fault is None
 
 
+@pytest.mark.parametrize("seed", [224364443, 224364543, 224366690, 224369084])
+def test_calls_whose_units_are_hard_to_find(seed):
+    assert sweep.judge(seed).fault is None
+
+
+def test_a_max_gini_cce_among_penalties_does_not_jam():
+    assert draw(224369961).run().status == "converged"
+
+
+def test_an_ordinary_optimum_among_penalties_keeps_an_ordinary_tolerance():
+    for seed in range(20):
+        random = np.random.default_rng(seed)
+        costs = np.where(random.random((6, 6, 6)) < 0.95, 1e9, random.random((3, 6, 6, 6)))
+        objective = games.solve(games.from_costs(costs), select="best").objective
+        assert objective.value > 10 or objective.tolerance < 1e-4
+
+
 def test_the_referee_finds_a_false_gap_and_a_false_optimum():
     costs = -np.array([[[6, 2], [7, 0]], [[6, 7], [2, 0]]], float)
     call = draw(0)._replace(costs=costs, concept="cce", select="best")

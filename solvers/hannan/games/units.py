@@ -34,7 +34,7 @@ _ROUNDING = 2.0**-50  # costs this close, relative to their size, are a tie that
 _TIE = 2.0**-48  # the same, relative to a player's ordinary numbers, for costs that took a few operations to compute
 # Where 0 was meant, 0.3 - 3 * 0.1 leaves a residue: this share of the largest difference. Beside a penalty of 1e16 an
 # ordinary difference has that share too, so only what is also tiny in itself is taken for one.
-_RESIDUE_SHARES = 2.0**-64, 2.0**-46
+_RESIDUE_SHARES = 2.0**-80, 2.0**-46
 _LARGEST_RESIDUE = 1e-12
 _SINGLE_RESIDUE = 2.0**-20  # single precision leaves larger ones, which are known by having only a few bits
 
@@ -56,7 +56,8 @@ class Units(NamedTuple):
     @property
     def ties(self) -> Floats:
         """How far apart rounding may have put two of a player's costs that were meant to be equal."""
-        return np.minimum(_TIE * (np.abs(self.offsets) + 4 * self.scales), RELATIVE_TOLERANCE / 100 * self.scales)
+        sizes: Floats = np.abs(self.offsets) + 4 * np.maximum(self.scales, np.minimum(self.spans, 1))
+        return np.minimum(_TIE * sizes, RELATIVE_TOLERANCE / 100 * self.scales)
 
 
 def dense_units(game: DenseGame) -> Units:
@@ -133,7 +134,8 @@ def _summarise(
         found = 0
         for sample in range(_SAMPLES):
             found += _note(seen[player, sample], other[player, sample], differences, found)
-        scale = _finest(differences[:found], other[player]) if found else 0.0
+        usual, finest = _usual_and_finest(differences[:found], other[player]) if found else (0.0, 0.0)
+        scale = finest or usual
         offset = _select(seen[player], _SAMPLES // 10)
         offsets[player], scales[player], spans[player] = _searched(
             seen[player], sign, offset, scale, OUTLYING, differences
@@ -165,15 +167,16 @@ def _measure(
         if found < _SAMPLES // 8 and actions > 1:
             found = _scan(own, actions, stride, differences, found)
         offset = _select(seen, _SAMPLES // 10)
-        scale = _finest(differences[:found], seen) if found else max(abs(offset), 1.0)
-        offsets[player], scales[player], spans[player] = _searched(own, sign, offset, scale, _LEAST_ROOM, differences)
+        usual, finest = _usual_and_finest(differences[:found], seen) if found else (max(abs(offset), 1.0), 0.0)
+        offsets[player], scale, spans[player] = _searched(own, sign, offset, usual, _LEAST_ROOM, differences)
+        scales[player] = finest if finest and scale == usual else scale
 
 
 @subroutine
-def _finest(differences: Floats, scratch: Floats) -> float:
-    """The ordinary difference, or that of a few far smaller ones: penalties that add up leave no other cluster."""
+def _usual_and_finest(differences: Floats, scratch: Floats) -> tuple[float, float]:
+    """The second is that of a few far smaller differences, or 0. Penalties that add up leave no other cluster."""
     scale = ordinary(differences)
-    return abs(_cluster_member(differences, 0.0, scale, scale, OUTLYING, scratch)) or scale
+    return scale, abs(_cluster_member(differences, 0.0, scale, scale, OUTLYING, scratch))
 
 
 @subroutine
@@ -183,12 +186,13 @@ def _searched(
     """The offset and scale of the finest cluster of entries, or those given if there is none; and the span."""
     low, high = _extremes(own)
     best = low if sign > 0 else high
-    if scale < _LARGEST_RESIDUE and _is_residue(scale, max(high - low, abs(offset))):
-        scale = max(high - low, abs(offset))  # the player's actions are all copies
+    size = max(high - low, abs(offset))
+    if scale < _LARGEST_RESIDUE and _is_residue(scale, size):
+        scale = size  # the player's actions are all copies
     for k, origin in enumerate((best, 0.0)):
         is_needless = k and (best == 0 or not low - scale < 0 < high + scale)
         for _ in range(0 if is_needless else _DEPTH):  # a cluster may hold a finer one, away from its origin
-            member = _cluster_member(own, origin, scale, high - low, room, scratch)
+            member = _cluster_member(own, origin, scale, size, room, scratch)
             if member == 0:
                 break
             offset, scale, origin = origin, abs(member), origin + member

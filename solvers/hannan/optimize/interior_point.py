@@ -30,7 +30,8 @@ _MOST_STEPS = 150  # in each precision
 _MOST_SPOILT = 5  # steps in a row that rounding has spoilt
 _FEASIBILITY = 0.1  # infeasibility is cut to this share of the complementarity, and no further
 _LAGGING = 3.0  # times the complementarity: with this much infeasibility, a step goes back to the path
-_BALANCING = 0.03  # μ falls no faster while the dual equations lag, so that a full step can settle them
+# While the dual equations lag, μ falls no faster than this in an LP, and otherwise, so that a step can settle them.
+_BALANCING = 0.03, 0.1
 _SHORT_STEP = 0.2  # the predictor's second-order term is trusted less when its step is shorter than this
 _MOST_PRECISE_WORK = 10**10  # multiplications a step in double-double, which are some seconds' worth
 _HIGH_BARRIER = 1e15
@@ -159,7 +160,7 @@ def _centred_step(newton: "_Newton", floor: float, lags: bool) -> tuple[Point, f
     step = newton.towards(np.zeros(len(newton.primal)), 0.0)
     reach = newton.reach(step)
     total = min(1, products(step, reach).sum() / newton.complementarity) ** 3 * newton.complementarity
-    total = max(total, _BALANCING * min(newton.imbalance, newton.complementarity))
+    total = max(total, _BALANCING[newton.is_curved] * min(newton.imbalance, newton.complementarity))
     # Infeasibility falls little faster than μ, which keeps the multipliers small. At the floor only it falls.
     left = min(0.5, _FEASIBILITY * total / newton.infeasibility) if total > floor and newton.infeasibility else 0.0
     wanted = max(total, floor) / len(newton.primal) - min(1, reach.min() / _SHORT_STEP) * step.primal * step.dual
@@ -197,7 +198,7 @@ class _Newton:
         self._x_weights, self._y_weights = 1 / (self._curvatures + z / self.x), self._y / w
         self._prices = matrix.transposed_times(y) + program.costs - level * program.members
         self._slack, self._missing = program.limits - matrix.times(x), 1 - (x * program.members).sum()
-        self._penalty = 0.0
+        self._penalty, self.is_curved = 0.0, program.derivatives is not None
         self.complementarity = float(self.primal @ self.dual)
         self.infeasibility = float(self._y @ np.abs(np.asarray(self._slack - w)))
         self.imbalance = float(self.x @ np.abs(np.asarray(self._prices + self._slopes - z)))

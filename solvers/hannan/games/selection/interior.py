@@ -43,9 +43,8 @@ def follow_path(
     def aim(x: Floats) -> float:
         if isinstance(goal, Measure):
             return CURVED_AIM * goal.unit(goal.concentration(x))
-        return _LINEAR_AIM * max(
-            1, abs(goal.factor * float((goal.values[profiles] - goal.offset) @ x[: len(profiles)]))
-        )
+        value = float(goal.values[profiles] @ x[: len(profiles)])
+        return _LINEAR_AIM * max(1, abs(goal.factor) * min(abs(value), abs(value - goal.offset)))
 
     def distribution(x: Floats) -> Distribution:
         table = np.zeros(task.game.shape)

@@ -69,7 +69,7 @@ class Quantity(NamedTuple):
             value = float(answer.probabilities @ self.values[at])
         else:
             value = float(answer.joint().reshape(-1) @ self.values)
-        tolerance = RELATIVE_TOLERANCE * max(abs(value - self.offset), self.scale)
+        tolerance = RELATIVE_TOLERANCE * max(min(abs(value), abs(value - self.offset)), self.scale)
         return Objective(self.name, value, bound, max(tolerance, _ROUNDING * abs(value)))
 
 
