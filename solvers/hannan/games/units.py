@@ -34,7 +34,7 @@ _ROUNDING = 2.0**-50  # costs this close, relative to their size, are a tie that
 _TIE = 2.0**-48  # the same, relative to a player's ordinary numbers, for costs that took a few operations to compute
 # Where 0 was meant, 0.3 - 3 * 0.1 leaves a residue: this share of the largest difference. Beside a penalty of 1e16 an
 # ordinary difference has that share too, so only what is also tiny in itself is taken for one.
-_RESIDUE_SHARES = 2.0**-80, 2.0**-46
+_RESIDUE_SHARES = 2.0**-64, 2.0**-46
 _LARGEST_RESIDUE = 1e-12
 _SINGLE_RESIDUE = 2.0**-20  # single precision leaves larger ones, which are known by having only a few bits
 
@@ -285,12 +285,16 @@ def ordinary(differences: Floats) -> float:
 @subroutine
 def _drop_residues(differences: Floats) -> int:
     """Move the others to the front, and count them."""
-    largest, kept = 0.0, 0
+    largest, residue, kept = 0.0, 0.0, 0
     for difference in differences:
         largest = max(largest, difference)
+    for difference in differences:  # what is smaller than a residue of float64 is one too
+        residue = (
+            difference if residue < difference < _LARGEST_RESIDUE and _is_residue(difference, largest) else residue
+        )
     for difference in differences:
         differences[kept] = difference
-        kept += not _is_residue(difference, largest)
+        kept += difference > residue and not _is_residue(difference, largest)
     return kept
 
 
