@@ -92,7 +92,9 @@ if __name__ == "__main__":
     warmed = loaded()
     assert warmed
     for kernel in kernels():
-        if not kernel.signatures and "leading" not in kernel.__annotations__:  # a crew's compiles with its caller
+        if (
+            not kernel.signatures and "leading" not in kernel.py_func.__annotations__
+        ):  # a crew's compiles with its caller
             print("never called:", kernel.__module__, kernel.__name__)
     use_every_feature()
     for name, signature in loaded() - warmed:
