@@ -106,7 +106,7 @@ def test_mutual_tls_admits_only_the_authority_s_clients(files):
             with pytest.raises(Unavailable):
                 solves(server.address, tls_ca=files.ca, **own)
         context = ssl.create_default_context(cafile=files.ca)
-        with pytest.raises(OSError, match=r"closed|reset|required|EOF"):
+        with pytest.raises(OSError, match=r"closed|reset|required|EOF|Broken pipe"):
             server.metrics(context)
         context.load_cert_chain(files.client_cert, files.client_key)
         assert server.metrics(context)

@@ -40,7 +40,8 @@ class Written:
         if self._epsilon:
             told = [np.unique(own // actions, return_inverse=True) for (_, actions), own in rows]
             allowed = sparse.block_diag([-sparse.eye_array(len(some), format="csr")[which] for some, which in told])
-            blocks: Any = [[matrix, allowed], [None, sparse.block_diag([np.ones((1, len(some))) for some, _ in told])]]
+            totals: Any = sparse.block_diag([sparse.coo_array(np.ones((1, len(some)))) for some, _ in told])
+            blocks: Any = [[matrix, allowed], [None, totals]]
             matrix = sparse.block_array(blocks, format="csc")
         return Sparse(matrix) if precise or self._correlated else Dense(matrix.toarray())
 
