@@ -49,8 +49,9 @@ def test_calls_whose_units_are_hard_to_find(seed):
     assert sweep.judge(seed).fault is None
 
 
-def test_a_max_gini_cce_among_penalties_does_not_jam():
-    assert draw(224369961).run().status == "converged"
+@pytest.mark.parametrize("seed", [224369961, 224360040])
+def test_a_spread_equilibrium_of_a_game_with_no_interior_is_proved(seed):
+    assert draw(seed).run().status == "converged"
 
 
 def test_an_ordinary_optimum_among_penalties_keeps_an_ordinary_tolerance():
@@ -212,3 +213,8 @@ def test_the_worst_cce_of_two_players_from_their_minimax_values(sign, quantity, 
     assert (found.status, worst.finish) == ("converged", "minimax")
     assert (worst.joint() * measured).sum() == pytest.approx(expected)
     assert reference.gains(costs, worst.joint()).max() <= epsilon + 1e-9
+
+
+def test_an_optimum_that_needs_vast_multipliers_is_reached_after_the_steps_jam():
+    game = games.from_costs(draw(224365849).costs)
+    assert games.solve(game, "ce", "worst", rounds=100).status == "converged"

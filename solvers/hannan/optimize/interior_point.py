@@ -7,8 +7,8 @@ where φ is convex or 0. With slacks w, multipliers y, reduced costs z and a lev
     c + φ′(x) + Aᵀy − ν·e = z,    A·x + w = b,    e·x = 1,    x·z = w·y = μ
 
 as μ falls to 0. Neither ties nor scaling slow it, and it needs no interior. Where float64 gives out before the caller
-is satisfied, it goes on in double-double from the last point that rounding had not spoilt. If that fails too, it starts
-again from far up the path, since the thinnest feasible sets need vast multipliers.
+is satisfied, it goes on in double-double from the last point that rounding had not spoilt. If its steps jam, or that
+fails too, it starts again from far up the path, since the thinnest feasible sets need vast multipliers.
 """
 
 from collections.abc import Callable, Generator, Iterator
@@ -28,6 +28,7 @@ STAGE = "interior point"
 
 _MOST_STEPS = 150  # in each precision
 _MOST_SPOILT = 5  # steps in a row that rounding has spoilt
+_JAMMED_STEP, _MOST_JAMMED = 0.05, 6  # steps in a row that are this short
 _FEASIBILITY = 0.1  # infeasibility is cut to this share of the complementarity, and no further
 _LAGGING = 3.0  # times the complementarity: with this much infeasibility, a step goes back to the path
 # While the dual equations lag, μ falls no faster than this in an LP, and otherwise, so that a step can settle them.
@@ -93,12 +94,15 @@ def approach_optimum(
     program = write(False)
     order, length = sorted((program.matrix.rows, program.matrix.columns))
     require_memory(8 * (order**2 + _VECTORS * (order + length)), "game", "the interior-point method")
-    point, steps = yield from _follow(
-        program, _start(program, 1 if program.derivatives else _TIGHT_START), aim, most_steps, driver
-    )
+    start, high = _start(program, 1 if program.derivatives else _TIGHT_START), program._replace(barrier=_HIGH_BARRIER)
+    point, steps, jammed = yield from _follow(program, start, aim, most_steps, driver, most_short=_MOST_JAMMED)
+    if jammed:
+        steps += (yield from _follow(program, _start(high, 1), aim, most_steps - steps, driver, feasibility=0))[1]
+        point, more, _ = yield from _follow(program, point, aim, most_steps - steps, driver)  # some jams do clear
+        steps += more
     if order**3 / 6 + program.matrix.gram_products > _MOST_PRECISE_WORK:
         return
-    for x, w, y, z, level in (point, _start(program._replace(barrier=_HIGH_BARRIER), 1)):
+    for x, w, y, z, level in (point, _start(high, 1)):
         if steps < most_steps and driver.remaining > 0:
             require_memory(16 * order**2, "game", "the interior-point method")
             start = Point(DoubleDouble(x), w, DoubleDouble(y), z, DoubleDouble(level))
@@ -117,13 +121,14 @@ def _start(program: Program, tightness: float) -> Point:
 
 
 def _follow(
-    program: Program, start: Point, aim: Callable[[Floats], float], most_steps: int, driver: Driver
-) -> Generator[Solution, None, tuple[Point, int]]:
-    """Returns the last point before any that rounding spoilt, and the steps taken."""
+    program: Program, start: Point, aim: Callable[[Floats], float], most_steps: int, driver: Driver,
+    feasibility: float = _FEASIBILITY, most_short: int = _MOST_STEPS,
+) -> Generator[Solution, None, tuple[Point, int, bool]]:  # fmt: skip
+    """Returns the last point before any that rounding spoilt, the steps taken, and whether they jammed."""
     with np.errstate(all="ignore"):
         newton = before = _Newton(program, start)
     lagging = _LAGGING
-    sound, spoilt, steps, reported = start, 0, 0, -1
+    sound, spoilt, short, steps, reported = start, 0, 0, 0, -1
 
     def solution() -> Solution:
         # Tapia's indicator of what is vanishing, which no scaling can fool.
@@ -131,27 +136,29 @@ def _follow(
         xs = [x / total for x in (swept, newton.x) if (total := x @ program.members) > 0]
         return Solution(xs, newton.point.y, steps - max(reported, 0), isinstance(start.x, DoubleDouble))
 
-    while steps < min(most_steps, _MOST_STEPS) and spoilt < _MOST_SPOILT and driver.proceed(STAGE, steps):
+    while steps < min(most_steps, _MOST_STEPS) and spoilt < _MOST_SPOILT and short < most_short:
         with np.errstate(all="ignore"), single_threaded():
-            if not newton.factorise(driver):
+            if not (driver.proceed(STAGE, steps) and newton.factorise(driver)):
                 break
             lags = newton.infeasibility > lagging * newton.complementarity
             floor = min(aim(newton.x), newton.complementarity) / 2
-            after, rounding = newton.advanced(*_centred_step(newton, floor, lags))
+            step, left = _centred_step(newton, floor, lags, feasibility)
+            short = short + 1 if newton.reach(step).max() < _JAMMED_STEP else 0
+            after, rounding = newton.advanced(step, left)
             lagging *= 1.2 if lags else 1  # with no interior the two keep a fixed ratio, whatever the steps do
         if not after.error < np.inf:
             break
         before, newton, steps, spoilt = newton, after, steps + 1, 0 if rounding < 1 else spoilt + 1
         sound = newton.point if not spoilt and sound is before.point else sound
-        if spoilt or reported >= 0 or newton.error <= aim(newton.x):
+        if spoilt or reported >= 0 or newton.complementarity <= aim(newton.x):
             yield solution()
             reported = steps
     if reported < steps:
         yield solution()
-    return sound, steps
+    return sound, steps, short == most_short
 
 
-def _centred_step(newton: "_Newton", floor: float, lags: bool) -> tuple[Point, float]:
+def _centred_step(newton: "_Newton", floor: float, lags: bool, feasibility: float) -> tuple[Point, float]:
     """Predict how far μ can fall, aim there, and correct outlying products unless that shortens the step."""
 
     def products(step: Point, lengths: Floats) -> Floats:
@@ -162,7 +169,7 @@ def _centred_step(newton: "_Newton", floor: float, lags: bool) -> tuple[Point, f
     total = min(1, products(step, reach).sum() / newton.complementarity) ** 3 * newton.complementarity
     total = max(total, _BALANCING[newton.is_curved] * min(newton.imbalance, newton.complementarity))
     # Infeasibility falls little faster than μ, which keeps the multipliers small. At the floor only it falls.
-    left = min(0.5, _FEASIBILITY * total / newton.infeasibility) if total > floor and newton.infeasibility else 0.0
+    left = min(0.5, feasibility * total / newton.infeasibility) if total > floor and newton.infeasibility else 0.0
     wanted = max(total, floor) / len(newton.primal) - min(1, reach.min() / _SHORT_STEP) * step.primal * step.dual
     if lags:
         total, left = newton.infeasibility, 0.5
