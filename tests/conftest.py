@@ -1,3 +1,4 @@
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -5,6 +6,11 @@ from hypothesis import settings
 
 settings.register_profile("repeatable", derandomize=True, deadline=None, database=None, max_examples=50)
 settings.load_profile("repeatable")
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("needs_cvxpy") and not find_spec("cvxpy"):
+        pytest.skip("cvxpy cannot be installed on this Python")
 
 
 @pytest.fixture

@@ -38,6 +38,8 @@ def run_console(block):
 
 @each_page
 def test_examples_run(page, tmp_path, monkeypatch):
+    if "agreed cvxpy" in " ".join(page.read_text("utf-8").split()):
+        pytest.importorskip("cvxpy")
     shutil.copytree(ROOT / "examples", tmp_path / "examples", ignore=shutil.ignore_patterns("node_modules"))
     monkeypatch.chdir(tmp_path)
     namespace = {}

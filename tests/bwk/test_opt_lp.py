@@ -168,6 +168,7 @@ def test_hundreds_of_advertisers():
     assert result.lower == pytest.approx(lp_optimum(*means))
 
 
+@pytest.mark.needs_cvxpy
 def test_the_example_mixes_three_prices_and_passes_its_cross_check():
     result = bwk.solve(bwk.read(Path(__file__).parents[2] / "examples" / "pricing.json"), check=True)
     assert result.lower == pytest.approx(224_500)

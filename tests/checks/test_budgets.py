@@ -9,6 +9,8 @@ from hannan import bwk
 from hannan.bwk import checks
 from hannan.core.driver import Driver
 
+pytestmark = pytest.mark.needs_cvxpy
+
 
 def instance(reward_unit=1.0, budget_units=(1, 1, 1), budgets=(250, 200, 900), arms=30):
     means = np.random.default_rng(1).random((arms, 4))

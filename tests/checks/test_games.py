@@ -13,6 +13,8 @@ from hannan.errors import Cancelled
 from hannan.games.checks import running
 from tests.sample_games import JSON_CASES, KINDS, case_payoffs, random_costs
 
+pytestmark = pytest.mark.needs_cvxpy
+
 CHICKEN = np.array([[[6.0, 2], [7, 0]], [[6, 7], [2, 0]]])
 PENNIES = np.array([[[3.0, -1], [-2, 1]], [[-3, 1], [2, -1]]])
 SELECTIONS = ("best", "worst", "gini", "entropy")

@@ -14,6 +14,8 @@ from hannan.games.options import Concept, Select
 from hannan.games.results import Certificate, Objective, Result
 from tests import reference
 
+pytestmark = pytest.mark.needs_cvxpy
+
 PENALTIES = {
     "exact": lambda huge, ordinary: huge,
     "plus": lambda huge, ordinary: huge + ordinary,

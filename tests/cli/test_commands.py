@@ -20,6 +20,7 @@ MIXING = {"horizon": 1000, "budgets": [500, 400], "rewards": [1, 1], "consumptio
 HARD = {"costs": np.random.default_rng(0).random((2, 5, 5)).tolist()}
 
 
+@pytest.mark.needs_cvxpy
 def test_a_game_is_solved_and_cross_checked(hannan):
     answer = hannan.json("solve", "-", "--select", "best", stdin=CHICKEN)
     assert (answer["status"], answer["players"]) == ("converged", ["Ann", "Bo"])
@@ -56,6 +57,7 @@ def test_limits_set_the_exit_code(hannan, limits, code, status):
     assert ("before the tolerance" in hannan(*arguments, stdin=HARD, code=code).stdout) == (code == 3)
 
 
+@pytest.mark.needs_cvxpy
 def test_a_wrong_answer_exits_with_4(hannan, monkeypatch):
     find = solving._find
     monkeypatch.setattr(solving, "_find", lambda task: replace(find(task), distribution=games.Table(np.eye(2) / 2)))

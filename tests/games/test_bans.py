@@ -93,6 +93,7 @@ def test_verify_refuses_probability_on_a_banned_action():
     assert games.verify(game, games.Profiles((3, 3), [[0, 0], [1, 2]], [0, 1])).is_equilibrium
 
 
+@pytest.mark.needs_cvxpy
 def test_bounds_and_their_checks():
     whole, kept = with_bans(CHICKEN)
     game = games.from_costs(whole)

@@ -72,6 +72,7 @@ def test_refuses_what_is_not_a_distribution(joint, message):
 
 
 @pytest.mark.parametrize("rule", ["first-price", "second-price", "all-pay"])
+@pytest.mark.needs_cvxpy
 def test_a_residue_where_zero_was_meant_is_no_ordinary_difference(rule):
     auction = games.auction(rule, values=[0.3] * 3, bids=np.arange(4) * 0.1)  # the last bid is 0.30000000000000004
     for game in (auction, auction.dense()):

@@ -1,7 +1,6 @@
 import threading
 import tracemalloc
 
-import cvxpy as cp
 import numpy as np
 import pytest
 from scipy.optimize import linprog
@@ -27,6 +26,7 @@ def spread(joint, select):
 
 def most_spread(rows, select):
     """The distribution of greatest spread with rows·p ≤ 0, by cvxpy."""
+    cp = pytest.importorskip("cvxpy")
     p = cp.Variable(rows.shape[1], nonneg=True)
     goal = -cp.sum_squares(p) if select == "gini" else cp.sum(cp.entr(p))
     cp.Problem(cp.Maximize(goal), [rows[rows.any(axis=1)] @ p <= 0, cp.sum(p) == 1]).solve(cp.CLARABEL)

@@ -131,6 +131,7 @@ def test_an_error_in_the_progress_callback_stops_the_work(api):
     assert api.solve(CHICKEN).status == "converged"
 
 
+@pytest.mark.needs_cvxpy
 def test_cross_checks_come_back(api):
     checks = api.solve(TWO_ARMS, check=True).checks
     assert {(check.method, check.verdict) for check in checks} == {("cvxpy", "agreed")}
