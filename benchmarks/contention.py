@@ -11,7 +11,7 @@ import numpy as np
 from benchmarks.harness import SEED, at_most, duration, multiple, row, table
 from benchmarks.inputs import opposed
 from hannan import bwk, games, ranking
-from hannan.core.threads import CORES
+from hannan.runtime.threads import CORES
 
 TURN_SECONDS = 0.1
 SPIN = "import os\nparent = os.getppid()\nwhile os.getppid() == parent: sum(range(10**5))"

@@ -10,7 +10,7 @@ from pathlib import Path
 import psutil
 
 from benchmarks.harness import TARGET
-from hannan.core.threads import CORES
+from hannan.runtime.threads import CORES
 
 _PACKAGES = ("numpy", "numba", "scipy", "highspy", "clarabel", "cvxpy", "grpcio", "open-spiel")
 _FAILED = "**failed**"

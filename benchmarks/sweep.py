@@ -16,7 +16,7 @@ from benchmarks.harness import SEED, duration, multiple, race, row, table, targe
 from benchmarks.plain import METHODS
 from benchmarks.referee import Referee
 from hannan import games
-from hannan.core.threads import CORES
+from hannan.runtime.threads import CORES
 
 CASES = Path(__file__).parents[1] / "tests/cases/solving"
 STALL = 120  # seconds

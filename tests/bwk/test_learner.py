@@ -10,7 +10,7 @@ import pytest
 from hannan import bwk
 from hannan.bwk import Reason, Receipt
 from hannan.errors import InvalidInput
-from hannan.online import docket, snapshots
+from hannan.live import pending, snapshots
 from tests.service.samples import assert_same
 
 PRICES = np.arange(1, 21) / 21
@@ -150,7 +150,7 @@ def test_an_expired_decision_is_charged_in_full_and_corrected_once():
 
 
 def test_memory_does_not_grow_with_history(monkeypatch):
-    monkeypatch.setattr(docket, "REMEMBERED", 10)
+    monkeypatch.setattr(pending, "REMEMBERED", 10)
     learner = eager(budget=10**6, horizon=10**6, expires_after=1, clock=(clock := Clock()))
     sizes = []
     for _ in range(2):

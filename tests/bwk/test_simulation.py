@@ -8,13 +8,13 @@ from scipy import optimize, stats
 
 from hannan import bwk
 from hannan.bwk import scenarios
-from hannan.bwk.policies.program import maximise, scratch_size
+from hannan.bwk.policies.relaxation import maximise, scratch_size
 from hannan.bwk.policies.thompson import beta
 from hannan.bwk.runs import Stage, play_block
-from hannan.bwk.simulation_options import SimulateOptions
-from hannan.core import mapping
-from hannan.core.jit import kernel
 from hannan.errors import Cancelled, InvalidInput
+from hannan.model.bwk.simulation_options import SimulateOptions
+from hannan.runtime import parallel_map
+from hannan.runtime.jit import kernel
 
 POLICIES = list(bwk.Policy)
 PRICES = np.arange(1, 21) / 21
@@ -99,7 +99,7 @@ def test_draws_keep_each_outcome_whole_and_are_shared_between_policies():
 def test_a_seed_gives_the_same_result_on_any_number_of_workers(monkeypatch):
     results = []
     for workers in (1, 3):
-        monkeypatch.setattr(mapping, "CORES", workers)
+        monkeypatch.setattr(parallel_map, "CORES", workers)
         results.append(bwk.simulate(pricing(), ["paced-lagrange", "thompson"], runs=40, seed=7))
     for one, other in zip(*(result.performances for result in results), strict=True):
         assert one.rewards.tolist() == other.rewards.tolist()

@@ -7,7 +7,7 @@ import pytest
 
 from hannan import bwk
 from hannan.bwk import checks
-from hannan.core.driver import Driver
+from hannan.runtime.driver import Driver
 
 pytestmark = pytest.mark.needs_cvxpy
 

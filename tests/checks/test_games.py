@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 
 from hannan import games
-from hannan.core import peers
-from hannan.core.driver import Driver
 from hannan.errors import Cancelled
 from hannan.games.checks import running
+from hannan.peers import peer
+from hannan.runtime.driver import Driver
 from tests.sample_games import JSON_CASES, KINDS, case_payoffs, random_costs
 
 pytestmark = pytest.mark.needs_cvxpy
@@ -171,7 +171,7 @@ def test_slow_checks_are_skipped_with_the_size():
 
 
 def test_a_failing_peer_is_skipped_with_the_reason(monkeypatch):
-    monkeypatch.setattr(running, "NASHPY", peers.Peer("nashpy", "absent_module"))
+    monkeypatch.setattr(running, "NASHPY", peer.Peer("nashpy", "absent_module"))
     *others, check = games.solve(games.from_payoffs(CHICKEN), check=True).checks
     assert (check.verdict, "ModuleNotFoundError" in check.detail) == ("skipped", True)
     assert {other.verdict for other in others} == {"agreed"}

@@ -10,19 +10,19 @@ from concurrent.futures import ThreadPoolExecutor
 import psutil
 import pytest
 
-from hannan.core import isolation
-from hannan.core.driver import Driver
 from hannan.errors import Cancelled
+from hannan.runtime import processes
+from hannan.runtime.driver import Driver
 
-CHECKING = isolation.Purpose.CHECKING
+CHECKING = processes.Purpose.CHECKING
 
 
 def call(function, *arguments, seconds=30, **options):
-    return isolation.call(function, *arguments, seconds=seconds, **options)
+    return processes.call(function, *arguments, seconds=seconds, **options)
 
 
 def run(code, **options):
-    code = "from hannan.core.isolation import call, preload\n" + code
+    code = "from hannan.runtime.processes import call, preload\n" + code
     return subprocess.Popen([sys.executable, "-c", code], stdout=subprocess.PIPE, stderr=subprocess.PIPE, **options)
 
 
@@ -40,21 +40,21 @@ def has_ended(pid):
 @pytest.fixture(autouse=True)
 def own_pool(monkeypatch):
     """Spare the workers that other tests have loaded cvxpy into."""
-    monkeypatch.setattr(isolation, "_pools", isolation._new_pools())
+    monkeypatch.setattr(processes, "_pools", processes._new_pools())
     yield
-    isolation._close()
+    processes._close()
 
 
 def test_a_worker_is_reused_even_after_an_exception():
     worker = call("os:getpid")
-    with pytest.raises(isolation.WorkerFailed, match="ValueError"):
+    with pytest.raises(processes.WorkerFailed, match="ValueError"):
         call("math:sqrt", -1)
     assert call("os:getpid") == worker != os.getpid()
 
 
 def test_a_timeout_kills_the_worker():
     worker = call("os:getpid")
-    with pytest.raises(isolation.WorkerFailed, match=r"took more than 0\.05 s"):
+    with pytest.raises(processes.WorkerFailed, match=r"took more than 0\.05 s"):
         call("time:sleep", 600, seconds=0.05)
     assert not psutil.pid_exists(worker)
 
@@ -68,7 +68,7 @@ def test_cancelling_kills_the_worker():
 
 
 def test_a_crash_fails_only_its_own_call():
-    with pytest.raises(isolation.WorkerFailed, match=r"crashed \(exit status 7\)"):
+    with pytest.raises(processes.WorkerFailed, match=r"crashed \(exit status 7\)"):
         call("os:_exit", 7)
     assert call("math:sqrt", 9) == 3
 
@@ -76,7 +76,7 @@ def test_a_crash_fails_only_its_own_call():
 def test_a_worker_that_died_while_idle_is_replaced():
     worker = psutil.Process(call("os:getpid"))
     worker.kill()
-    while isolation._pools[CHECKING].idle[0].process.poll() is None:
+    while processes._pools[CHECKING].idle[0].process.poll() is None:
         time.sleep(0.01)
     assert call("os:getpid") != worker.pid
 
@@ -84,7 +84,7 @@ def test_a_worker_that_died_while_idle_is_replaced():
 def test_threads_get_their_own_answers_from_a_bounded_pool():
     with ThreadPoolExecutor(12) as threads:
         assert list(threads.map(lambda n: call("math:isqrt", n * n), range(60))) == list(range(60))
-    assert len(isolation._pools[CHECKING].running) <= isolation.MAX_WORKERS[CHECKING]
+    assert len(processes._pools[CHECKING].running) <= processes.MAX_WORKERS[CHECKING]
 
 
 def test_workers_print_nothing_and_ignore_main():

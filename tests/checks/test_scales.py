@@ -7,11 +7,11 @@ import numpy as np
 import pytest
 
 from hannan import games
-from hannan.core.driver import Driver, Status
 from hannan.errors import InvalidInput
 from hannan.games.checks import running
-from hannan.games.options import Concept, Select
-from hannan.games.results import Certificate, Objective, Result
+from hannan.model.games.options import Concept, Select
+from hannan.model.games.results import Certificate, Objective, Result
+from hannan.runtime.driver import Driver, Status
 from tests import reference
 
 pytestmark = pytest.mark.needs_cvxpy

@@ -12,7 +12,7 @@ import numpy as np
 from hannan import batch, bwk, games, online, ranking
 from hannan.bwk.scenarios import SCENARIOS
 from hannan.games.classics import CLASSICS
-from hannan.online.algorithms import Algorithm
+from hannan.model.online.algorithms import Algorithm
 from hannan.server import warming
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
@@ -54,7 +54,7 @@ def use_every_feature():
 def kernels():
     modules = [module for name, module in sys.modules.items() if name.startswith("hannan.")]
     members = [member for module in modules for member in vars(module).values()]
-    return {each for each in members if type(getattr(each, "_cache", None)).__module__ == "hannan.core.jit"}
+    return {each for each in members if type(getattr(each, "_cache", None)).__module__ == "hannan.runtime.jit"}
 
 
 def loaded():

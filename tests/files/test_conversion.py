@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 
 from hannan import games
-from hannan.core.files import FORMATS, Source
 from hannan.errors import InvalidInput, TooLarge
+from hannan.formats.files import FORMATS, Source
 from hannan.games.files.answers import distribution_document
 
 EXAMPLES = Path(__file__).parents[2] / "examples"

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from hannan import games
-from hannan.core.files import Source
 from hannan.errors import InvalidInput
+from hannan.formats.files import Source
 
 INF = np.inf
 COSTS = np.array([[[INF, INF, INF], [1, 2.5, 7], [3, 0, 7]], [[np.nan, -INF, INF], [4, 5, INF], [6, 1, INF]]])

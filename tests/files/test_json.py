@@ -9,9 +9,9 @@ import numpy as np
 import pytest
 
 from hannan import games
-from hannan.core import files
-from hannan.core.files import Source
 from hannan.errors import HannanError, InvalidInput, TooLarge
+from hannan.formats import files
+from hannan.formats.files import Source
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 PADDING = " " * 100_000  # long files take a quicker parser

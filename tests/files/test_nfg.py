@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 from hannan import games
-from hannan.core.files import Source
 from hannan.errors import InvalidInput
+from hannan.formats.files import Source
 from tests.reference import extremes
 
 CASES = Path(__file__).parents[1] / "cases"

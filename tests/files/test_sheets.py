@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 import xlsxwriter
 
-from hannan.core.files import Source
-from hannan.core.tables import read_column, read_sheet
 from hannan.errors import InvalidInput, TooLarge
+from hannan.formats.files import Source
+from hannan.formats.tables import read_column, read_sheet
 
 
 def sheet_of(text, name="table.csv"):

@@ -1,8 +1,8 @@
 import pytest
 
 from hannan import games
-from hannan.core.files import Source
 from hannan.errors import InvalidInput
+from hannan.formats.files import Source
 
 GAME = [[[3, 0], [5, 1.5]], [[3, 5], [0, -1]]]
 ROWS = "007,NA,3,3\n007,Zoë,0,5\nb,NA,5,0\nb,Zoë,1.5,-1\n"

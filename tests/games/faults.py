@@ -3,13 +3,13 @@
 import numpy as np
 
 from hannan.games.selection import pivoting
-from hannan.games.selection.spread import ascent, selecting, strategies
+from hannan.games.selection.spread import lbfgs, selecting, strategies
 from hannan.optimize import cholesky, interior_point
 
 
 def cut_ascent_short(monkeypatch):
     for module in (selecting, strategies):
-        monkeypatch.setattr(module, "ascend", lambda problem, aim, _, most: ascent.ascend(problem, aim, 1, most))
+        monkeypatch.setattr(module, "ascend", lambda problem, aim, _, most: lbfgs.ascend(problem, aim, 1, most))
 
 
 def stall_simplex(monkeypatch):

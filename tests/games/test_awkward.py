@@ -162,9 +162,9 @@ def test_an_all_pay_auction_with_many_bids_ends_at_a_nash_equilibrium(values, co
 
 
 def test_any_ce_takes_a_fraction_of_the_passes_of_the_max_gini_one(monkeypatch):
-    monkeypatch.setattr("hannan.core.driver.REPORT_SECONDS", 0)
-    monkeypatch.setattr("hannan.games.dynamics.nash_newton._MOST_STEPS", 0)
-    monkeypatch.setattr("hannan.games.dynamics.lemke_howson.nash_equilibria", lambda task, paths: [])
+    monkeypatch.setattr("hannan.runtime.driver.REPORT_SECONDS", 0)
+    monkeypatch.setattr("hannan.games.nash.newton._MOST_STEPS", 0)
+    monkeypatch.setattr("hannan.games.nash.lemke_howson.nash_equilibria", lambda task, paths: [])
     costs = np.random.default_rng(1).standard_normal((2, 80, 80))
     game, stages = games.from_costs(costs - 0.7 * costs.mean(axis=0)), []
     result = games.solve(game, "ce", progress=lambda progress: stages.append(progress.stage))

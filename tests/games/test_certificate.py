@@ -3,7 +3,7 @@ import pytest
 
 from hannan import games
 from hannan.errors import InvalidInput
-from hannan.games.distributions import from_table
+from hannan.model.games.distributions import from_table
 from tests import reference
 from tests.sample_games import KINDS, random_costs
 

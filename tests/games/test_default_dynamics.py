@@ -3,7 +3,7 @@ import pytest
 
 from hannan import games
 from hannan.errors import InvalidInput
-from hannan.games.dynamics import lemke_howson
+from hannan.games.nash import lemke_howson
 from tests import reference
 from tests.sample_games import EXPECTED, JSON_CASES, KINDS, case_payoffs, random_costs
 

@@ -9,12 +9,12 @@ from scipy.optimize import linprog
 
 from benchmarks import inputs
 from hannan import games
-from hannan.core.driver import Driver
 from hannan.errors import Cancelled, InvalidInput, TooLarge
-from hannan.games.options import SolveOptions
 from hannan.games.presolve import presolve
 from hannan.games.selection import linear
 from hannan.games.task import Task
+from hannan.model.games.options import SolveOptions
+from hannan.runtime.driver import Driver
 from tests import reference
 from tests.games import faults
 from tests.sample_games import EXPECTED, JSON_CASES, KINDS, case_payoffs, random_costs

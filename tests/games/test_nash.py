@@ -7,7 +7,7 @@ from scipy.optimize import linprog
 from benchmarks.inputs import blotto
 from hannan import games
 from hannan.errors import Cancelled, InvalidInput
-from hannan.games.minimax import pivots, play, search
+from hannan.games.nash.minimax import dynamics, search, simplex
 from tests import reference
 from tests.sample_games import EXPECTED, case_payoffs
 
@@ -171,7 +171,7 @@ def test_time_limit_and_cancellation():
 def test_a_large_game_gives_the_same_answer_on_any_number_of_cores(monkeypatch):
     costs = np.random.default_rng(0).random((820, 800))
     shared = games.solve(zero_sum(costs), "nash")
-    for module in (play, pivots):
+    for module in (dynamics, simplex):
         monkeypatch.setattr(module, "CORES", 1)
     assert duality_gap(costs, shared) < 1e-7
     assert (games.solve(zero_sum(costs), "nash").joint() == shared.joint()).all()

@@ -6,13 +6,13 @@ import numpy as np
 import pytest
 
 from hannan import games
-from hannan.core.driver import Driver
 from hannan.games import optimality, presolve
-from hannan.games.options import SolveOptions
 from hannan.games.pricing import Multipliers
-from hannan.games.selection import linear, program
+from hannan.games.selection import full_lp, linear
 from hannan.games.selection.spread import selecting, strategies
 from hannan.games.task import Task
+from hannan.model.games.options import SolveOptions
+from hannan.runtime.driver import Driver
 from tests import reference
 from tests.sample_games import KINDS, random_costs
 
@@ -46,13 +46,15 @@ def test_a_broken_presolve_is_not_converged(broken, select, monkeypatch):
 @pytest.mark.parametrize("concept", ["cce", "ce"])
 def test_a_solver_that_misreads_the_objective_is_not_converged(concept, monkeypatch):
     search = linear._search
-    monkeypatch.setattr(linear, "_search", lambda record, goal: search(record, goal._replace(factor=-goal.factor)))
+    monkeypatch.setattr(
+        linear, "_search", lambda incumbent, goal: search(incumbent, goal._replace(factor=-goal.factor))
+    )
     result = games.solve(CHICKEN, concept, "best")
     assert (result.status, result.objective.bound >= 10.5) == ("numerical_failure", True)
 
 
 def test_a_solver_that_overlooks_profiles_is_not_converged(monkeypatch):
-    monkeypatch.setattr(program.Program, "promising", lambda self, count=None: np.arange(1, 4))
+    monkeypatch.setattr(full_lp.Program, "promising", lambda self, count=None: np.arange(1, 4))
     result = games.solve(CHICKEN, "ce", "best")
     assert (result.status, result.objective.value, result.objective.bound >= 10.5) == (
         "numerical_failure", pytest.approx(9), True

@@ -17,7 +17,7 @@ from hannan import bwk
 from hannan.client import AsyncClient, Client
 from hannan.errors import AlreadyExists, HannanError, InvalidInput, NotFound, TooLarge, Unavailable
 from hannan.server import Settings, running
-from hannan.server.learners import kept, kinds, log, shelf
+from hannan.server.learners import cache, kinds, log, stored
 from hannan.v1 import learner_service_pb2 as pb
 from hannan.v1.learner_service_pb2_grpc import LearnerServiceStub
 from tests.service.samples import assert_same
@@ -254,8 +254,8 @@ def test_a_learner_is_created_while_another_rule_compiles(tmp_path, monkeypatch)
 
 
 def test_learners_that_memory_has_no_room_for_go_on_from_disk(tmp_path, monkeypatch):
-    monkeypatch.setattr(shelf, "MEMORY_BYTES", 1)
-    monkeypatch.setattr(kept, "MAX_PENDING", 30)
+    monkeypatch.setattr(cache, "MEMORY_BYTES", 1)
+    monkeypatch.setattr(stored, "MAX_PENDING", 30)
 
     async def use(client):
         pairs = [
@@ -263,7 +263,7 @@ def test_learners_that_memory_has_no_room_for_go_on_from_disk(tmp_path, monkeypa
             for n in range(3)
         ]
         for _ in range(10):
-            made = await asyncio.gather(*(stored.decide_batch(3) for stored, _ in pairs))
+            made = await asyncio.gather(*(kept.decide_batch(3) for kept, _ in pairs))
             assert made == [twin.decide_batch(3) for _, twin in pairs]
         with pytest.raises(TooLarge, match="pending, and the limit is 30"):
             await pairs[0][0].decide_batch(30)

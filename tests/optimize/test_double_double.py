@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 from scipy.linalg import hilbert
 
-from hannan.core.driver import Driver
 from hannan.optimize import cholesky
 from hannan.optimize.double_double import DoubleDouble, multiply_add, rescaled, weighted_rows
+from hannan.runtime.driver import Driver
 
 exact = np.vectorize(lambda pair: Fraction(pair.real) + Fraction(pair.imag), [object])
 

@@ -7,10 +7,10 @@ from scipy.optimize import linprog
 
 from benchmarks.ranking import matches, win_rates
 from hannan import ranking
-from hannan.core.driver import Driver
 from hannan.errors import Cancelled, InvalidInput
 from hannan.ranking.bootstrap import Resampler, resample
 from hannan.ranking.contest import Tally
+from hannan.runtime.driver import Driver
 
 NAN = np.nan
 CYCLE = np.array([[0.5, 0.9, 0.1], [0.1, 0.5, 0.9], [0.9, 0.1, 0.5]])

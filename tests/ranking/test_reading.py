@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from hannan import ranking
-from hannan.core.tables.workbook import join_workbook
 from hannan.errors import InvalidInput
+from hannan.formats.tables.workbook import join_workbook
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 

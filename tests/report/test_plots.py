@@ -7,7 +7,7 @@ import pytest
 
 from hannan import bwk, games, report
 from hannan.errors import Unavailable
-from hannan.games.options import Concept
+from hannan.model.games.options import Concept
 from hannan.report import region
 from tests import reference
 

@@ -5,8 +5,8 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from hannan.core.driver import Driver
 from hannan.errors import InvalidInput
+from hannan.runtime.driver import Driver
 
 
 def wait_until(condition, cancel=None):

@@ -12,8 +12,8 @@ from click.testing import CliRunner
 from hannan import batch, bwk, ranking
 from hannan.cli.app import app
 from hannan.client import Client
-from hannan.core import cluster as dask_mapping
 from hannan.errors import Cancelled, Unavailable
+from hannan.runtime import cluster as dask_mapping
 from tests.scaling.parts import wait_until
 from tests.service import samples
 from tests.service.samples import assert_same

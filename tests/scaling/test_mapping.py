@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 
 from hannan import batch, bwk, games
-from hannan.core import isolation, mapping
-from hannan.core.driver import Driver
-from hannan.core.mapping import map_parts
 from hannan.errors import Cancelled, HannanError, InvalidInput
+from hannan.runtime import parallel_map, processes
+from hannan.runtime.driver import Driver
+from hannan.runtime.parallel_map import map_parts
 from tests.scaling import parts
 from tests.service import samples
 from tests.service.samples import assert_same
@@ -17,7 +17,7 @@ from tests.service.samples import assert_same
 
 @pytest.fixture(autouse=True)
 def two_cores(monkeypatch):
-    monkeypatch.setattr(mapping, "CORES", 2)
+    monkeypatch.setattr(parallel_map, "CORES", 2)
 
 
 def mapped(work, count, driver=None, **options):
@@ -42,13 +42,13 @@ def test_a_time_limit_keeps_the_first_parts():
 
 
 def test_a_long_batch_leaves_the_cross_checks_their_workers():
-    cancel, slots = threading.Event(), isolation._pools[isolation.Purpose.SOLVING].slots
+    cancel, slots = threading.Event(), processes._pools[processes.Purpose.SOLVING].slots
     deadline = time.monotonic() + 60
 
     def check_once_full(_):
-        if slots._value < isolation.MAX_WORKERS[isolation.Purpose.SOLVING] or time.monotonic() > deadline:
+        if slots._value < processes.MAX_WORKERS[processes.Purpose.SOLVING] or time.monotonic() > deadline:
             assert time.monotonic() < deadline
-            assert isolation._pools[isolation.Purpose.CHECKING].slots._value >= 4
+            assert processes._pools[processes.Purpose.CHECKING].slots._value >= 4
             cancel.set()
 
     with pytest.raises(Cancelled):

@@ -12,9 +12,9 @@ import numpy as np
 import pytest
 
 from hannan import games
-from hannan.batch.problems import BUNDLE_PROBLEMS
 from hannan.client import AsyncClient, Client
 from hannan.errors import DeadlineExceeded, InvalidInput, TooLarge, Unavailable
+from hannan.model.batch import BUNDLE_PROBLEMS
 from tests.service.samples import CHICKEN, FOREVER, PENNIES, RANDOM
 
 STREAMED = [{}, {"progress": lambda _: None}]

@@ -11,8 +11,8 @@ import pytest
 
 from hannan import games
 from hannan.client import keywords, methods
-from hannan.core.arrays import Floats, Ints
-from hannan.ranking.options import Layout
+from hannan.model.arrays import Floats, Ints
+from hannan.model.ranking.options import Layout
 from hannan.wire import calls
 from hannan.wire.arguments import KEYWORDS, decode_arguments
 from hannan.wire.encoding import encode

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from hannan import bwk, games
-from hannan.batch.problems import BUNDLE_PROBLEMS
 from hannan.errors import Cancelled, InvalidInput, TooLarge
+from hannan.model.batch import BUNDLE_PROBLEMS
 from tests.service.samples import (
     AUCTION,
     CHICKEN,

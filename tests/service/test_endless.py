@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 from hannan import bwk, ranking
-from hannan.batch.problems import BUNDLE_PROBLEMS
 from hannan.client import Client
 from hannan.errors import Cancelled, DeadlineExceeded, TooLarge
+from hannan.model.batch import BUNDLE_PROBLEMS
 from hannan.ranking import bootstrap
 
 SHORT = bwk.from_means([0.9, 0.5], [[0.9], [0.2]], [300], 1000)

@@ -14,13 +14,13 @@ import pytest
 
 from hannan import games
 from hannan.client import AsyncClient, Client
-from hannan.core import isolation
-from hannan.core.machine import machine_memory
-from hannan.core.memory import account, require_memory
 from hannan.errors import Cancelled, DeadlineExceeded, HannanError, Overloaded, TooLarge
+from hannan.runtime import processes
+from hannan.runtime.machine import machine_memory
+from hannan.runtime.memory import account, require_memory
 from hannan.server import Settings, workers
-from hannan.server.apart import has_long_steps
-from hannan.server.budget import Budget
+from hannan.server.killable import has_long_steps
+from hannan.server.memory_budget import Budget
 from hannan.v1.solver_service_pb2 import ComputeRequest
 from hannan.v1.solver_service_pb2_grpc import SolverServiceStub
 from hannan.wire.calls import VERIFY
@@ -166,15 +166,15 @@ def test_work_that_outlasts_its_trial_waits_its_turn_and_no_call_runs_for_ever(m
 
 
 def test_a_worker_process_claims_from_its_caller_s_budget():
-    budget, claim = Budget(100 * MB), "hannan.core.memory:require_memory"
+    budget, claim = Budget(100 * MB), "hannan.runtime.memory:require_memory"
     with budget.hold(MB) as hold:
         token = account.set(hold)
         try:
-            isolation.call(claim, 30 * MB, "", "it", seconds=60)
+            processes.call(claim, 30 * MB, "", "it", seconds=60)
             require_memory(20 * MB, "", "it")
             assert budget.held == 31 * MB
-            with pytest.raises(isolation.WorkerFailed, match="budget leaves"):
-                isolation.call(claim, 200 * MB, "", "it", seconds=60)
+            with pytest.raises(processes.WorkerFailed, match="budget leaves"):
+                processes.call(claim, 200 * MB, "", "it", seconds=60)
             with budget.hold(50 * MB), pytest.raises(Overloaded):
                 require_memory(60 * MB, "", "it")
         finally:

@@ -22,7 +22,7 @@ from hannan.cli.commands import serve
 from hannan.client import Client
 from hannan.errors import Unavailable
 from hannan.server import Settings, running, serving, warming
-from hannan.server.setting import variable
+from hannan.server.setting_fields import variable
 from hannan.v1.games_pb2 import SolveGameRequest
 from hannan.v1.solver_service_pb2_grpc import SolverServiceStub
 from tests.service.samples import CHICKEN, FOREVER, RANDOM
@@ -154,7 +154,7 @@ def is_alive(process):
 def test_kernels_are_kept_with_the_data_when_nowhere_else_can_be_written(tmp_path):
     """A file stands where each of numba's folders would go, which stops root too."""
     (tmp_path / "__pycache__").touch()
-    (tmp_path / "own.py").write_text("from hannan.core.jit import kernel\n@kernel\ndef one():\n    return 1\n")
+    (tmp_path / "own.py").write_text("from hannan.runtime.jit import kernel\n@kernel\ndef one():\n    return 1\n")
     code = "from hannan.server.warming import keep_kernels_in; keep_kernels_in('kernels'); import own; own.one()"
     environment = {name: value for name, value in os.environ.items() if not name.startswith("NUMBA_CACHE")}
     blocked = dict.fromkeys(("HOME", "XDG_CACHE_HOME"), str(tmp_path / "__pycache__"))

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from hannan import bwk, games, online
 from hannan.client import Client
-from hannan.core.documents import format_json
+from hannan.formats.documents import format_json
 from hannan.server.store.schema import STEPS
 from hannan.views.learners import state_document
 from tests.service.servers import server_process

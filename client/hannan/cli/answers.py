@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
 from hannan.cli.failures import Exit, code_of
-from hannan.core.checks import Check, Verdict
-from hannan.core.documents import Document
-from hannan.core.driver import Status
+from hannan.formats.documents import Document
+from hannan.model.checks import Check, Verdict
+from hannan.runtime.driver import Status
 from hannan.views.blocks import Block
 
 _BY_GRAVITY = (Exit.DONE, Exit.LIMIT_REACHED, Exit.COULD_NOT_RUN, Exit.BAD_INPUT, Exit.DISAGREED)
@@ -22,7 +22,7 @@ class Shown(NamedTuple):
 
 def solution(result: Any, has_tolerance: bool) -> Shown:
     """Rounds that were given without a tolerance ran as asked, and did not run out."""
-    from hannan.games.results import Result
+    from hannan.model.games.results import Result
 
     if isinstance(result, Result):
         from hannan.views.games import result_document, result_view

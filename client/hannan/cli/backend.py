@@ -8,7 +8,7 @@ from typing import Any
 
 from hannan import bwk, games, ranking
 from hannan.cli.remote import Remote
-from hannan.games.model import Game
+from hannan.model.games.game import Game
 
 
 class Embedded:

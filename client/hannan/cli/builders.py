@@ -11,8 +11,8 @@ from typing import Any
 import click
 
 from hannan.cli.options import Count, one_of
-from hannan.core.tables.numerals import require_ungrouped
 from hannan.errors import InvalidInput
+from hannan.formats.tables.numerals import require_ungrouped
 
 
 class Commas(click.ParamType):  # type: ignore[type-arg]

@@ -6,14 +6,14 @@ import click
 
 from hannan import games
 from hannan.bwk import files
-from hannan.bwk.model import Instance
 from hannan.cli.options import given, one_of, refuse, together
-from hannan.core.documents import parse_json
-from hannan.core.files import Source, load
 from hannan.errors import InvalidInput
+from hannan.formats.documents import parse_json
+from hannan.formats.files import Source, load
 from hannan.games.files.json import from_document
 from hannan.games.files.options import Layout, ReadOptions
-from hannan.games.model import Game, Sense
+from hannan.model.bwk.instance import Instance
+from hannan.model.games.game import Game, Sense
 
 table = together(
     click.option("--sheet", metavar="NAME", help="The sheet of a workbook."),

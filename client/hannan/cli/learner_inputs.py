@@ -5,16 +5,16 @@ from typing import Any
 
 import click
 
-from hannan.bwk.decisions import LearnerState
-from hannan.bwk.simulation_options import DEFAULT_POLICY, Policy
 from hannan.cli import options
 from hannan.cli.builders import Commas
 from hannan.cli.run import Run
-from hannan.core.documents import suggestion
-from hannan.core.files import format_of, load
 from hannan.errors import InvalidInput
-from hannan.online.algorithms import Algorithm
-from hannan.online.results import State
+from hannan.formats.documents import suggestion
+from hannan.formats.files import format_of, load
+from hannan.model.bwk.learner import LearnerState
+from hannan.model.bwk.simulation_options import DEFAULT_POLICY, Policy
+from hannan.model.online.algorithms import Algorithm
+from hannan.model.online.results import State
 from hannan.views.text import counted
 from hannan.wire.learners import resource_labels
 
@@ -88,7 +88,7 @@ def additions(texts: Sequence[str], state: LearnerState) -> list[float]:
 
 def read_outcomes(path: str, state: LearnerState | State) -> tuple[list[str], list[tuple[Any, ...]]]:
     """Each row's place in the file, and its item for `observe_batch`. A row with no outcome yet is left out."""
-    from hannan.core.tables import is_missing, read_sheet
+    from hannan.formats.tables import is_missing, read_sheet
 
     if isinstance(state, LearnerState):
         names = ["reward", *(f"used_{name}" for name in resource_labels(state.resources, len(state.budgets)))]

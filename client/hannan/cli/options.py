@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 import click
 
 from hannan.errors import InvalidInput
-from hannan.games.options import Concept
+from hannan.model.games.options import Concept
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 

@@ -5,9 +5,9 @@ import click
 from hannan import bwk, games
 from hannan.cli.interrupts import tidy_interrupt
 from hannan.cli.options import one_of
-from hannan.core.files import FORMATS, format_of
 from hannan.errors import InvalidInput
-from hannan.games.model import Game
+from hannan.formats.files import FORMATS, format_of
+from hannan.model.games.game import Game
 
 file_format = click.option("--format", type=one_of(FORMATS), help="By default the name's ending says, and - is JSON.")
 

@@ -4,7 +4,7 @@ import contextlib
 import sys
 from collections.abc import Iterator
 
-from hannan.core.driver import OnProgress, Progress
+from hannan.runtime.driver import OnProgress, Progress
 from hannan.views.text import printable, small
 
 

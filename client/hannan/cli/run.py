@@ -17,9 +17,9 @@ from hannan.cli.options import Output, given, refuse, together
 from hannan.cli.printing import show
 from hannan.cli.progress import progress_bar
 from hannan.cli.remote import Remote, connecting
-from hannan.core.documents import Document, format_json
-from hannan.core.files import format_of, save
 from hannan.errors import HannanError, InvalidInput
+from hannan.formats.documents import Document, format_json
+from hannan.formats.files import format_of, save
 from hannan.views.blocks import Block, Sentence
 from hannan.views.text import printable, printable_json
 

@@ -10,8 +10,8 @@ import grpc
 
 from hannan.client.channels import open_channel
 from hannan.client.exchange import LONGEST_TIMEOUT, Exchange, checked_timeout
-from hannan.core import validate
 from hannan.errors import DeadlineExceeded, HannanError, Overloaded, Unavailable
+from hannan.model import validate
 from hannan.wire.address import Address
 from hannan.wire.calls import CALLS, SERVICE, STREAMING_METHOD
 from hannan.wire.errors import from_status

@@ -6,9 +6,9 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Generic, TypeVar
 
-from hannan.core import validate
-from hannan.core.driver import OnProgress, Progress
 from hannan.errors import Cancelled, HannanError
+from hannan.model import validate
+from hannan.runtime.driver import OnProgress, Progress
 from hannan.v1.solver_service_pb2 import ComputeRequest, ComputeResponse
 from hannan.wire.calls import Call
 from hannan.wire.encoding import encode

@@ -6,9 +6,6 @@ import contextlib
 import threading
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass
-from datetime import datetime
-from enum import StrEnum
 from typing import Any, Literal, NamedTuple, get_args
 
 import grpc
@@ -16,13 +13,15 @@ from google.longrunning import operations_proto_pb2 as operations_pb2
 from google.protobuf.descriptor import ServiceDescriptor
 from google.protobuf.message import Message
 
-from hannan.batch.problems import as_problems
 from hannan.client import methods
 from hannan.client.connection import Connection, is_lost
+from hannan.client.job import Job as Job
+from hannan.client.job import JobState as JobState
 from hannan.client.waiting import Lost, Wait
-from hannan.core import validate
-from hannan.core.driver import OnProgress, Progress
 from hannan.errors import HannanError, InvalidInput
+from hannan.model import validate
+from hannan.model.batch import as_problems
+from hannan.runtime.driver import OnProgress
 from hannan.v1 import job_service_pb2 as job_pb2
 from hannan.v1.solver_service_pb2 import Answer
 from hannan.wire.calls import BATCH_SOLVE, CALLS
@@ -36,39 +35,6 @@ MethodName = Literal["solve", "solve_batch", "bounds", "verify", "simulate", "ra
 _METHODS = get_args(MethodName)
 _WATCH_SECONDS = 0.2  # between two looks at a job's progress and the caller's `cancel`
 _WAIT_SECONDS = 2.0
-
-
-class JobState(StrEnum):
-    QUEUED = "queued"
-    RUNNING = "running"
-    SUCCEEDED = "succeeded"
-    FAILED = "failed"
-    CANCELLED = "cancelled"
-
-
-@dataclass(frozen=True)
-class Job:
-    """Where a job stood when the server was asked.
-
-    Attributes:
-        kind: the computation, such as "solve_game".
-        has_tolerance: whether its task gave one. If not, a `round_limit` status means that it ran the rounds asked for.
-        crashes: how many times the server has died while running it.
-        error: why it has no answer, if it failed or was cancelled.
-    """
-
-    name: str
-    title: str
-    kind: str
-    has_tolerance: bool
-    state: JobState
-    create_time: datetime
-    start_time: datetime | None
-    end_time: datetime | None
-    expire_time: datetime | None
-    crashes: int
-    progress: Progress | None
-    error: HannanError | None
 
 
 class Collected(NamedTuple):

@@ -4,8 +4,8 @@ import threading
 from collections.abc import Sequence
 from typing import TypedDict
 
-from hannan.core.driver import OnProgress
-from hannan.ranking.options import Layout
+from hannan.model.ranking.options import Layout
+from hannan.runtime.driver import OnProgress
 from hannan.wire.credentials import File
 
 

@@ -13,12 +13,12 @@ from typing import TYPE_CHECKING, Any, Protocol, TypeVar, Unpack, overload
 
 from hannan import bwk, games, ranking
 from hannan.client.exchange import Exchange
-from hannan.core.arrays import as_floats
-from hannan.core.driver import Progress
 from hannan.errors import HannanError, InvalidInput
-from hannan.games.distributions import as_distribution
-from hannan.games.model import require_game
-from hannan.games.options import SolveOptions
+from hannan.model.arrays import as_floats
+from hannan.model.games.distributions import as_distribution
+from hannan.model.games.game import require_game
+from hannan.model.games.options import SolveOptions
+from hannan.runtime.driver import Progress
 from hannan.wire import calls
 from hannan.wire.forms import Fields
 
@@ -49,7 +49,7 @@ def solve(problem: games.Game | bwk.Instance, /, *arguments: Any, **options: Any
         fields = {"game": problem, **_fields(SolveOptions.checked(*arguments, **own))}
         return Exchange(calls.SOLVE_GAME, [fields], isinstance(problem, games.DenseGame), **call)
     if isinstance(problem, bwk.Instance):
-        from hannan.bwk.options import SolveOptions as BwkOptions
+        from hannan.model.bwk.options import SolveOptions as BwkOptions
 
         fields = {"instance": problem, **_fields(BwkOptions.checked(*arguments, **own))}
         return Exchange(calls.SOLVE_BWK, [fields], True, **call)
@@ -83,7 +83,7 @@ def bounds(
     **options: Unpack[BoundsKeywords],
 ) -> Exchange[games.Bounds]:
     """`games.bounds`."""
-    from hannan.games.ranges import BoundsOptions
+    from hannan.model.games.bounds import BoundsOptions
 
     own, call = _split(options)
     fields = {"game": require_game(game), **_fields(BoundsOptions.checked(quantity, concept, **own))}
@@ -98,8 +98,8 @@ def simulate(
     **options: Unpack[SimulateKeywords],
 ) -> Exchange[bwk.Simulation]:
     """`bwk.simulate`."""
-    from hannan.bwk.model import require_instance
-    from hannan.bwk.simulation_options import SimulateOptions
+    from hannan.model.bwk.instance import require_instance
+    from hannan.model.bwk.simulation_options import SimulateOptions
 
     own, call = _split(options)
     fields = {"instance": require_instance(instance), **_fields(SimulateOptions.checked(policy, runs, seed, **own))}
@@ -110,8 +110,8 @@ def rank(
     results: ranking.Results | str | os.PathLike[str], **options: Unpack[RankKeywords]
 ) -> Exchange[ranking.Ranking]:
     """`ranking.rank`. A file is read here, never on the server."""
-    from hannan.ranking.options import Layout, RankOptions
-    from hannan.ranking.reading import as_results
+    from hannan.model.ranking.options import Layout, RankOptions
+    from hannan.ranking.files.reading import as_results
 
     own, call = _split(options)
     layout: Any = {name: own.pop(name) for name in Layout.__annotations__ if name in own}
@@ -126,7 +126,7 @@ def solve_batch(
     **options: Unpack[SolveKeywords],
 ) -> Exchange[list[games.Result | bwk.Result | HannanError]]:
     """`batch.solve`. The problems go in bundles, so that the server solves one while the last one's results arrive."""
-    from hannan.batch.problems import as_problems, bundles, in_place
+    from hannan.model.batch import as_problems, bundles, in_place
 
     own, call = _split(options)
     fields = _fields(SolveOptions.checked(concept, select, **own))

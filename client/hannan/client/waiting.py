@@ -3,14 +3,11 @@
 import math
 import threading
 import time
-from typing import TYPE_CHECKING
 
 from hannan.client.exchange import checked_timeout
-from hannan.core.driver import Driver, OnProgress, Progress
+from hannan.client.job import Job
 from hannan.errors import DeadlineExceeded, Unavailable
-
-if TYPE_CHECKING:
-    from hannan.client.jobs import Job
+from hannan.runtime.driver import Driver, OnProgress, Progress
 
 
 class Lost(Unavailable):
@@ -32,7 +29,7 @@ class Wait:
     def remaining(self) -> float:
         return self._driver.remaining
 
-    def is_over(self, job: "Job") -> bool:
+    def is_over(self, job: Job) -> bool:
         """Whether the job has ended. If not it reports, and raises if the caller wants to stop."""
         self._lost_at = math.inf
         if job.end_time is not None:

@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from hannan.bwk import results as budgeted
-from hannan.bwk.decisions import LearnerState
-from hannan.bwk.simulation_results import Simulation
-from hannan.games.ranges import Bounds
-from hannan.games.results import Result, Trace
-from hannan.online.results import State
-from hannan.ranking.results import Ranking
+from hannan.model.bwk import results as budgeted
+from hannan.model.bwk.learner import LearnerState
+from hannan.model.bwk.simulation_results import Simulation
+from hannan.model.games.bounds import Bounds
+from hannan.model.games.results import Result, Trace
+from hannan.model.online.results import State
+from hannan.model.ranking.results import Ranking
 from hannan.report.subjects import Subject, require_subject
 from hannan.views.budgets import Named, arm_name, resource_name
 from hannan.views.games import likeliest

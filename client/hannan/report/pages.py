@@ -8,8 +8,8 @@ from typing import Any
 import jinja2
 from markupsafe import Markup
 
-from hannan.core.files import FilePath, save
-from hannan.games.model import Game
+from hannan.formats.files import FilePath, save
+from hannan.model.games.game import Game
 from hannan.report.subjects import Subject, account, require_subject
 from hannan.views.blocks import Block, Sentence, Table, Tone
 from hannan.views.text import printable, printable_cell

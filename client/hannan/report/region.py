@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from hannan.core.arrays import Floats
-from hannan.core.driver import Status
 from hannan.errors import TooLarge
-from hannan.games.model import Game
-from hannan.games.options import Concept
+from hannan.model.arrays import Floats
+from hannan.model.games.game import Game
+from hannan.model.games.options import Concept
+from hannan.runtime.driver import Status
 
 MAX_PROFILES = {Concept.CCE: 250_000, Concept.CE: 2_500}
 SECONDS = 3.0

@@ -4,16 +4,16 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from hannan.bwk import results as budgeted
-from hannan.bwk.decisions import LearnerState
-from hannan.bwk.simulation_results import Simulation
-from hannan.core.checks import Check, Verdict
-from hannan.core.driver import Status
 from hannan.errors import InvalidInput
-from hannan.games.ranges import Bounds
-from hannan.games.results import Result
-from hannan.online.results import State
-from hannan.ranking.results import Ranking
+from hannan.model.bwk import results as budgeted
+from hannan.model.bwk.learner import LearnerState
+from hannan.model.bwk.simulation_results import Simulation
+from hannan.model.checks import Check, Verdict
+from hannan.model.games.bounds import Bounds
+from hannan.model.games.results import Result
+from hannan.model.online.results import State
+from hannan.model.ranking.results import Ranking
+from hannan.runtime.driver import Status
 from hannan.views import budgets, games, learners, rankings
 from hannan.views.blocks import Block, Tone
 from hannan.views.text import amount, percent, small

@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from hannan.core.checks import Verdict
-from hannan.core.driver import Status
-from hannan.games.results import Result
+from hannan.model.checks import Verdict
+from hannan.model.games.results import Result
+from hannan.runtime.driver import Status
 from hannan.views.blocks import Block, Sentence, Table, Tone
 from hannan.views.games import unit_name
 from hannan.views.text import amount, counted, small

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hannan.core.arrays import Floats
-from hannan.core.checks import Check, Verdict
-from hannan.core.driver import Status
+from hannan.model.arrays import Floats
+from hannan.model.checks import Check, Verdict
+from hannan.runtime.driver import Status
 from hannan.views.text import counted
 
 MAX_ROWS = 20

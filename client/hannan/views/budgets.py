@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from hannan.bwk.decisions import LearnerState
-from hannan.bwk.results import Result
-from hannan.bwk.simulation_results import Performance, Simulation
-from hannan.core.documents import Document
-from hannan.core.driver import Status
+from hannan.formats.documents import Document
+from hannan.model.bwk.learner import LearnerState
+from hannan.model.bwk.results import Result
+from hannan.model.bwk.simulation_results import Performance, Simulation
+from hannan.runtime.driver import Status
 from hannan.views.blocks import MAX_ROWS, Block, Sentence, Table, check_table, headline, largest, method
 from hannan.views.documents import fields_of
 from hannan.views.text import aligned, amount, counted, listed, percent, small

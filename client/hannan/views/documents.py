@@ -3,7 +3,7 @@
 import dataclasses
 from typing import Any
 
-from hannan.core.documents import Document
+from hannan.formats.documents import Document
 
 
 def fields_of(result: Any, *without: str, **first: object) -> Document:

@@ -4,15 +4,15 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from hannan.core.arrays import Floats
-from hannan.core.documents import Document
-from hannan.core.driver import Status
-from hannan.games.distributions import Profiles
+from hannan.formats.documents import Document
 from hannan.games.files.answers import distribution_document
-from hannan.games.model import Outline, Sense
-from hannan.games.options import Concept, Select
-from hannan.games.ranges import TOTAL, Bounds
-from hannan.games.results import Certificate, Result
+from hannan.model.arrays import Floats
+from hannan.model.games.bounds import TOTAL, Bounds
+from hannan.model.games.distributions import Profiles
+from hannan.model.games.game import Outline, Sense
+from hannan.model.games.options import Concept, Select
+from hannan.model.games.results import Certificate, Result
+from hannan.runtime.driver import Status
 from hannan.views.blocks import MAX_ROWS, Block, Sentence, Table, Tone, check_table, headline, largest, method
 from hannan.views.documents import fields_of
 from hannan.views.text import aligned, amount, counted, percent, small

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime
 from typing import Any
 
-from hannan.core.documents import Document
+from hannan.formats.documents import Document
 from hannan.views.blocks import Block, Sentence, Table, Tone
 from hannan.views.text import counted, small
 

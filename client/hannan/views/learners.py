@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from hannan.bwk.decisions import LearnerState
-from hannan.core.documents import Document
-from hannan.online.results import State
+from hannan.formats.documents import Document
+from hannan.model.bwk.learner import LearnerState
+from hannan.model.online.results import State
 from hannan.views.blocks import MAX_ROWS, Block, Sentence, Table, Tone, headline, largest
 from hannan.views.budgets import arm_name, resource_name
 from hannan.views.documents import fields_of

@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from hannan.bwk.decisions import Decision, Reason
-from hannan.core.documents import Document
 from hannan.errors import InvalidInput
-from hannan.online.results import Receipt
+from hannan.formats.documents import Document
+from hannan.model.bwk.learner import Decision, Reason
+from hannan.model.online.results import Receipt
 from hannan.views.blocks import MAX_ROWS, Block, Sentence, Table, Tone
 from hannan.views.documents import fields_of
 from hannan.views.text import amount, counted, percent

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from hannan.core.documents import Document
-from hannan.ranking.results import Ranking
+from hannan.formats.documents import Document
+from hannan.model.ranking.results import Ranking
 from hannan.views.blocks import MAX_ROWS, Block, Sentence, Table, headline
 from hannan.views.documents import fields_of
 from hannan.views.text import aligned, counted, listed, percent, small

@@ -3,8 +3,8 @@
 import ipaddress
 from typing import NamedTuple
 
-from hannan.core import validate
 from hannan.errors import InvalidInput
+from hannan.model import validate
 
 DEFAULT_ADDRESS = "127.0.0.1:50051"
 

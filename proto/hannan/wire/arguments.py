@@ -8,8 +8,8 @@ from google.protobuf.descriptor import FieldDescriptor
 from google.protobuf.message import Message
 from google.protobuf.unknown_fields import UnknownFieldSet
 
-from hannan.core.arrays import frozen
 from hannan.errors import InvalidInput
+from hannan.model.arrays import frozen
 from hannan.wire.encoding import member_names
 from hannan.wire.forms import FORMS, Fields, inside
 from hannan.wire.tensors import Unpacker

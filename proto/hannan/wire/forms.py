@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from hannan import bwk, games, ranking
 from hannan.errors import HannanError, InvalidInput
-from hannan.games.model import Sense, dense_game
+from hannan.model.games.game import Sense, dense_game
 from hannan.wire.errors import error_fields
 
 Built = TypeVar("Built")

@@ -14,12 +14,12 @@ from typing import Any
 import numpy as np
 
 from hannan import bwk, online
-from hannan.bwk.decisions import LearnerOptions as BwkOptions
-from hannan.bwk.decisions import Reason
-from hannan.core.arrays import Floats
 from hannan.errors import HannanError, InvalidInput
-from hannan.online.options import LearnerOptions as OnlineOptions
-from hannan.online.results import COUNTED, Receipt
+from hannan.model.arrays import Floats
+from hannan.model.bwk.learner import LearnerOptions as BwkOptions
+from hannan.model.bwk.learner import Reason
+from hannan.model.online.options import LearnerOptions as OnlineOptions
+from hannan.model.online.results import COUNTED, Receipt
 from hannan.v1 import learner_service_pb2, learners_pb2
 from hannan.wire.arguments import decode_arguments
 from hannan.wire.encoding import encode, member_names

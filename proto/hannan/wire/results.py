@@ -13,9 +13,9 @@ import numpy as np
 from google.protobuf.descriptor import Descriptor, FieldDescriptor
 from google.protobuf.message import Message
 
-from hannan.core.arrays import Floats, Ints
 from hannan.errors import HannanError
-from hannan.games.distributions import Distribution, Mixture, Profiles, Table
+from hannan.model.arrays import Floats, Ints
+from hannan.model.games.distributions import Distribution, Mixture, Profiles, Table
 from hannan.wire.encoding import member_names
 from hannan.wire.errors import from_fields
 from hannan.wire.tensors import Unpacker

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hannan.core.arrays import MAX_DEPTH, Floats
-from hannan.core.memory import count_text, require_memory
 from hannan.errors import InvalidInput
+from hannan.model.arrays import MAX_DEPTH, Floats
+from hannan.runtime.memory import count_text, require_memory
 from hannan.v1.common_pb2 import Tensor
 
 CHUNK_BYTES = 2**20

@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 
 from google.protobuf.message import Message
 
-from hannan.core import isolation
-from hannan.core.driver import Driver, OnProgress, Relay, is_watched
 from hannan.errors import HannanError, TooLarge
-from hannan.server.apart import compute_apart, has_long_steps
+from hannan.runtime import processes
+from hannan.runtime.driver import Driver, OnProgress, Relay, is_watched
 from hannan.server.handlers import parse
+from hannan.server.killable import compute_apart, has_long_steps
 from hannan.v1.solver_service_pb2 import ComputeResponse, Task
 from hannan.wire.arguments import decode_arguments
 from hannan.wire.calls import CALLS, STREAMING_METHOD, Call
@@ -59,14 +59,14 @@ def answer(
 def answer_apart(task: Task, unpacker: Unpacker, progress: OnProgress, cancel: threading.Event) -> Answer:
     """`answer` for a bundle, in another process: small problems spend most of their time holding the GIL."""
     poll = functools.partial(Driver(None, progress, cancel).proceed, "batch", 0, len(task.batch_solve.problems))
-    outcome: Answer | HannanError = isolation.call(
+    outcome: Answer | HannanError = processes.call(
         f"{__name__}:_answer_or_error",
         task.SerializeToString(),
         unpacker,
         is_watched(cancel),
         seconds=math.inf,
         poll=poll,
-        purpose=isolation.Purpose.SOLVING,
+        purpose=processes.Purpose.SOLVING,
     )
     if isinstance(outcome, HannanError):
         raise outcome
@@ -91,7 +91,7 @@ def _compute(
     arguments = decode_arguments(request, call.required, unpacker)
     if call.is_divisible and scheduler is not None:
         arguments.update(scheduler=scheduler)
-    elif not isolation.is_worker and has_long_steps(call, arguments):
+    elif not processes.is_worker and has_long_steps(call, arguments):
         return compute_apart(call, arguments, progress, cancel)
     if call.is_observable:
         arguments.update(progress=progress, cancel=cancel)

@@ -7,7 +7,7 @@ lane; if it outlasts its trial there, it is stopped and waits for a worker.
 import asyncio
 from enum import StrEnum
 
-from hannan.server.budget import overloaded
+from hannan.server.memory_budget import overloaded
 
 
 class Lane(StrEnum):

@@ -6,13 +6,12 @@ from pathlib import Path
 
 import platformdirs
 
-from hannan.core import validate
-from hannan.core.machine import machine_memory
-from hannan.core.mapping import checked_scheduler
-from hannan.core.threads import CORES
 from hannan.errors import InvalidInput
+from hannan.model import validate
+from hannan.runtime.machine import machine_memory
+from hannan.runtime.threads import CORES
 from hannan.server.logs import Level
-from hannan.server.setting import Kind, checked, setting
+from hannan.server.setting_fields import Kind, checked, setting
 from hannan.wire.address import DEFAULT_ADDRESS, Address
 from hannan.wire.credentials import File
 
@@ -61,7 +60,7 @@ class Settings:
         for field in dataclasses.fields(self):
             object.__setattr__(self, field.name, checked(field, getattr(self, field.name)))
         object.__setattr__(self, "log_level", validate.choice(self.log_level, Level, "log_level").value)
-        object.__setattr__(self, "scheduler", checked_scheduler(self.scheduler))
+        object.__setattr__(self, "scheduler", validate.scheduler(self.scheduler))
         if self.tls_client_ca and not self.tls_cert:
             raise InvalidInput("tls_client_ca", "needs tls_cert and tls_key")
         lacks = [] if self.tls_cert else ["encryption (tls_cert and tls_key)"]

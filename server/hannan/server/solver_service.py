@@ -7,13 +7,13 @@ import threading
 from collections import deque
 from collections.abc import AsyncIterator, Callable
 
-from hannan.core.driver import OnProgress, Progress
-from hannan.core.threads import CORES
 from hannan.errors import Overloaded
+from hannan.runtime.driver import OnProgress, Progress
+from hannan.runtime.threads import CORES
 from hannan.server.answers import Answer, answer, answer_apart, unary_reply
-from hannan.server.budget import Hold, estimate
 from hannan.server.handlers import Context, Method
 from hannan.server.lanes import Lane
+from hannan.server.memory_budget import Hold, estimate
 from hannan.server.settings import Settings
 from hannan.server.transfers import read_chunks, read_head, reading, write_in_time
 from hannan.server.workers import Workers, outlast

@@ -20,10 +20,10 @@ import numpy as np
 
 import hannan
 from hannan import bwk, games, online, ranking
-from hannan.core import isolation
-from hannan.core.driver import Driver, OnProgress
-from hannan.core.mapping import map_parts
 from hannan.errors import HannanError
+from hannan.runtime import processes
+from hannan.runtime.driver import Driver, OnProgress
+from hannan.runtime.parallel_map import map_parts
 from hannan.server.logs import note
 
 Steps = Iterator[Callable[[], object]]
@@ -53,8 +53,8 @@ def _compile_and_load(driver: Driver) -> None:
     def poll() -> None:
         driver.proceed("warm-up")
 
-    with contextlib.suppress(isolation.WorkerFailed):  # the kernels are then compiled here
-        isolation.call(f"{__name__}:exercise", seconds=math.inf, poll=poll)
+    with contextlib.suppress(processes.WorkerFailed):  # the kernels are then compiled here
+        processes.call(f"{__name__}:exercise", seconds=math.inf, poll=poll)
     exercise(poll)
 
 
@@ -72,7 +72,7 @@ def compile_kernels(progress: OnProgress | None = None) -> None:
 
 
 def _compile_group(group: Callable[[bool], Steps], progress: OnProgress | None, cancel: threading.Event | None) -> None:
-    from hannan.core.jit import unsaved
+    from hannan.runtime.jit import unsaved
 
     driver = Driver(None, progress, cancel)
     for done, step in enumerate(group(True)):

@@ -8,12 +8,12 @@ from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, TypeVar
 
-from hannan.core.driver import Relay
-from hannan.core.memory import account
 from hannan.errors import Cancelled, DeadlineExceeded, Overloaded
-from hannan.server.budget import Budget, Hold
+from hannan.runtime.driver import Relay
+from hannan.runtime.memory import account
 from hannan.server.handlers import forget_locals
 from hannan.server.lanes import Lane, Lanes
+from hannan.server.memory_budget import Budget, Hold
 from hannan.server.settings import Settings
 
 Outcome = TypeVar("Outcome")

@@ -7,12 +7,13 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from hannan import bwk, games
-from hannan.batch.problems import Problem, as_problems, bundles, in_place, size_of
-from hannan.core.driver import Driver, OnProgress, Relay, is_watched
-from hannan.core.mapping import checked_scheduler, map_parts
-from hannan.core.threads import CORES
 from hannan.errors import Cancelled, HannanError, Overloaded
-from hannan.games.options import SolveOptions
+from hannan.model import validate
+from hannan.model.batch import Problem, as_problems, bundles, in_place, size_of
+from hannan.model.games.options import SolveOptions
+from hannan.runtime.driver import Driver, OnProgress, Relay, is_watched
+from hannan.runtime.parallel_map import map_parts
+from hannan.runtime.threads import CORES
 
 Solution = games.Result | bwk.Result | HannanError
 
@@ -43,7 +44,7 @@ def solve(
     The problems are shared among this machine's cores or, given the address of its `scheduler`, a Dask cluster's.
     """
     checked = SolveOptions.checked(concept, select, algorithm, tolerance, rounds, time_limit, seed, check)
-    scheduler, items = checked_scheduler(scheduler), as_problems(problems)
+    scheduler, items = validate.scheduler(scheduler), as_problems(problems)
     valid = [item for item in items if not isinstance(item, HannanError)]
     parts = list(bundles(valid, _CLUSTER_BUNDLES if scheduler else _BUNDLES_A_CORE * CORES))
     # Cross-checks have processes of their own, and take longer than the solves.

@@ -4,12 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from hannan.bwk.model import Instance
-from hannan.bwk.results import Result
-from hannan.core.checks import Check, Verdict
-from hannan.core.driver import Driver
-from hannan.core.isolation import preload
-from hannan.core.peers import Opinion, Peer
+from hannan.model.bwk.instance import Instance
+from hannan.model.bwk.results import Result
+from hannan.model.checks import Check, Verdict
+from hannan.peers.peer import Opinion, Peer
+from hannan.runtime.driver import Driver
+from hannan.runtime.processes import preload
 
 CVXPY = Peer("cvxpy", __name__)
 

@@ -4,18 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from hannan.bwk.model import (
-    PROBABILITY_SLACK,
-    Declared,
-    Instance,
-    Outcomes,
-    from_means,
-    from_outcomes,
-    require_instance,
-)
-from hannan.core import validate
-from hannan.core.arrays import Floats, frozen
-from hannan.core.documents import (
+from hannan.errors import InvalidInput
+from hannan.formats.documents import (
     Document,
     child,
     entries,
@@ -27,9 +17,19 @@ from hannan.core.documents import (
     plain,
     suggestion,
 )
-from hannan.core.files import FilePath, Source, load, save
-from hannan.core.memory import require_memory
-from hannan.errors import InvalidInput
+from hannan.formats.files import FilePath, Source, load, save
+from hannan.model import validate
+from hannan.model.arrays import Floats, frozen
+from hannan.model.bwk.instance import (
+    PROBABILITY_SLACK,
+    Declared,
+    Instance,
+    Outcomes,
+    from_means,
+    from_outcomes,
+    require_instance,
+)
+from hannan.runtime.memory import require_memory
 
 _DECLARATIONS = ("max_reward", "max_consumption", "all_or_nothing")
 

@@ -12,10 +12,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hannan.bwk.model import Instance
-from hannan.core.arrays import Floats, Ints, read_only
-from hannan.core.jit import kernel
-from hannan.games.minimax.program import Nonzeros
+from hannan.games.nash.minimax.highs import Nonzeros
+from hannan.model.arrays import Floats, Ints, read_only
+from hannan.model.bwk.instance import Instance
+from hannan.runtime.jit import kernel
 
 _ROUNDING = 2.0**-51
 

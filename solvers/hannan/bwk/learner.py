@@ -9,7 +9,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hannan.bwk.decisions import (
+from hannan.bwk.live_steps import RESERVED, count_fitting, decide_live, observe_live
+from hannan.bwk.policies.board import SKIP
+from hannan.bwk.policies.step import Player
+from hannan.live.learner import Clock, LiveLearner
+from hannan.live.ledger import Ledger, balances, float_within
+from hannan.live.pending import PendingDecisions, reference
+from hannan.live.snapshots import Header
+from hannan.model import validate
+from hannan.model.arrays import Floats
+from hannan.model.bwk.learner import (
     MAX_HORIZON,
     Decision,
     LearnerOptions,
@@ -18,17 +27,9 @@ from hannan.bwk.decisions import (
     checked_amounts,
     checked_reward,
 )
-from hannan.bwk.ledger import Ledger, balances, float_within
-from hannan.bwk.live import RESERVED, count_fitting, decide_live, observe_live
-from hannan.bwk.policies.board import SKIP
-from hannan.bwk.policies.step import Player
-from hannan.core import validate
-from hannan.core.arrays import Floats
-from hannan.core.jit import specialised
-from hannan.online.docket import DEFAULT_EXPIRY, Docket, reference
-from hannan.online.live import Clock, LiveLearner
-from hannan.online.results import COUNTED, REPEATED, Receipt
-from hannan.online.snapshots import Header
+from hannan.model.online.options import DEFAULT_EXPIRY
+from hannan.model.online.results import COUNTED, REPEATED, Receipt
+from hannan.runtime.jit import specialised
 
 _SETTINGS = ("horizon", "policy", "epsilon", "seed", "expires_after", "resources")
 
@@ -79,7 +80,7 @@ class Learner(LiveLearner[Decision]):
             expires_after=expires_after,
             resources=resources,
         )
-        super().__init__(Docket(len(options.declared.max_reward), options.expires_after), clock)
+        super().__init__(PendingDecisions(len(options.declared.max_reward), options.expires_after), clock)
         self._player = Player(options.policy, options.declared, options.epsilon)
         self._board = self._player.board
         self._ledger = Ledger(options.budgets, self._board.needs)

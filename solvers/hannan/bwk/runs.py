@@ -7,14 +7,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hannan.bwk.model import Declared, Instance
 from hannan.bwk.policies.board import SKIP, Board
 from hannan.bwk.policies.step import Player, State, decide, fit, observe
-from hannan.bwk.simulation_options import Policy, SimulateOptions
-from hannan.core.arrays import Floats, Ints, read_only, require_all
-from hannan.core.driver import Driver, OnProgress, Slice
-from hannan.core.jit import inlined, kernel, subroutine
-from hannan.core.random import subkey, uniform
+from hannan.model.arrays import Floats, Ints, read_only, require_all
+from hannan.model.bwk.instance import Declared, Instance
+from hannan.model.bwk.simulation_options import Policy, SimulateOptions
+from hannan.runtime.driver import Driver, OnProgress, Slice
+from hannan.runtime.jit import inlined, kernel, subroutine
+from hannan.runtime.random import subkey, uniform
 
 CHECKPOINTS = 100
 _RUN, _FITTING, _CHECKPOINT = range(3)

@@ -8,17 +8,18 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from hannan.bwk.model import Instance, require_instance
 from hannan.bwk.runs import Mix, Stage, Tally, play_block
-from hannan.bwk.simulation_options import Policy, SimulateOptions
-from hannan.bwk.simulation_results import AveragePlay, Performance, Simulation
 from hannan.bwk.solving import solve
-from hannan.core.arrays import Floats
-from hannan.core.blas import single_threaded
-from hannan.core.driver import DAY_SECONDS, Driver, OnProgress
-from hannan.core.mapping import checked_scheduler, map_parts
-from hannan.core.memory import count_text, require_memory
-from hannan.core.threads import CORES
+from hannan.model import validate
+from hannan.model.arrays import Floats
+from hannan.model.bwk.instance import Instance, require_instance
+from hannan.model.bwk.simulation_options import Policy, SimulateOptions
+from hannan.model.bwk.simulation_results import AveragePlay, Performance, Simulation
+from hannan.runtime.blas import single_threaded
+from hannan.runtime.driver import DAY_SECONDS, Driver, OnProgress
+from hannan.runtime.memory import count_text, require_memory
+from hannan.runtime.parallel_map import map_parts
+from hannan.runtime.threads import CORES
 
 MAX_BLOCKS = 64
 _LEAST_BLOCK = 2**15  # rounds, which outweigh setting a block up
@@ -51,7 +52,7 @@ def simulate(
         cancel: setting it from another thread raises Cancelled in this one.
     """
     options = SimulateOptions.checked(policy, runs, seed, epsilon, time_limit)
-    scheduler, driver = checked_scheduler(scheduler), Driver(options.time_limit, progress, cancel)
+    scheduler, driver = validate.scheduler(scheduler), Driver(options.time_limit, progress, cancel)
     stage = Stage.of(require_instance(instance))
     blocks = _blocks(options.runs, stage.horizon)
     parts = len(blocks) * (len(options.policies) + 2)

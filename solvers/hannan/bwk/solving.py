@@ -6,17 +6,17 @@ import threading
 import numpy as np
 
 from hannan.bwk.lagrange_game import LagrangeGame, mean_use
-from hannan.bwk.model import Instance, require_instance
-from hannan.bwk.options import SolveOptions
-from hannan.bwk.results import Result
-from hannan.core.arrays import Floats
-from hannan.core.blas import single_threaded
-from hannan.core.driver import Driver, OnProgress, Progress, Status
-from hannan.core.memory import count_text, require_memory
-from hannan.games.minimax.search import Saddle, find_saddle
-from hannan.games.model import from_costs
-from hannan.games.options import RELATIVE_TOLERANCE
-from hannan.online.algorithms import Algorithm
+from hannan.games.nash.minimax.search import Saddle, find_saddle
+from hannan.model.arrays import Floats
+from hannan.model.bwk.instance import Instance, require_instance
+from hannan.model.bwk.options import SolveOptions
+from hannan.model.bwk.results import Result
+from hannan.model.games.game import from_costs
+from hannan.model.games.options import RELATIVE_TOLERANCE
+from hannan.model.online.algorithms import Algorithm
+from hannan.runtime.blas import single_threaded
+from hannan.runtime.driver import Driver, OnProgress, Progress, Status
+from hannan.runtime.memory import count_text, require_memory
 
 _ROUND_SECONDS, _ENTRY_SECONDS = 2e-8, 1e-10  # about the least that dynamics take
 

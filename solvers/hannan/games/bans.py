@@ -4,12 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from hannan.core.arrays import Floats, Ints
-from hannan.core.memory import require_memory
 from hannan.errors import InvalidInput
-from hannan.games.distributions import Distribution, Mixture, Profiles, Table
-from hannan.games.model import Outline
-from hannan.games.results import Certificate, Result
+from hannan.model.arrays import Floats, Ints
+from hannan.model.games.distributions import Distribution, Mixture, Profiles, Table
+from hannan.model.games.game import Outline
+from hannan.model.games.results import Certificate, Result
+from hannan.runtime.memory import require_memory
 
 
 def restrict(outline: Outline, answer: Distribution) -> Distribution:

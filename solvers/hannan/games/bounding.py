@@ -5,17 +5,18 @@ import threading
 
 from numpy.typing import ArrayLike
 
-from hannan.core.arrays import Floats, is_moderate, require_finite
-from hannan.core.driver import Driver, OnProgress, Status
 from hannan.errors import InvalidInput
 from hannan.games import bans
-from hannan.games.model import Game, Outline, Sense, require_game
-from hannan.games.options import Select, SolveOptions
-from hannan.games.ranges import TOTAL, Bounds, BoundsOptions
-from hannan.games.selection.linear import Quantity, optimise
+from hannan.games.methods import find_extreme
+from hannan.games.selection.linear import Quantity
 from hannan.games.slivers import slivers
 from hannan.games.solving import settle
 from hannan.games.task import Task
+from hannan.model.arrays import Floats, is_moderate, require_finite
+from hannan.model.games.bounds import TOTAL, Bounds, BoundsOptions
+from hannan.model.games.game import Game, Outline, Sense, require_game
+from hannan.model.games.options import Select, SolveOptions
+from hannan.runtime.driver import Driver, OnProgress, Status
 
 _NAMES_SHOWN = 8
 
@@ -66,7 +67,7 @@ def bounds(
             options=dataclasses.replace(task.options, select=select),
             driver=Driver(share * driver.remaining, progress, cancel),
         )
-        finding = optimise(part, measured, sign, options.epsilon)
+        finding = find_extreme(part, measured, sign, options.epsilon)
         ends.append(settle(dataclasses.replace(part, game=game), finding, slivers(part, finding, named and named[1])))
     lowest, highest = (end.objective.value for end in ends if end.objective)
 

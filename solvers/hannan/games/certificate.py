@@ -8,14 +8,14 @@ import math
 
 import numpy as np
 
-from hannan.core.arrays import Floats, Ints, read_only
-from hannan.core.jit import kernel
-from hannan.core.threads import CORES, thread_map
-from hannan.games.distributions import Distribution, Mixture, Profiles
-from hannan.games.model import DenseGame
-from hannan.games.options import Concept
-from hannan.games.oracles.oracle import Oracle
-from hannan.games.results import Certificate
+from hannan.games.oracle import Oracle
+from hannan.model.arrays import Floats, Ints, read_only
+from hannan.model.games.distributions import Distribution, Mixture, Profiles
+from hannan.model.games.game import DenseGame
+from hannan.model.games.options import Concept
+from hannan.model.games.results import Certificate
+from hannan.runtime.jit import kernel
+from hannan.runtime.threads import CORES, thread_map
 
 ROUNDING = 2.0**-46  # what float64 may lose of a gain, relative to the size of its terms
 

@@ -9,10 +9,10 @@ from typing import ClassVar
 
 import numpy as np
 
-from hannan.core.arrays import Floats
-from hannan.core.jit import kernel
-from hannan.games.options import RELATIVE_TOLERANCE, Select
-from hannan.games.results import Objective
+from hannan.model.arrays import Floats
+from hannan.model.games.options import RELATIVE_TOLERANCE, Select
+from hannan.model.games.results import Objective
+from hannan.runtime.jit import kernel
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,15 +11,15 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from hannan.core.arrays import Floats, Ints
-from hannan.core.jit import kernel
-from hannan.core.memory import require_memory
 from hannan.games.measures import Measure
-from hannan.games.options import RELATIVE_TOLERANCE
 from hannan.games.pricing import Multipliers, add_prices
-from hannan.games.results import Finding
 from hannan.games.task import Task
+from hannan.model.arrays import Floats, Ints
+from hannan.model.games.options import RELATIVE_TOLERANCE
+from hannan.model.games.results import Finding
 from hannan.optimize.double_double import DoubleDouble, Vector, rescaled, rounded_in_place, stored, weighted_rows
+from hannan.runtime.jit import kernel
+from hannan.runtime.memory import require_memory
 
 _NEGLIGIBLE = RELATIVE_TOLERANCE / 20  # rounding that may be taken off a bound, rather than avoided
 _LAST_DIGITS = 1e-6  # of the default tolerance

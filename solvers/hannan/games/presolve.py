@@ -12,15 +12,15 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from hannan.core.arrays import Floats, Ints, read_only
-from hannan.core.jit import kernel, subroutine
-from hannan.core.memory import require_memory
-from hannan.core.random import subkey, uniform
-from hannan.games.distributions import Distribution, Profiles, from_table
-from hannan.games.model import DenseGame, Outline
-from hannan.games.options import RELATIVE_TOLERANCE
 from hannan.games.pricing import ALWAYS, Multipliers
 from hannan.games.task import Task
+from hannan.model.arrays import Floats, Ints, read_only
+from hannan.model.games.distributions import Distribution, Profiles, from_table
+from hannan.model.games.game import DenseGame, Outline
+from hannan.model.games.options import RELATIVE_TOLERANCE
+from hannan.runtime.jit import kernel, subroutine
+from hannan.runtime.memory import require_memory
+from hannan.runtime.random import subkey, uniform
 
 _SAMPLES = 32  # of the others' profiles, against which actions are told apart before any two are compared in full
 _RIVALS = 8  # earlier actions that look the same there, with which one is compared

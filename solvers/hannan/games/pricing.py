@@ -11,11 +11,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from hannan.core.arrays import Floats, Ints
-from hannan.core.jit import inlined, kernel
-from hannan.core.threads import CORES, thread_map
-from hannan.games.model import DenseGame
+from hannan.model.arrays import Floats, Ints
+from hannan.model.games.game import DenseGame
 from hannan.optimize.double_double import Numbers, difference, multiply_add
+from hannan.runtime.jit import inlined, kernel
+from hannan.runtime.threads import CORES, thread_map
 
 ALWAYS = -1  # in place of a recommendation: the deviation is made whatever the player is told, as in a CCE
 

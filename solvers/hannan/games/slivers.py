@@ -5,11 +5,11 @@ A probability of 1e-9 on a cost of 1e9 adds 1 to a total. That is right for the 
 
 import numpy as np
 
-from hannan.core.arrays import Floats
-from hannan.games.distributions import Mixture, Profiles
-from hannan.games.options import RELATIVE_TOLERANCE
-from hannan.games.results import Finding
 from hannan.games.task import Task
+from hannan.model.arrays import Floats
+from hannan.model.games.distributions import Mixture, Profiles
+from hannan.model.games.options import RELATIVE_TOLERANCE
+from hannan.model.games.results import Finding
 
 _TINY = 1e-4, 1e-7  # the second finds the slivers among many small probabilities that are harmless
 _HUGE = 1e3  # in ordinary differences

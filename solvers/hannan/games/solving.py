@@ -6,16 +6,17 @@ from collections.abc import Sequence
 
 from numpy.typing import ArrayLike
 
-from hannan.core.driver import Driver, OnProgress
 from hannan.errors import InvalidInput
 from hannan.games import bans
-from hannan.games.distributions import Distribution, as_distribution, is_independent
-from hannan.games.model import Game, require_game
-from hannan.games.options import Concept, Select, SolveOptions
-from hannan.games.oracles.oracle import statistics
-from hannan.games.results import Certificate, Finding, Result
+from hannan.games.methods import find
+from hannan.games.oracle import statistics
 from hannan.games.slivers import slivers
 from hannan.games.task import Task
+from hannan.model.games.distributions import Distribution, as_distribution, is_independent
+from hannan.model.games.game import Game, require_game
+from hannan.model.games.options import Concept, Select, SolveOptions
+from hannan.model.games.results import Certificate, Finding, Result
+from hannan.runtime.driver import Driver, OnProgress
 
 
 def solve(
@@ -57,14 +58,14 @@ def solve(
 
         prepare(game)
     task = Task.of(game, options, driver)
-    finding = _find(task)
+    finding = find(task)
     while options.select is Select.ANY and finding.certificate.gap > 0:
         # A compact game's units come from a sample, which the answer itself may show to be far too coarse.
         if (finer := task.refined(finding.distribution)) is task:
             break
         task, finding = finer, dataclasses.replace(finding, certificate=finer.certify(finding.distribution))
         if options.limits.stops_at_tolerance and not (finding.is_certified or task.is_at_limit(finding.rounds)):
-            finding = _find(task)
+            finding = find(task)
     result = settle(task, finding, slivers(task, finding) if options.select in (Select.BEST, Select.WORST) else 0.0)
     if options.check:
         result = check_result(game, result, task.certify, driver, options.limits.tolerance)
@@ -96,21 +97,3 @@ def verify(
     if task.options.concept is Concept.NASH and not is_independent(answer):
         raise InvalidInput("joint", "is correlated, but in a Nash equilibrium players act independently; use cce or ce")
     return bans.lift_certificate(game.outline, task.refined(answer).certify(answer))
-
-
-def _find(task: Task) -> Finding:
-    # Each solver is imported when it is needed, so that a small solve starts quickly.
-    options = task.options
-    if options.select in (Select.BEST, Select.WORST):
-        from hannan.games.selection.linear import select_linear
-
-        return select_linear(task)
-
-    if options.select in (Select.GINI, Select.ENTROPY):
-        from hannan.games.selection.spread.selecting import select_spread
-
-        return select_spread(task)
-
-    from hannan.games.dynamics.choice import find_any
-
-    return find_any(task)

@@ -5,15 +5,15 @@ from functools import cached_property
 
 import numpy as np
 
-from hannan.core.arrays import Floats
-from hannan.core.driver import Driver
 from hannan.games.certificate import ROUNDING, certify, certify_mixture, certify_profiles, suits_oracle
-from hannan.games.distributions import Distribution, Profiles
-from hannan.games.model import DenseGame, Game
-from hannan.games.options import SolveOptions
-from hannan.games.oracles.oracle import Oracle
-from hannan.games.results import Certificate
+from hannan.games.oracle import Oracle
 from hannan.games.units import Units, compact_units, dense_units, units_near
+from hannan.model.arrays import Floats
+from hannan.model.games.distributions import Distribution, Profiles
+from hannan.model.games.game import DenseGame, Game
+from hannan.model.games.options import SolveOptions
+from hannan.model.games.results import Certificate
+from hannan.runtime.driver import Driver
 
 
 @dataclass(frozen=True, eq=False)

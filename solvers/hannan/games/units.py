@@ -10,15 +10,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hannan.core.arrays import Floats, Ints
-from hannan.core.jit import kernel, subroutine
-from hannan.core.memory import require_memory
-from hannan.core.random import subkey
-from hannan.core.threads import CORES, thread_map
-from hannan.games.distributions import Distribution
-from hannan.games.model import DenseGame, Game
-from hannan.games.options import RELATIVE_TOLERANCE
-from hannan.games.oracles.oracle import Oracle
+from hannan.games.oracle import Oracle
+from hannan.model.arrays import Floats, Ints
+from hannan.model.games.distributions import Distribution
+from hannan.model.games.game import DenseGame, Game
+from hannan.model.games.options import RELATIVE_TOLERANCE
+from hannan.runtime.jit import kernel, subroutine
+from hannan.runtime.memory import require_memory
+from hannan.runtime.random import subkey
+from hannan.runtime.threads import CORES, thread_map
 
 _SAMPLES = 128
 _PROFILES = 16

@@ -1,5 +1,6 @@
-from .algorithms import Algorithm as Algorithm
+from hannan.model.online.algorithms import Algorithm as Algorithm
+from hannan.model.online.results import Decision as Decision
+from hannan.model.online.results import Receipt as Receipt
+from hannan.model.online.results import State as State
+
 from .learner import Learner as Learner
-from .results import Decision as Decision
-from .results import Receipt as Receipt
-from .results import State as State

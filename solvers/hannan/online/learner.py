@@ -7,17 +7,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hannan.core.arrays import Floats, as_floats, require_all
-from hannan.core.jit import kernel
-from hannan.core.random import subkey, uniform
 from hannan.errors import InvalidInput
-from hannan.online.algorithms import Algorithm
-from hannan.online.docket import DEFAULT_EXPIRY, Docket, reference
-from hannan.online.live import Clock, LiveLearner
-from hannan.online.options import LearnerOptions, feedback
-from hannan.online.results import COUNTED, REPEATED, Decision, Receipt, State
+from hannan.live.learner import Clock, LiveLearner
+from hannan.live.pending import PendingDecisions, reference
+from hannan.live.snapshots import Header
+from hannan.model.arrays import Floats, as_floats, require_all
+from hannan.model.online.algorithms import Algorithm
+from hannan.model.online.options import DEFAULT_EXPIRY, LearnerOptions, feedback
+from hannan.model.online.results import COUNTED, REPEATED, Decision, Receipt, State
 from hannan.online.rules import MW, RULES, draw, exp3, softmin, update
-from hannan.online.snapshots import Header
+from hannan.runtime.jit import kernel
+from hannan.runtime.random import subkey, uniform
 
 
 class Learner(LiveLearner[Decision]):
@@ -49,7 +49,9 @@ class Learner(LiveLearner[Decision]):
         self.options = LearnerOptions.checked(actions, algorithm, horizon, cost_range, seed, expires_after)
         actions = self.options.actions
         # With full feedback, an outcome is weighed against the strategy that its action was drawn from.
-        super().__init__(Docket(actions, self.options.expires_after, 0 if self._is_bandit else 8 * actions), clock)
+        super().__init__(
+            PendingDecisions(actions, self.options.expires_after, 0 if self._is_bandit else 8 * actions), clock
+        )
         self._memory, self._strategy = np.zeros(actions), np.full(actions, 1 / actions)
         self._rounds = 0
         # Sums over the rounds, of costs scaled to [0, 1].

@@ -9,9 +9,9 @@ import math
 
 import numpy as np
 
-from hannan.core.arrays import Floats
-from hannan.core.jit import subroutine
-from hannan.online.algorithms import Algorithm
+from hannan.model.arrays import Floats
+from hannan.model.online.algorithms import Algorithm
+from hannan.runtime.jit import subroutine
 
 MW, HEDGE, OPTIMISTIC_HEDGE, RM, RM_PLUS, PREDICTIVE_RM_PLUS, EXP3 = range(7)
 RULES = dict(zip(Algorithm, (MW, HEDGE, OPTIMISTIC_HEDGE, RM, RM_PLUS, PREDICTIVE_RM_PLUS, EXP3), strict=True))

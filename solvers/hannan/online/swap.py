@@ -1,8 +1,8 @@
 """No swap regret from any learner: it learns which swaps to make, and play is what those swaps leave unchanged."""
 
-from hannan.core.arrays import Floats
-from hannan.core.jit import subroutine
+from hannan.model.arrays import Floats
 from hannan.online.rules import dot, update
+from hannan.runtime.jit import subroutine
 
 _LEAK = 1e-100  # every action swaps to the first at this rate, which makes the stationary distribution unique
 

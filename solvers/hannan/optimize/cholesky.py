@@ -6,11 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from hannan.core.arrays import Floats
-from hannan.core.blas import single_threaded
-from hannan.core.driver import Driver
-from hannan.core.jit import kernel
-from hannan.core.threads import thread_map
+from hannan.model.arrays import Floats
 from hannan.optimize.double_double import (
     DoubleDouble,
     Numbers,
@@ -21,6 +17,10 @@ from hannan.optimize.double_double import (
     multiply_add,
     reciprocal,
 )
+from hannan.runtime.blas import single_threaded
+from hannan.runtime.driver import Driver
+from hannan.runtime.jit import kernel
+from hannan.runtime.threads import thread_map
 
 Solve = Callable[[Vector], Vector]
 

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hannan.core.arrays import Floats, read_only
-from hannan.core.jit import by_first_number, exact, fused_multiply_add, kernel, subroutine
+from hannan.model.arrays import Floats, read_only
+from hannan.runtime.jit import by_first_number, exact, fused_multiply_add, kernel, subroutine
 
 Pairs = NDArray[np.complex128]
 Numbers = NDArray[Any]  # Floats or Pairs, for a kernel that works in either precision

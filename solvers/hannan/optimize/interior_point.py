@@ -16,13 +16,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hannan.core.arrays import Floats
-from hannan.core.blas import single_threaded
-from hannan.core.driver import Driver
-from hannan.core.memory import require_memory
+from hannan.model.arrays import Floats
 from hannan.optimize.cholesky import Solve, factorise
 from hannan.optimize.double_double import DoubleDouble, Vector, add_constant, stored, wrapped
 from hannan.optimize.matrices import Matrix
+from hannan.runtime.blas import single_threaded
+from hannan.runtime.driver import Driver
+from hannan.runtime.memory import require_memory
 
 STAGE = "interior point"
 

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from hannan.core.arrays import Floats, Ints
-from hannan.core.jit import kernel
+from hannan.model.arrays import Floats, Ints
 from hannan.optimize.double_double import Numbers, Vector, add_multiple, multiply_add, stored, wrapped
+from hannan.runtime.jit import kernel
 
 
 class Matrix(ABC):

@@ -10,16 +10,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hannan.core.arrays import Floats, Ints
-from hannan.core.driver import Driver, OnProgress
-from hannan.core.mapping import map_parts
-from hannan.core.memory import require_memory
-from hannan.core.threads import CORES
-from hannan.games.minimax.search import find_saddle
-from hannan.games.nash import Matrix
-from hannan.games.options import RELATIVE_TOLERANCE, Limits
+from hannan.games.nash.constant_sum import Matrix
+from hannan.games.nash.minimax.search import find_saddle
+from hannan.model.arrays import Floats, Ints
+from hannan.model.games.options import RELATIVE_TOLERANCE, Limits
 from hannan.ranking.contest import Tally
 from hannan.ranking.filling import PairFill
+from hannan.runtime.driver import Driver, OnProgress
+from hannan.runtime.memory import require_memory
+from hannan.runtime.parallel_map import map_parts
+from hannan.runtime.threads import CORES
 
 _PRIOR = 0.5  # Jeffreys's
 _BLOCK_CELLS = 2**20

@@ -8,10 +8,11 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from hannan.core.arrays import Floats
-from hannan.core.memory import require_memory
 from hannan.errors import InvalidInput
-from hannan.games.options import RELATIVE_TOLERANCE
+from hannan.model.arrays import Floats
+from hannan.model.games.options import RELATIVE_TOLERANCE
+from hannan.model.ranking.inputs import Kind, MatchLog, PairTable, TaskTable, plain
+from hannan.model.ranking.options import TaskScale
 from hannan.ranking.filling import (
     Copies,
     PairFill,
@@ -22,8 +23,7 @@ from hannan.ranking.filling import (
     require_connected,
     task_copies,
 )
-from hannan.ranking.model import Kind, MatchLog, PairTable, TaskTable, plain
-from hannan.ranking.options import TaskScale
+from hannan.runtime.memory import require_memory
 
 _TABLES = 16  # arrays of the game's size held at once
 _ROUNDING = 2.0**-50

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hannan.core.arrays import Floats, Ints
 from hannan.errors import InvalidInput
+from hannan.model.arrays import Floats, Ints
 
 _LISTED = 12
 

@@ -6,24 +6,24 @@ from typing import Unpack
 
 import numpy as np
 
-from hannan.core.arrays import Floats, frozen
-from hannan.core.blas import single_threaded
-from hannan.core.driver import Driver, OnProgress
-from hannan.core.files import FilePath
-from hannan.core.mapping import checked_scheduler
+from hannan.formats.files import FilePath
 from hannan.games.measures import MEASURES
-from hannan.games.model import from_payoffs
-from hannan.games.options import RELATIVE_TOLERANCE, Select, SolveOptions
-from hannan.games.results import Objective
 from hannan.games.selection.spread.selecting import select_spread
 from hannan.games.task import Task
+from hannan.model import validate
+from hannan.model.arrays import Floats, frozen
+from hannan.model.games.game import from_payoffs
+from hannan.model.games.options import RELATIVE_TOLERANCE, Select, SolveOptions
+from hannan.model.games.results import Objective
+from hannan.model.ranking.inputs import Kind, MatchLog, PairTable, Results
+from hannan.model.ranking.options import DEFAULT_RESAMPLES, Layout, RankOptions
+from hannan.model.ranking.results import Ranking, Standing, TaskWeight
 from hannan.ranking.bootstrap import Resampler, resample
 from hannan.ranking.contest import Contest, Tally, match_contest, pair_contest, task_contest
+from hannan.ranking.files.reading import as_results
 from hannan.ranking.filling import listed
-from hannan.ranking.model import Kind, MatchLog, PairTable, Results
-from hannan.ranking.options import DEFAULT_RESAMPLES, Layout, RankOptions
-from hannan.ranking.reading import as_results
-from hannan.ranking.results import Ranking, Standing, TaskWeight
+from hannan.runtime.blas import single_threaded
+from hannan.runtime.driver import Driver, OnProgress
 
 _DIGITS = 7  # weights that agree this far are tied
 _FEW_MATCHES = 5
@@ -59,7 +59,7 @@ def rank(
         cancel: setting it from another thread raises Cancelled in this one.
     """
     options = RankOptions.checked(task_scale, resamples, confidence, seed, tolerance, time_limit)
-    scheduler, results = checked_scheduler(scheduler), as_results(results, layout)
+    scheduler, results = validate.scheduler(scheduler), as_results(results, layout)
     driver = Driver(options.time_limit, progress, cancel)
     if isinstance(results, MatchLog):
         tally = Tally.of(results)

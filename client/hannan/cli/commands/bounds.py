@@ -8,7 +8,7 @@ from hannan import games
 from hannan.cli import answers, inputs, options
 from hannan.cli.failures import Command
 from hannan.cli.run import Run, computing, reporting
-from hannan.games.options import Concept
+from hannan.model.games.options import Concept
 
 
 @click.command("bounds", cls=Command)

@@ -16,7 +16,7 @@ from hannan.cli.remote import connecting
 from hannan.cli.run import Run, computing, reporting
 from hannan.client import Client
 from hannan.errors import InvalidInput
-from hannan.online.results import Receipt
+from hannan.model.online.results import Receipt
 from hannan.views import ledgers
 from hannan.views.blocks import Sentence
 from hannan.views.documents import fields_of

@@ -8,8 +8,8 @@ from hannan import ranking
 from hannan.cli import answers, inputs, options
 from hannan.cli.failures import Command
 from hannan.cli.run import Run, computing, reporting
-from hannan.ranking.model import Kind, MatchLog, TaskTable
-from hannan.ranking.options import DEFAULT_RESAMPLES, Layout, TaskScale
+from hannan.model.ranking.inputs import Kind, MatchLog, TaskTable
+from hannan.model.ranking.options import DEFAULT_RESAMPLES, Layout, TaskScale
 
 
 @click.command("rank", cls=Command)

@@ -4,10 +4,10 @@ from typing import Any
 
 import click
 
-from hannan.bwk.simulation_options import DEFAULT_POLICY, Policy
 from hannan.cli import answers, inputs, options
 from hannan.cli.failures import Command
 from hannan.cli.run import Run, computing, reporting
+from hannan.model.bwk.simulation_options import DEFAULT_POLICY, Policy
 
 
 @click.command("simulate", cls=Command)

@@ -9,9 +9,9 @@ from hannan.cli import answers, inputs, options
 from hannan.cli.failures import Command, with_flags
 from hannan.cli.run import Run, computing, reporting
 from hannan.errors import HannanError, InvalidInput
-from hannan.games.model import Game
-from hannan.games.options import Select
-from hannan.online.algorithms import Algorithm
+from hannan.model.games.game import Game
+from hannan.model.games.options import Select
+from hannan.model.online.algorithms import Algorithm
 
 
 @click.command("solve", cls=Command)

@@ -8,9 +8,9 @@ from hannan import games
 from hannan.cli import inputs, options
 from hannan.cli.failures import Command, Exit
 from hannan.cli.run import Run, computing
-from hannan.core.documents import format_json, parse_json
-from hannan.core.files import Source, load
 from hannan.errors import InvalidInput
+from hannan.formats.documents import format_json, parse_json
+from hannan.formats.files import Source, load
 from hannan.views.games import certificate_document, certificate_view
 
 

@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from hannan.client.connection import Connection
     from hannan.client.learners.handles import AsyncBwkHandle, AsyncOnlineHandle, BwkHandle, OnlineHandle
     from hannan.client.learners.link import AsyncLink, Link
-    from hannan.core.files import FilePath
+    from hannan.formats.files import FilePath
     from hannan.wire.learners import LearnerSummary
 
 

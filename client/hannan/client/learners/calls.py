@@ -6,8 +6,8 @@ from collections.abc import Callable, Generator
 from typing import Any, NamedTuple, TypedDict, TypeVar
 
 from hannan.client.exchange import checked_timeout
-from hannan.core import validate
 from hannan.errors import InvalidInput
+from hannan.model import validate
 from hannan.v1 import learner_service_pb2
 
 

@@ -10,13 +10,13 @@ from typing import Any
 import grpc
 from google.protobuf.message_factory import GetMessageClass
 
-from hannan.bwk.decisions import LearnerOptions as BwkOptions
 from hannan.client.connection import Connection, is_lost
 from hannan.client.learners.calls import Call, Outcome, Script, change, download, read
-from hannan.core import validate
-from hannan.core.files import FilePath, saving
 from hannan.errors import DeadlineExceeded, HannanError, InvalidInput
-from hannan.online.options import LearnerOptions as OnlineOptions
+from hannan.formats.files import FilePath, saving
+from hannan.model import validate
+from hannan.model.bwk.learner import LearnerOptions as BwkOptions
+from hannan.model.online.options import LearnerOptions as OnlineOptions
 from hannan.wire.learners import SERVICE, LearnerSummary, decode_summary, encode_options
 
 PATIENCE = 30.0  # seconds of retries, which outlast a restart; a call's timeout takes their place

@@ -7,16 +7,16 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any, Unpack
 
 from hannan import bwk, online
-from hannan.bwk.decisions import checked_amounts, checked_reward
 from hannan.client.learners import spreadsheet
 from hannan.client.learners.calls import ChangeKeywords, Script, change, download, read
-from hannan.core import validate
-from hannan.core.arrays import Floats, as_floats
-from hannan.core.files import FilePath, saving
 from hannan.errors import InvalidInput
-from hannan.online.docket import reference
-from hannan.online.options import feedback
-from hannan.online.results import Receipt, each_alone
+from hannan.formats.files import FilePath, saving
+from hannan.live.pending import reference
+from hannan.model import validate
+from hannan.model.arrays import Floats, as_floats
+from hannan.model.bwk.learner import checked_amounts, checked_reward
+from hannan.model.online.options import feedback
+from hannan.model.online.results import Receipt, each_alone
 from hannan.wire import learners as wire
 from hannan.wire.forms import Fields
 

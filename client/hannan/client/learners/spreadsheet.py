@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from google.protobuf.timestamp_pb2 import Timestamp
 
-from hannan.core.tables.text import join_text
+from hannan.formats.tables.text import join_text
 from hannan.v1.learners_pb2 import DecisionStatus, Learner, LoggedDecision
 from hannan.wire.encoding import member_names
 from hannan.wire.learners import resource_labels

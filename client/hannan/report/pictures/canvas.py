@@ -16,7 +16,7 @@ from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, NullLocator
 
-from hannan.core.arrays import Floats
+from hannan.model.arrays import Floats
 from hannan.views.text import aligned, printable
 
 # Okabe and Ito's colours, which people with any common colour blindness can tell apart.

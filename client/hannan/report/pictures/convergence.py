@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from hannan.errors import HannanError
-from hannan.games.model import Game
-from hannan.games.options import Select
-from hannan.games.results import Result, Trace
-from hannan.online.algorithms import Algorithm
+from hannan.model.games.game import Game
+from hannan.model.games.options import Select
+from hannan.model.games.results import Result, Trace
+from hannan.model.online.algorithms import Algorithm
 from hannan.report.pictures.canvas import BLUE, GREEN, GREY, ORANGE, Plot, as_decades, label
 from hannan.views.blocks import Sentence
 

@@ -4,15 +4,15 @@ from collections.abc import Iterator
 from typing import Any
 
 from hannan import bwk, games
-from hannan.bwk import results as budgeted
-from hannan.bwk.decisions import LearnerState
-from hannan.bwk.simulation_results import Simulation
 from hannan.errors import InvalidInput
-from hannan.games.model import Game, require_game
-from hannan.games.ranges import Bounds
-from hannan.games.results import Result
-from hannan.online.results import State
-from hannan.ranking.results import Ranking
+from hannan.model.bwk import results as budgeted
+from hannan.model.bwk.learner import LearnerState
+from hannan.model.bwk.simulation_results import Simulation
+from hannan.model.games.bounds import Bounds
+from hannan.model.games.game import Game, require_game
+from hannan.model.games.results import Result
+from hannan.model.online.results import State
+from hannan.model.ranking.results import Ranking
 from hannan.report.pictures import budgets, incentives, learners, rankings
 from hannan.report.pictures.canvas import Plot, styled
 from hannan.report.pictures.convergence import game_gap

@@ -5,13 +5,13 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
-from hannan.core.arrays import Floats
-from hannan.core.driver import Status
-from hannan.games.distributions import Mixture
-from hannan.games.ranges import Bounds
-from hannan.games.results import Result
+from hannan.model.arrays import Floats
+from hannan.model.games.bounds import Bounds
+from hannan.model.games.distributions import Mixture
+from hannan.model.games.results import Result
 from hannan.report.pictures import canvas
 from hannan.report.pictures.canvas import BLUE, GREEN, Plot, among, height_for, label
+from hannan.runtime.driver import Status
 from hannan.views.blocks import largest
 from hannan.views.games import NEGLIGIBLE, likeliest, quantity_name
 from hannan.views.text import amount, percent

@@ -7,10 +7,10 @@ from collections.abc import Callable, Iterator
 import numpy as np
 from matplotlib.axes import Axes
 
-from hannan.core.arrays import Floats
-from hannan.games.model import Game
-from hannan.games.options import Concept
-from hannan.games.results import Result
+from hannan.model.arrays import Floats
+from hannan.model.games.game import Game
+from hannan.model.games.options import Concept
+from hannan.model.games.results import Result
 from hannan.report.pictures import canvas
 from hannan.report.pictures.canvas import BLUE, GREY, INK, ORANGE, Plot, among, height_for, label
 from hannan.views.blocks import largest

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from hannan.bwk.decisions import LearnerState
-from hannan.bwk.model import from_means
-from hannan.online.results import State
+from hannan.model.bwk.instance import from_means
+from hannan.model.bwk.learner import LearnerState
+from hannan.model.online.results import State
 from hannan.report.pictures import canvas
 from hannan.report.pictures.budgets import mix_against_lp, prices, shares_of
 from hannan.report.pictures.canvas import BLUE, INK, ORANGE, Plot, among, height_for

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from hannan.core.arrays import Floats
 from hannan.errors import HannanError
-from hannan.games.model import Game
-from hannan.games.options import Concept
-from hannan.games.results import Result
+from hannan.model.arrays import Floats
+from hannan.model.games.game import Game
+from hannan.model.games.options import Concept
+from hannan.model.games.results import Result
 from hannan.report import region
 from hannan.report.pictures.canvas import BLUE, GREY, INK, ORANGE, PALE, Plot, label
 from hannan.views.blocks import Sentence

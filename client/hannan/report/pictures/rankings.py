@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from hannan.ranking.results import Ranking
+from hannan.model.ranking.results import Ranking
 from hannan.report.pictures import canvas
 from hannan.report.pictures.canvas import BLUE, GREY, ORANGE, Plot, among
 from hannan.views.rankings import NEGLIGIBLE

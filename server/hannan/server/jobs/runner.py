@@ -9,13 +9,13 @@ import time
 from collections.abc import AsyncIterator, Callable, Iterable, Iterator
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
-from hannan.core.driver import Progress
 from hannan.errors import Cancelled, HannanError, TooLarge, Unavailable
+from hannan.runtime.driver import Progress
 from hannan.server.answers import answer
-from hannan.server.budget import estimate
 from hannan.server.jobs import table
 from hannan.server.jobs.table import PART_BYTES, Record, Role
 from hannan.server.logs import log, note, request_id
+from hannan.server.memory_budget import estimate
 from hannan.server.settings import Settings
 from hannan.server.store import Database, Store
 from hannan.server.workers import Workers

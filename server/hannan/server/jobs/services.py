@@ -7,8 +7,8 @@ from collections.abc import AsyncIterator, Callable
 from google.longrunning import operations_proto_pb2 as operations_pb2
 from google.protobuf.descriptor import ServiceDescriptor
 
-from hannan.core import validate
 from hannan.errors import Cancelled, InvalidInput
+from hannan.model import validate
 from hannan.server.handlers import Context, Method, parse
 from hannan.server.jobs import table
 from hannan.server.jobs.runner import Jobs

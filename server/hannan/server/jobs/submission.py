@@ -6,10 +6,10 @@ import hashlib
 from collections.abc import AsyncIterator
 
 from hannan.errors import InvalidInput, Unavailable
-from hannan.server.budget import estimate
 from hannan.server.jobs import table
 from hannan.server.jobs.runner import Jobs, in_parts
 from hannan.server.jobs.table import PART_BYTES, Record, Role
+from hannan.server.memory_budget import estimate
 from hannan.server.settings import Settings
 from hannan.server.store.replies import MAX_ID_LENGTH
 from hannan.server.transfers import each_chunk, read_head

@@ -10,7 +10,7 @@ from hannan.errors import TooLarge
 from hannan.wire.forms import Fields
 
 if TYPE_CHECKING:
-    from hannan.online.live import LiveLearner
+    from hannan.live.learner import LiveLearner
 
 # A commit copies the whole of a learner's memory, while other learners wait.
 MAX_CELLS = 1_000_000

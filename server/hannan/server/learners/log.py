@@ -4,8 +4,8 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
-from hannan.core.validate import MAX_COUNT
 from hannan.errors import InvalidInput
+from hannan.model.validate import MAX_COUNT
 from hannan.server.store import Database, execute_rows
 from hannan.v1 import learners_pb2
 from hannan.v1.learner_service_pb2 import ListDecisionsResponse

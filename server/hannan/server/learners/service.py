@@ -12,13 +12,13 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from google.protobuf.empty_pb2 import Empty
 from google.protobuf.message import Message
 
-from hannan.core import validate
 from hannan.errors import HannanError, InvalidInput
-from hannan.online.docket import Reference
+from hannan.live.pending import Reference
+from hannan.model import validate
 from hannan.server.handlers import Context, Method, parse
 from hannan.server.learners import kinds, log
-from hannan.server.learners.kept import Kept
-from hannan.server.learners.shelf import Shelf
+from hannan.server.learners.cache import LearnerCache
+from hannan.server.learners.stored import StoredLearner
 from hannan.server.settings import Settings
 from hannan.server.store import Database, Store
 from hannan.server.store.backup import CHUNK_BYTES, Backups
@@ -30,7 +30,7 @@ from hannan.wire.arguments import refuse_unknown_fields
 from hannan.wire.learners import decode_options, encode_learner, receipt_fields, resource_labels
 
 if TYPE_CHECKING:
-    from hannan.online.live import Clock
+    from hannan.live.learner import Clock
 
 M = TypeVar("M", bound=Message)
 
@@ -46,7 +46,7 @@ class LearnerService:
         self._settings = settings
         self._store = store
         self._replies = replies
-        self._shelf = Shelf(store, settings.keep_decisions, clock)
+        self._shelf = LearnerCache(store, settings.keep_decisions, clock)
         self._backups = Backups(store.folder)
         self._warm: set[tuple[str, str]] = set()
         self._warming = asyncio.Lock()
@@ -91,7 +91,7 @@ class LearnerService:
                 return summaries
 
     async def _change(
-        self, kind: type[Message], change: Callable[[Kept, Any], Message], data: bytes, _: Context
+        self, kind: type[Message], change: Callable[[StoredLearner, Any], Message], data: bytes, _: Context
     ) -> bytes:
         request: Any = _parse(kind, data)
 
@@ -202,7 +202,7 @@ def _page_size(asked: int, default: int) -> int:
     return min(validate.count(asked, "page_size") or default, MAX_PAGE)
 
 
-def _batch_observe(kept: Kept, request: pb.BatchObserveRequest) -> Message:
+def _batch_observe(kept: StoredLearner, request: pb.BatchObserveRequest) -> Message:
     kept.require_batch(len(request.outcomes), "outcomes")
     receipts: list[Any] = []
     for outcome in request.outcomes:
@@ -213,13 +213,13 @@ def _batch_observe(kept: Kept, request: pb.BatchObserveRequest) -> Message:
     return pb.BatchObserveResponse(receipts=receipts)
 
 
-def _observe(kept: Kept, request: pb.ObserveRequest) -> Message:
+def _observe(kept: StoredLearner, request: pb.ObserveRequest) -> Message:
     if not request.HasField("outcome"):
         raise InvalidInput("outcome", "is missing")
     return Receipt(**receipt_fields(kept.observe(request.outcome)))
 
 
-def _adjust(kept: Kept, method: str, argument: object) -> Message:
+def _adjust(kept: StoredLearner, method: str, argument: object) -> Message:
     """Call a method that only one kind of learner has."""
     if not hasattr(kept.learner, method):
         raise InvalidInput(
@@ -230,7 +230,7 @@ def _adjust(kept: Kept, method: str, argument: object) -> Message:
     return Empty()
 
 
-_CHANGES: dict[str, Callable[[Kept, Any], Message]] = {
+_CHANGES: dict[str, Callable[[StoredLearner, Any], Message]] = {
     "Decide": lambda kept, _: Decision(**kept.decide(1)[0]),
     "BatchDecide": lambda kept, request: pb.BatchDecideResponse(
         decisions=kept.decide(kept.require_batch(request.count, "count"))  # type: ignore[arg-type]  # protobuf takes dicts

@@ -9,8 +9,8 @@ import math
 from typing import NamedTuple
 
 from hannan.bwk.policies.board import Arena, Board, rounds_left
-from hannan.core.arrays import Floats
-from hannan.core.jit import inlined
+from hannan.model.arrays import Floats
+from hannan.runtime.jit import inlined
 
 _WIDEST = 0.25  # the greatest variance of a share
 _SETTLED = 10  # an arm with this many pulls counts half as much towards the typical chance as one with very many

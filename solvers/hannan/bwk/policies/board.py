@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hannan.core.arrays import Floats, Ints
-from hannan.core.jit import inlined
-from hannan.core.random import uniform
+from hannan.model.arrays import Floats, Ints
+from hannan.runtime.jit import inlined
+from hannan.runtime.random import uniform
 
 SKIP = -1  # the null arm
 

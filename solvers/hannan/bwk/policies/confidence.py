@@ -3,8 +3,8 @@
 import math
 
 from hannan.bwk.policies.board import Board
-from hannan.core.arrays import Floats
-from hannan.core.jit import inlined
+from hannan.model.arrays import Floats
+from hannan.runtime.jit import inlined
 
 FAILURE_CHANCE = 0.05  # δ
 

@@ -3,9 +3,9 @@
 from typing import NamedTuple
 
 from hannan.bwk.policies.board import SKIP, Arena, Board, random
-from hannan.core.arrays import Floats
-from hannan.core.jit import inlined
+from hannan.model.arrays import Floats
 from hannan.online.rules import draw
+from hannan.runtime.jit import inlined
 
 
 class State(NamedTuple):

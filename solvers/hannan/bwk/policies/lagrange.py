@@ -9,10 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from hannan.bwk.policies.board import SKIP, Arena, Board, budget_share, common_budget, random
-from hannan.core.arrays import Floats
-from hannan.core.jit import inlined
-from hannan.online.algorithms import Algorithm
+from hannan.model.arrays import Floats
+from hannan.model.online.algorithms import Algorithm
 from hannan.online.rules import draw, exp3, hedge
+from hannan.runtime.jit import inlined
 
 
 class State(NamedTuple):

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from hannan.bwk.policies.beliefs import Beliefs, hope, new_beliefs, pool, record
 from hannan.bwk.policies.board import SKIP, Arena, Board, random, rounds_left
-from hannan.bwk.policies.program import priced_best
-from hannan.core.arrays import Floats
-from hannan.core.jit import inlined, subroutine
+from hannan.bwk.policies.relaxation import priced_best
+from hannan.model.arrays import Floats
+from hannan.runtime.jit import inlined, subroutine
 
 _STRIDE = 0.25  # a price's first step, as a share of a round's worth; later ones shrink as in AdaGrad
 _GROWTH = 0.03  # hopes are renewed when the rounds, the rounds left or an arm's pulls have changed by this share

@@ -7,9 +7,9 @@ import numpy as np
 
 from hannan.bwk.policies.board import SKIP, Arena, Board, budget_share, common_budget
 from hannan.bwk.policies.confidence import bound, confidence_level
-from hannan.core.arrays import Floats
-from hannan.core.jit import inlined
+from hannan.model.arrays import Floats
 from hannan.online.rules import hedge
+from hannan.runtime.jit import inlined
 
 
 class State(NamedTuple):

@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from hannan.bwk.model import Declared
 from hannan.bwk.policies import known, lagrange, paced, primal_dual, thompson, ucb
 from hannan.bwk.policies.board import SKIP, Arena, Board
-from hannan.bwk.simulation_options import Policy
-from hannan.core.arrays import Floats
-from hannan.core.jit import inlined, inlined_by_module, subroutine
-from hannan.core.memory import require_memory
+from hannan.model.arrays import Floats
+from hannan.model.bwk.instance import Declared
+from hannan.model.bwk.simulation_options import Policy
+from hannan.runtime.jit import inlined, inlined_by_module, subroutine
+from hannan.runtime.memory import require_memory
 
 State = Any  # the NamedTuple of one policy's module
 

@@ -7,9 +7,9 @@ import math
 from typing import NamedTuple
 
 from hannan.bwk.policies.board import Arena, Board, random, rounds_left
-from hannan.bwk.policies.program import Program, is_stale, new_program, sample, scratch_size, solve
-from hannan.core.arrays import Floats, Ints
-from hannan.core.jit import inlined, subroutine
+from hannan.bwk.policies.relaxation import Program, is_stale, new_program, sample, scratch_size, solve
+from hannan.model.arrays import Floats, Ints
+from hannan.runtime.jit import inlined, subroutine
 
 _DRAWS_A_ROUND = 8  # of arms, taken in turn, besides those in play
 

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 from hannan.bwk.policies.board import Arena, Board
 from hannan.bwk.policies.confidence import bound, confidence_level
-from hannan.bwk.policies.program import Program, is_stale, new_program, sample, scratch_size, solve
-from hannan.core.arrays import Floats
-from hannan.core.jit import inlined
+from hannan.bwk.policies.relaxation import Program, is_stale, new_program, sample, scratch_size, solve
+from hannan.model.arrays import Floats
+from hannan.runtime.jit import inlined
 
 
 class State(NamedTuple):

@@ -6,12 +6,12 @@ Something random, such as a customer's value, is given as a `Source`: a scipy di
 
 from collections.abc import Callable
 
-from hannan.bwk.model import Instance
 from hannan.bwk.scenarios.buying import bidding, procurement
 from hannan.bwk.scenarios.selling import pricing, product_pricing, reserve_auction
 from hannan.bwk.scenarios.serving import pay_per_click, scheduling
 from hannan.bwk.scenarios.sources import Source
 from hannan.bwk.scenarios.textbook import bandit, lower_bound, two_resources
+from hannan.model.bwk.instance import Instance
 
 SCENARIOS: dict[str, Callable[..., Instance]] = {
     "pricing": pricing,

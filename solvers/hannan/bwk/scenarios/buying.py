@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from hannan.bwk.model import Instance, from_outcomes
 from hannan.bwk.scenarios.draws import PRICE_CELLS, Draws, labels, require_size, rounded, stacked, with_grid
 from hannan.bwk.scenarios.sources import Reading, Source
-from hannan.core import validate
+from hannan.model import validate
+from hannan.model.bwk.instance import Instance, from_outcomes
 
 
 def procurement(

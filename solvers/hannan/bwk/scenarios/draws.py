@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from hannan.bwk.scenarios.sources import Named, Reading, Samples, numbers, resolve
-from hannan.core import validate
-from hannan.core.arrays import LARGEST, Floats, Ints, require_all
-from hannan.core.memory import count_text
 from hannan.errors import InvalidInput, TooLarge
+from hannan.model import validate
+from hannan.model.arrays import LARGEST, Floats, Ints, require_all
+from hannan.runtime.memory import count_text
 
 PRICE_CELLS = 32  # outcomes of an arm whose price varies
 DEFAULT_ARMS = 20

@@ -7,12 +7,12 @@ from numbers import Real
 
 import numpy as np
 
-from hannan.bwk.model import Instance, from_outcomes
 from hannan.bwk.scenarios.draws import PRICE_CELLS, Draws, default_grid, labels, require_size, stacked, with_grid
 from hannan.bwk.scenarios.sources import Named, Reading, Samples, Source, numbers, one_each, resolve
-from hannan.core import validate
-from hannan.core.arrays import Floats, frozen
 from hannan.errors import InvalidInput, TooLarge
+from hannan.model import validate
+from hannan.model.arrays import Floats, frozen
+from hannan.model.bwk.instance import Instance, from_outcomes
 
 MAX_PRODUCTS = 10
 

@@ -5,14 +5,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from hannan.bwk.model import Instance, from_outcomes, non_negative
 from hannan.bwk.scenarios.draws import DEFAULT_ARMS, MAX_ARMS, Draws, for_each_arm, require_size, rounded
 from hannan.bwk.scenarios.sources import Reading, Source, find_column, numbers, one_each, resolve
-from hannan.core import validate
-from hannan.core.arrays import Floats, frozen
-from hannan.core.files import load
-from hannan.core.tables import read_sheet
 from hannan.errors import InvalidInput
+from hannan.formats.files import load
+from hannan.formats.tables import read_sheet
+from hannan.model import validate
+from hannan.model.arrays import Floats, frozen
+from hannan.model.bwk.instance import Instance, from_outcomes, non_negative
 
 _JOB_CELLS = 6  # of each of a job's three sizes
 

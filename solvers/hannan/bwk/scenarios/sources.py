@@ -11,14 +11,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from hannan.bwk.model import non_negative
-from hannan.core import validate
-from hannan.core.arrays import Floats
-from hannan.core.documents import suggestion
-from hannan.core.files import load
-from hannan.core.tables import read_column, read_sheet
-from hannan.core.tables.numerals import require_ungrouped
 from hannan.errors import InvalidInput
+from hannan.formats.documents import suggestion
+from hannan.formats.files import load
+from hannan.formats.tables import read_column, read_sheet
+from hannan.formats.tables.numerals import require_ungrouped
+from hannan.model import validate
+from hannan.model.arrays import Floats
+from hannan.model.bwk.instance import non_negative
 
 Source = str | float | Sequence[float]
 

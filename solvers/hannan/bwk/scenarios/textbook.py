@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 
-from hannan.bwk.model import Instance, from_outcomes
 from hannan.bwk.scenarios.draws import MAX_ARMS, for_each_arm
 from hannan.bwk.scenarios.sources import Reading, Source
-from hannan.core import validate
+from hannan.model import validate
+from hannan.model.bwk.instance import Instance, from_outcomes
 
 
 def two_resources(*, budget: int = 5000) -> Instance:

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hannan.core.arrays import Floats, Ints
 from hannan.games.checks.scales import ROUNDING, ordinary, typical
-from hannan.games.options import Select
+from hannan.model.arrays import Floats, Ints
+from hannan.model.games.options import Select
 
 MARGIN = 1e-6  # how closely a peer's optimum must match, relative to the objective's ordinary differences
 # By default, what has converged is this close, in typical differences. The solvers aim a hundred times closer, so that

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from hannan.core.arrays import Floats
 from hannan.games.checks.claims import Answer
 from hannan.games.checks.scales import ROUNDING, ordinary, typical
+from hannan.model.arrays import Floats
 
 NEARLY = 1e-9  # a peer's equilibrium must be exact for cost differences that are this close, relatively, to ours
 

@@ -5,18 +5,18 @@ from dataclasses import replace
 
 import numpy as np
 
-from hannan.core.arrays import Floats
-from hannan.core.checks import Check, Verdict
-from hannan.core.driver import Driver, Status
-from hannan.core.isolation import WorkerFailed
-from hannan.core.memory import count_text
-from hannan.core.peers import Opinion, Peer
 from hannan.games.checks.claims import Answer, Goal, opposition
-from hannan.games.distributions import Distribution, Mixture
-from hannan.games.model import DenseGame, Game
-from hannan.games.options import Concept, Select
-from hannan.games.ranges import TOTAL, Bounds
-from hannan.games.results import Certificate, Result
+from hannan.model.arrays import Floats
+from hannan.model.checks import Check, Verdict
+from hannan.model.games.bounds import TOTAL, Bounds
+from hannan.model.games.distributions import Distribution, Mixture
+from hannan.model.games.game import DenseGame, Game
+from hannan.model.games.options import Concept, Select
+from hannan.model.games.results import Certificate, Result
+from hannan.peers.peer import Opinion, Peer
+from hannan.runtime.driver import Driver, Status
+from hannan.runtime.memory import count_text
+from hannan.runtime.processes import WorkerFailed
 
 CVXPY = Peer("cvxpy", "hannan.games.checks.by_cvxpy")
 NASHPY = Peer("nashpy", "hannan.games.checks.by_nashpy")

@@ -5,7 +5,7 @@ It takes nothing from the solvers' `units`, and looks at every entry where they 
 
 import numpy as np
 
-from hannan.core.arrays import Floats
+from hannan.model.arrays import Floats
 
 ROUNDING = 1e-13  # what a long sum may lose, relative to the size of its terms
 _OUTLYING = 1e3  # times the small differences: what is larger involves a penalty

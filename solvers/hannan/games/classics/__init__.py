@@ -14,7 +14,7 @@ from hannan.games.classics.textbook import (
     stag_hunt,
 )
 from hannan.games.classics.traffic import braess, pigou
-from hannan.games.model import Game
+from hannan.model.games.game import Game
 
 CLASSICS: dict[str, Callable[..., Game]] = {
     "prisoners-dilemma": prisoners_dilemma,

@@ -6,12 +6,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from hannan.core import validate
-from hannan.core.arrays import MAX_DEPTH, Floats, Ints, as_floats, frozen
 from hannan.errors import InvalidInput
+from hannan.families.auction.game import AuctionGame, Rule, auction
 from hannan.games.classics.sizes import require_table
-from hannan.games.families.auction import AuctionGame, Rule, auction
-from hannan.games.model import DenseGame, from_payoffs
+from hannan.model import validate
+from hannan.model.arrays import MAX_DEPTH, Floats, Ints, as_floats, frozen
+from hannan.model.games.game import DenseGame, from_payoffs
 
 MAX_STEPS = 10**6
 

@@ -4,16 +4,16 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from hannan.core import validate
-from hannan.core.arrays import MAX_DEPTH, frozen
-from hannan.core.documents import entries
-from hannan.core.memory import require_memory
 from hannan.errors import InvalidInput
+from hannan.families.compact import MAX_PLAYERS
+from hannan.families.congestion.game import MAX_DEGREE, CongestionGame, congestion
+from hannan.families.polymatrix.game import PolymatrixGame, polymatrix
+from hannan.formats.documents import entries
 from hannan.games.classics.sizes import require_table
-from hannan.games.families.compact import MAX_PLAYERS
-from hannan.games.families.congestion import MAX_DEGREE, CongestionGame, congestion
-from hannan.games.families.polymatrix import PolymatrixGame, polymatrix
-from hannan.games.model import DenseGame, from_costs, from_payoffs
+from hannan.model import validate
+from hannan.model.arrays import MAX_DEPTH, frozen
+from hannan.model.games.game import DenseGame, from_costs, from_payoffs
+from hannan.runtime.memory import require_memory
 
 
 def random_game(*, shape: Sequence[int] = (10, 10), seed: int = 0) -> DenseGame:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 
-from hannan.core.memory import count_text, require_memory
+from hannan.runtime.memory import count_text, require_memory
 
 
 def require_table(shape: Sequence[int], path: str) -> None:

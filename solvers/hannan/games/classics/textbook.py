@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hannan.core import validate
-from hannan.games.model import DenseGame, from_payoffs
+from hannan.model import validate
+from hannan.model.games.game import DenseGame, from_payoffs
 
 
 def prisoners_dilemma(

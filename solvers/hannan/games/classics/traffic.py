@@ -1,8 +1,8 @@
 """The two road networks that show what selfish routing costs."""
 
-from hannan.core import validate
-from hannan.games.families.compact import MAX_PLAYERS
-from hannan.games.families.congestion import MAX_DEGREE, CongestionGame, congestion
+from hannan.families.compact import MAX_PLAYERS
+from hannan.families.congestion.game import MAX_DEGREE, CongestionGame, congestion
+from hannan.model import validate
 
 
 def pigou(*, players: int = 10, degree: int = 1) -> CongestionGame:

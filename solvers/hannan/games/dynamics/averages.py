@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from hannan.core.arrays import Floats
-from hannan.core.memory import require_memory
-from hannan.games.distributions import Distribution, from_table
-from hannan.games.model import DenseGame
-from hannan.games.options import Concept
 from hannan.games.task import Task
+from hannan.model.arrays import Floats
+from hannan.model.games.distributions import Distribution, from_table
+from hannan.model.games.game import DenseGame
+from hannan.model.games.options import Concept
+from hannan.runtime.memory import require_memory
 
 _BATCH_ENTRIES = 2**16
 _TABULATING_WORK = 10**10  # a few tenths of a second, during which a run cannot be stopped

@@ -5,10 +5,10 @@ As many switch at once as keeps the total gain falling. At one a round, this end
 
 import numpy as np
 
-from hannan.core.arrays import Floats
-from hannan.core.driver import Slice
-from hannan.games.distributions import Mixture
 from hannan.games.task import Task
+from hannan.model.arrays import Floats
+from hannan.model.games.distributions import Mixture
+from hannan.runtime.driver import Slice
 
 
 def best_responses(task: Task, strategies: Floats, patience: int) -> Mixture:

@@ -3,8 +3,8 @@
 import numpy as np
 from scipy.linalg import lu, solve_triangular
 
-from hannan.core.arrays import Floats, Ints
-from hannan.core.jit import kernel
+from hannan.model.arrays import Floats, Ints
+from hannan.runtime.jit import kernel
 
 
 def distinct_columns(points: Floats) -> Floats:

@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hannan.core.arrays import Floats
-from hannan.core.jit import subroutine
 from hannan.games.dynamics.players import Players
+from hannan.model.arrays import Floats
 from hannan.online.rules import EXP3, dot, draw, exp3, greatest_positive, update
+from hannan.runtime.jit import subroutine
 
 
 class Memories(NamedTuple):

@@ -12,16 +12,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hannan.core.arrays import Floats, Ints
-from hannan.core.driver import Slice
-from hannan.core.jit import kernel, subroutine
-from hannan.core.random import subkey, uniform
-from hannan.games.distributions import Profiles
-from hannan.games.dynamics import lemke_howson
-from hannan.games.model import DenseGame
-from hannan.games.results import Finding, Trace
+from hannan.games.nash import lemke_howson
 from hannan.games.task import Task
+from hannan.model.arrays import Floats, Ints
+from hannan.model.games.distributions import Profiles
+from hannan.model.games.game import DenseGame
+from hannan.model.games.results import Finding, Trace
 from hannan.online.rules import greatest_positive
+from hannan.runtime.driver import Slice
+from hannan.runtime.jit import kernel, subroutine
+from hannan.runtime.random import subkey, uniform
 
 NAME = "greedy-rm"
 MOST_ROUNDS = 2000

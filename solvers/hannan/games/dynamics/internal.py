@@ -4,12 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hannan.core.arrays import Floats, Ints
-from hannan.core.jit import subroutine
-from hannan.core.memory import require_memory
 from hannan.games.dynamics.players import Players
+from hannan.model.arrays import Floats, Ints
 from hannan.online.rules import greatest_positive
 from hannan.online.swap import update_swaps
+from hannan.runtime.jit import subroutine
+from hannan.runtime.memory import require_memory
 
 
 class Memories(NamedTuple):

@@ -6,13 +6,24 @@ from hannan.errors import InvalidInput
 from hannan.games.dynamics.averages import exact_average
 from hannan.games.dynamics.players import regret_bounds
 from hannan.games.dynamics.run import Run
-from hannan.games.options import Concept
-from hannan.games.results import Finding
+from hannan.games.nash.constant_sum import require_constant_sum
 from hannan.games.task import Task
-from hannan.online.algorithms import Algorithm
+from hannan.model.games.options import Concept
+from hannan.model.games.results import Finding
+from hannan.model.online.algorithms import Algorithm
 
 
 def run_named(task: Task) -> Finding:
+    if task.options.concept is not Concept.NASH:
+        return _average_play(task)
+    rate = require_constant_sum(task)
+    finding = _average_play(task)
+    (value, _), (own, other) = finding.certificate.values, finding.certificate.gains * task.game.sense.sign
+    lower, upper = sorted((float(value - own), float(value + other / rate)))
+    return dataclasses.replace(finding, value_bounds=(lower, upper))
+
+
+def _average_play(task: Task) -> Finding:
     named, players = task.options.algorithms, len(task.game.shape)
     if len(named) not in (1, players):
         raise InvalidInput("algorithm", f"has {len(named)} names; give one, or one for each of the {players} players")

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hannan.core.arrays import Floats, Ints
-from hannan.games.options import Concept
 from hannan.games.task import Task
-from hannan.online.algorithms import Algorithm
+from hannan.model.arrays import Floats, Ints
+from hannan.model.games.options import Concept
+from hannan.model.online.algorithms import Algorithm
 from hannan.online.rules import RULES
 
 _MARGIN = 0.99  # of the tolerance, which leaves the certificate room to round differently

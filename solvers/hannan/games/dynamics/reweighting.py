@@ -7,13 +7,13 @@ import math
 
 import numpy as np
 
-from hannan.core.arrays import Floats, frozen
-from hannan.games.distributions import Mixture
 from hannan.games.dynamics.averages import regret_count, regrets
-from hannan.games.model import from_costs
-from hannan.games.nash import solve_constant_sum
-from hannan.games.options import Concept, SolveOptions
+from hannan.games.nash.constant_sum import solve_constant_sum
 from hannan.games.task import Task
+from hannan.model.arrays import Floats, frozen
+from hannan.model.games.distributions import Mixture
+from hannan.model.games.game import from_costs
+from hannan.model.games.options import Concept, SolveOptions
 
 GENERATION = "column-generation"
 

@@ -2,13 +2,13 @@
 
 from typing import NamedTuple
 
-from hannan.core.arrays import Floats, Ints
-from hannan.core.jit import by_module, kernel, subroutine
-from hannan.core.random import subkey, uniform
 from hannan.games.dynamics import external, internal
 from hannan.games.dynamics.players import Players
-from hannan.games.oracles.oracle import Layout, evaluate
+from hannan.games.oracle import Layout, evaluate
+from hannan.model.arrays import Floats, Ints
 from hannan.online.rules import EXP3, dot, draw
+from hannan.runtime.jit import by_module, kernel, subroutine
+from hannan.runtime.random import subkey, uniform
 
 Memories = external.Memories | internal.Memories
 

@@ -2,17 +2,17 @@
 
 import numpy as np
 
-from hannan.core.driver import Slice
-from hannan.core.validate import MAX_COUNT
-from hannan.games.distributions import Mixture
 from hannan.games.dynamics import external, internal
 from hannan.games.dynamics.averages import Rounds
 from hannan.games.dynamics.players import seat
 from hannan.games.dynamics.rounds import KEPT, LATEST_SETTLED, OUTCOME, PLAYING, ROUND, TRACED, Record, play
-from hannan.games.options import Concept
-from hannan.games.results import Trace
 from hannan.games.task import Task
-from hannan.online.algorithms import Algorithm
+from hannan.model.games.distributions import Mixture
+from hannan.model.games.options import Concept
+from hannan.model.games.results import Trace
+from hannan.model.online.algorithms import Algorithm
+from hannan.model.validate import MAX_COUNT
+from hannan.runtime.driver import Slice
 
 _SLICE_WORK = 10**7
 _RETRIES = 4  # halvings of the target, when rounding makes the certificate differ from the learners' own account

@@ -4,13 +4,13 @@ import math
 
 import numpy as np
 
-from hannan.core.arrays import Floats, as_floats
-from hannan.core.documents import Document, entries, fields, mapping, numbers, parse_json
-from hannan.core.files import TABLE_FORMATS, FilePath, Source, load
-from hannan.core.tables import Sheet, is_number, read_sheet
 from hannan.errors import InvalidInput
-from hannan.games.distributions import Distribution, Mixture, Profiles, Table, as_distribution
-from hannan.games.model import Game, Outline
+from hannan.formats.documents import Document, entries, fields, mapping, numbers, parse_json
+from hannan.formats.files import TABLE_FORMATS, FilePath, Source, load
+from hannan.formats.tables import Sheet, is_number, read_sheet
+from hannan.model.arrays import Floats, as_floats
+from hannan.model.games.distributions import Distribution, Mixture, Profiles, Table, as_distribution
+from hannan.model.games.game import Game, Outline
 
 
 def read_distribution(path: FilePath | Source, game: Game) -> Distribution:

@@ -9,14 +9,14 @@ import numpy as np
 from numpy.lib import format as npy
 from numpy.typing import NDArray
 
-from hannan.core.archives import open_archive
-from hannan.core.arrays import as_floats, frozen
-from hannan.core.documents import fields
-from hannan.core.files import Source
-from hannan.core.memory import count_text
 from hannan.errors import InvalidInput
+from hannan.formats.archives import open_archive
+from hannan.formats.documents import fields
+from hannan.formats.files import Source
 from hannan.games.files.options import ReadOptions
-from hannan.games.model import DenseGame, Sense, dense_game
+from hannan.model.arrays import as_floats, frozen
+from hannan.model.games.game import DenseGame, Sense, dense_game
+from hannan.runtime.memory import count_text
 
 
 def parse_npy(data: bytes, path: str = "") -> NDArray[Any]:

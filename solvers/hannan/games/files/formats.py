@@ -2,12 +2,12 @@
 
 import os
 
-from hannan.core.documents import format_json, parse_json
-from hannan.core.files import FORMATS, TABLE_FORMATS, FilePath, Source, format_of, load, save
 from hannan.errors import InvalidInput
+from hannan.formats.documents import format_json, parse_json
+from hannan.formats.files import FORMATS, TABLE_FORMATS, FilePath, Source, format_of, load, save
 from hannan.games.files.json import from_document, to_document
 from hannan.games.files.options import ReadOptions
-from hannan.games.model import Game, require_game
+from hannan.model.games.game import Game, require_game
 
 
 def read(
@@ -80,9 +80,9 @@ def _encode(game: Game, format: str) -> bytes:
     from hannan.games.files.profiles import profile_rows
 
     if format == "xlsx":
-        from hannan.core.tables.workbook import join_workbook
+        from hannan.formats.tables.workbook import join_workbook
 
         return join_workbook(profile_rows(game.dense()))
-    from hannan.core.tables.text import join_text
+    from hannan.formats.tables.text import join_text
 
     return join_text(profile_rows(game.dense()), "," if format == "csv" else "\t")

@@ -3,13 +3,13 @@
 from collections.abc import Callable
 from typing import Any
 
-from hannan.core import validate
-from hannan.core.documents import Document, child, entries, fields, mapping, numbers, spelled
 from hannan.errors import InvalidInput
-from hannan.games.families.auction import AuctionGame, auction
-from hannan.games.families.congestion import CongestionGame, Group, congestion
-from hannan.games.families.polymatrix import PolymatrixGame, polymatrix
-from hannan.games.model import Game, Sense, dense_game
+from hannan.families.auction.game import AuctionGame, auction
+from hannan.families.congestion.game import CongestionGame, Group, congestion
+from hannan.families.polymatrix.game import PolymatrixGame, polymatrix
+from hannan.formats.documents import Document, child, entries, fields, mapping, numbers, spelled
+from hannan.model import validate
+from hannan.model.games.game import Game, Sense, dense_game
 
 
 def from_document(value: object) -> Game:

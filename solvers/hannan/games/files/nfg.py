@@ -12,13 +12,13 @@ import msgspec.json
 import numpy as np
 from numpy.typing import NDArray
 
-from hannan.core.arrays import LARGEST, MAX_DEPTH, Floats, Ints
-from hannan.core.bulk import parse_commas
-from hannan.core.documents import plain
-from hannan.core.files import Source
-from hannan.core.memory import count_text, require_memory
 from hannan.errors import InvalidInput, TooLarge
-from hannan.games.model import DenseGame, Sense, dense_game
+from hannan.formats.bulk_numbers import parse_commas
+from hannan.formats.documents import plain
+from hannan.formats.files import Source
+from hannan.model.arrays import LARGEST, MAX_DEPTH, Floats, Ints
+from hannan.model.games.game import DenseGame, Sense, dense_game
+from hannan.runtime.memory import count_text, require_memory
 
 # Each can match a text in only one way, so it takes linear time. Python 3.11.2 gets possessive quantifiers wrong.
 _TOKEN = re.compile(rb'[\s,]*(".*?(?<!\\)"|[{}"]|[^\s,{}"]*)', re.DOTALL)

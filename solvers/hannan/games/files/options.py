@@ -5,10 +5,10 @@ from enum import StrEnum
 
 import numpy as np
 
-from hannan.core import validate
-from hannan.core.arrays import Floats, frozen
 from hannan.errors import InvalidInput
-from hannan.games.model import Sense
+from hannan.model import validate
+from hannan.model.arrays import Floats, frozen
+from hannan.model.games.game import Sense
 
 
 class Layout(StrEnum):

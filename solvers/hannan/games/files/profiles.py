@@ -6,13 +6,13 @@ import re
 
 import numpy as np
 
-from hannan.core.arrays import MAX_DEPTH, Ints, frozen
-from hannan.core.documents import plain
-from hannan.core.memory import require_memory
-from hannan.core.tables import Sheet, is_entry, is_number
 from hannan.errors import InvalidInput, TooLarge
+from hannan.formats.documents import plain
+from hannan.formats.tables import Sheet, is_entry, is_number
 from hannan.games.files.options import ReadOptions
-from hannan.games.model import DenseGame, Sense, dense_game
+from hannan.model.arrays import MAX_DEPTH, Ints, frozen
+from hannan.model.games.game import DenseGame, Sense, dense_game
+from hannan.runtime.memory import require_memory
 
 _SENSE_WORD = re.compile(
     r"(?<![a-z])(?:(costs?|loss(?:es)?)|pay-?offs?|profits?|rewards?|utility|utilities)(?![a-z])", re.IGNORECASE

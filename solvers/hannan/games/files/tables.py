@@ -5,15 +5,15 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from hannan.core.arrays import Floats
-from hannan.core.files import Source
-from hannan.core.tables import Sheet, is_entry, is_missing, is_number, read_sheet
-from hannan.core.tables.numerals import infinity, parse_numbers
-from hannan.core.tables.sheet import collector_paused
 from hannan.errors import InvalidInput
+from hannan.formats.files import Source
+from hannan.formats.tables import Sheet, is_entry, is_missing, is_number, read_sheet
+from hannan.formats.tables.numerals import infinity, parse_numbers
+from hannan.formats.tables.sheet import collector_paused
 from hannan.games.files.options import ASK_MATRIX, Layout, ReadOptions
 from hannan.games.files.profiles import lists_profiles, read_profiles, stated_sense
-from hannan.games.model import DenseGame, Sense, dense_game
+from hannan.model.arrays import Floats
+from hannan.model.games.game import DenseGame, Sense, dense_game
 
 _SENSE_TITLE = re.compile(r"(cost|payoff)s?( matrix| table)?:?", re.IGNORECASE)
 

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hannan.core.arrays import Floats, Ints
-from hannan.core.jit import kernel, subroutine
-from hannan.core.memory import require_memory
+from hannan.model.arrays import Floats, Ints
+from hannan.runtime.jit import kernel, subroutine
+from hannan.runtime.memory import require_memory
 
 
 class Basis(NamedTuple):

@@ -4,14 +4,14 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from hannan.core.arrays import Floats, Ints
-from hannan.games.distributions import Distribution, from_table
 from hannan.games.measures import Measure
 from hannan.games.optimality import Goal
-from hannan.games.options import RELATIVE_TOLERANCE
 from hannan.games.pricing import Multipliers
-from hannan.games.selection.record import Record
-from hannan.games.selection.written import Written
+from hannan.games.selection.explicit_constraints import Written
+from hannan.games.selection.incumbent import Incumbent
+from hannan.model.arrays import Floats, Ints
+from hannan.model.games.distributions import Distribution, from_table
+from hannan.model.games.options import RELATIVE_TOLERANCE
 from hannan.optimize.double_double import rescaled, wrapped
 from hannan.optimize.interior_point import Program, approach_optimum
 from hannan.optimize.matrices import Matrix
@@ -21,13 +21,13 @@ CURVED_AIM = 1e-3 * RELATIVE_TOLERANCE  # the last steps are the quick ones, and
 
 
 def follow_path(
-    record: Record, goal: Goal, profiles: Ints, unwritten: Matrix | None = None
+    incumbent: Incumbent, goal: Goal, profiles: Ints, unwritten: Matrix | None = None
 ) -> Iterator[dict[int, Multipliers]]:
     """Optimise over these profiles of the presolved game, and yield the multipliers of each offer that falls short.
 
     `unwritten` is the same matrix in a form that is quicker in float64.
     """
-    task = record.presolved.task
+    task = incumbent.presolved.task
     written = Written(task, profiles, 0.0 if isinstance(goal, Measure) else goal.epsilon)
 
     def program(precise: bool) -> Program:
@@ -51,10 +51,10 @@ def follow_path(
         table.reshape(-1)[profiles] = x[: len(profiles)]
         return from_table(table)
 
-    for solution in approach_optimum(program, aim, record.rounds_left, task.driver):
-        record.rounds += solution.steps
+    for solution in approach_optimum(program, aim, incumbent.rounds_left, task.driver):
+        incumbent.rounds += solution.steps
         multipliers = written.multipliers(solution.y)
-        if record.offer(
+        if incumbent.offer(
             map(distribution, solution.xs), multipliers, "precise" if solution.is_precise else "interior-point"
         ):
             return

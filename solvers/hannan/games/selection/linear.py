@@ -1,26 +1,24 @@
 """The equilibrium with the least or greatest mean of a quantity, and the dual bound that proves it."""
 
-import dataclasses
 import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from hannan.core.arrays import Floats, read_only
-from hannan.core.memory import require_memory
-from hannan.games.distributions import Distribution, Profiles
-from hannan.games.model import DenseGame, Outline, Sense
-from hannan.games.nash import require_constant_sum, solve_constant_sum
 from hannan.games.optimality import Linear
-from hannan.games.options import RELATIVE_TOLERANCE, Concept, Select
 from hannan.games.presolve import Presolved, presolve
-from hannan.games.ranges import TOTAL
-from hannan.games.results import Finding, Objective
-from hannan.games.selection.generation import Generation
-from hannan.games.selection.record import Record
+from hannan.games.selection.column_generation import Generation
+from hannan.games.selection.incumbent import Incumbent
 from hannan.games.task import Task
 from hannan.games.units import OUTLYING, dense_units
+from hannan.model.arrays import Floats, read_only
+from hannan.model.games.bounds import TOTAL
+from hannan.model.games.distributions import Distribution, Profiles
+from hannan.model.games.game import DenseGame, Outline, Sense
+from hannan.model.games.options import RELATIVE_TOLERANCE, Concept
+from hannan.model.games.results import Finding, Objective
+from hannan.runtime.memory import require_memory
 
 ALGORITHM = "column-generation"
 _MOST_ENTRIES, _MOST_EQUATIONS = 3e7, 15_000  # of a CE's constraints, for the interior-point method to take them all
@@ -61,6 +59,14 @@ class Quantity(NamedTuple):
         rounding = _ROUNDING * (sum(map(abs, offsets.tolist())) + usual)
         return total._replace(scale=max(scale, rounding / RELATIVE_TOLERANCE))
 
+    @property
+    def is_constant(self) -> bool:
+        return self.greatest - self.least <= RELATIVE_TOLERANCE * self.scale
+
+    def extreme(self, sign: float) -> float:
+        """The value at which sign·quantity is least."""
+        return self.least if sign > 0 else self.greatest
+
     def objective(self, answer: Distribution, bound: float) -> Objective:
         if self.least == self.greatest:
             value = self.least
@@ -73,69 +79,52 @@ class Quantity(NamedTuple):
         return Objective(self.name, value, bound, max(tolerance, _ROUNDING * abs(value)))
 
 
-def select_linear(task: Task) -> Finding:
-    """The best or the worst equilibrium by the players' total."""
-    if task.options.concept is Concept.NASH:
-        require_constant_sum(task)
-        return solve_constant_sum(task)  # every Nash equilibrium gives each player the same
-    task = task.tabulated()
-    return optimise(
-        task, Quantity.total(task), task.game.sense.sign * (1 if task.options.select is Select.BEST else -1)
-    )
-
-
 def optimise(task: Task, quantity: Quantity, sign: float, epsilon: float = 0.0) -> Finding:
     """Minimise sign·quantity over the distributions whose gap is at most `epsilon`."""
-    extreme = quantity.least if sign > 0 else quantity.greatest
-    tolerance = RELATIVE_TOLERANCE * quantity.scale
-    if quantity.greatest - quantity.least <= tolerance:
-        return _by_dynamics(task, quantity, extreme)
+    extreme, tolerance = quantity.extreme(sign), RELATIVE_TOLERANCE * quantity.scale
 
     def describe(answer: Distribution, bound: float) -> Objective:
         return quantity.objective(answer, sign * max(sign * extreme, sign * quantity.offset + quantity.scale * bound))
 
     goal = Linear(quantity.values, quantity.offset, sign / quantity.scale, epsilon)
     dominance = task.options.concept is Concept.CE and not epsilon
-    record = Record(presolve(task, dominance, quantity.values, tolerance / 10), ALGORITHM, goal, describe)
-    goal = goal._replace(values=record.presolved.restrict(goal.values))
+    incumbent = Incumbent(presolve(task, dominance, quantity.values, tolerance / 10), ALGORITHM, goal, describe)
+    goal = goal._replace(values=incumbent.presolved.restrict(goal.values))
     is_coarse_pair = len(task.game.shape) == 2 and task.options.concept is Concept.CCE
     if is_coarse_pair and quantity.players and sign != task.game.sense.sign:
-        _try_minimax(record, goal, quantity.players)
-    if not record.is_over:
-        _search(record, goal)
-    found = record.finding
-    if record.is_over or found.certificate.is_equilibrium or found.objective is None:
-        return found
-    return _by_dynamics(task, quantity, found.objective.bound)  # the LP has broken down: at least be an equilibrium
+        _try_minimax(incumbent, goal, quantity.players)
+    if not incumbent.is_over:
+        _search(incumbent, goal)
+    return incumbent.finding
 
 
 def any_equilibrium(presolved: Presolved, hint: Distribution) -> Distribution:
     """An exact equilibrium, looked for first among the profiles that `hint` favours."""
-    record, likelihood = Record(presolved, ALGORITHM), presolved.restrict(hint.joint().reshape(-1))
-    _search(record, Linear(likelihood, 0.0, -1 / (float(likelihood.max()) or 1)), any_will_do=True)
-    return record.finding.distribution
+    incumbent, likelihood = Incumbent(presolved, ALGORITHM), presolved.restrict(hint.joint().reshape(-1))
+    _search(incumbent, Linear(likelihood, 0.0, -1 / (float(likelihood.max()) or 1)), any_will_do=True)
+    return incumbent.finding.distribution
 
 
-def _try_minimax(record: Record, goal: Linear, players: Sequence[int]) -> None:
+def _try_minimax(incumbent: Incumbent, goal: Linear, players: Sequence[int]) -> None:
     """For the worst CCE of two players: the simplex method for as long as two zero-sum games take, and then those."""
-    presolved, task = record.presolved, record.presolved.task
-    if _by_simplex(record, Generation(presolved, goal, math.inf, 2e6 + 50 * presolved.count, False)):
+    presolved, task = incumbent.presolved, incumbent.presolved.task
+    if _by_simplex(incumbent, Generation(presolved, goal, math.inf, 2e6 + 50 * presolved.count, False)):
         return
 
     from hannan.games.selection.minimax_costs import minimax_cce
 
     weights = [abs(goal.factor) * scale * (i in players) for i, scale in enumerate(task.units.scales)]
-    record.offer(*minimax_cce(task, weights, goal.epsilon), "minimax")
+    incumbent.offer(*minimax_cce(task, weights, goal.epsilon), "minimax")
 
 
-def _by_simplex(record: Record, search: Generation) -> bool:
-    record.rounds += search.run(record.rounds_left)
-    return record.offer([search.answer()], search.program.multipliers)
+def _by_simplex(incumbent: Incumbent, search: Generation) -> bool:
+    incumbent.rounds += search.run(incumbent.rounds_left)
+    return incumbent.offer([search.answer()], search.program.multipliers)
 
 
-def _search(record: Record, goal: Linear, any_will_do: bool = False) -> None:
+def _search(incumbent: Incumbent, goal: Linear, any_will_do: bool = False) -> None:
     """The simplex method, for about as long as the interior-point method would take, and then that."""
-    presolved, shape = record.presolved, record.presolved.task.game.shape
+    presolved, shape = incumbent.presolved, incumbent.presolved.task.game.shape
     profiles, height, correlated = presolved.count, sum(shape), presolved.task.options.concept is Concept.CE
     rows = sum(n * n for n in shape) if correlated else height
     order = min(rows, profiles)
@@ -148,7 +137,7 @@ def _search(record: Record, goal: Linear, any_will_do: bool = False) -> None:
         size = math.cbrt(order**3 + 50 * profiles * height**2)
         widest = size / 6 if profiles < rows else max(260, size / 3)
     search = Generation(presolved, goal, widest, budget, any_will_do)
-    if _by_simplex(record, search):
+    if _by_simplex(incumbent, search):
         return
 
     from hannan.games.selection.interior import follow_path
@@ -157,7 +146,7 @@ def _search(record: Record, goal: Linear, any_will_do: bool = False) -> None:
     del search
     working, goal = program.promising() if whole else working, goal._replace(factor=goal.factor * (not any_will_do))
     for _ in range(_MOST_WORKING_SETS):
-        for multipliers in follow_path(record, goal, working):
+        for multipliers in follow_path(incumbent, goal, working):
             if not whole:  # bring in the profiles that would do better than the working set's
                 program.price(multipliers)
                 better = program.promising(2 * height)
@@ -167,11 +156,3 @@ def _search(record: Record, goal: Linear, any_will_do: bool = False) -> None:
                     break
         else:
             return
-
-
-def _by_dynamics(task: Task, quantity: Quantity, bound: float) -> Finding:
-    """Whichever equilibrium is quickest to find."""
-    from hannan.games.dynamics.choice import find_any
-
-    finding = find_any(task)
-    return dataclasses.replace(finding, objective=quantity.objective(finding.distribution, bound), value_bounds=None)

@@ -10,15 +10,15 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from hannan.core.arrays import Floats, Ints
-from hannan.core.jit import kernel
-from hannan.core.memory import require_memory
-from hannan.games.distributions import Profiles
-from hannan.games.minimax.search import Saddle, find_saddle
-from hannan.games.nash import Matrix
-from hannan.games.options import Limits
+from hannan.games.nash.constant_sum import Matrix
+from hannan.games.nash.minimax.search import Saddle, find_saddle
 from hannan.games.pricing import Multipliers
 from hannan.games.task import Task
+from hannan.model.arrays import Floats, Ints
+from hannan.model.games.distributions import Profiles
+from hannan.model.games.options import Limits
+from hannan.runtime.jit import kernel
+from hannan.runtime.memory import require_memory
 
 _EXACT = 1e-13  # the gap asked of each minimax solution, since the total's differences may be far finer than a player's
 _ANGLES = np.arange(8) * np.pi / 4

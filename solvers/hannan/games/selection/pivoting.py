@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hannan.core.arrays import Floats, Ints
-from hannan.core.jit import kernel, subroutine
-from hannan.core.random import uniform
 from hannan.games.selection.basis import Basis, add_column, border, exchange, shrink, solve, solve_transposed
-from hannan.games.selection.master import Layout, Master, combine_rows, read_column
+from hannan.games.selection.restricted_lp import Layout, Master, combine_rows, read_column
+from hannan.model.arrays import Floats, Ints
+from hannan.runtime.jit import kernel, subroutine
+from hannan.runtime.random import uniform
 
 RUNNING, OPTIMAL, FULL, INACCURATE, STUCK = range(5)  # why `advance` returned
 PHASE, PHASES, PIVOTS, SINCE_INVERSION = range(4)  # the counters

@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hannan.core.arrays import Floats, Ints
-from hannan.core.driver import Driver, Slice
-from hannan.core.waiting import wait_for
 from hannan.games.selection import pivoting
 from hannan.games.selection.basis import Basis
-from hannan.games.selection.master import Layout, Master, read_columns
 from hannan.games.selection.pivoting import PHASE, PHASES, PIVOTS, SINCE_INVERSION, Problem, Side
+from hannan.games.selection.restricted_lp import Layout, Master, read_columns
+from hannan.model.arrays import Floats, Ints
+from hannan.runtime.driver import Driver, Slice
+from hannan.runtime.waiting import wait_for
 
 STAGE = "simplex"
 _FIRST_ROOM = 136

@@ -10,13 +10,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hannan.core.arrays import Floats, Ints
-from hannan.core.jit import kernel
-from hannan.core.threads import thread_map
 from hannan.games.pricing import Multipliers, coarse_pricer
 from hannan.games.selection.spread.problem import allowed_gaps
 from hannan.games.task import Task
+from hannan.model.arrays import Floats, Ints
 from hannan.optimize.matrices import Matrix
+from hannan.runtime.jit import kernel
+from hannan.runtime.threads import thread_map
 
 _TILE = 256  # fibres read together, so that the second reading is from the cache
 _PARTS = 8  # fixed, so that sums don't depend on the number of cores

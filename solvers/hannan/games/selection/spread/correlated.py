@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hannan.core.arrays import Floats
-from hannan.core.threads import CORES, thread_map
 from hannan.games.pricing import Multipliers
 from hannan.games.selection.spread.coarse import choosers
 from hannan.games.task import Task
+from hannan.model.arrays import Floats
+from hannan.runtime.threads import CORES, thread_map
 
 _THREADED = 10**6  # nanoseconds a pass, from which a second thread pays for its start
 

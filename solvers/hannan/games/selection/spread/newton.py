@@ -7,12 +7,12 @@ import math
 
 import numpy as np
 
-from hannan.core.arrays import Floats, Ints
-from hannan.core.driver import Driver
-from hannan.core.memory import require_memory
 from hannan.games.selection.spread.coarse import CoarseConstraints
 from hannan.games.selection.spread.problem import Attempt, Problem
+from hannan.model.arrays import Floats, Ints
 from hannan.optimize.cholesky import factorise
+from hannan.runtime.driver import Driver
+from hannan.runtime.memory import require_memory
 
 STAGE = "Newton's method"
 _MAX_STEPS = 300

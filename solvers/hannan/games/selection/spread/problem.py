@@ -6,12 +6,12 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from hannan.core.arrays import Floats
-from hannan.core.driver import Driver
 from hannan.games.measures import Measure
-from hannan.games.options import RELATIVE_TOLERANCE
 from hannan.games.task import Task
+from hannan.model.arrays import Floats
+from hannan.model.games.options import RELATIVE_TOLERANCE
 from hannan.optimize.matrices import Dense
+from hannan.runtime.driver import Driver
 
 _FINEST_GAP = 1e-13
 _DUST = 1e-7  # of the largest probability

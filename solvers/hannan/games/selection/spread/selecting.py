@@ -6,23 +6,23 @@ import math
 
 import numpy as np
 
-from hannan.core.arrays import Floats
-from hannan.core.blas import single_threaded
-from hannan.core.memory import require_memory
-from hannan.games.distributions import Distribution, Profiles, Table, from_table
 from hannan.games.measures import MEASURES, Gini, Measure
-from hannan.games.nash import is_constant_sum, require_constant_sum
-from hannan.games.options import Concept, Select
+from hannan.games.nash.constant_sum import is_constant_sum, require_constant_sum
 from hannan.games.presolve import Presolved, presolve
-from hannan.games.results import Finding
-from hannan.games.selection.record import Record
-from hannan.games.selection.spread.ascent import ALGORITHM, ascend, patience_against
+from hannan.games.selection.incumbent import Incumbent
 from hannan.games.selection.spread.coarse import CoarseConstraints
 from hannan.games.selection.spread.correlated import CorrelatedConstraints
+from hannan.games.selection.spread.lbfgs import ALGORITHM, ascend, patience_against
 from hannan.games.selection.spread.newton import refine
 from hannan.games.selection.spread.problem import Attempt, Constraints, Problem, without_dust
 from hannan.games.selection.spread.strategies import exact_equilibrium, spread_strategies
 from hannan.games.task import Task
+from hannan.model.arrays import Floats
+from hannan.model.games.distributions import Distribution, Profiles, Table, from_table
+from hannan.model.games.options import Concept, Select
+from hannan.model.games.results import Finding
+from hannan.runtime.blas import single_threaded
+from hannan.runtime.memory import require_memory
 
 _AIM, _ANY_AIM = 0.5, 0.9  # of the error allowed
 _MINIMAX_WEIGHT = 10
@@ -49,9 +49,11 @@ def select_spread(task: Task, blur: float = 0.0) -> Finding:
         if finding.is_certified or task.driver.remaining <= 0 or task.options.limits.rounds:
             return finding
     presolved = presolve(task, dominance=concept is Concept.CE)
-    record = Record(presolved, ALGORITHM, measure, lambda answer, bound: measure.objective([_chances(answer)], [bound]))
-    _search(record, type(measure)(presolved.copies))
-    return record.finding
+    incumbent = Incumbent(
+        presolved, ALGORITHM, measure, lambda answer, bound: measure.objective([_chances(answer)], [bound])
+    )
+    _search(incumbent, type(measure)(presolved.copies))
+    return incumbent.finding
 
 
 def climb_to_ce(presolved: Presolved, margin: float, patience: float) -> Distribution:
@@ -77,12 +79,12 @@ def _patience(presolved: Presolved, constraints: Constraints) -> float:
     return patience_against(constraints, min(constraints.rows, presolved.count), gram_work)
 
 
-def _search(record: Record, measure: Measure) -> None:
+def _search(incumbent: Incumbent, measure: Measure) -> None:
     """Ascent while it looks the quicker way, and a second-order method where it doesn't."""
-    presolved, task = record.presolved, record.presolved.task
+    presolved, task = incumbent.presolved, incumbent.presolved.task
     shape, correlated = task.game.shape, task.options.concept is Concept.CE
     if presolved.count == 1:
-        record.offer([Profiles.from_flat(shape, presolved.profiles, np.ones(1))], {})
+        incumbent.offer([Profiles.from_flat(shape, presolved.profiles, np.ones(1))], {})
         return
     require_memory(3 * task.game.dense().array.nbytes // (1 if correlated else 2), "select", "this selection")
     coarse = None if correlated else CoarseConstraints(task)
@@ -90,13 +92,13 @@ def _search(record: Record, measure: Measure) -> None:
     problem, patience = Problem(constraints, measure, task.driver), _patience(presolved, constraints)
 
     def offer(attempt: Attempt, finish: str | None) -> bool:
-        record.rounds += attempt.rounds
+        incumbent.rounds += attempt.rounds
         answers = (from_table(each.reshape(shape)) for each in without_dust(attempt.probabilities))
-        record.offer(answers, constraints.multipliers(attempt.multipliers), finish)
-        return record.is_over and (attempt.error <= 1 or task.is_at_limit(record.rounds))
+        incumbent.offer(answers, constraints.multipliers(attempt.multipliers), finish)
+        return incumbent.is_over and (attempt.error <= 1 or task.is_at_limit(incumbent.rounds))
 
     large = coarse is not None and coarse.columns >= _LARGE
-    attempt = ascend(problem, _AIM, record.rounds_left, min(patience, _LARGE_PATIENCE) if large else patience)
+    attempt = ascend(problem, _AIM, incumbent.rounds_left, min(patience, _LARGE_PATIENCE) if large else patience)
     if offer(attempt, None):
         return
     if coarse and large:
@@ -106,14 +108,14 @@ def _search(record: Record, measure: Measure) -> None:
             else _largest(attempt.multipliers, math.isqrt(coarse.columns // 2))
         )
         with single_threaded() if coarse.rows < _THREADED else contextlib.nullcontext():
-            attempt = refine(problem, coarse, attempt._replace(multipliers=start), _AIM, record.rounds_left)
+            attempt = refine(problem, coarse, attempt._replace(multipliers=start), _AIM, incumbent.rounds_left)
         if offer(attempt, "newton"):
             return
 
     from hannan.games.selection.interior import follow_path
 
     rough = (task.units.spans > _OUTLYING * task.units.scales).any() and presolved.count * sum(shape) <= _MOST_WRITTEN
-    for _ in follow_path(record, measure, presolved.profiles, None if rough else coarse):
+    for _ in follow_path(incumbent, measure, presolved.profiles, None if rough else coarse):
         pass
 
 

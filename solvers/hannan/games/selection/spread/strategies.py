@@ -11,17 +11,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hannan.core.arrays import Floats
-from hannan.core.validate import MAX_COUNT
-from hannan.games.distributions import Mixture
 from hannan.games.measures import Measure
-from hannan.games.nash import solve_constant_sum
+from hannan.games.nash.constant_sum import solve_constant_sum
 from hannan.games.optimality import conceded, guarantee, strategy_bound
-from hannan.games.options import RELATIVE_TOLERANCE, Limits
-from hannan.games.results import Finding
-from hannan.games.selection.spread.ascent import ALGORITHM, ascend, patience_against
+from hannan.games.selection.spread.lbfgs import ALGORITHM, ascend, patience_against
 from hannan.games.selection.spread.problem import Problem, Stored, allowed_gaps, without_dust
 from hannan.games.task import Task
+from hannan.model.arrays import Floats
+from hannan.model.games.distributions import Mixture
+from hannan.model.games.options import RELATIVE_TOLERANCE, Limits
+from hannan.model.games.results import Finding
+from hannan.model.validate import MAX_COUNT
 from hannan.optimize.double_double import DoubleDouble, Vector, stored
 
 _EXACT = 1e-11  # the gap asked of the first equilibrium, as the value's error is multiplied in the bound

@@ -1,0 +1,161 @@
+"""One stored learner while it is in memory: what is done to it, and writing the rows that this changes."""
+
+from __future__ import annotations
+
+import json
+import math
+from typing import TYPE_CHECKING, Any
+
+from hannan.errors import HannanError, InvalidInput, NotFound, TooLarge
+from hannan.live.pending import Reference, reference
+from hannan.model import validate
+from hannan.model.online.results import Receipt
+from hannan.server.learners import kinds, log
+from hannan.server.store import Database, execute_rows
+from hannan.v1.learners_pb2 import Outcome
+from hannan.wire.arguments import refuse_unknown_fields
+from hannan.wire.forms import Fields
+from hannan.wire.learners import batch_limit, decision_fields
+
+if TYPE_CHECKING:
+    from hannan.live.learner import Clock
+
+MAX_PENDING = 1_000_000
+MAX_PENDING_BYTES = 2**28
+
+_ENTRY_OVERHEAD = 170  # bytes of memory, beside the entry's own
+_LEARNER_OVERHEAD = 2**15
+
+
+class StoredLearner:
+    """Nothing is ever replayed: the rows hold the learner's whole state as of the last commit.
+
+    Whoever changes `learner` directly sets `is_changed`.
+    """
+
+    def __init__(self, key: int, learner: Any, clock: Clock, stored_bytes: int) -> None:
+        self.key = key
+        self.learner = learner
+        self.kind: str = learner.KIND
+        self.rule = kinds.rule_of(learner)
+        self.is_changed = False
+        self._clock = clock
+        self._stored_bytes = stored_bytes
+        self._decisions: list[tuple[object, ...]] = []
+        self._outcomes: list[tuple[object, ...]] = []
+        learner.docket.changed = set()
+
+    @staticmethod
+    def insert(database: Database, name: str, learner: Any, now: float) -> None:
+        row = name, learner.KIND, kinds.rule_of(learner), now, json.dumps(learner.saved_accounts())
+        key = database.execute(
+            "INSERT INTO learners (name, kind, rule, created, accounts) VALUES (?, ?, ?, ?, ?)", row
+        ).lastrowid
+        resources = json.dumps(getattr(learner.options, "resources", None))
+        database.execute("INSERT INTO learner_settings VALUES (?, ?, ?)", (key, resources, learner.saved_settings()))
+        database.execute("INSERT INTO learner_memory VALUES (?, ?)", (key, learner.saved_memory()))
+
+    @classmethod
+    def load(cls, database: Database, name: str, clock: Clock) -> StoredLearner:
+        row = database.execute(
+            "SELECT learner, kind, settings, accounts, memory FROM learners "
+            "JOIN learner_settings USING (learner) JOIN learner_memory USING (learner) WHERE name = ?",
+            (name,),
+        ).fetchone()
+        if row is None:
+            raise not_found(name)
+        key, kind, settings, accounts, memory = row
+        books: tuple[list[bytes], list[bytes]] = [], []
+        for lapsed, entry in database.execute(
+            "SELECT lapsed, entry FROM dockets WHERE learner = ? ORDER BY decision", (key,)
+        ):
+            books[lapsed].append(entry)
+        try:
+            learner = kinds.learner_class(kind).from_saved(settings, json.loads(accounts), memory, *books, clock)
+        except TooLarge:
+            raise
+        except InvalidInput as error:  # the caller is not at fault
+            raise HannanError(f"the stored learner {name!r} cannot be opened: its {error}") from None
+        return cls(key, learner, clock, len(settings) + len(memory))
+
+    @property
+    def size(self) -> int:
+        """Roughly the bytes of memory that it takes."""
+        docket = self.learner.docket
+        entries = (len(docket.pending) + len(docket.lapsed)) * (docket.entry_bytes + _ENTRY_OVERHEAD)
+        return int(_LEARNER_OVERHEAD + 2 * self._stored_bytes + entries)
+
+    def require_batch(self, count: int, path: str) -> int:
+        options = self.learner.options
+        shape = options.declared.max_consumption.shape if self.kind == "bwk" else (options.actions, 0)
+        if count > (most := batch_limit(*shape)):
+            raise TooLarge(path, f"makes a batch of {count:,}, and the limit is {most:,} for this learner")
+        return validate.count(count, path)
+
+    def decide(self, count: int) -> list[Fields]:
+        learner, docket = self.learner, self.learner.docket
+        learner.expire()
+        if len(docket.pending) + count > (most := min(MAX_PENDING, MAX_PENDING_BYTES // docket.entry_bytes)):
+            raise TooLarge(
+                "", f"{len(docket.pending):,} decisions are pending, and the limit is {most:,}; observe or cancel some"
+            )
+        self.is_changed, key, now = True, self.key, self._clock()
+        made = [decision_fields(learner.decide()) for _ in range(count)]
+        self._decisions += [(key, it["id"], it["round"], it["arm"], it["probability"], now) for it in made if it["id"]]
+        return made
+
+    def observe(self, outcome: Outcome) -> Receipt:
+        refuse_unknown_fields(outcome)
+        named = Reference(outcome.decision, outcome.issuer)
+        receipt, value, consumption = (self._earn if self.kind == "bwk" else self._pay)(named, outcome)
+        if receipt.counted:
+            self._outcomes.append((self.key, named.id, self._clock(), value, consumption))
+        return receipt
+
+    def cancel(self, named: Reference) -> Receipt:
+        receipt: Receipt = self.learner.cancel(named)
+        if receipt.counted:
+            self._outcomes.append((self.key, named.id, self._clock(), None, None))
+        return receipt
+
+    def flush(self, database: Database, keep_decisions: int) -> None:
+        learner, docket, key = self.learner, self.learner.docket, self.key
+        if not (self.is_changed or docket.changed):
+            return
+        database.execute(
+            "UPDATE learners SET accounts = ?, due = ? WHERE learner = ?",
+            (json.dumps(learner.saved_accounts()), docket.due if docket.due < math.inf else None, key),
+        )
+        # Of a value that keeps its length, SQLite writes only the pages that differ.
+        database.execute("UPDATE learner_memory SET memory = ? WHERE learner = ?", (learner.saved_memory(), key))
+        present, gone = [], []
+        for number in sorted(docket.changed):
+            if (entry := docket.pending.get(number)) is not None:
+                present.append((key, number, 0, entry))
+            elif (entry := docket.lapsed.get(number)) is not None:
+                present.append((key, number, 1, entry))
+            else:
+                gone.append((number,))
+        execute_rows(database, "INSERT OR REPLACE INTO dockets VALUES {}", present)
+        execute_rows(database, f"DELETE FROM dockets WHERE learner = {key} AND decision IN ({{}})", gone)
+        log.append(database, key, self._decisions, self._outcomes, docket.granted - keep_decisions)
+        self.is_changed, self._decisions, self._outcomes, docket.changed = False, [], [], set()
+
+    def _earn(self, named: Reference, outcome: Outcome) -> tuple[Receipt, float, str | None]:
+        if outcome.HasField("cost") or outcome.costs:
+            raise InvalidInput("cost", "is for a learner with no budget; this one takes reward and consumption")
+        if not outcome.HasField("reward"):
+            raise InvalidInput("reward", "is missing")
+        reward, consumption = outcome.reward, outcome.consumption[:]
+        return self.learner.observe(named, reward, consumption), reward, repr(consumption)
+
+    def _pay(self, named: Reference, outcome: Outcome) -> tuple[Receipt, float, str | None]:
+        if outcome.HasField("reward") or outcome.consumption:
+            raise InvalidInput("reward", "is for a learner with budgets; this one takes cost or costs")
+        found, costs = self.learner.docket.find(reference(named)), outcome.costs[:]
+        receipt = self.learner.observe(named, costs or None, cost=outcome.cost if outcome.HasField("cost") else None)
+        return receipt, costs[found[0]] if costs and found else outcome.cost, None
+
+
+def not_found(name: str) -> NotFound:
+    return NotFound("name", f"there is no learner called {name[:128]!r}")

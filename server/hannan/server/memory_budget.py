@@ -1,0 +1,84 @@
+"""The memory that calls may hold between them."""
+
+import random
+import threading
+from typing import Self
+
+from hannan.errors import Overloaded, TooLarge
+from hannan.runtime.memory import NEGLIGIBLE, bytes_text
+
+
+def estimate(message_bytes: int, data_bytes: int = 0) -> int:
+    """What a request holds from the start: its message, parsed and decoded, and its arrays with room to work on them.
+
+    A solver that needs more claims it, through `require_memory`.
+    """
+    return NEGLIGIBLE + 8 * message_bytes + 2 * data_bytes
+
+
+def overloaded(cause: str) -> Overloaded:
+    """The hints vary, so that callers who were refused together don't return together."""
+    return Overloaded(f"the server is busy: {cause}", round(random.uniform(0.25, 0.75), 3))
+
+
+class Budget:
+    def __init__(self, total: int) -> None:
+        self.total = total
+        self.held = 0
+        self._lock = threading.Lock()
+
+    def hold(self, size: int) -> "Hold":
+        """Set `size` bytes aside until the end of a `with` block. Raises TooLarge or Overloaded."""
+        self.require_fit(size)
+        self.take(size, size)
+        return Hold(self, size)
+
+    def require_fit(self, size: int) -> None:
+        """Raise TooLarge for what would not fit even alone."""
+        if size > self.total:
+            raise TooLarge(
+                "", f"the request would take {bytes_text(size)} of memory, and the budget is {bytes_text(self.total)}"
+            )
+
+    def take(self, size: int, whole: int) -> None:
+        """Take `size` bytes for a call that will then hold `whole`."""
+        with self._lock:
+            # Large calls leave a tenth for small ones, unless they could never run that way.
+            is_large = 4 * NEGLIGIBLE < whole <= 0.9 * self.total
+            if self.held + size > (0.9 if is_large else 1) * self.total:
+                raise overloaded(f"other calls hold {bytes_text(self.held)} of its {bytes_text(self.total)} of memory")
+            self.held += size
+
+    def give_back(self, size: int) -> None:
+        with self._lock:
+            self.held -= size
+
+
+class Hold:
+    """One call's account: what it was admitted with, and the largest claim that it has made since."""
+
+    def __init__(self, budget: Budget, size: int) -> None:
+        self._budget = budget
+        self._size = size
+        self._claimed = 0
+        self._is_open = True  # a helper thread may outlive its call by a moment
+        self._lock = threading.Lock()
+
+    def room(self) -> int:
+        return self._budget.total - self._size
+
+    def claim(self, size: int) -> None:
+        with self._lock:
+            if self._is_open and size > self._claimed:
+                self._budget.take(size - self._claimed, self._size + size)
+                self._claimed = size
+
+    def release(self, *_: object) -> None:
+        with self._lock:
+            self._is_open = False
+            self._budget.give_back(self._size + self._claimed)
+
+    def __enter__(self) -> Self:
+        return self
+
+    __exit__ = release

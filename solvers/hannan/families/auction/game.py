@@ -1,0 +1,70 @@
+"""Sealed-bid auctions of one item among bidders with known values. Ties are split evenly."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from hannan.errors import InvalidInput
+from hannan.families.compact import CompactGame, require_players
+from hannan.model import validate
+from hannan.model.arrays import Floats, Ints, as_floats, require_all
+from hannan.model.games.game import Outline, Sense
+
+
+class Rule(StrEnum):
+    FIRST_PRICE = "first-price"
+    SECOND_PRICE = "second-price"
+    ALL_PAY = "all-pay"
+
+
+@dataclass(frozen=True, eq=False)
+class AuctionGame(CompactGame):
+    """Bidder i values the item at `values[i]`, and chooses one of `bids`. Build one with `auction`."""
+
+    rule: Rule
+    values: Floats
+    bids: Floats
+
+    def values_at(self, profiles: Ints) -> Floats:
+        wins, payments = self._outcomes(profiles)
+        return self.values[:, None] * wins - payments
+
+    @property
+    def quantities(self) -> tuple[str, ...]:
+        return ("revenue",)
+
+    def quantity(self, name: str) -> Floats:
+        if name != "revenue":
+            return super().quantity(name)
+        return self.tabulate(lambda profiles: self._outcomes(profiles)[1].sum(axis=0), 1).reshape(self.shape)
+
+    def _outcomes(self, profiles: Ints) -> tuple[Floats, Floats]:
+        """Each bidder's chance to win and expected payment."""
+        bids = self.bids[profiles]
+        highest = bids == bids.max(axis=0)
+        wins = highest / highest.sum(axis=0)
+        if self.rule is Rule.SECOND_PRICE:
+            return wins, wins * (np.sort(bids, axis=0)[-2] if len(bids) > 1 else 0)
+        return wins, bids if self.rule is Rule.ALL_PAY else wins * bids
+
+
+def auction(
+    rule: str, values: ArrayLike, bids: ArrayLike, *, title: str = "", players: Sequence[str] | None = None
+) -> AuctionGame:
+    """A "first-price", "second-price" or "all-pay" auction, with one value a bidder and the bids open to all."""
+    checked_rule = validate.choice(rule, Rule, "rule")
+    worth, grid = as_floats(values, "values", ndim=1), as_floats(bids, "bids", ndim=1)
+    require_players(len(worth), "values")
+    if len(grid) == 0:
+        raise InvalidInput("bids", "is empty; a bidder needs a bid")
+    first = np.zeros(len(grid), dtype=np.bool_)
+    first[np.unique(grid, return_index=True)[1]] = True
+    require_all(first, grid, "bids", "must differ from the bids before it")
+    named = Outline.checked((len(grid),) * len(worth), Sense.PAYOFFS, title, players)
+    actions = (tuple(f"{bid:.10g}" for bid in grid),) * len(worth)
+    return AuctionGame(
+        Outline(named.shape, named.sense, named.title, named.players, actions), checked_rule, worth, grid
+    )

@@ -1,0 +1,55 @@
+"""What the compact families share."""
+
+from abc import abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from hannan.errors import InvalidInput, TooLarge
+from hannan.model.arrays import MAX_DEPTH, Floats, Ints, frozen
+from hannan.model.games.game import DenseGame, Game
+from hannan.runtime.memory import count_text, fits_memory, require_memory
+
+MAX_PLAYERS = 100_000
+_COUNTABLE = 5_000  # players; with more, even counting the profiles is slow
+
+
+@dataclass(frozen=True, eq=False)
+class CompactGame(Game):
+    @abstractmethod
+    def values_at(self, profiles: Ints) -> Floats:
+        """Each player's cost or payoff, from the definition. Both arrays have a row a player and a column a profile."""
+
+    def dense(self) -> DenseGame:
+        return DenseGame(self.outline, frozen(self.tabulate(self.values_at, len(self.shape))))
+
+    def require_table(self) -> None:
+        players = len(self.shape)
+        if players >= MAX_DEPTH or not fits_memory(8 * players * self.outline.profiles):
+            self._claim_table(players)
+
+    def tabulate(self, function: Callable[[Ints], Floats], rows: int) -> Floats:
+        """`function` at every profile, in an array of shape (rows, n1, …, nN)."""
+        self._claim_table(rows)
+        profiles = self.outline.profiles
+        table = np.empty((rows, profiles))
+        for start in range(0, profiles, 2**14):
+            block = np.arange(start, min(start + 2**14, profiles))
+            table[:, start : start + 2**14] = function(np.stack(np.unravel_index(block, self.shape)))
+        return table.reshape(rows, *self.shape)
+
+    def _claim_table(self, rows: int) -> None:
+        if len(self.shape) <= _COUNTABLE:
+            profiles = self.outline.profiles
+            work = f"this needs the full table, which has {count_text(profiles)} profiles and"
+            require_memory(8 * rows * profiles, "game", work)
+        if len(self.shape) >= MAX_DEPTH:
+            raise TooLarge("game", f"this needs the full table, which holds fewer than {MAX_DEPTH} players")
+
+
+def require_players(count: int, path: str) -> None:
+    if count == 0:
+        raise InvalidInput(path, "is empty; a game needs a player")
+    if count > MAX_PLAYERS:
+        raise TooLarge(path, f"has {count_text(count)} players, and the limit is {MAX_PLAYERS:,}")

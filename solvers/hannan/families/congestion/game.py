@@ -1,0 +1,129 @@
+"""Congestion games: weighted players choose routes, and a resource's latency is a polynomial in its load."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from hannan.errors import InvalidInput, TooLarge
+from hannan.families.compact import CompactGame, require_players
+from hannan.formats.documents import child, entries, fields
+from hannan.model import validate
+from hannan.model.arrays import LARGEST, Floats, Ints, as_floats
+from hannan.model.games.game import Outline, Sense
+
+MAX_DEGREE = 32
+
+
+@dataclass(frozen=True)
+class Group:
+    """`count` players alike. Each route lists the indices of its resources."""
+
+    routes: tuple[tuple[int, ...], ...]
+    count: int
+    weight: float
+    name: str
+
+
+@dataclass(frozen=True, eq=False)
+class CongestionGame(CompactGame):
+    """`latencies[r]` holds resource r's coefficients, constant term first. Build one with `congestion`."""
+
+    resources: tuple[str, ...]
+    latencies: Floats
+    groups: tuple[Group, ...]
+
+    def values_at(self, profiles: Ints) -> Floats:
+        uses = self._incidence
+        loads = sum(weight * uses[i][profiles[i]] for i, weight in enumerate(self.weights))
+        delays = np.polyval(self.latencies.T[::-1], loads)
+        return np.stack([(uses[i][profiles[i]] * delays).sum(axis=1) for i in range(len(profiles))])
+
+    @property
+    def weights(self) -> Floats:
+        """Each player's weight."""
+        return np.repeat([group.weight for group in self.groups], [group.count for group in self.groups])
+
+    @cached_property
+    def _incidence(self) -> list[Floats]:
+        """For each player, a matrix of routes by resources."""
+        matrices = []
+        for group in self.groups:
+            uses = np.zeros((len(group.routes), len(self.resources)))
+            for row, route in zip(uses, group.routes, strict=True):
+                row[list(route)] = 1
+            matrices += [uses] * group.count
+        return matrices
+
+
+def congestion(
+    resources: Mapping[str, ArrayLike], players: Sequence[Mapping[str, object]], *, title: str = ""
+) -> CongestionGame:
+    """A congestion game, in which a player pays the sum of its route's latencies.
+
+    Args:
+        resources: for each name, the latency as a polynomial in the load, constant term first.
+        players: each has `routes` (lists of resource names), and may have a `count`, a `weight` and a `name`.
+    """
+    if not isinstance(resources, Mapping) or not resources:
+        raise InvalidInput("resources", "must map each resource's name to its latency's coefficients")
+    names = validate.names(resources, len(resources), "resources", "resources")
+    polynomials = [_polynomial(value, child("resources", str(name))) for name, value in resources.items()]
+    latencies = np.zeros((len(names), max(map(len, polynomials))))
+    for row, polynomial in zip(latencies, polynomials, strict=True):
+        row[: len(polynomial)] = polynomial
+    index = {name: r for r, name in enumerate(names)}
+    groups = tuple(_group(item, path, index) for path, item in entries(players, "players"))
+    require_players(sum(group.count for group in groups), "players")
+    with np.errstate(all="ignore"):
+        everyone = np.float64(sum(group.count * group.weight for group in groups))
+        if not np.polyval(np.maximum(np.abs(latencies), 1).T[::-1], everyone).max() <= LARGEST:
+            raise InvalidInput("resources", f"latencies at a load of {everyone:g} must be within ±{LARGEST:g}")
+    return CongestionGame(_outline(names, groups, validate.text(title, "title")), names, latencies, groups)
+
+
+def _polynomial(value: object, path: str) -> Floats:
+    coefficients = as_floats(value, path, ndim=1)
+    if len(coefficients) == 0:
+        raise InvalidInput(path, "is empty; give the latency's coefficients, constant term first")
+    if len(coefficients) > MAX_DEGREE + 1:
+        raise TooLarge(path, f"has degree {len(coefficients) - 1}, and the limit is {MAX_DEGREE}")
+    return coefficients
+
+
+def _group(item: object, path: str, index: Mapping[str, int]) -> Group:
+    record = fields(item, path, ("routes",), ("count", "weight", "name"))
+    routes = entries(record["routes"], f"{path}.routes")
+    if not routes:
+        raise InvalidInput(f"{path}.routes", "is empty; a player needs a route")
+    return Group(
+        tuple(_route(route, place, index) for place, route in routes),
+        validate.count(record.get("count", 1), f"{path}.count", least=1),
+        validate.number(record.get("weight", 1), f"{path}.weight", positive=True),
+        validate.text(record.get("name", ""), f"{path}.name"),
+    )
+
+
+def _route(value: object, path: str, index: Mapping[str, int]) -> tuple[int, ...]:
+    route: dict[int, None] = {}
+    for place, name in entries(value, path):
+        resource = index.get(str(name))
+        if resource is None or resource in route:
+            fault = "is not one of the resources" if resource is None else "is on this route twice"
+            raise InvalidInput(place, f"{str(name)[:60]!r} {fault}")
+        route[resource] = None
+    return tuple(route)
+
+
+def _outline(resources: tuple[str, ...], groups: tuple[Group, ...], title: str) -> Outline:
+    players: list[str] = []
+    actions: list[tuple[str, ...]] = []
+    for group in groups:
+        numbered = group.name and group.count > 1
+        players += [f"{group.name} {k + 1}" if numbered else group.name for k in range(group.count)]
+        actions += [tuple("+".join(resources[r] for r in route) or "stay out" for route in group.routes)] * group.count
+    return Outline(
+        tuple(map(len, actions)), Sense.COSTS, title, tuple(players) if any(players) else None, tuple(actions)
+    )

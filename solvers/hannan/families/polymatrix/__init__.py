@@ -1,0 +1,1 @@
+"""Polymatrix games."""

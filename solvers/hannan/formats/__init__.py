@@ -1,0 +1,1 @@
+"""Files, JSON and tables, whatever they hold."""

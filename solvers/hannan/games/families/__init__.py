@@ -1,1 +1,0 @@
-"""Compact games: a few numbers describe a table too large to write down."""

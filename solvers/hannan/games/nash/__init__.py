@@ -1,0 +1,1 @@
+"""Methods that find Nash equilibria, which are CEs and CCEs too."""

@@ -1,0 +1,141 @@
+"""Nash equilibria of two-player constant-sum games, which are CCEs and CEs as well."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from hannan.errors import InvalidInput
+from hannan.games.nash.minimax.highs import Nonzeros
+from hannan.games.nash.minimax.search import find_saddle
+from hannan.games.task import Task
+from hannan.games.units import Units
+from hannan.model.arrays import Floats, Ints, read_only
+from hannan.model.games.distributions import Mixture
+from hannan.model.games.results import Finding
+from hannan.model.online.algorithms import Algorithm
+from hannan.runtime.jit import kernel
+from hannan.runtime.memory import require_memory
+
+_ROUNDING = 2.0**-49
+_SLACK = 0.25  # of the default tolerance: a sum may stray this far, which a player's gain could then do twice
+_GLANCE = 64  # profiles that settle it for most games
+_GLANCE_ROUNDING = 1e-4  # lenient, since the glance comes before the game's units are known
+
+
+def is_constant_sum(task: Task) -> bool:
+    """Whether two players' numbers have the same sum at every profile, up to rounding and each player's units."""
+    if len(task.game.shape) != 2:
+        return False
+    dense = task.game.dense()
+    glance = _glance(dense.flat)
+    if not _is_level(glance, glance, _slope(glance), _GLANCE_ROUNDING, 0.0):
+        return False
+    return _exchange_rate(dense.flat, task.units) > 0
+
+
+def require_constant_sum(task: Task) -> float:
+    """What the second player gains when the first loses 1. Raises InvalidInput where there is no such rate."""
+    players = len(task.game.shape)
+    rate = _exchange_rate(task.game.dense().flat, task.units) if players == 2 else 0.0
+    if rate > 0:
+        return rate
+    cause = (
+        f"the sum of this game's {task.game.sense} varies"
+        if players == 2
+        else f"this game has {players} player{'s' * (players > 1)}"
+    )
+    raise InvalidInput("concept", f"nash needs a two-player constant-sum game, but {cause}; use cce or ce")
+
+
+def solve_constant_sum(task: Task) -> Finding:
+    """A pair of minimax strategies, certified as whichever concept the task asks for."""
+    rate = require_constant_sum(task)
+    game, (offsets, scales, _) = task.game.dense(), task.units
+    offset, unit = float(offsets[0]), float(min(scales[0], scales[1] / rate))
+    require_memory(3 * game.array[0].nbytes, game.sense, "solving this game")
+    entries = game.array[0] - offset
+    entries *= game.sense.sign / unit
+    target = float(min(task.tolerances[0], task.tolerances[1] / rate)) * (1 - 2 * _SLACK) / unit
+    saddle = find_saddle(Matrix(entries, unit), target, task.options.limits, task.driver)
+
+    answer = Mixture(np.ones(1), (saddle.x[None], saddle.y[None]))
+    certificate = task.certify(answer)
+    lower, upper = sorted(offset + game.sense.sign * unit * bound for bound in (saddle.lower, saddle.upper))
+    return Finding(
+        answer,
+        certificate,
+        Algorithm.PREDICTIVE_RM_PLUS.value,
+        saddle.rounds,
+        saddle.trace(certificate.gap),
+        saddle.finish,
+        value_bounds=(lower, upper),
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class Matrix:
+    """A MatrixGame that is stored whole."""
+
+    entries: Floats
+    unit: float
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.entries.shape
+
+    def block(self, rows: Ints, columns: Ints) -> Floats:
+        block = self.entries if len(rows) == self.shape[0] else self.entries.take(rows, axis=0)
+        return block if len(columns) == self.shape[1] else block.take(columns, axis=1)
+
+    def row_costs(self, y: Floats) -> Floats:
+        return self.entries @ y
+
+    def column_payoffs(self, x: Floats) -> Floats:
+        return x @ self.entries
+
+    def sparse(self) -> tuple[Nonzeros, Floats] | None:
+        entries = Nonzeros.if_sparse(self.entries)
+        return entries and (entries, np.zeros(len(self.entries)))
+
+
+def _exchange_rate(flat: Floats, units: Units) -> float:
+    """The rate r > 0 at which r·first + second is constant, or 0."""
+    glance, (first_slack, second_slack) = _glance(flat), _SLACK * units.tolerances(None)
+    if _is_level(flat, glance, 1.0, _ROUNDING, min(first_slack, second_slack)):
+        return 1.0
+    rate = _slope(flat)
+    return rate if rate > 0 and _is_level(flat, glance, rate, _ROUNDING, min(rate * first_slack, second_slack)) else 0.0
+
+
+def _glance(flat: Floats) -> Floats:
+    """A few profiles from all over the game."""
+    return read_only(flat[:, :: flat.shape[1] // _GLANCE | 1].copy())
+
+
+@kernel
+def _slope(flat: Floats) -> float:
+    """The rate between the first player's two extremes, or 0 if it is not positive."""
+    first, second = flat[0], flat[1]
+    low = high = 0
+    for profile in range(len(first)):
+        if first[profile] < first[low]:
+            low = profile
+        if first[profile] > first[high]:
+            high = profile
+    return max(float(second[low] - second[high]) / float(first[high] - first[low]), 0.0) if low != high else 0.0
+
+
+@kernel
+def _is_level(flat: Floats, glance: Floats, rate: float, rounding: float, slack: float) -> bool:
+    """Whether r·first + second stays near what it is at the profile, of those glanced at, that is rounded least."""
+    own, other = glance[0, 0], glance[1, 0]
+    for profile in range(glance.shape[1]):
+        if abs(glance[0, profile]) < abs(own):
+            own, other = glance[0, profile], glance[1, profile]
+    slack += rounding * (rate * abs(own) + abs(other))
+    first, second = flat[0], flat[1]
+    strays = 0
+    for profile in range(len(first)):
+        stray = rate * (first[profile] - own) + (second[profile] - other)
+        strays += abs(stray) > slack + rounding * (rate * abs(first[profile]) + abs(second[profile]))
+    return strays == 0

@@ -1,0 +1,117 @@
+"""A finish that needs only the oracle: a Nash equilibrium, which is a CE and a CCE, by a primal-dual Newton method.
+
+With strategies x, expected costs c(x), a level for each player and excess costs z, it follows
+
+    c(x) − level = z,    each strategy sums to 1,    x·z = μ
+
+as μ falls to 0, by Mehrotra's predictor and corrector. It suits games that are nearly zero-sum but for terms that a
+player cannot affect, such as contests, where dynamics are at their slowest. Elsewhere it may stall, and soon gives up.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from hannan.games.task import Task
+from hannan.model.arrays import Floats, Ints
+from hannan.model.games.distributions import Mixture
+from hannan.runtime.blas import single_threaded
+from hannan.runtime.memory import fits_memory
+
+NAME = "newton"
+
+_MOST_STEPS, _MOST_SHORT_STEPS, _SHORT_STEP = 80, 8, 0.02
+_TO_BOUNDARY = 0.6, 0.97  # of the way, for the shortest steps and for full ones
+_AIM = 0.5  # of the tolerance
+_IDLE = 1e4  # z/x, past which an action has too little weight to move any other's cost
+_BATCH_ENTRIES = 2**18
+
+Direction = Callable[[Floats], tuple[Floats, Floats, float]]  # from the x·z wanted: dx, dz and the longest step
+
+
+def newton_work(task: Task) -> int:
+    """Roughly, the operations that `newton_nash` takes."""
+    actions = sum(task.game.shape)
+    return int(actions**3 // 20 + 3 * actions * (task.oracle.work + 2000) + 10**6)
+
+
+@single_threaded()
+@np.errstate(all="ignore")
+def newton_nash(task: Task, start: Mixture) -> Mixture:
+    """The best product that it finds from this one."""
+    game = _Costs(task)
+    best = x = np.hstack(start.marginals())
+    least, short_steps = game.error(x), 0
+    lift = max(least, 1) * game.allowed.max()
+    z = game.excess(x) + lift
+    x = game.normalised(np.maximum(x, 0.3 * lift / np.take(task.game.shape, game.owners) / z))
+    for done in range(_MOST_STEPS):
+        used = np.flatnonzero(z < _IDLE * x)
+        affordable = fits_memory(24 * len(used) * len(x)) and task.driver.proceed(NAME, done)
+        if least <= _AIM or short_steps > _MOST_SHORT_STEPS or not affordable:
+            break
+        towards = _linearised(game, x, z, used)
+        dx, dz, reach = towards(np.zeros(len(x)))
+        centring = ((x + reach * dx) @ (z + reach * dz) / (x @ z)) ** 2
+        dx, dz, reach = towards(centring * (x @ z) / len(x) - reach * dx * dz)
+        x, z = game.normalised(x + reach * dx), z + reach * dz
+        short_steps += not reach > _SHORT_STEP
+        for candidate in (game.normalised(x * (z < _IDLE * x)), x):
+            if least > _AIM and (error := game.error(candidate)) < least:
+                best, least = candidate, error
+    return task.oracle.mixture(np.ones(1), best[None])
+
+
+class _Costs:
+    """Expected costs in ordinary differences, with all players' actions end to end."""
+
+    def __init__(self, task: Task) -> None:
+        self._oracle, self._firsts, shape = task.oracle, task.oracle.starts[:-1], task.game.shape
+        self.players, self.owners = len(shape), np.arange(len(shape)).repeat(shape)
+        self.allowed = task.tolerances / task.units.scales
+        self._factors = (task.game.sense.sign / task.units.scales)[self.owners]
+        self._known, self._slopes = np.empty(0, np.int64), np.empty((0, len(self.owners)))
+
+    def normalised(self, x: Floats) -> Floats:
+        return np.asarray(x / np.add.reduceat(x, self._firsts)[self.owners])
+
+    def excess(self, x: Floats) -> Floats:
+        """What each action costs beyond a best reply."""
+        costs = self._oracle.values(x[None])[0] * self._factors
+        return np.asarray(costs - np.minimum.reduceat(costs, self._firsts)[self.owners])
+
+    def error(self, x: Floats) -> float:
+        """The largest of the players' gaps, each as a multiple of its tolerance."""
+        return float((np.add.reduceat(x * self.excess(x), self._firsts) / self.allowed).max())
+
+    def slopes(self, x: Floats, used: Ints) -> Floats:
+        """Row k says how every cost changes as action `used[k]` gains weight. With two players it never varies."""
+        if self.players == 2 and np.isin(used, self._known).all():
+            return self._slopes[np.searchsorted(self._known, used)]
+        self._known, self._slopes, base = used, np.empty((len(used), len(x))), self._oracle.values(x[None])
+        for rows in np.array_split(np.arange(len(used)), 1 + len(used) * len(x) // _BATCH_ENTRIES):
+            products = np.where(self.owners[used[rows], None] == self.owners, 0, x)
+            products[np.arange(len(rows)), used[rows]] = 1
+            self._slopes[rows] = (self._oracle.values(products) - base) * self._factors
+        return self._slopes
+
+
+def _linearised(game: _Costs, x: Floats, z: Floats, used: Ints) -> Direction:
+    """Factorise Newton's equations in the `used` actions' weights and the players' levels."""
+    from scipy.linalg import lapack
+
+    count, costs, slopes = len(used), game.excess(x), game.slopes(x, used)
+    matrix, own, levels = np.zeros((count + game.players,) * 2, order="F"), np.arange(count), count + game.owners[used]
+    matrix[:count, :count] = slopes.take(used, axis=1).T
+    matrix[own, own] += z[used] / x[used]
+    matrix[own, levels], matrix[levels, own] = -1, 1
+    factor, pivots, _ = lapack.dgetrf(matrix, overwrite_a=1)
+
+    def towards(products: Floats) -> tuple[Floats, Floats, float]:
+        solved = lapack.dgetrs(factor, pivots, np.append((products / x - costs)[used], np.zeros(game.players)))[0]
+        dz = costs - z + solved[:count] @ slopes - solved[count:][game.owners]
+        dx = (products - x * (z + dz)) / z
+        reach = 1 / max(-(dx / x).min(), -(dz / z).min(), _TO_BOUNDARY[1])
+        return dx, dz, reach * np.interp(reach, (0.3, 0.9), _TO_BOUNDARY)
+
+    return towards

@@ -1,0 +1,1 @@
+"""What live learners share: pending decisions, the ledger and snapshots."""

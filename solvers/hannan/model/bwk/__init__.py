@@ -1,0 +1,1 @@
+"""Instances, the options for solving, simulating and learning them, and the results."""

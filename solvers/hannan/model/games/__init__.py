@@ -1,0 +1,1 @@
+"""Games, the options of a solve, and its results."""

@@ -1,0 +1,92 @@
+"""The options and the result of `games.bounds`: the range of a quantity over all equilibria."""
+
+import numbers
+from dataclasses import dataclass
+
+from numpy.typing import ArrayLike
+
+from hannan.errors import InvalidInput
+from hannan.model import validate
+from hannan.model.arrays import Floats, as_floats
+from hannan.model.checks import Check
+from hannan.model.display import Reported
+from hannan.model.games.game import Outline
+from hannan.model.games.options import Concept, Limits
+from hannan.model.games.results import Result
+from hannan.runtime.driver import Status
+
+TOTAL = "total"
+
+
+@dataclass(frozen=True, eq=False)
+class BoundsOptions:
+    """See `games.bounds`. `quantity` is a name, a player's index from 0, or an array over profiles."""
+
+    quantity: str | int | Floats
+    concept: Concept
+    epsilon: float
+    limits: Limits
+    check: bool
+
+    @classmethod
+    def checked(
+        cls,
+        quantity: str | int | ArrayLike | None = None,
+        concept: str = "cce",
+        epsilon: float = 0.0,
+        tolerance: float | None = None,
+        time_limit: float | None = None,
+        check: bool = False,
+    ) -> "BoundsOptions":
+        options = cls(
+            _quantity(quantity),
+            validate.choice(concept, Concept, "concept"),
+            validate.number(epsilon, "epsilon", least=0),
+            Limits.checked(tolerance, None, time_limit),
+            bool(check),
+        )
+        if options.concept is Concept.NASH:
+            raise InvalidInput("concept", "must be cce or ce; their bounds hold for every Nash equilibrium too")
+        return options
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Bounds(Reported):
+    """The least and greatest mean of a quantity over equilibria, in the user's units and sense.
+
+    Attributes:
+        quantity: its name: "total", a player's, a family's own such as "revenue", or "custom" for an array.
+        epsilon: the gap allowed. The certificates' tolerances include it.
+        at_lowest, at_highest: the equilibria that attain the ends, each with the dual bound in its `objective`.
+        optimum: for the total, the best that any profile gives, equilibrium or not.
+        price_of_anarchy, price_of_stability: for the total, the ratio (at least 1) between the worst, or the best,
+            equilibrium and `optimum`. None unless both are positive.
+        status: "converged" only if both ends are.
+    """
+
+    BRIEF = "status", "quantity", "lowest", "highest"
+
+    outline: Outline
+    quantity: str
+    concept: Concept
+    epsilon: float
+    lowest: float
+    highest: float
+    at_lowest: Result
+    at_highest: Result
+    optimum: float | None
+    price_of_anarchy: float | None
+    price_of_stability: float | None
+    status: Status
+    seconds: float
+    checks: tuple[Check, ...] = ()
+
+
+def _quantity(quantity: object) -> str | int | Floats:
+    if quantity is None:
+        return TOTAL
+    if isinstance(quantity, str):
+        return str(quantity)
+    if isinstance(quantity, numbers.Real):
+        return validate.count(quantity, "quantity")
+    return as_floats(quantity, "quantity", finite=False)  # only the game can say where it need not be

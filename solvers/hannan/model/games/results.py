@@ -1,0 +1,166 @@
+"""What solving and verifying return. Every number is in the user's units and sense."""
+
+from dataclasses import dataclass, field
+from typing import ClassVar
+
+import numpy as np
+
+from hannan.model.arrays import Floats, Ints
+from hannan.model.checks import Check
+from hannan.model.display import Displayed, Reported
+from hannan.model.games.distributions import Distribution
+from hannan.model.games.game import Outline
+from hannan.model.games.options import Concept, Select
+from hannan.runtime.driver import Status
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Certificate(Displayed):
+    """How far a distribution is from equilibrium, with one entry a player in each array.
+
+    A player expects `values`, and could gain `gains` (never below 0) by its best deviation. For a CCE or a Nash
+    equilibrium that is to play `deviations` always. For a CE it is to replace each recommendation as it likes, and the
+    most profitable replacement plays `deviations` when told `recommendations`.
+    """
+
+    BRIEF = "is_equilibrium", "concept", "gap", "values"
+
+    concept: Concept
+    values: Floats
+    gains: Floats
+    deviations: Ints
+    recommendations: Ints | None
+    tolerances: Floats
+
+    @property
+    def gap(self) -> float:
+        """The largest gain that any player has from deviating."""
+        return float(self.gains.max())
+
+    @property
+    def is_equilibrium(self) -> bool:
+        """Whether every player's gain is within its tolerance."""
+        return bool((self.gains <= self.tolerances).all())
+
+
+@dataclass(frozen=True, eq=False)
+class Trace:
+    """The gap of the running answer after some of the rounds, evenly spaced on a log scale.
+
+    For a named algorithm, `bounds` holds the proved bound on each of `gaps`.
+    """
+
+    ROUNDS: ClassVar[Ints] = np.array(sorted({round(2 ** (k / 4)) for k in range(252)}))
+
+    rounds: Ints = field(default_factory=lambda: np.empty(0, dtype=np.int64))
+    gaps: Floats = field(default_factory=lambda: np.empty(0))
+    bounds: Floats | None = None
+
+    def ending(self, rounds: int, gap: float) -> "Trace":
+        """This trace, ending at the certified gap."""
+        kept = np.searchsorted(self.rounds, rounds)
+        return Trace(np.concatenate((self.rounds[:kept], (rounds,))), np.concatenate((self.gaps[:kept], (gap,))))
+
+
+@dataclass(frozen=True)
+class Objective:
+    """The `value` of the quantity `name` at the answer. By duality, no exact equilibrium does better than `bound`."""
+
+    name: str
+    value: float
+    bound: float
+    tolerance: float
+
+    @property
+    def is_optimal(self) -> bool:
+        return abs(self.value - self.bound) <= self.tolerance
+
+
+@dataclass(frozen=True, eq=False)
+class Finding:
+    """What a solver hands back. It becomes a Result once `games.solve` has settled its status and checked it."""
+
+    distribution: Distribution
+    certificate: Certificate
+    algorithm: str
+    rounds: int
+    trace: Trace = field(default_factory=Trace)
+    finish: str | None = None
+    regret_bounds: Floats | None = None
+    objective: Objective | None = None
+    value_bounds: tuple[float, float] | None = None
+
+    @property
+    def is_certified(self) -> bool:
+        return self.certificate.is_equilibrium and (self.objective is None or self.objective.is_optimal)
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Result(Reported, Finding):
+    """An equilibrium with its certificate.
+
+    Attributes:
+        distribution: the answer, a joint distribution over profiles.
+        certificate: computed from the game as given and `distribution` as returned.
+        algorithm: the method that ran, for `rounds` rounds.
+        finish: the step that finished stalled dynamics, such as "lp", if one did.
+        regret_bounds: the proved bound on each player's gain, for a named algorithm.
+        objective: for a selection, what it optimises and the bound that certifies it.
+        value_bounds: for a Nash equilibrium, bounds on the first player's value of the game.
+        slivers: for the best, the worst or an end of `bounds`, the total of the tiny probabilities that the objective
+            rests on because the entries beside them are huge, as with 1e-9 on a cost of 1e9. Usually 0.
+        statistics: a compact family's own figures, such as each resource's load.
+        nash_equilibria: those that nashpy found while cross-checking, each a pair of strategies.
+    """
+
+    BRIEF = "status", "concept", "gap", "values"
+
+    outline: Outline
+    select: Select
+    status: Status
+    seconds: float
+    statistics: dict[str, dict[str, float]] = field(default_factory=dict)
+    checks: tuple[Check, ...] = ()
+    nash_equilibria: tuple[tuple[Floats, Floats], ...] = ()
+    slivers: float = 0.0
+
+    @property
+    def concept(self) -> Concept:
+        return self.certificate.concept
+
+    @property
+    def gap(self) -> float:
+        """The largest gain that any player has from deviating."""
+        return self.certificate.gap
+
+    @property
+    def values(self) -> Floats:
+        """Each player's expected cost or payoff."""
+        return self.certificate.values
+
+    @property
+    def gains(self) -> Floats:
+        """What each player would gain by its best deviation."""
+        return self.certificate.gains
+
+    @property
+    def deviations(self) -> Ints:
+        """Each player's best deviation."""
+        return self.certificate.deviations
+
+    def joint(self) -> Floats:
+        """The probability of every profile, in an array of shape (n1, …, nN)."""
+        return self.distribution.joint()
+
+    def mixture(self) -> tuple[Floats, tuple[Floats, ...]]:
+        """The answer as k products: weights of shape (k,), and a (k, ni) array of strategies for each player."""
+        mixture = self.distribution.mixture()
+        return mixture.weights, mixture.strategies
+
+    def marginals(self) -> tuple[Floats, ...]:
+        """How often each player takes each action. For `concept="nash"` these are the two strategies."""
+        return self.distribution.marginals()
+
+    def sample(self, n: int = 1, seed: int | None = None) -> Ints:
+        """`n` profiles drawn from the answer, one a row."""
+        return self.distribution.sample(n, seed)

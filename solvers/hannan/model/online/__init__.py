@@ -1,0 +1,1 @@
+"""A single learner's algorithms, options and answers."""

@@ -1,0 +1,1 @@
+"""Results to rank, the options, and the ranking."""

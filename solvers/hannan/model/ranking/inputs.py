@@ -1,0 +1,202 @@
+"""The three kinds of results that agents are ranked by. In a table, NaN is a missing result."""
+
+import contextlib
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from hannan.errors import InvalidInput, TooLarge
+from hannan.model import validate
+from hannan.model.arrays import Floats, Ints, as_floats, read_only, require_all
+
+MAX_AGENTS = 10_000
+
+# The first agent's share of a match, by the words that logs use for it.
+_SHARES = {
+    **dict.fromkeys(("left", "first", "a", "x", "home", "h", "white", "modela", "win", "won", "w", "1-0", "1:0"), 1.0),
+    **dict.fromkeys(("right", "second", "b", "y", "away", "black", "modelb", "loss", "lost", "l", "0-1", "0:1"), 0.0),
+    **dict.fromkeys(("tie", "tied", "draw", "drawn", "d", "t", "=", "both", "neither", "tiebothbad"), 0.5),
+    **dict.fromkeys(("bothbad", "bothgood", "equal", "½", "1/2", "1/2-1/2", "½-½", "0.5-0.5"), 0.5),
+}
+
+
+class Kind(StrEnum):
+    WIN_RATES = "win-rates"
+    SCORES = "scores"
+    TASKS = "tasks"
+    MATCHES = "matches"
+
+
+@dataclass(frozen=True, eq=False)
+class PairTable:
+    """`values[i][j]` is agent i's result against agent j. `kind` is WIN_RATES or SCORES."""
+
+    kind: Kind
+    agents: tuple[str, ...]
+    values: Floats
+    lower_is_better: bool
+
+
+@dataclass(frozen=True, eq=False)
+class TaskTable:
+    """`values[i][t]` is agent i's score on task t."""
+
+    agents: tuple[str, ...]
+    tasks: tuple[str, ...]
+    values: Floats
+    lower_is_better: bool
+
+
+@dataclass(frozen=True, eq=False)
+class MatchLog:
+    """In match k, agent `first[k]` took `shares[k]` from agent `second[k]`: 1 for a win, ½ for a tie, 0 for a loss."""
+
+    agents: tuple[str, ...]
+    first: Ints
+    second: Ints
+    shares: Floats
+
+
+Results = PairTable | TaskTable | MatchLog
+
+
+def from_win_rates(
+    rates: ArrayLike, *, agents: Sequence[str] | None = None, lower_is_better: bool = False
+) -> PairTable:
+    """Agent i beats agent j in a share `rates[i][j]` of their matches. NaN or None marks a pair that never met."""
+    table = _pair_table(Kind.WIN_RATES, rates, "rates", agents, lower_is_better)
+    require_all(~(np.abs(table.values - 0.5) > 0.5 + 1e-9), table.values, "rates", "must be between 0 and 1")
+    return table
+
+
+def from_scores(scores: ArrayLike, *, agents: Sequence[str] | None = None, lower_is_better: bool = False) -> PairTable:
+    """Agent i scores `scores[i][j]` against agent j, in any unit. NaN or None marks a pair that never met."""
+    return _pair_table(Kind.SCORES, scores, "scores", agents, lower_is_better)
+
+
+def from_tasks(
+    scores: ArrayLike,
+    *,
+    agents: Sequence[str] | None = None,
+    tasks: Sequence[str] | None = None,
+    lower_is_better: bool = False,
+) -> TaskTable:
+    """Agent i scores `scores[i][t]` on task t, in that task's own unit. NaN or None marks a missing score."""
+    values = _with_gaps(scores, "scores")
+    names = _names(agents, len(values), "agent"), _names(tasks, values.shape[1], "task")
+    return TaskTable(*names, values, bool(lower_is_better))
+
+
+def from_matches(matches: Iterable[Sequence[object]]) -> MatchLog:
+    """From rows of (name, name, winner), or of (winner, loser).
+
+    The winner is one of the two names, a word such as "left", "right" or "tie", None for a tie, or the first agent's
+    share of the match, from 0 to 1.
+    """
+    if isinstance(matches, str) or not isinstance(matches, Iterable):
+        raise InvalidInput("matches", "must be a list of (name, name, winner) rows")
+    rows = []
+    for k, match in enumerate(matches):
+        path = f"matches[{k}]"
+        if not isinstance(match, list | tuple | np.ndarray) or len(match) not in (2, 3):
+            raise InvalidInput(path, "must be (name, name, winner) or (winner, loser)")
+        first, second = validate.names(match[:2], 2, path, "agents")
+        rows.append((first, second, first if len(match) == 2 else "tie" if match[2] is None else str(match[2])))
+    return named_log(rows, lambda k: f"matches[{k}]", {})
+
+
+def named_log(rows: Sequence[tuple[str, str, str]], place: Callable[[int], str], words: dict[str, float]) -> MatchLog:
+    """From rows of (name, name, winner). `words` are this log's own spellings of shares, and `place` names a row."""
+    index = {name: i for i, name in enumerate(dict.fromkeys(name for row in rows for name in row[:2]))}
+    known: dict[tuple[str, str, str], tuple[int, int, float]] = {}
+    for k, row in enumerate(rows):
+        if row not in known:
+            first, second, winner = row
+            # An agent called A that didn't play in this match is a slip, not a word for the first side.
+            share = _first_share(first, second, winner, None if winner in index else words)
+            if share is None:
+                allowed = f"{first!r}, {second!r}, left, right, tie or a share from 0 to 1"
+                raise InvalidInput(place(k), f"the winner must be {allowed}, not {repr(winner) if winner else 'empty'}")
+            known[row] = index[first], index[second], share
+    return match_log(tuple(index), *np.array([known[row] for row in rows]).reshape(-1, 3).T)
+
+
+def match_log(agents: Sequence[str], first: ArrayLike, second: ArrayLike, shares: ArrayLike) -> MatchLog:
+    """From the columns of a MatchLog, in which agents are positions in `agents`."""
+    outcomes = as_floats(shares, "shares", ndim=1)
+    if not len(outcomes):
+        raise InvalidInput("matches", "is empty; ranking needs at least one match")
+    require_all((outcomes >= 0) & (outcomes <= 1), outcomes, "shares", "must be between 0 and 1")
+    names = _names(agents, len(agents), "agent")
+    sides = []
+    for path, side in (("first", first), ("second", second)):
+        positions = as_floats(side, path, ndim=1, keep=False)
+        if len(positions) != len(outcomes):
+            raise InvalidInput(path, f"has {len(positions)} entries for {len(outcomes)} matches")
+        valid = (positions >= 0) & (positions < len(names)) & (positions % 1 == 0)
+        require_all(valid, positions, path, "must be the position of an agent")
+        sides.append(read_only(positions.astype(np.int64)))
+    return MatchLog(names, sides[0], sides[1], outcomes)
+
+
+def plain(word: str) -> str:
+    """A heading or a winner without letter case, blanks and the like."""
+    return re.sub(r"[\s_()]", "", word.casefold()).replace("–", "-")
+
+
+def is_outcome(word: str) -> bool:
+    """Whether a word, such as "left" or "tie", names a match's outcome. A single letter could as well be a name."""
+    return len(word) > 1 and plain(word) in _SHARES
+
+
+def _first_share(first: str, second: str, winner: str, words: dict[str, float] | None) -> float | None:
+    """What `winner` says that the first agent took from a match. An agent's name counts before any word."""
+    if winner in (first, second):
+        return float(winner == first)
+    if words is None:
+        return None
+    word = plain(winner)
+    if word in (plain(first), plain(second)):
+        return float(word == plain(first))
+    with contextlib.suppress(ValueError):
+        if word not in words and 0 <= float(word) <= 1:
+            return float(word)
+    return words.get(word, _SHARES.get(word))
+
+
+def _pair_table(kind: Kind, table: ArrayLike, path: str, agents: object, lower_is_better: bool) -> PairTable:
+    values = _with_gaps(table, path)
+    if values.shape[0] != values.shape[1]:
+        raise InvalidInput(path, f"must be square, but has shape {values.shape}; for agents by tasks use from_tasks")
+    return PairTable(kind, _names(agents, len(values), "agent"), values, bool(lower_is_better))
+
+
+def _with_gaps(table: ArrayLike, path: str) -> Floats:
+    """A checked table of numbers, in which NaN, None and masked entries have become NaN."""
+    try:
+        values = np.array(table, dtype=np.float64)
+        np.copyto(values, np.nan, where=getattr(table, "mask", False) if isinstance(table, np.ndarray) else False)
+    except (ValueError, TypeError, OverflowError):
+        values = as_floats(table, path)  # which names the fault
+    as_floats(np.where(np.isnan(values), 0, values), path, ndim=2, keep=False)
+    if not values.size:
+        raise InvalidInput(path, "is empty; ranking needs at least one result")
+    return read_only(np.ascontiguousarray(values))
+
+
+def _names(given: object, count: int, noun: str) -> tuple[str, ...]:
+    path = f"{noun}s"
+    if noun == "agent" and count > MAX_AGENTS:
+        raise TooLarge(path, f"there are {count:,}, and at most {MAX_AGENTS:,} can be ranked")
+    if given is None:
+        return tuple(str(i + 1) for i in range(count))
+    names = validate.names(given, count, path, path)
+    name, times = Counter(names).most_common(1)[0] if names else ("", 0)
+    if times > 1:
+        raise InvalidInput(path, f"{name!r} names {times} {path}; give each its own name")
+    return names

@@ -1,0 +1,80 @@
+"""Checks on single values. Each returns the value in its normal form, or raises InvalidInput at `path`."""
+
+import math
+import numbers
+import re
+from collections.abc import Iterable
+from enum import StrEnum
+from typing import TypeVar
+
+from hannan.errors import InvalidInput
+
+MAX_COUNT = 2**63 - 1
+
+Choice = TypeVar("Choice", bound=StrEnum)
+
+
+def choice(value: object, kind: type[Choice], path: str) -> Choice:
+    try:
+        return kind(value.strip().lower() if isinstance(value, str) else repr(value))
+    except ValueError:
+        raise InvalidInput(path, f"must be one of {', '.join(kind)}, not {_shown(value)}") from None
+
+
+def number(value: object, path: str, *, least: float = -math.inf, positive: bool = False) -> float:
+    if isinstance(value, bool) or not isinstance(value, numbers.Real) or not abs(float(value)) < math.inf:
+        raise InvalidInput(path, f"must be a finite number, not {_shown(value)}")
+    result = float(value)
+    if result < least or (positive and result <= 0):
+        raise InvalidInput(path, f"must be {'above 0' if positive else f'at least {least:g}'}, not {result:g}")
+    return result
+
+
+def count(value: object, path: str, *, least: int = 0, most: int = MAX_COUNT) -> int:
+    """A whole number; 1e6 counts as one."""
+    if isinstance(value, float) and value.is_integer():
+        value = int(value)
+    if isinstance(value, bool) or not isinstance(value, numbers.Integral):
+        raise InvalidInput(path, f"must be a whole number, not {_shown(value)}")
+    result = int(value)
+    if not least <= result <= most:
+        limit = f"at least {least:,}" if result < least else f"at most {most:,}"
+        raise InvalidInput(path, f"must be {limit}, not {_shown(result)}")
+    return result
+
+
+def text(value: object, path: str) -> str:
+    if not isinstance(value, str):
+        raise InvalidInput(path, f"must be text, not {_shown(value)}")
+    return str(value)
+
+
+def names(value: object, expected: int, path: str, of: str) -> tuple[str, ...]:
+    """One name for each of `expected` things, which `of` calls by their plural. Numbers serve as names too."""
+    if isinstance(value, str) or not isinstance(value, Iterable):
+        raise InvalidInput(path, f"must be a list of names, not {_shown(value)}")
+    result = tuple(
+        str(name) if isinstance(name, str | numbers.Real) else text(name, f"{path}[{i}]")
+        for i, name in enumerate(value)
+    )
+    if len(result) != expected:
+        raise InvalidInput(path, f"has {len(result)} names for {expected} {of}")
+    return result
+
+
+def scheduler(value: object) -> str | None:
+    if value is None:
+        return None
+    address = text(value, "scheduler").strip()
+    found = re.fullmatch(r"((tcp|tls)://)?([\w.-]+|\[[\w:.]+\]):(?P<port>\d{1,5})", address, re.ASCII)
+    if found is None or not 0 < int(found["port"]) < 2**16:
+        raise InvalidInput("scheduler", f"must be an address such as tcp://127.0.0.1:8786, not {address[:60]!r}")
+    from importlib.util import find_spec
+
+    if find_spec("distributed") is None:
+        raise InvalidInput("scheduler", 'needs Dask; install Hannan with its extra, as in pip install ".[dask]"')
+    return address
+
+
+def _shown(value: object) -> str:
+    return repr(value)[:60]

@@ -1,0 +1,162 @@
+import os
+import shutil
+import subprocess
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+from numba.core.compiler_lock import global_compiler_lock
+
+from hannan.runtime import clock as clock_module
+from hannan.runtime import jit, parallel_map
+from hannan.runtime.clock import clock
+from hannan.runtime.driver import Driver
+from hannan.runtime.threads import thread_map
+from hannan.runtime.waiting import wait_for
+
+MODULES = {
+    "constant": "VALUE = 1",
+    "callee": "from hannan.runtime.jit import subroutine\nfrom hannan.constant import VALUE\n"
+    "@subroutine\ndef value(): return VALUE",
+    "caller": "from hannan.runtime.jit import kernel\nfrom hannan.callee import value\n"
+    "@kernel\ndef run(): return value()",
+    "stranger": "VALUE = 1",
+}
+
+
+def python(script, **environment):
+    script = f"import logging; logging.basicConfig(level=logging.INFO)\n{script}"
+    done = subprocess.run([sys.executable, "-B", "-c", script], env=os.environ | environment, capture_output=True)
+    assert done.returncode == 0, done.stderr.decode()
+    return done.stdout.decode().strip(), b"compiling" in done.stderr
+
+
+class Install:
+    """A copy of the runtime with a kernel of its own, whose sources and cache a test may change."""
+
+    def __init__(self, folder):
+        self.package = folder / "hannan"
+        shutil.copytree(
+            Path(jit.__file__).parent, self.package / "runtime", ignore=shutil.ignore_patterns("__pycache__")
+        )
+        for name, source in MODULES.items():
+            (self.package / f"{name}.py").write_text(source)
+
+    def run(self, first=""):
+        """What a new process gets from the kernel, and whether it had to compile."""
+        script = f"{first}\nfrom hannan.caller import run; print(run())"
+        return python(script, PYTHONPATH=str(self.package.parent), NUMBA_CACHE_DIR=str(self.package / "cache"))
+
+
+@pytest.fixture
+def install(tmp_path):
+    install = Install(tmp_path)
+    assert install.run() == ("1", True)
+    return install
+
+
+def test_the_cache_follows_imports_and_nothing_else(install):
+    (install.package / "stranger.py").write_text("VALUE = 2")
+    assert install.run() == ("1", False)
+    (install.package / "constant.py").write_text("VALUE = 2")
+    assert install.run() == ("2", True)
+
+
+def test_a_damaged_cache_heals(install):
+    (path,) = (install.package / "cache").rglob("*.nb?")
+    good = path.read_bytes()
+    at = good.index(b"\x7fELF" if sys.platform == "linux" else b"run") + 100
+    for damaged in (b"", good[: len(good) // 2], b"garbage" * 99, good[:at] + bytes([good[at] ^ 1]) + good[at + 1 :]):
+        path.write_bytes(damaged)
+        assert install.run() == ("1", True)
+    assert install.run() == ("1", False)
+
+
+@pytest.mark.parametrize("imported", ["hannan.caller", "hannan.runtime, hannan.constant"])
+def test_an_upgrade_under_a_running_process_leaves_no_old_code(install, imported):
+    shutil.rmtree(install.package / "cache")
+    upgrade = f"import {imported}, pathlib, time; time.sleep(0.05)\n"  # a file's times are coarse
+    assert install.run(upgrade + "pathlib.Path(hannan.constant.__file__).write_text('VALUE = 2')") == ("1", True)
+    assert install.run() == ("2", True)
+
+
+def test_kernels_run_as_python_with_the_compiler_disabled():
+    script = """
+import warnings; warnings.simplefilter("error", RuntimeWarning)
+from hannan import bwk, games, online, ranking
+game = games.read("examples/price-war.json")
+for concept in ("cce", "ce"):
+    for select in ("any", "best", "gini"):
+        assert games.solve(game, concept, select).status == "converged"
+assert ranking.rank("examples/matches.csv", resamples=2).status == "converged"
+instance = bwk.from_means([0.9, 0.5], [[0.9], [0.2]], [20], 50)
+print(round(bwk.solve(instance).lower, 6), bwk.simulate(instance, runs=2).rewards)
+print(bwk.Learner(2, [5], 10, 1, [1]).decide().arm, online.Learner(3).decide().action)
+"""
+    assert python(script, NUMBA_DISABLE_JIT="1") == (python(script)[0], False)
+
+
+@pytest.fixture
+def spend(monkeypatch):
+    """Time passes only when this is called."""
+    now = [0.0]
+    monkeypatch.setattr(clock_module, "time", SimpleNamespace(perf_counter=lambda: now[0]))
+    monkeypatch.setattr(clock, "watches", (clock_module.Stopwatch(),))
+    return lambda seconds: now.__setitem__(0, now[0] + seconds)
+
+
+def test_a_call_leaves_out_its_own_compiling_and_no_other(spend):
+    driver = Driver(time_limit=60)
+    jit._off_the_clock(spend, 10)
+    wait_for(lambda: jit._off_the_clock(spend, 10), driver, "test")
+    assert driver.seconds == 0
+    with ThreadPoolExecutor(1) as other:
+        other.submit(jit._off_the_clock, spend, 10).result()
+    assert driver.seconds == 10
+
+
+@pytest.mark.parametrize("in_lanes", [False, True])
+def test_helpers_compile_for_their_call_but_not_for_each_other(spend, monkeypatch, in_lanes):
+    monkeypatch.setattr(parallel_map, "CORES", 2)
+    driver, caller, both = Driver(), threading.current_thread(), threading.Barrier(2, timeout=60)
+
+    def work(part, *_):
+        own, compiles = Driver(), part == 0 if in_lanes else threading.current_thread() is not caller
+        both.wait()
+        if compiles:
+            jit._off_the_clock(spend, 10)
+        both.wait()
+        return own.seconds
+
+    seconds = parallel_map.map_parts(work, [0, 1], [1, 1], driver, "test") if in_lanes else thread_map(work, [0, 1], 2)
+    assert (driver.seconds, sorted(seconds)) == (0, [0, 10 * in_lanes])
+
+
+@pytest.mark.parametrize(("wanted", "seconds"), [("same", 0), ("another", 10)])
+def test_waiting_for_the_compiler_counts_unless_it_has_the_same_kernel(spend, monkeypatch, wanted, seconds):
+    holding, waiting, acquire = threading.Event(), threading.Event(), global_compiler_lock.acquire
+
+    def compile_for(_):
+        if not holding.is_set():
+            monkeypatch.setattr(global_compiler_lock, "acquire", lambda: (waiting.set(), acquire()))
+            holding.set()
+            assert waiting.wait(60)
+            spend(10)
+
+    driver = Driver()
+    with ThreadPoolExecutor(1) as other:
+        other.submit(jit._off_the_clock, compile_for, "same")
+        assert holding.wait(60)
+        jit._off_the_clock(compile_for, wanted)
+    assert driver.seconds == seconds
+
+
+def test_a_kernel_compiles_off_the_clock(spend, monkeypatch):
+    monkeypatch.setattr(jit._Cache, "load_overload", lambda *_: spend(10))
+    monkeypatch.setattr(jit._Cache, "save_overload", lambda *_: spend(10))
+    driver = Driver()
+    assert jit.kernel(lambda x: x + 1)(1) == 2
+    assert (clock_module.time.perf_counter(), driver.seconds) == (20, 0)
