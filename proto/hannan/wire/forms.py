@@ -11,13 +11,12 @@ from typing import Any, NamedTuple, TypeVar
 
 from hannan import bwk, games, ranking
 from hannan.errors import HannanError, InvalidInput
-from hannan.model.games.game import Sense, dense_game
+from hannan.families import COMPACT, forms
+from hannan.model.games.game import Sense, dense_game, require_game
 from hannan.wire.errors import error_fields
 
 Built = TypeVar("Built")
 Fields = dict[str, Any]
-
-_FAMILIES = ("costs", "payoffs", "congestion", "auction", "polymatrix")
 
 
 class Form(NamedTuple):
@@ -33,42 +32,32 @@ def inside(path: str, error: InvalidInput) -> InvalidInput:
 
 
 def _game_fields(game: games.Game) -> Fields:
+    game = require_game(game)
     outline = game.outline
-    names = {"title": outline.title, "players": outline.players, "actions": outline.actions}
-    if isinstance(game, games.DenseGame):
-        return {**names, game.sense: game.array}
-    if isinstance(game, games.AuctionGame):
-        return {**names, "actions": None, "auction": game}
-    if isinstance(game, games.CongestionGame):
-        groups = [
-            {**vars(group), "routes": [[game.resources[r] for r in route] for route in group.routes]}
-            for group in game.groups
-        ]
-        resources = list(zip(game.resources, game.latencies, strict=True))
-        return {"title": outline.title, "congestion": {"resources": resources, "players": groups}}
-    if isinstance(game, games.PolymatrixGame):
-        edges = [{"between": (edge.first, edge.second), game.sense: edge.tables} for edge in game.edges]
-        return {**names, "polymatrix": {"edges": edges}}
-    return {**names, game.sense: game.dense().array}
+    if game.family not in COMPACT:
+        return {
+            "title": outline.title,
+            "players": outline.players,
+            "actions": outline.actions,
+            game.sense: game.dense().array,
+        }
+    arguments = forms(game.family).arguments(game)
+    names = {name: arguments.pop(name, None) for name in forms(game.family).NAMES}
+    return {"title": outline.title, **names, game.family: arguments}
 
 
 def _game(fields: Fields) -> games.Game:
-    family, given = _take_one(fields, _FAMILIES)
-    if family in ("costs", "payoffs"):
+    family, given = _take_one(fields, (*Sense, *COMPACT))
+    if family not in COMPACT:
         return dense_game(given, Sense(family), **fields)
-    if family == "polymatrix":
-        return _built(family, games.polymatrix, {"edges": [], **given}, fields)
-    _refuse(fields, "actions", family)
-    if family == "auction":
-        return _built(family, games.auction, {"rule": None, "values": [], "bids": [], **given}, fields)
-    _refuse(fields, "players", family)
-    resources: Fields = {}
-    for r, resource in enumerate(given.get("resources", [])):
-        name = resource.get("name", "")
-        if name in resources:
-            raise InvalidInput(f"congestion.resources[{r}].name", f"{name[:60]!r} is the name of an earlier resource")
-        resources[name] = resource.get("latency", [])
-    return _built(family, games.congestion, {"resources": resources, "players": given.get("players", [])}, fields)
+    for name in ("actions", "players"):
+        if name not in forms(family).NAMES:
+            _refuse(fields, name, family)
+    try:
+        arguments = forms(family).from_message(given)
+    except InvalidInput as error:
+        raise inside(family, error) from None
+    return _built(family, forms(family).build, arguments, fields)
 
 
 def _instance_fields(instance: bwk.Instance) -> Fields:

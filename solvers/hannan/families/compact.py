@@ -17,6 +17,8 @@ _COUNTABLE = 5_000  # players; with more, even counting the profiles is slow
 
 @dataclass(frozen=True, eq=False)
 class CompactGame(Game):
+    """A game that is given by a rule. A subclass needs only `values_at`."""
+
     @abstractmethod
     def values_at(self, profiles: Ints) -> Floats:
         """Each player's cost or payoff, from the definition. Both arrays have a row a player and a column a profile."""
@@ -36,7 +38,12 @@ class CompactGame(Game):
         table = np.empty((rows, profiles))
         for start in range(0, profiles, 2**14):
             block = np.arange(start, min(start + 2**14, profiles))
-            table[:, start : start + 2**14] = function(np.stack(np.unravel_index(block, self.shape)))
+            values = function(np.stack(np.unravel_index(block, self.shape)))
+            if np.shape(np.atleast_2d(values)) != (rows, len(block)):
+                raise InvalidInput(
+                    "values_at", f"gave shape {np.shape(values)} for profiles of shape {rows, len(block)}"
+                )
+            table[:, start : start + 2**14] = values
         return table.reshape(rows, *self.shape)
 
     def _claim_table(self, rows: int) -> None:

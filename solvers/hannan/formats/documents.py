@@ -146,6 +146,11 @@ def _kind(value: object) -> str:
     return json.dumps(value, default=repr)[:40]
 
 
+def given(**items: Any) -> Document:
+    """Those that are not empty."""
+    return {key: item for key, item in items.items() if item}
+
+
 def plain(array: Any) -> Any:
     """An array as nested lists, with no ".0" where every number is whole."""
     array = np.asarray(array)

@@ -1,5 +1,6 @@
 from hannan.families.auction.game import AuctionGame as AuctionGame
 from hannan.families.auction.game import auction as auction
+from hannan.families.compact import CompactGame as CompactGame
 from hannan.families.congestion.game import CongestionGame as CongestionGame
 from hannan.families.congestion.game import congestion as congestion
 from hannan.families.polymatrix.game import PolymatrixGame as PolymatrixGame
@@ -11,6 +12,8 @@ from hannan.model.games.distributions import Profiles as Profiles
 from hannan.model.games.distributions import Table as Table
 from hannan.model.games.game import DenseGame as DenseGame
 from hannan.model.games.game import Game as Game
+from hannan.model.games.game import Outline as Outline
+from hannan.model.games.game import Sense as Sense
 from hannan.model.games.game import from_costs as from_costs
 from hannan.model.games.game import from_payoffs as from_payoffs
 from hannan.model.games.results import Certificate as Certificate

@@ -48,7 +48,8 @@ def bounds(
     """
     options = BoundsOptions.checked(quantity, concept, epsilon, tolerance, time_limit, check)
     driver = Driver(options.limits.time_limit, progress, cancel)
-    outline, game = require_game(game).outline, game.without_bans()
+    game = require_game(game)
+    outline, game = game.outline, game.without_bans()
     game.require_table()
     named = _named(game, outline, options.quantity)
     if options.check:

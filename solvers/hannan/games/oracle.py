@@ -1,5 +1,6 @@
 """One interface over every family's oracle, for Python and for kernels."""
 
+import importlib
 from contextlib import AbstractContextManager
 from functools import cached_property
 from itertools import pairwise
@@ -8,13 +9,6 @@ from typing import Any
 
 import numpy as np
 
-from hannan.families.auction import oracle as auction
-from hannan.families.auction.game import AuctionGame
-from hannan.families.congestion import oracle as congestion
-from hannan.families.congestion.game import CongestionGame
-from hannan.families.dense import oracle as dense
-from hannan.families.polymatrix import oracle as polymatrix
-from hannan.families.polymatrix.game import PolymatrixGame
 from hannan.model.arrays import Floats, Ints
 from hannan.model.games.distributions import Distribution, Mixture
 from hannan.model.games.game import DenseGame, Game
@@ -23,12 +17,6 @@ from hannan.runtime.work_sharing import crew, first_part, next_part
 
 Layout = Any  # one family's `Layout`
 
-_FAMILIES: dict[type[Game], ModuleType] = {
-    DenseGame: dense,
-    CongestionGame: congestion,
-    AuctionGame: auction,
-    PolymatrixGame: polymatrix,
-}
 _SHARED_WORK = 100_000  # a round of this many operations repays a second core
 
 
@@ -37,9 +25,9 @@ class Oracle:
 
     def __init__(self, game: Game, offsets: Floats) -> None:
         self._game = game
-        self._family = _FAMILIES[type(game)]
+        self._family = _module(game)
         self.starts: Ints = np.cumsum((0, *game.shape))
-        self.offsets = offsets if self._family is dense else np.zeros_like(offsets)  # which a family may fill in
+        self.offsets = offsets if isinstance(game, DenseGame) else np.zeros_like(offsets)  # which a family may fill in
         self.layout, self._parts, self.work = self._family.lay_out(game, self.starts, self.offsets)
 
     @cached_property
@@ -72,9 +60,13 @@ class Oracle:
         return tuple(flat[..., start:stop] for start, stop in pairwise(self.starts.tolist()))
 
 
+def _module(game: Game) -> ModuleType:
+    return importlib.import_module(f"hannan.families.{game.family}.oracle")
+
+
 def statistics(game: Game, answer: Distribution) -> dict[str, dict[str, float]]:
     """The figures that a family's users want of an answer."""
-    family = _FAMILIES[type(game)]
+    family = _module(game)
     figures: dict[str, dict[str, float]] = family.statistics(game, answer) if hasattr(family, "statistics") else {}
     return figures
 

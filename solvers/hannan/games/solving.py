@@ -50,7 +50,8 @@ def solve(
     """
     options = SolveOptions.checked(concept, select, algorithm, tolerance, rounds, time_limit, seed, check)
     driver = Driver(options.limits.time_limit, progress, cancel)
-    outline, game = require_game(game).outline, game.without_bans()
+    game = require_game(game)
+    outline, game = game.outline, game.without_bans()
     if options.select is not Select.ANY:
         game.require_table()
     if options.check:
@@ -91,7 +92,8 @@ def verify(
     game: Game, joint: Distribution | Result | ArrayLike, concept: str = "cce", *, tolerance: float | None = None
 ) -> Certificate:
     """Certify a distribution that you bring: a table of shape (n1, …, nN), a Distribution or a Result."""
-    task = Task.of(require_game(game).without_bans(), SolveOptions.checked(concept, tolerance=tolerance), Driver())
+    game = require_game(game)
+    task = Task.of(game.without_bans(), SolveOptions.checked(concept, tolerance=tolerance), Driver())
     answer = as_distribution(joint.distribution if isinstance(joint, Result) else joint, game.shape)
     answer = bans.restrict(game.outline, answer)
     if task.options.concept is Concept.NASH and not is_independent(answer):

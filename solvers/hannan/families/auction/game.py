@@ -24,6 +24,8 @@ class Rule(StrEnum):
 class AuctionGame(CompactGame):
     """Bidder i values the item at `values[i]`, and chooses one of `bids`. Build one with `auction`."""
 
+    FAMILY = "auction"
+
     rule: Rule
     values: Floats
     bids: Floats

@@ -31,6 +31,8 @@ class Group:
 class CongestionGame(CompactGame):
     """`latencies[r]` holds resource r's coefficients, constant term first. Build one with `congestion`."""
 
+    FAMILY = "congestion"
+
     resources: tuple[str, ...]
     latencies: Floats
     groups: tuple[Group, ...]

@@ -28,6 +28,8 @@ class Edge:
 class PolymatrixGame(CompactGame):
     """Build one with `polymatrix`."""
 
+    FAMILY = "polymatrix"
+
     edges: tuple[Edge, ...]
 
     def values_at(self, profiles: Ints) -> Floats:

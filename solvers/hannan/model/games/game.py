@@ -101,6 +101,11 @@ class Game(ABC):
     outline: Outline
 
     @property
+    def family(self) -> str:
+        """The name of its folder in `families`, or "" for a user's own class, which never inherits one."""
+        return str(vars(type(self)).get("FAMILY", ""))
+
+    @property
     def shape(self) -> tuple[int, ...]:
         """The number of actions of each player."""
         return self.outline.shape
@@ -133,6 +138,8 @@ class Game(ABC):
 @dataclass(frozen=True, eq=False)
 class DenseGame(Game):
     """`array[i][a1]…[aN]` is player i's cost or payoff, as the user gave it. Build one with `dense_game`."""
+
+    FAMILY = "dense"
 
     array: Floats
 
@@ -234,9 +241,13 @@ def from_payoffs(
 
 
 def require_game(game: object) -> Game:
+    """The game itself or, for a user's own class, its table, checked like any other."""
     if not isinstance(game, Game):
         raise InvalidInput("game", f"must come from from_costs, from_payoffs or read, not be a {type(game).__name__}")
-    return game
+    if game.family:
+        return game
+    outline, sense = game.outline, validate.choice(game.sense, Sense, "sense")
+    return dense_game(game.dense().array, sense, outline.title, outline.players, outline.actions)
 
 
 def _action_names(actions: object, shape: tuple[int, ...]) -> tuple[tuple[str, ...], ...]:
