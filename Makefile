@@ -3,7 +3,7 @@
 UV := $(or $(shell command -v uv 2>/dev/null),.tools/bin/uv)
 RUN := $(UV) run --quiet
 
-.PHONY: install demo test bench bench-quick lint proto proto-check proto-release node-example
+.PHONY: install client-wheel demo test bench bench-quick lint proto proto-check proto-release node-example
 
 demo: install
 	$(RUN) hannan solve examples/price-war.json
@@ -13,6 +13,9 @@ demo: install
 # uv compiles the dependencies' bytecode but not the checkout's, and under PYTHONDONTWRITEBYTECODE nothing else would.
 install: | $(UV)
 	$(RUN) python -m compileall -q solvers proto server client
+
+client-wheel: | $(UV)
+	$(UV) build --quiet --wheel --out-dir dist client
 
 test: install
 	$(RUN) pytest -q -n 2
@@ -30,10 +33,13 @@ lint: | $(UV)
 	$(RUN) mypy
 	$(RUN) lint-imports
 
+# Generated code needs a protobuf as new as its compiler, so the compiler is an old one, in an environment of its own.
+PROTOC := $(UV) tool run --quiet --from grpcio-tools==1.76.0 --with mypy-protobuf==5.1.0 python -m grpc_tools.protoc
+
 # Writes the generated code for proto/ into the folder $(1).
-protoc = $(RUN) python -m grpc_tools.protoc -I proto proto/hannan/v1/*.proto \
+protoc = $(PROTOC) -I proto proto/hannan/v1/*.proto \
 	--python_out=$(1) --mypy_out=quiet:$(1) && \
-	$(RUN) python -m grpc_tools.protoc -I proto proto/hannan/v1/*_service.proto \
+	$(PROTOC) -I proto proto/hannan/v1/*_service.proto \
 	--grpc_python_out=$(1) --mypy_grpc_out=quiet:$(1)
 
 proto: | $(UV)

@@ -29,6 +29,10 @@ class AlreadyExists(InvalidInput):
     """The server already keeps something of that name."""
 
 
+class NotInstalled(HannanError, ImportError):
+    """This install lacks what was asked for, as `hannan-client` lacks the solvers."""
+
+
 class Cancelled(HannanError):
     """The caller cancelled the work."""
 

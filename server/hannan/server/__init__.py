@@ -1,6 +1,5 @@
 """The gRPC server."""
 
-from hannan.server.serving import running, serve
-from hannan.server.settings import Settings
+from hannan.lazy import exports
 
-__all__ = ["Settings", "running", "serve"]
+__getattr__, __dir__, __all__ = exports(__name__, __file__)

@@ -11,6 +11,7 @@ from hannan.formats.documents import suggestion
 from hannan.formats.files import FilePath, Source, load
 from hannan.formats.tables.numerals import is_entry, is_number, parse_numbers
 from hannan.formats.tables.text import Row, split_text, unescape
+from hannan.lazy import needing
 from hannan.model.arrays import Floats
 from hannan.runtime.memory import require_memory
 
@@ -92,7 +93,8 @@ def read_sheet(
     if decimal not in (None, ".", ","):
         raise InvalidInput("decimal", f'must be "." or ",", not {repr(decimal)[:40]}')
     if source.format == "xlsx":
-        from hannan.formats.tables.workbook import split_workbook
+        with needing("Reading a workbook", "tables"):
+            from hannan.formats.tables.workbook import split_workbook
 
         rows, separator = split_workbook(source, sheet), ""
     elif sheet is not None:

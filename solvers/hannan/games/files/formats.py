@@ -7,6 +7,7 @@ from hannan.formats.documents import format_json, parse_json
 from hannan.formats.files import FORMATS, TABLE_FORMATS, FilePath, Source, format_of, load, save
 from hannan.games.files.json import from_document, to_document
 from hannan.games.files.options import ReadOptions
+from hannan.lazy import needing
 from hannan.model.games.game import Game, require_game
 
 
@@ -80,7 +81,8 @@ def _encode(game: Game, format: str) -> bytes:
     from hannan.games.files.profiles import profile_rows
 
     if format == "xlsx":
-        from hannan.formats.tables.workbook import join_workbook
+        with needing("Writing a workbook", "tables"):
+            from hannan.formats.tables.workbook import join_workbook
 
         return join_workbook(profile_rows(game.dense()))
     from hannan.formats.tables.text import join_text

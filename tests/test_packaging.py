@@ -1,0 +1,14 @@
+"""The client's wheel keeps in step with the whole."""
+
+import tomllib
+from pathlib import Path
+
+ROOT = Path(__file__).parents[1]
+
+
+def test_the_client_has_the_same_version_and_the_same_floors():
+    whole, client = (
+        tomllib.loads((ROOT / folder / "pyproject.toml").read_text())["project"] for folder in (".", "client")
+    )
+    assert (client["version"], client["requires-python"]) == (whole["version"], whole["requires-python"])
+    assert {*client["dependencies"], *client["optional-dependencies"]["tables"]} <= set(whole["dependencies"])
