@@ -94,7 +94,7 @@ if __name__ == "__main__":
     for kernel in kernels():
         if (
             not kernel.signatures and "leading" not in kernel.py_func.__annotations__
-        ):  # a crew's compiles with its caller
+        ):  # a shared round's compiles with its caller
             print("never called:", kernel.__module__, kernel.__name__)
     use_every_feature()
     for name, signature in loaded() - warmed:

@@ -94,7 +94,7 @@ class Learner(LiveLearner[Decision]):
         """Play a round. An arm's greatest consumption stays reserved until `observe` or `cancel`."""
         with self._lock:
             self._expire(now := self._clock())
-            issuer = self.docket.issuer
+            issuer = self.decisions.issuer
             if self._rounds >= self._horizon:
                 return Decision(None, None, self._rounds, None, Reason.HORIZON_REACHED, issuer)
             arm, chance = self._choose()
@@ -103,7 +103,7 @@ class Learner(LiveLearner[Decision]):
                 reason = Reason.SKIP if arm == SKIP else self._shortage()
                 return Decision(None, None, self._rounds, None, reason, issuer)
             self._ledger.reserve(arm)
-            number = self.docket.open(arm, chance, now)
+            number = self.decisions.open(arm, chance, now)
             return Decision(arm, number, self._rounds, None if math.isnan(chance) else chance, None, issuer)
 
     def observe(self, decision: Decision | int, reward: float, consumption: ArrayLike = ()) -> Receipt:
@@ -112,11 +112,11 @@ class Learner(LiveLearner[Decision]):
         reward, amounts = checked_reward(reward), checked_amounts(consumption, len(self._outcome) - 1, "consumption")
         with self._lock:
             self._expire(self._clock())
-            if (found := self.docket.find_to_observe(named)) is None:
+            if (found := self.decisions.find_to_observe(named)) is None:
                 return REPEATED
             arm, chance, _ = found
             learn = self._learn  # compiling may be interrupted, so it comes before any change
-            if late := self.docket.close(named.id):
+            if late := self.decisions.close(named.id):
                 self._count_pending(arm, +1)
             self._outcome[:] = reward, *amounts
             learn(arm, chance, self._outcome)
@@ -157,8 +157,8 @@ class Learner(LiveLearner[Decision]):
                 budgets=budgets,
                 spent=spent,
                 reserved=reserved,
-                pending=len(self.docket.pending),
-                expired=self.docket.expired,
+                pending=len(self.decisions.pending),
+                expired=self.decisions.expired,
                 out_of_bounds=self._out_of_bounds,
                 pace=np.divide(spent, even, out=np.zeros_like(spent), where=even > 0),
                 prices=self._player.prices,

@@ -17,8 +17,6 @@ from hannan.model.games.results import Certificate
 from hannan.runtime.jit import kernel
 from hannan.runtime.threads import CORES, thread_map
 
-ROUNDING = 2.0**-46  # what float64 may lose of a gain, relative to the size of its terms
-
 _BLOCK = 2**20  # entries of a matrix of swap gains held at once
 _MANY = 32
 

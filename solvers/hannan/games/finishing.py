@@ -193,8 +193,8 @@ def _sample_size(task: Task, rounds: int) -> int:
 def _suits_ascent(task: Task) -> bool:
     """It prices every deviation, which is wasteful in a game so lopsided that swaps far outnumber profiles."""
     deviations, profiles = regret_count(task), task.game.outline.profiles
-    roomy = (task.options.round_limit or math.inf) > _FIRST_ROUNDS and _FEW_DEVIATIONS < deviations < 10 * profiles
-    return roomy and fits_memory(8 * (3 * len(task.game.shape) * profiles + 40 * deviations))
+    is_wanted = (task.options.round_limit or math.inf) > _FIRST_ROUNDS and _FEW_DEVIATIONS < deviations < 10 * profiles
+    return is_wanted and fits_memory(8 * (3 * len(task.game.shape) * profiles + 40 * deviations))
 
 
 def _rounds_worth(work: int, run: Run) -> int:

@@ -13,7 +13,7 @@ from hannan.model.arrays import Floats, Ints
 from hannan.model.games.distributions import Distribution, Mixture
 from hannan.model.games.game import DenseGame, Game
 from hannan.runtime.jit import by_module, kernel, subroutine
-from hannan.runtime.work_sharing import crew, first_part, next_part
+from hannan.runtime.work_sharing import first_part, next_part, sharing
 
 Layout = Any  # one family's `Layout`
 
@@ -41,14 +41,14 @@ class Oracle:
         listed = self._family.terms(self._game, self.layout) if hasattr(self._family, "terms") else None
         return listed or (np.empty(0), np.zeros_like(self.starts))
 
-    def crew(self, strategies: Floats) -> AbstractContextManager[Ints]:
+    def sharing(self, strategies: Floats) -> AbstractContextManager[Ints]:
         """The board that `evaluate` needs, for a run of calls with this one array of strategies."""
-        return crew(self._parts, _share, self.layout, strategies, alone=self.work < _SHARED_WORK)
+        return sharing(self._parts, _share, self.layout, strategies, alone=self.work < _SHARED_WORK)
 
     def values(self, products: Floats) -> Floats:
         """The values of all actions, for each row of strategies."""
         values, current = np.empty(products.shape), np.empty(products.shape[1])
-        with self.crew(current) as board:
+        with self.sharing(current) as board:
             _evaluate_each(board, self.layout, current, np.require(products, requirements=["C", "W"]), values)
         return values
 

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from hannan.games.certificate import ROUNDING, certify, certify_mixture, certify_profiles, suits_oracle
+from hannan.games.certificate import certify, certify_mixture, certify_profiles, suits_oracle
 from hannan.games.oracle import Oracle
 from hannan.games.units import Units, compact_units, dense_units, units_near
 from hannan.model.arrays import Floats
@@ -13,6 +13,7 @@ from hannan.model.games.distributions import Distribution, Profiles
 from hannan.model.games.game import DenseGame, Game
 from hannan.model.games.options import SolveOptions
 from hannan.model.games.results import Certificate
+from hannan.optimize.tolerances import GAIN_ROUNDING
 from hannan.runtime.driver import Driver
 
 
@@ -50,7 +51,7 @@ class Task:
     def certify(self, answer: Distribution) -> Certificate:
         """The certificate of an answer. The default tolerance also allows for rounding among huge entries."""
         game, concept, (offsets, _, spans) = self.game, self.options.concept, self.units
-        rounding = ROUNDING if self.options.limits.tolerance is None else 0.0
+        rounding = GAIN_ROUNDING if self.options.limits.tolerance is None else 0.0
         if isinstance(game, DenseGame) and isinstance(answer, Profiles):
             return certify_profiles(game, answer, concept, self.tolerances, rounding)
         if isinstance(game, DenseGame) and not suits_oracle(answer):
@@ -61,8 +62,8 @@ class Task:
             sums = np.abs(quick.values - self.oracle.offsets)
             return replace(quick, tolerances=np.maximum(self.tolerances, rounding * sums))
         # Sums of huge entries are too rough to settle a close case.
-        passes = (quick.gains + ROUNDING * np.abs(quick.values - offsets) <= self.tolerances).all()
-        if passes or (quick.gains - ROUNDING * spans > self.tolerances).any() or not self.tolerances.all():
+        passes = (quick.gains + GAIN_ROUNDING * np.abs(quick.values - offsets) <= self.tolerances).all()
+        if passes or (quick.gains - GAIN_ROUNDING * spans > self.tolerances).any() or not self.tolerances.all():
             return quick
         return certify_profiles(game, answer.likeliest(game.outline.profiles), concept, self.tolerances, rounding)
 

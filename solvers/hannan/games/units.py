@@ -15,6 +15,7 @@ from hannan.model.arrays import Floats, Ints
 from hannan.model.games.distributions import Distribution
 from hannan.model.games.game import DenseGame, Game
 from hannan.model.games.options import RELATIVE_TOLERANCE
+from hannan.optimize.tolerances import COMPUTED_TIE, GIVEN_TIE, PENALTY
 from hannan.runtime.jit import kernel, subroutine
 from hannan.runtime.memory import require_memory
 from hannan.runtime.random import subkey
@@ -22,7 +23,6 @@ from hannan.runtime.threads import CORES, thread_map
 
 _SAMPLES = 128
 _PROFILES = 16
-OUTLYING = 1e3  # a difference this many times the small ones is a penalty, not an ordinary difference
 _FINER = 30  # more than a second sample would differ by chance
 _NEAR = 1 / 16  # of the sampled difference: entries this close to each other may be a cluster
 _CROWD = 8  # entries that chance will not set apart from the other near ones
@@ -30,8 +30,6 @@ _LEAST_ROOM = 4.0  # the narrowest gap after a cluster, as a ratio
 _THREADED = 2**18  # entries
 _DEPTH = 3
 _BLOCK = 256
-_ROUNDING = 2.0**-50  # costs this close, relative to their size, are a tie that rounding broke
-_TIE = 2.0**-48  # the same, relative to a player's ordinary numbers, for costs that took a few operations to compute
 # Where 0 was meant, 0.3 - 3 * 0.1 leaves a residue: this share of the largest difference. Beside a penalty of 1e16 an
 # ordinary difference has that share too, so only what is also tiny in itself is taken for one.
 _RESIDUE_SHARES = 2.0**-64, 2.0**-46
@@ -57,7 +55,7 @@ class Units(NamedTuple):
     def ties(self) -> Floats:
         """How far apart rounding may have put two of a player's costs that were meant to be equal."""
         sizes: Floats = np.abs(self.offsets) + 4 * np.maximum(self.scales, np.minimum(self.spans, 1))
-        return np.minimum(_TIE * sizes, RELATIVE_TOLERANCE / 100 * self.scales)
+        return np.minimum(COMPUTED_TIE * sizes, RELATIVE_TOLERANCE / 100 * self.scales)
 
 
 def dense_units(game: DenseGame) -> Units:
@@ -94,7 +92,7 @@ def units_near(game: Game, units: Units, answer: Distribution) -> Units | None:
     near = _units_against(game, profiles)
     # Near an equilibrium the actions in use cost about the same, so the costs themselves count as well.
     scales = np.clip(np.abs(near.offsets), near.scales, np.where(near.scales > 0, _FINER * near.scales, np.inf))
-    finer = (scales > _ROUNDING * units.scales) & (scales * _FINER < units.scales)
+    finer = (scales > GIVEN_TIE * units.scales) & (scales * _FINER < units.scales)
     if not finer.any():
         return None
     return Units(np.where(finer, near.offsets, units.offsets), np.where(finer, scales, units.scales), units.spans)
@@ -138,7 +136,7 @@ def _summarise(
         scale = finest or usual
         offset = _select(seen[player], _SAMPLES // 10)
         offsets[player], scales[player], spans[player] = _searched(
-            seen[player], sign, offset, scale, OUTLYING, differences
+            seen[player], sign, offset, scale, PENALTY, differences
         )
 
 
@@ -176,7 +174,7 @@ def _measure(
 def _usual_and_finest(differences: Floats, scratch: Floats) -> tuple[float, float]:
     """The second is that of a few far smaller differences, or 0. Penalties that add up leave no other cluster."""
     scale = ordinary(differences)
-    return scale, abs(_cluster_member(differences, 0.0, scale, scale, OUTLYING, scratch))
+    return scale, abs(_cluster_member(differences, 0.0, scale, scale, PENALTY, scratch))
 
 
 @subroutine
@@ -218,7 +216,7 @@ def _cluster_member(own: Floats, origin: float, scale: float, span: float, least
 
     A sample may repeat one small value by chance, so it needs a greater `least_room` than a full list does.
     """
-    found, reach, tie = 0, _NEAR * scale, _TIE * abs(origin)
+    found, reach, tie = 0, _NEAR * scale, COMPUTED_TIE * abs(origin)
     for start in range(0, len(own), _BLOCK):
         block, near = own[start : start + _BLOCK], 0
         for k in range(len(block)):
@@ -241,12 +239,12 @@ def _cluster_member(own: Floats, origin: float, scale: float, span: float, least
         within = beside = 0
         for k in range(found):
             within += abs(steps[k]) <= abs(step)
-            beside += abs(steps[k]) <= OUTLYING * abs(step)
-        if within == beside and (within >= _CROWD or within == found) and abs(step) < min(edge, reach / OUTLYING):
+            beside += abs(steps[k]) <= PENALTY * abs(step)
+        if within == beside and (within >= _CROWD or within == found) and abs(step) < min(edge, reach / PENALTY):
             edge, crowd = abs(step), within
         farthest = max(farthest, abs(step))
     # A narrower gap will do if nothing lies beyond it within reach, and enough entries lie before it.
-    if not crowd and found and reach > max(least_room, OUTLYING ** (1 / found)) * farthest:
+    if not crowd and found and reach > max(least_room, PENALTY ** (1 / found)) * farthest:
         beyond = 0
         for k in range(len(own)):
             beyond += (math.sqrt(farthest * reach) < abs(own[k] - origin)) & (abs(own[k] - origin) < reach)
@@ -268,14 +266,14 @@ def _scan(own: Floats, actions: int, stride: int, differences: Floats, found: in
 @subroutine
 def _note(first: float, second: float, differences: Floats, found: int) -> int:
     differences[found] = abs(first - second)
-    return 1 if differences[found] > _ROUNDING * abs(first) else 0
+    return 1 if differences[found] > GIVEN_TIE * abs(first) else 0
 
 
 @subroutine
 def ordinary(differences: Floats) -> float:
     """The median of positive differences, leaving out residues, and those that dwarf the smallest tenth."""
     differences = differences[: _drop_residues(differences)]
-    ceiling = OUTLYING * _select(differences, len(differences) // 10)
+    ceiling = PENALTY * _select(differences, len(differences) // 10)
     kept = 0
     for difference in differences:
         kept += difference <= ceiling

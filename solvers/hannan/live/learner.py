@@ -26,14 +26,14 @@ Decided = TypeVar("Decided")
 class LiveLearner(ABC, Generic[Decided]):
     """A learner is saved in parts, so that a store need write only those that change.
 
-    They are its fixed `settings`, its `accounts`, its `memory` and the entries of its docket. None is worked out from
+    They are its fixed `settings`, its `accounts`, its `memory` and its pending decisions. None is worked out from
     another, so the accounts come back exactly even if the code that learns has changed.
     """
 
     KIND: ClassVar[str]
 
-    def __init__(self, docket: PendingDecisions, clock: Clock) -> None:
-        self.docket = docket
+    def __init__(self, decisions: PendingDecisions, clock: Clock) -> None:
+        self.decisions = decisions
         self._clock = clock
         self._lock = threading.Lock()
 
@@ -53,9 +53,9 @@ class LiveLearner(ABC, Generic[Decided]):
         named = reference(decision)
         with self._lock:
             self._expire(self._clock())
-            if (found := self.docket.find(named)) is None:
+            if (found := self.decisions.find(named)) is None:
                 return REPEATED
-            late = self.docket.cancel(named.id)
+            late = self.decisions.cancel(named.id)
             self._on_cancel(found[0], late)
             return Receipt(True, late)
 
@@ -67,7 +67,7 @@ class LiveLearner(ABC, Generic[Decided]):
     def snapshot(self) -> bytes:
         """The whole state, pending decisions included, from which `restore` goes on exactly as this learner would."""
         with self._lock:
-            entries = b"".join(self.docket.pending.values()), b"".join(self.docket.lapsed.values())
+            entries = b"".join(self.decisions.pending.values()), b"".join(self.decisions.lapsed.values())
             accounts, memory = self.saved_accounts(), self.saved_memory()
         return snapshots.pack({"kind": self.KIND, "accounts": accounts}, [self.saved_settings(), memory, *entries])
 
@@ -78,7 +78,7 @@ class LiveLearner(ABC, Generic[Decided]):
             if header["kind"] != cls.KIND:
                 raise InvalidInput("snapshot", f"is not of a {cls.KIND}.Learner, but of another kind")
             self = cls._from_settings(settings, clock)
-            size = self.docket.entry_bytes
+            size = self.decisions.entry_bytes
             entries = ([data[at : at + size] for at in range(0, len(data), size)] for data in (pending, lapsed))
             return self._resume(header["accounts"], memory, *entries)
 
@@ -95,7 +95,7 @@ class LiveLearner(ABC, Generic[Decided]):
         return snapshots.pack_arrays(*self._settings())
 
     def saved_accounts(self) -> Header:
-        return self.docket.counts() | self._accounts()
+        return self.decisions.counts() | self._accounts()
 
     def saved_memory(self) -> bytes:
         """Its length never changes."""
@@ -116,7 +116,7 @@ class LiveLearner(ABC, Generic[Decided]):
 
     def _resume(self, accounts: Header, memory: bytes, pending: list[bytes], lapsed: list[bytes]) -> Self:
         """An array that was not saved, as one that a later release adds, stays as it is in a new learner."""
-        self.docket.restore(accounts, pending, lapsed)
+        self.decisions.restore(accounts, pending, lapsed)
         self._set_accounts(accounts)
         _, saved = snapshots.unpack_arrays(memory)
         for name, array in self._arrays().items():
@@ -125,9 +125,9 @@ class LiveLearner(ABC, Generic[Decided]):
         return self
 
     def _expire(self, now: float) -> list[int]:
-        if now < self.docket.due:
+        if now < self.decisions.due:
             return []
-        expired = self.docket.expire(now)
+        expired = self.decisions.expire(now)
         for _, choice in expired:
             self._on_expiry(choice)
         return [number for number, _ in expired]

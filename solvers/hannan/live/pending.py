@@ -116,7 +116,7 @@ class PendingDecisions:
         return counts | {"pending": len(self.pending)}
 
     def restore(self, counts: dict[str, Any], pending: Iterable[bytes], lapsed: Iterable[bytes]) -> None:
-        """Raises ValueError and the like at what no docket can have held."""
+        """Raises ValueError and the like at what it can never have held."""
         for name in ("issuer", "granted", "expired", "forgotten"):
             setattr(self, name, int(counts[name]))
         for book, entries, least in ((self.pending, pending, 0), (self.lapsed, lapsed, _CANCELLED)):

@@ -68,11 +68,11 @@ class Learner(LiveLearner[Decision]):
         """Draw an action. Many decisions may await their outcomes, which may come in any order."""
         with self._lock:
             self._expire(now := self._clock())
-            action = _draw(self._strategy, self.options.seed, self.docket.granted)
+            action = _draw(self._strategy, self.options.seed, self.decisions.granted)
             probability = float(self._strategy[action])
             announced = b"" if self._is_bandit else self._strategy.astype("<f8", copy=False).tobytes()
             return Decision(
-                self.docket.open(action, probability, now, announced), action, probability, self.docket.issuer
+                self.decisions.open(action, probability, now, announced), action, probability, self.decisions.issuer
             )
 
     def observe(
@@ -89,14 +89,14 @@ class Learner(LiveLearner[Decision]):
         scaled = self._scaled(cost, "cost", ()) if self._is_bandit else self._scaled(costs, "costs", self._totals.shape)
         with self._lock:
             self._expire(self._clock())
-            if (found := self.docket.find_to_observe(named)) is None:
+            if (found := self.decisions.find_to_observe(named)) is None:
                 return REPEATED
             action, probability, announced = found
             if self._is_bandit:
                 self._learn_from_one(action, probability, float(scaled))
             else:
                 self._learn_from_all(scaled, np.frombuffer(announced, "<f8"))
-            return Receipt(True, late=True) if self.docket.close(named.id) else COUNTED
+            return Receipt(True, late=True) if self.decisions.close(named.id) else COUNTED
 
     def update(self, costs: ArrayLike) -> None:
         """Learn from every action's cost against `strategy`, with no action drawn."""
@@ -121,8 +121,8 @@ class Learner(LiveLearner[Decision]):
                 bound=(high - low) * (bound + max(self._paid_for_delay, 0) / rounds),
                 best_action=best,
                 strategy=self._strategy.copy(),
-                pending=len(self.docket.pending),
-                expired=self.docket.expired,
+                pending=len(self.decisions.pending),
+                expired=self.decisions.expired,
             )
 
     @property

@@ -13,6 +13,7 @@ from hannan.model.arrays import Floats
 from hannan.model.games.options import RELATIVE_TOLERANCE
 from hannan.model.ranking.inputs import Kind, MatchLog, PairTable, TaskTable, plain
 from hannan.model.ranking.options import TaskScale
+from hannan.optimize.tolerances import GIVEN_TIE
 from hannan.ranking.filling import (
     Copies,
     PairFill,
@@ -26,7 +27,6 @@ from hannan.ranking.filling import (
 from hannan.runtime.memory import require_memory
 
 _TABLES = 16  # arrays of the game's size held at once
-_ROUNDING = 2.0**-50
 _NOISE = 1e-6  # of the largest advantage
 _FAINT = 1e-5  # of a result's size: differences that rounding may have made
 _COPY = 0.8  # of the tolerance: the most that merging copies may add to the gap
@@ -177,7 +177,7 @@ def task_contest(table: TaskTable, task_scale: TaskScale, tolerance: float | Non
 def _telling(values: Floats, worst: Floats, best: Floats) -> NDArray[np.bool_]:
     """The tasks that tell agents apart. Scaling must not blow up the rounding between an agent and its copy."""
     ranges, sizes = best - worst, np.abs(best)
-    telling, clear = ranges > _ROUNDING * sizes, ranges > _FAINT * sizes
+    telling, clear = ranges > GIVEN_TIE * sizes, ranges > _FAINT * sizes
     if clear.any() and (faint := telling & ~clear).any():
         groups = leaders(np.nan_to_num((values - worst)[:, clear] / ranges[clear]), _FAINT)
         lows, highs = np.full((2, len(values), faint.sum()), np.nan)

@@ -36,7 +36,7 @@ _SPINS = 50_000  # the leader's, some tens of microseconds, before it yields: on
 
 
 @contextlib.contextmanager
-def crew(parts: int, assist: Callable[..., object], *arguments: object, alone: bool = False) -> Iterator[Board]:
+def sharing(parts: int, assist: Callable[..., object], *arguments: object, alone: bool = False) -> Iterator[Board]:
     """A board for rounds of `parts` parts. While it is open, free cores run `assist(board, False, *arguments)`."""
     board = np.zeros(40, dtype=np.int64)
     board[_PARTS] = parts

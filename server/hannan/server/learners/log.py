@@ -52,7 +52,7 @@ def page(database: Database, key: int, learner: Any, size: int, after: int, last
             fields |= {"settle_time": timestamp(settled), "cost" if needs is None else "reward": value}
             status = learners_pb2.DECISION_STATUS_CANCELLED if value is None else learners_pb2.DECISION_STATUS_OBSERVED
             fields["consumption"] = consumption and json.loads(consumption)
-        elif number in learner.docket.pending:
+        elif number in learner.decisions.pending:
             status = learners_pb2.DECISION_STATUS_PENDING
         else:
             status = learners_pb2.DECISION_STATUS_EXPIRED

@@ -155,7 +155,7 @@ class LearnerService:
 
         def read(database: Database) -> Message:
             kept = self._shelf.find(database, request.name)
-            position = log.position(request.page_token, kept.key, kept.learner.docket.granted)
+            position = log.position(request.page_token, kept.key, kept.learner.decisions.granted)
             kept.learner.expire()
             self._shelf.flush(database)
             return log.page(database, kept.key, kept.learner, size, *position)

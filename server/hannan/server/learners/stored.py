@@ -43,7 +43,7 @@ class StoredLearner:
         self._stored_bytes = stored_bytes
         self._decisions: list[tuple[object, ...]] = []
         self._outcomes: list[tuple[object, ...]] = []
-        learner.docket.changed = set()
+        learner.decisions.changed = set()
 
     @staticmethod
     def insert(database: Database, name: str, learner: Any, now: float) -> None:
@@ -81,8 +81,8 @@ class StoredLearner:
     @property
     def size(self) -> int:
         """Roughly the bytes of memory that it takes."""
-        docket = self.learner.docket
-        entries = (len(docket.pending) + len(docket.lapsed)) * (docket.entry_bytes + _ENTRY_OVERHEAD)
+        decisions = self.learner.decisions
+        entries = (len(decisions.pending) + len(decisions.lapsed)) * (decisions.entry_bytes + _ENTRY_OVERHEAD)
         return int(_LEARNER_OVERHEAD + 2 * self._stored_bytes + entries)
 
     def require_batch(self, count: int, path: str) -> int:
@@ -93,11 +93,12 @@ class StoredLearner:
         return validate.count(count, path)
 
     def decide(self, count: int) -> list[Fields]:
-        learner, docket = self.learner, self.learner.docket
+        learner, decisions = self.learner, self.learner.decisions
         learner.expire()
-        if len(docket.pending) + count > (most := min(MAX_PENDING, MAX_PENDING_BYTES // docket.entry_bytes)):
+        if len(decisions.pending) + count > (most := min(MAX_PENDING, MAX_PENDING_BYTES // decisions.entry_bytes)):
             raise TooLarge(
-                "", f"{len(docket.pending):,} decisions are pending, and the limit is {most:,}; observe or cancel some"
+                "",
+                f"{len(decisions.pending):,} decisions are pending, and the limit is {most:,}; observe or cancel some",
             )
         self.is_changed, key, now = True, self.key, self._clock()
         made = [decision_fields(learner.decide()) for _ in range(count)]
@@ -119,27 +120,27 @@ class StoredLearner:
         return receipt
 
     def flush(self, database: Database, keep_decisions: int) -> None:
-        learner, docket, key = self.learner, self.learner.docket, self.key
-        if not (self.is_changed or docket.changed):
+        learner, decisions, key = self.learner, self.learner.decisions, self.key
+        if not (self.is_changed or decisions.changed):
             return
         database.execute(
             "UPDATE learners SET accounts = ?, due = ? WHERE learner = ?",
-            (json.dumps(learner.saved_accounts()), docket.due if docket.due < math.inf else None, key),
+            (json.dumps(learner.saved_accounts()), decisions.due if decisions.due < math.inf else None, key),
         )
         # Of a value that keeps its length, SQLite writes only the pages that differ.
         database.execute("UPDATE learner_memory SET memory = ? WHERE learner = ?", (learner.saved_memory(), key))
         present, gone = [], []
-        for number in sorted(docket.changed):
-            if (entry := docket.pending.get(number)) is not None:
+        for number in sorted(decisions.changed):
+            if (entry := decisions.pending.get(number)) is not None:
                 present.append((key, number, 0, entry))
-            elif (entry := docket.lapsed.get(number)) is not None:
+            elif (entry := decisions.lapsed.get(number)) is not None:
                 present.append((key, number, 1, entry))
             else:
                 gone.append((number,))
         execute_rows(database, "INSERT OR REPLACE INTO dockets VALUES {}", present)
         execute_rows(database, f"DELETE FROM dockets WHERE learner = {key} AND decision IN ({{}})", gone)
-        log.append(database, key, self._decisions, self._outcomes, docket.granted - keep_decisions)
-        self.is_changed, self._decisions, self._outcomes, docket.changed = False, [], [], set()
+        log.append(database, key, self._decisions, self._outcomes, decisions.granted - keep_decisions)
+        self.is_changed, self._decisions, self._outcomes, decisions.changed = False, [], [], set()
 
     def _earn(self, named: Reference, outcome: Outcome) -> tuple[Receipt, float, str | None]:
         if outcome.HasField("cost") or outcome.costs:
@@ -152,7 +153,7 @@ class StoredLearner:
     def _pay(self, named: Reference, outcome: Outcome) -> tuple[Receipt, float, str | None]:
         if outcome.HasField("reward") or outcome.consumption:
             raise InvalidInput("reward", "is for a learner with budgets; this one takes cost or costs")
-        found, costs = self.learner.docket.find(reference(named)), outcome.costs[:]
+        found, costs = self.learner.decisions.find(reference(named)), outcome.costs[:]
         receipt = self.learner.observe(named, costs or None, cost=outcome.cost if outcome.HasField("cost") else None)
         return receipt, costs[found[0]] if costs and found else outcome.cost, None
 

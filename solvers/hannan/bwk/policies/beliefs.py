@@ -1,4 +1,4 @@
-"""What `paced-lagrange` believes of each arm, and the most that it dares hope.
+"""What `paced-lagrange` believes of each arm, and an upper confidence bound on it.
 
 An outcome is a chance of success times a yield, where success is anything but nothing. Arms lend each other a prior:
 for the chance, for the yield as a share of the declared maximum, and for how much one arm's yields vary. So where
@@ -73,7 +73,7 @@ def pool(beliefs: Beliefs, board: Board) -> None:
 
 
 @inlined
-def hope(beliefs: Beliefs, board: Board, prices: Floats, arm: int, table: Floats) -> None:
+def upper_confidence_bound(beliefs: Beliefs, board: Board, prices: Floats, arm: int, table: Floats) -> None:
     """Put in the arm's column of `table` the plausible mean outcome that gains the most at these prices.
 
     Pending pulls narrow the doubt as if they had come back as expected, so that decisions in flight spread out.

@@ -1,28 +1,28 @@
-"""`paced-lagrange`: play the arm whose hoped-for reward most exceeds its priced consumption, and move each price so
+"""`paced-lagrange`: play the arm whose optimistic reward most exceeds its priced consumption, and move each price so
 that what is left of its budget lasts the rounds that are left. A heuristic, with no regret proof."""
 
 import math
 from typing import NamedTuple
 
-from hannan.bwk.policies.beliefs import Beliefs, hope, new_beliefs, pool, record
+from hannan.bwk.policies.beliefs import Beliefs, new_beliefs, pool, record, upper_confidence_bound
 from hannan.bwk.policies.board import SKIP, Arena, Board, random, rounds_left
 from hannan.bwk.policies.relaxation import priced_best
 from hannan.model.arrays import Floats
 from hannan.runtime.jit import inlined, subroutine
 
 _STRIDE = 0.25  # a price's first step, as a share of a round's worth; later ones shrink as in AdaGrad
-_GROWTH = 0.03  # hopes are renewed when the rounds, the rounds left or an arm's pulls have changed by this share
+_GROWTH = 0.03  # bounds are renewed when the rounds, the rounds left or an arm's pulls have changed by this share
 _SEVERAL = -1
 
 
 class State(NamedTuple):
     beliefs: Beliefs
-    table: Floats  # each arm's hoped-for outcome, in a column
+    table: Floats  # each arm's optimistic outcome, in a column
     gains: Floats
     prices: Floats
     errors: Floats  # each resource's squared departures from its pace, summed
     worth: Floats  # of a round, which sets the scale of the prices
-    ceiling: Floats  # the greatest hoped-for reward, which no round is worth more than
+    ceiling: Floats  # the greatest optimistic reward, which no round is worth more than
     dearest: Floats  # the price of each resource above which no arm would use it
     allowance: Floats  # the pulls and outcomes after which each arm's column is out of date
     due: Floats  # the round at which all of them are
@@ -54,7 +54,7 @@ def choose(state: State, board: Board) -> tuple[int, float]:
     if gain <= 0:
         arm, gain = SKIP, 0.0
 
-    # The dual value of the hoped-for LP, which unlike the reward earned stays above 0 while rounds are skipped.
+    # The dual value of the optimistic LP, which unlike the reward earned stays above 0 while rounds are skipped.
     value = gain
     for i in range(len(prices)):
         value += prices[i] * board.budgets[i] / board.horizon[0]
@@ -96,7 +96,7 @@ def _review(state: State, board: Board) -> None:
     first, last = (stale - 1, stale) if 0 < stale <= arms and not everything else (0, arms)
     for arm in range(first, last):
         if everything or state.allowance[arm] <= 0:
-            hope(state.beliefs, board, state.prices, arm, state.table)
+            upper_confidence_bound(state.beliefs, board, state.prices, arm, state.table)
             state.table[0, arm] *= 1 + 1e-9 * random(board.stream)  # ties must not favour the arms listed first
             state.ceiling[0] = max(state.ceiling[0], state.table[0, arm])
             state.allowance[arm] = _GROWTH * board.pulls[arm]

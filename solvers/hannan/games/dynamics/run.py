@@ -57,7 +57,7 @@ class Run:
 
         def advance(rounds: int) -> Slice:
             target = min(self.rounds + rounds, last)
-            with oracle.crew(self.players.played) as board:
+            with oracle.sharing(self.players.played) as board:
                 gap = play(board, oracle.layout, self.players, self.memories, record, target)
             if counts[KEPT] == average.batch:
                 hand_over()

@@ -13,10 +13,10 @@ from hannan.model.arrays import Floats, Ints, read_only
 from hannan.model.games.distributions import Mixture
 from hannan.model.games.results import Finding
 from hannan.model.online.algorithms import Algorithm
+from hannan.optimize.tolerances import LEVEL_ROUNDING
 from hannan.runtime.jit import kernel
 from hannan.runtime.memory import require_memory
 
-_ROUNDING = 2.0**-49
 _SLACK = 0.25  # of the default tolerance: a sum may stray this far, which a player's gain could then do twice
 _GLANCE = 64  # profiles that settle it for most games
 _GLANCE_ROUNDING = 1e-4  # lenient, since the glance comes before the game's units are known
@@ -101,10 +101,14 @@ class Matrix:
 def _exchange_rate(flat: Floats, units: Units) -> float:
     """The rate r > 0 at which r·first + second is constant, or 0."""
     glance, (first_slack, second_slack) = _glance(flat), _SLACK * units.tolerances(None)
-    if _is_level(flat, glance, 1.0, _ROUNDING, min(first_slack, second_slack)):
+    if _is_level(flat, glance, 1.0, LEVEL_ROUNDING, min(first_slack, second_slack)):
         return 1.0
     rate = _slope(flat)
-    return rate if rate > 0 and _is_level(flat, glance, rate, _ROUNDING, min(rate * first_slack, second_slack)) else 0.0
+    return (
+        rate
+        if rate > 0 and _is_level(flat, glance, rate, LEVEL_ROUNDING, min(rate * first_slack, second_slack))
+        else 0.0
+    )
 
 
 def _glance(flat: Floats) -> Floats:

@@ -13,10 +13,10 @@ from hannan.games.task import Task
 from hannan.model.arrays import Floats, Ints
 from hannan.model.games.distributions import Profiles
 from hannan.model.games.options import Concept
+from hannan.optimize.tolerances import ILL_SCALED
 from hannan.runtime.jit import kernel
 from hannan.runtime.memory import count_text, require_memory
 
-OUTLYING = 1e5
 _LEEWAY = 1e-11  # a gain this small is rounding; a looser one could buy a better objective than any equilibrium has
 _CARE = 1e-4
 _ROOM = 1e-6
@@ -31,9 +31,9 @@ def weighted_profiles(shape: tuple[int, ...], profiles: Ints, weights: Floats) -
 
 
 class Program:
-    """`worth` is each profile's objective plus its gains at the latest prices. `bound` is the best proved.
+    """A profile's reduced cost is its objective plus its gains at the latest prices. `bound` is the best proved.
 
-    `count` profiles are possible, and `least` is their least worth. The others are dominated.
+    `count` profiles are possible, and `least` is their least reduced cost. The others are dominated.
     """
 
     def __init__(self, task: Task, goal: Linear, possible: Ints | None) -> None:
@@ -43,7 +43,7 @@ class Program:
         require_memory(160 * self.rows + goal.values.nbytes, "game", f"weighing {count_text(self.rows)} deviations")
         self.layout = layout = (_small_layout if self.rows < 1000 else Layout.of)(self.shape, self.correlated)
         self.groups = len(layout.first_row) - 1
-        self.excuses = self.groups * (2 if goal.epsilon else 1)
+        self.artificials = self.groups * (2 if goal.epsilon else 1)
 
         scales = task.units.scales
         self._factors = self._game.sense.sign / scales
@@ -53,30 +53,30 @@ class Program:
         self.has_outliers = self._tightened = False
         self.leeway = np.append(leeway, _LEEWAY)[layout.block_of_group[layout.group_of_row]]
 
-        self.worth = np.empty(len(goal.values))
+        self.reduced_costs = np.empty(len(goal.values))
         self._possible = possible
-        self.count = len(self.worth if self._possible is None else self._possible)
-        self._reset_worth()
+        self.count = len(self.reduced_costs if self._possible is None else self._possible)
+        self._reset_reduced_costs()
         self.bound = self.least = -math.inf
         self.multipliers: dict[int, Multipliers] = {}  # those that prove `bound`
 
     def promising(self, count: int | None = None) -> Ints:
-        """Up to `count` possible profiles of low worth, in order; or all of them."""
+        """Up to `count` possible profiles of low reduced cost, in order; or all of them."""
         if count is None or count >= self.count:
             return np.arange(self.count) if self._possible is None else self._possible
         if self._possible is None:
-            return _least_of_stretches(self.worth, count)
-        return self._possible[_least_of_stretches(self.worth[self._possible], count)]
+            return _least_of_stretches(self.reduced_costs, count)
+        return self._possible[_least_of_stretches(self.reduced_costs[self._possible], count)]
 
-    def restricted(self, profiles: Ints, penalty: float, roomy: bool) -> tuple[Master, Problem]:
-        """The LP over some profiles. A `roomy` one allows each deviation its own slight gain, to break ties."""
-        master = restrict(self._game.flat, self._factors, self._offsets, self.layout, profiles, self.excuses)
-        costs = np.zeros(self.excuses + len(profiles))
+    def restricted(self, profiles: Ints, penalty: float, perturbed: bool) -> tuple[Master, Problem]:
+        """The LP over some profiles. A `perturbed` one allows each deviation its own slight gain, to break ties."""
+        master = restrict(self._game.flat, self._factors, self._offsets, self.layout, profiles, self.artificials)
+        costs = np.zeros(self.artificials + len(profiles))
         costs[: self.groups] = penalty
-        costs[self.excuses :] = (self._goal.values[profiles] - self._goal.offset) * self._goal.factor
-        costs -= 2 * DUAL_TOLERANCE * np.abs(costs)  # so that no huge profile's worth ends below the optimum
-        room = _ROOM * (1 + np.arange(self.rows) * math.pi % 1) if roomy else np.zeros(self.rows)
-        self.has_outliers |= bool(master.magnitudes.max() > OUTLYING)
+        costs[self.artificials :] = (self._goal.values[profiles] - self._goal.offset) * self._goal.factor
+        costs -= 2 * DUAL_TOLERANCE * np.abs(costs)  # so that no huge profile's reduced cost ends below the optimum
+        room = _ROOM * (1 + np.arange(self.rows) * math.pi % 1) if perturbed else np.zeros(self.rows)
+        self.has_outliers |= bool(master.magnitudes.max() > ILL_SCALED)
         return master, Problem(costs, np.concatenate([room, [1], self._epsilons]), self.leeway)
 
     def tighten(self) -> bool:
@@ -91,35 +91,37 @@ class Program:
         return {i: Multipliers.of(prices[ends[i] : ends[i + 1]].reshape(-1, n)) for i, n in enumerate(self.shape)}
 
     def price(self, multipliers: dict[int, Multipliers]) -> float:
-        """Compute `worth`, improve `bound`, and return the most that a gap of epsilon can take off any worth."""
-        self._reset_worth()
+        """Compute the reduced costs, improve `bound`, and return the most that a gap of epsilon can take off any."""
+        self._reset_reduced_costs()
         spent = 0.0
         for player, own in multipliers.items():
-            add_prices(self._game, player, own._replace(values=own.values.real * self._factors[player]), self.worth)
+            add_prices(
+                self._game, player, own._replace(values=own.values.real * self._factors[player]), self.reduced_costs
+            )
             if self._goal.epsilon:
                 spent += float(self._epsilons[player] * np.bincount(own.told + 1, own.values.real).max(initial=0))
-        self.least = float((self.worth if self._possible is None else self.worth[self._possible]).min())
+        self.least = float((self.reduced_costs if self._possible is None else self.reduced_costs[self._possible]).min())
         if self.least - spent > self.bound:
             self.bound, self.multipliers = self.least - spent, multipliers
         return spent
 
-    def _reset_worth(self) -> None:
-        np.subtract(self._goal.values, self._goal.offset, out=self.worth)
-        self.worth *= self._goal.factor
+    def _reset_reduced_costs(self) -> None:
+        np.subtract(self._goal.values, self._goal.offset, out=self.reduced_costs)
+        self.reduced_costs *= self._goal.factor
 
 
-def _least_of_stretches(worth: Floats, count: int) -> Ints:
-    """The profile of least worth in each of `count` stretches. Unlike the least overall, they don't crowd together."""
+def _least_of_stretches(reduced_costs: Floats, count: int) -> Ints:
+    """The cheapest profile in each of `count` stretches. Unlike the cheapest overall, they don't crowd together."""
     least = np.empty(count, np.int64)
-    _find_least(worth, least)
+    _find_least(reduced_costs, least)
     return least
 
 
 @kernel
-def _find_least(worth: Floats, least: Ints) -> None:
+def _find_least(reduced_costs: Floats, least: Ints) -> None:
     for k in range(len(least)):
-        first = len(worth) * k // len(least)
-        stretch = worth[first : len(worth) * (k + 1) // len(least)]
+        first = len(reduced_costs) * k // len(least)
+        stretch = reduced_costs[first : len(reduced_costs) * (k + 1) // len(least)]
         best, lowest = 0, stretch[0]
         for s in range(len(stretch)):
             if stretch[s] < lowest:

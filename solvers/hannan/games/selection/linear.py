@@ -11,20 +11,20 @@ from hannan.games.presolve import Presolved, presolve
 from hannan.games.selection.column_generation import Generation
 from hannan.games.selection.incumbent import Incumbent
 from hannan.games.task import Task
-from hannan.games.units import OUTLYING, dense_units
+from hannan.games.units import dense_units
 from hannan.model.arrays import Floats, read_only
 from hannan.model.games.bounds import TOTAL
 from hannan.model.games.distributions import Distribution, Profiles
 from hannan.model.games.game import DenseGame, Outline, Sense
 from hannan.model.games.options import RELATIVE_TOLERANCE, Concept
 from hannan.model.games.results import Finding, Objective
+from hannan.optimize.tolerances import PENALTY, SUM_ROUNDING
 from hannan.runtime.memory import require_memory
 
 ALGORITHM = "column-generation"
 _MOST_ENTRIES, _MOST_EQUATIONS = 3e7, 15_000  # of a CE's constraints, for the interior-point method to take them all
 _FEW_PROFILES = 5000  # the same for a CCE, whose matrix is dense
 _MOST_WORKING_SETS = 50
-_ROUNDING = 2.0**-48  # of a sum, relative to the size of its terms
 
 
 class Quantity(NamedTuple):
@@ -53,10 +53,10 @@ class Quantity(NamedTuple):
         game, (offsets, scales, _) = task.game.dense(), task.units
         require_memory(game.flat[0].nbytes, "game", "its totals")
         total, usual = cls.of(TOTAL, game.flat.sum(axis=0), range(len(scales))), sum(scales.tolist())
-        scale, near = total.scale, OUTLYING * usual
+        scale, near = total.scale, PENALTY * usual
         if scale > near and (np.abs(total.values - total.offset) < near).mean() > 0.5:
             scale = usual  # a sum that is constant but for a few penalties has no ordinary differences of its own
-        rounding = _ROUNDING * (sum(map(abs, offsets.tolist())) + usual)
+        rounding = SUM_ROUNDING * (sum(map(abs, offsets.tolist())) + usual)
         return total._replace(scale=max(scale, rounding / RELATIVE_TOLERANCE))
 
     @property
@@ -76,7 +76,7 @@ class Quantity(NamedTuple):
         else:
             value = float(answer.joint().reshape(-1) @ self.values)
         tolerance = RELATIVE_TOLERANCE * max(min(abs(value), abs(value - self.offset)), self.scale)
-        return Objective(self.name, value, bound, max(tolerance, _ROUNDING * abs(value)))
+        return Objective(self.name, value, bound, max(tolerance, SUM_ROUNDING * abs(value)))
 
 
 def optimise(task: Task, quantity: Quantity, sign: float, epsilon: float = 0.0) -> Finding:
@@ -150,7 +150,9 @@ def _search(incumbent: Incumbent, goal: Linear, any_will_do: bool = False) -> No
             if not whole:  # bring in the profiles that would do better than the working set's
                 program.price(multipliers)
                 better = program.promising(2 * height)
-                better = better[program.worth[better] < program.worth[working].min() - RELATIVE_TOLERANCE / 10]
+                better = better[
+                    program.reduced_costs[better] < program.reduced_costs[working].min() - RELATIVE_TOLERANCE / 10
+                ]
                 if len(better):
                     working = np.union1d(working, better)
                     break

@@ -7,8 +7,8 @@ sum to 1 and row 1 + i keeps player i's gap within epsilon.
 In each block a column meets one group, through a *context*: what the player's actions would cost against the others'
 part of the profile. Profiles share contexts, so a product with the matrix costs far less than its entries would.
 
-Before the profiles come two columns for each of the players' groups, which excuse a gain there. One pays a penalty, so
-that every working set is feasible. The other, present only when epsilon is above 0, spends the player's epsilon.
+Before the profiles come two artificial columns for each of the players' groups, which allow a gain there. One pays a
+penalty, so that every working set is feasible. The other, present only when epsilon is above 0, spends that epsilon.
 """
 
 from typing import NamedTuple
@@ -54,10 +54,12 @@ class Master(NamedTuple):
     magnitudes: Floats
 
 
-def restrict(costs: Floats, factors: Floats, offsets: Floats, layout: Layout, profiles: Ints, excuses: int) -> Master:
-    """The LP over `profiles`, after `excuses` columns of that kind. `factors` turn the players' numbers into costs."""
+def restrict(
+    costs: Floats, factors: Floats, offsets: Floats, layout: Layout, profiles: Ints, artificials: int
+) -> Master:
+    """The LP over `profiles`, after so many artificial columns. `factors` turn the players' numbers into costs."""
     blocks, groups, rows = len(layout.sizes), len(layout.first_row), len(layout.group_of_row)
-    shape = (blocks, excuses + len(profiles))
+    shape = (blocks, artificials + len(profiles))
     first_context, context, group = (
         np.zeros(groups + 1, np.int64),
         np.zeros(shape, np.uint32),
@@ -82,19 +84,19 @@ def _number_contexts(
 
     In a player's group, context 0 is all zeros and context 1 all ones. In the last, context 1 + r picks out row r.
     """
-    players, excusable = len(layout.sizes) - 1, len(layout.first_row) - 1
-    excuses = context.shape[1] - len(profiles)
-    for g in range(excusable):
+    players, incentive_groups = len(layout.sizes) - 1, len(layout.first_row) - 1
+    artificials = context.shape[1] - len(profiles)
+    for g in range(incentive_groups):
         counts[g + 1] = 2
-    counts[excusable + 1] = players + 2
+    counts[incentive_groups + 1] = players + 2
     for block in range(players + 1):
         for j in range(context.shape[1]):
             group[block, j] = layout.first_group[block]
-            context[block, j] = block == players and j >= excuses
-    for j in range(excuses):
-        player = layout.block_of_group[j % excusable]
-        group[player, j], context[player, j] = j % excusable, 1
-        context[players, j] = 2 + player if j >= excusable else 0
+            context[block, j] = block == players and j >= artificials
+    for j in range(artificials):
+        player = layout.block_of_group[j % incentive_groups]
+        group[player, j], context[player, j] = j % incentive_groups, 1
+        context[players, j] = 2 + player if j >= incentive_groups else 0
     stride = size
     for player in range(players):
         actions, first = layout.sizes[player], layout.first_group[player]
@@ -113,9 +115,9 @@ def _number_contexts(
                 counts[g + 1] += 1
                 if shared:
                     seen[fibre] = number
-            group[player, excuses + k], context[player, excuses + k] = g, number
+            group[player, artificials + k], context[player, artificials + k] = g, number
     entries = 0
-    for g in range(excusable + 1):
+    for g in range(incentive_groups + 1):
         entries += counts[g + 1] * layout.sizes[layout.block_of_group[g]]
         counts[g + 1] += counts[g]
     for block in range(players + 1):

@@ -11,7 +11,7 @@ from hannan.online.rules import dot, regret_matching
 from hannan.runtime.driver import Driver, Slice
 from hannan.runtime.jit import kernel, subroutine
 from hannan.runtime.threads import CORES
-from hannan.runtime.work_sharing import crew, first_part, next_part
+from hannan.runtime.work_sharing import first_part, next_part, sharing
 
 LEADING = cast(bool, np.True_)  # numba would compile a second signature for a literal True
 SHARED_ENTRIES = 200_000  # a smaller matrix is not worth sharing between cores
@@ -41,7 +41,7 @@ def play(matrix: Floats, target: float, rounds: int | None, driver: Driver, unit
     def advance(steps: int) -> Slice:
         nonlocal done, noted
         last = done + steps if rounds is None else min(done + steps, rounds)
-        with crew(CORES, _share_costs, matrix, state, figures, CORES, alone=matrix.size < SHARED_ENTRIES) as board:
+        with sharing(CORES, _share_costs, matrix, state, figures, CORES, alone=matrix.size < SHARED_ENTRIES) as board:
             done, noted = _play(board, CORES, matrix, state, figures, target, done, last, marks, gaps, noted)
         return Slice(done, unit * float(figures[_BEST_GAP]), bool(figures[_BEST_GAP] <= target))
 

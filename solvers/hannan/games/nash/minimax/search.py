@@ -15,13 +15,13 @@ from hannan.games.nash.minimax.simplex import pivot
 from hannan.model.arrays import Floats, Ints
 from hannan.model.games.options import Limits
 from hannan.model.games.results import Trace
+from hannan.optimize.tolerances import EXACT_GAP
 from hannan.runtime.blas import single_threaded
 from hannan.runtime.driver import Driver
 
 _FEW = 64  # so few actions are not worth choosing among
 _LOPSIDED = 3  # a player with this many times the other's actions starts from a working set
 _PRECISIONS = (1e-3, 1e-4, 1e-6)  # of the target, for each attempt by pivots; each starts from a fresh tableau
-_ROUNDING = 1e-14
 _FAINT = 0.01  # of a typical weight
 
 
@@ -79,7 +79,7 @@ def find_saddle(game: MatrixGame, target: float, limits: Limits, driver: Driver)
             return search.best
     # Pivots on a small game cost next to nothing, so by default its answer is exact but for rounding.
     exact = limits.tolerance is None and min(game.shape) <= _FEW
-    if not search.approach(_ROUNDING if exact else target, limits.round_limit):
+    if not search.approach(EXACT_GAP if exact else target, limits.round_limit):
         search.finish()
     return search.best
 
@@ -166,7 +166,7 @@ class _Search:
             while True:
                 if precision is not None:
                     guess = np.concatenate([side.strategy[side.working] for side in sides])
-                    margin = max(precision * self.target, _ROUNDING)
+                    margin = max(precision * self.target, EXACT_GAP)
                     self._judge(pivot(self._block(), guess, margin, self.driver), "simplex")
                 else:
                     block = self._block()

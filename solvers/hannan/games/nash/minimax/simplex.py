@@ -19,7 +19,7 @@ from hannan.runtime.driver import Driver, Slice
 from hannan.runtime.jit import kernel, subroutine
 from hannan.runtime.random import uniform
 from hannan.runtime.threads import CORES
-from hannan.runtime.work_sharing import crew, first_part, next_part
+from hannan.runtime.work_sharing import first_part, next_part, sharing
 
 _DELAY = 8  # pivots applied in one sweep of the tableau, which would otherwise wait on memory
 _SINGULAR = 1e-3  # a smaller pivot would leave the first basis ill-conditioned
@@ -57,7 +57,9 @@ def pivot(matrix: Floats, guess: Floats, precision: float, driver: Driver) -> Fl
     def advance(steps: int) -> Slice:
         nonlocal done, waiting
         last = min(done + steps, limit)
-        with crew(CORES, _sweep, tableau.entries, tableau.delayed, CORES, alone=matrix.size < SHARED_ENTRIES) as board:
+        with sharing(
+            CORES, _sweep, tableau.entries, tableau.delayed, CORES, alone=matrix.size < SHARED_ENTRIES
+        ) as board:
             done, waiting, finished = _advance(
                 board, CORES, tableau, guess, order, start, precision, done, last, waiting
             )

@@ -21,6 +21,7 @@ from hannan.model.arrays import Floats
 from hannan.model.games.distributions import Distribution, Profiles, Table, from_table
 from hannan.model.games.options import Concept, Select
 from hannan.model.games.results import Finding
+from hannan.optimize.tolerances import ILL_SCALED
 from hannan.runtime.blas import single_threaded
 from hannan.runtime.memory import require_memory
 
@@ -29,7 +30,6 @@ _MINIMAX_WEIGHT = 10
 _LARGE = 2**16  # profiles, from which a CCE is finished by Newton's method
 _LARGE_PATIENCE = 400  # passes that Newton's method usually costs
 _THREADED = 1500  # on smaller equations BLAS's threads get in each other's way
-_OUTLYING = 1e5  # ordinary differences, past which a CCE's Gram matrix is lost in rounding unless it is written out
 _MOST_WRITTEN = 2 * 10**7
 
 
@@ -114,7 +114,7 @@ def _search(incumbent: Incumbent, measure: Measure) -> None:
 
     from hannan.games.selection.interior import follow_path
 
-    rough = (task.units.spans > _OUTLYING * task.units.scales).any() and presolved.count * sum(shape) <= _MOST_WRITTEN
+    rough = (task.units.spans > ILL_SCALED * task.units.scales).any() and presolved.count * sum(shape) <= _MOST_WRITTEN
     for _ in follow_path(incumbent, measure, presolved.profiles, None if rough else coarse):
         pass
 

@@ -23,12 +23,12 @@ from hannan.model.games.options import RELATIVE_TOLERANCE, Limits
 from hannan.model.games.results import Finding
 from hannan.model.validate import MAX_COUNT
 from hannan.optimize.double_double import DoubleDouble, Vector, stored
+from hannan.optimize.tolerances import SUM_ROUNDING
 
 _EXACT = 1e-11  # the gap asked of the first equilibrium, as the value's error is multiplied in the bound
 _NEAR_BEST = 1e-3
 _AIM = 1e-3  # strategies are short, and their weights are read to many digits
 _CLOSE = 0.25  # of the error allowed
-_ROUNDING = 2.0**-48
 _SWAY = 1e-4  # multipliers times rounding: past this, they prove only what the entries' last bits say
 _AMOUNTS = np.append(0, 4.0 ** np.arange(26))
 
@@ -81,7 +81,7 @@ class _Side:
         matrix, own, reply = (self._costs - offsets[player]) * self._factor, optimal[player], optimal[1 - player]
         self.own, self._reply = _polished(matrix, own, reply), _polished(-matrix.T, reply, own)
         # Decimals such as 0.7 - 0.5 and 0.5 - 0.3 are meant to tie, and miss by up to this.
-        self._rounding = _ROUNDING + 4 * max(blur, math.ulp(offsets[player])) / scales[player]
+        self._rounding = SUM_ROUNDING + 4 * max(blur, math.ulp(offsets[player])) / scales[player]
         self._leeway = min(self._rounding, self._allowed / 16)
         self._matrix = matrix - (matrix @ self.own).max() - self._leeway
 
@@ -94,7 +94,7 @@ class _Side:
         """By how much a strategy is not optimal, and then how many times too far its concentration is from `bound`."""
         used = np.flatnonzero(strategy)
         columns, concentration = self._matrix[:, used], self._measure.concentration(strategy)
-        gains = columns @ strategy[used] - _ROUNDING / 4 * (np.abs(columns) @ strategy[used])
+        gains = columns @ strategy[used] - SUM_ROUNDING / 4 * (np.abs(columns) @ strategy[used])
         doubt = abs(concentration - bound) / (RELATIVE_TOLERANCE * self._measure.unit(concentration))
         return max(0.0, float(gains.max()) - self._allowed / 4), doubt
 
@@ -163,7 +163,7 @@ def is_symmetric(task: Task) -> bool:
 def _polished(matrix: Floats, own: Floats, reply: Floats) -> Floats:
     """Without the rounding that pivots pile up, which matters where the support holds near-copies."""
     paid = matrix @ own
-    if np.ptp(paid[reply > 0]) < _ROUNDING:
+    if np.ptp(paid[reply > 0]) < SUM_ROUNDING:
         return own
     polished = own + _balancing(matrix, reply, own, paid.max() - paid[reply > 0])
     return (
