@@ -5,7 +5,7 @@ import warnings
 
 from hannan.v1 import job_service_pb2 as hannan_dot_v1_dot_job__service__pb2
 
-GRPC_GENERATED_VERSION = '1.86.1'
+GRPC_GENERATED_VERSION = '1.76.0'
 GRPC_VERSION = grpc.__version__
 _version_not_supported = False
 
@@ -25,7 +25,7 @@ if _version_not_supported:
     )
 
 
-class JobServiceStub:
+class JobServiceStub(object):
     """Submitting jobs, and collecting their answers.
 
     A job is an operation of the standard `google.longrunning.Operations` service, which gets, lists, waits for, cancels
@@ -50,7 +50,7 @@ class JobServiceStub:
                 _registered_method=True)
 
 
-class JobServiceServicer:
+class JobServiceServicer(object):
     """Submitting jobs, and collecting their answers.
 
     A job is an operation of the standard `google.longrunning.Operations` service, which gets, lists, waits for, cancels
@@ -92,7 +92,7 @@ def add_JobServiceServicer_to_server(servicer, server):
 
 
  # This class is part of an EXPERIMENTAL API.
-class JobService:
+class JobService(object):
     """Submitting jobs, and collecting their answers.
 
     A job is an operation of the standard `google.longrunning.Operations` service, which gets, lists, waits for, cancels

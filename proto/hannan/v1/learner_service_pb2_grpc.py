@@ -7,7 +7,7 @@ from google.protobuf import empty_pb2 as google_dot_protobuf_dot_empty__pb2
 from hannan.v1 import learner_service_pb2 as hannan_dot_v1_dot_learner__service__pb2
 from hannan.v1 import learners_pb2 as hannan_dot_v1_dot_learners__pb2
 
-GRPC_GENERATED_VERSION = '1.86.1'
+GRPC_GENERATED_VERSION = '1.76.0'
 GRPC_VERSION = grpc.__version__
 _version_not_supported = False
 
@@ -27,7 +27,7 @@ if _version_not_supported:
     )
 
 
-class LearnerServiceStub:
+class LearnerServiceStub(object):
     """A reply is sent only once what it reports is synced to disk.
 
     Give each request that changes something a `request_id` of up to 128 characters, unique on the server, such as a
@@ -123,7 +123,7 @@ class LearnerServiceStub:
                 _registered_method=True)
 
 
-class LearnerServiceServicer:
+class LearnerServiceServicer(object):
     """A reply is sent only once what it reports is synced to disk.
 
     Give each request that changes something a `request_id` of up to 128 characters, unique on the server, such as a
@@ -334,7 +334,7 @@ def add_LearnerServiceServicer_to_server(servicer, server):
 
 
  # This class is part of an EXPERIMENTAL API.
-class LearnerService:
+class LearnerService(object):
     """A reply is sent only once what it reports is synced to disk.
 
     Give each request that changes something a `request_id` of up to 128 characters, unique on the server, such as a

@@ -8,7 +8,7 @@ from hannan.v1 import games_pb2 as hannan_dot_v1_dot_games__pb2
 from hannan.v1 import ranking_pb2 as hannan_dot_v1_dot_ranking__pb2
 from hannan.v1 import solver_service_pb2 as hannan_dot_v1_dot_solver__service__pb2
 
-GRPC_GENERATED_VERSION = '1.86.1'
+GRPC_GENERATED_VERSION = '1.76.0'
 GRPC_VERSION = grpc.__version__
 _version_not_supported = False
 
@@ -28,7 +28,7 @@ if _version_not_supported:
     )
 
 
-class SolverServiceStub:
+class SolverServiceStub(object):
     """Equilibria of games, and the optimum and the policies of bandits with knapsacks.
 
     Bad input gets INVALID_ARGUMENT, with the field's path. Input that is too large, and a unary reply that would pass
@@ -83,7 +83,7 @@ class SolverServiceStub:
                 _registered_method=True)
 
 
-class SolverServiceServicer:
+class SolverServiceServicer(object):
     """Equilibria of games, and the optimum and the policies of bandits with knapsacks.
 
     Bad input gets INVALID_ARGUMENT, with the field's path. Input that is too large, and a unary reply that would pass
@@ -200,7 +200,7 @@ def add_SolverServiceServicer_to_server(servicer, server):
 
 
  # This class is part of an EXPERIMENTAL API.
-class SolverService:
+class SolverService(object):
     """Equilibria of games, and the optimum and the policies of bandits with knapsacks.
 
     Bad input gets INVALID_ARGUMENT, with the field's path. Input that is too large, and a unary reply that would pass
