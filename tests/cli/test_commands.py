@@ -59,8 +59,8 @@ def test_limits_set_the_exit_code(hannan, limits, code, status):
 
 @pytest.mark.needs_cvxpy
 def test_a_wrong_answer_exits_with_4(hannan, monkeypatch):
-    find = solving._find
-    monkeypatch.setattr(solving, "_find", lambda task: replace(find(task), distribution=games.Table(np.eye(2) / 2)))
+    find = solving.find
+    monkeypatch.setattr(solving, "find", lambda task: replace(find(task), distribution=games.Table(np.eye(2) / 2)))
     assert hannan("solve", "-", stdin=CHICKEN, code=4).stdout.startswith("A cross-check disagreed")
 
 

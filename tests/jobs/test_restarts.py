@@ -9,7 +9,7 @@ import pytest
 from hannan import games
 from hannan.client import AsyncClient, Client
 from hannan.errors import HannanError, TooLarge, Unavailable
-from hannan.server.jobs.table import MAX_CRASHES
+from hannan.server.store.jobs import MAX_CRASHES
 from tests.scaling.parts import wait_until
 from tests.service.samples import CHICKEN, FOREVER, RANDOM, assert_same
 from tests.service.servers import server_process

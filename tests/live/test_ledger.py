@@ -13,9 +13,9 @@ from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, 
 
 from hannan.errors import InvalidInput, Unavailable
 from hannan.server import Settings
-from hannan.server.learners import LearnerService
-from hannan.server.store import Store
+from hannan.server.learners.service import LearnerService
 from hannan.server.store.replies import Replies
+from hannan.server.store.sqlite.commits import SqliteStore
 from hannan.v1 import learner_service_pb2 as pb
 from hannan.v1 import learners_pb2
 from hannan.v1.learners_pb2 import Decision, Learner, Receipt
@@ -49,7 +49,7 @@ class Ledger(RuleBasedStateMachine):
         self.change("CreateLearner", bwk=options | {"policy": "primal-dual"})
 
     async def open(self):
-        self.store = Store(Path(self.folder.name))
+        self.store = SqliteStore(Path(self.folder.name))
         self.service = LearnerService(self.store, Replies(self.store, 2**20), Settings(), lambda: self.now)
         self.store.attach(self.disk)
 

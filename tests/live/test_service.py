@@ -17,7 +17,7 @@ from hannan import bwk
 from hannan.client import AsyncClient, Client
 from hannan.errors import AlreadyExists, HannanError, InvalidInput, NotFound, TooLarge, Unavailable
 from hannan.server import Settings, running
-from hannan.server.learners import cache, kinds, log, stored
+from hannan.server.learners import cache, kinds, stored
 from hannan.v1 import learner_service_pb2 as pb
 from hannan.v1.learner_service_pb2_grpc import LearnerServiceStub
 from tests.service.samples import assert_same
@@ -202,7 +202,7 @@ def test_a_server_that_is_gone_is_reported_once_the_timeout_is_spent(tmp_path):
 
 
 def test_the_store_does_not_grow_past_its_limits_and_a_deletion_leaves_nothing(tmp_path, monkeypatch):
-    monkeypatch.setattr(log, "DROP_ROWS", 7)
+    monkeypatch.setattr("hannan.server.store.learners.DROP_ROWS", 7)
     tables = "SELECT (SELECT count(*) FROM decisions), (SELECT count(*) FROM outcomes), (SELECT count(*) FROM dockets)"
 
     async def use(client):

@@ -5,47 +5,34 @@ import numpy as np
 import pytest
 
 from hannan.errors import Cancelled
-from hannan.optimize.highs import LinearProgram, Method
+from hannan.optimize.highs import Nonzeros, solve_lp
 from hannan.runtime.driver import Driver
 
 
-def packing(driver, size, seed=0):
+def packing(driver, size, seed=0, primal=False):
     matrix = np.random.default_rng(seed).random((size, size))
-    program = LinearProgram(driver)
-    program.add_columns(-np.ones(size))
-    program.add_rows(-np.inf, 1, matrix)
-    return program, matrix
+    entries, ones = Nonzeros(*np.nonzero(matrix), matrix.ravel()), np.ones(size)
+    return solve_lp(-ones, entries, -np.inf * ones, ones, 0 * ones, driver, primal), matrix
 
 
-@pytest.mark.parametrize("method", Method)
-def test_solutions_and_duals_certify_each_other_on_several_threads(method):
+@pytest.mark.parametrize("primal", [False, True])
+@pytest.mark.parametrize(("size", "seconds"), [(30, 1), (150, 0.005)])
+def test_solutions_and_duals_certify_each_other_on_several_threads(primal, size, seconds, monkeypatch):
+    monkeypatch.setattr("hannan.optimize.highs._STRETCH_SECONDS", seconds)
+
     def solve(seed):
-        program, matrix = packing(Driver(), 30, seed)
-        x, duals, value = program.solve(method)
+        (x, duals), matrix = packing(Driver(), size, seed, primal)
         assert (matrix @ x).max() == pytest.approx(1)
         assert (-duals @ matrix).min() == pytest.approx(1)
-        assert duals.sum() == pytest.approx(value) == -x.sum()
+        assert duals.sum() == pytest.approx(-x.sum())
 
     with ThreadPoolExecutor(3) as pool:
         list(pool.map(solve, range(6)))
 
 
-def test_a_program_grows_and_is_solved_again():
-    program = LinearProgram(Driver())
-    program.add_rows([1], [1])
-    program.add_columns([3], np.ones((1, 1)))
-    assert program.solve().value == 3
-    program.add_columns([2], np.ones((1, 1)))
-    assert program.solve(Method.PRIMAL).value == 2
-    program.set_costs(np.array([1.0, 2.0]))
-    assert program.solve().value == 1
-    program.add_rows(2, np.inf, np.ones((1, 2)))
-    assert program.solve() is None
-
-
-@pytest.mark.parametrize("method", Method)
+@pytest.mark.parametrize("primal", [False, True])
 @pytest.mark.parametrize("error", [Cancelled, KeyboardInterrupt])
-def test_a_long_solve_is_interrupted(method, error):
+def test_a_long_solve_is_interrupted(primal, error):
     cancel = threading.Event()
     reports = []
 
@@ -56,10 +43,9 @@ def test_a_long_solve_is_interrupted(method, error):
         if len(reports) == 2:
             cancel.set()
 
-    program, _ = packing(Driver(progress=stop_once_running, cancel=cancel), 900)
     with pytest.raises(error):
-        program.solve(method)
+        packing(Driver(progress=stop_once_running, cancel=cancel), 900, primal=primal)
 
 
 def test_the_time_limit_leaves_no_solution():
-    assert packing(Driver(time_limit=1e-9), 5)[0].solve() is None
+    assert packing(Driver(time_limit=1e-9), 5)[0] is None

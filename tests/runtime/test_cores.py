@@ -40,11 +40,12 @@ def blas_threads():
 
 def test_the_last_caller_out_restores_the_users_setting():
     with threadpool_limits(3):
+        before = blas_threads()  # a library that was built without threads stays at 1
         first, second = blas.single_threaded(), blas.single_threaded()
         first.__enter__(), second.__enter__(), first.__exit__(None, None, None)
         assert blas_threads() == {1}
         second.__exit__(None, None, None)
-        assert blas_threads() == {3}
+        assert blas_threads() == before >= {3}
 
 
 def test_a_zero_sum_solve_keeps_blas_to_one_thread():

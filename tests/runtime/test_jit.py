@@ -14,8 +14,7 @@ from hannan.runtime import clock as clock_module
 from hannan.runtime import jit, parallel_map
 from hannan.runtime.clock import clock
 from hannan.runtime.driver import Driver
-from hannan.runtime.threads import thread_map
-from hannan.runtime.waiting import wait_for
+from hannan.runtime.threads import thread_map, wait_for
 
 MODULES = {
     "constant": "VALUE = 1",

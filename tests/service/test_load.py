@@ -173,7 +173,7 @@ def test_a_worker_process_claims_from_its_caller_s_budget():
             processes.call(claim, 30 * MB, "", "it", seconds=60)
             require_memory(20 * MB, "", "it")
             assert budget.held == 31 * MB
-            with pytest.raises(processes.WorkerFailed, match="budget leaves"):
+            with pytest.raises(TooLarge, match="budget leaves"):
                 processes.call(claim, 200 * MB, "", "it", seconds=60)
             with budget.hold(50 * MB), pytest.raises(Overloaded):
                 require_memory(60 * MB, "", "it")

@@ -22,7 +22,7 @@ from hannan.cli.commands import serve
 from hannan.client import Client
 from hannan.errors import Unavailable
 from hannan.server import Settings, running, serving, warming
-from hannan.server.setting_fields import variable
+from hannan.server.settings import variable
 from hannan.v1.games_pb2 import SolveGameRequest
 from hannan.v1.solver_service_pb2_grpc import SolverServiceStub
 from tests.service.samples import CHICKEN, FOREVER, RANDOM

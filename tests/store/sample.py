@@ -9,7 +9,7 @@ from pathlib import Path
 from hannan import bwk, games, online
 from hannan.client import Client
 from hannan.formats.documents import format_json
-from hannan.server.store.schema import STEPS
+from hannan.server.store.sqlite.schema import STEPS
 from hannan.views.learners import state_document
 from tests.service.servers import server_process
 

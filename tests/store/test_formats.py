@@ -10,7 +10,7 @@ import pytest
 from hannan import bwk, online
 from hannan.client import Client
 from hannan.live.snapshots import unpack_arrays
-from hannan.server.store.schema import STEPS
+from hannan.server.store.sqlite.schema import STEPS
 from tests.service.servers import server_process
 from tests.store import sample
 

@@ -7,15 +7,16 @@ import pytest
 from google.protobuf.wrappers_pb2 import Int64Value
 
 from hannan.errors import InvalidInput, Unavailable
-from hannan.server.store import Store, execute_rows, schema
-from hannan.server.store.backup import Backups
-from hannan.server.store.folder import DATABASE
+from hannan.server.store import execute_rows
 from hannan.server.store.replies import Replies
+from hannan.server.store.sqlite import schema
+from hannan.server.store.sqlite.commits import SqliteStore
+from hannan.server.store.sqlite.folder import DATABASE
 
 
 def with_store(folder, use):
     async def main():
-        async with contextlib.aclosing(Store(folder)) as store:
+        async with contextlib.aclosing(SqliteStore(folder)) as store:
             await store.run(lambda database: database.execute("CREATE TABLE IF NOT EXISTS notes (note)") and None)
             return await use(store)
 
@@ -42,7 +43,7 @@ def files(folder):
 
 
 def test_waiting_work_shares_a_synced_commit(tmp_path, monkeypatch):
-    monkeypatch.setattr("hannan.server.store.commits.GROUP_SECONDS", 60)
+    monkeypatch.setattr("hannan.server.store.sqlite.commits.GROUP_SECONDS", 60)
 
     async def use(store):
         statements = []
@@ -107,7 +108,7 @@ def test_a_reply_is_repeated_until_the_limit_drops_it(tmp_path):
 def test_a_folder_serves_one_store_at_a_time(tmp_path):
     async def use(store):
         with pytest.raises(Unavailable, match="another server is using"):
-            Store(tmp_path)
+            SqliteStore(tmp_path)
         return await store.run(add(1))
 
     assert with_store(tmp_path, use) == with_store(tmp_path, use) == 1
@@ -149,7 +150,7 @@ def test_a_backup_is_a_store_as_of_its_start(tmp_path):
         await store.run(add(bytes(3 * 2**20)))
         (tmp_path / "copy").mkdir()
         with (tmp_path / "copy" / DATABASE).open("wb") as file:
-            async for chunk in Backups(store.folder).chunks():
+            async for chunk in store.backup():
                 file.write(chunk)
                 await store.run(add("later"))
 

@@ -1,6 +1,5 @@
 """The client library: Hannan's computations on a server, with the same options, results and errors."""
 
-from hannan.client.asynchronous import AsyncClient
-from hannan.client.blocking import Client
+from hannan.client.clients import AsyncClient, Client
 
 __all__ = ["AsyncClient", "Client"]

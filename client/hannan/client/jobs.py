@@ -1,34 +1,32 @@
 """Jobs: computations that the server keeps, to be watched and collected later by anyone who has their name."""
 
-import asyncio
 import builtins
-import contextlib
+import functools
 import threading
 import time
-from collections.abc import Iterator
-from typing import Any, Literal, NamedTuple, get_args
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from enum import StrEnum
+from typing import Any, Literal, NamedTuple, Unpack, get_args
 
-import grpc
 from google.longrunning import operations_proto_pb2 as operations_pb2
-from google.protobuf.descriptor import ServiceDescriptor
-from google.protobuf.message import Message
+from google.protobuf.descriptor import MethodDescriptor, ServiceDescriptor
+from google.protobuf.message_factory import GetMessageClass
 
 from hannan.client import methods
-from hannan.client.connection import Connection, is_lost
-from hannan.client.job import Job as Job
-from hannan.client.job import JobState as JobState
-from hannan.client.waiting import Lost, Wait
-from hannan.errors import HannanError, InvalidInput
+from hannan.client.computation import in_chunks
+from hannan.client.connection import LONGEST_TIMEOUT, Connected, Kind, Script, Unary, checked_timeout, scripted
+from hannan.client.keywords import CallKeywords
+from hannan.errors import DeadlineExceeded, HannanError, InvalidInput, Unavailable
 from hannan.model import validate
 from hannan.model.batch import as_problems
-from hannan.runtime.driver import OnProgress
+from hannan.runtime.driver import Driver, OnProgress, Progress
 from hannan.v1 import job_service_pb2 as job_pb2
 from hannan.v1.solver_service_pb2 import Answer
-from hannan.wire.calls import BATCH_SOLVE, CALLS
-from hannan.wire.encoding import encode
-from hannan.wire.jobs import JOB_SERVICE, OPERATIONS
+from hannan.wire.calls import BATCH_SOLVE, CALLS, JOB_SERVICE, OPERATIONS
+from hannan.wire.encoding import message
 from hannan.wire.results import decode_result
-from hannan.wire.tensors import Packer, Unpacker
+from hannan.wire.tensors import Unpacker
 
 MethodName = Literal["solve", "solve_batch", "bounds", "verify", "simulate", "rank"]
 
@@ -37,18 +35,48 @@ _WATCH_SECONDS = 0.2  # between two looks at a job's progress and the caller's `
 _WAIT_SECONDS = 2.0
 
 
+class JobState(StrEnum):
+    QUEUED = "queued"
+    RUNNING = "running"
+    SUCCEEDED = "succeeded"
+    FAILED = "failed"
+    CANCELLED = "cancelled"
+
+
+@dataclass(frozen=True)
+class Job:
+    """Where a job stood when the server was asked.
+
+    Attributes:
+        kind: the computation, such as "solve_game".
+        has_tolerance: whether its task gave one. If not, a `round_limit` status means that it ran the rounds asked for.
+        crashes: how many times the server has died while running it.
+        error: why it has no answer, if it failed or was cancelled.
+    """
+
+    name: str
+    title: str
+    kind: str
+    has_tolerance: bool
+    state: JobState
+    create_time: datetime
+    start_time: datetime | None
+    end_time: datetime | None
+    expire_time: datetime | None
+    crashes: int
+    progress: Progress | None
+    error: HannanError | None
+
+
 class Collected(NamedTuple):
     result: Any
     note: bytes
 
 
-class Jobs:
-    """A client's `jobs`. A `job` is a Job or its name."""
+class Jobs(Connected[Kind]):
+    """A client's `jobs`. A `job` is a Job or its name. Cancelling a task that waits for a job leaves it running."""
 
-    def __init__(self, connection: Connection) -> None:
-        self._connection = connection
-        self._has_answered = False
-
+    @scripted
     def submit(
         self,
         method: MethodName,
@@ -58,7 +86,7 @@ class Jobs:
         request_id: str = "",
         note: bytes = b"",
         **options: Any,
-    ) -> Job:
+    ) -> Script[Job]:
         """Have the server do later what the client's method of this name does, and return once the job is on its disk.
 
         While a job with this `request_id` is kept, the same submission returns it and starts no other. `note` is kept
@@ -70,154 +98,110 @@ class Jobs:
             raise InvalidInput(name, "is for wait and collect, since submit returns at once")
         if method == "solve_batch" and arguments:
             arguments = (_all_valid(arguments[0]), *arguments[1:])
-        exchange = getattr(methods, method)(*arguments, **options)
-        fields = exchange.tasks[0]
-        if exchange.call is BATCH_SOLVE:
-            fields = {**fields, "problems": [each for bundle in exchange.tasks for each in bundle["problems"]]}
+        computation = getattr(methods, method)(*arguments, **options)
+        fields = computation.tasks[0]
+        if computation.call is BATCH_SOLVE:
+            fields = {**fields, "problems": [each for bundle in computation.tasks for each in bundle["problems"]]}
         labels = {"title": validate.text(title, "title"), "request_id": validate.text(request_id, "request_id")}
-        packer = Packer(packed=True)
-        head = encode({"task": {exchange.call.field: fields}, "note": note, **labels}, job_pb2.SubmitJobRequest, packer)
-        head.data_size = packer.data_size
+        head, replies = {"task": {computation.call.field: fields}, "note": note, **labels}, builtins.list[Any]()
 
-        def requests() -> Iterator[bytes]:
-            yield head.SerializeToString()
-            yield from (job_pb2.SubmitJobRequest(chunk=chunk).SerializeToString() for chunk in packer.chunks())
+        def attempt(timeout: float | None) -> Script[None]:
+            requests = in_chunks(head, job_pb2.SubmitJobRequest)
+            return self._connection.stream(JOB_SERVICE.methods_by_name["SubmitJob"], requests, replies.append, timeout)
 
-        send = self._connection.channel.stream_unary(_path(JOB_SERVICE, "SubmitJob"))
-        while True:
-            try:
-                reply = send(requests(), timeout=exchange.timeout or self._connection.timeout)
-                self._has_answered = True
-                return _job(job_pb2.Job.FromString(reply))
-            except grpc.RpcError as failure:
-                pause = self._connection.pause(failure, exchange)
-            time.sleep(pause)
+        yield from self._connection.retried(attempt, computation.timeout)
+        return _job(replies[0])
 
-    def get(self, job: Job | str) -> Job:
-        reply = self._operations("GetOperation", _named(operations_pb2.GetOperationRequest, job))
-        return _job_of(operations_pb2.Operation.FromString(reply))
+    @scripted
+    def get(self, job: Job | str) -> Script[Job]:
+        return _job_of((yield from self._operation("GetOperation", name=_name(job))))
 
-    def list(self, done: bool | None = None) -> builtins.list[Job]:
+    @scripted
+    def list(self, done: bool | None = None) -> Script[builtins.list[Job]]:
         """The newest first: all of them, or only those that have or have not ended."""
-        request = operations_pb2.ListOperationsRequest(page_size=500, filter="" if done is None else f"done={done}")
-        jobs: builtins.list[Job] = []
-        while True:
-            page = operations_pb2.ListOperationsResponse.FromString(self._operations("ListOperations", request))
+        jobs, token, wanted = builtins.list[Job](), None, "" if done is None else f"done={done}"
+        while token != "":
+            page = yield from self._operation("ListOperations", page_size=500, filter=wanted, page_token=token)
             jobs += map(_job_of, page.operations)
-            if not page.next_page_token:
-                return jobs
-            request.page_token = page.next_page_token
+            token = page.next_page_token
+        return jobs
 
-    def wait(
-        self,
-        job: Job | str,
-        *,
-        progress: OnProgress | None = None,
-        cancel: threading.Event | None = None,
-        timeout: float | None = None,
-    ) -> Job:
+    @scripted
+    def wait(self, job: Job | str, **waiting: Unpack[CallKeywords]) -> Script[Job]:
         """The job once it has ended, however it did. `cancel` and `timeout` end only the wait, and not the job.
 
         If the server goes away, the wait gives it the client's `retry_seconds` to come back.
         """
-        wait = Wait(self._connection.retry_seconds, progress, cancel, timeout)
-        request, seconds = _named(operations_pb2.WaitOperationRequest, job), 0.0
-        while True:
-            request.timeout.FromMicroseconds(int(seconds * 1e6))
-            try:
-                found = _job_of(
-                    operations_pb2.Operation.FromString(self._operations("WaitOperation", request, seconds))
-                )
-            except Lost as error:
-                wait.bear(error)
-                time.sleep(_WATCH_SECONDS)
-            else:
-                if wait.is_over(found):
-                    return found
-                seconds = max(0, min(_WATCH_SECONDS if progress or cancel else _WAIT_SECONDS, wait.remaining))
+        return self._wait(job, **waiting)
 
-    def collect(self, job: Job | str, **waiting: Any) -> Any:
+    @scripted
+    def collect(self, job: Job | str, **waiting: Unpack[CallKeywords]) -> Script[Any]:
         """Wait as `wait` does, and then return or raise what the job's method would have. The job stays."""
-        return self.collect_with_note(job, **waiting).result
+        return (yield from self._collect(job, waiting)).result
 
-    def collect_with_note(self, job: Job | str, **waiting: Any) -> Collected:
-        found = self.wait(job, **waiting)
+    @scripted
+    def collect_with_note(self, job: Job | str, **waiting: Unpack[CallKeywords]) -> Script[Collected]:
+        return self._collect(job, waiting)
+
+    @scripted
+    def cancel(self, job: Job | str) -> Script[Job]:
+        """Stop the job, and say where it stands. One that has already ended is left as it is."""
+        yield from self._operation("CancelOperation", name=_name(job))
+        return _job_of((yield from self._operation("GetOperation", name=_name(job))))
+
+    @scripted
+    def delete(self, job: Job | str) -> Script[None]:
+        """Stop the job if need be, and forget it and its answer."""
+        yield from self._operation("DeleteOperation", name=_name(job))
+
+    def _wait(
+        self,
+        job: Job | str,
+        progress: OnProgress | None = None,
+        cancel: threading.Event | None = None,
+        timeout: float | None = None,
+    ) -> Script[Job]:
+        connection, driver, seconds = self._connection, Driver(checked_timeout(timeout), cancel=cancel), 0.0
+
+        def attempt(_: object) -> Script[Job]:
+            asked = _request(OPERATIONS, "WaitOperation", name=_name(job), timeout=timedelta(seconds=seconds))
+            return _job_of((yield Unary(*asked, connection.timeout and connection.timeout + seconds)))
+
+        while True:
+            patience = min(connection.retry_seconds, driver.remaining)
+            try:
+                found = yield from connection.retried(attempt, LONGEST_TIMEOUT, patience, cancel)
+            except Unavailable as error:
+                raise Unavailable(f"{error}; the job is kept, and can be waited for again") from None
+            if found.end_time is not None:
+                return found
+            if progress is not None:
+                age = time.time() - found.create_time.timestamp()
+                progress(found.progress or Progress(found.state.value, 0, None, None, age))
+            if not driver.proceed("waiting"):
+                raise DeadlineExceeded(f"the wait timed out, and the job is still {found.state}")
+            seconds = max(0, min(_WATCH_SECONDS if progress or cancel else _WAIT_SECONDS, driver.remaining))
+
+    def _collect(self, job: Job | str, waiting: CallKeywords) -> Script[Collected]:
+        found = yield from self._wait(job, **waiting)
         if found.error is not None:
             raise found.error
-        fetch = self._connection.channel.unary_stream(_path(JOB_SERVICE, "CollectJob"))
-        answer, note = bytearray(), bytearray()
-        with self._errors():
-            stream = fetch(_named(job_pb2.CollectJobRequest, job).SerializeToString(), self._connection.timeout)
-            responses = map(job_pb2.CollectJobResponse.FromString, stream)
-            unpacker = Unpacker(next(responses).data_size)
-            for response in responses:
-                answer += response.answer
-                unpacker.add(response.chunk)
-                note += response.note
-        message = getattr(Answer.FromString(bytes(answer)), found.kind)
-        return Collected(CALLS[found.kind].result(message, unpacker), bytes(note))
+        answer, note, unpacker = bytearray(), bytearray(), Unpacker()
 
-    def cancel(self, job: Job | str) -> Job:
-        """Stop the job, and say where it stands. One that has already ended is left as it is."""
-        self._operations("CancelOperation", _named(operations_pb2.CancelOperationRequest, job))
-        return self.get(job)
+        def receive(response: job_pb2.CollectJobResponse) -> None:
+            nonlocal unpacker
+            unpacker = Unpacker(response.data_size) if response.data_size else unpacker
+            answer.extend(response.answer)
+            unpacker.add(response.chunk)
+            note.extend(response.note)
 
-    def delete(self, job: Job | str) -> None:
-        """Stop the job if need be, and forget it and its answer."""
-        self._operations("DeleteOperation", _named(operations_pb2.DeleteOperationRequest, job))
+        asked = _request(JOB_SERVICE, "CollectJob", name=found.name)
+        yield from self._connection.retried(functools.partial(self._connection.stream, *asked, receive), None)
+        result = CALLS[found.kind].result(getattr(Answer.FromString(bytes(answer)), found.kind), unpacker)
+        return Collected(result, bytes(note))
 
-    def _operations(self, method: str, request: Message, waits: float = 0) -> bytes:
-        timeout = self._connection.timeout
-        with self._errors():
-            call = self._connection.channel.unary_unary(_path(OPERATIONS, method))
-            return bytes(call(request.SerializeToString(), timeout=timeout and timeout + waits))
-
-    @contextlib.contextmanager
-    def _errors(self) -> Iterator[None]:
-        try:
-            yield
-        except grpc.RpcError as failure:
-            error = self._connection.error(failure)
-            # Before a server has ever answered, the address is more likely wrong.
-            raise (Lost(str(error)) if self._has_answered and is_lost(failure) else error) from None
-        self._has_answered = True
-
-
-class AsyncJobs:
-    """Jobs' methods, to await. Cancelling a wait leaves the job running."""
-
-    def __init__(self, connection: Connection) -> None:
-        self._connection = connection
-        self._jobs = Jobs(connection)
-
-    async def submit(self, method: MethodName, /, *arguments: Any, **options: Any) -> Job:
-        return await asyncio.to_thread(self._jobs.submit, method, *arguments, **options)
-
-    async def get(self, job: Job | str) -> Job:
-        return await asyncio.to_thread(self._jobs.get, job)
-
-    async def list(self, done: bool | None = None) -> builtins.list[Job]:
-        return await asyncio.to_thread(self._jobs.list, done)
-
-    async def wait(self, job: Job | str, *, progress: OnProgress | None = None, timeout: float | None = None) -> Job:
-        """It looks at intervals, since a few calls that waited would take all of the loop's threads."""
-        wait, pause = Wait(self._connection.retry_seconds, progress, None, timeout), _WATCH_SECONDS / 32
-        while True:
-            try:
-                if wait.is_over(found := await self.get(job)):
-                    return found
-            except Lost as error:
-                wait.bear(error)
-            await asyncio.sleep(pause := min(2 * pause, _WATCH_SECONDS))
-
-    async def collect(self, job: Job | str, **waiting: Any) -> Any:
-        return await asyncio.to_thread(self._jobs.collect, await self.wait(job, **waiting))
-
-    async def cancel(self, job: Job | str) -> Job:
-        return await asyncio.to_thread(self._jobs.cancel, job)
-
-    async def delete(self, job: Job | str) -> None:
-        await asyncio.to_thread(self._jobs.delete, job)
+    def _operation(self, method: str, **fields: Any) -> Script[Any]:
+        return self._connection.call(*_request(OPERATIONS, method, **fields), None)
 
 
 def _all_valid(problems: object) -> list[object]:
@@ -231,12 +215,13 @@ def _all_valid(problems: object) -> list[object]:
     return items
 
 
-def _path(service: ServiceDescriptor, method: str) -> str:
-    return f"/{service.full_name}/{method}"
+def _request(service: ServiceDescriptor, name: str, /, **fields: Any) -> tuple[MethodDescriptor, bytes]:
+    method = service.methods_by_name[name]
+    return method, message(GetMessageClass(method.input_type), fields).SerializeToString()
 
 
-def _named(kind: Any, job: Job | str) -> Any:
-    return encode({"name": job.name if isinstance(job, Job) else validate.text(job, "name")}, kind, Packer(False))
+def _name(job: Job | str) -> str:
+    return job.name if isinstance(job, Job) else validate.text(job, "name")
 
 
 def _job_of(operation: operations_pb2.Operation) -> Job:

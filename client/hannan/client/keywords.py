@@ -71,3 +71,10 @@ class RankKeywords(CallKeywords, Layout, total=False):
     seed: int
     tolerance: float | None
     time_limit: float | None
+
+
+class ChangeKeywords(TypedDict, total=False):
+    """A `request_id` of your own makes the call safe to repeat even from another process; by default one is made."""
+
+    request_id: str | None
+    timeout: float | None

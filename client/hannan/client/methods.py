@@ -1,4 +1,4 @@
-"""The clients' methods, each written once: check the arguments as the library does, and say what to send.
+"""The clients' computations: check the arguments as the library does, and say what to send.
 
 What only one method needs is imported inside it, so that the client starts quickly.
 """
@@ -12,7 +12,7 @@ from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any, Protocol, TypeVar, Unpack, overload
 
 from hannan import bwk, games, ranking
-from hannan.client.exchange import Exchange
+from hannan.client.computation import Computation
 from hannan.errors import HannanError, InvalidInput
 from hannan.model.arrays import as_floats
 from hannan.model.games.distributions import as_distribution
@@ -42,17 +42,17 @@ class Solve(Protocol[ForGame, ForInstance]):
     def __call__(self, instance: bwk.Instance, /, **options: Unpack[SolveKeywords]) -> ForInstance: ...
 
 
-def solve(problem: games.Game | bwk.Instance, /, *arguments: Any, **options: Any) -> Exchange[Any]:
+def solve(problem: games.Game | bwk.Instance, /, *arguments: Any, **options: Any) -> Computation[Any]:
     """`games.solve` for a game, and `bwk.solve` for an instance."""
     own, call = _split(options)
     if isinstance(problem, games.Game):
         fields = {"game": problem, **_fields(SolveOptions.checked(*arguments, **own))}
-        return Exchange(calls.SOLVE_GAME, [fields], isinstance(problem, games.DenseGame), **call)
+        return Computation(calls.SOLVE_GAME, [fields], isinstance(problem, games.DenseGame), **call)
     if isinstance(problem, bwk.Instance):
         from hannan.model.bwk.options import SolveOptions as BwkOptions
 
         fields = {"instance": problem, **_fields(BwkOptions.checked(*arguments, **own))}
-        return Exchange(calls.SOLVE_BWK, [fields], True, **call)
+        return Computation(calls.SOLVE_BWK, [fields], True, **call)
     raise InvalidInput("game", f"must be a game or a BwK instance, not a {type(problem).__name__}")
 
 
@@ -61,7 +61,7 @@ def verify(
     joint: games.Distribution | games.Result | ArrayLike,
     concept: str = "cce",
     **options: Unpack[VerifyKeywords],
-) -> Exchange[games.Certificate]:
+) -> Computation[games.Certificate]:
     """`games.verify`."""
     own, call = _split(options)
     tolerance = own.pop("tolerance", None)
@@ -73,7 +73,7 @@ def verify(
     if not isinstance(answer, games.Distribution):
         answer = games.Table(as_floats(answer, "joint"))
     fields = {"game": game, "joint": answer, "concept": checked.concept, "tolerance": checked.limits.tolerance}
-    return Exchange(calls.VERIFY, [fields], isinstance(game, games.DenseGame), **call)
+    return Computation(calls.VERIFY, [fields], isinstance(game, games.DenseGame), **call)
 
 
 def bounds(
@@ -81,13 +81,13 @@ def bounds(
     quantity: str | int | ArrayLike | None = None,
     concept: str = "cce",
     **options: Unpack[BoundsKeywords],
-) -> Exchange[games.Bounds]:
+) -> Computation[games.Bounds]:
     """`games.bounds`."""
     from hannan.model.games.bounds import BoundsOptions
 
     own, call = _split(options)
     fields = {"game": require_game(game), **_fields(BoundsOptions.checked(quantity, concept, **own))}
-    return Exchange(calls.FIND_BOUNDS, [fields], isinstance(game, games.DenseGame), **call)
+    return Computation(calls.FIND_BOUNDS, [fields], isinstance(game, games.DenseGame), **call)
 
 
 def simulate(
@@ -96,19 +96,19 @@ def simulate(
     runs: int = 100,
     seed: int = 0,
     **options: Unpack[SimulateKeywords],
-) -> Exchange[bwk.Simulation]:
+) -> Computation[bwk.Simulation]:
     """`bwk.simulate`."""
     from hannan.model.bwk.instance import require_instance
     from hannan.model.bwk.simulation_options import SimulateOptions
 
     own, call = _split(options)
     fields = {"instance": require_instance(instance), **_fields(SimulateOptions.checked(policy, runs, seed, **own))}
-    return Exchange(calls.SIMULATE, [fields], **call)
+    return Computation(calls.SIMULATE, [fields], **call)
 
 
 def rank(
     results: ranking.Results | str | os.PathLike[str], **options: Unpack[RankKeywords]
-) -> Exchange[ranking.Ranking]:
+) -> Computation[ranking.Ranking]:
     """`ranking.rank`. A file is read here, never on the server."""
     from hannan.model.ranking.options import Layout, RankOptions
     from hannan.ranking.files.reading import as_results
@@ -116,7 +116,7 @@ def rank(
     own, call = _split(options)
     layout: Any = {name: own.pop(name) for name in Layout.__annotations__ if name in own}
     fields = _fields(RankOptions.checked(**own))
-    return Exchange(calls.RANK, [{"results": as_results(results, layout), **fields}], **call)
+    return Computation(calls.RANK, [{"results": as_results(results, layout), **fields}], **call)
 
 
 def solve_batch(
@@ -124,7 +124,7 @@ def solve_batch(
     concept: str = "cce",
     select: str = "any",
     **options: Unpack[SolveKeywords],
-) -> Exchange[list[games.Result | bwk.Result | HannanError]]:
+) -> Computation[list[games.Result | bwk.Result | HannanError]]:
     """`batch.solve`. The problems go in bundles, so that the server solves one while the last one's results arrive."""
     from hannan.model.batch import as_problems, bundles, in_place
 
@@ -132,20 +132,24 @@ def solve_batch(
     fields = _fields(SolveOptions.checked(concept, select, **own))
     items = as_problems(problems)
     valid = [item for item in items if not isinstance(item, HannanError)]
-    exchange = Exchange(
+    computation = Computation(
         calls.BATCH_SOLVE,
         [{"problems": bundle, **fields} for bundle in bundles(valid)],
         combine=lambda solved: in_place(items, itertools.chain.from_iterable(solved)),
         **call,
     )
-    if (report := exchange.progress) is not None:  # the server counts within a bundle
+    if (report := computation.progress) is not None:  # the server counts within a bundle
         start = time.perf_counter()
-        exchange.progress = lambda part: report(
+        computation.progress = lambda part: report(
             Progress(
-                part.stage, part.done + sum(map(len, exchange.results)), len(valid), None, time.perf_counter() - start
+                part.stage,
+                part.done + sum(map(len, computation.results)),
+                len(valid),
+                None,
+                time.perf_counter() - start,
             )
         )
-    return exchange
+    return computation
 
 
 def _split(options: Any) -> tuple[Fields, Fields]:

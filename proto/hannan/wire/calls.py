@@ -1,4 +1,4 @@
-"""The computations that SolverService offers. The server and both clients work from this one table."""
+"""The computations that the services offer. The server and both clients work from this one table."""
 
 import functools
 import pkgutil
@@ -6,15 +6,19 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+from google.longrunning import operations_proto_pb2
 from google.protobuf.message import Message
 from google.protobuf.message_factory import GetMessageClass
 
+from hannan.v1 import job_service_pb2
 from hannan.v1 import solver_service_pb2 as service_pb2
 from hannan.wire.errors import from_fields
 from hannan.wire.results import decode_result
 from hannan.wire.tensors import Unpacker
 
 SERVICE = service_pb2.DESCRIPTOR.services_by_name["SolverService"]
+JOB_SERVICE = job_service_pb2.DESCRIPTOR.services_by_name["JobService"]
+OPERATIONS = operations_proto_pb2.DESCRIPTOR.services_by_name["Operations"]
 STREAMING_METHOD = "Compute"
 
 

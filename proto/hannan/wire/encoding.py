@@ -18,7 +18,11 @@ _Convert = Callable[[Any, Packer], Any]
 
 def encode(value: object, kind: type[M], packer: Packer) -> M:
     """The message for a dataclass, a model, or a dict of fields."""
-    fields = _message_encoder(kind.DESCRIPTOR)(value, packer)
+    return message(kind, _message_encoder(kind.DESCRIPTOR)(value, packer))
+
+
+def message(kind: type[M], fields: Fields) -> M:
+    """From fields that protobuf takes as they are."""
     try:
         return kind(**fields)
     except UnicodeEncodeError as error:

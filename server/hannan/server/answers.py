@@ -1,15 +1,15 @@
 """From a request to its reply: decode, call the library, encode. It all runs on a worker, and knows nothing of gRPC."""
 
 import functools
-import math
 import threading
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from google.protobuf.message import Message
 
-from hannan.errors import HannanError, TooLarge
+from hannan.errors import TooLarge
 from hannan.runtime import processes
 from hannan.runtime.driver import Driver, OnProgress, Relay, is_watched
+from hannan.runtime.processes import Purpose
 from hannan.server.handlers import parse
 from hannan.server.killable import compute_apart, has_long_steps
 from hannan.v1.solver_service_pb2 import ComputeResponse, Task
@@ -59,25 +59,12 @@ def answer(
 def answer_apart(task: Task, unpacker: Unpacker, progress: OnProgress, cancel: threading.Event) -> Answer:
     """`answer` for a bundle, in another process: small problems spend most of their time holding the GIL."""
     poll = functools.partial(Driver(None, progress, cancel).proceed, "batch", 0, len(task.batch_solve.problems))
-    outcome: Answer | HannanError = processes.call(
-        f"{__name__}:_answer_or_error",
-        task.SerializeToString(),
-        unpacker,
-        is_watched(cancel),
-        seconds=math.inf,
-        poll=poll,
-        purpose=processes.Purpose.SOLVING,
-    )
-    if isinstance(outcome, HannanError):
-        raise outcome
-    return outcome
+    arguments = task, unpacker, is_watched(cancel)
+    return cast(Answer, processes.call(f"{__name__}:_answer_here", *arguments, poll=poll, purpose=Purpose.SOLVING))
 
 
-def _answer_or_error(task: bytes, unpacker: Unpacker, watched: bool) -> Answer | HannanError:
-    try:
-        return answer(Task.FromString(task), unpacker, None, Relay(None, watched))
-    except HannanError as error:
-        return error
+def _answer_here(task: Task, unpacker: Unpacker, watched: bool) -> Answer:
+    return answer(task, unpacker, None, Relay(None, watched))
 
 
 def _compute(

@@ -3,14 +3,12 @@
 Solvers look at `cancel` between rounds, and `verify` is all one step.
 """
 
-import math
 import threading
 from typing import Any
 
 import numpy as np
 
 from hannan import games
-from hannan.errors import HannanError
 from hannan.runtime import processes
 from hannan.runtime.driver import Driver, OnProgress, Relay, is_watched
 from hannan.wire.calls import CALLS, VERIFY, Call
@@ -30,31 +28,15 @@ def has_long_steps(call: Call, arguments: Fields) -> bool:
 
 
 def compute_apart(call: Call, arguments: Fields, progress: OnProgress | None, cancel: threading.Event | None) -> Any:
-    try:
-        outcome = processes.call(
-            f"{__name__}:_outcome",
-            call.field,
-            arguments,
-            is_watched(cancel),
-            seconds=math.inf,
-            poll=Driver(cancel=cancel).stop_if_cancelled,
-            hear=progress or (lambda _: None),
-            purpose=processes.Purpose.STOPPING,
-        )
-    except processes.WorkerFailed as failure:
-        raise HannanError(f"a worker process {failure}") from None
-    if isinstance(outcome, HannanError):
-        raise outcome
-    return outcome
+    poll, hear = Driver(cancel=cancel).stop_if_cancelled, progress or (lambda _: None)
+    work = f"{__name__}:_outcome", call.field, arguments, is_watched(cancel)
+    return processes.call(*work, poll=poll, hear=hear, purpose=processes.Purpose.STOPPING)
 
 
 def _outcome(field: str, arguments: Fields, watched: bool) -> Any:
     call = CALLS[field]
     observers = {"progress": processes.tell, "cancel": Relay(None, watched)} if call.is_observable else {}
-    try:
-        return call.function(**arguments, **observers)
-    except HannanError as error:
-        return error
+    return call.function(**arguments, **observers)
 
 
 def _is_compact(problem: object) -> bool:

@@ -4,14 +4,17 @@ import contextlib
 import json
 import logging
 import os
+import queue
 import threading
-from collections import deque
 from collections.abc import Iterator
 from contextvars import ContextVar
 from datetime import UTC, datetime
 from enum import StrEnum
+from logging.handlers import QueueHandler, QueueListener
+from typing import Any
 
-WRITE_SECONDS = 0.05
+from hannan.formats.documents import given
+
 MAX_WAITING_LINES = 10_000
 
 log = logging.getLogger("hannan.server")
@@ -33,56 +36,41 @@ def note(level: int, event: str, **fields: object) -> None:
 @contextlib.contextmanager
 def json_logs(level: str) -> Iterator[None]:
     """Write the whole process's log. Libraries are heard from only when they warn."""
-    root, handler = logging.getLogger(), _Writer()
+    root, handler = logging.getLogger(), _Queued(queue.Queue(MAX_WAITING_LINES))
     handler.setLevel(level.upper())
     log.setLevel(level.upper())
     root.addHandler(handler)
     logging.captureWarnings(True)
+    (writer := _Writer(handler.queue)).start()
     try:
         yield
     finally:
         root.removeHandler(handler)
-        handler.finish()
+        (stopping := threading.Thread(target=writer.stop, daemon=True)).start()
+        stopping.join(1)
 
 
-class _Writer(logging.Handler):
-    """Writes from a thread, so that a slow or full pipe costs lines, which it counts, and never holds up a call."""
+class _Queued(QueueHandler):
+    """A slow or full pipe costs lines, which it counts, and never holds up a call."""
 
-    def __init__(self) -> None:
-        super().__init__()
-        self._waiting: deque[tuple[float, dict[str, object]]] = deque()
-        self._dropped = 0
-        self._finished = threading.Event()
-        self._thread = threading.Thread(target=self._write, name="hannan-log", daemon=True)
-        self._thread.start()
+    dropped = 0
 
     def emit(self, record: logging.LogRecord) -> None:
-        if len(self._waiting) >= MAX_WAITING_LINES:
-            self._dropped += 1
-            return
         line = {"level": record.levelname.lower(), "event": record.getMessage(), **getattr(record, "fields", {})}
-        if (current := request_id.get()) is not None:
-            line["request_id"] = current
-        if record.exc_info:
-            line["traceback"] = logging.Formatter().formatException(record.exc_info)
-        if self._dropped:
-            line["lines_dropped"], self._dropped = self._dropped, 0
-        self._waiting.append((record.created, line))
-
-    def finish(self) -> None:
-        self._finished.set()
-        self._thread.join(1)
-
-    def _write(self) -> None:
-        is_last = False
-        while not is_last:
-            is_last = self._finished.wait(WRITE_SECONDS)
-            data = "".join(_json(*self._waiting.popleft()) for _ in range(len(self._waiting))).encode()
-            with contextlib.suppress(OSError):
-                while data:  # not through sys.stderr, whose lock a blocked write would keep from the exit
-                    data = data[os.write(2, data) :]
+        trace = record.exc_info and logging.Formatter().formatException(record.exc_info)
+        line |= given(request_id=request_id.get(), traceback=trace, lines_dropped=self.dropped)
+        try:
+            self.queue.put_nowait((record.created, line))
+            self.dropped = 0
+        except queue.Full:
+            self.dropped += 1
 
 
-def _json(created: float, line: dict[str, object]) -> str:
-    time = datetime.fromtimestamp(created, UTC).isoformat(timespec="milliseconds")
-    return json.dumps({"time": time, **line}, default=str) + "\n"
+class _Writer(QueueListener):
+    def handle(self, record: Any) -> None:
+        created, line = record
+        stamp = datetime.fromtimestamp(created, UTC).isoformat(timespec="milliseconds")
+        data = f"{json.dumps({'time': stamp, **line}, default=str)}\n".encode()
+        with contextlib.suppress(OSError):
+            while data:  # not through sys.stderr, whose lock a blocked write would keep from the exit
+                data = data[os.write(2, data) :]

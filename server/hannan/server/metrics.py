@@ -3,17 +3,16 @@
 import asyncio
 import contextlib
 import functools
-import http.client
-import io
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Sequence
+import socket
+import socketserver
+import threading
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
 from http import HTTPStatus
-from types import SimpleNamespace
 from typing import Any
 
 import psutil
-from prometheus_client import CollectorRegistry, Counter, Histogram, generate_latest
+from prometheus_client import CollectorRegistry, Counter, Histogram, MetricsHandler
 from prometheus_client.core import GaugeMetricFamily
-from prometheus_client.exposition import CONTENT_TYPE_PLAIN_0_0_4
 
 from hannan.errors import HannanError
 from hannan.server.access import Access, cannot_listen
@@ -23,6 +22,17 @@ from hannan.wire.address import Address
 
 BUCKETS = (0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1, 3, 10, 30, 100, 300, 1000)
 SCRAPE_SECONDS = 10
+
+
+class _Server(socketserver.ThreadingTCPServer):
+    allow_reuse_address = daemon_threads = True
+
+    def __init__(self, address: tuple[str, int], handler: Any) -> None:
+        self.address_family = socket.AF_INET6 if ":" in address[0] else socket.AF_INET
+        super().__init__(address, handler)
+
+    def handle_error(self, request: Any, client_address: Any) -> None:
+        """A peer that hangs up or fails its handshake is not worth a traceback."""
 
 
 class Metrics:
@@ -38,45 +48,50 @@ class Metrics:
         counts = Counter("hannan_calls", "Calls that have ended.", ["method", "code", "reason"], registry=registry)
         times = Histogram("hannan_call_seconds", "Time to answer.", ["method"], registry=registry, buckets=BUCKETS)
         self._count, self._times = functools.cache(counts.labels), functools.cache(times.labels)
-        calls.observe = self._observe
+        calls.observe, self._loop = self._observe, asyncio.get_running_loop()
+        registry.register(self)
 
     def _observe(self, method: str, code: str, reason: str, seconds: float) -> None:
         self._count(method, code, reason).inc()
         self._times(method).observe(seconds)
 
-    @contextlib.asynccontextmanager
-    async def served(self, address: Address, access: Access) -> AsyncIterator[Address]:
-        context = access.tls.server_context if access.tls.cert else None
+    @contextlib.contextmanager
+    def served(self, address: Address, access: Access) -> Iterator[Address]:
+        """prometheus_client's own server checks no token, and waits on a silent peer."""
+
+        class Handler(MetricsHandler):
+            registry, timeout = self._registry, SCRAPE_SECONDS
+
+            def do_GET(self) -> None:
+                if not access.admits(self.headers["Authorization"]):
+                    self.send_response(HTTPStatus.UNAUTHORIZED)
+                    self.send_header("WWW-Authenticate", "Bearer")
+                    self.end_headers()
+                elif self.path.partition("?")[0] == "/metrics":
+                    super().do_GET()
+                else:
+                    self.send_error(HTTPStatus.NOT_FOUND, explain="The metrics are at /metrics")
+
         try:
-            server = await asyncio.start_server(
-                functools.partial(self._answer, access), address.host.strip("[]"), address.port, ssl=context
-            )
+            server = _Server((address.host.strip("[]"), address.port), Handler)
         except OSError:
             raise cannot_listen(address) from None
-        with contextlib.closing(server):
-            yield address._replace(port=server.sockets[0].getsockname()[1])
+        if access.tls.cert:
+            server.socket = access.tls.server_context.wrap_socket(server.socket, True, do_handshake_on_connect=False)
+        threading.Thread(target=server.serve_forever, args=(0.1,), name="hannan-metrics", daemon=True).start()
+        with server, contextlib.ExitStack() as stack:
+            stack.callback(server.shutdown)
+            yield address._replace(port=server.server_address[1])
 
-    async def _answer(self, access: Access, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        """One request a connection. prometheus_client's own server checks no token, and waits on a silent peer."""
-        broken = (OSError, EOFError, asyncio.LimitOverrunError, http.client.HTTPException)
-        with contextlib.closing(writer), contextlib.suppress(*broken):
-            async with asyncio.timeout(SCRAPE_SECONDS):
-                request, _, headers = (await reader.readuntil(b"\r\n\r\n")).partition(b"\r\n")
-                if not access.admits(http.client.parse_headers(io.BytesIO(headers))["Authorization"]):
-                    writer.write(_response(HTTPStatus.UNAUTHORIZED, header="WWW-Authenticate: Bearer"))
-                elif request.startswith((b"GET /metrics ", b"GET /metrics?")):
-                    writer.write(_response(HTTPStatus.OK, await self._text()))
-                else:
-                    writer.write(_response(HTTPStatus.NOT_FOUND, b"The metrics are at /metrics.\n"))
-                await writer.drain()
+    def collect(self) -> list[GaugeMetricFamily]:
+        return asyncio.run_coroutine_threadsafe(self._gauges(), self._loop).result()
 
-    async def _text(self) -> bytes:
+    async def _gauges(self) -> list[GaugeMetricFamily]:
         gauges = list(self._load())
         with contextlib.suppress(HannanError):  # the rest matter all the more when the store fails
             gauges.append(_gauge("jobs", "Jobs that are kept.", ["state"], (await self._jobs()).items()))
             gauges += _learner_gauges(await self._learners())
-        snapshot: Any = SimpleNamespace(collect=lambda: [*self._registry.collect(), *gauges])
-        return await asyncio.to_thread(generate_latest, snapshot)
+        return gauges
 
     def _load(self) -> Iterable[GaugeMetricFamily]:
         lanes, budget = self._workers.lanes, self._workers.budget
@@ -105,10 +120,3 @@ def _gauge(name: str, help: str, labels: Sequence[str], rows: Iterable[tuple[Any
     for *values, amount in rows:
         gauge.add_metric([str(value) for value in values], amount)
     return gauge
-
-
-def _response(
-    status: HTTPStatus, body: bytes = b"", header: str = f"Content-Type: {CONTENT_TYPE_PLAIN_0_0_4}"
-) -> bytes:
-    head = f"HTTP/1.1 {status.value} {status.phrase}\r\n{header}\r\nContent-Length: {len(body)}\r\nConnection: close"
-    return f"{head}\r\n\r\n".encode() + body

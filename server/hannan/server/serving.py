@@ -13,13 +13,15 @@ from grpc_reflection.v1alpha import reflection
 
 from hannan.server.access import Access
 from hannan.server.handlers import Calls
-from hannan.server.jobs import Jobs, job_services
-from hannan.server.learners import LearnerService
+from hannan.server.jobs.runner import Jobs
+from hannan.server.jobs.services import job_services
+from hannan.server.learners.service import LearnerService
 from hannan.server.logs import json_logs, log, note
 from hannan.server.settings import Settings
 from hannan.server.solver_service import SolverService
 from hannan.server.store import Store
 from hannan.server.store.replies import Replies
+from hannan.server.store.sqlite.commits import SqliteStore
 from hannan.server.tuning import tune_process
 from hannan.server.warming import keep_kernels_in, warm_up
 from hannan.server.workers import Workers
@@ -47,7 +49,7 @@ async def running(settings: Settings, hurry: asyncio.Event | None = None) -> Asy
     """
     access = Access(settings)
     async with (
-        contextlib.aclosing(Store(settings.folder)) as store,
+        contextlib.aclosing(SqliteStore(settings.folder)) as store,
         _listening(settings, store, access, hurry or asyncio.Event()) as address,
     ):
         yield address
@@ -87,7 +89,7 @@ async def _listening(settings: Settings, store: Store, access: Access, hurry: as
             from hannan.server.metrics import Metrics
 
             metrics = Metrics(calls, workers, jobs.census, learners.summaries)
-            addresses["metrics"] = await stack.enter_async_context(metrics.served(addresses["metrics"], access))
+            addresses["metrics"] = stack.enter_context(metrics.served(addresses["metrics"], access))
         addresses["listen"] = access.bind(server, addresses["listen"])
         stack.push_async_callback(workers.close)
         await stack.enter_async_context(jobs.running())

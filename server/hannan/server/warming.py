@@ -5,7 +5,6 @@ import compileall
 import contextlib
 import importlib
 import logging
-import math
 import os
 import pkgutil
 import re
@@ -54,7 +53,7 @@ def _compile_and_load(driver: Driver) -> None:
         driver.proceed("warm-up")
 
     with contextlib.suppress(processes.WorkerFailed):  # the kernels are then compiled here
-        processes.call(f"{__name__}:exercise", seconds=math.inf, poll=poll)
+        processes.call(f"{__name__}:exercise", poll=poll)
     exercise(poll)
 
 
@@ -164,8 +163,7 @@ def _budgets(rare: bool) -> Steps:
         yield partial(learn, policy)
         yield partial(bwk.simulate, instance, policy, runs=2)
     yield partial(bwk.solve, instance)
-    for matrix in [random.random((30, 30))] + [np.eye(200)] * rare:
-        yield partial(games.solve, games.from_costs([matrix, -matrix]))
+    yield partial(games.solve, games.from_costs([matrix := random.random((30, 30)), -matrix]))
     if rare:
         yield from (partial(play, algorithm) for algorithm in ("hedge", "exp3"))
 

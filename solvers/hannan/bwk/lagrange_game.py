@@ -12,9 +12,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hannan.games.nash.minimax.highs import Nonzeros
+from hannan.games.nash.minimax.highs import sparse_entries
 from hannan.model.arrays import Floats, Ints, read_only
 from hannan.model.bwk.instance import Instance
+from hannan.optimize.highs import Nonzeros
 from hannan.runtime.jit import kernel
 
 _ROUNDING = 2.0**-51
@@ -80,7 +81,7 @@ class LagrangeGame:
         return result
 
     def sparse(self) -> tuple[Nonzeros, Floats] | None:
-        if not (used := Nonzeros.if_sparse(self.instance.consumption)):
+        if not (used := sparse_entries(self.instance.consumption)):
             return None
         rows, time = np.arange(len(self.paces)), len(self.rates)
         entries = Nonzeros(

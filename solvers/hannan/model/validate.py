@@ -43,9 +43,11 @@ def count(value: object, path: str, *, least: int = 0, most: int = MAX_COUNT) ->
     return result
 
 
-def text(value: object, path: str) -> str:
+def text(value: object, path: str, longest: int = MAX_COUNT) -> str:
     if not isinstance(value, str):
         raise InvalidInput(path, f"must be text, not {_shown(value)}")
+    if len(value) > longest:
+        raise InvalidInput(path, f"must have at most {longest} characters, not {len(value):,}")
     return str(value)
 
 

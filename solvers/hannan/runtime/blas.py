@@ -1,45 +1,37 @@
-"""Limiting BLAS's threads. They wait by spinning, so on a busy machine even a matrix-vector product crawls.
-
-Each limit is a context manager or a decorator, and takes microseconds to enter.
-"""
+"""Limiting BLAS's threads. They wait by spinning, so on a busy machine even a matrix-vector product crawls."""
 
 import contextlib
 import functools
 import sys
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 from threadpoolctl import ThreadpoolController
 
-from hannan.runtime.threads import CORES
-
 _lock = threading.Lock()
-_limits: list[int] = []
-_unlimited: dict[str, int] = {}  # each library's own number of threads, while any limit holds
+_holders = 0
+_unlimited: dict[str, int] = {}  # each library's own number of threads, while the limit holds
 
 
 @contextlib.contextmanager
-def _at_most(threads: int) -> Iterator[None]:
-    """A limit is the whole process's, so the least one holds until its last caller is out."""
-    _update(_limits.append, threads)
+def single_threaded() -> Iterator[None]:
+    """A context manager or a decorator. The limit is the whole process's, so it holds until its last caller is out."""
+    _count_holders(+1)
     try:
         yield
     finally:
-        _update(_limits.remove, threads)
+        _count_holders(-1)
 
 
-single_threaded = functools.partial(_at_most, 1)
-within_cores = functools.partial(_at_most, CORES)  # BLAS knows nothing of CPU quotas or NUMBA_NUM_THREADS
-
-
-def _update(change: Callable[[int], None], threads: int) -> None:
+def _count_holders(change: int) -> None:
+    global _holders
     with _lock:
-        change(threads)
+        _holders += change
         for library in _libraries("scipy.linalg.cython_blas" in sys.modules):
             own = _unlimited.setdefault(library.filepath, library.num_threads)
-            library.set_num_threads(min([own, *_limits]))
-        if not _limits:
+            library.set_num_threads(1 if _holders else own)
+        if not _holders:
             _unlimited.clear()
 
 

@@ -1,12 +1,13 @@
 """Running the parts of a computation on a Dask cluster. Dask itself runs again whatever a lost worker had."""
 
 import contextlib
+import functools
 import itertools
 import logging
 import pickle
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import CancelledError
 from importlib.metadata import version
 from typing import Any
@@ -15,32 +16,32 @@ import distributed
 
 from hannan.errors import HannanError, Unavailable
 from hannan.runtime.driver import REPORT_SECONDS
-from hannan.runtime.parts import Arrivals, Outcome, Part, Work, delivered, outcome_or_error
 
 CONNECT_SECONDS = 5
 _PARTS_A_THREAD = 4  # on the cluster at once: enough to keep it busy, and no second copy of a whole batch
 _LEAST_PARTS = 32
+_ASKING_SECONDS = 0.25
 
 log = logging.getLogger("hannan.cluster")
 
 
-def arrivals(work: Work[Part, Outcome], parts: Sequence[Part], scheduler: str) -> Arrivals[Outcome]:
-    with _connected(scheduler) as client:
+def arrivals(work: Callable[..., Any], parts: Sequence[Any], scheduler: str) -> Generator[tuple[int, Any] | None]:
+    with _connected(scheduler) as client, client.as_current(), distributed.Semaphore() as wanted:
         threads = sum(client.nthreads().values())
         if not threads:
             log.warning("The Dask scheduler at %s has no workers yet; waiting for one.", scheduler)
         # A task's result is made again if its worker is lost, as scattered data would not be.
         shared = client.submit(bytes, _packed(work), pure=False)
-        release, waiting = version("hannan"), enumerate(parts)
+        run, waiting = functools.partial(_run_part, version("hannan"), wanted), enumerate(parts)
         running: dict[Any, int] = {}
         while True:
             for index, part in itertools.islice(waiting, max(_LEAST_PARTS, _PARTS_A_THREAD * threads) - len(running)):
-                running[client.submit(_run_part, release, shared, _packed(part), pure=False, priority=-index)] = index
+                running[client.submit(run, shared, _packed(part), pure=False, priority=-index)] = index
             if client.status != "running":
                 raise CancelledError
             finished = [future for future in running if future.done()]
             for future, reply in zip(finished, client.gather(finished), strict=True):
-                yield running.pop(future), delivered(pickle.loads(reply))
+                yield running.pop(future), pickle.loads(reply)
             if not finished:
                 time.sleep(REPORT_SECONDS / 5)
                 yield None
@@ -73,19 +74,22 @@ def _packed(value: object) -> bytes:
     return pickle.dumps(value, 5)
 
 
-def _run_part(release: str, work: bytes, part: bytes) -> bytes:
+def _run_part(release: str, wanted: Any, work: bytes, part: bytes) -> bytes:
     if (own := version("hannan")) != release:
-        return _packed((True, HannanError(f"a Dask worker has Hannan {own}, and needs {release} as here")))
-    return _packed(outcome_or_error(pickle.loads(work), pickle.loads(part), _Released()))
+        raise HannanError(f"a Dask worker has Hannan {own}, and needs {release} as here")
+    return _packed(pickle.loads(work)(pickle.loads(part), None, _Released(wanted)))
 
 
 class _Released(threading.Event):
-    """Set once nobody wants the current task. Dask marks it then, but leaves it running."""
+    """Set once the caller has left, or died and lost its lease on the semaphore. Dask would leave its tasks running."""
 
-    def __init__(self) -> None:
+    def __init__(self, wanted: Any) -> None:
         super().__init__()
-        worker = distributed.get_worker()
-        self._task = worker.state.tasks[worker.get_current_task()]
+        self._wanted, self._due = wanted, time.monotonic() + _ASKING_SECONDS
 
     def is_set(self) -> bool:
-        return bool(self._task.state == "cancelled")
+        if time.monotonic() > self._due:
+            self._due = time.monotonic() + _ASKING_SECONDS
+            if not self._wanted.get_value():
+                self.set()
+        return super().is_set()

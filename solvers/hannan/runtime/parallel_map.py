@@ -4,19 +4,22 @@ A part's outcome depends on the part alone, so where it runs changes nothing.
 """
 
 import contextlib
-import math
+import functools
 import queue
 import sys
 import threading
 import time
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Callable, Generator, Sequence
+from typing import Any, TypeVar
 
 from hannan.errors import Cancelled, HannanError
 from hannan.runtime import processes
-from hannan.runtime.driver import REPORT_SECONDS, Driver, Progress
-from hannan.runtime.parts import Arrivals, Outcome, Part, Work, delivered
+from hannan.runtime.driver import REPORT_SECONDS, Driver, OnProgress, Progress
 from hannan.runtime.threads import CORES, delegated
+
+Part = TypeVar("Part")
+Outcome = TypeVar("Outcome")
+Work = Callable[[Part, OnProgress | None, threading.Event | None], Outcome]
 
 _BRIEF_SECONDS = 0.05  # work that is over by then starts no process
 _STEP_SECONDS = 2e-4  # nor do steps quicker than this, which gain little once they have been sent and received
@@ -71,7 +74,8 @@ class _Lanes:
         self._arrived: queue.SimpleQueue[tuple[int, Any] | BaseException] = queue.SimpleQueue()
         self._stop = threading.Event()
 
-    def arrivals(self, holds_gil: bool) -> Arrivals[Any]:
+    def arrivals(self, holds_gil: bool) -> Generator[tuple[int, Any] | None]:
+        """Each finished part's index and outcome, with a None at least every REPORT_SECONDS. Closing it stops them."""
         count = 1 if processes.is_worker else min(CORES, len(self._parts))
         here = [self._start(self._work_here) for _ in range(1 if holds_gil else count)]
         for _ in range(count - len(here)):
@@ -106,13 +110,10 @@ class _Lanes:
             self._arrived.put((index, compute(index)))
 
     def _work_here(self) -> None:
-        def compute(index: int) -> Any:
-            def note(progress: Progress) -> None:
-                self._done[index] = progress.done
+        def note(index: int, progress: Progress) -> None:
+            self._done[index] = progress.done
 
-            return self._work(self._parts[index], note, self._stop)
-
-        self._drain(compute)
+        self._drain(lambda index: self._work(self._parts[index], functools.partial(note, index), self._stop))
 
     def _work_apart(self) -> None:
         """It takes no part until its process is ready, so that nothing ever waits for one to start."""
@@ -125,16 +126,11 @@ class _Lanes:
             self._call("builtins:callable", self._work, until=time.monotonic() + _START_SECONDS)
         except HannanError:
             return  # the other lanes do without it
-        self._drain(
-            lambda i: delivered(self._call("hannan.runtime.parts:outcome_or_error", self._work, self._parts[i]))
-        )
+        self._drain(lambda index: self._call("operator:call", self._work, self._parts[index], None, None))
 
     def _call(self, function: str, *arguments: object, until: float = 0.0) -> Any:
         def poll() -> None:
             if self._stop.is_set() and time.monotonic() > until:
                 raise Cancelled("the computation was cancelled")
 
-        try:
-            return processes.call(function, *arguments, seconds=math.inf, poll=poll, purpose=processes.Purpose.SOLVING)
-        except processes.WorkerFailed as failure:
-            raise HannanError(f"a worker process {failure}") from None
+        return processes.call(function, *arguments, poll=poll, purpose=processes.Purpose.SOLVING)

@@ -7,6 +7,7 @@ A worker is a fresh interpreter joined to us by two pipes. Unlike multiprocessin
 import atexit
 import contextlib
 import importlib
+import math
 import os
 import pickle
 import pkgutil
@@ -20,6 +21,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Any, BinaryIO
 
+from hannan.errors import HannanError
 from hannan.runtime.memory import account
 from hannan.runtime.threads import CORES
 
@@ -28,7 +30,7 @@ _POLL_SECONDS = 0.02
 _PROTOCOL = 5  # which keeps read-only arrays so; a kernel would compile again for writable ones
 
 
-_Outcome = tuple[bool, Any]  # a flag of success, and a value or a reason
+_Outcome = tuple[bool, Any]  # whether it succeeded, and its value, its HannanError or the cause of its failure
 _Replies = queue.SimpleQueue[Any]
 
 
@@ -43,8 +45,12 @@ class Purpose(Enum):
 MAX_WORKERS = {Purpose.CHECKING: max(4, CORES + 2), Purpose.SOLVING: CORES, Purpose.STOPPING: max(4, CORES)}
 
 
-class WorkerFailed(Exception):
-    """The call raised, crashed its worker or ran out of time. The message completes "it …"."""
+class WorkerFailed(HannanError):
+    """The call had a fault, crashed its worker or ran out of time. `cause` completes "it …"."""
+
+    def __init__(self, cause: str) -> None:
+        super().__init__(f"a worker process {cause}")
+        self.cause = cause
 
 
 @dataclass
@@ -159,40 +165,38 @@ is_worker = False  # a worker has its core to itself, and starts no solvers of i
 _to_caller: BinaryIO  # set in a worker
 
 
-def preload(*modules: str) -> None:
-    """Have a worker import `modules`, and return at once, so that a later `call` finds it ready."""
+def preload(module: str) -> None:
+    """Have a worker import `module`, and return at once, so that a later `call` finds it ready."""
     pool = _pools[Purpose.CHECKING]
     if pool.slots.acquire(blocking=False):
         with contextlib.suppress(WorkerFailed), pool.worker() as worker:
-            for module in modules:
-                worker.send(f"{__name__}:_load", module)
+            worker.send(f"{__name__}:_load", module)
 
 
 def call(
     function: str,
     *arguments: object,
-    seconds: float,
+    seconds: float = math.inf,
     poll: Callable[[], object] = lambda: None,
     hear: Callable[[Any], object] = lambda _: None,
     purpose: Purpose = Purpose.CHECKING,
 ) -> Any:
     """Return `function(*arguments)` from a worker. It is named "module:function", so only the worker imports it.
 
-    Raises WorkerFailed unless it returns within `seconds` of being imported. `poll` is called often meanwhile; if it
-    raises, the worker is killed. `hear` is given whatever the function passes to `tell`.
+    Raises the function's own HannanError, or WorkerFailed unless it returns within `seconds` of being imported. `poll`
+    is called often meanwhile; if it raises, the worker is killed. `hear` is given what the function passes to `tell`.
     """
     poll()
     pool = _pools[purpose]
     while not pool.slots.acquire(timeout=_POLL_SECONDS):
         poll()
     with pool.worker() as worker:
-        succeeded, value = _wait(
-            worker.send(f"{__name__}:_load", function.partition(":")[0]), START_SECONDS, poll, hear
-        )
+        loading = worker.send(f"{__name__}:_load", function.partition(":")[0])
+        succeeded, value = _wait(loading, START_SECONDS, poll, hear)
         if succeeded:
             succeeded, value = _wait(worker.send(function, *arguments), seconds, poll, hear)
     if not succeeded:
-        raise WorkerFailed(value)
+        raise value if isinstance(value, HannanError) else WorkerFailed(value)
     return value
 
 
@@ -265,6 +269,8 @@ def _serve() -> None:
         account.set(None if room is None else _CallersAccount(room))
         try:
             reply = pickle.dumps((True, pkgutil.resolve_name(function)(*arguments)), _PROTOCOL)
+        except HannanError as error:
+            reply = pickle.dumps((False, error))
         except Exception as error:
             reply = pickle.dumps((False, f"failed ({type(error).__name__}: {' '.join(str(error).split())[:160]})"))
         del arguments

@@ -4,10 +4,11 @@ import contextvars
 import functools
 import os
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from typing import TypeVar
 
 from hannan.runtime.clock import clock
+from hannan.runtime.driver import REPORT_SECONDS, Driver
 from hannan.runtime.machine import machine_cores
 
 Item = TypeVar("Item")
@@ -62,3 +63,14 @@ def thread_map(work: Callable[[Item], Outcome], items: Sequence[Item], workers: 
             if not helper.cancel():
                 helper.result()
     return [outcomes[index] for index in range(len(items))]
+
+
+def wait_for(work: Callable[[], Outcome], driver: Driver, stage: str) -> Outcome | None:
+    """Run a library call that releases the GIL, minding the driver. None if time runs out; it then ends unobserved."""
+    runner = ThreadPoolExecutor(1, thread_name_prefix="hannan-wait")
+    future = runner.submit(delegated(work))
+    runner.shutdown(wait=False)
+    while not wait([future], REPORT_SECONDS).done:
+        if not driver.proceed(stage):
+            return None
+    return future.result()

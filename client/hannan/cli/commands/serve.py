@@ -11,7 +11,7 @@ import click
 from hannan.cli import options
 from hannan.cli.failures import Command
 from hannan.server import Settings, serve
-from hannan.server.setting_fields import Kind, variable
+from hannan.server.settings import Kind, variable
 from hannan.wire.credentials import TOKEN_VARIABLE
 
 _PREFIXES = "KMGT"

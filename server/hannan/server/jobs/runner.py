@@ -12,12 +12,12 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 from hannan.errors import Cancelled, HannanError, TooLarge, Unavailable
 from hannan.runtime.driver import Progress
 from hannan.server.answers import answer
-from hannan.server.jobs import table
-from hannan.server.jobs.table import PART_BYTES, Record, Role
 from hannan.server.logs import log, note, request_id
 from hannan.server.memory_budget import estimate
 from hannan.server.settings import Settings
 from hannan.server.store import Database, Store
+from hannan.server.store import jobs as table
+from hannan.server.store.jobs import PART_BYTES, Record, Role
 from hannan.server.workers import Workers
 from hannan.v1.solver_service_pb2 import ComputeResponse, Task
 from hannan.wire.tensors import Packer, Unpacker
@@ -125,7 +125,7 @@ class Jobs:
             pass
 
     async def _expire(self) -> None:
-        await self.stored(table.delete, "ended < ?", time.time() - self.settings.keep_job_seconds)
+        await self.stored(table.expire, time.time() - self.settings.keep_job_seconds)
 
     async def _run(self, record: Record) -> None:
         error, start = None, time.perf_counter()

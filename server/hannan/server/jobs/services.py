@@ -10,16 +10,16 @@ from google.protobuf.descriptor import ServiceDescriptor
 from hannan.errors import Cancelled, InvalidInput
 from hannan.model import validate
 from hannan.server.handlers import Context, Method, parse
-from hannan.server.jobs import table
 from hannan.server.jobs.runner import Jobs
 from hannan.server.jobs.submission import submit
-from hannan.server.jobs.table import Record, Role, State
 from hannan.server.store import Database
+from hannan.server.store import jobs as table
+from hannan.server.store.jobs import Record, Role, State
 from hannan.server.transfers import reading, write_in_time
 from hannan.v1.common_pb2 import Error
 from hannan.v1.job_service_pb2 import CollectJobRequest, CollectJobResponse, Job, JobOutcome, JobState
+from hannan.wire.calls import JOB_SERVICE, OPERATIONS
 from hannan.wire.errors import DETAILS_KEY, to_status
-from hannan.wire.jobs import JOB_SERVICE, OPERATIONS
 
 PAGE_SIZE = 50
 MAX_PAGE_SIZE = 500
@@ -93,7 +93,7 @@ class _Methods:
 
     async def delete(self, request: bytes, context: Context) -> bytes:
         name = parse(operations_pb2.DeleteOperationRequest, request).name
-        return await self._change(name, lambda db, number: table.delete(db, "number = ?", number))
+        return await self._change(name, table.delete)
 
     async def _change(self, name: str, work: Callable[[Database, int], None]) -> bytes:
         await self._jobs.change(lambda database: work(database, table.find(database, name).number))

@@ -6,11 +6,12 @@ import hashlib
 from collections.abc import AsyncIterator
 
 from hannan.errors import InvalidInput, Unavailable
-from hannan.server.jobs import table
+from hannan.model import validate
 from hannan.server.jobs.runner import Jobs, in_parts
-from hannan.server.jobs.table import PART_BYTES, Record, Role
 from hannan.server.memory_budget import estimate
 from hannan.server.settings import Settings
+from hannan.server.store import jobs as table
+from hannan.server.store.jobs import PART_BYTES, Record, Role
 from hannan.server.store.replies import MAX_ID_LENGTH
 from hannan.server.transfers import each_chunk, read_head
 from hannan.v1.job_service_pb2 import SubmitJobRequest
@@ -28,9 +29,8 @@ async def submit(jobs: Jobs, requests: AsyncIterator[bytes]) -> Record:
 
 
 async def _store(jobs: Jobs, head: SubmitJobRequest, data: AsyncIterator[bytes]) -> Record:
-    for field, most in (("request_id", MAX_ID_LENGTH), ("title", MAX_TITLE_LENGTH)):
-        if (length := len(getattr(head, field))) > most:
-            raise InvalidInput(field, f"must have at most {most} characters, not {length:,}")
+    validate.text(head.request_id, "request_id", MAX_ID_LENGTH)
+    validate.text(head.title, "title", MAX_TITLE_LENGTH)
     if head.chunk:
         raise InvalidInput("chunk", "must come in a message of its own, after the task")
     task = await asyncio.to_thread(head.task.SerializeToString, deterministic=True)
@@ -59,7 +59,7 @@ async def _store(jobs: Jobs, head: SubmitJobRequest, data: AsyncIterator[bytes])
 async def _drop_unless_queued(jobs: Jobs, begun: asyncio.Future[int]) -> None:
     with contextlib.suppress(InvalidInput, Unavailable):  # it never began, or the next start will drop it
         number = await begun
-        await jobs.change(lambda database: table.delete(database, "number = ? AND state = 'arriving'", number))
+        await jobs.change(lambda database: table.delete(database, number, only_if_arriving=True))
 
 
 async def _in_full_parts(size: int, requests: AsyncIterator[bytes], settings: Settings) -> AsyncIterator[bytes]:

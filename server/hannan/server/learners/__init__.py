@@ -1,5 +1,1 @@
 """Live learners, kept in the store."""
-
-from hannan.server.learners.service import LearnerService
-
-__all__ = ["LearnerService"]

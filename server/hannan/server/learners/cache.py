@@ -8,8 +8,10 @@ from typing import TYPE_CHECKING, Any
 
 from hannan.errors import AlreadyExists, InvalidInput, TooLarge
 from hannan.live.ledger import balances
-from hannan.server.learners.stored import StoredLearner, not_found
+from hannan.server.learners import kinds
+from hannan.server.learners.stored import StoredLearner
 from hannan.server.store import Database, Store
+from hannan.server.store import learners as rows
 from hannan.v1.learner_service_pb2 import ListLearnersResponse
 from hannan.wire.learners import timestamp
 
@@ -30,43 +32,38 @@ class LearnerCache:
         self._sizes: dict[str, int] = {}
         self._size = 0
         self._used: dict[str, StoredLearner] = {}  # since the last flush
-        store.attach(self)
+        store.caches.append(self)
 
     def find(self, database: Database, name: str) -> StoredLearner:
-        if (kept := self._loaded.get(name)) is None:
-            kept = self._loaded[name] = StoredLearner.load(database, name, self._clock)
+        if (stored := self._loaded.get(name)) is None:
+            stored = self._loaded[name] = StoredLearner.load(database, name, self._clock)
         self._loaded.move_to_end(name)
-        self._used[name] = kept
-        return kept
+        self._used[name] = stored
+        return stored
 
     def create(self, database: Database, name: str, learner: Any) -> None:
         if not (0 < len(name) <= MAX_NAME_LENGTH and name.isprintable() and name == name.strip()):
             raise InvalidInput("name", f"must be 1 to {MAX_NAME_LENGTH} printable characters, with no space at an end")
-        if database.execute("SELECT 1 FROM learners WHERE name = ?", (name,)).fetchone():
+        if rows.key_of(database, name):
             raise AlreadyExists("name", f"there is already a learner called {name!r}")
-        if database.execute("SELECT count(*) FROM learners").fetchone()[0] >= MAX_LEARNERS:
+        if rows.count(database) >= MAX_LEARNERS:
             raise TooLarge("", f"the server has its limit of {MAX_LEARNERS:,} learners; delete some")
-        StoredLearner.insert(database, name, learner, self._clock())
+        parts = learner.saved_settings(), json.dumps(learner.saved_accounts()), learner.saved_memory()
+        resources = json.dumps(getattr(learner.options, "resources", None))
+        rows.insert(
+            database, name, kinds.rule_of(learner), self._clock(), resources, rows.Saved(0, learner.KIND, *parts)
+        )
 
     def delete(self, database: Database, name: str) -> None:
-        """Its log may be long, and is left for `log.sweep`."""
-        if (row := database.execute("SELECT learner FROM learners WHERE name = ?", (name,)).fetchone()) is None:
-            raise not_found(name)
-        for table in ("learners", "learner_settings", "learner_memory"):
-            database.execute(f"DELETE FROM {table} WHERE learner = ?", row)
-        database.execute("INSERT INTO deleted_learners VALUES (?)", row)
+        rows.delete(database, name)
         self._used.pop(name, None)
         self._unload(name)
 
     def page(self, database: Database, size: int, after: str) -> ListLearnersResponse:
         """Summaries, from the accounts alone: only a learner with overdue decisions is loaded."""
         self.flush(database)
-        following = "FROM learners JOIN learner_settings USING (learner) WHERE name > ? ORDER BY name LIMIT ?"
-        rows = database.execute(
-            f"SELECT name, kind, rule, created, due, accounts, resources {following}", (after, size + 1)
-        )
         response, room, now = ListLearnersResponse(), PAGE_BYTES, self._clock()
-        for name, kind, rule, created, due, text, resources in rows.fetchall():
+        for name, kind, rule, created, due, text, resources in rows.summaries(database, after, size + 1):
             if len(response.learners) == size or room < 0:
                 response.next_page_token = response.learners[-1].name
                 break
@@ -83,10 +80,10 @@ class LearnerCache:
         return response
 
     def flush(self, database: Database) -> None:
-        for name, kept in self._used.items():
-            kept.flush(database, self._keep_decisions)
-            self._size += kept.size - self._sizes.get(name, 0)
-            self._sizes[name] = kept.size
+        for name, stored in self._used.items():
+            stored.flush(database, self._keep_decisions)
+            self._size += stored.size - self._sizes.get(name, 0)
+            self._sizes[name] = stored.size
         self._used = {}
         while self._size > MEMORY_BYTES and len(self._loaded) > 1:
             self._unload(next(iter(self._loaded)))

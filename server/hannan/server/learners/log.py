@@ -1,50 +1,23 @@
 """Each learner's log of decisions and outcomes. It is a record for people: no learner is ever rebuilt from it."""
 
 import json
-from collections.abc import Sequence
 from typing import Any
 
 from hannan.errors import InvalidInput
-from hannan.model.validate import MAX_COUNT
-from hannan.server.store import Database, execute_rows
+from hannan.server.store.learners import read_log
+from hannan.server.store import Database
 from hannan.v1 import learners_pb2
 from hannan.v1.learner_service_pb2 import ListDecisionsResponse
 from hannan.wire.learners import timestamp
 
 PAGE_NUMBERS = 2**16  # so that a page of a learner with many resources is quick, and fits in a message
-DROP_ROWS = 5000  # of a table in one go, so that other work does not wait long
-
-Rows = Sequence[Sequence[object]]
-
-
-def append(database: Database, key: int, decisions: Rows, outcomes: Rows, oldest: int) -> None:
-    """Add rows, and drop those of decisions up to `oldest`."""
-    execute_rows(database, "INSERT INTO decisions VALUES {}", decisions)
-    execute_rows(database, "INSERT INTO outcomes VALUES {}", outcomes)
-    if oldest > 0:
-        for table in ("decisions", "outcomes"):
-            _drop(database, table, key, oldest, DROP_ROWS + len(decisions) + len(outcomes))
-
-
-def sweep(database: Database) -> bool:
-    """Drop some of the rows that deleted learners have left. False once there are none."""
-    if (row := database.execute("SELECT learner FROM deleted_learners").fetchone()) is None:
-        return False
-    if not sum(_drop(database, table, row[0], MAX_COUNT, DROP_ROWS) for table in ("decisions", "outcomes", "dockets")):
-        database.execute("DELETE FROM deleted_learners WHERE learner = ?", row)
-    return True
 
 
 def page(database: Database, key: int, learner: Any, size: int, after: int, last: int) -> ListDecisionsResponse:
     """The database must be up to date with `learner`."""
     needs = learner.options.declared.max_consumption if learner.KIND == "bwk" else None
     size = min(size, PAGE_NUMBERS // (1 if needs is None else needs.shape[1] + 1))
-    rows = database.execute(
-        "SELECT decision, round, arm, probability, decided, settled, value, consumption "
-        "FROM decisions LEFT JOIN outcomes USING (learner, decision) "
-        "WHERE learner = ? AND decision > ? AND decision <= ? ORDER BY decision LIMIT ?",
-        (key, after, last, size),
-    ).fetchall()
+    rows = read_log(database, key, after, last, size)
     response = ListDecisionsResponse()
     for number, played, arm, chance, decided, settled, value, consumption in rows:
         fields = {"id": number, "round": played, "arm": arm, "probability": chance, "decide_time": timestamp(decided)}
@@ -71,10 +44,3 @@ def position(token: str, key: int, granted: int) -> tuple[int, int]:
     if len(parts) != 3 or parts[0] != str(key) or not all(part.isdecimal() and len(part) < 19 for part in parts):
         raise InvalidInput("page_token", "is not from this learner's log")
     return int(parts[1]), int(parts[2])
-
-
-def _drop(database: Database, table: str, key: int, last: int, most: int) -> int:
-    oldest = f"SELECT decision FROM {table} WHERE learner = ?1 AND decision <= ?2 ORDER BY decision LIMIT ?3"
-    return database.execute(
-        f"DELETE FROM {table} WHERE learner = ?1 AND decision IN ({oldest})", (key, last, most)
-    ).rowcount

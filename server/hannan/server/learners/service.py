@@ -21,13 +21,14 @@ from hannan.server.learners.cache import LearnerCache
 from hannan.server.learners.stored import StoredLearner
 from hannan.server.settings import Settings
 from hannan.server.store import Database, Store
-from hannan.server.store.backup import CHUNK_BYTES, Backups
+from hannan.server.store import learners as rows
 from hannan.server.store.replies import Replies
 from hannan.server.transfers import write_in_time
 from hannan.v1 import learner_service_pb2 as pb
 from hannan.v1.learners_pb2 import Decision, LearnerSummary, Receipt
 from hannan.wire.arguments import refuse_unknown_fields
 from hannan.wire.learners import decode_options, encode_learner, receipt_fields, resource_labels
+from hannan.wire.tensors import CHUNK_BYTES
 
 if TYPE_CHECKING:
     from hannan.live.learner import Clock
@@ -46,8 +47,7 @@ class LearnerService:
         self._settings = settings
         self._store = store
         self._replies = replies
-        self._shelf = LearnerCache(store, settings.keep_decisions, clock)
-        self._backups = Backups(store.folder)
+        self._cache = LearnerCache(store, settings.keep_decisions, clock)
         self._warm: set[tuple[str, str]] = set()
         self._warming = asyncio.Lock()
         self._deleted = asyncio.Event()
@@ -83,7 +83,7 @@ class LearnerService:
         summaries: list[LearnerSummary] = []
         after = ""
         while True:
-            page = await self._store.run(functools.partial(self._shelf.page, size=100, after=after))
+            page = await self._store.run(functools.partial(self._cache.page, size=100, after=after))
             for summary in page.learners:
                 summary.resources[:] = resource_labels(summary.resources, len(summary.budgets))
             summaries += page.learners
@@ -96,10 +96,10 @@ class LearnerService:
         request: Any = _parse(kind, data)
 
         def perform(database: Database) -> Message:
-            kept = self._shelf.find(database, request.name)
-            if (kept.kind, kept.rule) not in self._warm:
-                raise _Cold(kept.kind, kept.rule)
-            return change(kept, request)
+            stored = self._cache.find(database, request.name)
+            if (stored.kind, stored.rule) not in self._warm:
+                raise _Cold(stored.kind, stored.rule)
+            return change(stored, request)
 
         while True:
             try:
@@ -113,27 +113,27 @@ class LearnerService:
         await self._warm_up(learner.KIND, kinds.rule_of(learner))
 
         def perform(database: Database) -> Message:
-            self._shelf.create(database, request.name, learner)
+            self._cache.create(database, request.name, learner)
             return encode_learner(request.name, learner.state())
 
         return await self._once(request, perform)
 
     async def _get(self, data: bytes, _: Context) -> bytes:
         name = _parse(pb.GetLearnerRequest, data).name
-        state = await self._store.run(lambda database: self._shelf.find(database, name).learner.state())
+        state = await self._store.run(lambda database: self._cache.find(database, name).learner.state())
         return encode_learner(name, state).SerializeToString()
 
     async def _list(self, data: bytes, _: Context) -> bytes:
         request = _parse(pb.ListLearnersRequest, data)
         size = _page_size(request.page_size, default=100)
-        page = await self._store.run(lambda database: self._shelf.page(database, size, request.page_token))
+        page = await self._store.run(lambda database: self._cache.page(database, size, request.page_token))
         return page.SerializeToString()
 
     async def _delete(self, data: bytes, _: Context) -> bytes:
         request = _parse(pb.DeleteLearnerRequest, data)
 
         def perform(database: Database) -> Message:
-            self._shelf.delete(database, request.name)
+            self._cache.delete(database, request.name)
             return Empty()
 
         try:
@@ -145,7 +145,7 @@ class LearnerService:
         while True:
             self._deleted.clear()
             with contextlib.suppress(HannanError):  # the next deletion or start sweeps what is left
-                while await self._store.run(log.sweep):
+                while await self._store.run(rows.sweep):
                     pass
             await self._deleted.wait()
 
@@ -154,23 +154,23 @@ class LearnerService:
         size = _page_size(request.page_size, default=MAX_PAGE)
 
         def read(database: Database) -> Message:
-            kept = self._shelf.find(database, request.name)
-            position = log.position(request.page_token, kept.key, kept.learner.decisions.granted)
-            kept.learner.expire()
-            self._shelf.flush(database)
-            return log.page(database, kept.key, kept.learner, size, *position)
+            stored = self._cache.find(database, request.name)
+            position = log.position(request.page_token, stored.key, stored.learner.decisions.granted)
+            stored.learner.expire()
+            self._cache.flush(database)
+            return log.page(database, stored.key, stored.learner, size, *position)
 
         return (await self._store.run(read)).SerializeToString()
 
     async def _snapshot(self, data: bytes, context: Context) -> None:
         name = _parse(pb.SnapshotRequest, data).name
-        snapshot = await self._store.run(lambda database: self._shelf.find(database, name).learner.snapshot())
+        snapshot = await self._store.run(lambda database: self._cache.find(database, name).learner.snapshot())
         for start in range(0, len(snapshot), CHUNK_BYTES):
             await self._send(context, snapshot[start : start + CHUNK_BYTES])
 
     async def _backup(self, data: bytes, context: Context) -> None:
         _parse(pb.BackupRequest, data)
-        async with contextlib.aclosing(self._backups.chunks()) as chunks:
+        async with contextlib.aclosing(self._store.backup()) as chunks:
             async for chunk in chunks:
                 await self._send(context, chunk)
 
@@ -202,44 +202,46 @@ def _page_size(asked: int, default: int) -> int:
     return min(validate.count(asked, "page_size") or default, MAX_PAGE)
 
 
-def _batch_observe(kept: StoredLearner, request: pb.BatchObserveRequest) -> Message:
-    kept.require_batch(len(request.outcomes), "outcomes")
+def _batch_observe(stored: StoredLearner, request: pb.BatchObserveRequest) -> Message:
+    stored.require_batch(len(request.outcomes), "outcomes")
     receipts: list[Any] = []
     for outcome in request.outcomes:
         try:
-            receipts.append(receipt_fields(kept.observe(outcome)))
+            receipts.append(receipt_fields(stored.observe(outcome)))
         except InvalidInput as error:
             receipts.append(receipt_fields(error))
     return pb.BatchObserveResponse(receipts=receipts)
 
 
-def _observe(kept: StoredLearner, request: pb.ObserveRequest) -> Message:
+def _observe(stored: StoredLearner, request: pb.ObserveRequest) -> Message:
     if not request.HasField("outcome"):
         raise InvalidInput("outcome", "is missing")
-    return Receipt(**receipt_fields(kept.observe(request.outcome)))
+    return Receipt(**receipt_fields(stored.observe(request.outcome)))
 
 
-def _adjust(kept: StoredLearner, method: str, argument: object) -> Message:
+def _adjust(stored: StoredLearner, method: str, argument: object) -> Message:
     """Call a method that only one kind of learner has."""
-    if not hasattr(kept.learner, method):
+    if not hasattr(stored.learner, method):
         raise InvalidInput(
-            "name", f"is a learner with {'' if kept.kind == 'bwk' else 'no '}budgets, which has no {method}"
+            "name", f"is a learner with {'' if stored.kind == 'bwk' else 'no '}budgets, which has no {method}"
         )
-    getattr(kept.learner, method)(argument)
-    kept.is_changed = True
+    getattr(stored.learner, method)(argument)
+    stored.is_changed = True
     return Empty()
 
 
 _CHANGES: dict[str, Callable[[StoredLearner, Any], Message]] = {
-    "Decide": lambda kept, _: Decision(**kept.decide(1)[0]),
-    "BatchDecide": lambda kept, request: pb.BatchDecideResponse(
-        decisions=kept.decide(kept.require_batch(request.count, "count"))  # type: ignore[arg-type]  # protobuf takes dicts
+    "Decide": lambda stored, _: Decision(**stored.decide(1)[0]),
+    "BatchDecide": lambda stored, request: pb.BatchDecideResponse(
+        decisions=stored.decide(stored.require_batch(request.count, "count"))  # type: ignore[arg-type]  # protobuf takes dicts
     ),
     "Observe": _observe,
     "BatchObserve": _batch_observe,
-    "Cancel": lambda kept, request: Receipt(**receipt_fields(kept.cancel(Reference(request.decision, request.issuer)))),
-    "Expire": lambda kept, _: pb.ExpireResponse(decisions=kept.learner.expire()),
-    "TopUp": lambda kept, request: _adjust(kept, "top_up", request.amounts[:]),
-    "Extend": lambda kept, request: _adjust(kept, "extend", request.rounds),
-    "Update": lambda kept, request: _adjust(kept, "update", request.costs[:]),
+    "Cancel": lambda stored, request: Receipt(
+        **receipt_fields(stored.cancel(Reference(request.decision, request.issuer)))
+    ),
+    "Expire": lambda stored, _: pb.ExpireResponse(decisions=stored.learner.expire()),
+    "TopUp": lambda stored, request: _adjust(stored, "top_up", request.amounts[:]),
+    "Extend": lambda stored, request: _adjust(stored, "extend", request.rounds),
+    "Update": lambda stored, request: _adjust(stored, "update", request.costs[:]),
 }

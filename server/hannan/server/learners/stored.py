@@ -6,12 +6,13 @@ import json
 import math
 from typing import TYPE_CHECKING, Any
 
-from hannan.errors import HannanError, InvalidInput, NotFound, TooLarge
+from hannan.errors import HannanError, InvalidInput, TooLarge
 from hannan.live.pending import Reference, reference
 from hannan.model import validate
 from hannan.model.online.results import Receipt
-from hannan.server.learners import kinds, log
-from hannan.server.store import Database, execute_rows
+from hannan.server.learners import kinds
+from hannan.server.store import Database
+from hannan.server.store import learners as rows
 from hannan.v1.learners_pb2 import Outcome
 from hannan.wire.arguments import refuse_unknown_fields
 from hannan.wire.forms import Fields
@@ -45,33 +46,14 @@ class StoredLearner:
         self._outcomes: list[tuple[object, ...]] = []
         learner.decisions.changed = set()
 
-    @staticmethod
-    def insert(database: Database, name: str, learner: Any, now: float) -> None:
-        row = name, learner.KIND, kinds.rule_of(learner), now, json.dumps(learner.saved_accounts())
-        key = database.execute(
-            "INSERT INTO learners (name, kind, rule, created, accounts) VALUES (?, ?, ?, ?, ?)", row
-        ).lastrowid
-        resources = json.dumps(getattr(learner.options, "resources", None))
-        database.execute("INSERT INTO learner_settings VALUES (?, ?, ?)", (key, resources, learner.saved_settings()))
-        database.execute("INSERT INTO learner_memory VALUES (?, ?)", (key, learner.saved_memory()))
-
     @classmethod
     def load(cls, database: Database, name: str, clock: Clock) -> StoredLearner:
-        row = database.execute(
-            "SELECT learner, kind, settings, accounts, memory FROM learners "
-            "JOIN learner_settings USING (learner) JOIN learner_memory USING (learner) WHERE name = ?",
-            (name,),
-        ).fetchone()
-        if row is None:
-            raise not_found(name)
-        key, kind, settings, accounts, memory = row
-        books: tuple[list[bytes], list[bytes]] = [], []
-        for lapsed, entry in database.execute(
-            "SELECT lapsed, entry FROM dockets WHERE learner = ? ORDER BY decision", (key,)
-        ):
-            books[lapsed].append(entry)
+        key, kind, settings, accounts, memory = rows.load(database, name)
+        pending, lapsed = (rows.entries(database, key, is_lapsed) for is_lapsed in (False, True))
         try:
-            learner = kinds.learner_class(kind).from_saved(settings, json.loads(accounts), memory, *books, clock)
+            learner = kinds.learner_class(kind).from_saved(
+                settings, json.loads(accounts), memory, pending, lapsed, clock
+            )
         except TooLarge:
             raise
         except InvalidInput as error:  # the caller is not at fault
@@ -123,12 +105,8 @@ class StoredLearner:
         learner, decisions, key = self.learner, self.learner.decisions, self.key
         if not (self.is_changed or decisions.changed):
             return
-        database.execute(
-            "UPDATE learners SET accounts = ?, due = ? WHERE learner = ?",
-            (json.dumps(learner.saved_accounts()), decisions.due if decisions.due < math.inf else None, key),
-        )
-        # Of a value that keeps its length, SQLite writes only the pages that differ.
-        database.execute("UPDATE learner_memory SET memory = ? WHERE learner = ?", (learner.saved_memory(), key))
+        due = decisions.due if decisions.due < math.inf else None
+        rows.update(database, key, json.dumps(learner.saved_accounts()), due, learner.saved_memory())
         present, gone = [], []
         for number in sorted(decisions.changed):
             if (entry := decisions.pending.get(number)) is not None:
@@ -137,9 +115,8 @@ class StoredLearner:
                 present.append((key, number, 1, entry))
             else:
                 gone.append((number,))
-        execute_rows(database, "INSERT OR REPLACE INTO dockets VALUES {}", present)
-        execute_rows(database, f"DELETE FROM dockets WHERE learner = {key} AND decision IN ({{}})", gone)
-        log.append(database, key, self._decisions, self._outcomes, decisions.granted - keep_decisions)
+        rows.update_entries(database, key, present, gone)
+        rows.append_log(database, key, self._decisions, self._outcomes, decisions.granted - keep_decisions)
         self.is_changed, self._decisions, self._outcomes, decisions.changed = False, [], [], set()
 
     def _earn(self, named: Reference, outcome: Outcome) -> tuple[Receipt, float, str | None]:
@@ -156,7 +133,3 @@ class StoredLearner:
         found, costs = self.learner.decisions.find(reference(named)), outcome.costs[:]
         receipt = self.learner.observe(named, costs or None, cost=outcome.cost if outcome.HasField("cost") else None)
         return receipt, costs[found[0]] if costs and found else outcome.cost, None
-
-
-def not_found(name: str) -> NotFound:
-    return NotFound("name", f"there is no learner called {name[:128]!r}")

@@ -6,7 +6,8 @@ from collections.abc import Callable
 from google.protobuf.message import Message
 
 from hannan.errors import InvalidInput
-from hannan.server.store.commits import Database, Store, execute_rows
+from hannan.model import validate
+from hannan.server.store import Database, Store, execute_rows
 
 MAX_ID_LENGTH = 128
 
@@ -21,21 +22,19 @@ class Replies:
         self._most_bytes = most_bytes
         self._fresh: dict[str, tuple[bytes, bytes]] = {}
         self._greatest: str | None = None  # no stored id sorts after it
-        store.attach(self)
+        store.caches.append(self)
 
     def once(self, database: Database, request_id: str, request: Message, perform: Callable[[], bytes]) -> bytes:
         """The first reply to this id, which `perform` makes if there is none yet. Call it from the store's work."""
         if not request_id:
             return perform()
-        if len(request_id) > MAX_ID_LENGTH:
-            raise InvalidInput("request_id", f"must have at most {MAX_ID_LENGTH} characters, not {len(request_id):,}")
+        validate.text(request_id, "request_id", MAX_ID_LENGTH)
         content = request.DESCRIPTOR.full_name.encode() + b"\0" + request.SerializeToString(deterministic=True)
         digest = hashlib.blake2b(content, digest_size=16).digest()
         record = self._fresh.get(request_id) or self._stored(database, request_id)
         if record is None:
             record = self._fresh[request_id] = digest, perform()
-        if record[0] != digest:
-            raise InvalidInput("request_id", f"{request_id!r} was used before, for a request with other content")
+        require_same(request_id, record[0], digest)
         return record[1]
 
     def flush(self, database: Database) -> None:
@@ -67,3 +66,8 @@ class Replies:
         query = "SELECT digest, reply FROM replies WHERE request_id = ?"
         record: tuple[bytes, bytes] | None = database.execute(query, (request_id,)).fetchone()
         return record
+
+
+def require_same(request_id: str, first_digest: bytes | None, digest: bytes) -> None:
+    if digest != first_digest:
+        raise InvalidInput("request_id", f"{request_id!r} was used before, for a request with other content")

@@ -2,12 +2,10 @@
 
 import contextlib
 from collections.abc import Iterator
-from typing import Any
-from unittest import mock
 
 import nashpy
 import numpy as np
-from nashpy.polytope import non_trivial_vertices
+from nashpy.polytope import build_halfspaces, non_trivial_vertices
 
 from hannan.games.checks.claims import MARGIN, Answer, opposition, units_near
 from hannan.games.checks.incentives import all_incentives, cleaned, roundings
@@ -66,23 +64,16 @@ def equilibria(answer: Answer) -> list[tuple[Floats, Floats, Floats]]:
 
 def _candidates(first: Floats, second: Floats) -> Iterator[tuple[Floats, Floats]]:
     """Vertex enumeration is the sounder method, but needs two actions a player. Supports are quick on tiny games."""
-    game = nashpy.Game(first, second)
-    known: dict[int, list[Any]] = {}
-
-    def vertices(polytope: Floats) -> list[Any]:
-        """nashpy would build one polytope afresh, with an LP, for every vertex of the other."""
-        if id(polytope) not in known:
-            known[id(polytope)] = list(non_trivial_vertices(polytope))
-        return known[id(polytope)]
-
-    if min(first.shape) > 1:
-        with (
-            mock.patch("nashpy.algorithms.vertex_enumeration.non_trivial_vertices", vertices),
-            contextlib.suppress(RuntimeError, TypeError, ValueError),  # Qhull gives up on some degenerate games
-        ):
-            yield from game.vertex_enumeration()
+    m, n = first.shape
+    if min(m, n) > 1:
+        # nashpy's own enumeration would build one polytope afresh, with an LP, for every vertex of the other.
+        with contextlib.suppress(RuntimeError, TypeError, ValueError):  # Qhull gives up on some degenerate games
+            rows, columns = (list(non_trivial_vertices(build_halfspaces(payoffs))) for payoffs in (second.T, first))
+            for row, row_labels in rows:
+                missing = set(range(m + n)) - {(label + m) % (m + n) for label in row_labels}
+                yield from ((row, column) for column, labels in columns if missing <= labels)
     if min(first.shape) == 1 or sum(first.shape) <= 8:
-        yield from game.support_enumeration()
+        yield from nashpy.Game(first, second).support_enumeration()
 
 
 def _standard(answer: Answer, player: int) -> tuple[Floats, float, float]:

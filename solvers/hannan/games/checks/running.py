@@ -176,7 +176,7 @@ def _ask_nashpy(
     try:
         found = NASHPY.ask("equilibria", driver, answer)
     except WorkerFailed as failure:
-        return [*checks, NASHPY.skip("equilibria", f"nashpy {failure}")], ()
+        return [*checks, NASHPY.skip("equilibria", f"nashpy {failure.cause}")], ()
     checks.append(Check(NASHPY.method, "equilibria", *_judge_equilibria(found, goals, certify)))
     return checks, tuple((row, column) for row, column, _ in found)
 

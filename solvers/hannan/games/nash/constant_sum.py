@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from hannan.errors import InvalidInput
-from hannan.games.nash.minimax.highs import Nonzeros
+from hannan.games.nash.minimax.highs import sparse_entries
 from hannan.games.nash.minimax.search import find_saddle
 from hannan.games.task import Task
 from hannan.games.units import Units
@@ -13,6 +13,7 @@ from hannan.model.arrays import Floats, Ints, read_only
 from hannan.model.games.distributions import Mixture
 from hannan.model.games.results import Finding
 from hannan.model.online.algorithms import Algorithm
+from hannan.optimize.highs import Nonzeros
 from hannan.optimize.tolerances import LEVEL_ROUNDING
 from hannan.runtime.jit import kernel
 from hannan.runtime.memory import require_memory
@@ -94,7 +95,7 @@ class Matrix:
         return x @ self.entries
 
     def sparse(self) -> tuple[Nonzeros, Floats] | None:
-        entries = Nonzeros.if_sparse(self.entries)
+        entries = sparse_entries(self.entries)
         return entries and (entries, np.zeros(len(self.entries)))
 
 

@@ -11,7 +11,7 @@ from hannan.games.selection.pivoting import PHASE, PHASES, PIVOTS, SINCE_INVERSI
 from hannan.games.selection.restricted_lp import Layout, Master, read_columns
 from hannan.model.arrays import Floats, Ints
 from hannan.runtime.driver import Driver, Slice
-from hannan.runtime.waiting import wait_for
+from hannan.runtime.threads import wait_for
 
 STAGE = "simplex"
 _FIRST_ROOM = 136

@@ -10,11 +10,12 @@ from typing import Protocol
 import numpy as np
 
 from hannan.games.nash.minimax.dynamics import play
-from hannan.games.nash.minimax.highs import Nonzeros, solve_program
+from hannan.games.nash.minimax.highs import solve_program
 from hannan.games.nash.minimax.simplex import pivot
 from hannan.model.arrays import Floats, Ints
 from hannan.model.games.options import Limits
 from hannan.model.games.results import Trace
+from hannan.optimize.highs import Nonzeros
 from hannan.optimize.tolerances import EXACT_GAP
 from hannan.runtime.blas import single_threaded
 from hannan.runtime.driver import Driver

@@ -5,8 +5,9 @@ import time
 from enum import StrEnum
 from typing import NamedTuple
 
-from hannan.errors import Cancelled, HannanError, InvalidInput, NotFound, TooLarge
+from hannan.errors import Cancelled, HannanError, NotFound, TooLarge
 from hannan.server.store import Database
+from hannan.server.store.replies import require_same
 from hannan.v1.common_pb2 import Error
 from hannan.v1.solver_service_pb2 import Task
 from hannan.wire.errors import error_fields, from_fields
@@ -80,7 +81,7 @@ def with_request_id(database: Database, request_id: str) -> Record | None:
 
 def page(database: Database, before: int, count: int, done: bool | None) -> list[Record]:
     """The newest first."""
-    ended = {None: "1", True: "ended IS NOT NULL", False: "ended IS NULL"}[done]
+    ended = {None: "TRUE", True: "ended IS NOT NULL", False: "ended IS NULL"}[done]
     return _select(database, f"number < ? AND {_VISIBLE} AND {ended} ORDER BY number DESC LIMIT ?", before, count)
 
 
@@ -98,7 +99,8 @@ def begin(database: Database, title: str, task: Task, size: int, most_jobs: int,
     has_tolerance = "tolerance" in request.DESCRIPTOR.fields_by_name and request.HasField("tolerance")
     row = PREFIX + secrets.token_hex(6), title, kind.name, has_tolerance, State.ARRIVING, time.time(), size
     insert = "INSERT INTO jobs (name, title, kind, has_tolerance, state, created, size) VALUES (?, ?, ?, ?, ?, ?, ?)"
-    return int(database.execute(insert, row).lastrowid or 0)
+    database.execute(insert, row)
+    return _select(database, "name = ?", row[0])[0].number
 
 
 def enqueue(database: Database, number: int, request_id: str, digest: bytes) -> Record:
@@ -111,8 +113,7 @@ def enqueue(database: Database, number: int, request_id: str, digest: bytes) -> 
 
 
 def as_repeat(earlier: Record, request_id: str, digest: bytes) -> Record:
-    if earlier.digest != digest:
-        raise InvalidInput("request_id", f"{request_id!r} was used before, for a job with other content")
+    require_same(request_id, earlier.digest, digest)
     return earlier
 
 
@@ -148,15 +149,23 @@ def end(database: Database, number: int, error: HannanError | None) -> None:
     )
 
 
-def delete(database: Database, condition: str, *values: object) -> None:
-    """Hide the jobs at once. `tidy` frees their space."""
+def delete(database: Database, number: int, only_if_arriving: bool = False) -> None:
+    _hide(database, "number = ?" + " AND state = 'arriving'" * only_if_arriving, number)
+
+
+def expire(database: Database, ended_before: float) -> None:
+    _hide(database, "ended < ?", ended_before)
+
+
+def _hide(database: Database, condition: str, *values: object) -> None:
+    """`tidy` frees the jobs' space later."""
     hide = "state = 'deleted', request_id = NULL, size = 0, untidy = 1"
     database.execute(f"UPDATE jobs SET {hide} WHERE {condition}", values)
 
 
 def requeue(database: Database, crashed: bool) -> None:
     """Deal with whatever was under way when the server stopped."""
-    delete(database, "state = 'arriving'")
+    _hide(database, "state = 'arriving'")
     database.execute("UPDATE jobs SET state = 'queued', crashes = crashes + ? WHERE state = 'running'", (crashed,))
     for record in _select(database, "state = 'queued' AND crashes >= ?", MAX_CRASHES):
         cause = f"the server died {record.crashes} times while running this job, so it will not run again"
@@ -166,12 +175,10 @@ def requeue(database: Database, crashed: bool) -> None:
 def tidy(database: Database) -> bool:
     """Erase a few parts that are no longer needed. False if there were none left."""
     for record in _select(database, "untidy LIMIT 1"):
-        spent = "role IN ('task', 'task_data')" if record.state == State.SUCCEEDED else "1"
-        some = f"SELECT rowid FROM job_parts WHERE job = ? AND {spent} LIMIT {_PARTS_ERASED}"
-        if (
-            database.execute(f"DELETE FROM job_parts WHERE rowid IN ({some})", (record.number,)).rowcount
-            < _PARTS_ERASED
-        ):
+        spent = "role IN ('task', 'task_data')" if record.state == State.SUCCEEDED else "TRUE"
+        some = f"SELECT job, role, position FROM job_parts WHERE job = ? AND {spent} LIMIT {_PARTS_ERASED}"
+        erased = database.execute(f"DELETE FROM job_parts WHERE (job, role, position) IN ({some})", (record.number,))
+        if erased.rowcount < _PARTS_ERASED:
             finish = "DELETE FROM jobs" if record.state == State.DELETED else "UPDATE jobs SET untidy = 0"
             database.execute(f"{finish} WHERE number = ?", (record.number,))
         return True
@@ -192,12 +199,13 @@ def read_part(database: Database, name: str, role: Role, position: int) -> bytes
 
 
 def size_of(database: Database, number: int, role: Role) -> int:
-    query = "SELECT total(length(content)) FROM job_parts WHERE job = ? AND role = ?"
+    query = "SELECT coalesce(sum(length(content)), 0) FROM job_parts WHERE job = ? AND role = ?"
     return int(database.execute(query, (number, role)).fetchone()[0])
 
 
 def _require_room(database: Database, what: str, size: int, most: int, beside: int = 0) -> None:
-    free = most - int(database.execute("SELECT total(size) FROM jobs WHERE number != ?", (beside,)).fetchone()[0])
+    query = "SELECT coalesce(sum(size), 0) FROM jobs WHERE number != ?"
+    free = most - int(database.execute(query, (beside,)).fetchone()[0])
     if size > free:
         room = f"this server has {max(free, 0):,} left of its {most:,} for jobs"
         raise TooLarge("", f"{what} takes {size:,} bytes, and {room}{'; delete some' if size <= most else ''}")

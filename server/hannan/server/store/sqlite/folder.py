@@ -6,7 +6,7 @@ import sqlite3
 from pathlib import Path
 
 from hannan.errors import InvalidInput, Unavailable
-from hannan.server.store import schema
+from hannan.server.store.sqlite import schema
 
 DATABASE = "hannan.db"
 LOCK = "hannan.lock"

@@ -2,6 +2,7 @@
 
 from codecs import BOM_UTF8
 from collections.abc import Iterable
+from typing import Any, BinaryIO
 
 from google.protobuf.timestamp_pb2 import Timestamp
 
@@ -14,20 +15,20 @@ _STATUSES = {number: name.lower() for number, name in member_names(DecisionStatu
 
 
 class LogSheet:
-    def __init__(self, learner: Learner) -> None:
+    def __init__(self, learner: Learner, file: BinaryIO) -> None:
         self._has_budgets = learner.HasField("bwk")
         self._arms = learner.bwk.arms[:]
         self._resources = resource_labels(learner.bwk.resources, len(learner.bwk.budgets))
-
-    def heading(self) -> bytes:
-        """With a byte-order mark if any name, here or in the rows to come, needs one."""
+        self._file, self.ids = file, range(1, 1)
         choice = ["round", "arm", *["arm_name"] * bool(self._arms)] if self._has_budgets else ["action"]
         outcome = ["reward", *(f"used_{name}" for name in self._resources)] if self._has_budgets else ["cost"]
-        mark = b"" if "".join(self._arms + self._resources).isascii() else BOM_UTF8
-        return mark + _lines([["id", *choice, "probability", "decided_at", "status", "settled_at", *outcome]])
+        mark = b"" if "".join(self._arms + self._resources).isascii() else BOM_UTF8  # for the rows to come too
+        file.write(mark + _lines([["id", *choice, "probability", "decided_at", "status", "settled_at", *outcome]]))
 
-    def rows(self, decisions: Iterable[LoggedDecision]) -> bytes:
-        return _lines(map(self._row, decisions))
+    def add(self, page: Any) -> None:
+        self._file.write(_lines(map(self._row, page.decisions)))
+        if page.decisions:
+            self.ids = range(self.ids.start if self.ids else page.decisions[0].id, page.decisions[-1].id + 1)
 
     def _row(self, it: LoggedDecision) -> list[str | float]:
         row: list[str | float] = [it.id, it.round, it.arm] if self._has_budgets else [it.id, it.arm]

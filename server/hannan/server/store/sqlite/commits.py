@@ -2,40 +2,27 @@
 
 import asyncio
 import contextlib
-import itertools
 import logging
 import queue
 import sqlite3
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import AsyncGenerator, Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Protocol, TypeVar
+from typing import Any
 
 from hannan.errors import HannanError, Unavailable
-from hannan.server.store.folder import open_database
-
-Database = sqlite3.Connection
-Outcome = TypeVar("Outcome")
+from hannan.server.store import Database, Outcome, Store
+from hannan.server.store.sqlite.backup import backup_chunks
+from hannan.server.store.sqlite.folder import open_database
 
 GROUP_SECONDS = 0.02  # a group takes no more work after this long, so that its first callers are not kept waiting
 # A commit costs as much CPU as several calls. So the larger a group, the longer the next is left to gather.
 SPACING_SECONDS = 0.0004  # for each call after the first
 MOST_SPACING_SECONDS = 0.006
-STATEMENT_ROWS = 128  # older releases of SQLite take 999 parameters
 
 log = logging.getLogger("hannan.server")
-
-
-class Cache(Protocol):
-    """Memory that work changes in place of the database. Both methods run on the store's thread."""
-
-    def flush(self, database: Database) -> None:
-        """Write what has changed, just before a commit."""
-
-    def discard(self) -> None:
-        """Forget everything, after a rollback, and read the database again when next asked."""
 
 
 @dataclass(slots=True)
@@ -46,39 +33,32 @@ class _Request:
     error: Exception | None = None
 
 
-class Store:
-    """The database in `folder`, for this server alone. Make it inside its event loop."""
+class SqliteStore(Store):
+    """The database in `folder`, for this server alone."""
 
     def __init__(self, folder: Path) -> None:
-        self.folder = folder
+        self._folder, self._backing_up = folder, asyncio.Lock()
         with contextlib.ExitStack() as held:
             self._database = open_database(folder, held)
             self._held = held.pop_all()
         self._loop = asyncio.get_running_loop()
-        self._caches: list[Cache] = []
+        self.caches = []
         self._waiting: queue.SimpleQueue[_Request | None] = queue.SimpleQueue()
         self._is_closing = False
         self._thread = threading.Thread(target=self._serve, name="hannan-store", daemon=True)
         self._thread.start()
 
-    def attach(self, cache: Cache) -> None:
-        self._caches.append(cache)
-
     def run(self, work: Callable[[Database], Outcome]) -> asyncio.Future[Outcome]:
-        """What `work(database)` returns or raises, once its changes and all that it has read are synced to disk.
-
-        Work runs in order, one at a time, so it must be brief. If it raises, none of its changes last. If another in
-        its group fails it runs again, so it may change only the database and attached caches, and must raise any
-        HannanError before it changes a cache. Cancelling the future stops only work that has not begun.
-        """
         if self._is_closing:
             raise Unavailable("the server is stopping")
         future = self._loop.create_future()
         self._waiting.put(_Request(work, future))
         return future
 
+    def backup(self) -> AsyncGenerator[bytes]:
+        return backup_chunks(self._folder, self._backing_up)
+
     async def aclose(self) -> None:
-        """Finish the work that is waiting, and free the folder."""
         self._is_closing = True
         self._waiting.put(None)
         await asyncio.to_thread(self._thread.join)
@@ -91,9 +71,8 @@ class Store:
                     for request in group:  # alone, each fails only for its own reasons
                         self._commit([request], gather=False)
                 self._loop.call_soon_threadsafe(_answer, group)
-                if (
-                    rest := began + min((len(group) - 1) * SPACING_SECONDS, MOST_SPACING_SECONDS) - time.monotonic()
-                ) > 0:
+                spacing = min((len(group) - 1) * SPACING_SECONDS, MOST_SPACING_SECONDS)
+                if (rest := began + spacing - time.monotonic()) > 0:
                     time.sleep(rest)
 
     def _commit(self, group: list[_Request], gather: bool) -> bool:
@@ -108,11 +87,11 @@ class Store:
                         self._waiting.put(None)
                     else:
                         group.append(following)
-            for cache in self._caches:
+            for cache in self.caches:
                 cache.flush(database)
             database.execute("COMMIT")
         except Exception as error:
-            for cache in self._caches:
+            for cache in self.caches:
                 cache.discard()
             # Should even this fail, the next BEGIN fails too, and so nothing of this group is ever committed.
             with contextlib.suppress(sqlite3.Error):
@@ -131,17 +110,6 @@ class Store:
             if self._database.total_changes != changes:
                 raise
             request.error = error
-
-
-def execute_rows(database: Database, statement: str, rows: Sequence[Sequence[object]]) -> None:
-    """Run a statement for many rows, where its `{}` stands for a list of them, as in `VALUES {}`.
-
-    `executemany` gives up the GIL at every row, and in a busy server waits each time to get it back.
-    """
-    for start in range(0, len(rows), STATEMENT_ROWS):
-        some = rows[start : start + STATEMENT_ROWS]
-        marks = ",".join([f"({','.join('?' * len(some[0]))})"] * len(some))
-        database.execute(statement.format(marks), list(itertools.chain.from_iterable(some)))
 
 
 def _reported(error: Exception) -> Exception:

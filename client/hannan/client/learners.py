@@ -1,0 +1,265 @@
+"""Learners on a server, with the methods of those in this process. Threads, or tasks, may share a handle.
+
+A call that goes unanswered is sent again, byte for byte, so it counts once.
+"""
+
+from __future__ import annotations
+
+import functools
+import io
+import os
+import time
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, BinaryIO, Unpack
+
+from hannan import bwk, online
+from hannan.client.connection import Connected, Kind, Script, scripted
+from hannan.client.decision_log import LogSheet
+from hannan.client.keywords import ChangeKeywords
+from hannan.errors import DeadlineExceeded, InvalidInput
+from hannan.formats.files import FilePath, saving
+from hannan.live.pending import reference
+from hannan.model import validate
+from hannan.model.arrays import Floats, as_floats
+from hannan.model.bwk.learner import LearnerOptions, checked_amounts, checked_reward
+from hannan.model.online.options import LearnerOptions as OnlineOptions
+from hannan.model.online.options import feedback
+from hannan.model.online.results import Receipt, each_alone
+from hannan.v1 import learner_service_pb2
+from hannan.wire import learners as wire
+from hannan.wire.encoding import message
+from hannan.wire.forms import Fields
+
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike
+
+PATIENCE = 30.0  # seconds of retries, which outlast a restart; a call's timeout takes their place
+
+Outcomes = Iterable[Sequence[Any]]
+Receipts = list[Receipt | InvalidInput]
+
+
+class Learners(Connected[Kind]):
+    """The calls of LearnerService, and the scripts that concern no one learner."""
+
+    def create(
+        self, kind: str, name: str, /, *arguments: Any, request_id: Any = None, timeout: Any = None, **options: Any
+    ) -> Script[Any]:
+        checked = (LearnerOptions if kind == "bwk" else OnlineOptions).checked(*arguments, **options)
+        yield from self.change("CreateLearner", name, wire.encode_options(checked), request_id, timeout)
+        return _HANDLES[kind](self._connection, name)
+
+    def find(self, name: str, timeout: float | None) -> Script[Any]:
+        learner = yield from self.read("GetLearner", timeout, name=validate.text(name, "name"))
+        return _HANDLES[learner.WhichOneof("state")](self._connection, name)
+
+    def summaries(self, timeout: float | None) -> Script[list[wire.LearnerSummary]]:
+        found: list[Any] = []
+        yield from self.pages("ListLearners", lambda page: found.extend(page.learners), timeout)
+        return list(map(wire.decode_summary, found))
+
+    def backup(self, path: FilePath, timeout: float | None) -> Script[None]:
+        if Path(f"{Path(path).resolve()}-wal").exists():  # replacing it would lose what its server has written
+            raise InvalidInput(os.fspath(path), "is a database that is in use; save the backup under another name")
+        with saving(path) as file:
+            yield from self.download("Backup", file, timeout)
+
+    def read(self, method: str, timeout: float | None, **fields: Any) -> Script[Any]:
+        patience = timeout or self._connection.timeout or PATIENCE
+        try:
+            return (yield from self._connection.call(*_request(method, fields), timeout, patience))
+        except DeadlineExceeded:
+            raise DeadlineExceeded("the call timed out; a change that it asked for may still have been made") from None
+
+    def change(
+        self, method: str, name: str, fields: Fields, request_id: str | None = None, timeout: float | None = None
+    ) -> Script[Any]:
+        # Each sorts after earlier ids, and after users' own, which spares the server a search.
+        given = "" if request_id is None else validate.text(request_id, "request_id")
+        chosen = given or f"~{time.time_ns():x}{os.urandom(8).hex()}"
+        return self.read(method, timeout, name=validate.text(name, "name"), request_id=chosen, **fields)
+
+    def pages(self, method: str, take: Callable[[Any], object], timeout: float | None, **fields: Any) -> Script[None]:
+        token = None
+        while token != "":
+            page = yield from self.read(method, timeout, page_token=token, **fields)
+            take(page)
+            token = page.next_page_token
+
+    def download(self, method: str, file: BinaryIO, timeout: float | None, **fields: Any) -> Script[None]:
+        attempt = functools.partial(self._connection.stream, *_request(method, fields), lambda it: file.write(it.data))
+        return self._connection.retried(attempt, timeout)
+
+
+class _Handle(Connected[Kind]):
+    def __init__(self, connection: Kind, name: str) -> None:
+        self._connection: Kind = connection
+        self._service: Learners[Kind] = Learners(connection)
+        self.name = name
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}(name={self.name!r})"
+
+    @scripted
+    def cancel(self, decision: bwk.Decision | online.Decision | int, **call: Unpack[ChangeKeywords]) -> Script[Receipt]:
+        """Say that a decision was never acted on."""
+        return wire.decode_receipt((yield from self._change("Cancel", call, **_naming(decision))))
+
+    @scripted
+    def expire(self, **call: Unpack[ChangeKeywords]) -> Script[list[int]]:
+        """Expire the overdue decisions, and return their ids. Every other method does this first too."""
+        return list((yield from self._change("Expire", call)).decisions)
+
+    @scripted
+    def snapshot(self, *, timeout: float | None = None) -> Script[bytes]:
+        """The whole state, from which `Learner.restore` makes a copy in this process."""
+        yield from self._service.download("Snapshot", data := io.BytesIO(), timeout, name=self.name)
+        return data.getvalue()
+
+    @scripted
+    def save(self, path: FilePath, *, timeout: float | None = None) -> Script[None]:
+        """Write a snapshot to a file here, whole or not at all."""
+        with saving(path) as file:
+            yield from self._service.download("Snapshot", file, timeout, name=self.name)
+
+    @scripted
+    def export(self, path: FilePath, *, timeout: float | None = None) -> Script[range]:
+        """Write the log of decisions to a CSV file here, whole or not at all. Returns the ids that it holds."""
+        learner = yield from self._service.read("GetLearner", timeout, name=self.name)
+        with saving(path) as file:
+            sheet = LogSheet(learner, file)
+            yield from self._service.pages("ListDecisions", sheet.add, timeout, name=self.name)
+        return sheet.ids
+
+    def _change(self, method: str, call: ChangeKeywords, **fields: Any) -> Script[Any]:
+        return self._service.change(method, self.name, fields, **call)
+
+    def _state(self, timeout: float | None) -> Script[Any]:
+        return wire.decode_state((yield from self._service.read("GetLearner", timeout, name=self.name)))
+
+    def _observe_batch(self, encode: Callable[..., Fields], outcomes: Outcomes, call: Any) -> Script[Receipts]:
+        items = each_alone(encode, outcomes)
+        sent = [item for item in items if not isinstance(item, InvalidInput)]
+        receipts = iter(wire.decode_receipts((yield from self._change("BatchObserve", call, outcomes=sent)).receipts))
+        return [item if isinstance(item, InvalidInput) else next(receipts) for item in items]
+
+
+class BwkHandle(_Handle[Kind]):
+    """See `bwk.Learner`."""
+
+    @scripted
+    def decide(self, **call: Unpack[ChangeKeywords]) -> Script[bwk.Decision]:
+        """Play a round. An arm's greatest consumption stays reserved until `observe` or `cancel`."""
+        return wire.bwk_decision((yield from self._change("Decide", call)))
+
+    @scripted
+    def decide_batch(self, count: int, **call: Unpack[ChangeKeywords]) -> Script[list[bwk.Decision]]:
+        """That many rounds, in one call and one commit."""
+        reply = yield from self._change("BatchDecide", call, count=validate.count(count, "count"))
+        return list(map(wire.bwk_decision, reply.decisions))
+
+    @scripted
+    def observe(
+        self, decision: bwk.Decision | int, reward: float, consumption: ArrayLike = (), **call: Unpack[ChangeKeywords]
+    ) -> Script[Receipt]:
+        """Report the outcome of a decision, or of its id. Only the first report counts."""
+        outcome = _earned(decision, reward, consumption)
+        return wire.decode_receipt((yield from self._change("Observe", call, outcome=outcome)))
+
+    @scripted
+    def observe_batch(self, outcomes: Outcomes, **call: Unpack[ChangeKeywords]) -> Script[Receipts]:
+        """Report (decision, reward, consumption) items. A bad one gives its error, and the rest still count."""
+        return self._observe_batch(_earned, outcomes, call)
+
+    @scripted
+    def top_up(self, amounts: ArrayLike, **call: Unpack[ChangeKeywords]) -> Script[None]:
+        """Add an amount to each budget."""
+        yield from self._change("TopUp", call, amounts=checked_amounts(amounts, None, "amounts"))
+
+    @scripted
+    def extend(self, rounds: int, **call: Unpack[ChangeKeywords]) -> Script[None]:
+        """Add rounds to the horizon."""
+        yield from self._change("Extend", call, rounds=validate.count(rounds, "rounds"))
+
+    @scripted
+    def state(self, *, timeout: float | None = None) -> Script[bwk.LearnerState]:
+        """The accounts, the prices and each arm's estimates, as they stand."""
+        return self._state(timeout)
+
+
+class OnlineHandle(_Handle[Kind]):
+    """See `online.Learner`."""
+
+    @scripted
+    def decide(self, **call: Unpack[ChangeKeywords]) -> Script[online.Decision]:
+        """Draw an action."""
+        return wire.online_decision((yield from self._change("Decide", call)))
+
+    @scripted
+    def decide_batch(self, count: int, **call: Unpack[ChangeKeywords]) -> Script[list[online.Decision]]:
+        """That many draws, in one call and one commit."""
+        reply = yield from self._change("BatchDecide", call, count=validate.count(count, "count"))
+        return list(map(wire.online_decision, reply.decisions))
+
+    @scripted
+    def observe(
+        self,
+        decision: online.Decision | int,
+        costs: ArrayLike | None = None,
+        *,
+        cost: float | None = None,
+        **call: Unpack[ChangeKeywords],
+    ) -> Script[Receipt]:
+        """Report every action's `costs` or, for exp3, the one `cost` paid. Only the first report counts."""
+        return wire.decode_receipt((yield from self._change("Observe", call, outcome=_paid(decision, costs, cost))))
+
+    @scripted
+    def observe_batch(self, outcomes: Outcomes, **call: Unpack[ChangeKeywords]) -> Script[Receipts]:
+        """Report (decision, costs) or (decision, cost) items. A bad one gives its error, and the rest still count."""
+        return self._observe_batch(lambda decision, *outcome: _paid(decision, **feedback(*outcome)), outcomes, call)
+
+    @scripted
+    def update(self, costs: ArrayLike, **call: Unpack[ChangeKeywords]) -> Script[None]:
+        """Report every action's cost against `strategy`, with no action drawn."""
+        yield from self._change("Update", call, costs=as_floats(costs, "costs", 1).tolist())
+
+    @scripted
+    def state(self, *, timeout: float | None = None) -> Script[online.State]:
+        """The regret so far, beside its bound."""
+        return self._state(timeout)
+
+    @property
+    def strategy(self) -> Any:
+        """The distribution that the next action will be drawn from."""
+
+        def script() -> Script[Any]:
+            return (yield from self._state(None)).strategy
+
+        return self._connection.run(script())
+
+
+_HANDLES: dict[str, Any] = {"bwk": BwkHandle, "online": OnlineHandle}
+
+
+def _request(method: str, fields: Fields) -> tuple[Any, bytes]:
+    request = message(getattr(learner_service_pb2, f"{method}Request"), fields)
+    return wire.SERVICE.methods_by_name[method], request.SerializeToString()
+
+
+def _naming(decision: object) -> Fields:
+    number, issuer = reference(decision)
+    return {"decision": number, "issuer": issuer}
+
+
+def _earned(decision: object, reward: object, consumption: object = ()) -> Fields:
+    fields = _naming(decision)
+    fields["reward"], fields["consumption"] = checked_reward(reward), checked_amounts(consumption, None, "consumption")
+    return fields
+
+
+def _paid(decision: object, costs: object = None, cost: object = None) -> Fields:
+    return _naming(decision) | {
+        "costs": None if costs is None else as_floats(costs, "costs", 1).tolist(),
+        "cost": None if cost is None else float(as_floats(cost, "cost", 0)),
+    }

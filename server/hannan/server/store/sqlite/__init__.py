@@ -1,0 +1,1 @@
+"""The store as one SQLite database in a data folder."""
