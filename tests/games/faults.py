@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from hannan.games.nash import spread as strategies
 from hannan.games.selection import pivoting
-from hannan.games.selection.spread import lbfgs, selecting, strategies
+from hannan.games.selection.spread import lbfgs, selecting
 from hannan.optimize import cholesky, interior_point
 
 

@@ -7,7 +7,7 @@ from scipy.optimize import linprog
 from benchmarks.inputs import blotto
 from hannan import games
 from hannan.errors import Cancelled, InvalidInput
-from hannan.games.nash.minimax import dynamics, search, simplex
+from hannan.games.minimax import dynamics, search, simplex
 from tests import reference
 from tests.sample_games import EXPECTED, case_payoffs
 

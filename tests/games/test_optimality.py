@@ -7,9 +7,10 @@ import pytest
 
 from hannan import games
 from hannan.games import optimality, presolve
+from hannan.games.nash import spread as strategies
 from hannan.games.pricing import Multipliers
 from hannan.games.selection import full_lp, linear
-from hannan.games.selection.spread import selecting, strategies
+from hannan.games.selection.spread import selecting
 from hannan.games.task import Task
 from hannan.model.games.options import SolveOptions
 from hannan.runtime.driver import Driver

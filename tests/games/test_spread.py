@@ -9,7 +9,7 @@ from scipy.special import entr
 from benchmarks import inputs
 from hannan import games
 from hannan.errors import Cancelled, InvalidInput, TooLarge
-from hannan.games.selection.spread import coarse, selecting
+from hannan.games.cce import constraints as coarse
 from hannan.optimize import cholesky
 from tests import reference
 from tests.games import faults
@@ -220,8 +220,9 @@ def test_large_degenerate_games_finish_in_little_memory(family, select):
 def test_newtons_method_agrees_with_the_others(shape, select, monkeypatch):
     costs = inputs.auction(shape)
     expected = solved(costs, "cce", select)
-    monkeypatch.setattr(selecting, "_LARGE", 1)
-    monkeypatch.setattr(selecting, "_LARGE_PATIENCE", 0)
+    monkeypatch.setattr("hannan.games.cce.constraints.LARGE", 1)
+    monkeypatch.setattr("hannan.games.cce.spread.LARGE", 1)
+    monkeypatch.setattr("hannan.games.cce.constraints._LARGE_PATIENCE", 0)
     result = solved(costs, "cce", select)
     assert result.finish == "newton"
     assert result.joint() == pytest.approx(expected.joint(), abs=1e-5)

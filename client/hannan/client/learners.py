@@ -21,7 +21,7 @@ from hannan.errors import DeadlineExceeded, InvalidInput
 from hannan.formats.files import FilePath, saving
 from hannan.live.pending import reference
 from hannan.model import validate
-from hannan.model.arrays import Floats, as_floats
+from hannan.model.arrays import as_floats
 from hannan.model.bwk.learner import LearnerOptions, checked_amounts, checked_reward
 from hannan.model.online.options import LearnerOptions as OnlineOptions
 from hannan.model.online.options import feedback

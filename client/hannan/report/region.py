@@ -14,7 +14,7 @@ from hannan.model.games.game import Game
 from hannan.model.games.options import Concept
 from hannan.runtime.driver import Status
 
-MAX_PROFILES = {Concept.CCE: 250_000, Concept.CE: 2_500}
+MAX_PROFILES = {False: 250_000, True: 2_500}  # by whether the concept has swaps
 SECONDS = 3.0
 FIRST_SECONDS = 30.0  # for the first direction, which may have to compile the solver
 MAX_DIRECTIONS = 40
@@ -34,8 +34,8 @@ class Polygon:
 
 def equilibrium_payoffs(game: Game, concept: Concept, epsilon: float, solver: Any) -> Polygon | None:
     """None if time ran out before the first corners. `solver` is a Client, or anything else with its `bounds`."""
-    if game.outline.profiles > MAX_PROFILES[concept]:
-        raise TooLarge("", f"it is drawn for games of up to {MAX_PROFILES[concept]:,} profiles")
+    if game.outline.profiles > MAX_PROFILES[concept.has_swaps]:
+        raise TooLarge("", f"it is drawn for games of up to {MAX_PROFILES[concept.has_swaps]:,} profiles")
     dense, deadline = game.dense(), math.inf
     centred = dense.array - np.median(dense.flat, axis=1)[:, None, None]  # a large offset would swamp a direction
     resolution = np.zeros(2)

@@ -34,7 +34,7 @@ def result_view(result: Result, ran_as_asked: bool = False) -> Iterator[Block]:
     yield _players(outline, result.certificate, result.marginals(), result.regret_bounds)
     if len(outline.shape) > 2:
         yield Sentence(f"The total expected {unit_name(outline)} is {amount(result.values.sum())}.")
-    yield from _strategies(result) if result.concept is Concept.NASH else _profiles(result, "Likeliest profiles")
+    yield from _strategies(result) if result.concept.is_product else _profiles(result, "Likeliest profiles")
     for name, figures in result.statistics.items():
         names, values = list(figures), np.array(list(figures.values()))
         shown = largest(values)

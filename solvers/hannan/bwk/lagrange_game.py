@@ -12,7 +12,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hannan.games.nash.minimax.highs import sparse_entries
+from hannan.games.minimax.highs import sparse_entries
 from hannan.model.arrays import Floats, Ints, read_only
 from hannan.model.bwk.instance import Instance
 from hannan.optimize.highs import Nonzeros

@@ -6,7 +6,7 @@ import threading
 import numpy as np
 
 from hannan.bwk.lagrange_game import LagrangeGame, mean_use
-from hannan.games.nash.minimax.search import Saddle, find_saddle
+from hannan.games.minimax.search import Saddle, find_saddle
 from hannan.model.arrays import Floats
 from hannan.model.bwk.instance import Instance, require_instance
 from hannan.model.bwk.options import SolveOptions

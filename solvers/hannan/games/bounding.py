@@ -64,9 +64,7 @@ def bounds(
     for sign, share in ((1.0, 0.5), (-1.0, 1.0)):
         select = Select.ANY if named else Select.BEST if sign == game.sense.sign else Select.WORST
         part = dataclasses.replace(
-            task,
-            options=dataclasses.replace(task.options, select=select),
-            driver=Driver(share * driver.remaining, progress, cancel),
+            task.asking(select=select), driver=Driver(share * driver.remaining, progress, cancel)
         )
         finding = find_extreme(part, measured, sign, options.epsilon)
         ends.append(settle(dataclasses.replace(part, game=game), finding, slivers(part, finding, named and named[1])))

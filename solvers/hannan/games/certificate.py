@@ -27,7 +27,7 @@ def certify(
     """The certificate from the table. `offsets` holds an ordinary value of each player."""
     if isinstance(answer, Profiles):
         return certify_profiles(game, answer, concept, tolerances)
-    players, correlated = len(game.shape), concept is Concept.CE
+    players, correlated = len(game.shape), concept.has_swaps
     values, gains, swaps = np.empty(players), np.empty(players), np.zeros((2, players), dtype=np.int64)
     table = np.ascontiguousarray(answer.joint())
 
@@ -48,7 +48,7 @@ def certify_profiles(
 
     Each deviation may also gain `rounding` times the size of its own terms, and the tolerances then include that.
     """
-    players, correlated = len(game.shape), concept is Concept.CE
+    players, correlated = len(game.shape), concept.has_swaps
     values, gains, swaps = np.empty(players), np.empty(players), np.zeros((2, players), dtype=np.int64)
     actions, probabilities = (read_only(np.ascontiguousarray(a)) for a in (answer.actions, answer.probabilities))
     order = np.ascontiguousarray(np.argsort(actions.T)) if correlated else np.empty((0, 0), dtype=np.int64)
@@ -73,7 +73,7 @@ def certify_mixture(oracle: Oracle, sign: float, answer: Mixture, concept: Conce
     paid = np.add.reduceat(products * costs, firsts, axis=1)
     values = sign * (answer.weights @ paid) + oracle.offsets
     costs -= np.repeat(paid, shape, axis=1)
-    if concept is Concept.CE and len(products) > 1:
+    if concept.has_swaps and len(products) > 1:
         masses, own_costs = oracle.split(answer.weights[:, None] * products), oracle.split(costs)
         gains, swaps = zip(
             *(_best_swaps(mass.T, own.T) for mass, own in zip(masses, own_costs, strict=True)), strict=True
@@ -83,7 +83,7 @@ def certify_mixture(oracle: Oracle, sign: float, answer: Mixture, concept: Conce
     losses = answer.weights @ costs
     deviations = _first_least(losses, firsts, shape)
     told = None
-    if concept is Concept.CE:  # a product's recommendations tell nothing, so each is best swapped for the same action
+    if concept.has_swaps:  # a product's recommendations tell nothing, so each is best swapped for the same action
         told = _first_least(-products[0] * (losses - np.repeat(losses[firsts + deviations], shape)), firsts, shape)
     return Certificate(concept, values, np.maximum(-losses[firsts + deviations], 0), deviations, told, tolerances)
 

@@ -1,88 +1,98 @@
-"""Which method is tried when. The cheapest sure one goes first, and the certificate says whether to go on.
+"""Which method is tried when, and why.
 
-The heavier methods are imported when they are needed, so that a small solve starts quickly.
+A method is a function from a Task to a Finding, or to None where it doesn't apply. Those in a chain go from the
+cheapest to the surest, until the certificate is satisfied. Each loads on first use, for a quick start.
 """
 
 import dataclasses
-from typing import TYPE_CHECKING
+import functools
+import pkgutil
+from collections.abc import Callable
+from typing import TYPE_CHECKING, cast
 
-from hannan.games.dynamics import greedy
-from hannan.games.nash.constant_sum import is_constant_sum, solve_constant_sum
+import numpy as np
+
 from hannan.games.task import Task
-from hannan.model.games.game import DenseGame
 from hannan.model.games.options import Concept, Select
 from hannan.model.games.results import Finding
-from hannan.model.online.algorithms import Algorithm
-from hannan.runtime.memory import count_text
 
 if TYPE_CHECKING:
     from hannan.games.selection.linear import Quantity
 
-_OPERATION_SECONDS, _ROUND_OPERATIONS = 1e-11, 2000  # on a fast machine, and the least that a round takes
+# In a constant-sum game, minimax strategies are every kind of equilibrium, and all give each player the same.
+_MINIMAX, _IF_CONSTANT_SUM = "nash.constant_sum:solve_constant_sum", "nash.constant_sum:try_constant_sum"
+# There, every CCE's marginals are optimal, and so is a CE's play given any recommendation. So the product of the most
+# spread-out strategies is the answer, except for the max-Gini CCE.
+_IF_PRODUCT = "nash.spread:try_product"
+_LP, _TABLE = "methods:_by_total", "methods:_by_table"
+
+CHAINS: dict[Concept, dict[Select, tuple[str, ...]]] = {
+    Concept.CCE: {
+        # Where the set of CCEs has an interior, greedy weights reach it after reading a small part of the table.
+        Select.ANY: (_IF_CONSTANT_SUM, "cce.greedy:try_greedy", "cce.finishes:learn", _TABLE),
+        **dict.fromkeys((Select.BEST, Select.WORST), (_LP,)),
+        Select.GINI: ("cce.spread:select",),
+        Select.ENTROPY: (_IF_PRODUCT, "cce.spread:select"),
+    },
+    Concept.CE: {
+        Select.ANY: (_IF_CONSTANT_SUM, "ce.finishes:learn", _TABLE),
+        **dict.fromkeys((Select.BEST, Select.WORST), (_LP,)),
+        **dict.fromkeys((Select.GINI, Select.ENTROPY), (_IF_PRODUCT, "ce.spread:select")),
+    },
+    Concept.NASH: {
+        **dict.fromkeys((Select.ANY, Select.BEST, Select.WORST), (_MINIMAX,)),
+        **dict.fromkeys((Select.GINI, Select.ENTROPY), ("nash.spread:select",)),
+    },
+}
+_NAMED = ("dynamics.named:run_named",)  # exactly as published, with nothing before or after
 
 
 def find(task: Task) -> Finding:
-    """The equilibrium that the task's options ask for."""
-    select = task.options.select
-    if select is Select.ANY:
-        return find_any(task)
-    if select in (Select.GINI, Select.ENTROPY):
-        from hannan.games.selection.spread.selecting import select_spread
-
-        return select_spread(task)
-    if task.options.concept is Concept.NASH:
-        return solve_constant_sum(task)  # every one gives each player the same
-
-    from hannan.games.selection.linear import Quantity
-
-    task = task.tabulated()
-    return find_extreme(task, Quantity.total(task), task.game.sense.sign * (1 if select is Select.BEST else -1))
+    """The equilibrium that the task's options ask for or, if no method is certified, the nearest to one."""
+    options, best = task.options, None
+    task = task if options.select is Select.ANY or options.concept.is_product else task.tabulated()
+    for name in _NAMED if options.algorithms else CHAINS[options.concept][options.select]:
+        if (found := _method(name)(task)) is not None:
+            best = found.or_better(best)
+            if found.is_certified or task.is_at_limit(found.rounds):
+                break
+    assert best is not None
+    return best
 
 
 def find_extreme(task: Task, quantity: "Quantity", sign: float, epsilon: float = 0.0) -> Finding:
     """The least sign·quantity, by the LP. Any equilibrium will do if that is constant, or the LP breaks down."""
     from hannan.games.selection.linear import optimise
 
-    bound = quantity.extreme(sign)
+    bound, shortcut = quantity.extreme(sign), None
+    if task.options.concept is Concept.CCE and len(task.game.shape) == 2 and sign != task.game.sense.sign:
+        shortcut = _method("cce.minimax_costs:try_minimax")  # the simplex method is lost among so many worst CCEs
     if not quantity.is_constant:
-        found = optimise(task, quantity, sign, epsilon)
+        found = optimise(task, quantity, sign, epsilon, shortcut)
         if found.certificate.is_equilibrium or task.is_at_limit(found.rounds) or found.objective is None:
             return found
         bound = found.objective.bound
-    found = find_any(task)
+    found = find(task.asking(select=Select.ANY))
     return dataclasses.replace(found, objective=quantity.objective(found.distribution, bound), value_bounds=None)
 
 
-def find_any(task: Task) -> Finding:
-    options, limits, is_dense = task.options, task.options.limits, isinstance(task.game, DenseGame)
-    _require_end(task)
-    if options.algorithms:
-        from hannan.games.dynamics.named import run_named
+def _by_total(task: Task) -> Finding:
+    from hannan.games.selection.linear import Quantity
 
-        return run_named(task)
-
-    # In a constant-sum game, minimax strategies are every kind of equilibrium at once.
-    if options.concept is Concept.NASH or (is_dense and is_constant_sum(task)):
-        found = solve_constant_sum(task)
-        # A sum that is constant only up to rounding can leave more than a very small tolerance.
-        if found.is_certified or options.concept is Concept.NASH or task.is_at_limit(found.rounds):
-            return found
-
-    # Where the set of CCEs has an interior, greedy weights reach it after reading a sliver of the table.
-    has_rounds = limits.stops_at_tolerance and (limits.rounds is None or limits.rounds > 2 * greedy.MOST_ROUNDS)
-    if is_dense and options.concept is Concept.CCE and has_rounds:
-        found = greedy.greedy(task, task.game.dense())
-        if found.is_certified or task.driver.remaining <= 0:
-            return found
-
-    from hannan.games.finishing import run_dynamics
-
-    return run_dynamics(task, solve_table=find_any)
+    sign = task.game.sense.sign * (1 if task.options.select is Select.BEST else -1)
+    return find_extreme(task, Quantity.total(task), sign)
 
 
-def _require_end(task: Task) -> None:
-    limits = task.options.limits
-    if not limits.stops_at_tolerance and limits.rounds:
-        entries = sum(task.game.shape) if Algorithm.EXP3 in task.options.algorithms else task.oracle.work
-        seconds = limits.rounds * _OPERATION_SECONDS * (_ROUND_OPERATIONS + entries)
-        task.driver.require_end(seconds, "rounds", f"{count_text(limits.rounds)} rounds")
+def _by_table(task: Task) -> Finding | None:
+    """A small compact game that its own methods have not settled is written out."""
+    if not task.has_small_table:
+        return None
+    table = task.tabulated()
+    found = find(dataclasses.replace(table, tolerances=np.minimum(table.tolerances, task.tolerances)))
+    certificate = task.certify(found.distribution)
+    return dataclasses.replace(found, certificate=certificate, finish=found.finish or "table", value_bounds=None)
+
+
+@functools.cache
+def _method(name: str) -> Callable[..., Finding | None]:
+    return cast(Callable[..., Finding | None], pkgutil.resolve_name(f"hannan.games.{name}"))

@@ -11,12 +11,16 @@ from hannan.games import bans
 from hannan.games.methods import find
 from hannan.games.oracle import statistics
 from hannan.games.slivers import slivers
-from hannan.games.task import Task
+from hannan.games.task import ROUND_WORK, Task
 from hannan.model.games.distributions import Distribution, as_distribution, is_independent
 from hannan.model.games.game import Game, require_game
-from hannan.model.games.options import Concept, Select, SolveOptions
+from hannan.model.games.options import Select, SolveOptions
 from hannan.model.games.results import Certificate, Finding, Result
+from hannan.model.online.algorithms import Algorithm
 from hannan.runtime.driver import Driver, OnProgress
+from hannan.runtime.memory import count_text
+
+_OPERATION_SECONDS = 1e-11  # on a fast machine
 
 
 def solve(
@@ -59,6 +63,7 @@ def solve(
 
         prepare(game)
     task = Task.of(game, options, driver)
+    _require_end(task)
     finding = find(task)
     while options.select is Select.ANY and finding.certificate.gap > 0:
         # A compact game's units come from a sample, which the answer itself may show to be far too coarse.
@@ -96,6 +101,14 @@ def verify(
     task = Task.of(game.without_bans(), SolveOptions.checked(concept, tolerance=tolerance), Driver())
     answer = as_distribution(joint.distribution if isinstance(joint, Result) else joint, game.shape)
     answer = bans.restrict(game.outline, answer)
-    if task.options.concept is Concept.NASH and not is_independent(answer):
+    if task.options.concept.is_product and not is_independent(answer):
         raise InvalidInput("joint", "is correlated, but in a Nash equilibrium players act independently; use cce or ce")
     return bans.lift_certificate(game.outline, task.refined(answer).certify(answer))
+
+
+def _require_end(task: Task) -> None:
+    limits = task.options.limits
+    if task.options.select is Select.ANY and limits.rounds and not limits.stops_at_tolerance:
+        entries = sum(task.game.shape) if Algorithm.EXP3 in task.options.algorithms else task.oracle.work
+        seconds = limits.rounds * _OPERATION_SECONDS * (ROUND_WORK + entries)
+        task.driver.require_end(seconds, "rounds", f"{count_text(limits.rounds)} rounds")

@@ -2,19 +2,23 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from hannan.games.certificate import certify, certify_mixture, certify_profiles, suits_oracle
 from hannan.games.oracle import Oracle
 from hannan.games.units import Units, compact_units, dense_units, units_near
-from hannan.model.arrays import Floats
+from hannan.model.arrays import MAX_DEPTH, Floats
 from hannan.model.games.distributions import Distribution, Profiles
 from hannan.model.games.game import DenseGame, Game
 from hannan.model.games.options import SolveOptions
 from hannan.model.games.results import Certificate
 from hannan.optimize.tolerances import GAIN_ROUNDING
 from hannan.runtime.driver import Driver
+
+ROUND_WORK = 2000  # operations, the least that a round of any dynamics takes
+_SMALL_TABLE = 10**7  # entries
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +43,16 @@ class Task:
     def tabulated(self) -> "Task":
         """The same task, with a compact game's table written out once, and in its units."""
         return self if isinstance(self.game, DenseGame) else Task.of(self.game.dense(), self.options, self.driver)
+
+    @property
+    def has_small_table(self) -> bool:
+        """Whether the game is compact, and writing it out is a fair last resort."""
+        players, is_compact = len(self.game.shape), not isinstance(self.game, DenseGame)
+        return is_compact and players < MAX_DEPTH and players * self.game.outline.profiles <= _SMALL_TABLE
+
+    def asking(self, **options: Any) -> "Task":
+        """The same task with other options."""
+        return replace(self, options=replace(self.options, **options))
 
     def is_out_of_rounds(self, rounds: int) -> bool:
         limit = self.options.round_limit

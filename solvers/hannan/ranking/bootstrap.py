@@ -10,8 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hannan.games.nash.constant_sum import Matrix
-from hannan.games.nash.minimax.search import find_saddle
+from hannan.games.minimax.search import StoredMatrix, find_saddle
 from hannan.model.arrays import Floats, Ints
 from hannan.model.games.options import RELATIVE_TOLERANCE, Limits
 from hannan.ranking.contest import Tally
@@ -58,7 +57,7 @@ class Resampler:
         driver = Driver(None, progress, cancel)
         for done, index in enumerate(indices):
             driver.proceed("bootstrap", done)
-            game = Matrix(-self.advantages(index), 1.0)
+            game = StoredMatrix(-self.advantages(index), 1.0)
             saddle = find_saddle(game, RELATIVE_TOLERANCE / 100, Limits(), Driver(cancel=cancel))
             outcomes[done] = game.column_payoffs(saddle.x), saddle.x
         return outcomes

@@ -8,7 +8,7 @@ import numpy as np
 
 from hannan.formats.files import FilePath
 from hannan.games.measures import MEASURES
-from hannan.games.selection.spread.selecting import select_spread
+from hannan.games.nash.spread import spread_strategies
 from hannan.games.task import Task
 from hannan.model import validate
 from hannan.model.arrays import Floats, frozen
@@ -73,7 +73,7 @@ def rank(
 def _rate(contest: Contest, options: RankOptions, driver: Driver) -> Ranking:
     game, rows, columns = contest.game, contest.rows, contest.columns
     task = _task(contest, options.tolerance, driver)
-    finding = select_spread(task, min(contest.blur, _MOST_BLUR * contest.scale))
+    finding = spread_strategies(task, min(contest.blur, _MOST_BLUR * contest.scale))
     (mixture, opposition), objective = finding.distribution.marginals(), finding.objective
     assert objective is not None
     if contest.kind is not Kind.TASKS:  # both sides are the same agents, with the same mixture

@@ -9,7 +9,6 @@ from matplotlib.axes import Axes
 
 from hannan.model.arrays import Floats
 from hannan.model.games.game import Game
-from hannan.model.games.options import Concept
 from hannan.model.games.results import Result
 from hannan.report.pictures import canvas
 from hannan.report.pictures.canvas import BLUE, GREY, INK, ORANGE, Plot, among, height_for, label
@@ -48,7 +47,7 @@ def gains(result: Result) -> Plot:
 def deviations(result: Result, game: Game) -> Iterator[Plot]:
     """The gain from every deviation, where the game is small enough to list."""
     game = game.without_bans()
-    outline, swaps = game.outline, result.concept is Concept.CE
+    outline, swaps = game.outline, result.concept.has_swaps
     players = [i for i, count in enumerate(outline.shape) if count > 1]
     if not players or len(outline.shape) > _MAX_PLAYERS or result.outline.profiles > _MAX_PROFILES:
         return

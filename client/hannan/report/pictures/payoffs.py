@@ -8,7 +8,6 @@ import numpy as np
 from hannan.errors import HannanError
 from hannan.model.arrays import Floats
 from hannan.model.games.game import Game
-from hannan.model.games.options import Concept
 from hannan.model.games.results import Result
 from hannan.report import region
 from hannan.report.pictures.canvas import BLUE, GREY, INK, ORANGE, PALE, Plot, label
@@ -24,7 +23,7 @@ def payoff_region(
 ) -> Iterator[Plot | Sentence]:
     """The plot, or a sentence on why there is none. Nothing for a constant-sum game, whose region is a point."""
     result = next(iter(answers.values()))
-    if len(game.shape) != 2 or result.concept is Concept.NASH:
+    if len(game.shape) != 2 or result.concept.is_product:
         return
     game, units = game.without_bans(), game.sense.value
     try:

@@ -4,8 +4,8 @@ import json
 from typing import Any
 
 from hannan.errors import InvalidInput
-from hannan.server.store.learners import read_log
 from hannan.server.store import Database
+from hannan.server.store.learners import read_log
 from hannan.v1 import learners_pb2
 from hannan.v1.learner_service_pb2 import ListDecisionsResponse
 from hannan.wire.learners import timestamp

@@ -11,7 +11,7 @@ from hannan.model.checks import Check, Verdict
 from hannan.model.games.bounds import TOTAL, Bounds
 from hannan.model.games.distributions import Distribution, Mixture
 from hannan.model.games.game import DenseGame, Game
-from hannan.model.games.options import Concept, Select
+from hannan.model.games.options import Select
 from hannan.model.games.results import Certificate, Result
 from hannan.peers.peer import Opinion, Peer
 from hannan.runtime.driver import Driver, Status
@@ -61,7 +61,7 @@ def check_result(
         name = "Gini impurity" if result.select is Select.GINI else "entropy"
         goals = [_claimed(Goal(name, result.select, -1, 0, 0), result, -1)]
     # In a constant-sum game a CCE may have more Gini impurity than any Nash equilibrium, but a CE cannot.
-    among_ces = result.concept is Concept.NASH and result.select is Select.GINI
+    among_ces = result.concept.is_product and result.select is Select.GINI
     rivals = replace(answer, correlated=True) if among_ces else answer
     checks += [_optimise(game, "objective", "check_optimum", driver, rivals, goal) for goal in goals]
     by_nashpy, equilibria = _ask_nashpy(answer, goals, result.value_bounds, certify, driver)
@@ -103,8 +103,8 @@ def check_bounds(
 
 def _answer(game: DenseGame, result: Result, tolerance: float | None, epsilon: float = 0.0) -> Answer:
     # A Nash equilibrium is offered as two strategies, so it is their product that must hold.
-    joint = np.outer(*result.marginals()) if result.concept is Concept.NASH else result.joint()
-    correlated = result.concept is Concept.CE
+    joint = np.outer(*result.marginals()) if result.concept.is_product else result.joint()
+    correlated = result.concept.has_swaps
     certified = result.values, result.gains, result.deviations
     converged = result.status is Status.CONVERGED
     return Answer(game.array, game.sense.sign, correlated, joint, *certified, converged, tolerance, epsilon)

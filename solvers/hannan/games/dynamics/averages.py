@@ -6,7 +6,6 @@ from hannan.games.task import Task
 from hannan.model.arrays import Floats
 from hannan.model.games.distributions import Distribution, from_table
 from hannan.model.games.game import DenseGame
-from hannan.model.games.options import Concept
 from hannan.runtime.memory import require_memory
 
 _BATCH_ENTRIES = 2**16
@@ -14,7 +13,7 @@ _TABULATING_WORK = 10**10  # a few tenths of a second, during which a run cannot
 
 
 def exact_average(task: Task) -> "Rounds":
-    if task.options.concept is Concept.NASH:
+    if task.options.concept.is_product:
         return _Forgotten(task)
     return _Tabulated(task) if isinstance(task.game, DenseGame) else _Reduced(task)
 
@@ -115,7 +114,7 @@ class _Forgotten(Rounds):
 
 
 def regret_count(task: Task) -> int:
-    return sum(n * n if task.options.concept is Concept.CE else n for n in task.game.shape)
+    return sum(n * n if task.options.concept.has_swaps else n for n in task.game.shape)
 
 
 def regrets(task: Task, products: Floats) -> tuple[Floats, Floats]:
@@ -124,7 +123,7 @@ def regrets(task: Task, products: Floats) -> tuple[Floats, Floats]:
     costs = oracle.values(products)
     costs *= task.game.sense.sign
     paid = np.add.reduceat(products * costs, oracle.starts[:-1], axis=1)
-    if task.options.concept is not Concept.CE:
+    if not task.options.concept.has_swaps:
         return np.repeat(paid, task.game.shape, axis=1) - costs, paid
     swaps = [
         (strategy[:, :, None] * (own[:, :, None] - own[:, None, :])).reshape(len(products), -1)

@@ -8,13 +8,12 @@ from hannan.games.dynamics.players import regret_bounds
 from hannan.games.dynamics.run import Run
 from hannan.games.nash.constant_sum import require_constant_sum
 from hannan.games.task import Task
-from hannan.model.games.options import Concept
 from hannan.model.games.results import Finding
 from hannan.model.online.algorithms import Algorithm
 
 
 def run_named(task: Task) -> Finding:
-    if task.options.concept is not Concept.NASH:
+    if not task.options.concept.is_product:
         return _average_play(task)
     rate = require_constant_sum(task)
     finding = _average_play(task)
@@ -27,14 +26,14 @@ def _average_play(task: Task) -> Finding:
     named, players = task.options.algorithms, len(task.game.shape)
     if len(named) not in (1, players):
         raise InvalidInput("algorithm", f"has {len(named)} names; give one, or one for each of the {players} players")
-    if task.options.concept is Concept.CE and Algorithm.EXP3 in named:
+    if task.options.concept.has_swaps and Algorithm.EXP3 in named:
         raise InvalidInput("algorithm", "exp3 sees too little to learn swaps, so it reaches a cce but not a ce")
     algorithms = named * (players // len(named))
     limit = task.options.round_limit
     run, average = Run(task, algorithms, limit or 1), exact_average(task)
     while True:
         run.play(limit, average)
-        answer = run.mean() if task.options.concept is Concept.NASH else average.distribution()
+        answer = run.mean() if task.options.concept.is_product else average.distribution()
         certificate = task.certify(answer)
         if certificate.is_equilibrium or not run.settled or run.rounds == limit or not run.try_harder():
             break

@@ -7,7 +7,6 @@ import numpy as np
 
 from hannan.games.task import Task
 from hannan.model.arrays import Floats, Ints
-from hannan.model.games.options import Concept
 from hannan.model.online.algorithms import Algorithm
 from hannan.online.rules import RULES
 
@@ -42,7 +41,7 @@ def seat(task: Task, algorithms: tuple[Algorithm, ...], horizon: int) -> Players
                 steps[i] = algorithm.step(_choices(task, i), horizon, len(shape) - 1)
                 factors[i], shifts[i] = sign / spans[i], -least[i] / spans[i]
     tolerances = task.tolerances
-    if task.options.concept is Concept.NASH:  # the average strategies' gains add up to both regrets
+    if task.options.concept.is_product:  # the average strategies' gains add up to both regrets
         spans = _cost_ranges(task)[1]
         tolerances = spans * np.divide(tolerances, spans, out=np.ones(2), where=spans > 0).min() / 2
     strategies = np.repeat(1 / np.array(shape), shape)
@@ -64,9 +63,9 @@ def regret_bounds(task: Task, algorithms: tuple[Algorithm, ...], players: Player
     bounds = np.zeros((len(rounds), len(spans)))
     for i in np.flatnonzero(spans).tolist():
         bounds[:, i] = by_round(algorithms[i], _choices(task, i), float(players.steps[i]))
-    if task.options.concept is Concept.CE:  # one swap for each recommendation
+    if task.options.concept.has_swaps:  # one swap for each recommendation
         bounds *= task.game.shape
-    if task.options.concept is Concept.NASH:
+    if task.options.concept.is_product:
         bounds[:] = bounds.sum(axis=1, keepdims=True)
     bounds *= spans
     return bounds
@@ -75,7 +74,7 @@ def regret_bounds(task: Task, algorithms: tuple[Algorithm, ...], players: Player
 def _choices(task: Task, player: int) -> int:
     """What a player's learner chooses among: actions or, for a CE, swaps."""
     actions = task.game.shape[player]
-    return actions * actions if task.options.concept is Concept.CE else actions
+    return actions * actions if task.options.concept.has_swaps else actions
 
 
 def _cost_ranges(task: Task) -> tuple[Floats, Floats]:

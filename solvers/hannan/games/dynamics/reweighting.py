@@ -13,7 +13,7 @@ from hannan.games.task import Task
 from hannan.model.arrays import Floats, frozen
 from hannan.model.games.distributions import Mixture
 from hannan.model.games.game import from_costs
-from hannan.model.games.options import Concept, SolveOptions
+from hannan.model.games.options import SolveOptions
 
 GENERATION = "column-generation"
 
@@ -82,7 +82,7 @@ def _sizes(gains: Floats) -> Floats:
 
 def _gains(task: Task, products: Floats) -> Floats:
     """In units in which every player may gain 1. For a CE, that is shared among its recommendations."""
-    shape, swaps = np.array(task.game.shape), task.options.concept is Concept.CE
+    shape, swaps = np.array(task.game.shape), task.options.concept.has_swaps
     allowances = np.where(task.tolerances > 0, task.tolerances, task.units.tolerances(None)) / (shape if swaps else 1)
     return regrets(task, products)[0] / np.repeat(allowances, shape * shape if swaps else shape)
 

@@ -8,7 +8,6 @@ from hannan.games.dynamics.players import seat
 from hannan.games.dynamics.rounds import KEPT, LATEST_SETTLED, OUTCOME, PLAYING, ROUND, TRACED, Record, play
 from hannan.games.task import Task
 from hannan.model.games.distributions import Mixture
-from hannan.model.games.options import Concept
 from hannan.model.games.results import Trace
 from hannan.model.online.algorithms import Algorithm
 from hannan.model.validate import MAX_COUNT
@@ -24,7 +23,7 @@ class Run:
     def __init__(self, task: Task, algorithms: tuple[Algorithm, ...], horizon: int = 1) -> None:
         self.task = task
         self.players = seat(task, algorithms, horizon)
-        shape, swaps = task.game.shape, task.options.concept is Concept.CE
+        shape, swaps = task.game.shape, task.options.concept.has_swaps
         self.memories = (internal if swaps else external).blank(shape)
         # Roughly, the operations in a round.
         self.work: int = task.oracle.work + 20 * len(self.memories.memory) + swaps * sum(n**3 // 3 for n in shape)

@@ -1,19 +1,16 @@
 """Nash equilibria of two-player constant-sum games, which are CCEs and CEs as well."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from hannan.errors import InvalidInput
-from hannan.games.nash.minimax.highs import sparse_entries
-from hannan.games.nash.minimax.search import find_saddle
+from hannan.games.minimax.search import StoredMatrix, find_saddle
 from hannan.games.task import Task
 from hannan.games.units import Units
-from hannan.model.arrays import Floats, Ints, read_only
+from hannan.model.arrays import Floats, read_only
 from hannan.model.games.distributions import Mixture
+from hannan.model.games.game import DenseGame
 from hannan.model.games.results import Finding
 from hannan.model.online.algorithms import Algorithm
-from hannan.optimize.highs import Nonzeros
 from hannan.optimize.tolerances import LEVEL_ROUNDING
 from hannan.runtime.jit import kernel
 from hannan.runtime.memory import require_memory
@@ -48,6 +45,11 @@ def require_constant_sum(task: Task) -> float:
     raise InvalidInput("concept", f"nash needs a two-player constant-sum game, but {cause}; use cce or ce")
 
 
+def try_constant_sum(task: Task) -> Finding | None:
+    """A sum that is constant only up to rounding can leave more than a very small tolerance."""
+    return solve_constant_sum(task) if isinstance(task.game, DenseGame) and is_constant_sum(task) else None
+
+
 def solve_constant_sum(task: Task) -> Finding:
     """A pair of minimax strategies, certified as whichever concept the task asks for."""
     rate = require_constant_sum(task)
@@ -57,7 +59,7 @@ def solve_constant_sum(task: Task) -> Finding:
     entries = game.array[0] - offset
     entries *= game.sense.sign / unit
     target = float(min(task.tolerances[0], task.tolerances[1] / rate)) * (1 - 2 * _SLACK) / unit
-    saddle = find_saddle(Matrix(entries, unit), target, task.options.limits, task.driver)
+    saddle = find_saddle(StoredMatrix(entries, unit), target, task.options.limits, task.driver)
 
     answer = Mixture(np.ones(1), (saddle.x[None], saddle.y[None]))
     certificate = task.certify(answer)
@@ -71,32 +73,6 @@ def solve_constant_sum(task: Task) -> Finding:
         saddle.finish,
         value_bounds=(lower, upper),
     )
-
-
-@dataclass(frozen=True, eq=False)
-class Matrix:
-    """A MatrixGame that is stored whole."""
-
-    entries: Floats
-    unit: float
-
-    @property
-    def shape(self) -> tuple[int, ...]:
-        return self.entries.shape
-
-    def block(self, rows: Ints, columns: Ints) -> Floats:
-        block = self.entries if len(rows) == self.shape[0] else self.entries.take(rows, axis=0)
-        return block if len(columns) == self.shape[1] else block.take(columns, axis=1)
-
-    def row_costs(self, y: Floats) -> Floats:
-        return self.entries @ y
-
-    def column_payoffs(self, x: Floats) -> Floats:
-        return x @ self.entries
-
-    def sparse(self) -> tuple[Nonzeros, Floats] | None:
-        entries = sparse_entries(self.entries)
-        return entries and (entries, np.zeros(len(self.entries)))
 
 
 def _exchange_rate(flat: Floats, units: Units) -> float:

@@ -4,12 +4,12 @@ Paths from different actions differ vastly in length, so each is cut off early a
 trusted: ties and rounding may lead a path astray, and the certificate judges whatever comes out.
 """
 
-import contextlib
 from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
+from hannan.games.nash.supports import equalising
 from hannan.games.task import Task
 from hannan.model.arrays import Floats, Ints
 from hannan.model.games.distributions import Mixture, Profiles
@@ -27,7 +27,6 @@ _REACH = 1e5  # ordinary differences. A greater penalty would drown the rest in 
 _TIE_BREAK = 1e-13
 _LEAST_PIVOT = 1e-13
 _LEAST_SHARE = 1e-10  # of a strategy; less than this is only what broke a tie
-_FOLLOWING, _ARRIVED, _LOST = range(3)
 
 
 class _Tableau(NamedTuple):
@@ -63,7 +62,7 @@ def nash_equilibria(task: Task, paths: range) -> Iterator[Mixture]:
         if _follow(task, tableaux, *_course(path, m, n)):
             rows, columns = (t.row_labels for t in tableaux)
             rows, columns = rows[rows < m], columns[columns >= m] - m
-            x, y = _equalising(second.T, columns, rows), _equalising(first, rows, columns)
+            x, y = equalising(second.T, columns, rows).clip(0), equalising(first, rows, columns).clip(0)
             if x.any() and y.any():
                 yield Mixture(np.ones(1), (x[None] / x.sum(), y[None] / y.sum()))
         if task.driver.remaining <= 0:
@@ -77,25 +76,16 @@ def _tableaux(m: int, n: int) -> tuple[_Tableau, _Tableau]:
     return first, _Tableau(np.empty((m, n + 1)), labels[1, :m], labels[1, m:])
 
 
-def _equalising(payoffs: Floats, rows: Ints, columns: Ints) -> Floats:
-    """Weights on these columns that pay these rows the same, from the true payoffs. All 0 if there are none."""
-    system, weights = np.ones((len(rows) + 1, len(columns) + 1)), np.zeros(payoffs.shape[1])
-    system[:-1, :-1], system[-1, -1] = payoffs[np.ix_(rows, columns)], 0
-    with contextlib.suppress(np.linalg.LinAlgError):
-        weights[columns] = np.fmax(np.linalg.solve(system, np.arange(len(system)) == len(rows))[:-1], 0)
-    return weights
-
-
 def _follow(task: Task, tableaux: tuple[_Tableau, _Tableau], dropped: int, cut_off: int) -> bool:
-    side = int(dropped >= task.game.shape[0])
-    place = np.array([0, side, dropped, _FOLLOWING])  # the pivots so far, the tableau, the entering label, the outcome
+    done, side, label = 0, int(dropped >= task.game.shape[0]), dropped
 
     def advance(pivots: int) -> Slice:
-        _walk(tableaux, dropped, place, min(int(place[0]) + pivots, cut_off))
-        return Slice(int(place[0]), None, place[3] != _FOLLOWING)
+        nonlocal done, side, label
+        done += (pivots := min(pivots, cut_off - done))
+        side, label = _walk(tableaux, dropped, side, label, pivots)
+        return Slice(done, None, label < 0 or label == dropped)
 
-    task.driver.run(NAME, advance, cut_off, first=10**7 // tableaux[0].entries.size)
-    return bool(place[3] == _ARRIVED)
+    return task.driver.run(NAME, advance, cut_off, first=10**7 // tableaux[0].entries.size) and label == dropped
 
 
 @kernel
@@ -134,13 +124,8 @@ def _first_end(
     for path in range(_QUICK_PATHS):
         _set_up(game, offsets, factors, tableaux)
         dropped, cut_off = _course(path, m, n)
-        label, side = dropped, int(dropped >= m)
-        for _ in range(cut_off):
-            label, side = _enter(tableaux[side], label), 1 - side
-            if label < 0:
-                break
-            if label == dropped:
-                return _list_product(tableaux[0], tableaux[1], played, chances)
+        if _walk(tableaux, dropped, int(dropped >= m), dropped, cut_off)[1] == dropped:
+            return _list_product(tableaux[0], tableaux[1], played, chances)
     return 0
 
 
@@ -174,11 +159,13 @@ def _mass(tableau: _Tableau, low: int, high: int) -> float:
 
 
 @kernel
-def _walk(tableaux: tuple[_Tableau, _Tableau], dropped: int, place: Ints, stop: int) -> None:
-    while place[0] < stop and place[3] == _FOLLOWING:
-        left = _enter(tableaux[place[1]], place[2])
-        place[0], place[1], place[2] = place[0] + 1, 1 - place[1], left
-        place[3] = _LOST if left < 0 else _ARRIVED if left == dropped else _FOLLOWING
+def _walk(tableaux: tuple[_Tableau, _Tableau], dropped: int, side: int, label: int, pivots: int) -> tuple[int, int]:
+    """Follow a path. Returns the tableau and the label to enter next: `dropped` at its end, and −1 if it is lost."""
+    for _ in range(pivots):
+        side, label = 1 - side, _enter(tableaux[side], label)
+        if label < 0 or label == dropped:
+            break
+    return side, label
 
 
 @subroutine

@@ -12,7 +12,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from hannan.games.task import Task
+from hannan.games.task import ROUND_WORK, Task
 from hannan.model.arrays import Floats, Ints
 from hannan.model.games.distributions import Mixture
 from hannan.runtime.blas import single_threaded
@@ -32,7 +32,7 @@ Direction = Callable[[Floats], tuple[Floats, Floats, float]]  # from the x·z wa
 def newton_work(task: Task) -> int:
     """Roughly, the operations that `newton_nash` takes."""
     actions = sum(task.game.shape)
-    return int(actions**3 // 20 + 3 * actions * (task.oracle.work + 2000) + 10**6)
+    return int(actions**3 // 20 + 3 * actions * (task.oracle.work + ROUND_WORK) + 10**6)
 
 
 @single_threaded()

@@ -9,7 +9,6 @@ from scipy import sparse
 from hannan.games.pricing import ALWAYS, Multipliers
 from hannan.games.task import Task
 from hannan.model.arrays import Floats, Ints
-from hannan.model.games.options import Concept
 from hannan.optimize.double_double import DoubleDouble, Vector, stored
 from hannan.optimize.matrices import Dense, Matrix, Sparse
 from hannan.runtime.memory import require_memory
@@ -24,7 +23,7 @@ class Written:
 
     def __init__(self, task: Task, profiles: Ints, epsilon: float = 0.0) -> None:
         self._task, self._profiles, self._epsilon = task, profiles, epsilon
-        self._correlated = task.options.concept is Concept.CE
+        self._correlated = task.options.concept.has_swaps
         # Each player's rows, numbered told·actions + played.
         self._deviations = [self._tempting(i) if self._correlated else np.arange(n) for i, n in self._choosers]
 

@@ -12,7 +12,6 @@ from hannan.games.selection.restricted_lp import Layout, Master, restrict
 from hannan.games.task import Task
 from hannan.model.arrays import Floats, Ints
 from hannan.model.games.distributions import Profiles
-from hannan.model.games.options import Concept
 from hannan.optimize.tolerances import ILL_SCALED
 from hannan.runtime.jit import kernel
 from hannan.runtime.memory import count_text, require_memory
@@ -38,7 +37,7 @@ class Program:
 
     def __init__(self, task: Task, goal: Linear, possible: Ints | None) -> None:
         self._game, self._goal, self._offsets = task.game.dense(), goal, task.units.offsets
-        self.shape, self.correlated = self._game.shape, task.options.concept is Concept.CE
+        self.shape, self.correlated = self._game.shape, task.options.concept.has_swaps
         self.rows = sum(n * n if self.correlated else n for n in self.shape)
         require_memory(160 * self.rows + goal.values.nbytes, "game", f"weighing {count_text(self.rows)} deviations")
         self.layout = layout = (_small_layout if self.rows < 1000 else Layout.of)(self.shape, self.correlated)

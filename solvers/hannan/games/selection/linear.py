@@ -1,7 +1,7 @@
 """The equilibrium with the least or greatest mean of a quantity, and the dual bound that proves it."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +16,7 @@ from hannan.model.arrays import Floats, read_only
 from hannan.model.games.bounds import TOTAL
 from hannan.model.games.distributions import Distribution, Profiles
 from hannan.model.games.game import DenseGame, Outline, Sense
-from hannan.model.games.options import RELATIVE_TOLERANCE, Concept
+from hannan.model.games.options import RELATIVE_TOLERANCE
 from hannan.model.games.results import Finding, Objective
 from hannan.optimize.tolerances import PENALTY, SUM_ROUNDING
 from hannan.runtime.memory import require_memory
@@ -25,6 +25,8 @@ ALGORITHM = "column-generation"
 _MOST_ENTRIES, _MOST_EQUATIONS = 3e7, 15_000  # of a CE's constraints, for the interior-point method to take them all
 _FEW_PROFILES = 5000  # the same for a CCE, whose matrix is dense
 _MOST_WORKING_SETS = 50
+
+Shortcut = Callable[[Incumbent, Linear, Sequence[int]], object]  # tried first, for the sum of these players' numbers
 
 
 class Quantity(NamedTuple):
@@ -79,7 +81,7 @@ class Quantity(NamedTuple):
         return Objective(self.name, value, bound, max(tolerance, SUM_ROUNDING * abs(value)))
 
 
-def optimise(task: Task, quantity: Quantity, sign: float, epsilon: float = 0.0) -> Finding:
+def optimise(task: Task, quantity: Quantity, sign: float, epsilon: float, shortcut: Shortcut | None) -> Finding:
     """Minimise sign·quantity over the distributions whose gap is at most `epsilon`."""
     extreme, tolerance = quantity.extreme(sign), RELATIVE_TOLERANCE * quantity.scale
 
@@ -87,12 +89,11 @@ def optimise(task: Task, quantity: Quantity, sign: float, epsilon: float = 0.0) 
         return quantity.objective(answer, sign * max(sign * extreme, sign * quantity.offset + quantity.scale * bound))
 
     goal = Linear(quantity.values, quantity.offset, sign / quantity.scale, epsilon)
-    dominance = task.options.concept is Concept.CE and not epsilon
+    dominance = task.options.concept.has_swaps and not epsilon
     incumbent = Incumbent(presolve(task, dominance, quantity.values, tolerance / 10), ALGORITHM, goal, describe)
     goal = goal._replace(values=incumbent.presolved.restrict(goal.values))
-    is_coarse_pair = len(task.game.shape) == 2 and task.options.concept is Concept.CCE
-    if is_coarse_pair and quantity.players and sign != task.game.sense.sign:
-        _try_minimax(incumbent, goal, quantity.players)
+    if shortcut and quantity.players:
+        shortcut(incumbent, goal, quantity.players)
     if not incumbent.is_over:
         _search(incumbent, goal)
     return incumbent.finding
@@ -105,19 +106,7 @@ def any_equilibrium(presolved: Presolved, hint: Distribution) -> Distribution:
     return incumbent.finding.distribution
 
 
-def _try_minimax(incumbent: Incumbent, goal: Linear, players: Sequence[int]) -> None:
-    """For the worst CCE of two players: the simplex method for as long as two zero-sum games take, and then those."""
-    presolved, task = incumbent.presolved, incumbent.presolved.task
-    if _by_simplex(incumbent, Generation(presolved, goal, math.inf, 2e6 + 50 * presolved.count, False)):
-        return
-
-    from hannan.games.selection.minimax_costs import minimax_cce
-
-    weights = [abs(goal.factor) * scale * (i in players) for i, scale in enumerate(task.units.scales)]
-    incumbent.offer(*minimax_cce(task, weights, goal.epsilon), "minimax")
-
-
-def _by_simplex(incumbent: Incumbent, search: Generation) -> bool:
+def by_simplex(incumbent: Incumbent, search: Generation) -> bool:
     incumbent.rounds += search.run(incumbent.rounds_left)
     return incumbent.offer([search.answer()], search.program.multipliers)
 
@@ -125,7 +114,7 @@ def _by_simplex(incumbent: Incumbent, search: Generation) -> bool:
 def _search(incumbent: Incumbent, goal: Linear, any_will_do: bool = False) -> None:
     """The simplex method, for about as long as the interior-point method would take, and then that."""
     presolved, shape = incumbent.presolved, incumbent.presolved.task.game.shape
-    profiles, height, correlated = presolved.count, sum(shape), presolved.task.options.concept is Concept.CE
+    profiles, height, correlated = presolved.count, sum(shape), presolved.task.options.concept.has_swaps
     rows = sum(n * n for n in shape) if correlated else height
     order = min(rows, profiles)
     whole = profiles * height <= _MOST_ENTRIES and order <= _MOST_EQUATIONS if correlated else profiles <= _FEW_PROFILES
@@ -137,7 +126,7 @@ def _search(incumbent: Incumbent, goal: Linear, any_will_do: bool = False) -> No
         size = math.cbrt(order**3 + 50 * profiles * height**2)
         widest = size / 6 if profiles < rows else max(260, size / 3)
     search = Generation(presolved, goal, widest, budget, any_will_do)
-    if _by_simplex(incumbent, search):
+    if by_simplex(incumbent, search):
         return
 
     from hannan.games.selection.interior import follow_path

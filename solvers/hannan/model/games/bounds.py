@@ -45,7 +45,7 @@ class BoundsOptions:
             Limits.checked(tolerance, None, time_limit),
             bool(check),
         )
-        if options.concept is Concept.NASH:
+        if options.concept.is_product:
             raise InvalidInput("concept", "must be cce or ce; their bounds hold for every Nash equilibrium too")
         return options
 

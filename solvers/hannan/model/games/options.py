@@ -13,9 +13,21 @@ DEFAULT_ROUNDS = 100_000
 
 
 class Concept(StrEnum):
+    """Code that serves every concept asks only for the two properties."""
+
     CCE = "cce"
     CE = "ce"
     NASH = "nash"
+
+    @property
+    def has_swaps(self) -> bool:
+        """Whether a deviation may depend on the action that was recommended."""
+        return self is Concept.CE
+
+    @property
+    def is_product(self) -> bool:
+        """Whether players must act independently."""
+        return self is Concept.NASH
 
 
 class Select(StrEnum):

@@ -94,6 +94,13 @@ class Finding:
     def is_certified(self) -> bool:
         return self.certificate.is_equilibrium and (self.objective is None or self.objective.is_optimal)
 
+    def or_better(self, earlier: "Finding | None") -> "Finding":
+        """This, unless it is no equilibrium and the earlier one is, or has a smaller gap."""
+        if earlier is None or self.certificate.is_equilibrium:
+            return self
+        is_nearer = earlier.certificate.is_equilibrium or earlier.certificate.gap <= self.certificate.gap
+        return earlier if is_nearer else self
+
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Result(Reported, Finding):

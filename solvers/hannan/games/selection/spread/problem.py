@@ -7,8 +7,9 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from hannan.games.measures import Measure
+from hannan.games.pricing import Multipliers
 from hannan.games.task import Task
-from hannan.model.arrays import Floats
+from hannan.model.arrays import Floats, Ints
 from hannan.model.games.options import RELATIVE_TOLERANCE
 from hannan.optimize.matrices import Dense
 from hannan.runtime.driver import Driver
@@ -31,6 +32,44 @@ class Constraints(Protocol):
 
     def excess(self, gains: Floats) -> float:
         """The largest of the players' gaps, each as a multiple of its tolerance."""
+
+
+class GameConstraints(Constraints, Protocol):
+    """A concept's constraints on the profiles of a game."""
+
+    def multipliers(self, y: Floats) -> dict[int, Multipliers]: ...
+
+    def patience(self, profiles: int) -> float:
+        """The passes of an ascent that are worth trying, when so many profiles are possible."""
+
+
+class Player(NamedTuple):
+    """Regrets are (values − floors)·factor. `allowed` is the tolerance, in the same units."""
+
+    axis: int
+    values: Floats
+    floors: Floats
+    factor: float
+    allowed: float
+
+    def regrets(self, actions: Ints | None = None) -> Floats:
+        regrets = self.values.copy() if actions is None else self.values[(slice(None),) * self.axis + (actions,)]
+        regrets -= self.floors
+        regrets *= self.factor
+        return regrets
+
+
+def choosers(task: Task) -> list[Player]:
+    """The players who have a choice."""
+    game, scales = task.game.dense(), task.units.scales
+    sign = game.sense.sign
+    best = np.minimum if sign > 0 else np.maximum
+    allowed = allowed_gaps(task)
+    return [
+        Player(i, values, best.reduce(values, axis=i, keepdims=True), sign / scales[i], allowed[i])
+        for i, values in enumerate(game.array)
+        if game.shape[i] > 1
+    ]
 
 
 class Stored(Dense):

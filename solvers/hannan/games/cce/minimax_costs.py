@@ -6,13 +6,17 @@ large games have one, and then so many that the simplex method is lost among the
 """
 
 import itertools
+import math
 from collections.abc import Sequence
 
 import numpy as np
 
-from hannan.games.nash.constant_sum import Matrix
-from hannan.games.nash.minimax.search import Saddle, find_saddle
+from hannan.games.minimax.search import Saddle, StoredMatrix, find_saddle
+from hannan.games.optimality import Linear
 from hannan.games.pricing import Multipliers
+from hannan.games.selection.column_generation import Generation
+from hannan.games.selection.incumbent import Incumbent
+from hannan.games.selection.linear import by_simplex
 from hannan.games.task import Task
 from hannan.model.arrays import Floats, Ints
 from hannan.model.games.distributions import Profiles
@@ -24,20 +28,24 @@ _EXACT = 1e-13  # the gap asked of each minimax solution, since the total's diff
 _ANGLES = np.arange(8) * np.pi / 4
 
 
-def minimax_cce(task: Task, weights: Sequence[float], epsilon: float) -> tuple[list[Profiles], dict[int, Multipliers]]:
-    """That CCE, if one is found, and multipliers that bound Σ weight·cost, with costs in ordinary differences."""
+def try_minimax(incumbent: Incumbent, goal: Linear, players: Sequence[int]) -> None:
+    """The simplex method for as long as two zero-sum games take. Then that CCE, if there is one, and its bound."""
+    presolved, task = incumbent.presolved, incumbent.presolved.task
+    if by_simplex(incumbent, Generation(presolved, goal, math.inf, 2e6 + 50 * presolved.count, False)):
+        return
     game, (offsets, scales, _) = task.game.dense(), task.units
     first, second = saddles = [_saddle(task, player) for player in (0, 1)]
-    multipliers = {i: Multipliers.of(weights[i] * saddle.x[None]) for i, saddle in enumerate(saddles)}
+    multipliers = {i: Multipliers.of(abs(goal.factor) * scales[i] * saddles[i].x[None]) for i in players}
     rows, columns = np.flatnonzero(second.y), np.flatnonzero(first.y)
     costs = np.stack([(own[np.ix_(rows, columns)] - offsets[i]) / scales[i] for i, own in enumerate(game.array)])
     costs *= game.sense.sign
-    targets = np.array([first.lower, second.lower]) + epsilon / scales
+    targets = np.array([first.lower, second.lower]) + goal.epsilon / scales
     chances = _coupling(costs, second.y[rows], first.y[columns], targets)
-    if chances is None:
-        return [], multipliers
-    r, c = chances.nonzero()
-    return [Profiles(game.shape, np.stack([rows[r], columns[c]], axis=1), chances[r, c])], multipliers
+    answers = []
+    if chances is not None:
+        r, c = chances.nonzero()
+        answers.append(Profiles(game.shape, np.stack([rows[r], columns[c]], axis=1), chances[r, c]))
+    incumbent.offer(answers, multipliers, "minimax")
 
 
 def _saddle(task: Task, player: int) -> Saddle:
@@ -46,7 +54,7 @@ def _saddle(task: Task, player: int) -> Saddle:
     require_memory(3 * game.array[player].nbytes, "game", "solving for its minimax values")
     entries = np.subtract(np.moveaxis(game.array[player], player, 0), offsets[player], order="C")
     entries *= game.sense.sign / scales[player]
-    return find_saddle(Matrix(entries, float(scales[player])), _EXACT, Limits(_EXACT), task.driver)
+    return find_saddle(StoredMatrix(entries, float(scales[player])), _EXACT, Limits(_EXACT), task.driver)
 
 
 def _coupling(costs: Floats, x: Floats, y: Floats, targets: Floats) -> Floats | None:

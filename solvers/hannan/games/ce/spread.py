@@ -1,17 +1,49 @@
-"""The constraints of a CE. Row (i, b, a) holds Rᵢ(s) − Rᵢ(a, s₋ᵢ) where s tells player i to play b, and 0 elsewhere."""
+"""The max-Gini or max-entropy CE.
+
+Row (i, b, a) of its constraints holds Rᵢ(s) − Rᵢ(a, s₋ᵢ) where s tells player i to play b, and 0 elsewhere.
+"""
 
 import math
 from typing import NamedTuple
 
 import numpy as np
 
+from hannan.games.measures import Gini
+from hannan.games.presolve import Presolved
 from hannan.games.pricing import Multipliers
-from hannan.games.selection.spread.coarse import choosers
+from hannan.games.selection.spread.lbfgs import ascend, patience_against
+from hannan.games.selection.spread.problem import Problem, choosers
+from hannan.games.selection.spread.selecting import select_spread
 from hannan.games.task import Task
 from hannan.model.arrays import Floats
+from hannan.model.games.distributions import Distribution, from_table
+from hannan.model.games.results import Finding
+from hannan.runtime.memory import require_memory
 from hannan.runtime.threads import CORES, thread_map
 
 _THREADED = 10**6  # nanoseconds a pass, from which a second thread pays for its start
+_ANY_AIM = 0.9  # of the error allowed
+
+
+def select(task: Task) -> Finding:
+    return select_spread(task, CorrelatedConstraints)
+
+
+def climb(presolved: Presolved, margin: float, patience: float) -> Distribution:
+    """Head for a max-Gini CE and stop at the first CE of any kind, unless that looks over `patience` passes away.
+
+    An ascent comes from outside the set of CEs, so it gets in far sooner if it aims a `margin` inside.
+    """
+    task, constraints = presolved.task, CorrelatedConstraints(presolved.task, margin)
+    problem = _AnyWillDo(constraints, Gini(presolved.copies), task.driver)
+    passes = min(patience, constraints.patience(presolved.count))
+    table = ascend(problem, _ANY_AIM, int(4 * patience), passes).probabilities
+    return presolved.lift(from_table((table / table.sum()).reshape(task.game.shape)))
+
+
+class _AnyWillDo(Problem):
+    def error(self, gains: Floats, concentration: float, doubt: float) -> float:
+        return self.constraints.excess(gains)
 
 
 class _Player(NamedTuple):
@@ -28,7 +60,8 @@ class CorrelatedConstraints:
     """With a `margin`, every swap must lose that much. Row (i, b, b) then holds −margin, to convert the others back."""
 
     def __init__(self, task: Task, margin: float = 0.0) -> None:
-        shape, self._margin = task.game.shape, margin
+        require_memory(3 * task.game.dense().array.nbytes, "select", "this selection")
+        shape, self._height, self._margin = task.game.shape, sum(task.game.shape), margin
         self._players = []
         self.rows, self.columns = 0, math.prod(shape)
         for player in choosers(task):
@@ -69,6 +102,9 @@ class CorrelatedConstraints:
             for term in thread_map(product, self._players[first : first + self._workers], self._workers):
                 table = prices.reshape(term.shape)
                 table += term
+
+    def patience(self, profiles: int) -> float:
+        return patience_against(self, min(self.rows, profiles), profiles * self._height * (10 + self._height / 2))
 
     def excess(self, gains: Floats) -> float:
         swaps = [(gains[player.rows].reshape(player.fibres[1], -1), player.allowed) for player in self._players]

@@ -9,9 +9,9 @@ from typing import Protocol
 
 import numpy as np
 
-from hannan.games.nash.minimax.dynamics import play
-from hannan.games.nash.minimax.highs import solve_program
-from hannan.games.nash.minimax.simplex import pivot
+from hannan.games.minimax.dynamics import play
+from hannan.games.minimax.highs import solve_program, sparse_entries
+from hannan.games.minimax.simplex import pivot
 from hannan.model.arrays import Floats, Ints
 from hannan.model.games.options import Limits
 from hannan.model.games.results import Trace
@@ -47,6 +47,32 @@ class MatrixGame(Protocol):
 
     def sparse(self) -> tuple[Nonzeros, Floats] | None:
         """The matrix as a few entries and an offset for each row, if it is large and so sparse."""
+
+
+@dataclass(frozen=True, eq=False)
+class StoredMatrix:
+    """A MatrixGame that is stored whole."""
+
+    entries: Floats
+    unit: float
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.entries.shape
+
+    def block(self, rows: Ints, columns: Ints) -> Floats:
+        block = self.entries if len(rows) == self.shape[0] else self.entries.take(rows, axis=0)
+        return block if len(columns) == self.shape[1] else block.take(columns, axis=1)
+
+    def row_costs(self, y: Floats) -> Floats:
+        return self.entries @ y
+
+    def column_payoffs(self, x: Floats) -> Floats:
+        return x @ self.entries
+
+    def sparse(self) -> tuple[Nonzeros, Floats] | None:
+        entries = sparse_entries(self.entries)
+        return entries and (entries, np.zeros(len(self.entries)))
 
 
 @dataclass

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hannan.games.nash.minimax.dynamics import LEADING, SHARED_ENTRIES
+from hannan.games.minimax.dynamics import LEADING, SHARED_ENTRIES
 from hannan.model.arrays import Floats, Ints
 from hannan.runtime.driver import Driver, Slice
 from hannan.runtime.jit import kernel, subroutine

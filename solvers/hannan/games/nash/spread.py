@@ -3,7 +3,6 @@
 One equilibrium gives the value. A player's optimal strategies are then those that no reply makes pay more than that.
 """
 
-import contextlib
 import dataclasses
 import math
 from collections.abc import Iterator
@@ -11,8 +10,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hannan.games.measures import Measure
-from hannan.games.nash.constant_sum import solve_constant_sum
+from hannan.games.measures import MEASURES, Measure
+from hannan.games.nash.constant_sum import is_constant_sum, solve_constant_sum
+from hannan.games.nash.supports import equalising
 from hannan.games.optimality import conceded, guarantee, strategy_bound
 from hannan.games.selection.spread.lbfgs import ALGORITHM, ascend, patience_against
 from hannan.games.selection.spread.problem import Problem, Stored, allowed_gaps, without_dust
@@ -42,9 +42,22 @@ class _Offer(NamedTuple):
     finish: str | None
 
 
-def spread_strategies(task: Task, measure: Measure, blur: float) -> Finding:
-    """The product of each player's strategy."""
-    first = exact_equilibrium(task)
+def try_product(task: Task) -> Finding | None:
+    return spread_strategies(task) if is_constant_sum(task) else None
+
+
+def select(task: Task) -> Finding:
+    """With the bounds that the two strategies put on the game's value."""
+    finding, game = spread_strategies(task), task.game.dense()
+    (first, second), sign = finding.distribution.marginals(), game.sense.sign
+    costs = float((sign * (game.array[0] @ second)).min()), float((sign * (first @ game.array[0])).max())
+    lower, upper = sorted(sign * cost for cost in costs)
+    return dataclasses.replace(finding, value_bounds=(lower, upper))
+
+
+def spread_strategies(task: Task, blur: float = 0.0) -> Finding:
+    """Their product. `blur` is the rounding in the entries, where it is more than their size suggests."""
+    first, measure = exact_equilibrium(task), MEASURES[task.options.select]
     optimal, rounds, picks = first.distribution.marginals(), first.rounds, []
     for player in range(1 if is_symmetric(task) else 2):
         side = _Side(task, measure, player, optimal, blur)
@@ -63,9 +76,8 @@ def spread_strategies(task: Task, measure: Measure, blur: float) -> Finding:
     (x, x_bound, x_finish), (y, y_bound, y_finish) = picks[0], picks[-1]
     answer, finish = Mixture(np.ones(1), (x[None], y[None])), x_finish or y_finish
     objective = measure.objective([x, y], [x_bound, y_bound])
-    return conceded(
-        task, Finding(answer, task.certify(answer), ALGORITHM, rounds, finish=finish, objective=objective), -1
-    )
+    finding = Finding(answer, task.certify(answer), ALGORITHM, rounds, finish=finish, objective=objective)
+    return conceded(task, finding, -1)
 
 
 class _Side:
@@ -101,8 +113,9 @@ class _Side:
     def offers(self, rounds: int) -> Iterator[_Offer]:
         """From one method after another, the quickest first."""
         matrix, measure, own, reply, driver = self._matrix, self._measure, self.own, self._reply, self._task.driver
+        slopes = measure.derivatives(own[own > 0])[0]
         # Under these multipliers it is the most spread-out strategy on its support, as it is if it is the only one.
-        multipliers = _balancing(matrix.T, own, reply, -measure.derivatives(own[own > 0])[0])
+        multipliers = equalising(matrix.T, own.nonzero()[0], reply.nonzero()[0], -slopes, total=0)
         if max(np.abs(multipliers).max(), _lift(multipliers, reply)) * self._rounding > _SWAY:
             multipliers.fill(0)
         yield _Offer([], self._with_reply(multipliers), 0, None)
@@ -150,8 +163,8 @@ class _Side:
 def exact_equilibrium(task: Task) -> Finding:
     """Any one, in at most half the rounds allowed."""
     limit = task.options.limits.round_limit
-    options = dataclasses.replace(task.options, limits=Limits(_EXACT, max(1, limit // 2)) if limit else Limits())
-    return solve_constant_sum(dataclasses.replace(task, options=options, tolerances=_EXACT * task.units.scales))
+    task = task.asking(limits=Limits(_EXACT, max(1, limit // 2)) if limit else Limits())
+    return solve_constant_sum(dataclasses.replace(task, tolerances=_EXACT * task.units.scales))
 
 
 def is_symmetric(task: Task) -> bool:
@@ -165,22 +178,9 @@ def _polished(matrix: Floats, own: Floats, reply: Floats) -> Floats:
     paid = matrix @ own
     if np.ptp(paid[reply > 0]) < SUM_ROUNDING:
         return own
-    polished = own + _balancing(matrix, reply, own, paid.max() - paid[reply > 0])
-    return (
-        polished if polished.min() >= 0 and (matrix @ polished - paid.max()).max() <= np.ptp(paid[reply > 0]) else own
-    )
-
-
-def _balancing(matrix: Floats, rows: Floats, columns: Floats, targets: Floats) -> Floats:
-    """The x with sum 0 for which matrix·x is `targets` plus a constant, on these supports. 0 unless it is unique."""
-    x, tight, used = np.zeros(len(columns)), np.flatnonzero(rows), np.flatnonzero(columns)
-    if len(tight) == len(used):
-        system = np.pad(matrix[np.ix_(tight, used)], (0, 1), constant_values=1)
-        system[-1, -1] = 0
-        with contextlib.suppress(np.linalg.LinAlgError), np.errstate(all="ignore"):
-            solved = np.linalg.solve(system, np.append(targets, 0))[:-1]
-            x[used] = np.where(np.abs(solved) < 1e30, solved, 0)
-    return x
+    polished = own + equalising(matrix, reply.nonzero()[0], own.nonzero()[0], paid.max() - paid[reply > 0], total=0)
+    is_better = polished.min() >= 0 and (matrix @ polished - paid.max()).max() <= np.ptp(paid[reply > 0])
+    return polished if is_better else own
 
 
 def _lift(multipliers: Floats, reply: Floats) -> float:

@@ -57,7 +57,12 @@ class _Play(NamedTuple):
     gaps: Floats
 
 
-def greedy(task: Task, game: DenseGame) -> Finding:
+def try_greedy(task: Task) -> Finding | None:
+    game, limits = task.game, task.options.limits
+    if not (
+        isinstance(game, DenseGame) and limits.stops_at_tolerance and (limits.rounds or math.inf) > 2 * MOST_ROUNDS
+    ):
+        return None
     state = _start(task, game)
     if lemke_howson.has_short_paths(game):
         rounds = _play(state, _ROUNDS_WORTH_PIVOTS)

@@ -6,54 +6,29 @@ differ only in i's action. Working on regrets keeps offsets, and huge entries th
 
 import itertools
 import math
-from typing import NamedTuple
 
 import numpy as np
 
 from hannan.games.pricing import Multipliers, coarse_pricer
-from hannan.games.selection.spread.problem import allowed_gaps
+from hannan.games.selection.spread.lbfgs import patience_against
+from hannan.games.selection.spread.problem import Player, choosers
 from hannan.games.task import Task
 from hannan.model.arrays import Floats, Ints
 from hannan.optimize.matrices import Matrix
 from hannan.runtime.jit import kernel
+from hannan.runtime.memory import require_memory
 from hannan.runtime.threads import thread_map
 
+LARGE = 2**16  # profiles, from which an ascent is finished by Newton's method
+_LARGE_PATIENCE = 400  # passes that Newton's method usually costs
 _TILE = 256  # fibres read together, so that the second reading is from the cache
 _PARTS = 8  # fixed, so that sums don't depend on the number of cores
 _THREADED = 2**18
 
 
-class Player(NamedTuple):
-    """Regrets are (values − floors)·factor. `allowed` is the tolerance, in the same units."""
-
-    axis: int
-    values: Floats
-    floors: Floats
-    factor: float
-    allowed: float
-
-    def regrets(self, actions: Ints | None = None) -> Floats:
-        regrets = self.values.copy() if actions is None else self.values[(slice(None),) * self.axis + (actions,)]
-        regrets -= self.floors
-        regrets *= self.factor
-        return regrets
-
-
-def choosers(task: Task) -> list[Player]:
-    """The players who have a choice."""
-    game, scales = task.game.dense(), task.units.scales
-    sign = game.sense.sign
-    best = np.minimum if sign > 0 else np.maximum
-    allowed = allowed_gaps(task)
-    return [
-        Player(i, values, best.reduce(values, axis=i, keepdims=True), sign / scales[i], allowed[i])
-        for i, values in enumerate(game.array)
-        if game.shape[i] > 1
-    ]
-
-
 class CoarseConstraints(Matrix):
     def __init__(self, task: Task) -> None:
+        require_memory(3 * task.game.dense().array.nbytes // 2, "select", "this selection")
         self._shape = shape = task.game.shape
         self._players = choosers(task)
         sizes = [shape[player.axis] for player in self._players]
@@ -89,6 +64,11 @@ class CoarseConstraints(Matrix):
         return {
             player.axis: Multipliers.of(y[None, rows]) for player, rows in zip(self._players, self._rows, strict=True)
         }
+
+    def patience(self, profiles: int) -> float:
+        gram_work = profiles * len(self._shape) * (20 + sum(self._shape) / 20)
+        passes = patience_against(self, min(self.rows, profiles), gram_work)
+        return min(passes, _LARGE_PATIENCE) if self.columns >= LARGE else passes
 
     def excess(self, gains: Floats) -> float:
         return float((gains / self._allowed).max())

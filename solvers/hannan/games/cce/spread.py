@@ -1,16 +1,26 @@
-"""Projected Newton steps on the dual, for CCEs of tables too large to hold twenty times.
+"""The max-Gini or max-entropy CCE. A table too large to hold twenty times is finished by projected Newton steps on
 
-It holds one table, and equations only for the deviations that bind or are about to, which are seldom more than half.
+    maximise over y ≥ 0    the least, over distributions p, of Σφ(p) + y·A·p
+
+They hold one table, and equations only for the deviations that bind or are about to, which are seldom more than half.
 """
 
+import contextlib
 import math
+from typing import cast
 
 import numpy as np
 
-from hannan.games.selection.spread.coarse import CoarseConstraints
+from hannan.games.cce.constraints import LARGE, CoarseConstraints
+from hannan.games.nash.constant_sum import is_constant_sum, require_constant_sum
+from hannan.games.nash.spread import exact_equilibrium
 from hannan.games.selection.spread.problem import Attempt, Problem
+from hannan.games.selection.spread.selecting import AIM, select_spread
+from hannan.games.task import Task
 from hannan.model.arrays import Floats, Ints
+from hannan.model.games.results import Finding
 from hannan.optimize.cholesky import factorise
+from hannan.runtime.blas import single_threaded
 from hannan.runtime.driver import Driver
 from hannan.runtime.memory import require_memory
 
@@ -21,11 +31,32 @@ _NEWCOMERS = 16
 _TRIALS = 10
 _EXCHANGES = 10
 _LEAST_DAMPING = 1e-14
+_MINIMAX_WEIGHT = 10
+_THREADED = 1500  # on smaller equations BLAS's threads get in each other's way
 
 
-def refine(problem: Problem, constraints: CoarseConstraints, start: Attempt, aim: float, rounds: int) -> Attempt:
-    """Climb on from `start`, whose table is overwritten, to an error of `aim` in up to `rounds` steps."""
-    table, multipliers = start.probabilities, start.multipliers
+def select(task: Task) -> Finding:
+    return select_spread(task, CoarseConstraints, _finish)
+
+
+def _finish(task: Task, problem: Problem, attempt: Attempt, rounds: int) -> Attempt | None:
+    constraints, y = cast(CoarseConstraints, problem.constraints), attempt.multipliers
+    if constraints.columns < LARGE:
+        return None
+    if min(task.game.shape) > 1 and is_constant_sum(task):
+        # Optimal strategies, as a CCE's multipliers, price out just the actions that no equilibrium uses.
+        (first, second), (own, other) = exact_equilibrium(task).distribution.marginals(), task.units.scales
+        y = _MINIMAX_WEIGHT * np.append(first, second * other / (own * require_constant_sum(task)))
+    else:  # all but the largest become 0, so that the first equations are no larger than the table
+        y = np.where(y >= np.sort(y)[-math.isqrt(constraints.columns // 2) :][0], y, 0)
+    with single_threaded() if constraints.rows < _THREADED else contextlib.nullcontext():
+        return _climb(problem, constraints, attempt.probabilities, y, rounds)
+
+
+def _climb(
+    problem: Problem, constraints: CoarseConstraints, table: Floats, multipliers: Floats, rounds: int
+) -> Attempt:
+    """Take up to `rounds` steps from these multipliers. `table` is overwritten."""
     bound, best, least = problem.respond(multipliers, table), multipliers, math.inf
     damping, idle = 1e-6, 0
     for step in range(1, min(rounds, _MAX_STEPS) + 1):
@@ -33,7 +64,7 @@ def refine(problem: Problem, constraints: CoarseConstraints, start: Attempt, aim
         error = problem.error(gains, bound, abs(float(multipliers @ gains)))
         if error < least:
             least, best, idle = error, multipliers, 0
-        if least <= aim or step == rounds or idle > _PATIENCE or not problem.driver.proceed(STAGE, step):
+        if least <= AIM or step == rounds or idle > _PATIENCE or not problem.driver.proceed(STAGE, step):
             break
         chosen, move = _working_set(multipliers, gains), np.zeros(len(gains))
         require_memory(8 * (2 * len(chosen) ** 2 + 2 * len(table)), "select", "finishing this selection")

@@ -1,0 +1,1 @@
+"""The methods that only correlated equilibria use."""
