@@ -12,7 +12,7 @@ from hannan.bwk.policies.relaxation import maximise, scratch_size
 from hannan.bwk.policies.thompson import beta
 from hannan.bwk.runs import Stage, play_block
 from hannan.errors import Cancelled, InvalidInput
-from hannan.model.bwk.simulation_options import SimulateOptions
+from hannan.model.bwk.options import SimulateOptions
 from hannan.runtime import parallel_map
 from hannan.runtime.jit import kernel
 

@@ -51,7 +51,7 @@ class Ledger(RuleBasedStateMachine):
     async def open(self):
         self.store = SqliteStore(Path(self.folder.name))
         self.service = LearnerService(self.store, Replies(self.store, 2**20), Settings(), lambda: self.now)
-        self.store.attach(self.disk)
+        self.store.caches.append(self.disk)
 
     def teardown(self):
         self.loop.run_until_complete(self.store.aclose())

@@ -12,7 +12,7 @@ from hannan.errors import InvalidInput
 from hannan.formats.documents import suggestion
 from hannan.formats.files import format_of, load
 from hannan.model.bwk.learner import LearnerState
-from hannan.model.bwk.simulation_options import DEFAULT_POLICY, Policy
+from hannan.model.bwk.options import DEFAULT_POLICY, Policy
 from hannan.model.online.algorithms import Algorithm
 from hannan.model.online.results import State
 from hannan.views.text import counted
@@ -120,7 +120,7 @@ def check_output(file: str, format: str | None, run: Run) -> None:
 
 def _instance_arguments(path: str) -> dict[str, Any]:
     """All that a policy is told of an instance in a simulation, which leaves out its probabilities."""
-    from hannan.cli.inputs import read_instance
+    from hannan.cli.problems import read_instance
 
     instance = read_instance(path)
     if instance.declared is None:

@@ -20,6 +20,7 @@ from hannan.model.games.game import require_game
 from hannan.model.games.options import SolveOptions
 from hannan.runtime.driver import Progress
 from hannan.wire import calls
+from hannan.wire.arguments import PLURALS
 from hannan.wire.forms import Fields
 
 if TYPE_CHECKING:
@@ -72,7 +73,7 @@ def verify(
     as_distribution(answer, require_game(game).shape)  # it rescales, so the original goes, to be rescaled only once
     if not isinstance(answer, games.Distribution):
         answer = games.Table(as_floats(answer, "joint"))
-    fields = {"game": game, "joint": answer, "concept": checked.concept, "tolerance": checked.limits.tolerance}
+    fields = {"game": game, "joint": answer, "concept": checked.concept, "tolerance": checked.tolerance}
     return Computation(calls.VERIFY, [fields], isinstance(game, games.DenseGame), **call)
 
 
@@ -99,7 +100,7 @@ def simulate(
 ) -> Computation[bwk.Simulation]:
     """`bwk.simulate`."""
     from hannan.model.bwk.instance import require_instance
-    from hannan.model.bwk.simulation_options import SimulateOptions
+    from hannan.model.bwk.options import SimulateOptions
 
     own, call = _split(options)
     fields = {"instance": require_instance(instance), **_fields(SimulateOptions.checked(policy, runs, seed, **own))}
@@ -158,8 +159,7 @@ def _split(options: Any) -> tuple[Fields, Fields]:
 
 
 def _fields(options: Any) -> Fields:
-    """Checked options as a request's fields, in which the limits stand beside the rest."""
-    fields = dict(vars(options))
-    if "limits" in fields:
-        fields.update(vars(fields.pop("limits")))
-    return {name: value for name, value in fields.items() if value is not None}
+    """Checked options as a request's fields. One that may hold several names is plural there."""
+    return {
+        PLURALS[name] if isinstance(it, tuple) else name: it for name, it in vars(options).items() if it is not None
+    }

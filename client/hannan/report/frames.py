@@ -8,7 +8,7 @@ import numpy as np
 
 from hannan.model.bwk import results as budgeted
 from hannan.model.bwk.learner import LearnerState
-from hannan.model.bwk.simulation_results import Simulation
+from hannan.model.bwk.results import Simulation
 from hannan.model.games.bounds import Bounds
 from hannan.model.games.results import Result, Trace
 from hannan.model.online.results import State

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from hannan.errors import InvalidInput
 from hannan.model.bwk import results as budgeted
 from hannan.model.bwk.learner import LearnerState
-from hannan.model.bwk.simulation_results import Simulation
+from hannan.model.bwk.results import Simulation
 from hannan.model.checks import Check, Verdict
 from hannan.model.games.bounds import Bounds
 from hannan.model.games.results import Result

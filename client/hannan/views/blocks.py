@@ -1,11 +1,13 @@
 """The pieces of a view, which say what to show and not how."""
 
+import dataclasses
 from collections.abc import Iterator, Sequence
 from enum import Enum, auto
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from hannan.formats.documents import Document
 from hannan.model.arrays import Floats
 from hannan.model.checks import Check, Verdict
 from hannan.runtime.driver import Status
@@ -70,3 +72,9 @@ def method(algorithm: str, rounds: int, finish: str | None) -> Sentence:
 def largest(values: Floats, most: int = MAX_ROWS) -> list[int]:
     """The positions of all values if they are few, or else of the largest, in their own order."""
     return sorted(np.argsort(-values, kind="stable")[:most].tolist())
+
+
+def fields_of(result: Any, *without: str, **first: object) -> Document:
+    """A dataclass's fields after the keys `first`, so that what a result gains appears without a change here."""
+    names = (field.name for field in dataclasses.fields(result))
+    return first | {name: getattr(result, name) for name in names if name not in without and name not in first}

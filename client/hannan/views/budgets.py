@@ -6,11 +6,9 @@ import numpy as np
 
 from hannan.formats.documents import Document
 from hannan.model.bwk.learner import LearnerState
-from hannan.model.bwk.results import Result
-from hannan.model.bwk.simulation_results import Performance, Simulation
+from hannan.model.bwk.results import Performance, Result, Simulation
 from hannan.runtime.driver import Status
-from hannan.views.blocks import MAX_ROWS, Block, Sentence, Table, check_table, headline, largest, method
-from hannan.views.documents import fields_of
+from hannan.views.blocks import MAX_ROWS, Block, Sentence, Table, check_table, fields_of, headline, largest, method
 from hannan.views.text import aligned, amount, counted, listed, percent, small
 
 Named = Result | Simulation | LearnerState  # each has names for its arms and resources, and prices

@@ -13,8 +13,18 @@ from hannan.model.games.game import Outline, Sense
 from hannan.model.games.options import Concept, Select
 from hannan.model.games.results import Certificate, Result
 from hannan.runtime.driver import Status
-from hannan.views.blocks import MAX_ROWS, Block, Sentence, Table, Tone, check_table, headline, largest, method
-from hannan.views.documents import fields_of
+from hannan.views.blocks import (
+    MAX_ROWS,
+    Block,
+    Sentence,
+    Table,
+    Tone,
+    check_table,
+    fields_of,
+    headline,
+    largest,
+    method,
+)
 from hannan.views.text import aligned, amount, counted, percent, small
 
 CONCEPTS = {Concept.CCE: "coarse correlated", Concept.CE: "correlated", Concept.NASH: "Nash"}

@@ -7,9 +7,8 @@ import numpy as np
 from hannan.formats.documents import Document
 from hannan.model.bwk.learner import LearnerState
 from hannan.model.online.results import State
-from hannan.views.blocks import MAX_ROWS, Block, Sentence, Table, Tone, headline, largest
+from hannan.views.blocks import MAX_ROWS, Block, Sentence, Table, Tone, fields_of, headline, largest
 from hannan.views.budgets import arm_name, resource_name
-from hannan.views.documents import fields_of
 from hannan.views.text import amount, counted, listed, percent
 
 

@@ -7,8 +7,7 @@ from hannan.errors import InvalidInput
 from hannan.formats.documents import Document
 from hannan.model.bwk.learner import Decision, Reason
 from hannan.model.online.results import Receipt
-from hannan.views.blocks import MAX_ROWS, Block, Sentence, Table, Tone
-from hannan.views.documents import fields_of
+from hannan.views.blocks import MAX_ROWS, Block, Sentence, Table, Tone, fields_of
 from hannan.views.text import amount, counted, percent
 
 _NO_ARM = {

@@ -4,8 +4,7 @@ from collections.abc import Iterator
 
 from hannan.formats.documents import Document
 from hannan.model.ranking.results import Ranking
-from hannan.views.blocks import MAX_ROWS, Block, Sentence, Table, headline
-from hannan.views.documents import fields_of
+from hannan.views.blocks import MAX_ROWS, Block, Sentence, Table, fields_of, headline
 from hannan.views.text import aligned, counted, listed, percent, small
 
 _MAX_AGENTS = 100

@@ -16,6 +16,7 @@ from hannan.wire.tensors import Unpacker
 
 # The library takes one name or several under a singular keyword.
 KEYWORDS = {"algorithms": "algorithm", "policies": "policy"}
+PLURALS = {keyword: field for field, keyword in KEYWORDS.items()}
 
 
 def decode_arguments(request: Message, required: Iterable[str], unpacker: Unpacker) -> Fields:

@@ -43,7 +43,9 @@ def solve(
     A bad option raises at once. An item that is itself an error, as for a file that could not be read, stays in place.
     The problems are shared among this machine's cores or, given the address of its `scheduler`, a Dask cluster's.
     """
-    checked = SolveOptions.checked(concept, select, algorithm, tolerance, rounds, time_limit, seed, check)
+    checked = SolveOptions.checked(
+        concept, select, algorithm, seed, check, tolerance=tolerance, rounds=rounds, time_limit=time_limit
+    )
     scheduler, items = validate.scheduler(scheduler), as_problems(problems)
     valid = [item for item in items if not isinstance(item, HannanError)]
     parts = list(bundles(valid, _CLUSTER_BUNDLES if scheduler else _BUNDLES_A_CORE * CORES))
@@ -62,14 +64,12 @@ def solve_bundle(
     cancel: threading.Event | None = None,
 ) -> list[Solution]:
     """Solve any run of a batch. It depends on its arguments alone, which pickle, as does its outcome."""
-    names = options.algorithms
-    shared = {
-        **vars(options.limits),
+    names = options.algorithm
+    shared = vars(options) | {
         "algorithm": names[0] if len(names) == 1 else names or None,
-        "seed": options.seed,
-        "check": options.check,
         "cancel": Relay(cancel, watched),
     }
+    del shared["concept"], shared["select"]
     driver = Driver(None, progress, cancel)
     solved: list[Solution] = []
     for problem in problems:

@@ -4,10 +4,10 @@ from hannan.model.bwk.instance import from_outcomes as from_outcomes
 from hannan.model.bwk.learner import Decision as Decision
 from hannan.model.bwk.learner import LearnerState as LearnerState
 from hannan.model.bwk.learner import Reason as Reason
+from hannan.model.bwk.options import Policy as Policy
+from hannan.model.bwk.results import Performance as Performance
 from hannan.model.bwk.results import Result as Result
-from hannan.model.bwk.simulation_options import Policy as Policy
-from hannan.model.bwk.simulation_results import Performance as Performance
-from hannan.model.bwk.simulation_results import Simulation as Simulation
+from hannan.model.bwk.results import Simulation as Simulation
 from hannan.model.online.results import Receipt as Receipt
 
 from . import scenarios as scenarios

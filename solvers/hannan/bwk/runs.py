@@ -11,7 +11,7 @@ from hannan.bwk.policies.board import SKIP, Board
 from hannan.bwk.policies.step import Player, State, decide, fit, observe
 from hannan.model.arrays import Floats, Ints, read_only, require_all
 from hannan.model.bwk.instance import Declared, Instance
-from hannan.model.bwk.simulation_options import Policy, SimulateOptions
+from hannan.model.bwk.options import Policy, SimulateOptions
 from hannan.runtime.driver import Driver, OnProgress, Slice
 from hannan.runtime.jit import inlined, kernel, subroutine
 from hannan.runtime.random import subkey, uniform

@@ -13,8 +13,8 @@ from hannan.bwk.solving import solve
 from hannan.model import validate
 from hannan.model.arrays import Floats
 from hannan.model.bwk.instance import Instance, require_instance
-from hannan.model.bwk.simulation_options import Policy, SimulateOptions
-from hannan.model.bwk.simulation_results import AveragePlay, Performance, Simulation
+from hannan.model.bwk.options import Policy, SimulateOptions
+from hannan.model.bwk.results import AveragePlay, Performance, Simulation
 from hannan.runtime.blas import single_threaded
 from hannan.runtime.driver import DAY_SECONDS, Driver, OnProgress
 from hannan.runtime.memory import count_text, require_memory
@@ -55,8 +55,8 @@ def simulate(
     scheduler, driver = validate.scheduler(scheduler), Driver(options.time_limit, progress, cancel)
     stage = Stage.of(require_instance(instance))
     blocks = _blocks(options.runs, stage.horizon)
-    parts = len(blocks) * (len(options.policies) + 2)
-    rounds = options.runs * stage.horizon * (len(options.policies) + 2)
+    parts = len(blocks) * (len(options.policy) + 2)
+    rounds = options.runs * stage.horizon * (len(options.policy) + 2)
     culprit = "horizon" if _ROUND_SECONDS * stage.horizon > DAY_SECONDS else "runs"
     work = f"{count_text(options.runs)} × {count_text(stage.horizon)} rounds of each policy"
     driver.require_end(_ROUND_SECONDS * rounds / (parts if scheduler else min(parts, CORES)), culprit, work)
@@ -64,7 +64,7 @@ def simulate(
     best_arm = _best_arm(instance, stage)
     support = np.flatnonzero(optimum.distribution) if optimum.distribution.any() else np.array([best_arm])
     contenders: list[Policy | Mix] = [
-        *options.policies,
+        *options.policy,
         Mix("best-fixed-arm", np.array([best_arm]), np.ones(1)),
         Mix("lp-policy", support, optimum.distribution[support]),
     ]

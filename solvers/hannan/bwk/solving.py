@@ -47,33 +47,32 @@ def solve(
         progress: called with a Progress up to twenty times a second.
         cancel: setting it from another thread raises Cancelled in this one.
     """
-    options = SolveOptions.checked(algorithm, tolerance, rounds, time_limit, seed, check)
-    limits = options.limits
-    driver = Driver(limits.time_limit, progress, cancel)
+    options = SolveOptions.checked(algorithm, seed, check, tolerance=tolerance, rounds=rounds, time_limit=time_limit)
+    driver = Driver(options.time_limit, progress, cancel)
     require_instance(instance)
-    if limits.rounds and not limits.stops_at_tolerance:
-        seconds = limits.rounds * (_ROUND_SECONDS + _ENTRY_SECONDS * instance.consumption.size)
-        driver.require_end(seconds, "rounds", f"{count_text(limits.rounds)} rounds")
+    if options.rounds and not options.stops_at_tolerance:
+        seconds = options.rounds * (_ROUND_SECONDS + _ENTRY_SECONDS * instance.consumption.size)
+        driver.require_end(seconds, "rounds", f"{count_text(options.rounds)} rounds")
     if options.check:
         from hannan.bwk import checks
 
         checks.prepare(instance)
     game = LagrangeGame.of(instance)
     # The bounds are less than twice as far apart as those of the game. With nothing to earn, any strategies will do.
-    target = (limits.tolerance or RELATIVE_TOLERANCE * game.floor) / (2 * game.unit) if game.floor else 1.0
+    target = (options.tolerance or RELATIVE_TOLERANCE * game.floor) / (2 * game.unit) if game.floor else 1.0
     if options.algorithm is None:
-        saddle = find_saddle(game, target, limits, driver)
-        out_of_rounds = saddle.rounds == limits.round_limit
+        saddle = find_saddle(game, target, options, driver)
+        out_of_rounds = saddle.rounds == options.round_limit
     else:
         saddle, out_of_rounds = _play_named(game, target, options, progress, cancel)
 
     distribution, prices = _within_budgets(instance, game.shares(saddle.x)), game.prices(saddle.y)
     lower = instance.horizon * float(distribution @ instance.rewards)
     upper = max(_dual_bound(instance, prices), lower)  # rounding alone can cross them
-    allowed = RELATIVE_TOLERANCE * lower if limits.tolerance is None else limits.tolerance
+    allowed = RELATIVE_TOLERANCE * lower if options.tolerance is None else options.tolerance
     use = float(instance.horizon) * mean_use(instance, distribution)
     result = Result(
-        status=driver.status(upper - lower <= allowed and limits.tolerance != 0, out_of_rounds),
+        status=driver.status(upper - lower <= allowed and options.tolerance != 0, out_of_rounds),
         lower=lower,
         upper=upper,
         tolerance=allowed,
@@ -108,7 +107,7 @@ def _play_named(
     rows, columns = game.shape
     require_memory(32 * rows * columns, "algorithm", "listing the Lagrange game for a named algorithm")
     entries = game.block(np.arange(rows), np.arange(columns))
-    unit, limits = 2 * game.unit, options.limits  # a game's gap is one player's gain, and both count here
+    unit = 2 * game.unit  # a game's gap is one player's gain, and both count here
 
     def report(update: Progress) -> None:
         if progress is not None:
@@ -118,9 +117,9 @@ def _play_named(
         from_costs([entries, -entries]),
         "nash",
         algorithm=options.algorithm,
-        tolerance=target / 2 if limits.stops_at_tolerance else limits.tolerance,
-        rounds=limits.rounds,
-        time_limit=limits.time_limit,
+        tolerance=target / 2 if options.stops_at_tolerance else options.tolerance,
+        rounds=options.rounds,
+        time_limit=options.time_limit,
         seed=options.seed,
         progress=report,
         cancel=cancel,
@@ -128,7 +127,7 @@ def _play_named(
     x, y = result.marginals()
     marks, gaps = result.trace.rounds.tolist(), (unit * result.trace.gaps).tolist()
     saddle = Saddle(x, y, rounds=result.rounds, marks=marks, gaps=gaps)
-    return saddle, result.status is Status.ROUND_LIMIT or result.rounds == limits.round_limit
+    return saddle, result.status is Status.ROUND_LIMIT or result.rounds == options.round_limit
 
 
 def _within_budgets(instance: Instance, shares: Floats) -> Floats:

@@ -47,7 +47,7 @@ def bounds(
         cancel: setting it from another thread raises Cancelled in this one.
     """
     options = BoundsOptions.checked(quantity, concept, epsilon, tolerance, time_limit, check)
-    driver = Driver(options.limits.time_limit, progress, cancel)
+    driver = Driver(options.time_limit, progress, cancel)
     game = require_game(game)
     outline, game = game.outline, game.without_bans()
     game.require_table()
@@ -56,7 +56,9 @@ def bounds(
         from hannan.games.checks.running import check_bounds, prepare
 
         prepare(game)
-    task = Task.of(game.dense(), SolveOptions(options.concept, Select.ANY, (), options.limits, 0, False), driver)
+    task = Task.of(
+        game.dense(), SolveOptions(options.concept, tolerance=options.tolerance, time_limit=options.time_limit), driver
+    )
     task = dataclasses.replace(task, tolerances=task.tolerances + options.epsilon)
     measured = Quantity.total(task) if named is None else Quantity.of(*named)
 
@@ -93,7 +95,7 @@ def bounds(
         seconds=driver.seconds,
     )
     if options.check:
-        result = check_bounds(game, result, named and named[1], task.certify, driver, options.limits.tolerance)
+        result = check_bounds(game, result, named and named[1], task.certify, driver, options.tolerance)
     at_lowest, at_highest = (bans.lift(outline, end) for end in (result.at_lowest, result.at_highest))
     return dataclasses.replace(result, outline=outline, at_lowest=at_lowest, at_highest=at_highest)
 

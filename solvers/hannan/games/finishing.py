@@ -46,7 +46,7 @@ def run_dynamics(task: Task, finishes: Finishes, learners: Task | None = None) -
     is_dense = isinstance(task.game, DenseGame)
     for answer, finish in _dense_attempts(task, run, finishes) if is_dense else _compact_attempts(task, run):
         best = Finding(answer, task.certify(answer), _ALGORITHM.value, 0, finish=finish).or_better(best)
-        if task.options.limits.stops_at_tolerance and best.is_certified:
+        if task.options.stops_at_tolerance and best.is_certified:
             break
     assert best is not None
     return dataclasses.replace(best, rounds=run.rounds, trace=run.trace().ending(run.rounds, best.certificate.gap))
@@ -55,7 +55,7 @@ def run_dynamics(task: Task, finishes: Finishes, learners: Task | None = None) -
 def _dense_attempts(task: Task, run: Run, finishes: Finishes) -> Attempts:
     """Stretches of dynamics, each about as long as the finish that follows it would take."""
     average, limit, players = exact_average(task), task.options.round_limit, len(task.game.shape)
-    if not task.options.limits.stops_at_tolerance:
+    if not task.options.stops_at_tolerance:
         run.play(limit, average)
         yield average.distribution(), None
         return
@@ -92,7 +92,7 @@ def _dense_attempts(task: Task, run: Run, finishes: Finishes) -> Attempts:
 
 def _compact_attempts(task: Task, run: Run) -> Attempts:
     """Epochs, each four times as long as the last and followed by re-weighting, so that memory stays flat."""
-    limits, oracle, players = task.options.limits, task.oracle, len(task.game.shape)
+    limits, oracle, players = task.options, task.oracle, len(task.game.shape)
     kept: Floats = np.empty((0, oracle.starts[-1]))
     stop, idle, least = _FIRST_ROUNDS, 0, math.inf
     while idle < _IDLE_EPOCHS or not limits.stops_at_tolerance:

@@ -51,7 +51,7 @@ def find(task: Task) -> Finding:
     """The equilibrium that the task's options ask for or, if no method is certified, the nearest to one."""
     options, best = task.options, None
     task = task if options.select is Select.ANY or options.concept.is_product else task.tabulated()
-    for name in _NAMED if options.algorithms else CHAINS[options.concept][options.select]:
+    for name in _NAMED if options.algorithm else CHAINS[options.concept][options.select]:
         if (found := _method(name)(task)) is not None:
             best = found.or_better(best)
             if found.is_certified or task.is_at_limit(found.rounds):

@@ -52,8 +52,10 @@ def solve(
         progress: called with a Progress up to twenty times a second.
         cancel: setting it from another thread raises Cancelled in this one.
     """
-    options = SolveOptions.checked(concept, select, algorithm, tolerance, rounds, time_limit, seed, check)
-    driver = Driver(options.limits.time_limit, progress, cancel)
+    options = SolveOptions.checked(
+        concept, select, algorithm, seed, check, tolerance=tolerance, rounds=rounds, time_limit=time_limit
+    )
+    driver = Driver(options.time_limit, progress, cancel)
     game = require_game(game)
     outline, game = game.outline, game.without_bans()
     if options.select is not Select.ANY:
@@ -70,18 +72,18 @@ def solve(
         if (finer := task.refined(finding.distribution)) is task:
             break
         task, finding = finer, dataclasses.replace(finding, certificate=finer.certify(finding.distribution))
-        if options.limits.stops_at_tolerance and not (finding.is_certified or task.is_at_limit(finding.rounds)):
+        if options.stops_at_tolerance and not (finding.is_certified or task.is_at_limit(finding.rounds)):
             finding = find(task)
     result = settle(task, finding, slivers(task, finding) if options.select in (Select.BEST, Select.WORST) else 0.0)
     if options.check:
-        result = check_result(game, result, task.certify, driver, options.limits.tolerance)
+        result = check_result(game, result, task.certify, driver, options.tolerance)
     return bans.lift(outline, result)
 
 
 def settle(task: Task, finding: Finding, on_slivers: float = 0.0) -> Result:
     """A solver's finding with its status."""
     options = task.options
-    ran_to_limit = options.limits.tolerance == 0 and task.is_at_limit(finding.rounds)
+    ran_to_limit = options.tolerance == 0 and task.is_at_limit(finding.rounds)
     return Result(
         **{field.name: getattr(finding, field.name) for field in dataclasses.fields(Finding)},
         outline=task.game.outline,
@@ -107,8 +109,8 @@ def verify(
 
 
 def _require_end(task: Task) -> None:
-    limits = task.options.limits
+    limits = task.options
     if task.options.select is Select.ANY and limits.rounds and not limits.stops_at_tolerance:
-        entries = sum(task.game.shape) if Algorithm.EXP3 in task.options.algorithms else task.oracle.work
+        entries = sum(task.game.shape) if Algorithm.EXP3 in task.options.algorithm else task.oracle.work
         seconds = limits.rounds * _OPERATION_SECONDS * (ROUND_WORK + entries)
         task.driver.require_end(seconds, "rounds", f"{count_text(limits.rounds)} rounds")

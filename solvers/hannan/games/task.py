@@ -34,7 +34,7 @@ class Task:
     @classmethod
     def of(cls, game: Game, options: SolveOptions, driver: Driver) -> "Task":
         units = dense_units(game) if isinstance(game, DenseGame) else compact_units(game)
-        return cls(game, options, driver, units, units.tolerances(options.limits.tolerance))
+        return cls(game, options, driver, units, units.tolerances(options.tolerance))
 
     @cached_property
     def oracle(self) -> Oracle:
@@ -65,7 +65,7 @@ class Task:
     def certify(self, answer: Distribution) -> Certificate:
         """The certificate of an answer. The default tolerance also allows for rounding among huge entries."""
         game, concept, (offsets, _, spans) = self.game, self.options.concept, self.units
-        rounding = GAIN_ROUNDING if self.options.limits.tolerance is None else 0.0
+        rounding = GAIN_ROUNDING if self.options.tolerance is None else 0.0
         if isinstance(game, DenseGame) and isinstance(answer, Profiles):
             return certify_profiles(game, answer, concept, self.tolerances, rounding)
         if isinstance(game, DenseGame) and not suits_oracle(answer):
@@ -83,7 +83,7 @@ class Task:
 
     def refined(self, answer: Distribution) -> "Task":
         """The task in finer units, if a compact game's were taken from profiles far worse than this answer."""
-        if isinstance(self.game, DenseGame) or self.options.limits.tolerance is not None:
+        if isinstance(self.game, DenseGame) or self.options.tolerance is not None:
             return self
         units = units_near(self.game, self.units, answer)
         return self if units is None else replace(self, units=units, tolerances=units.tolerances(None))

@@ -1,17 +1,55 @@
 """Checks on single values. Each returns the value in its normal form, or raises InvalidInput at `path`."""
 
+import dataclasses
+import functools
 import math
 import numbers
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from enum import StrEnum
-from typing import TypeVar
+from typing import Any, ClassVar, Self, TypeVar
 
 from hannan.errors import InvalidInput
 
 MAX_COUNT = 2**63 - 1
 
 Choice = TypeVar("Choice", bound=StrEnum)
+
+
+def option(check: Callable[..., object], default: object = dataclasses.MISSING, **details: object) -> Any:
+    """A field of Options, whose value goes through `check(value, path=name, **details)`. It may be None by default."""
+    return dataclasses.field(default=default, metadata={"check": functools.partial(check, **details)})
+
+
+class Options:
+    """A dataclass whose fields are the keywords of a public function, each declared once with `option`."""
+
+    __dataclass_fields__: ClassVar[dict[str, Any]]
+
+    @classmethod
+    def checked(cls, *arguments: Any, **keywords: Any) -> Self:
+        values = vars(self := cls(*arguments, **keywords))
+        for name, field in cls.__dataclass_fields__.items():
+            if values[name] is not None or field.default is not None:
+                values[name] = field.metadata["check"](values[name], path=name)
+        self.require_consistent()
+        return self
+
+    def require_consistent(self) -> None:
+        """Refuse options that are valid alone but not together."""
+
+
+def flag(value: object, path: str) -> bool:
+    return bool(value)
+
+
+def choices(value: object, kind: type[Choice], path: str) -> tuple[Choice, ...]:
+    """None, one name, a list of names, or names with commas between them."""
+    if isinstance(value, str) and "," in value:
+        value = value.split(",")
+    if isinstance(value, list | tuple):
+        return tuple(choice(name, kind, f"{path}[{i}]") for i, name in enumerate(value))
+    return () if value is None else (choice(value, kind, path),)
 
 
 def choice(value: object, kind: type[Choice], path: str) -> Choice:
@@ -21,12 +59,16 @@ def choice(value: object, kind: type[Choice], path: str) -> Choice:
         raise InvalidInput(path, f"must be one of {', '.join(kind)}, not {_shown(value)}") from None
 
 
-def number(value: object, path: str, *, least: float = -math.inf, positive: bool = False) -> float:
+def number(
+    value: object, path: str, *, least: float = -math.inf, positive: bool = False, below: float = math.inf
+) -> float:
     if isinstance(value, bool) or not isinstance(value, numbers.Real) or not abs(float(value)) < math.inf:
         raise InvalidInput(path, f"must be a finite number, not {_shown(value)}")
     result = float(value)
     if result < least or (positive and result <= 0):
         raise InvalidInput(path, f"must be {'above 0' if positive else f'at least {least:g}'}, not {result:g}")
+    if result >= below:
+        raise InvalidInput(path, f"must be below {below:g}, not {result:g}")
     return result
 
 

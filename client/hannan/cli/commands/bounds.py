@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from hannan import games
-from hannan.cli import answers, inputs, options
+from hannan.cli import answers, options, problems
 from hannan.cli.failures import Command
 from hannan.cli.run import Run, computing, reporting
 from hannan.model.games.options import Concept
@@ -31,7 +31,7 @@ from hannan.model.games.options import Concept
 @options.tolerance
 @options.time_limit
 @options.check
-@inputs.reading
+@problems.reading
 @reporting
 @computing
 def command(run: Run, file: str, quantity_file: str | None, **settings: Any) -> None:
@@ -43,7 +43,7 @@ def command(run: Run, file: str, quantity_file: str | None, **settings: Any) -> 
       hannan bounds examples/price-war.json
       hannan make first-price | hannan bounds - --quantity revenue
     """
-    game = inputs.read_game(file, settings)
+    game = problems.read_game(file, settings)
     if quantity_file is not None:
         options.refuse({"quantity": settings["quantity"]}, "cannot be given with --quantity-file")
         settings["quantity"] = games.read_array(quantity_file, game)

@@ -4,16 +4,16 @@ from typing import Any
 
 import click
 
-from hannan.cli import inputs, options
+from hannan.cli import options, problems
 from hannan.cli.failures import Command
-from hannan.cli.outputs import file_format, write_problem
+from hannan.cli.problems import file_format, write_problem
 
 
 @click.command("convert", cls=Command)
 @click.argument("source", metavar="IN", type=options.INPUT)
 @click.argument("target", metavar="OUT", type=options.Output())
 @file_format
-@inputs.reading
+@problems.reading
 def command(source: str, target: str, format: str | None, **settings: Any) -> None:
     """Write the game in IN to OUT, in the format that its name ends in, without losing a digit.
 
@@ -22,4 +22,4 @@ def command(source: str, target: str, format: str | None, **settings: Any) -> No
     \b
       hannan convert examples/price-war.json price-war.nfg
     """
-    write_problem(inputs.read_problem(source, settings), target, format)
+    write_problem(problems.read_problem(source, settings), target, format)

@@ -18,8 +18,7 @@ from hannan.client import Client
 from hannan.errors import InvalidInput
 from hannan.model.online.results import Receipt
 from hannan.views import ledgers
-from hannan.views.blocks import Sentence
-from hannan.views.documents import fields_of
+from hannan.views.blocks import Sentence, fields_of
 from hannan.views.learners import state_document, state_view
 from hannan.views.text import counted
 from hannan.wire.address import DEFAULT_ADDRESS

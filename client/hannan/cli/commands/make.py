@@ -8,7 +8,7 @@ import click
 from hannan.bwk.scenarios import SCENARIOS, Source
 from hannan.cli import builders, options
 from hannan.cli.failures import Command
-from hannan.cli.outputs import file_format, write_problem
+from hannan.cli.problems import file_format, write_problem
 from hannan.games.classics import CLASSICS
 
 _SOURCES = """Something random may be a scipy distribution, as in "lognorm(0.5, scale=30)"; a column of a table, as in

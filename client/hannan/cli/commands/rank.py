@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from hannan import ranking
-from hannan.cli import answers, inputs, options
+from hannan.cli import answers, options, problems
 from hannan.cli.failures import Command
 from hannan.cli.run import Run, computing, reporting
 from hannan.model.ranking.inputs import Kind, MatchLog, TaskTable
@@ -20,7 +20,7 @@ from hannan.model.ranking.options import DEFAULT_RESAMPLES, Layout, TaskScale
 @click.option("--first", metavar="HEADING", help="A match log's column for one side.")
 @click.option("--second", metavar="HEADING", help="Its column for the other side.")
 @click.option("--winner", metavar="HEADING", help="Its column for the result.")
-@inputs.table
+@problems.table
 @click.option(
     "--task-scale",
     type=options.one_of(TaskScale),

@@ -4,10 +4,10 @@ from typing import Any
 
 import click
 
-from hannan.cli import answers, inputs, options
+from hannan.cli import answers, options, problems
 from hannan.cli.failures import Command
 from hannan.cli.run import Run, computing, reporting
-from hannan.model.bwk.simulation_options import DEFAULT_POLICY, Policy
+from hannan.model.bwk.options import DEFAULT_POLICY, Policy
 
 
 @click.command("simulate", cls=Command)
@@ -33,5 +33,5 @@ def command(run: Run, file: str, policy: tuple[str, ...], **settings: Any) -> No
       hannan simulate examples/pricing.json --policy paced-lagrange --policy ucb
     """
     names = ",".join(",".join(Policy) if name.lower() == "all" else name for name in policy)
-    simulation = run.compute("simulate", inputs.read_instance(file), policy=names or None, **settings)
+    simulation = run.compute("simulate", problems.read_instance(file), policy=names or None, **settings)
     run.finish(*answers.simulation(simulation), subject=simulation)

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from hannan.cli import answers, inputs, options
+from hannan.cli import answers, options, problems
 from hannan.cli.failures import Command, with_flags
 from hannan.cli.run import Run, computing, reporting
 from hannan.errors import HannanError, InvalidInput
@@ -29,7 +29,7 @@ from hannan.model.online.algorithms import Algorithm
 @options.time_limit
 @options.seed
 @options.check
-@inputs.reading
+@problems.reading
 @click.option("--batch", is_flag=True, help="Answer as for many files, even if there is only one.")
 @options.scheduler
 @reporting
@@ -50,7 +50,7 @@ def command(run: Run, files: tuple[str, ...], batch: bool, **settings: Any) -> N
         outcomes = _solve_all(run, files, settings)
         explain = functools.partial(with_flags, ctx=click.get_current_context())
         run.finish(*answers.batch(files, outcomes, has_tolerance, explain))
-    problem = inputs.read_problem(files[0], settings)
+    problem = problems.read_problem(files[0], settings)
     game = problem if isinstance(problem, Game) else None
     if game is None:
         for_games = {name: settings.pop(name) for name in ("concept", "select")}
@@ -64,11 +64,11 @@ def command(run: Run, files: tuple[str, ...], batch: bool, **settings: Any) -> N
 
 def _solve_all(run: Run, files: tuple[str, ...], settings: dict[str, Any]) -> Any:
     """A file that cannot be read has that error as its outcome."""
-    reading = {name: settings.pop(name) for name in inputs.READING}
+    reading = {name: settings.pop(name) for name in problems.READING}
 
     def read(file: str) -> object:
         try:
-            return inputs.read_problem(file, dict(reading))
+            return problems.read_problem(file, dict(reading))
         except InvalidInput as error:
             return error
 

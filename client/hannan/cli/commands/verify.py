@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from hannan import games
-from hannan.cli import inputs, options
+from hannan.cli import options, problems
 from hannan.cli.failures import Command, Exit
 from hannan.cli.run import Run, computing
 from hannan.errors import InvalidInput
@@ -20,7 +20,7 @@ from hannan.views.games import certificate_document, certificate_view
 @options.concept
 @options.tolerance
 @click.option("--end", type=options.one_of(["lowest", "highest"]), help="Which answer, if bounds saved ANSWER.")
-@inputs.reading
+@problems.reading
 @computing
 def command(run: Run, file: str, answer: str, end: str | None, **settings: Any) -> None:
     """Say whether ANSWER is an equilibrium of the game in FILE, and exit with 4 if not.
@@ -33,7 +33,7 @@ def command(run: Run, file: str, answer: str, end: str | None, **settings: Any) 
     """
     if file == answer == "-":
         raise InvalidInput("", "only one of FILE and ANSWER can come from standard input")
-    game = inputs.read_game(file, settings)
+    game = problems.read_game(file, settings)
     distribution = games.read_distribution(_one_answer(load(answer), end), game)
     certificate = run.compute("verify", game, distribution, **settings)
     run.finish(

@@ -6,8 +6,7 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 
 from hannan.model.arrays import Floats
-from hannan.model.bwk.results import Result
-from hannan.model.bwk.simulation_results import Simulation
+from hannan.model.bwk.results import Result, Simulation
 from hannan.report.pictures import canvas
 from hannan.report.pictures.canvas import COLOURS, GREY, INK, Plot, among, height_for, label
 from hannan.report.pictures.convergence import gap_by_round, own_caption

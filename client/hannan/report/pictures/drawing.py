@@ -7,7 +7,7 @@ from hannan import bwk, games
 from hannan.errors import InvalidInput
 from hannan.model.bwk import results as budgeted
 from hannan.model.bwk.learner import LearnerState
-from hannan.model.bwk.simulation_results import Simulation
+from hannan.model.bwk.results import Simulation
 from hannan.model.games.bounds import Bounds
 from hannan.model.games.game import Game, require_game
 from hannan.model.games.results import Result

@@ -10,7 +10,7 @@ from hannan.bwk.policies import known, lagrange, paced, primal_dual, thompson, u
 from hannan.bwk.policies.board import SKIP, Arena, Board
 from hannan.model.arrays import Floats
 from hannan.model.bwk.instance import Declared
-from hannan.model.bwk.simulation_options import Policy
+from hannan.model.bwk.options import Policy
 from hannan.runtime.jit import inlined, inlined_by_module, subroutine
 from hannan.runtime.memory import require_memory
 

@@ -58,7 +58,7 @@ class _Play(NamedTuple):
 
 
 def try_greedy(task: Task) -> Finding | None:
-    game, limits = task.game, task.options.limits
+    game, limits = task.game, task.options
     if not (
         isinstance(game, DenseGame) and limits.stops_at_tolerance and (limits.rounds or math.inf) > 2 * MOST_ROUNDS
     ):

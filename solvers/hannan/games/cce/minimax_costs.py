@@ -54,7 +54,7 @@ def _saddle(task: Task, player: int) -> Saddle:
     require_memory(3 * game.array[player].nbytes, "game", "solving for its minimax values")
     entries = np.subtract(np.moveaxis(game.array[player], player, 0), offsets[player], order="C")
     entries *= game.sense.sign / scales[player]
-    return find_saddle(StoredMatrix(entries, float(scales[player])), _EXACT, Limits(_EXACT), task.driver)
+    return find_saddle(StoredMatrix(entries, float(scales[player])), _EXACT, Limits(tolerance=_EXACT), task.driver)
 
 
 def _coupling(costs: Floats, x: Floats, y: Floats, targets: Floats) -> Floats | None:

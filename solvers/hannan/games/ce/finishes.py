@@ -16,7 +16,7 @@ _TURNS = (range(4), 0.02, 200), (range(4, 16), 1e-3, 1000), (range(16, 28), 0.0,
 
 def learn(task: Task) -> Finding:
     """With hundreds of actions a round of swaps outlasts any finish, so the learners only warm that up with a CCE."""
-    is_wide = task.options.limits.stops_at_tolerance and max(task.game.shape) > _MOST_SWAPPING
+    is_wide = task.options.stops_at_tolerance and max(task.game.shape) > _MOST_SWAPPING
     return run_dynamics(task, _finishes, task.asking(concept=Concept.CCE) if is_wide else None)
 
 

@@ -6,14 +6,15 @@ from hannan.games.classics.contests import all_pay, blotto, cournot, first_price
 from hannan.games.classics.seeded import random_congestion, random_game, random_polymatrix, random_zero_sum
 from hannan.games.classics.textbook import (
     battle_of_the_sexes,
+    braess,
     chicken,
     matching_pennies,
+    pigou,
     prisoners_dilemma,
     rock_paper_scissors,
     shapley,
     stag_hunt,
 )
-from hannan.games.classics.traffic import braess, pigou
 from hannan.model.games.game import Game
 
 CLASSICS: dict[str, Callable[..., Game]] = {

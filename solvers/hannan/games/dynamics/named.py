@@ -23,7 +23,7 @@ def run_named(task: Task) -> Finding:
 
 
 def _average_play(task: Task) -> Finding:
-    named, players = task.options.algorithms, len(task.game.shape)
+    named, players = task.options.algorithm, len(task.game.shape)
     if len(named) not in (1, players):
         raise InvalidInput("algorithm", f"has {len(named)} names; give one, or one for each of the {players} players")
     if task.options.concept.has_swaps and Algorithm.EXP3 in named:

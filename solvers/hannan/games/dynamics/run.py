@@ -41,7 +41,7 @@ class Run:
 
         Where a single round is allowed to be the answer and is one, return it.
         """
-        oracle, settles = self.task.oracle, self.task.options.limits.stops_at_tolerance
+        oracle, settles = self.task.oracle, self.task.options.stops_at_tolerance
         counts, last = self._counts, MAX_COUNT if stop is None else stop
         record = Record(
             counts, self._total_weight, self._marginals,

@@ -9,6 +9,7 @@ from hannan.errors import InvalidInput
 from hannan.model import validate
 from hannan.model.arrays import Floats, frozen
 from hannan.model.games.game import Sense
+from hannan.model.validate import Options, choice, option
 
 
 class Layout(StrEnum):
@@ -25,20 +26,11 @@ _ASK_SENSE = 'sense="costs" or sense="payoffs"'
 
 
 @dataclass(frozen=True)
-class ReadOptions:
-    sense: Sense | None
-    layout: Layout | None
-    sheet: str | None
-    decimal: str | None
-
-    @classmethod
-    def checked(cls, sense: object, layout: object, sheet: object, decimal: object) -> "ReadOptions":
-        return cls(
-            None if sense is None else validate.choice(sense, Sense, "sense"),
-            None if layout is None else validate.choice(layout, Layout, "layout"),
-            None if sheet is None else validate.text(sheet, "sheet"),
-            None if decimal is None else validate.text(decimal, "decimal"),
-        )
+class ReadOptions(Options):
+    sense: Sense | None = option(choice, None, kind=Sense)
+    layout: Layout | None = option(choice, None, kind=Layout)
+    sheet: str | None = option(validate.text, None)
+    decimal: str | None = option(validate.text, None)
 
     def settle_sense(self, stated: Sense | None) -> Sense:
         """The sense that the file states or the user gives. It is never guessed."""

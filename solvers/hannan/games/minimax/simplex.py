@@ -38,6 +38,9 @@ class _Tableau(NamedTuple):
     perturbed: Floats  # and in the perturbed one, where none is negative
     margins: Floats  # how far below 0 still counts as 0
     sizes: Floats  # each action's largest entry, by which its weight matters
+    slacks: Floats  # each action's, under the guess
+    guess: Floats
+    precision: float
 
 
 def pivot(matrix: Floats, guess: Floats, precision: float, driver: Driver) -> Floats:
@@ -48,21 +51,17 @@ def pivot(matrix: Floats, guess: Floats, precision: float, driver: Driver) -> Fl
     rows, columns = matrix.shape
     slots = rows + columns
     work = np.zeros((_DELAY + 6, slots))
-    tableau = _Tableau(np.empty_like(matrix), work[6:], work[0], np.arange(slots), work[1], work[2], work[3], work[4])
-    start, order = work[5], np.argsort(-guess[:rows])
-    _begin(tableau, matrix, guess, order[0], rows + guess[rows:].argmax(), precision, start)
+    tableau = _Tableau._make((np.empty_like(matrix), work[6:], work[0], np.arange(slots), *work[1:6], guess, precision))
+    order = np.argsort(-guess[:rows])
+    _begin(tableau, matrix, order[0], rows + guess[rows:].argmax())
     done = waiting = 0
-    limit = _PIVOTS_AN_ACTION * slots
+    limit, is_small = _PIVOTS_AN_ACTION * slots, matrix.size < SHARED_ENTRIES
 
     def advance(steps: int) -> Slice:
         nonlocal done, waiting
         last = min(done + steps, limit)
-        with sharing(
-            CORES, _sweep, tableau.entries, tableau.delayed, CORES, alone=matrix.size < SHARED_ENTRIES
-        ) as board:
-            done, waiting, finished = _advance(
-                board, CORES, tableau, guess, order, start, precision, done, last, waiting
-            )
+        with sharing(CORES, _sweep, tableau.entries, tableau.delayed, CORES, alone=is_small) as board:
+            done, waiting, finished = _advance(board, CORES, tableau, order, done, last, waiting)
         return Slice(done, None, finished or done >= limit)
 
     driver.run("simplex", advance, first=_SLICE_ENTRIES // (matrix.size + 10 * slots))
@@ -72,9 +71,9 @@ def pivot(matrix: Floats, guess: Floats, precision: float, driver: Driver) -> Fl
 
 
 @kernel
-def _begin(t: _Tableau, matrix: Floats, guess: Floats, top: int, lead: int, precision: float, start: Floats) -> None:
-    """Set up the basis of one pair of actions, and leave each action's slack under the guess in `start`."""
-    rows, columns = matrix.shape
+def _begin(t: _Tableau, matrix: Floats, top: int, lead: int) -> None:
+    """Set up the basis of one pair of actions, and the slacks."""
+    (rows, columns), guess, start = matrix.shape, t.guess, t.slacks
     first, corner = matrix[top], matrix[top, lead - rows]
     y, column_slacks, column_sizes = guess[rows:], start[rows:], t.sizes[rows:]
     for i in range(rows):
@@ -91,8 +90,8 @@ def _begin(t: _Tableau, matrix: Floats, guess: Floats, top: int, lead: int, prec
     for j in range(columns):
         t.entries[top, j], t.exact[rows + j] = -1.0, corner - first[j]
     t.entries[top, lead - rows], t.exact[top], t.exact[lead] = 0.0, 1.0, 1.0
-    t.margins[:] = precision
-    _exchange(t, top, lead, precision)
+    t.margins[:] = t.precision
+    _exchange(t, top, lead)
     for slacks in (start[:rows], column_slacks):
         least = math.inf
         for slack in slacks:
@@ -103,25 +102,16 @@ def _begin(t: _Tableau, matrix: Floats, guess: Floats, top: int, lead: int, prec
 
 @kernel
 def _advance(
-    board: Ints,
-    parts: int,
-    t: _Tableau,
-    guess: Floats,
-    order: Ints,
-    start: Floats,
-    precision: float,
-    done: int,
-    last: int,
-    waiting: int,
+    board: Ints, parts: int, t: _Tableau, order: Ints, done: int, last: int, waiting: int
 ) -> tuple[int, int, bool]:
     """The first m steps bring the supports into the basis, heaviest row first. The rest withdraw the perturbation."""
     rows = len(t.entries)
     for step in range(done, last):
         if step == rows:
-            _perturb(t, guess, start)
+            _perturb(t, t.guess, t.slacks)
         if step < rows:
             row = order[step]
-            column = _partner(t, guess, row) if step and guess[row] > 0 else -1
+            column = _partner(t, t.guess, row) if step and t.guess[row] > 0 else -1
             if column < 0:
                 continue
             _read(t, column)
@@ -133,7 +123,7 @@ def _advance(
             _read(t, other)
             row, column = min(blocked, other), max(blocked, other)
         _pivot(t, row, column, waiting)
-        _exchange(t, row, column, precision)
+        _exchange(t, row, column)
         waiting += 1
         if waiting == _DELAY:
             _sweep(board, LEADING, t.entries, t.delayed, parts)
@@ -235,12 +225,12 @@ def _pivot(t: _Tableau, row: int, column: int, waiting: int) -> None:
 
 
 @subroutine
-def _exchange(t: _Tableau, row: int, column: int, precision: float) -> None:
+def _exchange(t: _Tableau, row: int, column: int) -> None:
     t.actions[row], t.actions[column] = t.actions[column], t.actions[row]
     rows = len(t.entries)
     for slot in (row, column):
         action = t.actions[slot]
-        t.margins[slot] = precision if (slot < rows) == (action < rows) else precision / max(t.sizes[action], 1.0)
+        t.margins[slot] = t.precision if (slot < rows) == (action < rows) else t.precision / max(t.sizes[action], 1.0)
 
 
 @kernel

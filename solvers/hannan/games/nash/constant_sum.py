@@ -59,7 +59,7 @@ def solve_constant_sum(task: Task) -> Finding:
     entries = game.array[0] - offset
     entries *= game.sense.sign / unit
     target = float(min(task.tolerances[0], task.tolerances[1] / rate)) * (1 - 2 * _SLACK) / unit
-    saddle = find_saddle(StoredMatrix(entries, unit), target, task.options.limits, task.driver)
+    saddle = find_saddle(StoredMatrix(entries, unit), target, task.options, task.driver)
 
     answer = Mixture(np.ones(1), (saddle.x[None], saddle.y[None]))
     certificate = task.certify(answer)

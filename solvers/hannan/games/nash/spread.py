@@ -19,7 +19,7 @@ from hannan.games.selection.spread.problem import Problem, Stored, allowed_gaps,
 from hannan.games.task import Task
 from hannan.model.arrays import Floats
 from hannan.model.games.distributions import Mixture
-from hannan.model.games.options import RELATIVE_TOLERANCE, Limits
+from hannan.model.games.options import RELATIVE_TOLERANCE
 from hannan.model.games.results import Finding
 from hannan.model.validate import MAX_COUNT
 from hannan.optimize.double_double import DoubleDouble, Vector, stored
@@ -162,8 +162,8 @@ class _Side:
 
 def exact_equilibrium(task: Task) -> Finding:
     """Any one, in at most half the rounds allowed."""
-    limit = task.options.limits.round_limit
-    task = task.asking(limits=Limits(_EXACT, max(1, limit // 2)) if limit else Limits())
+    limit = task.options.round_limit
+    task = task.asking(tolerance=_EXACT if limit else None, rounds=limit and max(1, limit // 2))
     return solve_constant_sum(dataclasses.replace(task, tolerances=_EXACT * task.units.scales))
 
 

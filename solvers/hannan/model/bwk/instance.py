@@ -108,12 +108,6 @@ class Instance:
     arms: tuple[str, ...] | None = None
     resources: tuple[str, ...] | None = None
 
-    def arm_name(self, arm: int) -> str:
-        return (self.arms and self.arms[arm]) or f"arm {arm + 1}"
-
-    def resource_name(self, resource: int) -> str:
-        return (self.resources and self.resources[resource]) or f"resource {resource + 1}"
-
 
 def from_means(
     rewards: ArrayLike,

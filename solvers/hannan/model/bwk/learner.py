@@ -12,7 +12,7 @@ from hannan.errors import InvalidInput
 from hannan.model import validate
 from hannan.model.arrays import LARGEST, Floats, Ints, as_floats
 from hannan.model.bwk.instance import Declared, non_negative
-from hannan.model.bwk.simulation_options import DEFAULT_POLICY, Policy, checked_epsilon
+from hannan.model.bwk.options import DEFAULT_POLICY, Policy, SimulateOptions
 from hannan.model.display import Reported
 from hannan.model.online.options import DEFAULT_EXPIRY, checked_expiry
 from hannan.model.online.results import Receipt as Receipt
@@ -67,7 +67,7 @@ class LearnerOptions:
             limits,
             validate.count(horizon, "horizon", least=1, most=MAX_HORIZON),
             chosen,
-            checked_epsilon(epsilon, [chosen]),
+            SimulateOptions.checked(chosen, epsilon=epsilon).epsilon,
             validate.count(seed, "seed"),
             checked_expiry(expires_after),
             names,

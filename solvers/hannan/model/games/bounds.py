@@ -3,51 +3,44 @@
 import numbers
 from dataclasses import dataclass
 
-from numpy.typing import ArrayLike
-
 from hannan.errors import InvalidInput
 from hannan.model import validate
 from hannan.model.arrays import Floats, as_floats
 from hannan.model.checks import Check
 from hannan.model.display import Reported
 from hannan.model.games.game import Outline
-from hannan.model.games.options import Concept, Limits
+from hannan.model.games.options import Concept
 from hannan.model.games.results import Result
+from hannan.model.validate import Options, choice, flag, number, option
 from hannan.runtime.driver import Status
 
 TOTAL = "total"
 
 
+def _quantity(quantity: object, path: str) -> str | int | Floats:
+    if quantity is None:
+        return TOTAL
+    if isinstance(quantity, str):
+        return str(quantity)
+    if isinstance(quantity, numbers.Real):
+        return validate.count(quantity, path)
+    return as_floats(quantity, path, finite=False)  # only the game can say where it need not be
+
+
 @dataclass(frozen=True, eq=False)
-class BoundsOptions:
+class BoundsOptions(Options):
     """See `games.bounds`. `quantity` is a name, a player's index from 0, or an array over profiles."""
 
-    quantity: str | int | Floats
-    concept: Concept
-    epsilon: float
-    limits: Limits
-    check: bool
+    quantity: str | int | Floats = option(_quantity, TOTAL)
+    concept: Concept = option(choice, Concept.CCE, kind=Concept)
+    epsilon: float = option(number, 0.0, least=0)
+    tolerance: float | None = option(number, None, least=0)
+    time_limit: float | None = option(number, None, positive=True)
+    check: bool = option(flag, False)
 
-    @classmethod
-    def checked(
-        cls,
-        quantity: str | int | ArrayLike | None = None,
-        concept: str = "cce",
-        epsilon: float = 0.0,
-        tolerance: float | None = None,
-        time_limit: float | None = None,
-        check: bool = False,
-    ) -> "BoundsOptions":
-        options = cls(
-            _quantity(quantity),
-            validate.choice(concept, Concept, "concept"),
-            validate.number(epsilon, "epsilon", least=0),
-            Limits.checked(tolerance, None, time_limit),
-            bool(check),
-        )
-        if options.concept.is_product:
+    def require_consistent(self) -> None:
+        if self.concept.is_product:
             raise InvalidInput("concept", "must be cce or ce; their bounds hold for every Nash equilibrium too")
-        return options
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -80,13 +73,3 @@ class Bounds(Reported):
     status: Status
     seconds: float
     checks: tuple[Check, ...] = ()
-
-
-def _quantity(quantity: object) -> str | int | Floats:
-    if quantity is None:
-        return TOTAL
-    if isinstance(quantity, str):
-        return str(quantity)
-    if isinstance(quantity, numbers.Real):
-        return validate.count(quantity, "quantity")
-    return as_floats(quantity, "quantity", finite=False)  # only the game can say where it need not be

@@ -4,8 +4,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import TypedDict
 
-from hannan.errors import InvalidInput
-from hannan.model import validate
+from hannan.model.validate import Options, choice, count, number, option
 
 DEFAULT_RESAMPLES = 200
 MAX_RESAMPLES = 100_000
@@ -48,34 +47,12 @@ class Layout(TypedDict, total=False):
 
 
 @dataclass(frozen=True)
-class RankOptions:
+class RankOptions(Options):
     """See `ranking.rank`."""
 
-    task_scale: TaskScale
-    resamples: int
-    confidence: float
-    seed: int
-    tolerance: float | None
-    time_limit: float | None
-
-    @classmethod
-    def checked(
-        cls,
-        task_scale: str = "range",
-        resamples: int = DEFAULT_RESAMPLES,
-        confidence: float = 0.95,
-        seed: int = 0,
-        tolerance: float | None = None,
-        time_limit: float | None = None,
-    ) -> "RankOptions":
-        level = validate.number(confidence, "confidence", positive=True)
-        if level >= 1:
-            raise InvalidInput("confidence", f"must be below 1, such as 0.95, not {level:g}")
-        return cls(
-            validate.choice(task_scale, TaskScale, "task_scale"),
-            validate.count(resamples, "resamples", most=MAX_RESAMPLES),
-            level,
-            validate.count(seed, "seed"),
-            None if tolerance is None else validate.number(tolerance, "tolerance", positive=True),
-            None if time_limit is None else validate.number(time_limit, "time_limit", positive=True),
-        )
+    task_scale: TaskScale = option(choice, TaskScale.RANGE, kind=TaskScale)
+    resamples: int = option(count, DEFAULT_RESAMPLES, most=MAX_RESAMPLES)
+    confidence: float = option(number, 0.95, positive=True, below=1)
+    seed: int = option(count, 0)
+    tolerance: float | None = option(number, None, positive=True)
+    time_limit: float | None = option(number, None, positive=True)

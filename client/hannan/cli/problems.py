@@ -1,15 +1,16 @@
-"""Reading the file that a command is given, which may hold a game or a BwK instance."""
+"""Reading and writing the files that a command is given, which may hold a game or a BwK instance."""
 
 from typing import Any
 
 import click
 
-from hannan import games
+from hannan import bwk, games
 from hannan.bwk import files
+from hannan.cli.interrupts import tidy_interrupt
 from hannan.cli.options import given, one_of, refuse, together
 from hannan.errors import InvalidInput
 from hannan.formats.documents import parse_json
-from hannan.formats.files import Source, load
+from hannan.formats.files import FORMATS, Source, format_of, load
 from hannan.games.files.json import from_document
 from hannan.games.files.options import Layout, ReadOptions
 from hannan.model.bwk.instance import Instance
@@ -42,7 +43,7 @@ def read_problem(path: str | Source, options: dict[str, Any]) -> Game | Instance
         document = parse_json(source)
         problem = files.from_document(document) if files.is_instance(document) else from_document(document)
         if isinstance(problem, Game):
-            ReadOptions.checked(sense, None, None, None).settle_sense(problem.sense)
+            ReadOptions.checked(sense).settle_sense(problem.sense)
             return problem
     refuse(senses, "applies to games, and this is a BwK instance")
     return problem
@@ -62,3 +63,16 @@ def read_instance(path: str) -> Instance:
     if not isinstance(problem, Instance):
         raise InvalidInput(source.name, "is not a BwK instance in JSON; `hannan make --help` lists ready ones")
     return problem
+
+
+file_format = click.option("--format", type=one_of(FORMATS), help="By default the name's ending says, and - is JSON.")
+
+
+def write_problem(problem: "Game | bwk.Instance", path: str, format: str | None) -> None:
+    with tidy_interrupt():
+        if isinstance(problem, Game):
+            games.write(problem, path, format)
+        elif (format or format_of(path) or "json") == "json":
+            bwk.write(problem, path)
+        else:
+            raise InvalidInput("format" if format else path, "a BwK instance can be written only as JSON")
