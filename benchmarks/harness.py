@@ -7,7 +7,7 @@ import sys
 import time
 from dataclasses import dataclass, field
 
-from hannan.runtime.clock import clock
+from hannan.runtime.driver import clock
 
 INSTANT = 1e-3  # seconds
 TARGET = "Target: "  # starts a line that the performance page moves to its summary

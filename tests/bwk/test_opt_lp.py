@@ -7,7 +7,7 @@ from scipy.optimize import linprog
 
 from hannan import bwk
 from hannan.errors import Cancelled, InvalidInput
-from hannan.model.online.algorithms import Algorithm
+from hannan.model.online.options import Algorithm
 
 
 def lp_optimum(rewards, consumption, budgets, horizon):

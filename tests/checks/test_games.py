@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 from hannan import games
+from hannan import peers as peer
 from hannan.errors import Cancelled
 from hannan.games.checks import running
-from hannan.peers import peer
 from hannan.runtime.driver import Driver
 from tests.sample_games import JSON_CASES, KINDS, case_payoffs, random_costs
 

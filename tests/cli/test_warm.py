@@ -12,7 +12,7 @@ import numpy as np
 from hannan import batch, bwk, games, online, ranking
 from hannan.bwk.scenarios import SCENARIOS
 from hannan.games.classics import CLASSICS
-from hannan.model.online.algorithms import Algorithm
+from hannan.model.online.options import Algorithm
 from hannan.server import warming
 
 EXAMPLES = Path(__file__).parents[2] / "examples"

@@ -3,8 +3,9 @@
 import numpy as np
 
 from hannan.games.nash import spread as strategies
+from hannan.games.selection import dual_ascent as lbfgs
 from hannan.games.selection import pivoting
-from hannan.games.selection.spread import lbfgs, selecting
+from hannan.games.selection import spread as selecting
 from hannan.optimize import cholesky, interior_point
 
 

@@ -22,7 +22,7 @@ def test_leaving_out_dominated_actions_changes_no_answer(shape, sign, ties, monk
 
     spread = games.solve(game, "ce", "gini")
     monkeypatch.setattr(
-        "hannan.games.selection.spread.selecting.presolve",
+        "hannan.games.selection.spread.presolve",
         lambda task, dominance: Presolved(task, task, [np.arange(n) for n in shape]),
     )
     assert spread.joint() == pytest.approx(games.solve(game, "ce", "gini").joint(), abs=1e-3)

@@ -10,7 +10,7 @@ from hannan.games import optimality, presolve
 from hannan.games.nash import spread as strategies
 from hannan.games.pricing import Multipliers
 from hannan.games.selection import full_lp, linear
-from hannan.games.selection.spread import selecting
+from hannan.games.selection import spread as selecting
 from hannan.games.task import Task
 from hannan.model.games.options import SolveOptions
 from hannan.runtime.driver import Driver

@@ -55,7 +55,7 @@ def test_a_region_that_is_cut_short_or_left_out_says_so(monkeypatch):
     assert report.html(result, game=game, client=Gone()).count("is left out: the server has gone") == 2
     monkeypatch.setattr(region, "MAX_DIRECTIONS", 2)
     assert "the true region may be larger" in report.plots(result, game=game)["region"].caption
-    monkeypatch.setitem(region.MAX_PROFILES, Concept.CCE, 24)
+    monkeypatch.setitem(region.MAX_PROFILES, False, 24)
     assert "games of up to 24 profiles" in report.html(result, game=game)
 
 

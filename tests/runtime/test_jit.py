@@ -10,10 +10,9 @@ from types import SimpleNamespace
 import pytest
 from numba.core.compiler_lock import global_compiler_lock
 
-from hannan.runtime import clock as clock_module
+from hannan.runtime import driver as clock_module
 from hannan.runtime import jit, parallel_map
-from hannan.runtime.clock import clock
-from hannan.runtime.driver import Driver
+from hannan.runtime.driver import Driver, clock
 from hannan.runtime.threads import thread_map, wait_for
 
 MODULES = {

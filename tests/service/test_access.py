@@ -73,6 +73,8 @@ def test_every_method_but_the_health_probe_needs_a_token(guarded, files):
         Client(guarded.address, tls_ca=files.ca) as not_known,
     ):
         database = ProtoReflectionDescriptorDatabase(known._connection.channel)
+        reflect = database._stub.ServerReflectionInfo
+        database._stub.ServerReflectionInfo = lambda requests: reflect(requests, metadata=known._connection._headers)
         pool = descriptor_pool.DescriptorPool(database)
         services = [pool.FindServiceByName(name) for name in database.get_services()]
         codes = {}

@@ -19,7 +19,7 @@ from hannan.runtime import processes
 from hannan.runtime.machine import machine_memory
 from hannan.runtime.memory import account, require_memory
 from hannan.server import Settings, workers
-from hannan.server.killable import has_long_steps
+from hannan.server.answers import has_long_steps
 from hannan.server.memory_budget import Budget
 from hannan.v1.solver_service_pb2 import ComputeRequest
 from hannan.v1.solver_service_pb2_grpc import SolverServiceStub

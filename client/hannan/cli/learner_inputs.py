@@ -13,7 +13,7 @@ from hannan.formats.documents import suggestion
 from hannan.formats.files import format_of, load
 from hannan.model.bwk.learner import LearnerState
 from hannan.model.bwk.options import DEFAULT_POLICY, Policy
-from hannan.model.online.algorithms import Algorithm
+from hannan.model.online.options import Algorithm
 from hannan.model.online.results import State
 from hannan.views.text import counted
 from hannan.wire.learners import resource_labels

@@ -11,7 +11,7 @@ from hannan.cli.options import given, one_of, refuse, together
 from hannan.errors import InvalidInput
 from hannan.formats.documents import parse_json
 from hannan.formats.files import FORMATS, Source, format_of, load
-from hannan.games.files.json import from_document
+from hannan.games.files.formats import from_document
 from hannan.games.files.options import Layout, ReadOptions
 from hannan.model.bwk.instance import Instance
 from hannan.model.games.game import Game, Sense

@@ -10,13 +10,11 @@ from typing import Any, NoReturn
 
 import click
 
-from hannan.cli.backend import backend
+from hannan.cli.backend import Remote, backend, connecting
 from hannan.cli.failures import Exit
 from hannan.cli.interrupts import tidy_interrupt
 from hannan.cli.options import Output, given, refuse, together
-from hannan.cli.printing import show
-from hannan.cli.progress import progress_bar
-from hannan.cli.remote import Remote, connecting
+from hannan.cli.printing import progress_bar, show
 from hannan.errors import HannanError, InvalidInput
 from hannan.formats.documents import Document, format_json
 from hannan.formats.files import format_of, save

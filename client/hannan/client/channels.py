@@ -1,6 +1,5 @@
 """Opening a channel, with its encryption and its token."""
 
-import functools
 from typing import Any
 
 import grpc
@@ -23,44 +22,27 @@ _OPTIONS = (
 def open_channel(
     library: Any,
     address: Address,
-    *,
-    token: str | None = None,
-    token_file: File | None = None,
     tls: bool = False,
     tls_ca: File | None = None,
     tls_cert: File | None = None,
     tls_key: File | None = None,
 ) -> Any:
     """A channel of `grpc` or `grpc.aio`, which connects on first use."""
-    is_encrypted = tls or any(file is not None for file in (tls_ca, tls_cert, tls_key))
-    if token_file is not None:
-        if token is not None:
-            raise InvalidInput("token_file", "cannot be given along with a token")
-        token = read_tokens(token_file, "token_file")[0]
-    if token is not None:
-        token = checked_token(token, "token")
-        if not (is_encrypted or address.is_loopback):
-            raise InvalidInput("", f"the token would travel in the clear to {address}; pass tls=True or tls_ca")
     target, options = f"dns:///{address}", (*_OPTIONS, ("grpc.enable_http_proxy", int(not address.is_loopback)))
-    if is_encrypted:
-        files = Tls(tls_cert, tls_key, tls_ca, "tls_ca")
-        channel = library.secure_channel(target, grpc.ssl_channel_credentials(files.ca, files.key, files.cert), options)
-    else:
-        channel = library.insecure_channel(target, options)
-    return channel if token is None else _Bearing(channel, token)
+    if not (tls or any(file is not None for file in (tls_ca, tls_cert, tls_key))):
+        return library.insecure_channel(target, options)
+    files = Tls(tls_cert, tls_key, tls_ca, "tls_ca")
+    return library.secure_channel(target, grpc.ssl_channel_credentials(files.ca, files.key, files.cert), options)
 
 
-class _Bearing:
-    """A channel whose every call carries a token. gRPC's call credentials need TLS, and a thread for each call."""
-
-    def __init__(self, channel: Any, token: str) -> None:
-        self._channel = channel
-        self._header = (("authorization", f"Bearer {token}"),)
-
-    def __getattr__(self, name: str) -> Any:
-        member = getattr(self._channel, name)
-        is_method_maker = name in ("unary_unary", "unary_stream", "stream_unary", "stream_stream")
-        return functools.partial(self._method, member) if is_method_maker else member
-
-    def _method(self, make: Any, *arguments: Any, **options: Any) -> Any:
-        return functools.partial(make(*arguments, **options), metadata=self._header)
+def take_token(address: Address, access: dict[str, Any]) -> tuple[tuple[str, str], ...]:
+    """Turn a client's `token` or `token_file` into each call's headers. gRPC's call credentials would need TLS."""
+    token, file = access.pop("token", None), access.pop("token_file", None)
+    if file is not None and token is not None:
+        raise InvalidInput("token_file", "cannot be given along with a token")
+    if file is None and token is None:
+        return ()
+    token = checked_token(token, "token") if file is None else read_tokens(file, "token_file")[0]
+    if not (address.is_loopback or any(access.values())):
+        raise InvalidInput("", f"the token would travel in the clear to {address}; pass tls=True or tls_ca")
+    return (("authorization", f"Bearer {token}"),)

@@ -15,10 +15,11 @@ import grpc
 from google.protobuf.descriptor import MethodDescriptor
 from google.protobuf.message_factory import GetMessageClass
 
-from hannan.client.channels import open_channel
+from hannan.client.channels import open_channel, take_token
 from hannan.errors import Cancelled, DeadlineExceeded, HannanError, Overloaded, Unavailable
 from hannan.model import validate
 from hannan.wire.address import Address
+from hannan.wire.calls import arity
 from hannan.wire.errors import from_status
 
 LONGEST_TIMEOUT = 1e8  # gRPC's clock overflows on vast timeouts, and the call then expires at once
@@ -48,6 +49,7 @@ class Connection:
         self._address, self._access = Address.checked(address, "address"), access
         self.timeout = checked_timeout(timeout)
         self.retry_seconds = validate.number(retry_seconds, "retry_seconds", least=0)
+        self._headers = take_token(self._address, access)
         self.channel = open_channel(grpc, self._address, **access)
         self._stubs = functools.cache(functools.partial(_stub, self.channel))
         self._has_answered = False
@@ -70,7 +72,7 @@ class Connection:
     ) -> Script[None]:
         """One attempt at a streaming method. Leaving it early, as on Ctrl-C, stops the server's work."""
         stub = _stub(self.channel, method)
-        call = (stub if method.server_streaming else stub.future)(requests, timeout=timeout)
+        call = (stub if method.server_streaming else stub.future)(requests, timeout, self._headers)
         replies = call if method.server_streaming else map(type(call).result, [call])
         try:
             if cancel is not None:
@@ -128,7 +130,7 @@ class Blocking(Connection):
         while not is_over:
             try:
                 if isinstance(step, Unary):
-                    result = self._stubs(step.method)(step.request, timeout=step.timeout)
+                    result = self._stubs(step.method)(step.request, timeout=step.timeout, metadata=self._headers)
                 else:
                     result = threading.Event().wait(step) if isinstance(step, float) else step()
             except BaseException as error:
@@ -153,7 +155,7 @@ class Awaited(Connection):
         while not is_over:
             try:
                 if isinstance(step, Unary):
-                    result = await self._stubs(step.method)(step.request, timeout=step.timeout)
+                    result = await self._stubs(step.method)(step.request, timeout=step.timeout, metadata=self._headers)
                 elif isinstance(step, float):
                     result = await asyncio.sleep(step, False)
                 else:
@@ -204,9 +206,8 @@ def _resume(how: Callable[[Any], Any], value: object) -> tuple[Any, bool]:
 
 
 def _stub(channel: Any, method: MethodDescriptor) -> Any:
-    kind = "_".join("stream" if streams else "unary" for streams in (method.client_streaming, method.server_streaming))
     path, reply = f"/{method.containing_service.full_name}/{method.name}", GetMessageClass(method.output_type)
-    return getattr(channel, kind)(path, response_deserializer=reply.FromString)
+    return getattr(channel, arity(method))(path, response_deserializer=reply.FromString)
 
 
 def _is_lost(failure: Any) -> bool:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from google.longrunning import operations_proto_pb2
+from google.protobuf.descriptor import MethodDescriptor
 from google.protobuf.message import Message
 from google.protobuf.message_factory import GetMessageClass
 
@@ -86,3 +87,8 @@ def _solution(solution: service_pb2.Solution, unpacker: Unpacker) -> Any:
     if solution.HasField("instance"):
         return SOLVE_BWK.result(solution.instance, unpacker)
     return from_fields(solution.error.reason, solution.error.path, solution.error.message)
+
+
+def arity(method: MethodDescriptor) -> str:
+    """gRPC's name for a method's kind, such as "unary_stream"."""
+    return "_".join("stream" if streams else "unary" for streams in (method.client_streaming, method.server_streaming))

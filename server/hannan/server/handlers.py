@@ -16,6 +16,7 @@ from grpc import StatusCode
 
 from hannan.errors import Cancelled, DeadlineExceeded, HannanError, InvalidInput, TooLarge
 from hannan.server.logs import log, note, request_id
+from hannan.wire.calls import arity
 from hannan.wire.errors import error_fields, to_status
 
 M = TypeVar("M", bound=Message)
@@ -25,12 +26,6 @@ Method = Callable[[Any, Context], Awaitable[bytes | None]]
 REQUEST_ID_KEY = "x-request-id"
 
 _REQUEST_ID = re.compile(r"[!-~]{1,128}")
-_HANDLERS: dict[tuple[bool, bool], Callable[[Method], Any]] = {  # by whether the requests and the replies stream
-    (False, False): grpc.unary_unary_rpc_method_handler,
-    (False, True): grpc.unary_stream_rpc_method_handler,
-    (True, False): grpc.stream_unary_rpc_method_handler,
-    (True, True): grpc.stream_stream_rpc_method_handler,
-}
 _LEVELS = {
     StatusCode.INTERNAL: logging.ERROR,
     StatusCode.UNAVAILABLE: logging.ERROR,
@@ -50,7 +45,7 @@ class Calls:
         """Serve each method of `service`. They take and give bytes, so that they can parse on a worker's thread."""
         handlers: dict[str, Any] = {}
         for method in service.methods:
-            kind = _HANDLERS[method.client_streaming, method.server_streaming]
+            kind = getattr(grpc, f"{arity(method)}_rpc_method_handler")
             handlers[method.name] = kind(self.guarded(f"{service.full_name}/{method.name}", methods[method.name]))
         # Each registered method has a queue of its own. Generic ones share one, where learners would wait for solves.
         server.add_registered_method_handlers(service.full_name, handlers)

@@ -12,11 +12,10 @@ from hannan.runtime.driver import OnProgress, Progress
 from hannan.runtime.threads import CORES
 from hannan.server.answers import Answer, answer, answer_apart, unary_reply
 from hannan.server.handlers import Context, Method
-from hannan.server.lanes import Lane
 from hannan.server.memory_budget import Hold, estimate
 from hannan.server.settings import Settings
 from hannan.server.transfers import read_chunks, read_head, reading, write_in_time
-from hannan.server.workers import Workers, outlast
+from hannan.server.workers import Lane, Workers, outlast
 from hannan.v1.solver_service_pb2 import ComputeRequest, ComputeResponse
 from hannan.wire.calls import CALLS, STREAMING_METHOD, Call
 from hannan.wire.encoding import encode

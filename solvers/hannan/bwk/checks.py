@@ -7,7 +7,7 @@ import numpy as np
 from hannan.model.bwk.instance import Instance
 from hannan.model.bwk.results import Result
 from hannan.model.checks import Check, Verdict
-from hannan.peers.peer import Opinion, Peer
+from hannan.peers import Opinion, Peer
 from hannan.runtime.driver import Driver
 from hannan.runtime.processes import preload
 

@@ -179,9 +179,6 @@ class Learner(LiveLearner[Decision]):
         fixed = self._player.state, self._board, self._flows
         return functools.partial(specialised(observe_live, *fixed, 0, 0.0, self._outcome), *fixed)
 
-    def _observe_item(self, decision: Decision | int, *outcome: Any) -> Receipt:
-        return self.observe(decision, *outcome)
-
     def _on_cancel(self, choice: int, late: bool) -> None:
         self._ledger.settle(choice, late, 0.0, ())
         if not late:

@@ -13,7 +13,7 @@ from hannan.model.bwk.options import SolveOptions
 from hannan.model.bwk.results import Result
 from hannan.model.games.game import from_costs
 from hannan.model.games.options import RELATIVE_TOLERANCE
-from hannan.model.online.algorithms import Algorithm
+from hannan.model.online.options import Algorithm
 from hannan.runtime.blas import single_threaded
 from hannan.runtime.driver import Driver, OnProgress, Progress, Status
 from hannan.runtime.memory import count_text, require_memory

@@ -1,7 +1,7 @@
 """The families of games. Each has a folder, and its name is that folder's, its JSON key and its field in `Game`.
 
 - `game.py` has its class, whose `FAMILY` is that name, and the function that checks its arguments and builds one.
-- `forms.py` takes it apart into those arguments for files and messages, and puts it together. See `Forms`.
+  It also takes a game apart into those arguments for files and messages, as `Forms` describes.
 - `oracle.py` gives each player's expected value for each of its actions, from everyone's mixed strategies. Both are
   flat arrays, in which player i's actions are `starts[i]:starts[i + 1]`. It has:
   - `lay_out`, which returns its `Layout` of arrays, the number of parts in an evaluation, and roughly its operations;
@@ -21,7 +21,7 @@ Arguments = dict[str, Any]
 
 
 class Forms(Protocol):
-    """A family's `forms.py`. Its arguments are the keywords of `build`, but for the title."""
+    """A family's `game.py`. Its arguments are the keywords of `build`, but for the title."""
 
     NAMES: tuple[str, ...]  # which of "players" and "actions" are names, and so stand beside the family in a message
     build: Callable[..., Game]
@@ -39,4 +39,4 @@ class Forms(Protocol):
 
 
 def forms(family: str) -> Forms:
-    return cast(Forms, importlib.import_module(f"{__name__}.{family}.forms"))
+    return cast(Forms, importlib.import_module(f"{__name__}.{family}.game"))

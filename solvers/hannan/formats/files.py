@@ -1,5 +1,6 @@
 """Reading and writing whole files, where "-" is standard input or output."""
 
+import io
 import os
 import sys
 from codecs import BOM_UTF8
@@ -7,9 +8,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from hannan.errors import HannanError, InvalidInput, TooLarge
+from hannan.runtime.memory import count_text, require_memory
 
 FilePath = str | os.PathLike[str]
 
@@ -129,3 +131,22 @@ def _replacing(target: Path) -> Iterator[BinaryIO]:
         draft.replace(target)
     finally:
         draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def open_archive(source: Source) -> Iterator[Any]:
+    """Open an .npz or .xlsx file, unless it says that it unpacks to more than a file may hold."""
+    import zipfile
+    import zlib
+
+    try:
+        with zipfile.ZipFile(io.BytesIO(source.data)) as archive:
+            size = sum(member.file_size for member in archive.infolist())
+            if size > MAX_BYTES:
+                raise TooLarge("", f"unpacks to {count_text(size)} bytes, past the limit of {MAX_BYTES // 2**30} GiB")
+            require_memory(2 * size, "", "unpacking it")
+            yield archive
+    except InvalidInput:
+        raise
+    except (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError) as error:
+        raise InvalidInput("", f"is damaged, has a password, or is not an .{source.format} file ({error})") from None

@@ -18,7 +18,7 @@ from hannan.model.arrays import Floats
 from hannan.model.games.distributions import Distribution
 from hannan.model.games.game import DenseGame
 from hannan.model.games.results import Finding
-from hannan.model.online.algorithms import Algorithm
+from hannan.model.online.options import Algorithm
 from hannan.runtime.memory import fits_memory
 
 Attempts = Iterator[tuple[Distribution, str | None]]  # answers, each with the name of the finish that made it

@@ -16,7 +16,7 @@ from hannan.model.games.distributions import Distribution, as_distribution, is_i
 from hannan.model.games.game import Game, require_game
 from hannan.model.games.options import Select, SolveOptions
 from hannan.model.games.results import Certificate, Finding, Result
-from hannan.model.online.algorithms import Algorithm
+from hannan.model.online.options import Algorithm
 from hannan.runtime.driver import Driver, OnProgress
 from hannan.runtime.memory import count_text
 

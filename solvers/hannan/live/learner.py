@@ -31,6 +31,7 @@ class LiveLearner(ABC, Generic[Decided]):
     """
 
     KIND: ClassVar[str]
+    observe: Callable[..., Receipt]
 
     def __init__(self, decisions: PendingDecisions, clock: Clock) -> None:
         self.decisions = decisions
@@ -132,14 +133,14 @@ class LiveLearner(ABC, Generic[Decided]):
             self._on_expiry(choice)
         return [number for number, _ in expired]
 
+    def _observe_item(self, decision: Decided | int, *outcome: Any) -> Receipt:
+        return self.observe(decision, *outcome)
+
     def _on_cancel(self, choice: int, late: bool) -> None:
         """Undo what granting the choice did, or its expiry if `late`."""
 
     def _on_expiry(self, choice: int) -> None:
         """Give up waiting for the outcome of a choice."""
-
-    @abstractmethod
-    def _observe_item(self, decision: Decided | int, *outcome: Any) -> Receipt: ...
 
     @abstractmethod
     def _settings(self) -> tuple[Header, dict[str, ArrayLike]]:

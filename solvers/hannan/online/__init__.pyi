@@ -1,4 +1,4 @@
-from hannan.model.online.algorithms import Algorithm as Algorithm
+from hannan.model.online.options import Algorithm as Algorithm
 from hannan.model.online.results import Decision as Decision
 from hannan.model.online.results import Receipt as Receipt
 from hannan.model.online.results import State as State

@@ -12,8 +12,7 @@ from hannan.live.learner import Clock, LiveLearner
 from hannan.live.pending import PendingDecisions, reference
 from hannan.live.snapshots import Header
 from hannan.model.arrays import Floats, as_floats, require_all
-from hannan.model.online.algorithms import Algorithm
-from hannan.model.online.options import DEFAULT_EXPIRY, LearnerOptions, feedback
+from hannan.model.online.options import DEFAULT_EXPIRY, Algorithm, LearnerOptions, feedback
 from hannan.model.online.results import COUNTED, REPEATED, Decision, Receipt, State
 from hannan.online.rules import MW, RULES, draw, exp3, softmin, update
 from hannan.runtime.jit import kernel

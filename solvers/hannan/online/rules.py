@@ -10,7 +10,7 @@ import math
 import numpy as np
 
 from hannan.model.arrays import Floats
-from hannan.model.online.algorithms import Algorithm
+from hannan.model.online.options import Algorithm
 from hannan.runtime.jit import subroutine
 
 MW, HEDGE, OPTIMISTIC_HEDGE, RM, RM_PLUS, PREDICTIVE_RM_PLUS, EXP3 = range(7)

@@ -23,7 +23,7 @@ from numba.core.runtime import rtsys
 from numba.extending import intrinsic, overload, register_jitable
 
 from hannan.runtime import IMPORTED_AT
-from hannan.runtime.clock import clock
+from hannan.runtime.driver import clock
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 

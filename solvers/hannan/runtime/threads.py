@@ -7,8 +7,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from typing import TypeVar
 
-from hannan.runtime.clock import clock
-from hannan.runtime.driver import REPORT_SECONDS, Driver
+from hannan.runtime.driver import REPORT_SECONDS, Driver, clock
 from hannan.runtime.machine import machine_cores
 
 Item = TypeVar("Item")

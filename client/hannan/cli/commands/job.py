@@ -10,10 +10,10 @@ from typing import Any
 import click
 
 from hannan.cli import answers
+from hannan.cli.backend import Remote, connecting
 from hannan.cli.failures import Command, with_flags
 from hannan.cli.options import Output, together
-from hannan.cli.progress import progress_bar
-from hannan.cli.remote import Remote, connecting
+from hannan.cli.printing import progress_bar
 from hannan.cli.run import SUBMISSION, Run, reporting
 from hannan.errors import InvalidInput
 from hannan.views.blocks import Sentence

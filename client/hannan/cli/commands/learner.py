@@ -9,15 +9,15 @@ from typing import Any
 import click
 
 from hannan.cli import learner_inputs, options
+from hannan.cli.backend import connecting
 from hannan.cli.builders import Commas
 from hannan.cli.failures import Command, Exit
 from hannan.cli.interrupts import tidy_interrupt
-from hannan.cli.remote import connecting
 from hannan.cli.run import Run, computing, reporting
 from hannan.client import Client
 from hannan.errors import InvalidInput
 from hannan.model.online.results import Receipt
-from hannan.views import ledgers
+from hannan.views import learners as views
 from hannan.views.blocks import Sentence, fields_of
 from hannan.views.learners import state_document, state_view
 from hannan.views.text import counted
@@ -81,7 +81,7 @@ def create(run: Run, client: Client, name: str, request_id: str | None, **given:
 def list_learners(run: Run, client: Client) -> None:
     """List the learners, with what each has spent."""
     learners = client.learners()
-    run.finish(ledgers.summaries_view(learners), lambda: ledgers.summaries_document(learners))
+    run.finish(views.summaries_view(learners), lambda: views.summaries_document(learners))
 
 
 @command.command()
@@ -103,8 +103,8 @@ def decide(run: Run, client: Client, name: str, count: int | None, request_id: s
     learner: Any = client.learner(name)
     names = getattr(learner.state(), "arms", None)
     made = learner.decide_batch(1 if count is None else count, request_id=request_id)
-    documents = [ledgers.decision_document(decision, names) for decision in made]
-    run.finish(ledgers.decisions_view(made, names), lambda: documents[0] if count is None else {"decisions": documents})
+    documents = [views.decision_document(decision, names) for decision in made]
+    run.finish(views.decisions_view(made, names), lambda: documents[0] if count is None else {"decisions": documents})
 
 
 @command.command()
@@ -131,7 +131,7 @@ def observe(
             own_id = f"{request_id}+{start}" if request_id and start else request_id
             receipts += learner.observe_batch(outcomes[start : start + most], request_id=own_id)
         code = Exit.DONE if all(isinstance(it, Receipt) for it in receipts) else Exit.BAD_INPUT
-        run.finish(ledgers.receipts_view(places, receipts), lambda: ledgers.receipts_document(receipts), code)
+        run.finish(views.receipts_view(places, receipts), lambda: views.receipts_document(receipts), code)
     if hasattr(learner, "top_up"):
         options.refuse({key: outcome.pop(key) for key in ("cost", "costs")}, "is for a learner with no budget")
         if outcome["reward"] is None:
@@ -231,7 +231,7 @@ def _show(run: Run, learner: Any) -> None:
 
 
 def _acknowledge(run: Run, receipt: Receipt, done: str) -> None:
-    run.finish(ledgers.receipt_view(receipt, done), lambda: fields_of(receipt))
+    run.finish(views.receipt_view(receipt, done), lambda: fields_of(receipt))
 
 
 def _with_budgets(client: Client, name: str) -> Any:

@@ -11,7 +11,7 @@ from hannan.cli.run import Run, computing, reporting
 from hannan.errors import HannanError, InvalidInput
 from hannan.model.games.game import Game
 from hannan.model.games.options import Select
-from hannan.model.online.algorithms import Algorithm
+from hannan.model.online.options import Algorithm
 
 
 @click.command("solve", cls=Command)

@@ -5,7 +5,7 @@ import time
 import click
 
 from hannan.cli.failures import Command
-from hannan.cli.progress import progress_bar
+from hannan.cli.printing import progress_bar
 from hannan.server.warming import compile_bytecode, compile_kernels
 
 

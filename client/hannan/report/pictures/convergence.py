@@ -9,7 +9,7 @@ from hannan.errors import HannanError
 from hannan.model.games.game import Game
 from hannan.model.games.options import Select
 from hannan.model.games.results import Result, Trace
-from hannan.model.online.algorithms import Algorithm
+from hannan.model.online.options import Algorithm
 from hannan.report.pictures.canvas import BLUE, GREEN, GREY, ORANGE, Plot, as_decades, label
 from hannan.views.blocks import Sentence
 

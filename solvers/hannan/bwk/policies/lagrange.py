@@ -10,7 +10,7 @@ import numpy as np
 
 from hannan.bwk.policies.board import SKIP, Arena, Board, budget_share, common_budget, random
 from hannan.model.arrays import Floats
-from hannan.model.online.algorithms import Algorithm
+from hannan.model.online.options import Algorithm
 from hannan.online.rules import draw, exp3, hedge
 from hannan.runtime.jit import inlined
 

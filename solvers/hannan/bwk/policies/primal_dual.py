@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hannan.bwk.policies.board import SKIP, Arena, Board, budget_share, common_budget
-from hannan.bwk.policies.confidence import bound, confidence_level
+from hannan.bwk.policies.ucb import bound, confidence_level
 from hannan.model.arrays import Floats
 from hannan.online.rules import hedge
 from hannan.runtime.jit import inlined

@@ -1,12 +1,14 @@
 """UCB-BwK (Agrawal and Devanur 2014): draw from the LP's solution on optimistic bounds, at (1 − ε)·B/T a round."""
 
+import math
 from typing import NamedTuple
 
 from hannan.bwk.policies.board import Arena, Board
-from hannan.bwk.policies.confidence import bound, confidence_level
 from hannan.bwk.policies.relaxation import Program, is_stale, new_program, sample, scratch_size, solve
 from hannan.model.arrays import Floats
 from hannan.runtime.jit import inlined
+
+FAILURE_CHANCE = 0.05  # δ
 
 
 class State(NamedTuple):
@@ -44,3 +46,18 @@ def choose(state: State, board: Board) -> tuple[int, float]:
 @inlined
 def learn(state: State, board: Board, arm: int, chance: float, outcome: Floats) -> None:
     """The board's tally is all that it needs."""
+
+
+def confidence_level(board: Board) -> float:
+    """γ = ln(KTd/δ), where time counts among the resources."""
+    return math.log(board.maxima.size * float(board.horizon[0]) / FAILURE_CHANCE)
+
+
+@inlined
+def bound(board: Board, level: float, arm: int, table: Floats) -> None:
+    """Put an upper bound on the arm's reward, and a lower one on each consumption, in its column of `table`."""
+    slack = level / max(board.pulls[arm], 1.0)
+    for j in range(len(table)):
+        mean = board.sums[arm, j] / max(board.pulls[arm], 1.0)
+        radius = math.sqrt(slack * abs(mean)) + slack
+        table[j, arm] = max(mean - radius, 0.0) if j else min(mean + radius, max(board.maxima[arm, 0], mean))

@@ -8,7 +8,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from hannan.errors import InvalidInput
+from hannan.families import Arguments
 from hannan.families.compact import CompactGame, require_players
+from hannan.formats.documents import fields, given, numbers
 from hannan.model import validate
 from hannan.model.arrays import Floats, Ints, as_floats, require_all
 from hannan.model.games.game import Outline, Sense
@@ -70,3 +72,25 @@ def auction(
     return AuctionGame(
         Outline(named.shape, named.sense, named.title, named.players, actions), checked_rule, worth, grid
     )
+
+
+# In files and messages:
+NAMES = ("players",)
+build = auction
+
+
+def arguments(game: AuctionGame) -> Arguments:
+    return {"rule": game.rule, **given(players=game.outline.players), "values": game.values, "bids": game.bids}
+
+
+to_document = arguments
+
+
+def from_document(body: Arguments) -> Arguments:
+    return fields(body, "", ("rule", "values", "bids"), NAMES) | {
+        key: numbers(body[key], key) for key in ("values", "bids")
+    }
+
+
+def from_message(message: Arguments) -> Arguments:
+    return {"rule": None, "values": [], "bids": []} | message

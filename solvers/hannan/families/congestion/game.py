@@ -8,8 +8,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from hannan.errors import InvalidInput, TooLarge
+from hannan.families import Arguments
 from hannan.families.compact import CompactGame, require_players
-from hannan.formats.documents import child, entries, fields
+from hannan.formats.documents import child, entries, fields, given, mapping, numbers
 from hannan.model import validate
 from hannan.model.arrays import LARGEST, Floats, Ints, as_floats
 from hannan.model.games.game import Outline, Sense
@@ -129,3 +130,38 @@ def _outline(resources: tuple[str, ...], groups: tuple[Group, ...], title: str) 
     return Outline(
         tuple(map(len, actions)), Sense.COSTS, title, tuple(players) if any(players) else None, tuple(actions)
     )
+
+
+# In files and messages:
+NAMES = ()
+build = congestion
+
+
+def arguments(game: CongestionGame) -> Arguments:
+    latencies = zip(game.resources, game.latencies, strict=True)
+    resources = {name: row[: max(row.nonzero()[0], default=0) + 1] for name, row in latencies}
+    return {"resources": resources, "players": [_group_arguments(group, game) for group in game.groups]}
+
+
+to_document = arguments
+
+
+def from_document(body: Arguments) -> Arguments:
+    resources = mapping(fields(body, "", ("resources", "players"))["resources"], "resources")
+    return body | {"resources": {name: numbers(each, child("resources", name)) for name, each in resources.items()}}
+
+
+def from_message(message: Arguments) -> Arguments:
+    resources: Arguments = {}
+    for r, resource in enumerate(message.get("resources", [])):
+        name = resource.get("name", "")
+        if name in resources:
+            raise InvalidInput(f"resources[{r}].name", f"{name[:60]!r} is the name of an earlier resource")
+        resources[name] = resource.get("latency", [])
+    return {"resources": resources, "players": message.get("players", [])}
+
+
+def _group_arguments(group: Group, game: CongestionGame) -> Arguments:
+    routes = [[game.resources[r] for r in route] for route in group.routes]
+    weight = {} if group.weight == 1 else {"weight": group.weight}
+    return given(name=group.name) | {"count": group.count, **weight, "routes": routes}

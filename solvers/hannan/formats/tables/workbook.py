@@ -8,9 +8,8 @@ from collections.abc import Sequence
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, CellError, SheetTypeEnum, SheetVisibleEnum
 
 from hannan.errors import InvalidInput, TooLarge
-from hannan.formats.archives import open_archive
 from hannan.formats.documents import suggestion
-from hannan.formats.files import Source
+from hannan.formats.files import Source, open_archive
 from hannan.formats.tables.numerals import Stored, is_number
 from hannan.formats.tables.text import Row
 from hannan.runtime.memory import require_memory

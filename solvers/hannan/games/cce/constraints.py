@@ -10,8 +10,7 @@ import math
 import numpy as np
 
 from hannan.games.pricing import Multipliers, coarse_pricer
-from hannan.games.selection.spread.lbfgs import patience_against
-from hannan.games.selection.spread.problem import Player, choosers
+from hannan.games.selection.dual_ascent import Player, choosers, patience_against
 from hannan.games.task import Task
 from hannan.model.arrays import Floats, Ints
 from hannan.optimize.matrices import Matrix

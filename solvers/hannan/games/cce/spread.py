@@ -14,8 +14,8 @@ import numpy as np
 from hannan.games.cce.constraints import LARGE, CoarseConstraints
 from hannan.games.nash.constant_sum import is_constant_sum, require_constant_sum
 from hannan.games.nash.spread import exact_equilibrium
-from hannan.games.selection.spread.problem import Attempt, Problem
-from hannan.games.selection.spread.selecting import AIM, select_spread
+from hannan.games.selection.dual_ascent import Attempt, Problem
+from hannan.games.selection.spread import AIM, select_spread
 from hannan.games.task import Task
 from hannan.model.arrays import Floats, Ints
 from hannan.model.games.results import Finding

@@ -11,9 +11,8 @@ import numpy as np
 from hannan.games.measures import Gini
 from hannan.games.presolve import Presolved
 from hannan.games.pricing import Multipliers
-from hannan.games.selection.spread.lbfgs import ascend, patience_against
-from hannan.games.selection.spread.problem import Problem, choosers
-from hannan.games.selection.spread.selecting import select_spread
+from hannan.games.selection.dual_ascent import Problem, ascend, choosers, patience_against
+from hannan.games.selection.spread import select_spread
 from hannan.games.task import Task
 from hannan.model.arrays import Floats
 from hannan.model.games.distributions import Distribution, from_table

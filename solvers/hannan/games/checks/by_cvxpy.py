@@ -13,7 +13,7 @@ from hannan.games.checks.scales import ROUNDING
 from hannan.model.arrays import Floats
 from hannan.model.checks import Verdict
 from hannan.model.games.options import Select
-from hannan.peers.peer import Opinion
+from hannan.peers import Opinion
 
 _HIGHS = {"solver": "HIGHS", "primal_feasibility_tolerance": 1e-9, "dual_feasibility_tolerance": 1e-9}
 _CLARABEL = {"solver": "CLARABEL", "tol_feas": 1e-12, "tol_gap_abs": 1e-11, "tol_gap_rel": 1e-11}

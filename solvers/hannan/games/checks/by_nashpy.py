@@ -12,7 +12,7 @@ from hannan.games.checks.incentives import all_incentives, cleaned, roundings
 from hannan.games.checks.scales import ROUNDING
 from hannan.model.arrays import Floats
 from hannan.model.checks import Verdict
-from hannan.peers.peer import Opinion
+from hannan.peers import Opinion
 
 MAX_LISTED = 64  # a degenerate game has a continuum of equilibria, with thousands of corners
 _OUTLYING = 1e4  # beside entries larger than this many ordinary differences, nashpy takes the rest for ties

@@ -13,7 +13,7 @@ from hannan.model.games.distributions import Distribution, Mixture
 from hannan.model.games.game import DenseGame, Game
 from hannan.model.games.options import Select
 from hannan.model.games.results import Certificate, Result
-from hannan.peers.peer import Opinion, Peer
+from hannan.peers import Opinion, Peer
 from hannan.runtime.driver import Driver, Status
 from hannan.runtime.memory import count_text
 from hannan.runtime.processes import WorkerFailed

@@ -2,13 +2,13 @@
 
 import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from hannan.errors import InvalidInput
 from hannan.families.auction.game import AuctionGame, Rule, auction
-from hannan.games.classics.sizes import require_table
+from hannan.games.classics.seeded import require_table
 from hannan.model import validate
 from hannan.model.arrays import MAX_DEPTH, Floats, Ints, as_floats, frozen
 from hannan.model.games.game import DenseGame, from_payoffs
@@ -65,42 +65,27 @@ def _splits(soldiers: int, fields: int) -> Ints:
     return np.diff(dividers) - 1
 
 
-def first_price(*, values: Sequence[float] = (1, 0.8), bids: int = 11) -> AuctionGame:
-    """An auction in which the highest bidder wins and pays its bid.
+def _auction(rule: Rule, payment: str) -> Callable[..., AuctionGame]:
+    def build(*, values: Sequence[float] = (1, 0.8), bids: int = 11) -> AuctionGame:
+        """An auction in which the highest bidder wins and {}.
 
-    Args:
-        values: what the item is worth to each bidder.
-        bids: how many there are to choose from, evenly spaced from 0 to the greatest value.
-    """
-    return _auction(Rule.FIRST_PRICE, values, bids)
+        Args:
+            values: what the item is worth to each bidder.
+            bids: how many there are to choose from, evenly spaced from 0 to the greatest value.
+        """
+        worth = as_floats(values, "values", ndim=1)
+        if not (worth > 0).any():
+            raise InvalidInput("values", "needs a value above 0")
+        grid, names = _grid(worth.max(), bids, "bids"), [f"bidder {i + 1}" for i in range(len(worth))]
+        return auction(rule, worth, grid, title=f"{rule.capitalize()} auction", players=names)
 
-
-def second_price(*, values: Sequence[float] = (1, 0.8), bids: int = 11) -> AuctionGame:
-    """An auction in which the highest bidder wins and pays the next highest bid.
-
-    Args:
-        values: what the item is worth to each bidder.
-        bids: how many there are to choose from, evenly spaced from 0 to the greatest value.
-    """
-    return _auction(Rule.SECOND_PRICE, values, bids)
+    build.__doc__ = str(build.__doc__).format(payment)
+    return build
 
 
-def all_pay(*, values: Sequence[float] = (1, 0.8), bids: int = 11) -> AuctionGame:
-    """An auction in which the highest bidder wins and everyone pays their bid.
-
-    Args:
-        values: what the item is worth to each bidder.
-        bids: how many there are to choose from, evenly spaced from 0 to the greatest value.
-    """
-    return _auction(Rule.ALL_PAY, values, bids)
-
-
-def _auction(rule: Rule, values: Sequence[float], bids: int) -> AuctionGame:
-    worth = as_floats(values, "values", ndim=1)
-    if not (worth > 0).any():
-        raise InvalidInput("values", "needs a value above 0")
-    names = [f"bidder {i + 1}" for i in range(len(worth))]
-    return auction(rule, worth, _grid(worth.max(), bids, "bids"), title=f"{rule.capitalize()} auction", players=names)
+first_price = _auction(Rule.FIRST_PRICE, "pays its bid")
+second_price = _auction(Rule.SECOND_PRICE, "pays the next highest bid")
+all_pay = _auction(Rule.ALL_PAY, "everyone pays their bid")
 
 
 def _grid(most: float, points: int, path: str) -> Floats:

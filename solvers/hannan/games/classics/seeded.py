@@ -1,5 +1,6 @@
 """Random games. The same seed gives the same game."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -9,11 +10,10 @@ from hannan.families.compact import MAX_PLAYERS
 from hannan.families.congestion.game import MAX_DEGREE, CongestionGame, congestion
 from hannan.families.polymatrix.game import PolymatrixGame, polymatrix
 from hannan.formats.documents import entries
-from hannan.games.classics.sizes import require_table
 from hannan.model import validate
 from hannan.model.arrays import MAX_DEPTH, frozen
 from hannan.model.games.game import DenseGame, from_costs, from_payoffs
-from hannan.runtime.memory import require_memory
+from hannan.runtime.memory import count_text, require_memory
 
 
 def random_game(*, shape: Sequence[int] = (10, 10), seed: int = 0) -> DenseGame:
@@ -114,3 +114,9 @@ def _shape(shape: Sequence[int], players: range, allowed: str) -> list[int]:
 
 def _random(seed: int) -> "np.random.Generator":
     return np.random.default_rng(validate.count(seed, "seed"))
+
+
+def require_table(shape: Sequence[int], path: str) -> None:
+    """Refuse a game that would not fit, with the arrays of its size that building it takes."""
+    profiles = math.prod(shape)
+    require_memory(32 * len(shape) * profiles, path, f"a game of {count_text(profiles)} profiles")

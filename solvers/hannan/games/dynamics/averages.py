@@ -3,9 +3,10 @@
 import numpy as np
 
 from hannan.games.task import Task
-from hannan.model.arrays import Floats
+from hannan.model.arrays import Floats, Ints
 from hannan.model.games.distributions import Distribution, from_table
 from hannan.model.games.game import DenseGame
+from hannan.runtime.jit import kernel
 from hannan.runtime.memory import require_memory
 
 _BATCH_ENTRIES = 2**16
@@ -95,8 +96,6 @@ class _Reduced(Rounds):
         return super().distribution()
 
     def _reduce(self) -> None:
-        from hannan.games.dynamics.caratheodory import distinct_columns, reduce_weights
-
         weights, products = self._take()
         require_memory(40 * len(weights) * regret_count(self._task), "rounds", "keeping the average of so many")
         features = distinct_columns(np.hstack([*regrets(self._task, products), np.ones((len(weights), 1))]))
@@ -130,3 +129,47 @@ def regrets(task: Task, products: Floats) -> tuple[Floats, Floats]:
         for strategy, own in zip(oracle.split(products), oracle.split(costs), strict=True)
     ]
     return np.hstack(swaps), paid
+
+
+def distinct_columns(points: Floats) -> Floats:
+    """Drop repeated coordinates, such as those of players who are alike."""
+    first = {column.tobytes(): index for index, column in enumerate(points.T)}
+    return points[:, sorted(first.values())]
+
+
+def reduce_weights(points: Floats, weights: Floats) -> Floats:
+    """Carathéodory's theorem: weights, of which at most d are positive, that give k > d points the same sum."""
+    from scipy.linalg import lu, solve_triangular
+
+    dimensions = points.shape[1]
+    # L spans the points' dependencies and is well conditioned, however nearly the points themselves coincide.
+    # Not in place: SciPy 1.18 then returns wrong factors of a Fortran-ordered matrix.
+    places, lower, _ = lu(points, p_indices=True, check_finite=False)
+    order = np.argsort(places)
+    coordinates = solve_triangular(
+        lower[:dimensions], lower[dimensions:].T, trans="T", lower=True, unit_diagonal=True, check_finite=False
+    )
+    reduced = np.zeros(len(weights))
+    basis, held = order[:dimensions].copy(), weights[order[:dimensions]]
+    _absorb(np.ascontiguousarray(coordinates.T), order[dimensions:].copy(), weights[order[dimensions:]], basis, held)
+    reduced[basis] = held
+    return reduced
+
+
+@kernel
+def _absorb(coordinates: Floats, others: Ints, weights: Floats, basis: Ints, held: Floats) -> None:
+    """Move each other point's weight onto the basis. Where a basic weight would turn negative, the two trade places."""
+    for j in range(len(others)):
+        point, moved, leaving = coordinates[j], weights[j], -1
+        for b in range(len(basis)):
+            if held[b] + moved * point[b] < 0:
+                moved, leaving = -held[b] / point[b], b
+        for b in range(len(basis)):
+            held[b] = max(held[b] + moved * point[b], 0.0)
+        if leaving >= 0:
+            basis[leaving], held[leaving] = others[j], weights[j] - moved
+            for later in coordinates[j + 1 :]:
+                share = later[leaving] / point[leaving]
+                for b in range(len(basis)):
+                    later[b] -= share * point[b]
+                later[leaving] = share

@@ -9,7 +9,7 @@ from hannan.games.dynamics.run import Run
 from hannan.games.nash.constant_sum import require_constant_sum
 from hannan.games.task import Task
 from hannan.model.games.results import Finding
-from hannan.model.online.algorithms import Algorithm
+from hannan.model.online.options import Algorithm
 
 
 def run_named(task: Task) -> Finding:

@@ -7,7 +7,7 @@ import numpy as np
 
 from hannan.games.task import Task
 from hannan.model.arrays import Floats, Ints
-from hannan.model.online.algorithms import Algorithm
+from hannan.model.online.options import Algorithm
 from hannan.online.rules import RULES
 
 _MARGIN = 0.99  # of the tolerance, which leaves the certificate room to round differently

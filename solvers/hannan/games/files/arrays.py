@@ -10,9 +10,8 @@ from numpy.lib import format as npy
 from numpy.typing import NDArray
 
 from hannan.errors import InvalidInput
-from hannan.formats.archives import open_archive
 from hannan.formats.documents import fields
-from hannan.formats.files import Source
+from hannan.formats.files import Source, open_archive
 from hannan.games.files.options import ReadOptions
 from hannan.model.arrays import as_floats, frozen
 from hannan.model.games.game import DenseGame, Sense, dense_game

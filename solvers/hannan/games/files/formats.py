@@ -1,14 +1,15 @@
-"""`read` and `write`: a game from or to a file of any format. Each format's module loads when it is needed."""
+"""`read` and `write`, and games as JSON documents. Each other format's module loads when it is needed."""
 
 import os
 
 from hannan.errors import InvalidInput
-from hannan.formats.documents import format_json, parse_json
+from hannan.families import COMPACT, forms
+from hannan.formats.documents import Document, fields, format_json, given, mapping, numbers, parse_json, spelled
 from hannan.formats.files import FORMATS, TABLE_FORMATS, FilePath, Source, format_of, load, save
-from hannan.games.files.json import from_document, to_document
 from hannan.games.files.options import ReadOptions
 from hannan.lazy import needing
-from hannan.model.games.game import Game, require_game
+from hannan.model import validate
+from hannan.model.games.game import Game, Sense, dense_game, require_game
 
 
 def read(
@@ -88,3 +89,34 @@ def _encode(game: Game, format: str) -> bytes:
     from hannan.formats.tables.text import join_text
 
     return join_text(profile_rows(game.dense()), "," if format == "csv" else "\t")
+
+
+def from_document(value: object) -> Game:
+    """The game in a parsed JSON file. A compact game's keys are the arguments of its family's function."""
+    kinds = [*Sense, *COMPACT]
+    document = fields(value, "", optional=(*kinds, "title", "players", "actions"))
+    present = [kind for kind in kinds if kind in document]
+    if len(present) != 1:
+        cause = f"has both {present[0]} and {present[1]}; keep one" if present else f"needs one of {', '.join(kinds)}"
+        raise InvalidInput("", cause)
+    kind = present[0]
+    if isinstance(kind, Sense):
+        names = {key: item for key, item in document.items() if key != kind}
+        return dense_game(numbers(document[kind], kind, finite=False), kind, **names)
+    if misplaced := document.keys() - {kind, "title"}:
+        raise InvalidInput(min(misplaced), f"only a title may stand beside {kind}")
+    title = validate.text(document.get("title", ""), "title")
+    body = mapping(document[kind], kind)
+    try:
+        return forms(kind).build(**forms(kind).from_document(body), title=title)
+    except InvalidInput as error:
+        raise type(error)(f"{kind}{'' if error.path.startswith('[') else '.'}{error.path}", error.reason) from None
+
+
+def to_document(game: Game) -> Document:
+    """The game as a document for `format_json`. A compact game stays compact."""
+    outline = game.outline
+    if game.family in COMPACT:
+        return given(title=outline.title) | {game.family: forms(game.family).to_document(game)}
+    names = given(title=outline.title, players=outline.players, actions=outline.actions)
+    return names | {game.sense.value: spelled(game.dense().array)}

@@ -10,7 +10,7 @@ from hannan.model.arrays import Floats, read_only
 from hannan.model.games.distributions import Mixture
 from hannan.model.games.game import DenseGame
 from hannan.model.games.results import Finding
-from hannan.model.online.algorithms import Algorithm
+from hannan.model.online.options import Algorithm
 from hannan.optimize.tolerances import LEVEL_ROUNDING
 from hannan.runtime.jit import kernel
 from hannan.runtime.memory import require_memory

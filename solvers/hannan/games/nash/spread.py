@@ -14,8 +14,15 @@ from hannan.games.measures import MEASURES, Measure
 from hannan.games.nash.constant_sum import is_constant_sum, solve_constant_sum
 from hannan.games.nash.supports import equalising
 from hannan.games.optimality import conceded, guarantee, strategy_bound
-from hannan.games.selection.spread.lbfgs import ALGORITHM, ascend, patience_against
-from hannan.games.selection.spread.problem import Problem, Stored, allowed_gaps, without_dust
+from hannan.games.selection.dual_ascent import (
+    ALGORITHM,
+    Problem,
+    Stored,
+    allowed_gaps,
+    ascend,
+    patience_against,
+    without_dust,
+)
 from hannan.games.task import Task
 from hannan.model.arrays import Floats
 from hannan.model.games.distributions import Mixture

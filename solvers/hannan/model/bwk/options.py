@@ -5,7 +5,7 @@ from enum import StrEnum
 
 from hannan.errors import InvalidInput
 from hannan.model.games.options import Limits
-from hannan.model.online.algorithms import Algorithm
+from hannan.model.online.options import Algorithm
 from hannan.model.validate import Options, choice, choices, count, flag, number, option
 
 MAX_RUNS = 10_000_000

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from hannan.errors import InvalidInput
-from hannan.model.online.algorithms import Algorithm
+from hannan.model.online.options import Algorithm
 from hannan.model.validate import Options, choice, choices, count, flag, number, option
 
 RELATIVE_TOLERANCE = 1e-6

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 from hannan.errors import InvalidInput
 from hannan.model.arrays import Floats
 from hannan.model.display import Reported
-from hannan.model.online.algorithms import Algorithm
+from hannan.model.online.options import Algorithm
 
 Outcome = TypeVar("Outcome")
 

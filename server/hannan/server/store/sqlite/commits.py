@@ -14,8 +14,7 @@ from typing import Any
 
 from hannan.errors import HannanError, Unavailable
 from hannan.server.store import Database, Outcome, Store
-from hannan.server.store.sqlite.backup import backup_chunks
-from hannan.server.store.sqlite.folder import open_database
+from hannan.server.store.sqlite.folder import backup_chunks, open_database
 
 GROUP_SECONDS = 0.02  # a group takes no more work after this long, so that its first callers are not kept waiting
 # A commit costs as much CPU as several calls. So the larger a group, the longer the next is left to gather.

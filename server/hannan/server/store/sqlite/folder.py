@@ -1,16 +1,22 @@
-"""The data folder: claiming it for one server, and opening its database at the current format."""
+"""The data folder: claiming it for one server, opening its database at the current format, and copying that."""
 
+import asyncio
 import contextlib
 import shutil
 import sqlite3
+import tempfile
+import threading
+from collections.abc import AsyncGenerator
 from pathlib import Path
 
 from hannan.errors import InvalidInput, Unavailable
 from hannan.server.store.sqlite import schema
+from hannan.wire.tensors import CHUNK_BYTES
 
 DATABASE = "hannan.db"
 LOCK = "hannan.lock"
 SCRATCH = "hannan.scratch"  # backups on their way out
+SPARE_BYTES = 2**26  # of the disk, so that a backup never makes a commit fail
 
 _PRAGMAS = (
     "journal_mode = WAL",
@@ -84,3 +90,37 @@ def _lock(folder: Path, held: contextlib.ExitStack) -> None:
         if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
             raise
         raise Unavailable(f"another server is using the data folder {folder}; --data names another") from None
+
+
+async def backup_chunks(folder: Path, turn: asyncio.Lock) -> AsyncGenerator[bytes]:
+    """One copy is made at a time, inside the data folder, and removed once it is sent."""
+    async with turn:
+        try:
+            (folder / SCRATCH).mkdir(exist_ok=True)
+            with tempfile.TemporaryDirectory(dir=folder / SCRATCH, ignore_cleanup_errors=True) as scratch:
+                copy, abandoned = Path(scratch) / DATABASE, threading.Event()
+                try:
+                    await asyncio.to_thread(_copy, folder, copy, abandoned)
+                finally:
+                    abandoned.set()
+                with copy.open("rb") as file:
+                    while chunk := await asyncio.to_thread(file.read, CHUNK_BYTES):
+                        yield chunk
+        except Unavailable:  # an OSError too
+            raise
+        except (OSError, sqlite3.Error) as error:
+            cause = error.strerror if isinstance(error, OSError) else error
+            raise Unavailable(f"the server could not copy its store: {cause}") from None
+
+
+def _copy(folder: Path, target: Path, abandoned: threading.Event) -> None:
+    """With a connection of its own, so that commits go on meanwhile."""
+    with contextlib.closing(connect(folder / DATABASE, "mode=ro")) as database:
+        (size,) = database.execute(
+            "SELECT (page_count - freelist_count) * page_size "
+            "FROM pragma_page_count, pragma_freelist_count, pragma_page_size"
+        ).fetchone()
+        if shutil.disk_usage(folder).free < size + SPARE_BYTES:
+            raise Unavailable(f"a backup needs {(size + SPARE_BYTES) / 1e6:,.0f} MB free on the server's disk")
+        database.set_progress_handler(abandoned.is_set, 100_000)
+        database.execute("VACUUM INTO ?", (str(target.resolve()),))

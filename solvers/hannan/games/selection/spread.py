@@ -6,9 +6,8 @@ import numpy as np
 
 from hannan.games.measures import MEASURES
 from hannan.games.presolve import presolve
+from hannan.games.selection.dual_ascent import ALGORITHM, Attempt, GameConstraints, Problem, ascend, without_dust
 from hannan.games.selection.incumbent import Incumbent
-from hannan.games.selection.spread.lbfgs import ALGORITHM, ascend
-from hannan.games.selection.spread.problem import Attempt, GameConstraints, Problem, without_dust
 from hannan.games.task import Task
 from hannan.model.arrays import Floats
 from hannan.model.games.distributions import Distribution, Profiles, Table, from_table

@@ -1,1 +1,0 @@
-"""The most spread-out equilibrium: greatest Gini impurity or greatest entropy."""
