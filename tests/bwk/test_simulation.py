@@ -10,7 +10,7 @@ from hannan import bwk
 from hannan.bwk import scenarios
 from hannan.bwk.policies.relaxation import maximise, scratch_size
 from hannan.bwk.policies.thompson import beta
-from hannan.bwk.runs import Stage, play_block
+from hannan.bwk.runs import Environment, play_block
 from hannan.errors import Cancelled, InvalidInput
 from hannan.model.bwk.options import SimulateOptions
 from hannan.runtime import parallel_map
@@ -106,7 +106,7 @@ def test_a_seed_gives_the_same_result_on_any_number_of_workers(monkeypatch):
         assert one.spent.tolist() == other.spent.tolist()
     assert bwk.simulate(pricing(), runs=40, seed=8).rewards.tolist() != results[0].rewards.tolist()
 
-    job = Stage.of(pricing()), SimulateOptions.checked(seed=7), (bwk.Policy.THOMPSON, range(5, 9))
+    job = Environment.of(pricing()), SimulateOptions.checked(seed=7), (bwk.Policy.THOMPSON, range(5, 9))
     assert play_block(*pickle.loads(pickle.dumps(job))).rewards.tolist() == results[0]["thompson"].rewards[5:9].tolist()
 
 

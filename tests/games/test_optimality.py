@@ -55,7 +55,7 @@ def test_a_solver_that_misreads_the_objective_is_not_converged(concept, monkeypa
 
 
 def test_a_solver_that_overlooks_profiles_is_not_converged(monkeypatch):
-    monkeypatch.setattr(full_lp.Program, "promising", lambda self, count=None: np.arange(1, 4))
+    monkeypatch.setattr(full_lp.FullLp, "promising", lambda self, count=None: np.arange(1, 4))
     result = games.solve(CHICKEN, "ce", "best")
     assert (result.status, result.objective.value, result.objective.bound >= 10.5) == (
         "numerical_failure", pytest.approx(9), True

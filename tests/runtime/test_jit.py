@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from types import SimpleNamespace
 
+import numba
 import pytest
 from numba.core.compiler_lock import global_compiler_lock
 
@@ -158,3 +159,12 @@ def test_a_kernel_compiles_off_the_clock(spend, monkeypatch):
     driver = Driver()
     assert jit.kernel(lambda x: x + 1)(1) == 2
     assert (clock_module.time.perf_counter(), driver.seconds) == (20, 0)
+
+
+def test_the_internals_of_numba_are_where_they_were():
+    dispatcher = numba.njit(lambda: 1)
+    assert {"_cache", "compile", "get_call_template", "overloads", "py_func"} <= set(dir(dispatcher))
+    assert {"load_overload", "save_overload", "cache_path"} <= set(dir(dispatcher._cache))
+    store = jit.CompileResultCacheImpl(test_the_internals_of_numba_are_where_they_were)
+    assert {"rebuild", "reduce", "check_cachable", "filename_base", "locator"} <= set(dir(store))
+    assert {"_nrt", "no_cfunc_wrapper", "no_cpython_wrapper", "forceinline"} <= set(dir(dispatcher.targetdescr.options))

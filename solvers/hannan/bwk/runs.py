@@ -30,7 +30,7 @@ class World(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Stage:
+class Environment:
     """An instance made ready to simulate."""
 
     world: World
@@ -39,7 +39,7 @@ class Stage:
     horizon: int
 
     @classmethod
-    def of(cls, instance: Instance) -> "Stage":
+    def of(cls, instance: Instance) -> "Environment":
         table, declared = instance.outcomes, instance.declared
         if table is None or declared is None:
             rewards, consumption = instance.rewards, instance.consumption
@@ -80,19 +80,23 @@ class Tally(NamedTuple):
     stopped_at: Ints
     exhausted: Floats
     spent: Floats
-    earned: Floats  # for each checkpoint, the reward so far and its square, in the units of `Stage.reward_unit`
+    earned: Floats  # for each checkpoint, the reward so far and its square, in the units of `Environment.reward_unit`
     pulls: Floats
     arm_play: Floats  # the two players' strategies in `lagrange`, summed over rounds; empty for other policies
     resource_play: Floats
 
     @classmethod
-    def blank(cls, stage: Stage, runs: int) -> "Tally":
-        d, points, arms = len(stage.budgets), min(CHECKPOINTS, stage.horizon), len(stage.declared.max_reward)
+    def blank(cls, environment: Environment, runs: int) -> "Tally":
+        d, points, arms = (
+            len(environment.budgets),
+            min(CHECKPOINTS, environment.horizon),
+            len(environment.declared.max_reward),
+        )
         sums = (np.zeros(shape) for shape in (d, (points, d), (points, 2), arms, 0, 0))
         return cls(np.zeros(runs), np.zeros(runs, dtype=np.int64), *sums)
 
 
-class _Block(NamedTuple):
+class _Runs(NamedTuple):
     world: World
     arms: Ints  # the world's number for each of the player's arms
     checkpoints: Ints
@@ -109,18 +113,18 @@ class _Block(NamedTuple):
     outcome: Floats
 
 
-def _new_player(stage: Stage, contender: Policy | Mix, options: SimulateOptions) -> Player:
+def _new_player(environment: Environment, contender: Policy | Mix, options: SimulateOptions) -> Player:
     if isinstance(contender, Mix):
-        player = Player(None, Declared(*(array[contender.arms] for array in vars(stage.declared).values())))
+        player = Player(None, Declared(*(array[contender.arms] for array in vars(environment.declared).values())))
         player.state.distribution[:] = *contender.weights, 1 - contender.weights.sum()
     else:
-        player = Player(contender, stage.declared, options.epsilon)
-    player.set_limits(stage.budgets, stage.horizon)
+        player = Player(contender, environment.declared, options.epsilon)
+    player.set_limits(environment.budgets, environment.horizon)
     return player
 
 
 def play_block(
-    stage: Stage,
+    environment: Environment,
     options: SimulateOptions,
     part: tuple[Policy | Mix, range],
     progress: OnProgress | None = None,
@@ -128,15 +132,15 @@ def play_block(
 ) -> Tally:
     """Play these runs with this contender. Progress counts rounds."""
     (contender, runs), done = part, 0
-    player = _new_player(stage, contender, options)
-    needs, d, checkpoints = player.board.needs, len(stage.budgets), stage.checkpoints
-    block = _Block(
-        World(*(read_only(array) for array in stage.world)),
+    player = _new_player(environment, contender, options)
+    needs, d, checkpoints = player.board.needs, len(environment.budgets), environment.checkpoints
+    block = _Runs(
+        World(*(read_only(array) for array in environment.world)),
         np.array(contender.arms) if isinstance(contender, Mix) else np.arange(len(needs)),
         checkpoints,
-        stage.reward_unit,
-        np.array(stage.budgets),
-        np.minimum(1e-9 * stage.budgets, 1e-4 * needs.min(axis=0, where=needs > 0, initial=math.inf)),
+        environment.reward_unit,
+        np.array(environment.budgets),
+        np.minimum(1e-9 * environment.budgets, 1e-4 * needs.min(axis=0, where=needs > 0, initial=math.inf)),
         player.memory.copy(),
         player.memory,
         np.zeros_like(player.memory),
@@ -146,7 +150,7 @@ def play_block(
         np.zeros(d),
         np.zeros(d + 1),
     )
-    tally = Tally.blank(stage, len(runs))
+    tally = Tally.blank(environment, len(runs))
 
     def advance(rounds: int) -> Slice:
         nonlocal done
@@ -162,7 +166,7 @@ def play_block(
 
 
 @kernel
-def _play(state: State, board: Board, block: _Block, tally: Tally, seed: int, first: int, rounds: int) -> int:
+def _play(state: State, board: Board, block: _Runs, tally: Tally, seed: int, first: int, rounds: int) -> int:
     """Go on for this many rounds. Returns the rounds accounted for, with those that an early stop spared."""
     cursor, spent, outcome, horizon = block.cursor, block.spent, block.outcome, block.checkpoints[-1]
     done = 0
@@ -217,7 +221,7 @@ def _pull(world: World, arm: int, key: int, now: int, outcome: Floats) -> None:
 
 
 @subroutine
-def _begin(board: Board, block: _Block, stream: int) -> None:
+def _begin(board: Board, block: _Runs, stream: int) -> None:
     for k in range(len(block.memory)):
         block.memory[k] = block.fresh[k]
     for i in range(len(block.spent)):
@@ -227,7 +231,7 @@ def _begin(board: Board, block: _Block, stream: int) -> None:
 
 
 @subroutine
-def _refit(board: Board, block: _Block) -> None:
+def _refit(board: Board, block: _Runs) -> None:
     block.cursor[_FITTING] = fit(board.needs, board.sums, block.available, board.barrier)
     block.needed[:] = 0
     for a in range(len(board.needs)):
@@ -236,7 +240,7 @@ def _refit(board: Board, block: _Block) -> None:
 
 
 @subroutine
-def _record(board: Board, block: _Block, tally: Tally, now: int) -> None:
+def _record(board: Board, block: _Runs, tally: Tally, now: int) -> None:
     """Note the spending and the reward at the checkpoints up to `now`, and after the last of them close the run."""
     cursor = block.cursor
     while cursor[_CHECKPOINT] < len(block.checkpoints) and block.checkpoints[cursor[_CHECKPOINT]] <= now:

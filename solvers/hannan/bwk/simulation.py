@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from hannan.bwk.runs import Mix, Stage, Tally, play_block
+from hannan.bwk.runs import Environment, Mix, Tally, play_block
 from hannan.bwk.solving import solve
 from hannan.model import validate
 from hannan.model.arrays import Floats
@@ -53,24 +53,24 @@ def simulate(
     """
     options = SimulateOptions.checked(policy, runs, seed, epsilon, time_limit)
     scheduler, driver = validate.scheduler(scheduler), Driver(options.time_limit, progress, cancel)
-    stage = Stage.of(require_instance(instance))
-    blocks = _blocks(options.runs, stage.horizon)
+    environment = Environment.of(require_instance(instance))
+    blocks = _blocks(options.runs, environment.horizon)
     parts = len(blocks) * (len(options.policy) + 2)
-    rounds = options.runs * stage.horizon * (len(options.policy) + 2)
-    culprit = "horizon" if _ROUND_SECONDS * stage.horizon > DAY_SECONDS else "runs"
-    work = f"{count_text(options.runs)} × {count_text(stage.horizon)} rounds of each policy"
+    rounds = options.runs * environment.horizon * (len(options.policy) + 2)
+    culprit = "horizon" if _ROUND_SECONDS * environment.horizon > DAY_SECONDS else "runs"
+    work = f"{count_text(options.runs)} × {count_text(environment.horizon)} rounds of each policy"
     driver.require_end(_ROUND_SECONDS * rounds / (parts if scheduler else min(parts, CORES)), culprit, work)
     optimum = solve(instance, time_limit=options.time_limit, cancel=cancel)
-    best_arm = _best_arm(instance, stage)
+    best_arm = _best_arm(instance, environment)
     support = np.flatnonzero(optimum.distribution) if optimum.distribution.any() else np.array([best_arm])
     contenders: list[Policy | Mix] = [
         *options.policy,
         Mix("best-fixed-arm", np.array([best_arm]), np.ones(1)),
         Mix("lp-policy", support, optimum.distribution[support]),
     ]
-    tallies = _play_all(stage, contenders, blocks, options, driver, scheduler)
+    tallies = _play_all(environment, contenders, blocks, options, driver, scheduler)
     *policies, best_fixed_arm, lp_policy = (
-        _performance(instance, stage, contender, tally, optimum.upper)
+        _performance(instance, environment, contender, tally, optimum.upper)
         for contender, tally in zip(contenders, tallies, strict=True)
     )
     return Simulation(
@@ -83,7 +83,7 @@ def simulate(
         prices=optimum.prices,
         horizon=instance.horizon,
         budgets=instance.budgets,
-        checkpoints=stage.checkpoints,
+        checkpoints=environment.checkpoints,
         seed=options.seed,
         seconds=driver.seconds,
         title=instance.title,
@@ -93,11 +93,11 @@ def simulate(
     )
 
 
-def _best_arm(instance: Instance, stage: Stage) -> int:
+def _best_arm(instance: Instance, environment: Environment) -> int:
     """The arm that earns the most alone, if it lasts as long as its mean consumption says."""
     with np.errstate(all="ignore"):
         lasts = np.fmin.reduce(instance.budgets / instance.consumption, axis=1, initial=instance.horizon)
-    fits = (stage.declared.max_consumption <= instance.budgets).all(axis=1)
+    fits = (environment.declared.max_consumption <= instance.budgets).all(axis=1)
     return int(np.argmax(instance.rewards * lasts * fits))
 
 
@@ -114,7 +114,7 @@ def _blocks(runs: int, horizon: int) -> list[range]:
 
 
 def _play_all(
-    stage: Stage,
+    environment: Environment,
     contenders: list[Policy | Mix],
     blocks: list[range],
     options: SimulateOptions,
@@ -125,10 +125,12 @@ def _play_all(
     count = len(contenders)
     require_memory(32 * options.runs * count, "runs", "their results")
     parts = [(contender, block) for block in blocks for contender in contenders]
-    rounds = [len(block) * stage.horizon for _, block in parts]
-    tallies = map_parts(functools.partial(play_block, stage, options), parts, rounds, driver, "simulating", scheduler)
+    rounds = [len(block) * environment.horizon for _, block in parts]
+    tallies = map_parts(
+        functools.partial(play_block, environment, options), parts, rounds, driver, "simulating", scheduler
+    )
     played = len(tallies) // count * count
-    return [_merged(tallies[i:played:count]) if played else Tally.blank(stage, 0) for i in range(count)]
+    return [_merged(tallies[i:played:count]) if played else Tally.blank(environment, 0) for i in range(count)]
 
 
 def _merged(tallies: list[Tally]) -> Tally:
@@ -136,7 +138,9 @@ def _merged(tallies: list[Tally]) -> Tally:
     return Tally(np.concatenate(rewards), np.concatenate(stopped_at), *(sum(parts[1:], parts[0]) for parts in sums))
 
 
-def _performance(instance: Instance, stage: Stage, contender: Policy | Mix, tally: Tally, opt_lp: float) -> Performance:
+def _performance(
+    instance: Instance, environment: Environment, contender: Policy | Mix, tally: Tally, opt_lp: float
+) -> Performance:
     runs = len(tally.rewards)
     divisor = runs or math.nan
     mean = float(tally.rewards.sum()) / divisor
@@ -153,10 +157,10 @@ def _performance(instance: Instance, stage: Stage, contender: Policy | Mix, tall
         stops={"horizon": finished, "budget": runs - finished},
         exhausted=tally.exhausted / divisor,
         spent=tally.spent / divisor,
-        earned=stage.reward_unit * earned,
-        earned_margins=None if margins is None else stage.reward_unit * margins,
+        earned=environment.reward_unit * earned,
+        earned_margins=None if margins is None else environment.reward_unit * margins,
         pulls=tally.pulls / divisor,
-        average_play=_average_play(instance, stage, tally, opt_lp),
+        average_play=_average_play(instance, environment, tally, opt_lp),
     )
 
 
@@ -175,18 +179,18 @@ def _margin(deviation: Floats | np.floating, runs: int) -> Floats:
     return np.asarray(deviation * stdtrit(runs - 1, 0.975) / math.sqrt(runs - 1))
 
 
-def _average_play(instance: Instance, stage: Stage, tally: Tally, opt_lp: float) -> AveragePlay | None:
+def _average_play(instance: Instance, environment: Environment, tally: Tally, opt_lp: float) -> AveragePlay | None:
     """Judge each player's average strategy in the Lagrange game of the true means. None if it was not played."""
     rounds = tally.arm_play.sum()
     if rounds == 0:
         return None
     arms, resources = tally.arm_play / rounds, tally.resource_play / rounds
     kept = instance.budgets > 0
-    allowed = ~stage.declared.max_consumption[:, ~kept].any(axis=1)
+    allowed = ~environment.declared.max_consumption[:, ~kept].any(axis=1)
     use = instance.consumption[np.ix_(allowed, kept)] * instance.horizon / instance.budgets[kept]
     rewards = np.append(instance.rewards[allowed], 0)
     use = np.column_stack([np.vstack([use, np.zeros(kept.sum())]), np.ones(len(rewards))])  # the null arm, and time
-    game = rewards[:, None] + (stage.declared.max_reward.max() or 1) * (1 - use)
+    game = rewards[:, None] + (environment.declared.max_reward.max() or 1) * (1 - use)
     value = opt_lp / instance.horizon
     earned = (arms[np.append(allowed, True)] @ game).min()
     conceded = (game @ resources[np.append(kept, True)]).max()

@@ -72,13 +72,7 @@ def bounds(
         ends.append(settle(dataclasses.replace(part, game=game), finding, slivers(part, finding, named and named[1])))
     lowest, highest = (end.objective.value for end in ends if end.objective)
 
-    optimum = anarchy = stability = None
-    if named is None and game.sense is Sense.COSTS:
-        optimum = measured.least
-        anarchy, stability = _ratio(highest, optimum, measured), _ratio(lowest, optimum, measured)
-    elif named is None:
-        optimum = measured.greatest
-        anarchy, stability = _ratio(optimum, lowest, measured), _ratio(optimum, highest, measured)
+    optimum, anarchy, stability = (None,) * 3 if named else _prices(game.sense, measured, lowest, highest)
     result = Bounds(
         outline=game.outline,
         quantity=measured.name,
@@ -137,6 +131,13 @@ def _player(game: Game, text: str) -> int:
         known = ", ".join(repr(name[:40]) for name in [TOTAL, *game.quantities, *names][:_NAMES_SHOWN])
         raise InvalidInput("quantity", f"must be a name such as {known}, or a player's number, not {text[:60]!r}")
     return matches[0]
+
+
+def _prices(sense: Sense, total: Quantity, lowest: float, highest: float) -> tuple[float, float | None, float | None]:
+    """The best total of any profile, and the prices of anarchy and of stability."""
+    if sense is Sense.COSTS:
+        return total.least, _ratio(highest, total.least, total), _ratio(lowest, total.least, total)
+    return total.greatest, _ratio(total.greatest, lowest, total), _ratio(total.greatest, highest, total)
 
 
 def _ratio(greater: float, lesser: float, total: Quantity) -> float | None:

@@ -32,9 +32,9 @@ class Displayed:
 
 
 class Reported(Displayed):
-    """A result that a notebook shows as its report's sentences and tables."""
+    """A result that a notebook shows as its report does. `report` is plugged in by an entry point."""
 
     def _repr_html_(self) -> str:
-        from hannan.report.pages import summary  # the one import that runs upwards; only a notebook gets here
+        from importlib.metadata import entry_points
 
-        return summary(self)
+        return str(entry_points(group="hannan.display")["html"].load()(self))

@@ -1,4 +1,7 @@
-"""How kernels are compiled and cached. Nothing else calls numba's decorators."""
+"""How kernels are compiled and cached. Nothing else calls numba's decorators, or uses its internals.
+
+Without those, a cached kernel would load only after all of the compiler had, and could be stale.
+"""
 
 import contextlib
 import functools

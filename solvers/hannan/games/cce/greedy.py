@@ -1,5 +1,6 @@
-"""Regret matching with greedy weights, on single profiles of a dense game.
+"""Regret matching with greedy weights (Zhang, Lerer and Brown, 2022), on single profiles of a dense game.
 
+It finds weights w on profiles s for which every regret Σ w(s)·(cᵢ(s) − cᵢ(a, s₋ᵢ)) is at most 0.
 A round draws a few profiles from the regret-matching strategies, plays the one that does most against the regrets, and
 gives it the weight that leaves the least regret. That reads Σnᵢ entries where a round of expected costs reads them all.
 Aiming a margin below zero makes it land inside the set of CCEs, with a gap of exactly 0, whenever that set has room.

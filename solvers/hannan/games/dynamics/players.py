@@ -29,7 +29,7 @@ class Players(NamedTuple):
     averaging: int  # round t counts for t to this power
 
 
-def seat(task: Task, algorithms: tuple[Algorithm, ...], horizon: int) -> Players:
+def new_players(task: Task, algorithms: tuple[Algorithm, ...], horizon: int) -> Players:
     """Learners for a game, one algorithm a player, with the step sizes for this many rounds."""
     shape, oracle, sign = task.game.shape, task.oracle, task.game.sense.sign
     steps, factors, shifts = np.zeros(len(shape)), sign / task.units.scales, np.zeros(len(shape))

@@ -6,7 +6,7 @@ import numpy as np
 
 from hannan.games.dynamics import external, internal
 from hannan.games.dynamics.averages import Rounds
-from hannan.games.dynamics.players import Players, seat
+from hannan.games.dynamics.players import Players, new_players
 from hannan.games.oracle import Layout, evaluate
 from hannan.games.task import Task
 from hannan.model.arrays import Floats, Ints
@@ -112,7 +112,7 @@ class Run:
 
     def __init__(self, task: Task, algorithms: tuple[Algorithm, ...], horizon: int = 1) -> None:
         self.task = task
-        self.players = seat(task, algorithms, horizon)
+        self.players = new_players(task, algorithms, horizon)
         shape, swaps = task.game.shape, task.options.concept.has_swaps
         self.memories = (internal if swaps else external).blank(shape)
         # Roughly, the operations in a round.

@@ -1,4 +1,7 @@
-"""Repeated play of a matrix game: alternating predictive regret matching+, restarted from its own average."""
+"""Repeated play of a matrix game: alternating predictive regret matching+ (Farina, Kroer and Sandholm, 2021).
+
+It drives the duality gap, max x·M − min M·y, of the average strategies to 0, and restarts from that average.
+"""
 
 import math
 from typing import cast

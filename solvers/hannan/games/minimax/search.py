@@ -1,6 +1,7 @@
-"""Solving a matrix game: dynamics first, then pivots from where they got to, and HiGHS if rounding defeats those.
+"""Solving a matrix game, min over x of max over y of x·M·y, for a pair of strategies and the bounds that they prove.
 
-Each works on a working set of actions, which grows until nothing outside it is a much better reply.
+Dynamics run first, then pivots from where they got to, and HiGHS if rounding defeats those. As in the double-oracle
+method, each works on a working set of actions, which grows until nothing outside it is a much better reply.
 """
 
 import math

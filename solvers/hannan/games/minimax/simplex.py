@@ -1,4 +1,4 @@
-"""From a rough equilibrium of a matrix game to an exact one, by the parametric self-dual simplex method.
+"""From a rough equilibrium of a matrix game to an exact one, by Dantzig's parametric self-dual simplex method.
 
 The supports of the rough strategies give a basis, and the strategies solve a slightly perturbed game exactly. The
 perturbation is then withdrawn, with a pivot whenever a weight or a slack would turn negative. So a good guess costs few

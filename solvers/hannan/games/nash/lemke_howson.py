@@ -1,4 +1,6 @@
-"""For two players: a Nash equilibrium, which is a CE and a CCE, by Lemke and Howson's complementary pivots.
+"""For two players: a Nash equilibrium, which is a CE and a CCE, by Lemke and Howson's complementary pivots (1964).
+
+With positive payoffs A and B, it finds x, y ≥ 0, not 0, with Bᵀx ≤ 1, A·y ≤ 1, x·(1 − A·y) = 0 and y·(1 − Bᵀx) = 0.
 
 Paths from different actions differ vastly in length, so each is cut off early and the cut-off doubles. Nothing here is
 trusted: ties and rounding may lead a path astray, and the certificate judges whatever comes out.

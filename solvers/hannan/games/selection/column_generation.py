@@ -1,4 +1,7 @@
-"""Column generation: solve the LP on a working set of profiles, price all the others, and bring in the best."""
+"""Column generation for min c·p over distributions p with A·p ≤ 0, where A holds the gains from deviating.
+
+It solves the LP on a working set of profiles, prices all the others, and brings in the best.
+"""
 
 import math
 
@@ -6,7 +9,7 @@ import numpy as np
 
 from hannan.games.optimality import Linear
 from hannan.games.presolve import Presolved
-from hannan.games.selection.full_lp import Program, weighted_profiles
+from hannan.games.selection.full_lp import FullLp, weighted_profiles
 from hannan.games.selection.pivoting import Problem
 from hannan.games.selection.restricted_lp import Master
 from hannan.games.selection.simplex import Simplex
@@ -35,7 +38,7 @@ class Generation:
     def __init__(self, presolved: Presolved, goal: Linear, widest: float, budget: float, any_will_do: bool) -> None:
         """`widest` and `budget` cap the simplex method's work."""
         self._task, self._any_will_do = presolved.task, any_will_do
-        self.program = program = Program(presolved.task, goal, presolved.possible)
+        self.program = program = FullLp(presolved.task, goal, presolved.possible)
         height = sum(program.shape)
         entries = _NEW_ENTRIES[1] if program.correlated else np.clip(program.count // 2, *_NEW_ENTRIES)
         most = max(int(entries) // height, 16)

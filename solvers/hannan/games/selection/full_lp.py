@@ -29,7 +29,7 @@ def weighted_profiles(shape: tuple[int, ...], profiles: Ints, weights: Floats) -
     return Profiles.from_flat(shape, profiles[used], weights[used] / weights[used].sum())
 
 
-class Program:
+class FullLp:
     """A profile's reduced cost is its objective plus its gains at the latest prices. `bound` is the best proved.
 
     `count` profiles are possible, and `least` is their least reduced cost. The others are dominated.

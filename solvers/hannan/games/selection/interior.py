@@ -32,7 +32,7 @@ def follow_path(
     `unwritten` is the same matrix in a form that is quicker in float64.
     """
     task = incumbent.presolved.task
-    written = Written(task, profiles, 0.0 if isinstance(goal, Measure) else goal.epsilon)
+    written = ExplicitConstraints(task, profiles, 0.0 if isinstance(goal, Measure) else goal.epsilon)
 
     def program(precise: bool) -> Program:
         matrix = unwritten if unwritten and not precise else written.matrix(precise)
@@ -65,7 +65,7 @@ def follow_path(
         yield multipliers
 
 
-class Written:
+class ExplicitConstraints:
     """A·x ≤ b, in ordinary differences, with a row for each deviation: of a CE's, only those that gain somewhere.
 
     x begins with the profiles' probabilities. If `epsilon` is above 0 it goes on with the gain allowed to each

@@ -1,4 +1,6 @@
-"""The compiled simplex method: dual steps by steepest edge while infeasible, then primal steps by Devex.
+"""The revised simplex method for min c·x subject to A·x ≤ b, x ≥ 0 (Forrest and Goldfarb, 1992).
+
+It takes dual steps by steepest edge while the basis is infeasible, and then primal steps by Devex.
 
 Each phase begins by nudging its ties apart and ends by recomputing the solution from the LP itself, which undoes the
 nudges. Ratio tests take the largest pivot within the tolerance (Harris's rule).
@@ -76,31 +78,15 @@ def advance(
         if leaving < 0 or entering < 0:
             counters[PHASE] = BETWEEN
             continue
-        for attempt in range(_MOST_ATTEMPTS + 1):
-            if phase == PRIMAL:
-                if attempt == 0:
-                    _pivot_column(layout, master, basis, entering, basic.direction, scratch)
-                leaving = _ratio_test(basic, rows + k, 1.0)
-            if leaving >= 0 and (phase == PRIMAL or attempt == 0):
-                _pivot_row(layout, master, basis, leaving, others.direction, overlaps, sums)
-            if phase == DUAL:
-                entering = _ratio_test(others, columns + k, -1.0)
-                if entering >= 0:
-                    _pivot_column(layout, master, basis, entering, basic.direction, scratch)
-            if leaving < 0 or entering < 0 or attempt == _MOST_ATTEMPTS:
-                return INACCURATE if counters[SINCE_INVERSION] else STUCK
-            position, pivot = leaving - rows if leaving >= rows else k, basic.direction[leaving]
-            multipliers, error = basis.inverse[position], abs(pivot - others.direction[entering])
-            for t in range(k):
-                error += abs(multipliers[t] * scratch[t])
-            if error < abs(pivot) * (1e-6 if counters[SINCE_INVERSION] else 1e-3):
-                break
-            if counters[SINCE_INVERSION]:
-                return INACCURATE
-            basic.direction[leaving] = others.direction[entering] = 0  # it is rounding, not a pivot
+        leaving, entering = _choose_pivot(
+            layout, master, basis, basic, others, counters, leaving, entering, spare, sums
+        )
+        if leaving < 0:
+            return INACCURATE if counters[SINCE_INVERSION] else STUCK
+        position, pivot = leaving - rows if leaving >= rows else k, basic.direction[leaving]
 
         if phase == DUAL:
-            length = _steepest_edge(basis, basic, leaving, multipliers, rows, overlaps, scratch)
+            length = _steepest_edge(basis, basic, leaving, basis.inverse[position], rows, overlaps, scratch)
             reference = 1.0
             others.levels[entering] = max(others.levels[entering], 0.0)
         else:
@@ -131,6 +117,39 @@ def advance(
         counters[PIVOTS] += 1
         counters[SINCE_INVERSION] += 1
     return RUNNING
+
+
+@subroutine
+def _choose_pivot(
+    layout: Layout, master: Master, basis: Basis, basic: Side, others: Side, counters: Ints,
+    leaving: int, entering: int, spare: Floats, sums: Floats,
+) -> tuple[int, int]:  # fmt: skip
+    """Complete the pair by a ratio test, and leave its row and column in the sides. −1 if rounding spoils them all."""
+    rows, columns, k, phase = len(layout.group_of_row), master.own.shape[1], basis.size[0], counters[PHASE]
+    scratch, overlaps = spare[: len(basis.rows)], spare[len(basis.rows) :]
+    for attempt in range(_MOST_ATTEMPTS + 1):
+        if phase == PRIMAL:
+            if attempt == 0:
+                _pivot_column(layout, master, basis, entering, basic.direction, scratch)
+            leaving = _ratio_test(basic, rows + k, 1.0)
+        if leaving >= 0 and (phase == PRIMAL or attempt == 0):
+            _pivot_row(layout, master, basis, leaving, others.direction, overlaps, sums)
+        if phase == DUAL:
+            entering = _ratio_test(others, columns + k, -1.0)
+            if entering >= 0:
+                _pivot_column(layout, master, basis, entering, basic.direction, scratch)
+        if leaving < 0 or entering < 0 or attempt == _MOST_ATTEMPTS:
+            break
+        position, pivot = leaving - rows if leaving >= rows else k, basic.direction[leaving]
+        multipliers, error = basis.inverse[position], abs(pivot - others.direction[entering])
+        for t in range(k):
+            error += abs(multipliers[t] * scratch[t])
+        if error < abs(pivot) * (1e-6 if counters[SINCE_INVERSION] else 1e-3):
+            return leaving, entering
+        if counters[SINCE_INVERSION]:
+            break
+        basic.direction[leaving] = others.direction[entering] = 0  # it is rounding, not a pivot
+    return -1, -1
 
 
 @subroutine
