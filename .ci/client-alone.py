@@ -18,11 +18,11 @@ with Client(address) as client:
     for game in (chicken, *(games.read(examples / f"{name}.json") for name in ("auction", "commute", "neighbours"))):
         result = client.solve(game)
         assert client.verify(game, result).is_equilibrium
-        assert "<table" in result._repr_html_()
+        assert result._repr_html_() is None
     assert client.bounds(chicken).status == client.solve(instance).status == "converged"
     assert client.rank(ranking.read(examples / "matches.csv"), resamples=0).ranking
     assert client.jobs.collect(client.jobs.submit("solve", chicken)).status == "converged"
-    learner = client.learners.create("pricing", arms=2, budgets=[10], horizon=10, max_reward=1, max_consumption=[1])
+    learner = client.create_learner("pricing", arms=2, budgets=[10], horizon=10, max_reward=1, max_consumption=[1])
     assert learner.decide().round
 
 

@@ -1,12 +1,14 @@
 """What only a client has: deadlines, interrupts, a server that is not there, and a light import."""
 
 import asyncio
+import inspect
 import signal
 import socket
 import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -100,3 +102,13 @@ with Client({server.address!r}) as client:
 print(*{{"numba", "scipy", "highspy", "cvxpy", "nashpy"}} & set(sys.modules))
 """
     assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout == "\n"
+
+
+def test_the_asyncio_client_s_methods_are_coroutine_functions():
+    async def main():
+        await mock.create_autospec(AsyncClient, instance=True).create_learner("a")
+        async with AsyncClient("127.0.0.1:1") as client:
+            assert all(map(inspect.iscoroutinefunction, (client.solve, client.learners, client.jobs.wait)))
+
+    asyncio.run(main())
+    assert not inspect.iscoroutinefunction(Client.learners)

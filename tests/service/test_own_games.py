@@ -5,6 +5,7 @@ import pytest
 
 from hannan import games
 from hannan.errors import InvalidInput
+from hannan.games import classics
 
 CHICKEN = np.array([[[6, 2], [7, 0]], [[6, 7], [2, 0]]], float)
 OUTLINE = games.Outline((2, 2), games.Sense.PAYOFFS, players=("north", "east"))
@@ -41,3 +42,18 @@ def test_a_subclass_of_a_family_is_not_solved_by_that_family_s_oracle(api):
 def test_its_values_are_checked(api, values_at, message):
     with pytest.raises(InvalidInput, match=message):
         api.solve(own_game(values_at))
+
+
+class Faulty(games.CompactGame):
+    def values_at(self, profiles):
+        return np.full(profiles.shape, np.nan)
+
+
+def test_a_faulty_game_fails_alone_in_a_remote_batch(client):
+    good, bad = client.solve_batch([classics.chicken(), Faulty(games.Outline((2, 2), games.Sense.COSTS))])
+    assert (good.status, type(bad)) == ("converged", InvalidInput)
+
+
+def test_bans_in_the_outline_are_not_silently_dropped():
+    with pytest.raises(InvalidInput, match="banned"):
+        games.solve(Faulty(games.Outline((2, 2), games.Sense.COSTS, banned=((0, 0),))))

@@ -9,7 +9,18 @@ from typing import TYPE_CHECKING, Any, Self, Unpack, cast
 from hannan import bwk, games
 from hannan.client import methods
 from hannan.client.computation import Computation
-from hannan.client.connection import Arguments, Awaited, Blocking, Connected, Kind, Outcome, Script, Scripted, scripted
+from hannan.client.connection import (
+    Arguments,
+    Awaited,
+    Blocking,
+    Connected,
+    Kind,
+    Outcome,
+    Script,
+    Scripted,
+    scripted,
+    with_coroutines,
+)
 from hannan.wire.address import DEFAULT_ADDRESS
 
 if TYPE_CHECKING:
@@ -105,6 +116,7 @@ class Client(_Methods[Blocking]):
         self.close()
 
 
+@with_coroutines
 class AsyncClient(_Methods[Awaited]):
     """Like Client, with methods to await. Make it inside its event loop. Cancelling a task cancels its call."""
 

@@ -9,7 +9,7 @@ import threading
 import time
 from collections.abc import Callable, Coroutine, Generator, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, Concatenate, Generic, NamedTuple, ParamSpec, Protocol, TypeVar, cast, overload
+from typing import Any, Concatenate, Generic, NamedTuple, ParamSpec, Protocol, Self, TypeVar, cast, overload
 
 import grpc
 from google.protobuf.descriptor import MethodDescriptor
@@ -88,7 +88,7 @@ class Connection:
         timeout: float | None,
         patience: float = 0,
         cancel: threading.Event | None = None,
-        done: Callable[[], int] = int,
+        done: Callable[[], int] = lambda: 0,
     ) -> Script[Outcome]:
         """Call `attempt` with the time that is left, until it succeeds.
 
@@ -107,10 +107,11 @@ class Connection:
                 _stop_if(cancel)
                 error, now = self._error(failure), time.monotonic()
                 waited = now - failing_since.setdefault(done(), now)
-                pause = min(0.01 + waited / 8, 0.5)
-                allowed = _is_lost(failure) * (patience if self._has_answered else min(patience, FIRST_PATIENCE))
+                pause, allowed = min(0.01 + waited / 8, 0.5), patience if _is_lost(failure) else 0
             if isinstance(error, Overloaded):
-                pause, allowed = error.retry_after, self.retry_seconds
+                pause, allowed = float(error.retry_after), self.retry_seconds
+            elif not self._has_answered:
+                allowed = min(allowed, FIRST_PATIENCE)
             if waited + pause > allowed or (timeout and now + 2 * pause > began + timeout):
                 raise error from None
             yield functools.partial(cancel.wait, pause) if cancel else pause
@@ -174,6 +175,10 @@ Kind = TypeVar("Kind", Blocking, Awaited)
 class Connected(Generic[Kind]):
     """What has scripted methods. They block or must be awaited, as its connection says."""
 
+    def __new__(cls, *arguments: Any, **_: Any) -> Self:
+        is_awaited = arguments and isinstance(arguments[0], Awaited)
+        return super().__new__(_awaited_subclass(cast(Any, cls)) if is_awaited else cls)
+
     def __init__(self, connection: Kind) -> None:
         self._connection: Kind = connection
 
@@ -190,7 +195,28 @@ def scripted(script: Callable[Concatenate[Any, Arguments], Script[Outcome]]) -> 
     def method(self: Any, /, *arguments: Any, **options: Any) -> Any:
         return self._connection.run(script(self, *arguments, **options))
 
+    vars(method)["is_scripted"] = True
     return cast("Scripted[Arguments, Outcome]", method)
+
+
+def with_coroutines(kind: type[Outcome]) -> type[Outcome]:
+    """Make a class's scripted methods coroutine functions, which mocks and decorators look for."""
+
+    def awaiting(method: Callable[..., Any]) -> Any:
+        async def coroutine(*arguments: Any, **options: Any) -> Any:
+            return await method(*arguments, **options)
+
+        return functools.wraps(method)(coroutine)
+
+    for name in dir(kind):
+        if hasattr(method := getattr(kind, name, None), "is_scripted"):
+            setattr(kind, name, awaiting(cast(Any, method)))
+    return kind
+
+
+@functools.cache
+def _awaited_subclass(kind: type) -> Any:
+    return with_coroutines(type(kind.__name__, (kind,), {}))
 
 
 def checked_timeout(timeout: object) -> float | None:

@@ -9,7 +9,6 @@ import jinja2
 from markupsafe import Markup
 
 from hannan.formats.files import FilePath, save
-from hannan.lazy import needing
 from hannan.model.games.game import Game
 from hannan.report.subjects import Subject, account, require_subject
 from hannan.views.blocks import Block, Sentence, Table, Tone
@@ -36,8 +35,7 @@ def html(result: Subject, *, game: Game | None = None, client: Any = None) -> st
 
 def page(result: Subject, view: Iterable[Block] | None, game: Game | None, client: Any) -> str:
     """With the `view` that a command has printed, so that the page says the same."""
-    with needing("A report"):
-        from hannan.report.pictures.drawing import draw
+    from hannan.report.pictures.drawing import draw
 
     told = account(require_subject(result))
     answer, rest = _split(told.view if view is None else view)

@@ -12,6 +12,8 @@ from google.protobuf.message import Message
 
 from hannan import games
 from hannan.errors import TooLarge
+from hannan.model import validate
+from hannan.model.games.options import Concept
 from hannan.runtime import processes
 from hannan.runtime.driver import Driver, OnProgress, Relay, is_watched
 from hannan.runtime.processes import Purpose
@@ -120,11 +122,11 @@ def _is_compact(problem: object) -> bool:
 def _verify_operations(game: games.Game, joint: games.Distribution, concept: str = "cce", **_: object) -> int:
     """Roughly. The joint is not yet checked, so only its size is used."""
     rows = np.size(joint.weights if isinstance(joint, games.Mixture) else vars(joint)["probabilities"])
-    actions = sum(game.shape)
+    actions, has_swaps = sum(game.shape), validate.choice(concept, Concept, "concept").has_swaps
     if not isinstance(game, games.DenseGame):
-        return (16 + rows) * actions * (_OPERATIONS_AN_ACTION + (max(game.shape) if concept == "ce" else 0))
+        return (16 + rows) * actions * (_OPERATIONS_AN_ACTION + (max(game.shape) if has_swaps else 0))
     if isinstance(joint, games.Profiles):
         return 10 * rows * actions
     # The rest are matrix products, of which a core does some twenty operations in the time of one of the others.
-    passes = (rows if isinstance(joint, games.Mixture) else 0) + (actions if concept == "ce" else 0)
+    passes = (rows if isinstance(joint, games.Mixture) else 0) + (actions if has_swaps else 0)
     return game.array.size + passes * game.outline.profiles // 20

@@ -5,7 +5,7 @@ from typing import TypeVar
 
 from hannan.errors import HannanError, InvalidInput
 from hannan.model.bwk.instance import Instance
-from hannan.model.games.game import DenseGame, Game
+from hannan.model.games.game import DenseGame, Game, require_game
 
 Problem = Game | Instance
 Solution = TypeVar("Solution")
@@ -18,12 +18,16 @@ def as_problems(problems: object) -> list[Problem | HannanError]:
     """Each item as it is, or the error that is its outcome. An item that is an error already stays one."""
     if isinstance(problems, str) or not isinstance(problems, Iterable):
         raise InvalidInput("problems", f"must be a list of games or instances, not a {type(problems).__name__}")
-    return [
-        item
-        if isinstance(item, Game | Instance | HannanError)
-        else InvalidInput(f"problems[{i}]", f"must be a game or a BwK instance, not a {type(item).__name__}")
-        for i, item in enumerate(problems)
-    ]
+    return [_checked(item, f"problems[{i}]") for i, item in enumerate(problems)]
+
+
+def _checked(item: object, path: str) -> Problem | HannanError:
+    if not isinstance(item, Game | Instance | HannanError):
+        return InvalidInput(path, f"must be a game or a BwK instance, not a {type(item).__name__}")
+    try:
+        return require_game(item) if isinstance(item, Game) else item
+    except InvalidInput as error:
+        return error
 
 
 def bundles(problems: Sequence[Problem], at_least: int = 1) -> Iterator[Sequence[Problem]]:

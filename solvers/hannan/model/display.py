@@ -34,7 +34,7 @@ class Displayed:
 class Reported(Displayed):
     """A result that a notebook shows as its report does. `report` is plugged in by an entry point."""
 
-    def _repr_html_(self) -> str:
+    def _repr_html_(self) -> str | None:
         from importlib.metadata import entry_points
 
-        return str(entry_points(group="hannan.display")["html"].load()(self))
+        return next((str(point.load()(self)) for point in entry_points(group="hannan.display")), None)

@@ -14,7 +14,9 @@ from hannan.model.games.options import Concept
 @click.command("bounds", cls=Command)
 @click.argument("file", type=options.INPUT)
 @click.option(
-    "--concept", type=options.one_of([Concept.CCE, Concept.CE]), help="Coarse correlated (the default), or correlated."
+    "--concept",
+    type=options.one_of(it for it in Concept if not it.is_product),
+    help="Coarse correlated (the default), or correlated.",
 )
 @click.option(
     "--quantity",

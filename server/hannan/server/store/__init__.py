@@ -1,7 +1,7 @@
 """What a server keeps across restarts. `Store` is the one interface to it, and no SQL stands outside this package.
 
-`learners`, `jobs` and `replies` have the statements, in SQL that is not particular to one database. A kind of store is
-a folder like `sqlite`, with its subclass of `Store` and its schema.
+`learners`, `jobs` and `replies` have the statements, which keep close to standard SQL and expect text to sort by its
+bytes. A kind of store is a folder like `sqlite`, with its subclass of `Store` and its schema.
 """
 
 import asyncio

@@ -143,9 +143,9 @@ def end(database: Database, number: int, error: HannanError | None) -> None:
     state = State.SUCCEEDED if error is None else State.CANCELLED if isinstance(error, Cancelled) else State.FAILED
     stored = None if error is None else Error(**error_fields(error)).SerializeToString()
     database.execute(
-        "UPDATE jobs SET state = ?, error = ?, ended = ?, size = size * ?, untidy = 1 "
+        "UPDATE jobs SET state = ?, error = ?, ended = ?, size = size * ?, untidy = TRUE "
         "WHERE number = ? AND state IN ('queued', 'running')",
-        (state, stored, time.time(), error is None, number),
+        (state, stored, time.time(), int(error is None), number),
     )
 
 
@@ -159,7 +159,7 @@ def expire(database: Database, ended_before: float) -> None:
 
 def _hide(database: Database, condition: str, *values: object) -> None:
     """`tidy` frees the jobs' space later."""
-    hide = "state = 'deleted', request_id = NULL, size = 0, untidy = 1"
+    hide = "state = 'deleted', request_id = NULL, size = 0, untidy = TRUE"
     database.execute(f"UPDATE jobs SET {hide} WHERE {condition}", values)
 
 
@@ -179,7 +179,7 @@ def tidy(database: Database) -> bool:
         some = f"SELECT job, role, position FROM job_parts WHERE job = ? AND {spent} LIMIT {_PARTS_ERASED}"
         erased = database.execute(f"DELETE FROM job_parts WHERE (job, role, position) IN ({some})", (record.number,))
         if erased.rowcount < _PARTS_ERASED:
-            finish = "DELETE FROM jobs" if record.state == State.DELETED else "UPDATE jobs SET untidy = 0"
+            finish = "DELETE FROM jobs" if record.state == State.DELETED else "UPDATE jobs SET untidy = FALSE"
             database.execute(f"{finish} WHERE number = ?", (record.number,))
         return True
     return False

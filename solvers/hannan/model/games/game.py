@@ -246,6 +246,8 @@ def require_game(game: object) -> Game:
         raise InvalidInput("game", f"must come from from_costs, from_payoffs or read, not be a {type(game).__name__}")
     if game.family:
         return game
+    if game.outline.banned:
+        raise InvalidInput("banned", "is worked out from the numbers; to ban an action, make its values infinite")
     outline, sense = game.outline, validate.choice(game.sense, Sense, "sense")
     return dense_game(game.dense().array, sense, outline.title, outline.players, outline.actions)
 
