@@ -42,25 +42,26 @@ def add_prices(game: DenseGame, player: int, multipliers: Multipliers, prices: N
 
     With `sizes`, add the sizes of the terms instead, which bound the sum's rounding.
     """
-    if len(multipliers.values):
-        _add(_fibres(game, player), multipliers, sizes, prices)
+    if not len(multipliers.values):
+        return
+    _add(_fibres(game, player), *multipliers, sizes, prices)
 
 
 def coarse_pricer(game: DenseGame, player: int) -> Callable[[Floats, Floats], None]:
     """`add_prices` from a multiplier for each of the player's actions, made ready to be called again and again."""
     own, played = _fibres(game, player), np.arange(game.shape[player])
     told = np.full(len(played), ALWAYS)
-    return lambda values, prices: _add(own, Multipliers(told, played, values), False, prices)
+    return lambda values, prices: _add(own, told, played, values, False, prices)
 
 
 def _fibres(game: DenseGame, player: int) -> Floats:
     return np.reshape(game.flat[player], (math.prod(game.shape[:player]), game.shape[player], -1))
 
 
-def _add(own: Floats, multipliers: Multipliers, sizes: bool, prices: Numbers) -> None:
-    method = _add_fixed if multipliers.told[0] == ALWAYS else _add_swaps
+def _add(own: Floats, told: Ints, played: Ints, values: Numbers, sizes: bool, prices: Numbers) -> None:
+    method = _add_fixed if told[0] == ALWAYS else _add_swaps
     strips, table = len(own) * -(-own.shape[2] // _STRIP), prices.reshape(own.shape)
-    add = partial(method, own, multipliers, sizes, table)
+    add = partial(method, own, told, played, values, sizes, table)
     if len(prices) < _THREADED:
         add(np.zeros(_STRIP + 1, prices.dtype), 0, strips)
     else:
@@ -75,9 +76,16 @@ def _gain(like: complex, sizes: bool, before: float, after: float) -> Any:
 
 @kernel
 def _add_fixed(
-    own: Floats, multipliers: Multipliers, sizes: bool, prices: Numbers, scratch: Numbers, start: int, stop: int
+    own: Floats,
+    told: Ints,
+    played: Ints,
+    weights: Numbers,
+    sizes: bool,
+    prices: Numbers,
+    scratch: Numbers,
+    start: int,
+    stop: int,
 ) -> None:
-    _, played, weights = multipliers
     # Costs count from the heaviest deviation's, so that an offset or a huge entry cancels before it is multiplied.
     total = zero = scratch[_STRIP]
     heaviest = 0
@@ -112,9 +120,16 @@ def _add_fixed(
 
 @kernel
 def _add_swaps(
-    own: Floats, multipliers: Multipliers, sizes: bool, prices: Numbers, scratch: Numbers, start: int, stop: int
+    own: Floats,
+    told: Ints,
+    played: Ints,
+    weights: Numbers,
+    sizes: bool,
+    prices: Numbers,
+    scratch: Numbers,
+    start: int,
+    stop: int,
 ) -> None:
-    told, played, weights = multipliers
     strips = -(-own.shape[2] // _STRIP)
     for strip in range(start, stop):
         b, first = strip // strips, strip % strips * _STRIP

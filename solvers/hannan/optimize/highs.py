@@ -22,6 +22,7 @@ _OPTIONS = {
     "dual_feasibility_tolerance": 1e-9,
 }
 _STRETCH_SECONDS = 1.0  # the longest that HiGHS goes on once nobody waits for it
+_BRIEF_ENTRIES, _BRIEF_SECONDS = 200_000, 0.15  # a thread would slow a small solve, which gets a moment without one
 _MOST_PIVOTS = 50  # for each row and column. A few are usual, and so many mean that rounding has it going in circles
 
 
@@ -49,15 +50,16 @@ def solve_lp(
     if highs.addCols(len(costs), costs, least, np.full(len(costs), np.inf), *matrix) == HighsStatus.kError:
         return None  # as for an entry past 1e15
     pivots = min(_MOST_PIVOTS * (len(costs) + len(lower)), 2**31 - 1)
+    is_long = len(order) > _BRIEF_ENTRIES
     while driver.proceed("lp"):
         highs.setOptionValue("simplex_iteration_limit", max(pivots, 0))
-        highs.setOptionValue("time_limit", highs.getRunTime() + _STRETCH_SECONDS)
-        if wait_for(highs.run, driver, "lp") is None:
+        highs.setOptionValue("time_limit", highs.getRunTime() + (_STRETCH_SECONDS if is_long else _BRIEF_SECONDS))
+        if (wait_for(highs.run, driver, "lp") if is_long else highs.run()) is None:
             break
         if highs.getModelStatus() == HighsModelStatus.kOptimal:
             solution = highs.getSolution()
             return np.array(solution.col_value), np.array(solution.row_dual)
         if highs.getModelStatus() != HighsModelStatus.kTimeLimit:
             break
-        pivots -= highs.getInfo().simplex_iteration_count
+        pivots, is_long = pivots - highs.getInfo().simplex_iteration_count, True
     return None
