@@ -11,7 +11,7 @@ from hannan.errors import NotInstalled
 from hannan.games import classics
 
 address, examples = sys.argv[1], Path(sys.argv[2])
-assert not any(map(find_spec, ("numba", "scipy", "cvxpy", "matplotlib")))
+assert not any(map(find_spec, ("numba", "scipy", "cvxpy", "matplotlib", "polars")))
 
 chicken, instance = classics.chicken(), bwk.read(examples / "pricing.json")
 with Client(address) as client:
@@ -33,12 +33,14 @@ async def solve_awaited():
 
 result = asyncio.run(solve_awaited())
 Path("book.xlsx").write_bytes(b"PK\x03\x04")
+Path("log.parquet").write_bytes(b"PAR1")
 for ask, advice in (
     (lambda: games.solve(chicken), "pip install ."),
     (lambda: bwk.Learner, "pip install ."),
     (lambda: server.serve, "pip install ."),
     (lambda: report.html(result), "pip install ."),
     (lambda: games.read("book.xlsx"), "hannan-client[tables]"),
+    (lambda: ranking.read("log.parquet"), "hannan-client[tables]"),
     (lambda: games.write(chicken, "book.xlsx"), "hannan-client[tables]"),
 ):
     try:

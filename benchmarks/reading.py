@@ -1,4 +1,4 @@
-"""Reading a game of a million profiles in each format, beside `json.load` on the same numbers."""
+"""Reading a game of a million profiles in each format, beside `json.load` on the same numbers and polars."""
 
 import json
 import sys
@@ -6,6 +6,7 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
+import polars as pl
 import pyspiel
 
 from benchmarks import inputs
@@ -56,6 +57,19 @@ def beside_open_spiel(payoffs, path):
     return [seconds for seconds, _ in results]
 
 
+def beside_polars(games_by_name, path):
+    """The greatest multiple of the time that polars takes to read the same rows."""
+    table("Reading one row a profile", "Input", "`polars.read_csv`", "Hannan", "Time taken")
+    ratios = []
+    for name, payoffs in games_by_name.items():
+        games.write(games.from_payoffs(payoffs), path)
+        (theirs, _), (ours, game) = timed(lambda: pl.read_csv(path), 0.5), timed(lambda: games.read(path), 0.5)
+        assert np.array_equal(game.array, payoffs)
+        ratios.append(ours / theirs)
+        row(name, duration(theirs), duration(ours), multiple(ratios[-1]))
+    return max(ratios)
+
+
 def main(quick=False):
     table("Reading a file", "Input", "`json.load`", "Hannan", "Time taken")
     text = ("json", "nfg", "outcomes.nfg")
@@ -69,6 +83,9 @@ def main(quick=False):
             compare(f"{inputs.size(deep)}, 2 decimals", inputs.uniform(deep).round(2), text, folder),
         )
         at_most(f"Reading JSON or .nfg, {inputs.size(wide)} profiles, slowest case", greatest, 3, "`json.load`")
+        tabled = {f"{inputs.size(wide)}, 17 digits": inputs.opposed(wide), f"{inputs.size(wide)}, whole numbers": whole}
+        greatest = beside_polars(tabled, folder / "game.csv")
+        at_most(f"Reading a CSV game, {inputs.size(wide)} rows, slowest case", greatest, 2, "polars reading it")
         with Comparison("Reading an .nfg file", "OpenSpiel") as comparison:
             for kind, payoffs in (("17 digits", inputs.opposed(wide)), ("whole numbers", whole)):
                 comparison.add(f"{inputs.size(wide)}, {kind}", *beside_open_spiel(payoffs, folder / "game.nfg"))

@@ -1,4 +1,5 @@
 import io
+import tracemalloc
 import zipfile
 
 import numpy as np
@@ -47,7 +48,7 @@ def test_a_table_reads_the_same_however_it_was_saved(text):
 @pytest.mark.parametrize(
     ("text", "expected"),
     [
-        ("1,234;2\n3;4", 1.234),
+        ("1,234;2\n3;0,500", 1.234),
         ('"1,234",2\n3,4', 1234),
         ("1.234,2\n3,4", 1.234),
         ("1.234;2\n3;4,5", 1234),
@@ -65,6 +66,7 @@ def test_the_whole_table_settles_the_decimal_mark(text, expected):
     ("text", "message"),
     [
         ("1.234;2\n3;4", "row 1, column 1: '1.234' may be 1.234 or 1234"),
+        ("800;1,250\n900;4", "row 1, column 2: '1,250' may be 1250 or 1.25"),
         ("1\t2\n3\t4,567", "row 2, column 2: '4,567' may be 4567 or 4.567"),
         ("1,5;2\n3;4.5", "row 2, column 2: .* different decimal marks"),
         ("Title\n\n1,2\n\n3,x", "row 5, column 2: must be a number, not 'x'"),
@@ -99,6 +101,43 @@ def test_headers_in_a_comment_or_without_a_corner():
     assert sheet_of("# from a paper\n# game a b\npong 1 2\n", "t.txt").rows[0] == ["game", "a", "b"]
     assert sheet_of("a b\nx 1 2\ny 3 4\n", "t.txt").rows[0] == ["", "a", "b"]
     assert sheet_of(",a\n#1,2\n#2,3\n").height == 3
+    assert sheet_of("x a b\n#1 2 3\n#top 3 4\n# 5 6\nlast 4 5\n", "t.txt").height == 4
+    assert sheet_of("price\n1\n#DIV/0!\n2\n").height == 4
+
+
+def test_a_formula_needs_its_value():
+    with pytest.raises(InvalidInput, match="cell B2: has a formula that was never calculated"):
+        read_sheet(workbook([[1, 2], [3, "=A1+A2"]]))
+    output = io.BytesIO()
+    with xlsxwriter.Workbook(output) as book:
+        book.add_worksheet().write_formula(0, 0, "=2+2", None, 4)
+    assert read_sheet(Source("table.xlsx", output.getvalue())).rows == [["4"]]
+
+
+def test_memory_follows_the_cells_that_hold_something():
+    output = io.BytesIO()
+    with xlsxwriter.Workbook(output) as book:
+        sheet = book.add_worksheet()
+        for cell, value in {"B2": 1, "C2": 2, "B3": 3, "C3": 4, "XFD1048576": 5}.items():
+            sheet.write(cell, value)
+    tracemalloc.start()
+    far = read_sheet(Source("table.xlsx", output.getvalue()))
+    wide = sheet_of("1,2" + "," * 30_000 + "\n" + "3,4\n" * 30_000)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 3e7
+    assert (far.rows[1], far.place(1, 1), far.place(2, 2)) == (
+        ["3", "4", ""],
+        "row 3, column 3",
+        "row 1048576, column 16384",
+    )
+    assert (wide.height, wide.width) == (30_001, 2)
+    with pytest.raises(TooLarge, match="scattered over 30,001 rows and 30,001 columns"):
+        sheet_of("1," * 30_000 + "2\n" + "3,4\n" * 30_000)
+
+
+def test_a_cell_may_be_long():
+    assert len(sheet_of(f"a,b\n1,{'x' * 200_000}\n").rows[1][1]) == 200_000
 
 
 def test_a_workbook_keeps_text_as_text_and_real_row_numbers():

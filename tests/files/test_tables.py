@@ -1,9 +1,15 @@
+from pathlib import Path
+
+import numpy as np
+import polars as pl
 import pytest
 
 from hannan import games
 from hannan.errors import InvalidInput
 from hannan.formats.files import Source
+from hannan.formats.tables import finding
 
+CASES = Path(__file__).parents[1] / "cases"
 GAME = [[[3, 0], [5, 1.5]], [[3, 5], [0, -1]]]
 ROWS = "007,NA,3,3\n007,Zoë,0,5\nb,NA,5,0\nb,Zoë,1.5,-1\n"
 SWAPPED = "007,NA,3,3\n007,Zoë,5,0\nb,NA,0,5\nb,Zoë,-1,1.5\n"  # the second player's number comes first
@@ -22,6 +28,12 @@ def read(text, *args, **options):
         (",NA,Zoë\n007,3;3,0;5\nb,5;0,1.5;-1\n", "payoffs"),
         ("x,y,x payoff,y payoff\n" + ROWS, None),
         ("x,y,u,v\n" + ROWS, "payoffs"),
+        (',NA,Zoë,Notes\n007,"3,3","0,5",checked\nb,"5,0","1.5,-1",\n', "payoffs"),
+        (",NA,Zoë\n007,3,0\nb,5,1.5\n\nThe other\n,NA,Zoë\n007,3,5\nb,0,-1\n", "payoffs"),
+        (
+            "x,y,player,payoff\n007,NA,y,3\n007,Zoë,y,5\nb,NA,y,0\nb,Zoë,y,-1\n007,NA,x,3\n007,Zoë,x,0\nb,NA,x,5\nb,Zoë,x,1.5",
+            None,
+        ),
         ("Firm 1,Firm 2,Profit 2,Profit 1\n" + SWAPPED, None),
         ("Ann,Bob,Bob score,Ann score\n" + SWAPPED, "payoffs"),
         ("p1,p2,u2,u1\n" + SWAPPED, "payoffs"),
@@ -51,6 +63,7 @@ def test_every_layout_gives_the_same_game(text, sense):
         ",4,5\n4,2,0.5\n5,2,3",
         "price,4,5\n4,2,0.5\n5,2,3",
         "a,b\n2,0.5\n2,3",
+        "row,column,cost\na,a,2\nb,b,3\na,b,0.5\nb,a,2",
         ";a;b\na;2,000;0,500\nb;2,000;3,000",
     ],
 )
@@ -101,3 +114,41 @@ def test_numbers_as_actions_in_one_row_a_profile():
 def test_what_is_unsaid_or_wrong_is_named(text, options, message):
     with pytest.raises(InvalidInput, match=message):
         read(text, **options)
+
+
+def test_two_matrices_remarks_and_other_formats(tmp_path):
+    stacked = games.read(CASES / "two-matrices.txt", "payoffs")
+    assert stacked.array.tolist() == [[[3, 3], [2, 5], [0, 6]], [[3, 2], [2, 6], [3, 1]]]
+    assert games.read(CASES / "remarks-column.csv").array.tolist() == [[[2, 2], [0, 3]], [[1, 2], [-1, -3]]]
+    pl.read_csv(f"x,y,u,v\n{ROWS}".encode()).write_parquet(tmp_path / "game.parquet")
+    assert games.read(tmp_path / "game.parquet", "payoffs").array.tolist() == GAME
+    with pytest.raises(InvalidInput, match=r"GameTracer .* convert it to \.nfg"):
+        games.read(Source("game.gam", b"2\n2 2\n1 2 3 4 5 6 7 8"))
+
+
+@pytest.mark.parametrize(
+    ("cell", "outcome"),
+    [
+        ("7", 7),
+        ("1/2", 0.5),
+        ('"1,250"', 1250),
+        ("", "not empty"),
+        ("nan", "not 'nan'"),
+        ("1e200", "within"),
+        ("1,5", "beyond"),
+    ],
+)
+def test_a_long_table_reads_as_a_short_one_does(cell, outcome, monkeypatch):
+    monkeypatch.setattr(finding, "LONG_TEXT", 0)
+    costs = np.random.default_rng(0).standard_normal((2, 40, 30))
+    rows = [f"'-{i},c{j},{costs[0, i, j]},{costs[1, i, j]}" for j in range(30) for i in range(40)]
+    rows[-2] = f"{rows[-2].rpartition(',')[0]},{cell}"
+    text = "x,y,x cost,y cost\n" + "\n".join(rows)
+    if isinstance(outcome, str):
+        with pytest.raises(InvalidInput, match=f"row 1200, column .*{outcome}"):
+            read(text)
+    else:
+        costs[1, -2, -1] = outcome
+        game = read(text.replace("'-", "'=") if outcome == 7 else text)
+        assert np.array_equal(game.array, costs)
+        assert game.outline.actions[0][1] == ("=1" if outcome == 7 else "-1")

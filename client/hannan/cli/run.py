@@ -17,7 +17,7 @@ from hannan.cli.options import Output, given, refuse, together
 from hannan.cli.printing import progress_bar, show
 from hannan.errors import HannanError, InvalidInput
 from hannan.formats.documents import Document, format_json
-from hannan.formats.files import format_of, save
+from hannan.formats.files import format_of, require_page_name, save
 from hannan.views.blocks import Block, Sentence
 from hannan.views.text import printable, printable_json
 
@@ -137,8 +137,7 @@ def _check_out(out: str) -> None:
 def _check_report(report: str, out: str | None) -> None:
     if report == "-":
         raise InvalidInput("report", "needs the name of a file, since standard output has the answer")
-    if format_of(report):  # most likely the name was forgotten, and this is the input
-        raise InvalidInput("report", f"is a page of HTML, so the name cannot end in .{format_of(report)}")
+    require_page_name(report, "report")
     if out is not None and Path(out).resolve() == Path(report).resolve():
         raise InvalidInput("report", "is the same file as --out")
     _spare_inputs("report", report)

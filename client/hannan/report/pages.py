@@ -8,7 +8,7 @@ from typing import Any
 import jinja2
 from markupsafe import Markup
 
-from hannan.formats.files import FilePath, save
+from hannan.formats.files import FilePath, require_page_name, save
 from hannan.model.games.game import Game
 from hannan.report.subjects import Subject, account, require_subject
 from hannan.views.blocks import Block, Sentence, Table, Tone
@@ -25,6 +25,7 @@ def write(result: Subject, path: FilePath, *, game: Game | None = None, client: 
         game: the game that was solved. It adds the plots that need more than the result, such as every deviation.
         client: a Client, for a server to do the further solving that some plots need.
     """
+    require_page_name(path, "path")
     save(path, html(result, game=game, client=client).encode())
 
 

@@ -1,17 +1,13 @@
 """Numbers and names as people read them."""
 
 import math
-import re
 from collections.abc import Iterable
 
-# Control characters, line separators, and the marks that reorder text.
-_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+from hannan.model.words import UNPRINTABLE
+from hannan.model.words import counted as counted
+from hannan.model.words import printable as printable
+
 _LONGEST_CELL = 200
-
-
-def printable(text: str) -> str:
-    """The text with anything that could steer a terminal shown as its escape."""
-    return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
 def printable_cell(text: str) -> str:
@@ -22,7 +18,7 @@ def printable_json(data: bytes) -> bytes:
     """The same JSON with those escaped too that an encoder leaves raw. Any raw newline is its layout."""
     if data.isascii() and b"\x7f" not in data:
         return data
-    return _UNPRINTABLE.sub(lambda m: m[0] if m[0] == "\n" else f"\\u{ord(m[0]):04x}", data.decode()).encode()
+    return UNPRINTABLE.sub(lambda m: m[0] if m[0] == "\n" else f"\\u{ord(m[0]):04x}", data.decode()).encode()
 
 
 def amount(value: float, digits: int = 6) -> str:
@@ -49,10 +45,6 @@ def aligned(values: Iterable[float], digits: int = 5) -> list[str]:
 
 def percent(share: float) -> str:
     return "<0.1%" if 0 < share < 0.0005 else f"{share:z.1%}"
-
-
-def counted(count: int, noun: str, plural: str = "") -> str:
-    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
 
 def listed(words: list[str], most: int = 4) -> str:

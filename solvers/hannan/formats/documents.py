@@ -1,5 +1,6 @@
 """JSON documents: parsing them strictly, taking them apart with paths for messages, and writing them readably."""
 
+import contextlib
 import json
 import re
 from codecs import BOM_UTF8
@@ -50,6 +51,22 @@ def parse_json(source: Source) -> object:
         raise
     except ValueError:
         raise TooLarge("", "holds a number with thousands of digits") from None
+
+
+def parse_json_lines(source: Source) -> list[object]:
+    """The value on each line. msgspec is the quicker, but names no line, and refuses the NaN that Python writes."""
+    import msgspec.json
+
+    require_memory(8 * len(source.data), "", "reading it")
+    with contextlib.suppress(msgspec.DecodeError, UnicodeDecodeError):
+        return msgspec.json.Decoder().decode_lines(source.data)
+    values = []
+    for number, line in enumerate(source.text().split("\n"), 1):
+        try:
+            values += [parse_json(Source("", line.encode()))] if line.strip() else []
+        except InvalidInput as error:
+            raise type(error)(f"line {number}{error.path.removeprefix('line 1')}", error.reason) from None
+    return values
 
 
 def _object(pairs: list[tuple[str, Any]]) -> Document:

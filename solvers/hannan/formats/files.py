@@ -1,38 +1,50 @@
 """Reading and writing whole files, where "-" is standard input or output."""
 
+import functools
 import io
 import os
+import re
 import sys
 from codecs import BOM_UTF8
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, NamedTuple, cast
 
 from hannan.errors import HannanError, InvalidInput, TooLarge
+from hannan.model.words import printable
 from hannan.runtime.memory import count_text, require_memory
 
 FilePath = str | os.PathLike[str]
 
 MAX_BYTES = 2**31
+LONG_TEXT = 2**21  # bytes from which polars earns the time that its import takes
 
-TABLE_FORMATS = ("csv", "tsv", "xlsx")
-FORMATS = ("json", "nfg", "npy", "npz", *TABLE_FORMATS)
+TEXT_FORMATS = ("csv", "tsv")
+TABLE_FORMATS = (*TEXT_FORMATS, "xlsx", "parquet", "jsonl")
+FORMATS = ("json", "nfg", "npy", "npz", *TEXT_FORMATS, "xlsx")  # those that are written too
+_ENDINGS = {format: format for format in (*FORMATS, *TABLE_FORMATS)} | {"ndjson": "jsonl"}
 _OPENINGS = {b"{": "json", b"[": "json", b"NFG": "nfg", b"\x93NUMPY": "npy", b"PK\3\4": "xlsx", b"\xd0\xcf\x11": "xlsx"}
+_OPENINGS |= {b"PAR1\x15": "parquet"}
+_RECORD_LINES = re.compile(rb"\{[^\n]*\}\s*\n\{")
+_STREAMS = {"/dev/stdout": 1, "/dev/fd/1": 1, "/proc/self/fd/1": 1, "/dev/stderr": 2, "/dev/fd/2": 2}
 
 
-@dataclass(frozen=True)
 class Source:
     """A file's name and content. Standard input can be read only once, so readers pass this on rather than a path."""
 
-    name: str
-    data: bytes = field(repr=False)
+    def __init__(self, name: str, data: bytes) -> None:
+        self.name, self.data, self.size = name, data, len(data)
+
+    def open(self) -> BinaryIO:
+        return io.BytesIO(self.data)
 
     @property
     def format(self) -> str:
-        """One of FORMATS, by the name's ending or, failing that, the first bytes."""
-        if named := format_of(self.name):
+        """By the name's ending or, failing that, the first bytes. JSON Lines is often saved as .json."""
+        if (named := format_of(self.name)) in (None, "json") and _RECORD_LINES.match(self.data):
+            return "jsonl"
+        if named:
             return named
         opening = self.data[:256].removeprefix(BOM_UTF8).lstrip()
         if opening.startswith(b"PK\3\4") and b".npy" in opening:
@@ -57,9 +69,35 @@ class Source:
             raise TooLarge(self.name, "is nested too deeply") from None
 
 
+class _LongText(Source):
+    """It stays on disk until its bytes are asked for, since polars reads it there in less time than a copy takes."""
+
+    def __init__(self, name: str, size: int) -> None:
+        self.name, self.size, self._path = name, size, Path(name).absolute()
+
+    def open(self) -> BinaryIO:
+        try:
+            return self._path.open("rb")
+        except OSError as error:
+            raise InvalidInput("", f"cannot be read: {error.strerror}") from None
+
+    @functools.cached_property
+    def data(self) -> bytes:  # type: ignore[override]
+        with self.open() as file:
+            return _read(file, self.size, "")
+
+
 def format_of(path: FilePath) -> str | None:
-    ending = Path(path).suffix.lower().removeprefix(".")
-    return ending if ending in FORMATS else None
+    return _ENDINGS.get(Path(path).suffix.lower().removeprefix("."))
+
+
+def require_page_name(path: FilePath, option: str) -> None:
+    """Refuse an ending that promises another format. If it is an input's, the page's own name was likely forgotten."""
+    ending = Path(path).suffix.lower()
+    if format_of(path) or re.fullmatch(
+        r"\.(pdf|png|jpe?g|gif|svg|eps|md|txt|tex|docx?|pptx?|xls|odt|rtf|ipynb)", ending
+    ):
+        raise InvalidInput(option, f"is a page of HTML, so the name cannot end in {ending}")
 
 
 def load(path: FilePath | Source) -> Source:
@@ -72,7 +110,9 @@ def load(path: FilePath | Source) -> Source:
         if path == "-":
             return Source(name, _read(sys.stdin.buffer, 0, name))
         with Path(path).open("rb") as file:
-            return Source(name, _read(file, os.fstat(file.fileno()).st_size, name))
+            if LONG_TEXT <= (size := os.fstat(file.fileno()).st_size) <= MAX_BYTES and format_of(name) in TEXT_FORMATS:
+                return _LongText(name, size)
+            return Source(name, _read(file, size, name))
     except OSError as error:
         raise InvalidInput(name, f"cannot be read: {error.strerror}") from None
 
@@ -100,9 +140,10 @@ def save(path: FilePath, data: bytes) -> None:
 def saving(path: FilePath) -> Iterator[BinaryIO]:
     """Like `save`, for what comes in pieces."""
     try:
-        if path == "-":
-            sys.stdout.flush()
-            yield sys.stdout.buffer
+        if path == "-" or os.fspath(path) in _STREAMS:  # opening one anew would empty a file that it appends to
+            stream = sys.stderr if _STREAMS.get(os.fspath(path)) == 2 else sys.stdout
+            stream.flush()
+            yield cast(BinaryIO, _Terminal(stream.buffer)) if stream.isatty() else stream.buffer
         elif Path(path).exists() and not Path(path).is_file():
             with Path(path).open("wb") as file:  # a pipe or a device must not be replaced
                 yield file
@@ -116,6 +157,16 @@ def saving(path: FilePath) -> Iterator[BinaryIO]:
         raise  # the reader has had enough, as `head` does, and that is no fault
     except OSError as error:
         raise HannanError(f"{path} could not be written: {error.strerror}") from None
+
+
+class _Terminal(NamedTuple):
+    """Shows whatever could steer a terminal as its escape."""
+
+    stream: BinaryIO
+
+    def write(self, data: bytes) -> None:
+        lines = data.decode(errors="backslashreplace").split("\n")
+        self.stream.write("\n".join("\t".join(map(printable, line.split("\t"))) for line in lines).encode())
 
 
 def _replacing(target: Path) -> Iterator[BinaryIO]:

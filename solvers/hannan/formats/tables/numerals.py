@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 
@@ -14,6 +15,7 @@ from hannan.model.arrays import LARGEST, Floats
 _MISSING = {"", "-", "–", "—", "?", "na", "n/a", "#n/a", "nan", "null", "none"}
 _TIDY = str.maketrans({"−": "-", "–": "-", **dict.fromkeys("$€£¥₹"), **dict.fromkeys("\u00a0\u202f\u2009'’", " ")})
 _INFINITY = re.compile(r"(?:\+|(?P<minus>[-−–]))?\s?(?:inf(?:inity|inite|ty)?|∞)", re.IGNORECASE)
+_SHOWN_COMMA = re.compile(r",(?!\d{3}(?:;|$))|(?<![^;+-])0?,|\d{4},")  # one that groups no thousands
 _AS_JSON = bytes.maketrans(b",;", b".,")
 
 
@@ -32,6 +34,15 @@ class Stored(str):
     """A number that a workbook stores as one, so that its decimal mark is not in question."""
 
 
+def cell_text(value: object) -> str:
+    """A typed cell, as of a workbook or a data frame, as text."""
+    if type(value) is str:
+        return unicodedata.normalize("NFC", value.strip())
+    if isinstance(value, float | int) and not isinstance(value, bool):
+        return Stored(str(value).removesuffix(".0")) if value == value else ""
+    return "" if value is None else cell_text(str(value))
+
+
 def is_missing(cell: str) -> bool:
     """Whether the cell is empty, or says NA or the like."""
     return cell.lower() in _MISSING
@@ -40,6 +51,11 @@ def is_missing(cell: str) -> bool:
 def is_number(cell: str) -> bool:
     """Whether the cell is a number with either decimal mark."""
     return _value(cell, ".") is not None or _value(cell, ",") is not None
+
+
+def is_text(cell: str) -> bool:
+    """Whether the cell is neither a number nor a missing one."""
+    return not is_missing(cell) and not is_number(cell)
 
 
 def infinity(cell: str) -> float:
@@ -61,8 +77,8 @@ def require_ungrouped(listed: str, path: str) -> None:
 
 def _value(cell: str, mark: str) -> float | None:
     if isinstance(cell, Stored):
-        return float(cell)
-    if not (parts := _NUMERALS[mark].fullmatch(cell.translate(_TIDY).strip())):
+        return float(cell) if cell[-1].isdigit() else None
+    if not (parts := _NUMERALS[mark].fullmatch(cell.translate(_TIDY).replace("½", f"{mark}5").strip())):
         return None
     digits = parts["digits"].replace(" ", "").replace("," if mark == "." else ".", "").replace(",", ".")
     exponent = int(parts["exponent"] or 0) - (2 if parts["percent"] else 0)
@@ -81,7 +97,7 @@ def parse_numbers(
 
     If cells may be `infinite` and one is, others may be missing, since most numbers beside a ban do not matter.
     """
-    values = _plain(cells, decimal or _usual_mark(separator))
+    values = _plain(cells, decimal or _usual_mark(separator), is_given=bool(decimal))
     if values is None and infinite and (infinities := np.array(list(map(infinity, cells)))).any():
         rest = ["0" if value else cell for cell, value in zip(cells, infinities, strict=True)]
         return np.asarray(infinities + parse_numbers(rest, place, separator, decimal, missing=True))
@@ -96,10 +112,12 @@ def _usual_mark(separator: str) -> str:
     return "," if separator == ";" else "."
 
 
-def _plain(cells: Sequence[str], mark: str) -> Floats | None:
+def _plain(cells: Sequence[str], mark: str, is_given: bool) -> Floats | None:
     """The quick way, for cells that hold nothing but bare numbers with this decimal mark."""
     text = ";".join(cells)
     if "_" in text or ("." if mark == "," else ",") in text:
+        return None
+    if "," in text and not is_given and not _SHOWN_COMMA.search(text):
         return None
     with suppress(ValueError):
         values = parse_commas(text.encode().translate(_AS_JSON))
@@ -138,7 +156,7 @@ def _spelled(
         first, second = needs.values()
         other = f"{cells[first][:40]!r} ({place(first)})"
         raise InvalidInput(place(second), f"{cells[second][:40]!r} and {other} have different decimal marks")
-    doubt = unclear.get("." if separator == ";" else ",")
+    doubt = unclear.get(",", unclear.get(".") if separator == ";" else None)
     if not needs and doubt is not None and separator != ",":
         point, comma = readings["."][doubt], readings[","][doubt]
         cause = f"{cells[doubt][:40]!r} may be {point:g} or {comma:g}, and no other number shows the decimal mark"

@@ -15,6 +15,7 @@ from hannan.runtime.memory import require_memory
 
 Row = tuple[int, list[str]]  # its number in the file, and its cells
 
+NAME_WITH_HASH = re.compile(r"#(\d|N/A|[A-Z/0]+[!?])")  # a label or a spreadsheet's error, and no comment
 _ACTIVE = ("=", "+", "-", "@", "#", "'", "\t", "\r")  # text that starts so may be run as a formula, or skipped
 
 
@@ -26,6 +27,7 @@ def split_text(source: Source, separator: str | None = None) -> tuple[list[Row],
         separator, text = hint[1], text[hint.end() :]
     separator = separator or _separator(text, format_of(source.name) == "csv")
     lines = io.StringIO(text.replace("\t", " ") if separator == " " else text, newline=None)
+    csv.field_size_limit(max(csv.field_size_limit(), min(len(text), 2**31 - 1)))
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
     rows: list[Row] = []
     number = 0
@@ -43,7 +45,8 @@ def split_text(source: Source, separator: str | None = None) -> tuple[list[Row],
 def _separator(text: str, named_csv: bool) -> str:
     """The separator that splits the most lines into equally many cells."""
     unquoted = re.sub(r'"[^"]*"', "x", text[: 2**20])
-    lines = list(islice((line for line in unquoted.splitlines() if line.strip() and line[0] != "#"), 60))
+    filled = filter(str.strip, unquoted.splitlines())
+    lines = list(islice((line for line in filled if line[0] != "#" or NAME_WITH_HASH.match(line)), 60))
     body = lines[(len(lines) - 1) // 2 :]  # clear of any title
 
     def agreement(separator: str | None) -> int:

@@ -2,26 +2,42 @@
 
 import io
 import math
-import unicodedata
+import re
+import zipfile
 from collections.abc import Sequence
+from typing import NamedTuple
+from xml.etree import ElementTree
 
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, CellError, SheetTypeEnum, SheetVisibleEnum
 
 from hannan.errors import InvalidInput, TooLarge
 from hannan.formats.documents import suggestion
 from hannan.formats.files import Source, open_archive
-from hannan.formats.tables.numerals import Stored, is_number
+from hannan.formats.tables.numerals import cell_text, is_number
+from hannan.formats.tables.sheet import require_filled
 from hannan.formats.tables.text import Row
 from hannan.runtime.memory import require_memory
 
 MAX_ROWS, MAX_COLUMNS, MAX_TEXT = 2**20, 2**14, 32_767  # Excel's
 
+_CELL = re.compile(rb'(<(?:\w+:)?c\s[^>]*?\br=")([A-Z]+)(\d+)(?="[^>]*[^/>]>|">)')  # one that is not empty
+_FORMULA = re.compile(rb'<c r="(\w+)"([^>]*)><f(?:[^>]*/>|[^>]*>[^<]*</f>)(<v ?/>|<v>0?</v>)?</c>')
 
-def split_workbook(source: Source, name: str | None) -> list[Row]:
-    """Every row that holds something, from the named sheet or the only one in use."""
+
+class _Survey(NamedTuple):
+    """What calamine does not tell of a sheet: the rows and columns in use, and the first formula with no value."""
+
+    rows: list[int]
+    columns: list[int]
+    uncalculated: str | None
+
+
+def split_workbook(source: Source, name: str | None) -> tuple[list[Row], list[int]]:
+    """Every row that holds something, from the named sheet or the only one in use, and its columns' numbers."""
     try:
-        with open_archive(source):
-            book = CalamineWorkbook.from_filelike(io.BytesIO(source.data))
+        with open_archive(source) as archive:
+            data, surveys = _compacted(archive)
+            book = CalamineWorkbook.from_filelike(io.BytesIO(data or source.data))
         shown = [
             sheet.name
             for sheet in book.sheets_metadata
@@ -35,9 +51,68 @@ def split_workbook(source: Source, name: str | None) -> list[Row]:
         if len(used) > 1:
             names = ", ".join(repr(sheet.name) for sheet in used[:12])
             raise InvalidInput("", f"has several sheets ({names}); choose one, as in sheet={used[0].name!r}")
-        return _rows(used[0]) if used else []
-    except CalamineError as error:
+        if not used:
+            return [], []
+        survey, rows = surveys.get(used[0].name, _Survey([], [], None)), _rows(used[0])
+    except (CalamineError, ElementTree.ParseError) as error:
         raise InvalidInput("", f"is not a workbook that can be read: {error}") from None
+    if survey.uncalculated:
+        advice = "open the workbook in a spreadsheet, recalculate it and save it, or write values instead"
+        raise InvalidInput(f"cell {survey.uncalculated}", f"has a formula that was never calculated; {advice}")
+    if survey.rows:
+        return [(survey.rows[number - 1], cells) for number, cells in rows], survey.columns
+    return rows, list(range(1, MAX_COLUMNS + 1))
+
+
+def _compacted(archive: zipfile.ZipFile) -> tuple[bytes | None, dict[str, _Survey]]:
+    """calamine fills the rectangle around a sheet's cells, so a sheet with far-flung ones has its gaps closed first.
+
+    Returns the workbook if any was, and each sheet's survey, which lists rows and columns only for those.
+    """
+    members, surveys, changed = set(archive.namelist()), {}, {}
+    if not {"xl/workbook.xml", "xl/_rels/workbook.xml.rels"} <= members:
+        return None, {}
+    index, links = (
+        ElementTree.fromstring(archive.read(f"xl/{part}")) for part in ("workbook.xml", "_rels/workbook.xml.rels")
+    )
+    paths = {link.get("Id"): "xl/" + link.get("Target", "").removeprefix("/xl/") for link in links}
+    # Libraries that cannot calculate store a 0 or nothing, and ask the spreadsheet to do it.
+    is_stale = any(each.get("fullCalcOnLoad") in ("1", "true") for each in index.iterfind("{*}calcPr"))
+    for sheet in index.iterfind("{*}sheets/{*}sheet"):
+        path = next((paths.get(value) for key, value in sheet.items() if key.endswith("}id")), None)
+        if path is None or path not in members:
+            continue
+        xml = archive.read(path)
+        blank = (m for m in _FORMULA.finditer(xml) if is_stale or not (m[3] and (b"0" in m[3] or b'"str"' in m[2])))
+        survey = _Survey([], [], next((match[1].decode() for match in blank), None))
+        cells = _CELL.findall(xml)
+        rows, letters = sorted({int(cell[2]) for cell in cells}), {cell[1] for cell in cells}
+        columns = sorted(map(_column_number, letters))
+        if cells and rows[-1] * columns[-1] > 2**16 + 8 * len(cells):
+            require_filled(len(rows), len(columns), len(cells))
+            survey = survey._replace(rows=rows, columns=columns)
+            changed[path] = _renumbered(xml, rows, sorted(letters, key=_column_number))
+        surveys[sheet.get("name", "")] = survey
+    if not changed:
+        return None, surveys
+    with zipfile.ZipFile(output := io.BytesIO(), "w") as copy:
+        for path in members:
+            copy.writestr(path, changed.get(path) or archive.read(path))
+    return output.getvalue(), surveys
+
+
+def _renumbered(xml: bytes, rows: list[int], columns: list[bytes]) -> bytes:
+    down = {b"%d" % row: b"%d" % k for k, row in enumerate(rows, 1)}
+    across = {letters: _column_letters(k) for k, letters in enumerate(columns, 1)}
+    return _CELL.sub(lambda cell: cell[1] + across[cell[2]] + down[cell[3].lstrip(b"0")], xml)
+
+
+def _column_number(letters: bytes) -> int:
+    return sum((letter - 64) * 26**k for k, letter in enumerate(reversed(letters)))
+
+
+def _column_letters(number: int) -> bytes:
+    return _column_letters((number - 1) // 26) + bytes([65 + (number - 1) % 26]) if number else b""
 
 
 def _is_remarks(sheet: CalamineSheet) -> bool:
@@ -52,9 +127,7 @@ def _rows(sheet: CalamineSheet) -> list[Row]:
 
 
 def _text(cell: object) -> str:
-    if isinstance(cell, float | int) and not isinstance(cell, bool):
-        return Stored(repr(cell).removesuffix(".0"))
-    return cell.value if isinstance(cell, CellError) else unicodedata.normalize("NFC", str(cell).strip())
+    return cell.value if isinstance(cell, CellError) else cell_text(cell)
 
 
 class _AllDigits(float):

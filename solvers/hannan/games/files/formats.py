@@ -19,7 +19,7 @@ def read(
     sheet: str | None = None,
     decimal: str | None = None,
 ) -> Game:
-    """Read a game from a .json, .nfg, .npy, .npz, .csv, .tsv or .xlsx file, or from standard input if `path` is "-".
+    """Read a game from a .json, .nfg, .npy or .npz file or a table, or from standard input if `path` is "-".
 
     Args:
         sense: "costs" or "payoffs", for a file that does not say.

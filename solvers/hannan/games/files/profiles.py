@@ -3,14 +3,15 @@
 import itertools
 import math
 import re
+from collections.abc import Callable
 
 import numpy as np
 
 from hannan.errors import InvalidInput, TooLarge
 from hannan.formats.documents import plain
-from hannan.formats.tables import Sheet, is_entry, is_number
-from hannan.games.files.options import ReadOptions
-from hannan.model.arrays import MAX_DEPTH, Ints, frozen
+from hannan.formats.tables import Coded, Sheet, is_entry, is_number
+from hannan.games.files.options import Layout, ReadOptions
+from hannan.model.arrays import MAX_DEPTH, Floats, Ints, frozen
 from hannan.model.games.game import DenseGame, Sense, dense_game
 from hannan.runtime.memory import require_memory
 
@@ -51,20 +52,84 @@ def read_profiles(sheet: Sheet, options: ReadOptions, title: str) -> DenseGame:
         raise InvalidInput(sheet.place(0), "has both costs and payoffs; negate one, so that all are of one kind")
     sense = options.settle_sense(senses.pop() if len(senses) == 1 else None)
 
-    numbers = sheet.numbers(range(1, sheet.height), number_columns, infinite=True)
-    actions, chosen = zip(*(_actions(sheet, j) for j in action_columns), strict=True)
-    order = _table_order(sheet, actions, np.stack(chosen))
-    array = frozen(numbers[order].T.reshape(-1, *map(len, actions)))
+    sheet, actions, array, rows = _tabulated(sheet, action_columns, number_columns)
     players = [header[j] for j in action_columns]
     unnamed_players = all(name == f"player {i + 1}" for i, name in enumerate(players))
     unnamed_actions = all(name == str(a + 1) for names in actions for a, name in enumerate(names))
 
     def place(index: tuple[int, ...]) -> str:
-        row = order[np.ravel_multi_index(index[1:], array.shape[1:])] + 1 if index[1:] else 0
-        return sheet.place(row, number_columns[index[0]])
+        return sheet.place(rows(index[1:]), number_columns[index[0]])
 
     names = None if unnamed_players else players, None if unnamed_actions else actions
     return dense_game(array, sense, title, *names, place)
+
+
+def long_columns(sheet: Sheet) -> tuple[list[int], int] | None:
+    """In a table with one number a row, the columns of labels, with any of players first, and that of the numbers."""
+    header, body = sheet.rows[0], sheet.rows[1:200]
+    numbers = [j for j, name in enumerate(header) if stated_sense(name) or name.lower() == "value"]
+    labels = [j for j in range(sheet.width) if j not in numbers]
+    players = [j for j in labels if header[j].lower() in ("player", "agent")]
+    if len(numbers) != 1 or len(players) > 1 or (len(labels) < 2 if players else len(labels) != 2):
+        return None
+    if not all(header) or len({row[labels[0]] for row in body}) == len(body) or numbers == [0]:
+        return None
+    return players * (len(labels) > 2) + [j for j in labels if j not in players or len(labels) == 2], numbers[0]
+
+
+def read_long(sheet: Sheet, options: ReadOptions, title: str, labels: list[int], column: int) -> DenseGame:
+    """One row for each cell of the row player's matrix, or for each player at each profile."""
+    header = sheet.rows[0]
+    sheet, names, (array,), rows = _tabulated(sheet, labels, [column])
+    stated, players = stated_sense(header[column]), [header[j] for j in labels]
+    if len(labels) == 2:
+        if options.layout is Layout.SYMMETRIC and sorted(names[0]) != sorted(names[1]):
+            raise InvalidInput(sheet.place(0), "a symmetric game has the same actions for both players")
+        order = [names[1].index(name) for name in names[0]] if options.layout is Layout.SYMMETRIC else None
+        array = options.both_players(array if order is None else array[:, order], stated)
+        actions = [names[0], names[1] if order is None else names[0]]
+        return dense_game(array, options.settle_sense(stated), title, players, actions)
+    if len(names[0]) != len(labels) - 1:
+        cause = f"names {len(names[0])} players, but there are {len(labels) - 1} columns of actions"
+        raise InvalidInput(sheet.place(0, labels[0]), cause)
+    # Players go with the columns of actions by name, by number, or else in order of appearance.
+    own, wanted = _marks(names[0]), _marks(players[1:])
+    order = [own.index(mark) for mark in wanted] if set(own) == set(wanted) and len(set(own)) == len(own) else None
+    order = order or list(range(len(own)))
+
+    def place(index: tuple[int, ...]) -> str:
+        return sheet.place(rows((order[index[0]], *index[1:]) if index[1:] else ()), column)
+
+    return dense_game(array[order], options.settle_sense(stated), title, [names[0][i] for i in order], names[1:], place)
+
+
+def _tabulated(
+    sheet: Sheet, labels: list[int], columns: list[int]
+) -> tuple[Sheet, list[list[str]], Floats, Callable[[tuple[int, ...]], int]]:
+    """The sheet that places cells, the labels along each axis, a table for each of `columns`, and a profile's row."""
+    sheet, coded, numbers = sheet.columns(labels, columns)
+    for column, cells in zip(labels, coded, strict=True):
+        if "" in cells.labels:
+            place = sheet.place(cells.first_row(cells.labels.index("")), column)
+            raise InvalidInput(place, "is empty; it must name an action")
+    shape = [len(cells.labels) for cells in coded]
+    if math.prod(shape) != numbers.shape[1]:
+        raise _misfit(sheet, coded)
+    places = coded[0].codes
+    for cells in coded[1:]:
+        places = places * len(cells.labels)
+        places += cells.codes
+    if not (places[1:] > places[:-1]).all():
+        order = np.full(len(places), -1)
+        order[places] = np.arange(len(places))
+        if order.min() < 0:
+            raise _misfit(sheet, coded)
+        numbers = numbers.take(order, axis=1)
+
+    def row(profile: tuple[int, ...]) -> int:
+        return int(np.argmax(places == np.ravel_multi_index(profile, shape))) + 1 if profile else 0
+
+    return sheet, [cells.labels for cells in coded], frozen(numbers.reshape(-1, *shape)), row
 
 
 def _columns(sheet: Sheet) -> tuple[list[int], list[int]]:
@@ -101,17 +166,9 @@ def _player(label: str) -> tuple[str, ...]:
     return tuple(word for word in words if word not in ("of", "to", "for", "s", "action", "strategy", "player"))
 
 
-def _actions(sheet: Sheet, column: int) -> tuple[list[str], Ints]:
-    """A player's actions in order of appearance, and the one in each row."""
-    cells = [row[column] for row in sheet.rows[1:]]
-    index = {name: a for a, name in enumerate(dict.fromkeys(cells))}
-    if "" in index:
-        raise InvalidInput(sheet.place(cells.index("") + 1, column), "is empty; it must name an action")
-    return list(index), np.fromiter(map(index.__getitem__, cells), np.int64, len(cells))
-
-
-def _table_order(sheet: Sheet, actions: tuple[list[str], ...], chosen: Ints) -> Ints:
-    """The rows in the order of the table, once every profile is known to have exactly one."""
+def _misfit(sheet: Sheet, columns: list[Coded]) -> InvalidInput:
+    """Name a profile that has two rows, or none."""
+    actions, chosen = tuple(cells.labels for cells in columns), np.stack([cells.codes for cells in columns])
     order = np.lexsort(chosen[::-1])
     listed = chosen[:, order]
 
@@ -122,19 +179,15 @@ def _table_order(sheet: Sheet, actions: tuple[list[str], ...], chosen: Ints) -> 
     if repeats.size:
         k = repeats[np.argmin(order[repeats + 1])]
         cause = f"repeats the profile {named(listed[:, k])} of {sheet.place(order[k] + 1)}"
-        raise InvalidInput(sheet.place(order[k + 1] + 1), cause)
-    if len(order) < math.prod(map(len, actions)):
-        expected = np.empty((len(actions), len(order) + 1), np.int64)
-        rest = np.arange(len(order) + 1)
-        for i in reversed(range(len(actions))):
-            rest, expected[i] = np.divmod(rest, len(actions[i]))
-        k = int(np.argmin(np.append((listed == expected[:, :-1]).all(axis=0), False)))
-        near = f"{'after' if k else 'before'} {sheet.place(order[max(k - 1, 0)] + 1)}"
-        raise InvalidInput(
-            "",
-            f"has no row for the profile {named(expected[:, k])}, which belongs {near}{_typo(sheet, actions, chosen)}",
-        )
-    return order
+        return InvalidInput(sheet.place(order[k + 1] + 1), cause)
+    expected = np.empty((len(actions), len(order) + 1), np.int64)
+    rest = np.arange(len(order) + 1)
+    for i in reversed(range(len(actions))):
+        rest, expected[i] = np.divmod(rest, len(actions[i]))
+    k = int(np.argmin(np.append((listed == expected[:, :-1]).all(axis=0), False)))
+    near = f"{'after' if k else 'before'} {sheet.place(order[max(k - 1, 0)] + 1)}"
+    cause = f"has no row for the profile {named(expected[:, k])}, which belongs {near}"
+    return InvalidInput("", cause + _typo(sheet, actions, chosen))
 
 
 def _typo(sheet: Sheet, actions: tuple[list[str], ...], chosen: Ints) -> str:

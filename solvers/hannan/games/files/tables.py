@@ -7,29 +7,38 @@ import numpy as np
 
 from hannan.errors import InvalidInput
 from hannan.formats.files import Source
-from hannan.formats.tables import Sheet, is_entry, is_missing, is_number, read_sheet
+from hannan.formats.tables import Sheet, is_entry, is_missing, is_number, open_sheet
 from hannan.formats.tables.numerals import infinity, parse_numbers
 from hannan.formats.tables.sheet import collector_paused
 from hannan.games.files.options import ASK_MATRIX, Layout, ReadOptions
-from hannan.games.files.profiles import lists_profiles, read_profiles, stated_sense
+from hannan.games.files.profiles import lists_profiles, long_columns, read_long, read_profiles, stated_sense
 from hannan.model.arrays import Floats
 from hannan.model.games.game import DenseGame, Sense, dense_game
 
 _SENSE_TITLE = re.compile(r"(cost|payoff)s?( matrix| table)?:?", re.IGNORECASE)
+_REMARKS = re.compile(r"(note|remark|comment|description|source)s?:?", re.IGNORECASE)
 
 
 @collector_paused()
 def read_table(source: Source, options: ReadOptions) -> DenseGame:
-    if source.data.startswith(b"EFG "):
-        raise InvalidInput("", "is a game tree; have Gambit export its strategic form as .nfg")
-    sheet = read_sheet(source, options.sheet, options.decimal)
+    with source.open() as file:
+        if file.read(4) == b"EFG ":
+            raise InvalidInput("", "is a game tree; have Gambit export its strategic form as .nfg")
+    if source.name.lower().endswith((".gam", ".agg", ".bagg", ".gbt")):
+        raise InvalidInput("", "is in a format of GameTracer or Gambit that Hannan does not read; convert it to .nfg")
+    sheet = _without_remarks(open_sheet(source, options.sheet, options.decimal))
     title = next((note[6:].strip() for note in sheet.notes if note.lower().startswith("title:")), "")
     paired = options.layout is Layout.PAIRS or (options.layout is None and _holds_pairs(sheet))
+    if not paired and (long := long_columns(listing := _without_index(sheet, even=False))):
+        return read_long(listing, options, title, *long)
     if options.layout in (None, Layout.PROFILES) and not paired:
-        listing = _without_index(sheet)
+        listing = _without_index(sheet, even=True)
         if options.layout or lists_profiles(listing):
             return read_profiles(listing, options, title)
 
+    sheet = _without_remarks(sheet.whole())
+    if options.layout is None and not paired and (halves := _halves(sheet)):
+        return _read_stacked(*halves, options, title)
     matrix = _Matrix.find(sheet, paired)
     stated = matrix.stated_sense()
     array = matrix.pairs() if paired else options.both_players(matrix.numbers(), stated)
@@ -44,11 +53,50 @@ def read_table(source: Source, options: ReadOptions) -> DenseGame:
     return dense_game(array, options.settle_sense(stated), title, matrix.players(), actions, place)
 
 
-def _without_index(sheet: Sheet) -> Sheet:
-    """pandas and R number the rows in a first column with no heading, which leaves the columns odd in number."""
-    if sheet.width % 2 == 0 or sheet.rows[0][0] or not all(row[0].isdigit() for row in sheet.rows[1:]):
+def _without_index(sheet: Sheet, even: bool) -> Sheet:
+    """pandas and R number the rows in a first column with no heading, which may spoil an `even` number of columns."""
+    if (even and sheet.width % 2 == 0) or sheet.rows[0][0] or not all(row[0].isdigit() for row in sheet.rows[1:]):
         return sheet
-    return replace(sheet, rows=[row[1:] for row in sheet.rows], column_numbers=sheet.column_numbers[1:])
+    return sheet.only(range(1, sheet.width))
+
+
+def _without_remarks(sheet: Sheet) -> Sheet:
+    """Only a heading marks remarks, since a column of TBD is more likely an action whose numbers are missing."""
+    columns = [j for j, heading in enumerate(sheet.rows[0]) if j > 1 and _REMARKS.fullmatch(heading)]
+    columns = [j for j in columns if not any(is_entry(row[j]) or _is_pair(row[j]) for row in sheet.rows[1:])]
+    if not columns or lists_profiles(sheet):  # there, a player's action may be a source
+        return sheet
+    return sheet.only([j for j in range(sheet.width) if j not in columns])
+
+
+def _halves(sheet: Sheet) -> tuple[Sheet, Sheet] | None:
+    """Two tables of one size, with an empty row or a title between them."""
+    rows = [i for i, row in enumerate(sheet.rows) if any(row[1:]) or is_entry(row[0])]
+    cuts = [k for k in range(1, len(rows)) if sheet.row_numbers[rows[k]] > sheet.row_numbers[rows[k - 1]] + 1]
+    if len(rows) < 4 or len(rows) % 2 or cuts != [len(rows) // 2]:
+        return None
+    first, second = (
+        replace(sheet, rows=[sheet.rows[i] for i in half], row_numbers=[sheet.row_numbers[i] for i in half])
+        for half in (rows[: cuts[0]], rows[cuts[0] :])
+    )
+    return (first, second) if is_entry(first.rows[0][-1]) == is_entry(second.rows[0][-1]) else None
+
+
+def _read_stacked(upper: Sheet, lower: Sheet, options: ReadOptions, title: str) -> DenseGame:
+    """The row player's matrix above the column player's, with the row player's actions down both."""
+    matrices = first, second = _Matrix.find(upper, False), _Matrix.find(lower, False)
+    if (first.rows, first.columns, first.actions()) != (second.rows, second.columns, second.actions()):
+        cause = "starts a second matrix, which must have the same actions in the same places as the first"
+        raise InvalidInput(lower.place(0), cause)
+    both = replace(upper, rows=upper.rows + lower.rows, row_numbers=upper.row_numbers + lower.row_numbers)
+    rows = [*first.rows, *(upper.height + i for i in second.rows)]
+    array = both.numbers(rows, first.columns, infinite=True).reshape(2, len(first.rows), -1)
+
+    def place(index: tuple[int, ...]) -> str:
+        return matrices[index[0]].sheet.place(first.rows[index[1]], first.columns[index[2]]) if index[1:] else ""
+
+    sense = options.settle_sense(first.stated_sense())
+    return dense_game(array, sense, title, first.players(), first.actions(), place)
 
 
 def _pair(cell: str) -> list[str] | None:

@@ -1,0 +1,85 @@
+"""What polars reads: Parquet, and the columns of a long text. It is slow to import, so small files do without."""
+
+import io
+import re
+import unicodedata
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+
+from hannan.errors import InvalidInput
+from hannan.formats.files import Source
+from hannan.formats.tables.sheet import Coded, Sheet
+from hannan.formats.tables.text import unescape
+from hannan.model.arrays import Floats, Ints, is_moderate
+from hannan.runtime.memory import require_memory
+
+_FAULTS = pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError
+
+
+def parquet_columns(source: Source) -> list[pl.Series]:
+    try:
+        table = pl.scan_parquet(io.BytesIO(source.data))
+        cells = table.select(pl.len()).collect().item() * len(table.collect_schema())
+        require_memory(24 * cells + 4 * len(source.data), "", "reading it")
+        return table.collect().get_columns()
+    except _FAULTS as error:
+        raise InvalidInput("", f"is damaged, or is not a Parquet file ({str(error).splitlines()[0][:200]})") from None
+
+
+def factorised(series: pl.Series) -> tuple[list[object], Ints]:
+    """The distinct values in order of appearance, and which of them each row has."""
+    words = series
+    if not isinstance(series.dtype, pl.Categorical):
+        words = series.cast(pl.String).cast(pl.Categorical(pl.Categories.random()))
+    physical = words.to_physical()
+    keys = ((physical + 1).fill_null(0) if physical.has_nulls() else physical).to_numpy()
+    firsts = physical.arg_unique()
+    used = keys[firsts.to_numpy()]
+    codes = np.zeros(used.max() + 1, np.int64)
+    codes[used] = np.arange(len(used))
+    return series.gather(firsts).to_list(), codes.take(keys)
+
+
+def text_columns(
+    source: Source, head: Sheet, labels: Sequence[int], numbers: Sequence[int]
+) -> tuple[list[Coded], Floats] | None:
+    """These columns, counted from 1, of the table that starts as `head` does.
+
+    None if it has anything that takes the slower reader's care: comments, empty rows, or numbers that are not bare.
+    """
+    top = head.row_numbers[0]
+    if 1 not in (*labels, *numbers) and b"#" in source.data and len(re.findall(rb'\n[ \t"]*#', source.data)) >= top:
+        return None
+    if numbers and (head.separator == ";" or head.decimal == ","):
+        return None
+    require_memory(4 * source.size, "", "reading it")
+    schema: dict[str, pl.DataType] = {str(j): pl.String() for j in range(1, head.column_numbers[-1] + 1)}
+    schema |= {str(j): pl.Categorical(pl.Categories.random()) for j in labels} | {str(j): pl.Float64() for j in numbers}
+    try:
+        with source.open() as file:
+            table = pl.scan_csv(file, has_header=False, separator=head.separator, skip_lines=top, schema=schema)
+            frame = table.select(map(str, dict.fromkeys([*labels, *numbers]))).collect()
+    except _FAULTS:
+        return None
+    while frame.height and not any(cell is not None for cell in frame.row(-1)):
+        frame = frame.head(-1)
+    if frame.height < head.height - 1:
+        return None
+    gappy = sum(column.has_nulls() for column in frame)
+    if gappy >= frame.width - 1 and frame.select((pl.sum_horizontal(pl.all().is_not_null()) < 2).any()).item():
+        return None
+
+    values = frame.select(map(str, numbers)).to_numpy(order="fortran").T if numbers else np.empty((0, frame.height))
+    found = []
+    for j in labels:
+        cells, codes = factorised(frame[str(j)])
+        texts = [unescape(unicodedata.normalize("NFC", str(cell or "").strip())) for cell in cells]
+        found.append(coded := Coded.merged(texts, codes))
+        # Both readers must see the same rows, and the same cells in them.
+        column = head.column_numbers.index(j)
+        same = [coded.labels[code] for code in coded.codes[: head.height - 1]] == [r[column] for r in head.rows[1:]]
+        if not same or any(text.startswith(('"', "# ") if j == 1 else '"') for text in texts):
+            return None
+    return (found, values) if is_moderate(values) else None
