@@ -1,11 +1,18 @@
-"""Ranking 59 and 500 agents: from a table beside OpenSpiel's Nash averaging, and from a log with its bootstrap."""
+"""Ranking: how near the truth it comes beside Bradley–Terry, and its speed beside OpenSpiel and polars."""
 
 import sys
+import tempfile
+from pathlib import Path
 
 import numpy as np
+from scipy.optimize import linprog, minimize
+from scipy.special import expit, log_expit
+from scipy.stats import kendalltau
 
-from benchmarks.harness import SEED, Comparison, duration, row, table, timed
+from benchmarks.harness import SEED, Comparison, at_most, duration, multiple, row, table, target, timed
 from hannan import ranking
+
+AGENTS = 40
 
 
 def win_rates(agents, cycles, seed=SEED):
@@ -23,6 +30,120 @@ def matches(agents, count, seed=SEED):
     won = random.random(count) < win_rates(agents, 0.3)[first, second]
     shares = np.where(random.random(count) < 0.2, 0.5, won)
     return [(f"agent {i}", f"agent {j}", share) for i, j, share in zip(first, second, shares.tolist(), strict=True)]
+
+
+def world(random, cyclic, agents=AGENTS):
+    """True win rates: strengths from normal(0, 0.7) and, if it is `cyclic`, (uᵢvⱼ − vᵢuⱼ)/2 more in the logit."""
+    strengths, (u, v) = random.normal(0, 0.7, agents), random.standard_normal((2, agents))
+    return expit(strengths[:, None] - strengths + cyclic * (np.outer(u, v) - np.outer(v, u)) / 2)
+
+
+def true_ratings(rates):
+    """Against the equilibrium that HiGHS finds. Those of its support are exactly 0."""
+    n = len(rates)
+    mixture = linprog(np.zeros(n), rates - 0.5, np.zeros(n), np.ones((1, n)), [1]).x
+    return ((rates - 0.5) @ mixture).round(9)
+
+
+def played(random, rates, pairs, times=1):
+    """A log in which this many random pairs each meet so many `times`."""
+    first = random.integers(len(rates), size=pairs).repeat(times)
+    second = (first + random.integers(1, len(rates), size=pairs).repeat(times)) % len(rates)
+    won = random.random(len(first)) < rates[first, second]
+    return ranking.match_log(list(map(str, range(len(rates)))), first, second, won)
+
+
+def bradley_terry(log):
+    """Maximum-likelihood strengths, with the first at 0."""
+    n = len(log.agents)
+    wins = np.zeros((n, n))
+    np.add.at(wins, (log.first, log.second), log.shares)
+    np.add.at(wins, (log.second, log.first), 1 - log.shares)
+
+    def loss(strengths):
+        leads = strengths[:, None] - strengths
+        upsets = wins * expit(-leads)
+        return -(wins * log_expit(leads)).sum(), upsets.sum(axis=0) - upsets.sum(axis=1)
+
+    strengths = minimize(loss, np.zeros(n), jac=True, method="L-BFGS-B", options={"ftol": 1e-13}).x
+    return strengths - strengths[0]
+
+
+def by_agent(result, field):
+    return np.array([getattr(s, field) for s in sorted(result.ranking, key=lambda s: int(s.name))])
+
+
+def taus(cyclic, count, runs, seed=SEED):
+    """Kendall's τ against the true ratings, averaged: with no prior, by Bradley–Terry, and by default."""
+    found = []
+    for run in range(runs):
+        random = np.random.default_rng([seed, cyclic, count, run])
+        log = played(random, rates := world(random, cyclic), count)
+        plain, fitted = (by_agent(ranked(log, prior=prior, resamples=0), "rating") for prior in ("none", "fitted"))
+        truth = true_ratings(rates)
+        found.append([kendalltau(truth, estimate).statistic for estimate in (plain, bradley_terry(log), fitted)])
+    return np.mean(found, axis=0)
+
+
+def coverage(cyclic, pairs, times, runs, seed=SEED):
+    """The share of 95% intervals that hold the true rating, and their mean width in root-mean-square errors."""
+    found = []
+    for run in range(runs):
+        random = np.random.default_rng([seed, cyclic, pairs, times, run])
+        result = ranked(played(random, rates := world(random, cyclic), pairs, times))
+        truth = true_ratings(rates)[sorted(map(int, result.names))]
+        low, high = by_agent(result, "rating_interval").T
+        found.append([(low <= truth) & (truth <= high), high - low, (by_agent(result, "rating") - truth) ** 2])
+    held, width, square = np.hstack(found).mean(axis=1)
+    return held, width / square**0.5
+
+
+def accuracy(runs):
+    note = f"Kendall's τ against the true ratings of {AGENTS} agents who meet in random pairs, over {runs} worlds."
+    table("Order", "World", '`prior="none"`', "Bradley–Terry", "Hannan", note=note)
+    for cyclic, name in enumerate(("ordered", "cyclic")):
+        leads = []
+        for count in (6_000, 60_000):
+            plain, strengths, ours = taus(cyclic, count, runs)
+            row(f"{name}, {count:,} matches", *(f"{tau:.3f}" for tau in (plain, strengths, ours)))
+            leads.append(ours - (max(plain, strengths) if cyclic else strengths))
+        least, others = (0.03, 'Bradley–Terry and `prior="none"`') if cyclic else (-0.02, "Bradley–Terry")
+        measured = " and ".join(f"{lead:+.3f}" for lead in leads)
+        target(f"τ above {others}, {name} worlds", f"each at least {least:+}", measured, min(leads) >= least)
+
+
+def calibration(runs):
+    note = f"Of the {AGENTS * (AGENTS - 1) // 2} pairs, most never meet. Each row is over {runs} worlds."
+    table("95% intervals", "World", "Hold the truth", "Width, in root-mean-square errors", note=note)
+    found = []
+    for cyclic, name in enumerate(("ordered", "cyclic")):
+        for pairs, times in ((400, 1), (200, 5), (150, 40)):
+            found.append(coverage(cyclic, pairs, times, runs))
+            row(f"{name}, {pairs} pairings × {times}", f"{found[-1][0]:.1%}", f"{found[-1][1]:.2f}")
+    held, width = np.min(found, axis=0)[0], np.max(found, axis=0)[1]
+    target("95% intervals that hold the true rating, the worst world", "at least 92%", f"{held:.1%}", held >= 0.92)
+    at_most("Their mean width, the worst world", width, 5, "the root-mean-square error")
+
+
+def arena(count):
+    import polars as pl
+
+    table("Ratings and intervals from a CSV file", "Input", "`polars.read_csv`", "Hannan", "Time taken")
+    random, greatest = np.random.default_rng(SEED), 0
+    names = pl.Series([f"assistant-{i}-instruct" for i in range(129)])
+    for cyclic, name in enumerate(("ordered", "cyclic")):
+        log = played(random, world(random, cyclic, len(names)), count)
+        words = pl.Series(["model_b", "model_a", "tie", "tie (bothbad)"])
+        verdicts = np.where(random.random(count) < 0.3, random.integers(2, 4, count), log.shares).astype(int)
+        with tempfile.TemporaryDirectory() as folder:
+            path = Path(folder) / "battles.csv"
+            columns = {"model_a": names[log.first], "model_b": names[log.second], "winner": words[verdicts]}
+            pl.DataFrame(columns).write_csv(path)
+            theirs, (ours, result) = timed(lambda: pl.read_csv(path), 0.5)[0], timed(lambda: ranked(path), 2)
+        assert (result.resamples, sum(s.matches for s in result.ranking)) == (200, 2 * count)
+        row(f"{count:,} matches, 129 agents, {name}", duration(theirs), duration(ours), multiple(ours / theirs))
+        greatest = max(greatest, ours / theirs)
+    at_most(f"Ratings and intervals from a CSV of {count:,} matches", greatest, 10, "polars reading it")
 
 
 def ranked(results, **options):
@@ -63,6 +184,9 @@ def logs(sizes):
 
 
 def main(quick=False):
+    accuracy(10 if quick else 40)
+    calibration(5 if quick else 30)
+    arena(200_000 if quick else 1_700_000)
     tables([59] if quick else [59, 500])
     logs([(59, 9_000), *[(500, 1_000_000)] * (not quick)])
 

@@ -1,3 +1,4 @@
+import functools
 import pickle
 import threading
 
@@ -8,12 +9,14 @@ from scipy.optimize import linprog
 from benchmarks.ranking import matches, win_rates
 from hannan import ranking
 from hannan.errors import Cancelled, InvalidInput
-from hannan.ranking.bootstrap import Resampler, resample
-from hannan.ranking.contest import Tally
+from hannan.ranking.bootstrap import Records, Resampler, resample
+from hannan.ranking.tally import Tally
 from hannan.runtime.driver import Driver
 
 NAN = np.nan
 CYCLE = np.array([[0.5, 0.9, 0.1], [0.1, 0.5, 0.9], [0.9, 0.1, 0.5]])
+
+at_face_value = functools.partial(ranking.rank, prior="none")
 
 
 def column(result, field, names=None):
@@ -126,13 +129,13 @@ def test_tasks_agree_with_the_lp_whatever_their_scales():
     scores = np.random.default_rng(0).random((6, 9))
     scaled = (scores - scores.min(axis=0)) / np.ptp(scores, axis=0)
     weights, task_weights, value = maximin(scaled)
-    result = ranking.rank(ranking.from_tasks(scores * 10.0 ** np.arange(-8, 10, 2) + np.arange(9)))
+    result = at_face_value(ranking.from_tasks(scores * 10.0 ** np.arange(-8, 10, 2) + np.arange(9)))
     assert column(result, "weight") == pytest.approx(weights, abs=1e-6)
     assert column(result, "rating") == pytest.approx(scaled @ task_weights - value, abs=1e-6)
     assert {task.name: task.weight for task in result.tasks} == pytest.approx(
         {str(t + 1): weight for t, weight in enumerate(task_weights)}, abs=1e-6
     )
-    raw = ranking.rank(ranking.from_tasks(-scores, lower_is_better=True), task_scale="none")
+    raw = at_face_value(ranking.from_tasks(-scores, lower_is_better=True), task_scale="none")
     assert column(raw, "weight") == pytest.approx(maximin(scores)[0], abs=1e-6)
     assert column(raw, "mean") == pytest.approx(-scores.mean(axis=1))
 
@@ -141,9 +144,9 @@ def test_tasks_agree_with_the_lp_whatever_their_scales():
 def test_copied_and_constant_tasks_change_no_rating(seed):
     scores = np.random.default_rng(seed).integers(0, 4, (5, 6)).astype(float)
     scores[1, 2] = NAN
-    before = ranking.rank(ranking.from_tasks(scores))
+    before = at_face_value(ranking.from_tasks(scores))
     heaviest, picks = int(before.tasks[0].name) - 1, [0, 1, 2, 3, 4, 1]
-    after = ranking.rank(ranking.from_tasks(np.c_[scores, scores[:, heaviest], np.full(5, 9)][picks]))
+    after = at_face_value(ranking.from_tasks(np.c_[scores, scores[:, heaviest], np.full(5, 9)][picks]))
     assert column(after, "rating") == pytest.approx(column(before, "rating")[picks], abs=1e-9)
     weights = {task.name: task.weight for task in after.tasks}
     assert (weights["7"], weights["8"]) == pytest.approx((before.tasks[0].weight / 2, 0))
@@ -152,7 +155,7 @@ def test_copied_and_constant_tasks_change_no_rating(seed):
 
 
 def test_a_missing_score_is_the_agents_strength_plus_the_tasks_ease():
-    result = ranking.rank(ranking.from_tasks([[3, 13, 23], [2, NAN, 22], [0, 10, 20]]), task_scale="none")
+    result = at_face_value(ranking.from_tasks([[3, 13, 23], [2, NAN, 22], [0, 10, 20]]), task_scale="none")
     assert sorted(result.table[1]) == pytest.approx([2, 12, 22])
     assert noted(result, "2 on 2")
 
@@ -161,14 +164,14 @@ def test_a_missing_score_is_the_agents_strength_plus_the_tasks_ease():
     "results", [ranking.from_scores([[3]]), ranking.from_tasks([[1, 2]]), ranking.from_tasks(np.ones((3, 2)))]
 )
 def test_agents_that_nothing_tells_apart_all_tie(results):
-    result = ranking.rank(results)
+    result = at_face_value(results)
     assert not column(result, "rating").any()
     assert column(result, "weight") == pytest.approx(1 / len(result.ranking))
 
 
 def test_a_log_counts_a_tie_as_half_a_win():
     log = [("a", "b", "a")] * 5 + [("b", "a", "right"), ("a", "b", 0), ("a", "b", None), ("b", "a", "Draw")]
-    result = ranking.rank(ranking.from_matches([*log, ("a", "b", 0.5), ("a", "a", "tie")]))
+    result = at_face_value(ranking.from_matches([*log, ("a", "b", 0.5), ("a", "a", "tie")]))
     assert [(s.name, s.rating, s.mean, s.matches) for s in result.ranking] == [
         ("a", 0, 0.75, 10),
         ("b", -0.25, 0.25, 10),
@@ -178,13 +181,13 @@ def test_a_log_counts_a_tie_as_half_a_win():
 
 def test_a_pair_that_met_once_does_not_decide_unnoticed():
     others = [("a", "c")] * 40 + [("b", "c")] * 40
-    once, often = (ranking.rank(ranking.from_matches(others + [("a", "b")] * times)) for times in (1, 40))
+    once, often = (at_face_value(ranking.from_matches(others + [("a", "b")] * times)) for times in (1, 40))
     assert once["b"].rating == often["b"].rating == -0.5
     assert once["b"].rating_interval[1] == 0 > often["b"].rating_interval[1]
     assert once["a"].top_share < 0.95 < often["a"].top_share
     assert noted(once, "a – b (1)")
     assert not often.notes
-    unresampled = ranking.rank(ranking.from_matches([*others, ("a", "b")]), resamples=0)
+    unresampled = at_face_value(ranking.from_matches([*others, ("a", "b")]), resamples=0)
     assert unresampled["b"].rating_interval is None
     assert noted(unresampled, "a – b (1)")
 
@@ -192,7 +195,7 @@ def test_a_pair_that_met_once_does_not_decide_unnoticed():
 def test_intervals_are_as_wide_as_the_binomial_error():
     log = ranking.from_matches([("a", "b")] * 700 + [("b", "a")] * 300)
     error = 1.96 * (0.21 / 1000) ** 0.5
-    assert ranking.rank(log, resamples=600)["b"].rating_interval == pytest.approx(
+    assert at_face_value(log, resamples=600)["b"].rating_interval == pytest.approx(
         (-0.2 - error, -0.2 + error), abs=4e-3
     )
 
@@ -204,11 +207,17 @@ def test_resamples_depend_on_the_seed_alone():
         ranking.rank(x, resamples=40, seed=s).ranking for x, s in ((log, 1), (backwards, 1), (log, 2))
     )
     assert first == again != other
-    resampler = Resampler.of(Tally.of(log), 1)
+
+
+def test_a_resample_is_solved_whole_from_its_contenders():
+    """With far more agents than the first contenders, who are here the wrong ones."""
+    records = Records.of(Tally.of(ranking.from_matches(matches(70, 3000))))
+    resampler = Resampler(records, np.arange(70), 1)
     block = pickle.loads(pickle.dumps(resampler.block))(range(17, 20))
     assert (block == resample(resampler, 40, Driver())[17:20]).all()
-    assert block[0, 1] == pytest.approx(maximin(resampler.advantages(17))[0], abs=1e-6)
-    assert block[0, 0] == pytest.approx(resampler.advantages(17) @ block[0, 1])
+    advantages = records(np.random.default_rng([1, 17]))(np.arange(70))
+    assert block[0, 1] == pytest.approx(maximin(advantages)[0], abs=1e-6)
+    assert block[0, 0] == pytest.approx(advantages @ block[0, 1])
 
 
 def test_the_bootstrap_can_be_limited_and_cancelled():
@@ -258,13 +267,13 @@ def with_near_copies(seed, noise, paired):
 @pytest.mark.parametrize("noise", [1e-12, 1e-10, 1e-9, 1e-8, 1e-7, 1e-6, 1e-5])
 def test_near_copies_converge_and_the_nearest_are_copies(noise, paired):
     for seed in range(8):
-        result = ranking.rank(with_near_copies(seed, noise, paired))
+        result = at_face_value(with_near_copies(seed, noise, paired))
         weights = np.array([standing.weight for standing in result.ranking])
         against = weights if paired else np.array([task.weight for task in result.tasks])
         assert result.status == "converged"
         assert (result.table @ against).max() - (weights @ result.table).min() <= 2 * result.tolerance
         if noise <= 1e-9:
-            copied = ranking.rank(with_near_copies(seed, 0, paired))
+            copied = at_face_value(with_near_copies(seed, 0, paired))
             for field in ("weight", "rating"):
                 assert column(result, field) == pytest.approx(column(copied, field), abs=1e-5)
 
@@ -273,29 +282,29 @@ def test_the_gap_is_that_of_the_digits_given():
     rates = CYCLE[np.ix_([0, 1, 2, 0], [0, 1, 2, 0])]
     rates[3, 1] += 3e-8
     rates[1, 3] -= 3e-8
-    result = ranking.rank(ranking.from_win_rates(rates))
+    result = at_face_value(ranking.from_win_rates(rates))
     assert column(result, "weight") == pytest.approx([1 / 6, 1 / 3, 1 / 3, 1 / 6])
     assert result.gap == pytest.approx(1e-8, rel=1e-3)
 
 
 def test_a_rounded_copy_does_not_revive_a_constant_task():
     scores = np.array([[0.9, 0.2, 0.1], [0.3, 0.8, 0.1], [0.1, 0.1, 0.1]])
-    result = ranking.rank(ranking.from_tasks(np.vstack([scores, scores[2].astype(np.float32)])))
+    result = at_face_value(ranking.from_tasks(np.vstack([scores, scores[2].astype(np.float32)])))
     assert column(result, "rating")[:3] == pytest.approx(
-        column(ranking.rank(ranking.from_tasks(scores)), "rating"), abs=1e-6
+        column(at_face_value(ranking.from_tasks(scores)), "rating"), abs=1e-6
     )
     assert noted(result, "tell no agents apart")
 
 
 def test_a_triangle_has_the_means_of_the_whole_table():
-    result = ranking.rank(ranking.from_win_rates([[None, 0.6, 0.7], [None, None, 0.55], [None, None, None]]))
+    result = at_face_value(ranking.from_win_rates([[None, 0.6, 0.7], [None, None, 0.55], [None, None, None]]))
     assert [agent.mean for agent in result.ranking] == pytest.approx([0.65, 0.475, 0.375])
 
 
 def test_scores_far_from_zero_keep_their_ties():
     for seed in range(150):
         scores = np.random.default_rng(seed).integers(0, 3, (8, 6))
-        near, far = (ranking.rank(ranking.from_tasks(table)) for table in (scores, (1500 + scores / 10).round(1)))
+        near, far = (at_face_value(ranking.from_tasks(table)) for table in (scores, (1500 + scores / 10).round(1)))
         for agent in near.ranking:
             assert far[agent.name].rating == pytest.approx(agent.rating, abs=1e-3)
             assert far[agent.name].weight == pytest.approx(agent.weight, abs=1e-3)

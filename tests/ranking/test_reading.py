@@ -1,13 +1,20 @@
+import json
+import re
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
+import polars as pl
 import pytest
 
 from hannan import ranking
 from hannan.errors import InvalidInput
+from hannan.formats import files
+from hannan.formats.tables import finding
 from hannan.formats.tables.workbook import join_workbook
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
+CASES = Path(__file__).parents[1] / "cases" / "ranking"
 
 
 @pytest.fixture
@@ -60,6 +67,16 @@ def test_scores_gaps_and_flags(read):
         ("model,rank,x,y,z/ann,2,1,2,3/bo,1,4,5,6", {}),
         (",model,x,y,z/0,ann,1,2,3/1,bo,4,5,6", {}),
         ("Tasks,ann,bo/x,1,4/y,2,5/z,3,6", {}),
+        ("model,x,y,z,Average/ann,1,2,3,2/bo,4,5,6,5/Mean,2,3,4,3", {}),
+        (
+            "Rank (UB),Model,Avg. score,x,x_std,y,y err,z,95% CI,Votes,#Params (B),License"
+            "/2,ann,2,1,.1,2,.1,3,+1 -2,70,7,Apache 2.0/1,bo,5,4,.1,5,.1,6,+2 -2,90,8,MIT",
+            {},
+        ),
+        ("model,x,y,z,elo/ann,1,2,3,1500/bo,4,5,6,1400", {"tasks": "x,y,z"}),
+        ("model,task,score/ann,x,1/ann,y,2/ann,z,3/bo,x,4/bo,y,5/bo,z,6", {}),
+        ("env,seed,algo,return/x,1,ann,0/x,2,ann,2/y,1,ann,2/z,1,ann,3/x,1,bo,4/y,1,bo,5/z,1,bo,6", {}),
+        ("who,what,got/ann,x,1/ann,y,2/ann,z,3/bo,x,4/bo,y,5/bo,z,6", {"pivot": ["who", "what", "got"]}),
         ("# game ann bo/x 1 4±2/y 2 5/z 3 6", {}),
         (",ann,bo/x,1,4/y,2,5/z,3,6", {"agents_in": "columns"}),
     ],
@@ -79,11 +96,32 @@ def test_tasks_either_way_round(read, text, layout):
         ("Player 1;Player 2;Result/ann;bo;1/ann;bo;0/ann;bo;0,5", {}),
         ("white,black,result/ann,bo,1-0/ann,bo,0-1/ann,bo,½-½", {}),
         ("player,opponent,outcome/ann,bo,win/ann,bo,loss/ann,bo,draw", {}),
+        ("a;b;preference/ann;bo;1,0/ann;bo;2,0/ann;bo;1,5", {}),
+        ("day,red,blue,red_score,blue_score/mon,ann,bo,2,1/tue,ann,bo,1,2/wed,ann,bo,0,0", {}),
+        ("a,b,win_rate,games/ann,bo,100,3/ann,bo,0,2/ann,bo,50,4", {}),
         ("p1,p2,outcome/ann,bo,1/ann,bo,-1/ann,bo,0", {}),
         ("winner,red,blue,day/ann,ann,bo,mon/bo,ann,bo,tue/tie,ann,bo,wed", {}),
         ("winner,loser,draw/ann,bo,no/bo,ann,/ann,bo,yes", {}),
         ("a,b,winner,count/ann,bo,ann,1/ann,bo,ann,0/ann,bo,bo,1/ann,bo,tie,1", {}),
         ("ann,bo,win/ann,bo,loss/ann,bo,tie", {}),
+        ("Div,HomeTeam,AwayTeam,FTHG,FTAG,FTR,HTR/E0,ann,bo,1,0,H,A/E0,ann,bo,0,1,A,A/E0,ann,bo,1,1,D,A", {}),
+        ("home,visitor,hgoal,vgoal/ann,bo,10,9/ann,bo,0,1/ann,bo,1,1/ann,cy,,", {}),
+        ("Team 1,FT,Team 2/ann,3–1 (aet),bo/ann,0:2,bo/ann,2 - 2,bo/ann,P-P,bo", {}),
+        ("team,opponent,result/ann,bo,W 3-1/ann,bo,L 3-1/ann,bo,T 2-2", {}),
+        ("team,opp,pts,opp_pts/ann,bo,3,1/ann,bo,1,3/ann,bo,2,2", {}),
+        ("left,right,winner/ann,bo,L/ann,bo,R/ann,bo,T", {}),
+        ("white,black,winner/ann,bo,W/ann,bo,B/ann,bo,D/ann,bo,*", {}),
+        ("winner_id,winner_name,loser_id,loser_name,tie/7,ann,8,bo,0/8,bo,7,ann,0/7,ann,8,bo,1", {}),
+        ("player,opponent,wins,losses,ties/ann,bo,1,1,1", {}),
+        ("model_a,model_b,wins_a,wins_b,ties,games/ann,bo,1,1,1,3", {}),
+        ("a,b,wins,draws,games/ann,bo,1,1,3", {}),
+        (
+            "model_a,model_b,winner_model_a,winner_model_b,winner_tie/ann,bo,1,0,0/ann,bo,0,1,0/ann,bo,0,0,1",
+            {"winner": "winner_model_a"},
+        ),
+        ("home,away,winner,home_goals,away_goals/ann,bo,,,/ann,bo,ann,1,0/ann,bo,bo,0,1/ann,bo,,1,1", {}),
+        ("a,b,winner/ann,bo,0/ann,bo,1/ann,bo,2", {"codes": "0=first,1=second,2=tie"}),
+        ("away,home,result/ann,bo,A/ann,bo,home/ann,bo,D", {"first": "away", "second": "home"}),
         ("me,you,who/ann,bo,me/ann,bo,you/ann,bo,=", {"first": "me", "second": "YOU", "winner": "who"}),
     ],
 )
@@ -100,13 +138,19 @@ def test_logs_however_they_are_spelled(read, text, layout):
         (",a,b,c/a,0,1,2/b,1,0,2/d,1,2,0", "'d', 'c' must label one of each"),
         (",x,y/a,1,2/a,3,4", "row 3, column 1: repeats 'a'"),
         ("1 50 3/2 70 9/4 20 1", 'give kind="scores" or kind="tasks"'),
-        ("model,x,y,Average/ann,1,3,2/bo,2,6,4", "row 1, column 4: 'Average' looks like a summary"),
-        ("model,x,y/ann,1,3/bo,3,1/Mean,2,2", "row 4, column 1: 'Mean' looks like a summary"),
+        ("model,rank,votes/ann,1,3/bo,2,6", "holds no results, leaving out 'rank', 'votes'; .* tasks="),
+        ("who,what,got/ann,x,1/ann,y,2/bo,x,3", "repeats 'ann' .* pivot="),
+        ("model,task,f1,recall/ann,x,1,1/ann,y,2,2", 'pivot="model,task,f1"'),
+        ("a,b,winner,count/ann,bo,ann,-1", "row 2, column 4: must be between 0"),
+        ("a,b,winner,weight/ann,bo,ann,1/ann,bo,bo,", "row 3, column 4: must be a number"),
+        ("home,away,home_score,away_score/ann,bo,1,1/ann,bo,1,", "row 3, column 4: must be a number"),
+        ("home,away,FT/ann,bo,1-1/ann,bo,02-Jan/ann,bo,0-2", "row 3, column 3: the winner must be"),
+        ("a,b,winner_a,winner_b/ann,bo,1,0/ann,bo,0,0", "row 3, column 3: is 0 for both sides"),
+        ("a,b,winner/ann,bo,NA", "has no match with a result"),
         ("step,x,y/100,1,2/200,3,4", "may head names or scores"),
         ("a,b,winner/ann,bo,ann/ann,bo,cy", "row 3, column 3: the winner must be 'ann', 'bo'"),
         ("a,b,winner/ann,bo,ann/ann,,ann", "row 3, column 2: needs an agent's name"),
-        ("a,b,winner/ann,bo,0/ann,bo,1", "may be sides or the first agent's score"),
-        ("a,b,winner/ann,bo,0/ann,bo,1/ann,bo,2", "row 4, column 3: the winner must be"),
+        ("a,b,winner/ann,bo,0/ann,bo,1/ann,bo,2", "row ., column 3: the winner must be .* codes="),
         ("me,you,who/ann,bo,ann", "give first=…, second=… and winner=…"),
     ],
 )
@@ -134,7 +178,7 @@ def test_soccer(public_data):
 
 @pytest.mark.parametrize(("name", "best"), [("agent57_table", "muzero"), ("rainbow_table5", "rainbow")])
 def test_atari(public_data, name, best):
-    result = ranking.rank(public_data / "open_spiel" / f"atari_{name}.txt")
+    result = ranking.rank(public_data / "open_spiel" / f"atari_{name}.txt", prior="none")
     assert (result.status, len(result.ranking), result.ranking[0].name) == ("converged", 8, best)
 
 
@@ -143,7 +187,7 @@ def test_language_models(public_data):
     assert (len(log.agents), len(log.shares), (log.shares == 0.5).sum()) == (59, 8931, 3471)
     result = ranking.rank(log, resamples=20)
     assert (result.status, np.count_nonzero(result.observed) // 2) == ("converged", 927)
-    assert result["GPT 4"].rating == 0
+    assert (result.names[0], result.ranking[0].weight) == ("GPT 4", 1)
 
 
 @pytest.mark.parametrize(
@@ -156,10 +200,141 @@ def test_language_models(public_data):
 )
 def test_two_wins_and_a_tie_by_scores_or_in_chess_notation(text, tmp_path):
     (tmp_path / "log.csv").write_text(text, encoding="utf-8")
-    assert ranking.rank(tmp_path / "log.csv", resamples=0)["bob"].rating == pytest.approx(-1 / 3)
+    assert ranking.rank(tmp_path / "log.csv", resamples=0)["bob"].mean == pytest.approx(1 / 6)
 
 
 def test_a_log_with_no_known_winner_is_not_taken_for_tasks(tmp_path):
-    (tmp_path / "log.csv").write_text("home,away,HG,AG\nann,bob,3,1\nbob,cy,2,2\n")
+    (tmp_path / "log.csv").write_text("home,away,x,y\nann,bob,3,1\nbob,cy,2,2\n")
     with pytest.raises(InvalidInput, match="winner="):
         ranking.read(tmp_path / "log.csv")
+
+
+@pytest.mark.parametrize(("name", "expected"), json.loads((CASES / "expected.json").read_text()).items())
+def test_files_as_they_are_published(name, expected):
+    result = ranking.rank(CASES / name, resamples=0)
+    assert result.status == "converged"
+    if "first" in expected:
+        assert (result.names[0], result.ranking[0].weight) == (expected["first"], 1)
+    else:
+        assert {s.name: s.mean for s in result.ranking} == pytest.approx(expected["mean"], abs=1e-4)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "a,b,winner/ann,bo,0/ann,bo,1",
+        "a,b,label/ann,bo,0/ann,bo,1/ann,bo,0.5",
+        "model_0,model_1,result/ann,bo,0/ann,bo,1",
+        "attacker,defender,result/ann,bo,A/ann,bo,D/bo,ann,D",
+        "player 1,player 2,winner/1,2,1/2,1,1/2,1,2",
+        "a,b,winner/ann,bo,ann/ann,bo,/ann,bo,bo",
+    ],
+)
+def test_two_readings_are_asked_about_and_each_answer_works(read, text):
+    with pytest.raises(InvalidInput) as asked:
+        read(text)
+    answers = re.findall(r'codes="([^"]*)"', str(asked.value))
+    assert len({tuple(read(text, codes=codes).shares) for codes in answers}) == len(answers) > 1
+
+
+@pytest.mark.parametrize(
+    ("name", "words"),
+    [
+        ("unplayed-fixture", "the higher of 'home_score' and 'away_score' wins, leaving out 1 unplayed game (row 8)."),
+        ("weight-column", "a log of 13 matches among 3 agents"),
+        ("preferred-0-1", "'preferred' has 0 where the first wins and 1 where the second does"),
+        ("leaderboard-rank-column", "4 agents on 3 tasks, leaving out 'Rank (Borda)', 'Mean (Task)'."),
+        ("crosstable-numbered", "win rates among 4 agents, leaving out 'No.', 'Rating', 'Pts'."),
+    ],
+)
+def test_it_says_how_it_read(name, words):
+    assert words in ranking.rank(CASES / f"{name}.csv", resamples=0).read_as
+
+
+def test_cross_tables_and_long_tables_of_pairs(read):
+    expected = [[np.nan, 1, 0.5], [0, np.nan, 1], [0.5, 0, np.nan]]
+    for text in (
+        "#,Name,Elo,1,2,3,Total/1,ann,9,*,1,½,1½/2,bo,8,0,*,1,1/3,cy,7,=,0,*,½",
+        "Name,cy,bo,ann,Pts/ann,0.5,1,,1.5/bo,1,,0,1/cy,,0,0.5,0.5",
+        "agent,opponent,win_rate/ann,bo,1/bo,ann,0/ann,cy,.5/cy,ann,.5/bo,cy,1/cy,bo,0",
+    ):
+        np.testing.assert_array_equal(read(text).values, expected)
+    assert read("agent,opponent,score/ann,bo,3/bo,ann,1").kind == "scores"
+    log = read("Home,ann,bo/ann,—,2–1/bo,0–0,—")
+    assert (log.first.tolist(), log.shares.tolist()) == ([0, 1], [1, 0.5])
+
+
+SAVERS = {
+    "parquet": lambda frame, path: pl.DataFrame(frame.to_dict("list")).write_parquet(path),
+    "jsonl": lambda frame, path: frame.to_json(path, orient="records", lines=True),
+    "lines.json": lambda frame, path: frame.to_json(path, orient="records", lines=True),
+    "records.json": lambda frame, path: frame.to_json(path, orient="records"),
+    "columns.json": lambda frame, path: frame.to_json(path),
+    "split.json": lambda frame, path: frame.to_json(path, orient="split"),
+    "table.json": lambda frame, path: frame.to_json(path, orient="table"),
+    "lists.json": lambda frame, path: path.write_text(json.dumps(frame.to_dict("list"))),
+    "indexed.csv": lambda frame, path: frame.to_csv(path),
+}
+
+
+@pytest.mark.parametrize("path", sorted(CASES.glob("*.csv")), ids=lambda path: path.stem)
+def test_every_format_and_frame_gives_the_same_ranking(path, tmp_path):
+    def standings(source):
+        return ranking.rank(source, resamples=0).ranking
+
+    expected, frame = standings(path), pd.read_csv(path)
+    assert standings(frame) == standings(pl.read_csv(path)) == expected
+    for ending, save in SAVERS.items():
+        save(frame, tmp_path / f"results.{ending}")
+        assert standings(tmp_path / f"results.{ending}") == expected, ending
+
+
+def test_a_frame_keeps_its_labels_however_it_is_sorted():
+    rates = pd.DataFrame([[0.5, 0.2, 0.1], [0.8, 0.5, 0.3], [0.9, 0.7, 0.5]])
+    named = rates.set_axis(list("abc"), axis=0).set_axis(list("abc"), axis=1)
+    assert ranking.rank(rates.iloc[::-1]).names == ("2", "1", "0")
+    assert ranking.rank(named.iloc[::-1]).names == tuple("cba")
+    assert ranking.rank(named.set_axis(list("xyz"), axis=1).iloc[::-1], resamples=0).names == tuple("cba")
+
+
+def test_nested_json(tmp_path):
+    path = tmp_path / "results.json"
+    played = [{"team1": "ann", "team2": "bo", "score": {"ft": [2, 1], "ht": [0, 1]}}, {"team1": "bo", "team2": "ann"}]
+    path.write_text(json.dumps({"name": "League", "matches": played}))
+    assert ranking.read(path).shares.tolist() == [1]
+    path.write_text(json.dumps({"ann": {"x": 1, "y": 2}, "bo": {"y": 4, "x": 3}}))
+    with pytest.raises(InvalidInput, match="either way round"):
+        ranking.read(path)
+    assert ranking.read(path, agents_in="rows").values.tolist() == [[1, 2], [3, 4]]
+    path.write_text('{"a": "ann", "b": "bo", "winner": "ann"}\n{"a": "ann", "b"}\n')
+    with pytest.raises(InvalidInput, match="line 2, column 17: is not valid JSON"):
+        ranking.read(path)
+
+
+@pytest.mark.parametrize(
+    ("line", "is_quick"),
+    [
+        ("", True),
+        ('x, ann ,"bo, jr",,2\n', True),
+        ("\n", False),
+        ("# half-time\n", False),
+        ('x,ann, "cy",tie,1\n', False),
+    ],
+)
+def test_a_long_log_reads_as_a_short_one_does(line, is_quick, tmp_path, monkeypatch):
+    rows = [
+        f'"day\n{k}",team {k % 7},team {k % 5 + 7},{("left", "right", "tie")[k % 3]},{k % 4}\n' for k in range(1500)
+    ]
+    path = tmp_path / "log.csv"
+    path.write_text("Title\n\nwhen,left,right,winner,count\n" + "".join(rows[:900]) + line + "".join(rows[900:]) + "\n")
+    careful = ranking.read(path)
+    monkeypatch.setattr(finding, "LONG_TEXT", 0)
+    monkeypatch.setattr(files, "LONG_TEXT", 0)
+    assert (finding.open_sheet(files.load(path)).rest.columns([2, 3, 4, 5], []) is not None) == is_quick
+    frames = [pd.read_csv(path, skiprows=2), pl.read_csv(path, skip_lines=2).head(-1)] if not line else []
+    for quick in map(ranking.read, [path, *frames]):
+        for field in ("agents", "first", "second", "shares", "counts", "read_as"):
+            assert np.array_equal(getattr(quick, field), getattr(careful, field))
+    path.write_text(path.read_text().replace('1400",team 0,team 7,tie', '1400",team 0,team 7,oops'))
+    with pytest.raises(InvalidInput, match=f"row {1404 + bool(line)}, column 4: the winner must be"):
+        ranking.read(path)

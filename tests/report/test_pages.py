@@ -138,8 +138,21 @@ def test_data_frames_hold_the_numbers():
     assert frames["runs"].groupby("policy")["reward"].mean().to_dict() == pytest.approx(policies["mean"].to_dict())
     assert frames["rounds"].groupby("policy")["regret"].last().to_dict() == pytest.approx(policies["regret"].to_dict())
 
-    rated = ranking.rank(ranking.from_matches([("a", "b")] * 3 + [("b", "a")]), resamples=5)
+    rated = ranking.rank(ranking.from_matches([("a", "b")] * 3 + [("b", "a")]), prior="none", resamples=5)
     assert report.tables(rated)["results"].iloc[1].tolist() == ["a", "b", 0.25, 4]
+
+
+def test_a_cut_table_of_profiles_says_how_much_is_left():
+    result = games.solve(games.from_costs(np.zeros((2, 200, 100))), select="entropy")
+    profiles = report.tables(result)["profiles"]
+    assert profiles["probability"].sum() == pytest.approx(1)
+    assert profiles["probability"].iloc[-1] == pytest.approx(0.5)
+    assert profiles.iloc[-1, 1:].isna().all()
+
+
+def test_a_page_is_not_saved_under_another_formats_ending(tmp_path):
+    with pytest.raises(InvalidInput, match=r"cannot end in \.pdf"):
+        report.write(online.Learner(2).state(), tmp_path / "state.pdf")
 
 
 def test_only_data_frames_need_pandas(monkeypatch):

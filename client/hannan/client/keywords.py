@@ -65,6 +65,7 @@ class SimulateKeywords(CallKeywords, total=False):
 
 
 class RankKeywords(CallKeywords, Layout, total=False):
+    prior: str
     task_scale: str
     resamples: int
     confidence: float

@@ -6,7 +6,6 @@ What only one method needs is imported inside it, so that the client starts quic
 from __future__ import annotations
 
 import itertools
-import os
 import time
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any, Protocol, TypeVar, Unpack, overload
@@ -27,6 +26,7 @@ if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
     from hannan.client.keywords import BoundsKeywords, RankKeywords, SimulateKeywords, SolveKeywords, VerifyKeywords
+    from hannan.ranking.files.reading import Rankable
 
 ForGame = TypeVar("ForGame", covariant=True)
 ForInstance = TypeVar("ForInstance", covariant=True)
@@ -107,10 +107,8 @@ def simulate(
     return Computation(calls.SIMULATE, [fields], **call)
 
 
-def rank(
-    results: ranking.Results | str | os.PathLike[str], **options: Unpack[RankKeywords]
-) -> Computation[ranking.Ranking]:
-    """`ranking.rank`. A file is read here, never on the server."""
+def rank(results: Rankable, **options: Unpack[RankKeywords]) -> Computation[ranking.Ranking]:
+    """`ranking.rank`. A file or a data frame is read here, never on the server."""
     from hannan.model.ranking.options import Layout, RankOptions
     from hannan.ranking.files.reading import as_results
 

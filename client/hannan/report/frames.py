@@ -12,7 +12,7 @@ from hannan.model.bwk.results import Simulation
 from hannan.model.games.bounds import Bounds
 from hannan.model.games.results import Result, Trace
 from hannan.model.online.results import State
-from hannan.model.ranking.results import Ranking
+from hannan.model.ranking.results import Ranking, TaskGame
 from hannan.report.subjects import Subject, require_subject
 from hannan.views.budgets import Named, arm_name, resource_name
 from hannan.views.games import likeliest
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     import pandas
 
 MAX_PROFILES = 10_000
+_UNSEEN = 1e-4  # a probability
 
 _Columns = dict[str, Any]  # a column that is None is left out
 
@@ -106,6 +107,9 @@ def _game(result: Result) -> dict[str, _Columns]:
             name if distinct else f"{name} ({i + 1})": [outline.action_name(i, action) for action in top.actions[:, i]]
             for i, name in enumerate(players)
         }
+        if (rest := 1 - float(top.probabilities.sum())) > _UNSEEN:  # a last row, with no actions, has what was cut
+            found["profiles"] = {heading: [*column, None] for heading, column in found["profiles"].items()}
+            found["profiles"]["probability"][-1] = rest
     for name, figures in result.statistics.items():
         found[name] = {"name": list(figures), name: list(figures.values())}
     return found
@@ -113,21 +117,25 @@ def _game(result: Result) -> dict[str, _Columns]:
 
 def _ranking(ranking: Ranking) -> dict[str, _Columns]:
     first = ranking.ranking[0]
-    present = [name for name in ("matches", "top_share") if getattr(first, name) is not None]
-    agents = _records(ranking.ranking, "name", "rating", "weight", "mean", *present)
-    for name in ("rating", "weight") if first.rating_interval else ():
-        intervals = np.array([getattr(agent, f"{name}_interval") for agent in ranking.ranking])
-        agents |= {f"{name}_low": intervals[:, 0], f"{name}_high": intervals[:, 1]}
+    present = [name for name in ("matches", "top_share", "elo") if getattr(first, name) is not None]
+    agents = _records(ranking.ranking, "name", "rank", "rating", "weight", "mean", *present)
+    for name in ("rating", "weight", "elo"):
+        if getattr(first, f"{name}_interval"):
+            intervals = np.array([getattr(agent, f"{name}_interval") for agent in ranking.ranking])
+            agents |= {f"{name}_low": intervals[:, 0], f"{name}_high": intervals[:, 1]}
+
+    def cells(game: Ranking | TaskGame, rivals: list[str], rival: str, figure: str) -> _Columns:
+        labels = {"agent": _repeated(agents["name"], len(rivals)), rival: rivals * len(ranking.ranking)}
+        return labels | {figure: game.table.ravel(), "observed": game.observed.ravel()}
+
     found = {"ranking": agents}
     if ranking.tasks:
         found["tasks"] = _records(ranking.tasks, "name", "weight")
-    rivals = [task.name for task in ranking.tasks] or agents["name"]
-    found["results"] = {
-        "agent": _repeated(agents["name"], len(rivals)),
-        "task" if ranking.tasks else "opponent": rivals * len(ranking.ranking),
-        "score" if ranking.tasks else "advantage": ranking.table.ravel(),
-        "observed": ranking.observed.ravel(),
-    }
+        found["results"] = cells(ranking.task_game or ranking, found["tasks"]["name"], "task", "score")
+    if ranking.task_game:
+        agents |= {"task_rating": ranking.task_game.ratings, "task_weight": ranking.task_game.weights}
+    if ranking.task_game or not ranking.tasks:
+        found["pairs" if ranking.tasks else "results"] = cells(ranking, agents["name"], "opponent", "advantage")
     return found
 
 

@@ -1,9 +1,10 @@
 """Rankings."""
 
+from collections import Counter
 from collections.abc import Iterator
 
 from hannan.formats.documents import Document
-from hannan.model.ranking.results import Ranking
+from hannan.model.ranking.results import Ranking, Standing
 from hannan.views.blocks import MAX_ROWS, Block, Sentence, Table, fields_of, headline
 from hannan.views.text import aligned, counted, listed, percent, small
 
@@ -13,20 +14,19 @@ NEGLIGIBLE = 5e-5  # a weight
 
 def ranking_view(ranking: Ranking) -> Iterator[Block]:
     agents = ranking.ranking
-    leaders = [f"{agent.name} ({percent(agent.weight)})" for agent in agents if agent.weight > NEGLIGIBLE]
-    among = f"among {counted(len(agents), 'agent')}"
-    if len(leaders) == 1:
-        answer = f"{agents[0].name} is the best {among}, and takes all of the equilibrium's weight."
-    else:
-        answer = f"No one is best alone {among}: the equilibrium mixes {listed(leaders)}."
-    yield from headline(answer, ranking.status)
+    yield from headline(_answer(ranking), ranking.status)
+    yield Sentence(ranking.read_as)
 
     shown = agents[:_MAX_AGENTS]
     intervals = [agent.rating_interval for agent in shown if agent.rating_interval]
     ratings = aligned(
         [*(agent.rating for agent in shown), *(end for ends in intervals for end in ends), _scale(ranking)], 3
     )
-    columns = {"#": [str(place + 1) for place in range(len(shown))], "Agent": [agent.name for agent in shown]}
+    sharing = Counter(agent.rank for agent in agents)
+    columns = {
+        "#": ["=" * (sharing[a.rank] > 1) + str(a.rank) for a in shown],
+        "Agent": [agent.name for agent in shown],
+    }
     columns["Rating"] = ratings[: len(shown)]
     if intervals:
         ends = ratings[len(shown) : -1]
@@ -34,6 +34,8 @@ def ranking_view(ranking: Ranking) -> Iterator[Block]:
             f"{low} to {high}" for low, high in zip(ends[::2], ends[1::2], strict=True)
         ]
     columns["Weight"] = [percent(agent.weight) if agent.weight > NEGLIGIBLE else "0" for agent in shown]
+    if agents[0].elo is not None:
+        columns["Elo"] = list(map(_elo, shown))
     columns["Mean"] = aligned((agent.mean for agent in shown), 3)
     if intervals:
         columns["On top"] = [f"{agent.top_share:.0%}" for agent in shown]
@@ -42,15 +44,52 @@ def ranking_view(ranking: Ranking) -> Iterator[Block]:
     rows = list(zip(*columns.values(), strict=True))
     yield Table("", list(columns), "><" + ">" * (len(columns) - 2), rows, len(agents) - len(shown))
 
+    legend = "Rating is the expected advantage against the equilibrium mixture. Mean is the plain average."
+    if intervals:
+        legend += f" On top is the share of {counted(ranking.resamples, 'resample')} with a rating of 0."
+        legend += " A rank is 1 more than the number of agents that are surely above."
+    yield Sentence(f"{legend} The equilibrium's gap is {small(ranking.gap)}.")
+    yield from map(Sentence, ranking.notes)
+    yield from _task_view(ranking)
+
+
+def _answer(ranking: Ranking) -> str:
+    """It calls best only those who are on top in as many resamples as the intervals hold."""
+    agents, among = ranking.ranking, f"among {counted(len(ranking.ranking), 'agent')}"
+    weighted = [agent for agent in agents if agent.weight > NEGLIGIBLE]
+    mixture = listed([f"{agent.name} ({percent(agent.weight)})" for agent in weighted])
+    leads = f"{agents[0].name} leads {among}"
+    if len(weighted) > 1:
+        leads = f"{listed([agent.name for agent in weighted])} share the lead {among}"
+    if not ranking.resamples and (agents[0].matches is not None or ranking.task_game):
+        return f"{leads}; with no resamples, there is no telling how much of that is chance."
+    rivals = [agent.name for agent in agents if agent.rank == 1 and agent.weight <= NEGLIGIBLE]
+    if rivals and ranking.resamples:
+        return f"{leads}, but the results do not separate {'them' if weighted[1:] else 'it'} from {listed(rivals)}."
+    if any(agent.top_share is not None and agent.top_share < ranking.confidence for agent in weighted):
+        return f"{leads}, but the results leave it open who is best."
+    if len(weighted) == 1:
+        return f"{agents[0].name} is the best {among}, and takes all of the equilibrium's weight."
+    return f"No one is best alone {among}: the equilibrium mixes {mixture}."
+
+
+def _elo(agent: Standing) -> str:
+    margin = f" ± {(agent.elo_interval[1] - agent.elo_interval[0]) / 2:.0f}" if agent.elo_interval else ""
+    return f"{agent.elo:z.0f}{margin}"
+
+
+def _task_view(ranking: Ranking) -> Iterator[Block]:
+    if game := ranking.task_game:
+        order = [i for i in (-game.weights).argsort(kind="stable") if game.weights[i] > NEGLIGIBLE]
+        mixture = listed([f"{ranking.names[i]} ({percent(game.weights[i])})" for i in order])
+        told = (
+            f"Against the hardest mixture of tasks, where the sizes of scores count, the equilibrium plays {mixture}."
+        )
+        yield Sentence(" ".join([told, *game.notes]))
     if tasks := [task for task in ranking.tasks if task.weight > NEGLIGIBLE]:
         title = f"The tasks that carry weight, {len(tasks):,} of {len(ranking.tasks):,}"
         weights = [(task.name, percent(task.weight)) for task in tasks[:MAX_ROWS]]
         yield Table(title, ("", ""), "<>", weights, len(tasks) - len(weights))
-    legend = "Rating is the expected advantage against the equilibrium mixture. Mean is the plain average."
-    if intervals:
-        legend += f" On top is the share of {counted(ranking.resamples, 'resample')} with a rating of 0."
-    yield Sentence(f"{legend} The equilibrium's gap is {small(ranking.gap)}.")
-    yield from map(Sentence, ranking.notes)
 
 
 def ranking_document(ranking: Ranking) -> Document:

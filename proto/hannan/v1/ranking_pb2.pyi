@@ -20,6 +20,30 @@ else:
 
 DESCRIPTOR: _descriptor.FileDescriptor
 
+class _Prior:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _PriorEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Prior.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    PRIOR_UNSPECIFIED: _Prior.ValueType  # 0
+    """The default, a fitted one."""
+    PRIOR_FITTED: _Prior.ValueType  # 1
+    """A log's thin records are shrunk towards a fitted model, and each task is read as a match."""
+    PRIOR_NONE: _Prior.ValueType  # 2
+    """Records are taken at face value, and agents play against tasks."""
+
+class Prior(_Prior, metaclass=_PriorEnumTypeWrapper):
+    """Whether evidence counts by its amount."""
+
+PRIOR_UNSPECIFIED: Prior.ValueType  # 0
+"""The default, a fitted one."""
+PRIOR_FITTED: Prior.ValueType  # 1
+"""A log's thin records are shrunk towards a fitted model, and each task is read as a match."""
+PRIOR_NONE: Prior.ValueType  # 2
+"""Records are taken at face value, and agents play against tasks."""
+Global___Prior: _TypeAlias = Prior  # noqa: Y015
+
 class _TaskScale:
     ValueType = _typing.NewType("ValueType", _builtins.int)
     V: _TypeAlias = ValueType  # noqa: Y015
@@ -56,8 +80,11 @@ class Results(_message.Message):
     TASKS_FIELD_NUMBER: _builtins.int
     LOWER_IS_BETTER_FIELD_NUMBER: _builtins.int
     MATCHES_FIELD_NUMBER: _builtins.int
+    READ_AS_FIELD_NUMBER: _builtins.int
     lower_is_better: _builtins.bool
     """The table holds losses, errors or times."""
+    read_as: _builtins.str
+    """A sentence on how a file was read, which the ranking repeats."""
     @_builtins.property
     def agents(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """A name for each agent. Required with `matches`."""
@@ -87,10 +114,11 @@ class Results(_message.Message):
         tasks: _abc.Iterable[_builtins.str] | None = ...,
         lower_is_better: _builtins.bool = ...,
         matches: Global___Matches | None = ...,
+        read_as: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["matches", b"matches", "rates", b"rates", "scores", b"scores"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["agents", b"agents", "lower_is_better", b"lower_is_better", "matches", b"matches", "rates", b"rates", "scores", b"scores", "tasks", b"tasks"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["agents", b"agents", "lower_is_better", b"lower_is_better", "matches", b"matches", "rates", b"rates", "read_as", b"read_as", "scores", b"scores", "tasks", b"tasks"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -105,6 +133,7 @@ class Matches(_message.Message):
     FIRST_FIELD_NUMBER: _builtins.int
     SECOND_FIELD_NUMBER: _builtins.int
     SHARES_FIELD_NUMBER: _builtins.int
+    COUNTS_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def first(self) -> _common_pb2.Tensor:
         """One agent, by index from 0."""
@@ -117,16 +146,21 @@ class Matches(_message.Message):
     def shares(self) -> _common_pb2.Tensor:
         """What the first took: 1 for a win, 0.5 for a tie and 0 for a loss."""
 
+    @_builtins.property
+    def counts(self) -> _common_pb2.Tensor:
+        """How many times that happened, if not once."""
+
     def __init__(
         self,
         *,
         first: _common_pb2.Tensor | None = ...,
         second: _common_pb2.Tensor | None = ...,
         shares: _common_pb2.Tensor | None = ...,
+        counts: _common_pb2.Tensor | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["first", b"first", "second", b"second", "shares", b"shares"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["counts", b"counts", "first", b"first", "second", b"second", "shares", b"shares"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["first", b"first", "second", b"second", "shares", b"shares"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["counts", b"counts", "first", b"first", "second", b"second", "shares", b"shares"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -145,10 +179,11 @@ class RankRequest(_message.Message):
     SEED_FIELD_NUMBER: _builtins.int
     TOLERANCE_FIELD_NUMBER: _builtins.int
     TIME_LIMIT_FIELD_NUMBER: _builtins.int
+    PRIOR_FIELD_NUMBER: _builtins.int
     task_scale: Global___TaskScale.ValueType
     """How tasks are made comparable."""
     resamples: _builtins.int
-    """How many times to resample a match log, for intervals; 0 for none."""
+    """How many times to resample a log or the tasks, for intervals; 0 for none."""
     confidence: _builtins.float
     """The level of those intervals, such as 0.95."""
     seed: _builtins.int
@@ -157,6 +192,8 @@ class RankRequest(_message.Message):
     """The largest gap to accept. The default is a millionth of the ordinary difference between results."""
     time_limit: _builtins.float
     """After this many seconds, return the best answer and the resamples so far."""
+    prior: Global___Prior.ValueType
+    """Whether evidence counts by its amount."""
     @_builtins.property
     def results(self) -> Global___Results:
         """Required. The results."""
@@ -171,10 +208,11 @@ class RankRequest(_message.Message):
         seed: _builtins.int | None = ...,
         tolerance: _builtins.float | None = ...,
         time_limit: _builtins.float | None = ...,
+        prior: Global___Prior.ValueType = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_confidence", b"_confidence", "_resamples", b"_resamples", "_seed", b"_seed", "_time_limit", b"_time_limit", "_tolerance", b"_tolerance", "confidence", b"confidence", "resamples", b"resamples", "results", b"results", "seed", b"seed", "time_limit", b"time_limit", "tolerance", b"tolerance"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_confidence", b"_confidence", "_resamples", b"_resamples", "_seed", b"_seed", "_time_limit", b"_time_limit", "_tolerance", b"_tolerance", "confidence", b"confidence", "resamples", b"resamples", "results", b"results", "seed", b"seed", "task_scale", b"task_scale", "time_limit", b"time_limit", "tolerance", b"tolerance"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_confidence", b"_confidence", "_resamples", b"_resamples", "_seed", b"_seed", "_time_limit", b"_time_limit", "_tolerance", b"_tolerance", "confidence", b"confidence", "prior", b"prior", "resamples", b"resamples", "results", b"results", "seed", b"seed", "task_scale", b"task_scale", "time_limit", b"time_limit", "tolerance", b"tolerance"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__confidence: _TypeAlias = _typing.Literal["confidence"]  # noqa: Y015
     _WhichOneofArgType__confidence: _TypeAlias = _typing.Literal["_confidence", b"_confidence"]  # noqa: Y015
@@ -238,7 +276,7 @@ class Ranking(_message.Message):
 
     @_typing.final
     class TaskWeight(_message.Message):
-        """A task's share in the equilibrium."""
+        """A task's share in the equilibrium of agents against tasks."""
 
         DESCRIPTOR: _descriptor.Descriptor
 
@@ -260,6 +298,56 @@ class Ranking(_message.Message):
         def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
         def WhichOneof(self, oneof_group: _Never) -> None: ...
 
+    @_typing.final
+    class TaskGame(_message.Message):
+        """Agents against tasks. Rows are in the order of `ranking`, and columns in that of `tasks`."""
+
+        DESCRIPTOR: _descriptor.Descriptor
+
+        RATINGS_FIELD_NUMBER: _builtins.int
+        WEIGHTS_FIELD_NUMBER: _builtins.int
+        TABLE_FIELD_NUMBER: _builtins.int
+        OBSERVED_FIELD_NUMBER: _builtins.int
+        GAP_FIELD_NUMBER: _builtins.int
+        NOTES_FIELD_NUMBER: _builtins.int
+        gap: _builtins.float
+        """The gap of its equilibrium."""
+        @_builtins.property
+        def ratings(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
+            """Each agent's rating in this game."""
+
+        @_builtins.property
+        def weights(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
+            """Each agent's share in its equilibrium."""
+
+        @_builtins.property
+        def table(self) -> _common_pb2.Tensor:
+            """The scaled scores."""
+
+        @_builtins.property
+        def observed(self) -> _common_pb2.Tensor:
+            """0 where a score was filled in, and otherwise 1."""
+
+        @_builtins.property
+        def notes(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+            """Sentences on what was scaled, filled in, merged or left out."""
+
+        def __init__(
+            self,
+            *,
+            ratings: _abc.Iterable[_builtins.float] | None = ...,
+            weights: _abc.Iterable[_builtins.float] | None = ...,
+            table: _common_pb2.Tensor | None = ...,
+            observed: _common_pb2.Tensor | None = ...,
+            gap: _builtins.float = ...,
+            notes: _abc.Iterable[_builtins.str] | None = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _typing.Literal["observed", b"observed", "table", b"table"]  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["gap", b"gap", "notes", b"notes", "observed", b"observed", "ratings", b"ratings", "table", b"table", "weights", b"weights"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     STATUS_FIELD_NUMBER: _builtins.int
     RANKING_FIELD_NUMBER: _builtins.int
     TASKS_FIELD_NUMBER: _builtins.int
@@ -273,6 +361,8 @@ class Ranking(_message.Message):
     CONFIDENCE_FIELD_NUMBER: _builtins.int
     NOTES_FIELD_NUMBER: _builtins.int
     SECONDS_FIELD_NUMBER: _builtins.int
+    READ_AS_FIELD_NUMBER: _builtins.int
+    TASK_GAME_FIELD_NUMBER: _builtins.int
     status: _common_pb2.Status.ValueType
     """Why the solver stopped."""
     kind: Global___Ranking.Kind.ValueType
@@ -287,6 +377,8 @@ class Ranking(_message.Message):
     """The level of the intervals."""
     seconds: _builtins.float
     """The time that it took."""
+    read_as: _builtins.str
+    """One sentence on how the input was read."""
     @_builtins.property
     def ranking(self) -> _containers.RepeatedCompositeFieldContainer[Global___Standing]:
         """The agents, best first."""
@@ -297,11 +389,11 @@ class Ranking(_message.Message):
 
     @_builtins.property
     def table(self) -> _common_pb2.Tensor:
-        """The game that was solved, with a row for each of `ranking`, and a column for each of the same or of `tasks`."""
+        """The game that was solved, with a row and a column for each of `ranking`. With PRIOR_NONE, any `tasks` are the columns."""
 
     @_builtins.property
     def observed(self) -> _common_pb2.Tensor:
-        """The matches behind each cell of `table`, or 1 for a table's cell; 0 where it was filled in."""
+        """The matches or the tasks behind each cell of `table`, or 1 for a table's cell; 0 where there are none."""
 
     @_builtins.property
     def objective(self) -> _common_pb2.Objective:
@@ -310,6 +402,10 @@ class Ranking(_message.Message):
     @_builtins.property
     def notes(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Sentences on what was filled in, merged or left out, and on what the ranking leans on."""
+
+    @_builtins.property
+    def task_game(self) -> Global___Ranking.TaskGame:
+        """For tasks, the game that gives them their weights, unless that is `table`."""
 
     def __init__(
         self,
@@ -327,10 +423,12 @@ class Ranking(_message.Message):
         confidence: _builtins.float = ...,
         notes: _abc.Iterable[_builtins.str] | None = ...,
         seconds: _builtins.float = ...,
+        read_as: _builtins.str = ...,
+        task_game: Global___Ranking.TaskGame | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["objective", b"objective", "observed", b"observed", "table", b"table"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["objective", b"objective", "observed", b"observed", "table", b"table", "task_game", b"task_game"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["confidence", b"confidence", "gap", b"gap", "kind", b"kind", "notes", b"notes", "objective", b"objective", "observed", b"observed", "ranking", b"ranking", "resamples", b"resamples", "seconds", b"seconds", "status", b"status", "table", b"table", "tasks", b"tasks", "tolerance", b"tolerance"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["confidence", b"confidence", "gap", b"gap", "kind", b"kind", "notes", b"notes", "objective", b"objective", "observed", b"observed", "ranking", b"ranking", "read_as", b"read_as", "resamples", b"resamples", "seconds", b"seconds", "status", b"status", "table", b"table", "task_game", b"task_game", "tasks", b"tasks", "tolerance", b"tolerance"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -350,6 +448,9 @@ class Standing(_message.Message):
     RATING_INTERVAL_FIELD_NUMBER: _builtins.int
     WEIGHT_INTERVAL_FIELD_NUMBER: _builtins.int
     TOP_SHARE_FIELD_NUMBER: _builtins.int
+    ELO_FIELD_NUMBER: _builtins.int
+    ELO_INTERVAL_FIELD_NUMBER: _builtins.int
+    RANK_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """The agent."""
     rating: _builtins.float
@@ -361,14 +462,22 @@ class Standing(_message.Message):
     matches: _builtins.int
     """For a match log, how many it played."""
     top_share: _builtins.float
-    """For a resampled match log, the share of resamples in which it is among the best."""
+    """With resamples, the share of them in which it is among the best."""
+    elo: _builtins.float
+    """For a match log, its Bradley–Terry strength, where 400 points are odds of 10 to 1 and the average is 1,000."""
+    rank: _builtins.int
+    """1 more than the number of agents that are surely above it, or with no resamples, that are rated higher."""
     @_builtins.property
     def rating_interval(self) -> _common_pb2.Interval:
-        """For a resampled match log, a bootstrap interval for `rating`."""
+        """With resamples, an interval for `rating`."""
 
     @_builtins.property
     def weight_interval(self) -> _common_pb2.Interval:
-        """For a resampled match log, a bootstrap interval for `weight`."""
+        """With resamples, an interval for `weight`."""
+
+    @_builtins.property
+    def elo_interval(self) -> _common_pb2.Interval:
+        """With resamples, an interval for `elo`."""
 
     def __init__(
         self,
@@ -381,15 +490,22 @@ class Standing(_message.Message):
         rating_interval: _common_pb2.Interval | None = ...,
         weight_interval: _common_pb2.Interval | None = ...,
         top_share: _builtins.float | None = ...,
+        elo: _builtins.float | None = ...,
+        elo_interval: _common_pb2.Interval | None = ...,
+        rank: _builtins.int = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_matches", b"_matches", "_top_share", b"_top_share", "matches", b"matches", "rating_interval", b"rating_interval", "top_share", b"top_share", "weight_interval", b"weight_interval"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_elo", b"_elo", "_matches", b"_matches", "_top_share", b"_top_share", "elo", b"elo", "elo_interval", b"elo_interval", "matches", b"matches", "rating_interval", b"rating_interval", "top_share", b"top_share", "weight_interval", b"weight_interval"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_matches", b"_matches", "_top_share", b"_top_share", "matches", b"matches", "mean", b"mean", "name", b"name", "rating", b"rating", "rating_interval", b"rating_interval", "top_share", b"top_share", "weight", b"weight", "weight_interval", b"weight_interval"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_elo", b"_elo", "_matches", b"_matches", "_top_share", b"_top_share", "elo", b"elo", "elo_interval", b"elo_interval", "matches", b"matches", "mean", b"mean", "name", b"name", "rank", b"rank", "rating", b"rating", "rating_interval", b"rating_interval", "top_share", b"top_share", "weight", b"weight", "weight_interval", b"weight_interval"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__elo: _TypeAlias = _typing.Literal["elo"]  # noqa: Y015
+    _WhichOneofArgType__elo: _TypeAlias = _typing.Literal["_elo", b"_elo"]  # noqa: Y015
     _WhichOneofReturnType__matches: _TypeAlias = _typing.Literal["matches"]  # noqa: Y015
     _WhichOneofArgType__matches: _TypeAlias = _typing.Literal["_matches", b"_matches"]  # noqa: Y015
     _WhichOneofReturnType__top_share: _TypeAlias = _typing.Literal["top_share"]  # noqa: Y015
     _WhichOneofArgType__top_share: _TypeAlias = _typing.Literal["_top_share", b"_top_share"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__elo) -> _WhichOneofReturnType__elo | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__matches) -> _WhichOneofReturnType__matches | None: ...
     @_typing.overload

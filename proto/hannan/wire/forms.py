@@ -6,6 +6,7 @@ through their lazy packages, so that a client imports only those that it sends.
 
 from __future__ import annotations
 
+import dataclasses
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeVar
 
@@ -77,15 +78,21 @@ def _instance(fields: Fields) -> bwk.Instance:
 
 
 def _results_fields(results: ranking.Results) -> Fields:
+    fields: Fields = {"agents": results.agents, "read_as": results.read_as}
     if isinstance(results, ranking.MatchLog):
-        return {"agents": results.agents, "matches": results}
-    fields = {"agents": results.agents, "lower_is_better": results.lower_is_better}
+        return {**fields, "matches": results}
+    fields["lower_is_better"] = results.lower_is_better
     if isinstance(results, ranking.TaskTable):
         return {**fields, "scores": results.values, "tasks": results.tasks}
     return {**fields, "rates" if results.kind is ranking.Kind.WIN_RATES else "scores": results.values}
 
 
 def _results(fields: Fields) -> ranking.Results:
+    read_as = fields.pop("read_as", "")
+    return dataclasses.replace(_bare_results(fields), read_as=read_as)
+
+
+def _bare_results(fields: Fields) -> ranking.Results:
     form, given = _take_one(fields, ("rates", "scores", "matches"))
     if form == "scores":
         return ranking.from_tasks(given, **fields) if "tasks" in fields else ranking.from_scores(given, **fields)

@@ -123,7 +123,7 @@ def _selection(rare: bool) -> Steps:
         yield partial(games.bounds, nearly_zero_sum)  # past float64
         yield partial(games.solve, _opposed(60, 60), "cce", "worst")
         yield partial(games.solve, games.auction("first-price", [1, 1], np.linspace(0, 1, 9)), "ce", "best")
-        yield partial(ranking.rank, ranking.from_tasks(matrix))
+        yield partial(ranking.rank, ranking.from_tasks(matrix), resamples=1)
         yield partial(Basis.empty(np.array([1]), 1).invert, np.array([0]))  # no small game loses enough accuracy
 
 

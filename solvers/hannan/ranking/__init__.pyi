@@ -10,6 +10,7 @@ from hannan.model.ranking.inputs import from_win_rates as from_win_rates
 from hannan.model.ranking.inputs import match_log as match_log
 from hannan.model.ranking.results import Ranking as Ranking
 from hannan.model.ranking.results import Standing as Standing
+from hannan.model.ranking.results import TaskGame as TaskGame
 from hannan.model.ranking.results import TaskWeight as TaskWeight
 
 from .files.reading import read as read

@@ -1,11 +1,10 @@
-"""How much a ranking owes to chance: a Bayesian bootstrap of the match log.
+"""How much a ranking owes to chance: draw games that the results leave possible, and solve each.
 
-A resample gives each match an exponential weight, and each pair that met half a win and half a loss more. Drawing
-whole matches instead would never doubt the winner of a pair that met once. As the weights are continuous, a
-resample's equilibrium is almost surely unique, and so it is the maximum-entropy one.
+As the draws are continuous, a resample's equilibrium is almost surely unique, and so it is the maximum-entropy one.
 """
 
 import threading
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,59 +12,92 @@ import numpy as np
 from hannan.games.minimax.search import StoredMatrix, find_saddle
 from hannan.model.arrays import Floats, Ints
 from hannan.model.games.options import RELATIVE_TOLERANCE, Limits
-from hannan.ranking.contest import Tally
 from hannan.ranking.filling import PairFill
+from hannan.ranking.tally import Tally
 from hannan.runtime.driver import Driver, OnProgress
 from hannan.runtime.memory import require_memory
 from hannan.runtime.parallel_map import map_parts
 from hannan.runtime.threads import CORES
 
+Against = Callable[[Ints], Floats]  # a game, as every agent's advantage over each of some opponents
+Draw = Callable[[np.random.Generator], Against]
+
 _PRIOR = 0.5  # Jeffreys's
+_CONTENDERS = 24
+_GAP = RELATIVE_TOLERANCE / 100
 _BLOCK_CELLS = 2**20
 _MOST_BLOCKS = 2**16
-_CELL_SECONDS = 2e-8  # about the least that a resample takes for each pair of agents
+_CELL_SECONDS = 1e-9  # about the least that a resample takes for each pair of agents
 
 
 @dataclass(frozen=True, eq=False)
-class Resampler:
-    """Plain data, so that it can be sent to another process. `counts` has the wins, losses and ties of `pairs`."""
+class Records:
+    """A Bayesian bootstrap of records taken at face value. `counts` has the wins, losses and ties of `pairs`.
+
+    Every match gets an exponential weight, and each pair that met half a win and half a loss more. Drawing whole
+    matches instead would never doubt the winner of a pair that met once.
+    """
 
     pairs: Ints
     counts: Floats
     fill: PairFill
-    seed: int
 
     @classmethod
-    def of(cls, tally: Tally, seed: int) -> "Resampler":
+    def of(cls, tally: Tally) -> "Records":
         first, second = np.nonzero(np.triu(tally.matches))
         counts = tally.wins[first, second] + _PRIOR, tally.wins[second, first] + _PRIOR, tally.ties[first, second]
-        return cls(np.stack([first, second]), np.stack(counts), PairFill.of(tally.matches, 0.5), seed)
+        return cls(np.stack([first, second]), np.stack(counts), PairFill.of(tally.matches, 0.5))
 
-    def advantages(self, index: int) -> Floats:
-        """The game of one resample, which depends on the seed and `index` alone."""
-        wins, losses, ties = np.random.default_rng([self.seed, index]).standard_gamma(self.counts)
+    def __call__(self, random: np.random.Generator) -> Against:
+        wins, losses, ties = random.standard_gamma(self.counts)
         first, second = self.pairs
         table = np.zeros_like(self.fill.observed)
         table[first, second] = (wins - losses) / (2 * (wins + losses + ties))
-        return self.fill(table - table.T)
+        table = self.fill(table - table.T)
+        return lambda opponents: table[:, opponents]
+
+
+@dataclass(frozen=True, eq=False)
+class Resampler:
+    """Plain data, so that it can be sent to another process. `order` has all agents, the likeliest to be best first."""
+
+    draw: Draw
+    order: Ints
+    seed: int
 
     def block(
         self, indices: range, progress: OnProgress | None = None, cancel: threading.Event | None = None
     ) -> Floats:
-        """The ratings and the weights of these resamples, in an array of shape (resamples, 2, agents)."""
-        outcomes = np.empty((len(indices), 2, len(self.fill.observed)))
+        """Ratings and weights, in shape (resamples, 2, agents). A resample depends on the seed and its index alone."""
+        outcomes = np.zeros((len(indices), 2, len(self.order)))
         driver = Driver(None, progress, cancel)
         for done, index in enumerate(indices):
             driver.proceed("bootstrap", done)
-            game = StoredMatrix(-self.advantages(index), 1.0)
-            saddle = find_saddle(game, RELATIVE_TOLERANCE / 100, Limits(), Driver(cancel=cancel))
-            outcomes[done] = game.column_payoffs(saddle.x), saddle.x
+            against = self.draw(np.random.default_rng([self.seed, index]))
+            outcomes[done] = _solve(against, self.order, Driver(cancel=cancel))
         return outcomes
+
+
+def _solve(against: Against, order: Ints, driver: Driver) -> tuple[Floats, Floats]:
+    """Ratings and weights, by the double-oracle method: only the contenders' columns of the game are ever drawn."""
+    members, columns, joining = order[:0], np.empty((len(order), 0)), order[:_CONTENDERS]
+    while True:
+        drawn = against(joining)
+        # A pair has one result, though it comes up in both agents' columns.
+        drawn[joining], drawn[members] = (upper := np.triu(drawn[joining], 1)) - upper.T, -columns[joining].T
+        members, columns = np.append(members, joining), np.hstack([columns, drawn])
+        mixture = find_saddle(StoredMatrix(-columns[members], 1.0), _GAP, Limits(), driver).x
+        ratings, weights = columns @ mixture, np.zeros(len(order))
+        outsiders = ratings.copy()
+        outsiders[members], weights[members] = -np.inf, mixture
+        if outsiders.max() <= _GAP:
+            return ratings, weights
+        joining = np.argsort(-outsiders)[: min(len(members), len(order) - len(members))]
 
 
 def resample(resampler: Resampler, count: int, driver: Driver, scheduler: str | None = None) -> Floats:
     """The first `count` resamples as `Resampler.block` gives them, or as many as time allows."""
-    agents = len(resampler.fill.observed)
+    agents = len(resampler.order)
     work = f"{count:,} resamples of {agents:,} agents"
     require_memory(48 * count * agents, "resamples", work)
     driver.require_end(_CELL_SECONDS * count * agents**2 / (count if scheduler else CORES), "resamples", work)

@@ -2,31 +2,22 @@
 
 import dataclasses
 import math
-from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
-from hannan.errors import InvalidInput
 from hannan.model.arrays import Floats
 from hannan.model.games.options import RELATIVE_TOLERANCE
-from hannan.model.ranking.inputs import Kind, MatchLog, PairTable, TaskTable, plain
+from hannan.model.ranking.inputs import Kind, PairTable, TaskTable
 from hannan.model.ranking.options import TaskScale
 from hannan.optimize.tolerances import GIVEN_TIE
-from hannan.ranking.filling import (
-    Copies,
-    PairFill,
-    fill_tasks,
-    leaders,
-    listed,
-    pair_copies,
-    require_connected,
-    task_copies,
-)
-from hannan.runtime.memory import require_memory
+from hannan.ranking.ballots import Ballots
+from hannan.ranking.filling import Copies, PairFill, fill_tasks, leaders, listed, pair_copies, task_copies
+from hannan.ranking.groups import NO_COMMON_TASK, main_group
+from hannan.ranking.posterior import Model
+from hannan.ranking.tally import Tally
 
-_TABLES = 16  # arrays of the game's size held at once
 _NOISE = 1e-6  # of the largest advantage
 _FAINT = 1e-5  # of a result's size: differences that rounding may have made
 _COPY = 0.8  # of the tolerance: the most that merging copies may add to the gap
@@ -40,6 +31,7 @@ class Contest:
     The rest describes all agents and tasks, copies too, and in `table` each copy has its own digits. `tasks` has those
     in the game, and `idle_tasks` the others. `scale` is the ordinary difference between results, and
     `blur` how far a cell may be off for having been worked out from larger numbers, such as 1500.3 - 1500.1.
+    `merits` order agents with the same rating.
     """
 
     kind: Kind
@@ -51,60 +43,39 @@ class Contest:
     columns: Copies
     observed: Floats
     means: Floats
+    merits: Floats
     notes: list[str]
     tasks: tuple[str, ...] = ()
     idle_tasks: tuple[str, ...] = ()
     blur: float = 0.0
 
 
-@dataclass(frozen=True, eq=False)
-class Tally:
-    """A log, added up: agent i beat agent j `wins[i][j]` times, and they tied `ties[i][j]` times."""
-
-    agents: tuple[str, ...]
-    wins: Floats
-    ties: Floats
-    matches: Floats
-
-    @classmethod
-    def of(cls, log: MatchLog) -> "Tally":
-        """Agents are in order of name, so that the order of the log changes nothing."""
-        n = len(log.agents)
-        _require_room(n, n)
-        order = sorted(range(n), key=log.agents.__getitem__)
-        position = np.argsort(order)
-        cells = position[log.first] * n + position[log.second]
-
-        def total(amounts: Floats) -> Floats:
-            table = np.bincount(cells, amounts, n * n).reshape(n, n).astype(np.float64, copy=False)
-            np.fill_diagonal(table, 0)
-            return table
-
-        margins = 2 * log.shares - 1  # a share of ¾ is half a win and half a tie
-        wins = total(np.maximum(margins, 0)) + total(np.maximum(-margins, 0)).T
-        ties, matches = total(1 - np.abs(margins)), total(np.ones(len(cells)))
-        return cls(tuple(log.agents[i] for i in order), wins, ties + ties.T, matches + matches.T)
+def match_contest(tally: Tally, model: Model | None, tolerance: float | None) -> Contest:
+    """With the win rates that a `model` estimates, or else with the records at face value."""
+    notes = [f"Matches of an agent against itself were left out: {tally.mirrored:,.0f}."] if tally.mirrored else []
+    if model is None:
+        return _duel(Kind.MATCHES, tally.agents, tally.advantages, tally.matches, tally.means, notes, tolerance)
+    note = model.note()
+    if unmet := np.count_nonzero(np.triu(tally.matches == 0, 1)):
+        note += f" Of {math.comb(len(tally.agents), 2):,} pairs, {unmet:,} never met."
+    whole = np.ones_like(tally.matches)
+    contest = _duel(Kind.MATCHES, tally.agents, model.advantages(), whole, tally.means, [*notes, note], tolerance)
+    return dataclasses.replace(contest, observed=tally.matches)
 
 
-def match_contest(log: MatchLog, tally: Tally, tolerance: float | None) -> Contest:
-    if not tally.matches.any():
-        raise InvalidInput("matches", "has no match between two different agents")
-    leads = (tally.wins - tally.wins.T) / 2
-    means = 0.5 + leads.sum(axis=1) / np.maximum(tally.matches.sum(axis=1), 1)
-    notes = []
-    if mirrored := np.count_nonzero(log.first == log.second):
-        notes.append(f"Matches of an agent against itself were left out: {mirrored:,}.")
-    spellings = Counter(plain(name) for name in tally.agents)
-    if alike := sorted((name for name in tally.agents if spellings[plain(name)] > 1), key=plain):
-        notes.append(
-            f"These names differ only in letter case or spacing, and count as different agents: {listed(alike)}."
-        )
-    advantages = leads / np.maximum(tally.matches, 1)
-    return _duel(Kind.MATCHES, tally.agents, advantages, tally.matches, means, notes, tolerance)
+def ballot_contest(against_tasks: Contest, ballots: Ballots, tolerance: float | None) -> Contest:
+    """Agents against agents, with a match on every task."""
+    leads, notes = ballots.wins - ballots.wins.T, []
+    advantages = leads / (2 * ballots.scores.shape[1])
+    if missing := np.count_nonzero(against_tasks.observed == 0):
+        notes.append(f"A missing score counts as a loss to every agent that has one. Missing scores: {missing:,}.")
+    contest = _duel(
+        Kind.TASKS, against_tasks.agents, advantages, np.ones_like(leads), against_tasks.means, notes, tolerance
+    )
+    return dataclasses.replace(contest, observed=ballots.compared(), merits=leads.sum(axis=1))
 
 
 def pair_contest(table: PairTable, tolerance: float | None) -> Contest:
-    _require_room(*table.values.shape)
     values, known = np.nan_to_num(table.values), ~np.isnan(table.values)
     own, counts = values.diagonal()[known.diagonal()], (known | known.T).sum(axis=1)
     np.fill_diagonal(known, False)
@@ -130,11 +101,8 @@ def pair_contest(table: PairTable, tolerance: float | None) -> Contest:
 
 
 def task_contest(table: TaskTable, task_scale: TaskScale, tolerance: float | None) -> Contest:
-    _require_room(len(table.agents), max(table.values.shape))
     values = -table.values if table.lower_is_better else table.values
     known = ~np.isnan(values)
-    if not known.any():
-        raise InvalidInput("scores", "are all missing")
     worst, best = (extreme.reduce(values, axis=0) for extreme in (np.fmin, np.fmax))
     telling = _telling(values, worst, best)
     # Every agent scores alike on a constant task, so the tasks' side could choose it and make them all tie.
@@ -147,7 +115,8 @@ def task_contest(table: TaskTable, task_scale: TaskScale, tolerance: float | Non
         values, blurs = (values - worst) / ranges, blurs / ranges
         notes.insert(0, "Each task is scaled from its worst agent (0) to its best (1).")
     values, observed = values[:, used], known[:, used].astype(np.float64)
-    require_connected(observed @ observed.T, table.agents, "with no task in common that tells agents apart")
+    # Refuses groups that only rounding links.
+    main_group(observed @ observed.T, np.zeros(len(observed)), table.agents, NO_COMMON_TASK)
 
     scores, scale = np.nan_to_num(values), _ordinary(values, bounded=task_scale is TaskScale.RANGE)
     radius = _copy_gap(scale, tolerance) / 4  # a cell moves with its row and its column, and so does the value
@@ -170,7 +139,7 @@ def task_contest(table: TaskTable, task_scale: TaskScale, tolerance: float | Non
     whole = np.where(observed > 0, scores, game[np.ix_(rows.groups, columns.groups)])
     blur = float(blurs[used].max())
     return Contest(
-        Kind.TASKS, table.agents, game, whole, scale, rows, columns, observed, means, notes, tasks, idle, blur
+        Kind.TASKS, table.agents, game, whole, scale, rows, columns, observed, means, means, notes, tasks, idle, blur
     )
 
 
@@ -192,7 +161,6 @@ def _duel(
     tolerance: float | None,
 ) -> Contest:  # fmt: skip
     """Agents against agents. Copies are merged before the fit, which they would otherwise sway."""
-    require_connected(observed, agents, "that never met each other")
     known = (observed > 0) | np.eye(len(agents), dtype=bool)
     scale = _ordinary(np.where(known, advantages, np.nan), bounded=kind is not Kind.SCORES)
     copies = pair_copies(advantages, observed, _copy_gap(scale, tolerance) / 2)  # a cell moves with its row and column
@@ -206,7 +174,7 @@ def _duel(
             f"least-squares fit of one strength an agent: {examples}."
         )
     whole = np.where(known, advantages, game[np.ix_(copies.groups, copies.groups)])
-    return Contest(kind, agents, game, whole, scale, copies, copies, observed, means, notes)
+    return Contest(kind, agents, game, whole, scale, copies, copies, observed, means, means, notes)
 
 
 def _ordinary(table: Floats, bounded: bool) -> float:
@@ -224,7 +192,3 @@ def _copy_gap(scale: float, tolerance: float | None) -> float:
 def _midrange(values: Floats) -> float:
     """A middle that copies don't move."""
     return float(values.min() + values.max()) / 2 if len(values) else 0.0
-
-
-def _require_room(rows: int, columns: int) -> None:
-    require_memory(8 * _TABLES * rows * columns, "agents", f"ranking {rows:,} agents")

@@ -5,10 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hannan.errors import InvalidInput
 from hannan.model.arrays import Floats, Ints
+from hannan.runtime.memory import require_memory
 
 _LISTED = 12
+_TABLES = 16  # arrays of the game's size held at once
 
 
 class Copies(NamedTuple):
@@ -23,6 +24,10 @@ class Copies(NamedTuple):
         firsts = np.array([first.setdefault(row.tobytes(), i) for i, row in enumerate(rows)])
         originals = np.array(list(first.values()))
         return cls(np.searchsorted(originals, firsts), originals)
+
+    @classmethod
+    def none(cls, count: int) -> "Copies":
+        return cls(np.arange(count), np.arange(count))
 
     def merge(self, observed: Floats) -> Floats:
         """Each group's best evidence for every column."""
@@ -100,19 +105,8 @@ def fill_tasks(scores: Floats, observed: Floats) -> Floats:
     return np.where(observed > 0, scores, np.clip(fitted, np.nanmin(seen, axis=0), np.nanmax(seen, axis=0)))
 
 
-def require_connected(met: Floats, agents: Sequence[str], cause: str) -> None:
-    """Refuse agents that no chain of results links. `cause` completes "2 groups …"."""
-    waiting, groups = np.ones(len(met), dtype=bool), []
-    while waiting.any():
-        reached, members = np.array([waiting.argmax()]), []
-        while len(reached):
-            waiting[reached] = False
-            members += reached.tolist()
-            reached = np.flatnonzero(met[reached].any(axis=0) & waiting)
-        groups.append(f"[{listed([agents[i] for i in sorted(members)])}]")
-    if len(groups) > 1:
-        advice = "rank each by itself, or add results that link them"
-        raise InvalidInput("agents", f"form {len(groups)} groups {cause}: {listed(groups, '; ')}; {advice}")
+def require_room(rows: int, columns: int) -> None:
+    require_memory(8 * _TABLES * rows * columns, "agents", f"ranking {rows:,} agents")
 
 
 def listed(items: Sequence[str], separator: str = ", ", total: int | None = None) -> str:

@@ -1,39 +1,39 @@
-"""`rank`: turn results into a zero-sum game, solve it, and rate every agent against its equilibrium."""
+"""`rank`: turn results into a zero-sum game, solve it, and see how much of the answer may be chance."""
 
-import dataclasses
 import threading
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from statistics import NormalDist
 from typing import Unpack
 
 import numpy as np
+from numpy.typing import NDArray
 
-from hannan.formats.files import FilePath
-from hannan.games.measures import MEASURES
-from hannan.games.nash.spread import spread_strategies
-from hannan.games.task import Task
 from hannan.model import validate
-from hannan.model.arrays import Floats, frozen
-from hannan.model.games.game import from_payoffs
-from hannan.model.games.options import RELATIVE_TOLERANCE, Select, SolveOptions
-from hannan.model.games.results import Objective
-from hannan.model.ranking.inputs import Kind, MatchLog, PairTable, Results
-from hannan.model.ranking.options import DEFAULT_RESAMPLES, Layout, RankOptions
-from hannan.model.ranking.results import Ranking, Standing, TaskWeight
-from hannan.ranking.bootstrap import Resampler, resample
-from hannan.ranking.contest import Contest, Tally, match_contest, pair_contest, task_contest
-from hannan.ranking.files.reading import as_results
-from hannan.ranking.filling import listed
+from hannan.model.arrays import Ints
+from hannan.model.ranking.inputs import MatchLog, PairTable, TaskTable, described, plain
+from hannan.model.ranking.options import DEFAULT_RESAMPLES, Layout, Prior, RankOptions
+from hannan.model.ranking.results import Ranking, TaskGame
+from hannan.ranking.ballots import Ballots
+from hannan.ranking.bootstrap import Draw, Records, Resampler, resample
+from hannan.ranking.contest import ballot_contest, match_contest, pair_contest, task_contest
+from hannan.ranking.equilibrium import rate
+from hannan.ranking.files.reading import Rankable, as_results
+from hannan.ranking.filling import Copies, listed
+from hannan.ranking.groups import linked_pairs, linked_tally, linked_tasks
+from hannan.ranking.intervals import doubts, with_intervals
+from hannan.ranking.posterior import Model, Posterior
+from hannan.ranking.tally import Tally
 from hannan.runtime.blas import single_threaded
-from hannan.runtime.driver import Driver, OnProgress
-
-_DIGITS = 7  # weights that agree this far are tied
-_FEW_MATCHES = 5
-_MOST_BLUR = 1e-9  # of an ordinary difference, so that it stays far inside the tolerance
+from hannan.runtime.driver import Driver, OnProgress, Status
 
 
 @single_threaded()
 def rank(
-    results: Results | FilePath,
+    results: Rankable,
     *,
+    prior: str = "fitted",
     task_scale: str = "range",
     resamples: int = DEFAULT_RESAMPLES,
     confidence: float = 0.95,
@@ -48,9 +48,12 @@ def rank(
     """Rate agents against the maximum-entropy Nash equilibrium of their results.
 
     Args:
-        results: results, or the path of a file, which `read` is given with `layout`.
-        task_scale: "range" scales each task from its worst agent (0) to its best (1); "none" leaves scores as they are.
-        resamples: how many times to resample a match log, for intervals at level `confidence`; 0 for none.
+        results: results, or the path of a file or a data frame, which `read` is given with `layout`.
+        prior: "fitted" shrinks a log's thin records towards a fitted model, and reads each task as a match. "none"
+            takes records at face value, and has agents play against tasks.
+        task_scale: for means and the game against tasks, "range" scales each task from its worst agent (0) to its best
+            (1), and "none" leaves scores as they are.
+        resamples: how many times to resample a log or the tasks, for intervals at level `confidence`; 0 for none.
         seed: fixes the resamples.
         tolerance: the largest gap to accept. By default it is a millionth of the ordinary difference between results.
         time_limit: after this many seconds, return the best answer and the resamples so far.
@@ -58,123 +61,105 @@ def rank(
         progress: called with a Progress up to twenty times a second.
         cancel: setting it from another thread raises Cancelled in this one.
     """
-    options = RankOptions.checked(task_scale, resamples, confidence, seed, tolerance, time_limit)
+    options = RankOptions.checked(prior, task_scale, resamples, confidence, seed, tolerance, time_limit)
     scheduler, results = validate.scheduler(scheduler), as_results(results, layout)
-    driver = Driver(options.time_limit, progress, cancel)
+    ranker = _Ranker(options, Driver(options.time_limit, progress, cancel), scheduler)
     if isinstance(results, MatchLog):
-        tally = Tally.of(results)
-        ranking = _rate(match_contest(results, tally, options.tolerance), options, driver)
-        return _with_chance(ranking, tally, options, driver, scheduler)
-    if isinstance(results, PairTable):
-        return _rate(pair_contest(results, options.tolerance), options, driver)
-    return _rate(task_contest(results, options.task_scale, options.tolerance), options, driver)
+        tally, strays = linked_tally(Tally.of(results))
+        ranking = ranker.matches(tally)
+    elif isinstance(results, PairTable):
+        pairs, strays = linked_pairs(results)
+        ranking = rate(pair_contest(pairs, options.tolerance), options, ranker.driver)
+    else:
+        tasks, strays = linked_tasks(results)
+        ranking = ranker.tasks(tasks)
+    read_as = results.read_as or f"Read as {described(results)}."
+    notes = (*strays, *_misspelt(results.agents), *ranking.notes)
+    return replace(ranking, read_as=read_as, notes=notes, seconds=ranker.driver.seconds)
 
 
-def _rate(contest: Contest, options: RankOptions, driver: Driver) -> Ranking:
-    game, rows, columns = contest.game, contest.rows, contest.columns
-    task = _task(contest, options.tolerance, driver)
-    finding = spread_strategies(task, min(contest.blur, _MOST_BLUR * contest.scale))
-    (mixture, opposition), objective = finding.distribution.marginals(), finding.objective
-    assert objective is not None
-    if contest.kind is not Kind.TASKS:  # both sides are the same agents, with the same mixture
-        entropy = MEASURES[Select.ENTROPY]
-        opposition, value = mixture, entropy.spread(entropy.concentration(mixture))
-        objective = Objective(objective.name, value, objective.bound / 2, RELATIVE_TOLERANCE * entropy.scale(value))
+@dataclass(frozen=True)
+class _Ranker:
+    options: RankOptions
+    driver: Driver
+    scheduler: str | None
 
-    earnings = game @ opposition
-    ratings = earnings - mixture @ earnings
-    tolerance = float(task.tolerances[0])
-    ratings[np.abs(ratings) <= min(tolerance, RELATIVE_TOLERANCE * contest.scale)] = 0
-    ratings, weights, task_weights = ratings[rows.groups], rows.split(mixture), columns.split(opposition)
-    gains, losses = contest.table @ task_weights, weights @ contest.table
-    gap = max(0.0, float(gains.max() - weights @ gains), float(weights @ gains - losses.min()))
-    order = np.lexsort((-contest.means, -weights.round(_DIGITS), -ratings))
+    def matches(self, tally: Tally) -> Ranking:
+        options, driver = self.options, self.driver
+        strengths = Model.bradley_terry(tally, driver)
+        model = strengths.with_cycles(driver) if options.prior is Prior.FITTED else None
+        is_fitted = driver.remaining > 0
+        ranking = rate(match_contest(tally, model, options.tolerance), options, driver)
+        places = _places(tally.agents, ranking)
+        if model:
+            ranking = self._resampled(ranking, lambda: Posterior.of(model.fit), model.copies, places)
+        else:
+            ranking = self._resampled(ranking, lambda: Records.of(tally), Copies.none(len(places)), places)
+        elo = strengths.elo()[places].tolist()
+        margins = strengths.elo_margins(options.confidence)[places].tolist() if ranking.resamples else [None] * len(elo)
+        standings = tuple(
+            replace(s, matches=round(n), elo=points, elo_interval=margin and (points - margin, points + margin))
+            for s, n, points, margin in zip(ranking.ranking, ranking.observed.sum(axis=1), elo, margins, strict=True)
+        )
+        ranking = replace(ranking, ranking=standings, notes=(*ranking.notes, *doubts(ranking)))
+        return ranking if is_fitted else self._cut_short(ranking, "Time ran out while the model was being fitted.")
 
-    table, observed = contest.table[order], contest.observed[order]
-    across, tasks = order, []
-    if contest.kind is Kind.TASKS:
-        across = np.argsort(-task_weights.round(_DIGITS), kind="stable")
-        tasks = [TaskWeight(contest.tasks[t], float(task_weights[t])) for t in across]
-        tasks += [TaskWeight(name, 0.0) for name in contest.idle_tasks]
-    idle = (0, 0), (0, len(contest.idle_tasks))
-    return Ranking(
-        kind=contest.kind,
-        ranking=tuple(
-            Standing(contest.agents[i], float(ratings[i]), float(weights[i]), float(contest.means[i])) for i in order
-        ),
-        tasks=tuple(tasks),
-        table=np.pad(table[:, across], idle),
-        observed=np.pad(observed[:, across], idle),
-        status=driver.status(gap <= tolerance and objective.is_optimal),
-        gap=gap,
-        tolerance=tolerance,
-        objective=objective,
-        resamples=0,
-        confidence=options.confidence,
-        notes=tuple(contest.notes),
-        seconds=driver.seconds,
-    )
+    def tasks(self, table: TaskTable) -> Ranking:
+        options, driver = self.options, self.driver
+        contest = task_contest(table, options.task_scale, options.tolerance)
+        if options.prior is Prior.NONE:
+            return rate(contest, options, driver)
+        ballots = Ballots.of(table)
+        ranking = rate(ballot_contest(contest, ballots, options.tolerance), options, driver)
+        # A tolerance is in the unit of the main game.
+        beside = rate(contest, replace(options, tolerance=None), driver)
+        rows = _places(beside.names, ranking)
+        ratings, weights = np.array([(s.rating, s.weight) for s in beside.ranking])[rows].T
+        game = TaskGame(ratings, weights, beside.table[rows], beside.observed[rows], beside.gap, beside.notes)
+        status = beside.status if ranking.status is Status.CONVERGED else ranking.status
+        ranking = replace(ranking, tasks=beside.tasks, task_game=game, status=status)
 
+        # In the order of the ranking, so that an agent at the bottom changes no other's random numbers.
+        places = _places(table.agents, ranking)
+        scores, wins = ballots.scores[places], ballots.wins[np.ix_(places, places)]
+        if scores.shape[1] == 1:
+            ranks = 1 + (wins > 0).sum(axis=0)
+            standings = tuple(replace(s, rank=int(rank)) for s, rank in zip(ranking.ranking, ranks, strict=True))
+            note = "There is only one task, so agents are in the order of their scores, with no intervals."
+            return replace(ranking, ranking=standings, notes=(*ranking.notes, note))
+        copies = Copies.among(scores)
+        # A sign test, for those whom the ratings cannot part because the best beat them all alike.
+        beats = wins - wins.T > -NormalDist().inv_cdf((1 - options.confidence) / 2) * np.sqrt(wins + wins.T)
+        draw = Ballots(scores[copies.originals])
+        return self._resampled(ranking, lambda: draw, copies, np.arange(len(scores)), beats)
 
-def _task(contest: Contest, tolerance: float | None, driver: Driver) -> Task:
-    """The game in the contest's own unit, which near-copies and the rounding in filled-in cells don't shrink."""
-    request = SolveOptions.checked("nash", "entropy", tolerance=tolerance)
-    task = Task.of(from_payoffs(frozen(np.stack([contest.game, -contest.game]))), request, driver)
-    units = task.units._replace(scales=np.full(2, contest.scale))
-    return dataclasses.replace(task, units=units, tolerances=units.tolerances(tolerance))
+    def _resampled(
+        self, ranking: Ranking, draw: Callable[[], Draw], copies: Copies, places: Ints,
+        beats: NDArray[np.bool_] | bool = False,
+    ) -> Ranking:  # fmt: skip
+        """The draws are of games among the originals of `copies`, in which the ranking's agents have these `places`."""
+        wanted, groups = self.options.resamples, copies.groups[places]
+        if wanted and self.driver.remaining > 0:
+            order = np.array(list(dict.fromkeys(groups.tolist())))
+            outcomes = resample(Resampler(draw(), order, self.options.seed), wanted, self.driver, self.scheduler)
+            outcomes[:, 1] /= np.bincount(groups)
+            if len(outcomes):
+                ranking = with_intervals(ranking, outcomes[:, :, groups], self.options.prior, beats)
+        if ranking.resamples < wanted:
+            return self._cut_short(ranking, f"Time ran out after {ranking.resamples:,} of {wanted:,} resamples.")
+        return ranking
 
-
-def _with_chance(
-    ranking: Ranking, tally: Tally, options: RankOptions, driver: Driver, scheduler: str | None
-) -> Ranking:
-    """A log's ranking with its counts of matches, its intervals, and notes on what chance may have decided."""
-    played = ranking.observed.sum(axis=1)
-    standings = [dataclasses.replace(s, matches=int(n)) for s, n in zip(ranking.ranking, played, strict=True)]
-    done = 0
-    if options.resamples and driver.remaining > 0:
-        outcomes = resample(Resampler.of(tally, options.seed), options.resamples, driver, scheduler)
-        done = len(outcomes)
-    if done:
-        position = {name: i for i, name in enumerate(tally.agents)}
-        standings = _with_intervals(standings, outcomes[:, :, [position[s.name] for s in standings]], options)
-    notes = _doubts(standings, ranking.observed, options.confidence)
-    if done < options.resamples:
-        notes.append(f"Time ran out after {done:,} of {options.resamples:,} resamples.")
-    return dataclasses.replace(
-        ranking,
-        ranking=tuple(standings),
-        status=ranking.status if done == options.resamples else driver.status(False),
-        resamples=done,
-        notes=(*ranking.notes, *notes),
-        seconds=driver.seconds,
-    )
+    def _cut_short(self, ranking: Ranking, note: str) -> Ranking:
+        return replace(ranking, status=self.driver.status(False), notes=(*ranking.notes, note))
 
 
-def _with_intervals(standings: list[Standing], outcomes: Floats, options: RankOptions) -> list[Standing]:
-    """Percentile intervals, stretched to hold the estimate, which the prior can leave just outside."""
-    best = outcomes[:, 0] >= -RELATIVE_TOLERANCE
-    outcomes[:, 0][best] = 0
-    estimates = np.array([[s.rating for s in standings], [s.weight for s in standings]])
-    low, high = np.quantile(outcomes, [(1 - options.confidence) / 2, (1 + options.confidence) / 2], axis=0)
-    ratings, weights = np.stack([np.minimum(low, estimates), np.maximum(high, estimates)], axis=2).tolist()
-    return [
-        dataclasses.replace(s, rating_interval=tuple(rating), weight_interval=tuple(weight), top_share=share)
-        for s, rating, weight, share in zip(standings, ratings, weights, best.mean(axis=0).tolist(), strict=True)
-    ]
+def _misspelt(agents: Sequence[str]) -> list[str]:
+    spellings = Counter(map(plain, agents))
+    alike = listed(sorted((name for name in agents if spellings[plain(name)] > 1), key=plain))
+    return [f"These names differ only in letter case or spacing, and count as different agents: {alike}."] * bool(alike)
 
 
-def _doubts(standings: list[Standing], matches: Floats, confidence: float) -> list[str]:
-    """A contender is among the best, or often so in resamples. Without resamples, anyone may be one."""
-    weighted = np.array([s.weight > 0 for s in standings])
-    contending = weighted | [s.top_share is None or s.top_share > 1 - confidence for s in standings]
-    deciding = np.outer(weighted, contending)
-    thin = np.argwhere(np.triu(deciding | deciding.T, 1) & (matches < _FEW_MATCHES))
-    notes = []
-    if len(thin):
-        pairs = [f"{standings[i].name} – {standings[j].name} ({matches[i, j]:.0f})" for i, j in thin[:4]]
-        rests = f"The top of the ranking rests on pairs that met fewer than {_FEW_MATCHES} times"
-        notes.append(f"{rests}: {listed(pairs, total=len(thin))}.")
-    shares = {s.name: s.top_share for s in standings if s.weight > 0 and s.top_share is not None}
-    if shaky := [f"{name} ({share:.0%})" for name, share in shares.items() if share < confidence]:
-        notes.append(f"These agents have weight, but are among the best in only some resamples: {listed(shaky)}.")
-    return notes
+def _places(agents: Sequence[str], ranking: Ranking) -> Ints:
+    """Where each of the ranking's agents is among `agents`."""
+    position = {name: i for i, name in enumerate(agents)}
+    return np.array([position[name] for name in ranking.names])

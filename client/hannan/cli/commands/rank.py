@@ -9,7 +9,7 @@ from hannan.cli import answers, options, problems
 from hannan.cli.failures import Command
 from hannan.cli.run import Run, computing, reporting
 from hannan.model.ranking.inputs import Kind, MatchLog, TaskTable
-from hannan.model.ranking.options import DEFAULT_RESAMPLES, Layout, TaskScale
+from hannan.model.ranking.options import DEFAULT_RESAMPLES, Layout, Prior, TaskScale
 
 
 @click.command("rank", cls=Command)
@@ -20,15 +20,21 @@ from hannan.model.ranking.options import DEFAULT_RESAMPLES, Layout, TaskScale
 @click.option("--first", metavar="HEADING", help="A match log's column for one side.")
 @click.option("--second", metavar="HEADING", help="Its column for the other side.")
 @click.option("--winner", metavar="HEADING", help="Its column for the result.")
+@click.option("--codes", metavar="CODES", help="What its results mean, as in 0=first,1=second,2=tie,empty=unplayed.")
+@click.option("--tasks", metavar="HEADING,…", help="The columns that are tasks, in a table with others too.")
+@click.option("--pivot", metavar="AGENT,TASK,SCORE", help="The headings of a table with one row a score.")
 @problems.table
+@click.option(
+    "--prior",
+    type=options.one_of(Prior),
+    help="Let evidence count by its amount (fitted, the default), or take all results at face value.",
+)
 @click.option(
     "--task-scale",
     type=options.one_of(TaskScale),
-    help="Scale each task from its worst agent to its best (the default), or leave the scores as they are.",
+    help="For means and the game against tasks: scale each from its worst agent to its best (the default), or not.",
 )
-@click.option(
-    "--resamples", type=options.Count(), help=f"For a match log's intervals. The default is {DEFAULT_RESAMPLES}."
-)
+@click.option("--resamples", type=options.Count(), help=f"For the intervals. The default is {DEFAULT_RESAMPLES}.")
 @click.option("--confidence", type=float, metavar="X", help="The level of those intervals. The default is 0.95.")
 @options.seed
 @options.tolerance
@@ -40,14 +46,13 @@ def command(run: Run, file: str, **settings: Any) -> None:
     """Rate agents by the maximum-entropy Nash equilibrium of their results.
 
     FILE is a matrix of win rates or scores (the row's result against the column), a log of matches with two names and
-    a winner, or a table of agents by tasks.
+    a winner, or a table of agents by tasks. It may be CSV, text, .xlsx, Parquet, JSON or JSON Lines.
     """
     layout: Any = options.given({name: settings.pop(name) for name in Layout.__annotations__})
     results = ranking.read(file, **layout)
-    if not isinstance(results, MatchLog):
-        options.refuse(
-            {name: settings[name] for name in ("resamples", "confidence", "scheduler")}, "applies only to a match log"
-        )
+    if not isinstance(results, MatchLog) and (settings["prior"] == Prior.NONE or not isinstance(results, TaskTable)):
+        unused = {name: settings[name] for name in ("resamples", "confidence", "scheduler")}
+        options.refuse(unused, "applies only to a match log, or to tasks under the fitted prior")
     if not isinstance(results, TaskTable):
         options.refuse({"task_scale": settings["task_scale"]}, "applies only to a table of agents by tasks")
     rated = run.compute("rank", results, **settings)

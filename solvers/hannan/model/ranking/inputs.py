@@ -1,28 +1,36 @@
-"""The three kinds of results that agents are ranked by. In a table, NaN is a missing result."""
+"""The three kinds of results that agents are ranked by. In a table, NaN is a missing result.
+
+`read_as` is a reader's sentence on how it took a file or a data frame.
+"""
 
 import contextlib
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
+from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from hannan.errors import InvalidInput, TooLarge
 from hannan.model import validate
 from hannan.model.arrays import Floats, Ints, as_floats, read_only, require_all
+from hannan.model.words import counted
 
 MAX_AGENTS = 10_000
+MAX_COUNT = 1e12  # matches in a row of a log; with more, rounding would swamp the prior
 
 # The first agent's share of a match, by the words that logs use for it.
-_SHARES = {
-    **dict.fromkeys(("left", "first", "a", "x", "home", "h", "white", "modela", "win", "won", "w", "1-0", "1:0"), 1.0),
-    **dict.fromkeys(("right", "second", "b", "y", "away", "black", "modelb", "loss", "lost", "l", "0-1", "0:1"), 0.0),
-    **dict.fromkeys(("tie", "tied", "draw", "drawn", "d", "t", "=", "both", "neither", "tiebothbad"), 0.5),
-    **dict.fromkeys(("bothbad", "bothgood", "equal", "½", "1/2", "1/2-1/2", "½-½", "0.5-0.5"), 0.5),
+WORDS = {
+    **dict.fromkeys(("left", "first", "home", "white", "modela", "win", "won", "homewin", "1-0", "1:0"), 1.0),
+    **dict.fromkeys(("right", "second", "away", "black", "modelb", "loss", "lost", "lose", "awaywin"), 0.0),
+    **dict.fromkeys(("0-1", "0:1"), 0.0),
+    **dict.fromkeys(("tie", "tied", "draw", "drawn", "=", "both", "neither", "tiebothbad", "bothbad"), 0.5),
+    **dict.fromkeys(("bothgood", "equal", "½", "1/2", "1/2-1/2", "½-½", "0.5-0.5"), 0.5),
 }
+_SHARES = WORDS | dict.fromkeys("axhw", 1.0) | dict.fromkeys("byl", 0.0) | dict.fromkeys("dt", 0.5)
 
 
 class Kind(StrEnum):
@@ -40,6 +48,7 @@ class PairTable:
     agents: tuple[str, ...]
     values: Floats
     lower_is_better: bool
+    read_as: str = ""
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,16 +59,22 @@ class TaskTable:
     tasks: tuple[str, ...]
     values: Floats
     lower_is_better: bool
+    read_as: str = ""
 
 
 @dataclass(frozen=True, eq=False)
 class MatchLog:
-    """In match k, agent `first[k]` took `shares[k]` from agent `second[k]`: 1 for a win, ½ for a tie, 0 for a loss."""
+    """In match k, agent `first[k]` took `shares[k]` from agent `second[k]`: 1 for a win, ½ for a tie, 0 for a loss.
+
+    With `counts`, that happened `counts[k]` times.
+    """
 
     agents: tuple[str, ...]
     first: Ints
     second: Ints
     shares: Floats
+    counts: Floats | None = None
+    read_as: str = ""
 
 
 Results = PairTable | TaskTable | MatchLog
@@ -107,26 +122,24 @@ def from_matches(matches: Iterable[Sequence[object]]) -> MatchLog:
             raise InvalidInput(path, "must be (name, name, winner) or (winner, loser)")
         first, second = validate.names(match[:2], 2, path, "agents")
         rows.append((first, second, first if len(match) == 2 else "tie" if match[2] is None else str(match[2])))
-    return named_log(rows, lambda k: f"matches[{k}]", {})
-
-
-def named_log(rows: Sequence[tuple[str, str, str]], place: Callable[[int], str], words: dict[str, float]) -> MatchLog:
-    """From rows of (name, name, winner). `words` are this log's own spellings of shares, and `place` names a row."""
     index = {name: i for i, name in enumerate(dict.fromkeys(name for row in rows for name in row[:2]))}
     known: dict[tuple[str, str, str], tuple[int, int, float]] = {}
     for k, row in enumerate(rows):
         if row not in known:
             first, second, winner = row
             # An agent called A that didn't play in this match is a slip, not a word for the first side.
-            share = _first_share(first, second, winner, None if winner in index else words)
+            share = _first_share(first, second, winner, is_name=winner in index)
             if share is None:
                 allowed = f"{first!r}, {second!r}, left, right, tie or a share from 0 to 1"
-                raise InvalidInput(place(k), f"the winner must be {allowed}, not {repr(winner) if winner else 'empty'}")
+                given = repr(winner) if winner else "empty"
+                raise InvalidInput(f"matches[{k}]", f"the winner must be {allowed}, not {given}")
             known[row] = index[first], index[second], share
     return match_log(tuple(index), *np.array([known[row] for row in rows]).reshape(-1, 3).T)
 
 
-def match_log(agents: Sequence[str], first: ArrayLike, second: ArrayLike, shares: ArrayLike) -> MatchLog:
+def match_log(
+    agents: Sequence[str], first: ArrayLike, second: ArrayLike, shares: ArrayLike, counts: ArrayLike | None = None
+) -> MatchLog:
     """From the columns of a MatchLog, in which agents are positions in `agents`."""
     outcomes = as_floats(shares, "shares", ndim=1)
     if not len(outcomes):
@@ -135,13 +148,34 @@ def match_log(agents: Sequence[str], first: ArrayLike, second: ArrayLike, shares
     names = _names(agents, len(agents), "agent")
     sides = []
     for path, side in (("first", first), ("second", second)):
-        positions = as_floats(side, path, ndim=1, keep=False)
-        if len(positions) != len(outcomes):
-            raise InvalidInput(path, f"has {len(positions)} entries for {len(outcomes)} matches")
-        valid = (positions >= 0) & (positions < len(names)) & (positions % 1 == 0)
+        is_whole = isinstance(side, np.ndarray) and side.dtype.kind in "iu" and side.ndim == 1
+        positions = _for_each_match(np.asarray(side) if is_whole else as_floats(side, path, 1), path, len(outcomes))
+        valid = (positions >= 0) & (positions < len(names)) & (is_whole or positions % 1 == 0)
         require_all(valid, positions, path, "must be the position of an agent")
         sides.append(read_only(positions.astype(np.int64)))
-    return MatchLog(names, sides[0], sides[1], outcomes)
+    if counts is None:
+        return MatchLog(names, sides[0], sides[1], outcomes)
+    times = _for_each_match(as_floats(counts, "counts", ndim=1), "counts", len(outcomes))
+    require_all((times >= 0) & (times <= MAX_COUNT), times, "counts", f"must be between 0 and {MAX_COUNT:g}")
+    return MatchLog(names, sides[0], sides[1], outcomes, times)
+
+
+def _for_each_match(column: NDArray[Any], path: str, matches: int) -> NDArray[Any]:
+    if len(column) != matches:
+        raise InvalidInput(path, f"has {len(column)} entries for {matches} matches")
+    return column
+
+
+def described(results: Results) -> str:
+    """What the results are, to follow "Read as"."""
+    agents = counted(len(results.agents), "agent")
+    if isinstance(results, MatchLog):
+        matches = len(results.shares) if results.counts is None else round(results.counts.sum())
+        return f"a log of {counted(matches, 'match', 'matches')} among {agents}"
+    better = ", where lower is better" * results.lower_is_better
+    if isinstance(results, TaskTable):
+        return f"the scores of {agents} on {counted(len(results.tasks), 'task')}{better}"
+    return f"a table of {results.kind.replace('-', ' ')} among {agents}{better}"
 
 
 def plain(word: str) -> str:
@@ -149,24 +183,19 @@ def plain(word: str) -> str:
     return re.sub(r"[\s_()]", "", word.casefold()).replace("–", "-")
 
 
-def is_outcome(word: str) -> bool:
-    """Whether a word, such as "left" or "tie", names a match's outcome. A single letter could as well be a name."""
-    return len(word) > 1 and plain(word) in _SHARES
-
-
-def _first_share(first: str, second: str, winner: str, words: dict[str, float] | None) -> float | None:
+def _first_share(first: str, second: str, winner: str, is_name: bool) -> float | None:
     """What `winner` says that the first agent took from a match. An agent's name counts before any word."""
     if winner in (first, second):
         return float(winner == first)
-    if words is None:
+    if is_name:
         return None
     word = plain(winner)
     if word in (plain(first), plain(second)):
         return float(word == plain(first))
     with contextlib.suppress(ValueError):
-        if word not in words and 0 <= float(word) <= 1:
+        if 0 <= float(word) <= 1:
             return float(word)
-    return words.get(word, _SHARES.get(word))
+    return _SHARES.get(word)
 
 
 def _pair_table(kind: Kind, table: ArrayLike, path: str, agents: object, lower_is_better: bool) -> PairTable:

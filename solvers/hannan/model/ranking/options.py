@@ -1,5 +1,6 @@
 """The options of ranking, with their defaults and their validation."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import TypedDict
@@ -8,6 +9,13 @@ from hannan.model.validate import Options, choice, count, number, option
 
 DEFAULT_RESAMPLES = 200
 MAX_RESAMPLES = 100_000
+
+
+class Prior(StrEnum):
+    """Whether evidence counts by its amount, or every record and score is taken at face value."""
+
+    FITTED = "fitted"
+    NONE = "none"
 
 
 class TaskScale(StrEnum):
@@ -25,13 +33,16 @@ class Axis(StrEnum):
 
 
 class Layout(TypedDict, total=False):
-    """How to read a file, where its header doesn't say. These stay on the side that reads it.
+    """How to read a file or a data frame, where its header doesn't say. These stay on the side that reads it.
 
     Attributes:
         kind: "win-rates", "scores", "tasks" or "matches".
         lower_is_better: the table holds losses, errors or times.
         agents_in: "rows" or "columns" of a table.
         first, second, winner: the headings of a match log's columns.
+        codes: what a log's results mean, as in "0=first,1=second,2=tie,empty=unplayed"; or "names".
+        tasks: the headings of the columns that are tasks, in a list or with commas between them.
+        pivot: for a table with one row a score, the headings of the agent, the task or opponent, and the score.
         sheet: the name of a workbook's sheet.
         decimal: "." or ",", where the numbers could be read either way.
     """
@@ -42,6 +53,9 @@ class Layout(TypedDict, total=False):
     first: str | None
     second: str | None
     winner: str | None
+    codes: str | None
+    tasks: str | Sequence[str] | None
+    pivot: str | Sequence[str] | None
     sheet: str | None
     decimal: str | None
 
@@ -50,6 +64,7 @@ class Layout(TypedDict, total=False):
 class RankOptions(Options):
     """See `ranking.rank`."""
 
+    prior: Prior = option(choice, Prior.FITTED, kind=Prior)
     task_scale: TaskScale = option(choice, TaskScale.RANGE, kind=TaskScale)
     resamples: int = option(count, DEFAULT_RESAMPLES, most=MAX_RESAMPLES)
     confidence: float = option(number, 0.95, positive=True, below=1)

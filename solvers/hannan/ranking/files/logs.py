@@ -1,162 +1,271 @@
-"""Reading a log of matches: which columns hold the two names and the winner, and how winners are spelled."""
+"""Reading a log of matches: which columns hold its agents and its results, and which rows were played."""
 
+import dataclasses
 import itertools
-import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
 
 from hannan.errors import InvalidInput
-from hannan.formats.tables import Sheet, is_number
-from hannan.model import validate
-from hannan.model.arrays import frozen
-from hannan.model.ranking.inputs import MatchLog, is_outcome, match_log, named_log, plain
-from hannan.ranking.files.tables import is_text
-from hannan.runtime.memory import require_memory
+from hannan.formats.tables import Coded, Sheet, is_missing, is_number, is_text
+from hannan.model.arrays import Floats, frozen
+from hannan.model.ranking.inputs import MAX_COUNT, WORDS, MatchLog, described, match_log, plain
+from hannan.model.words import counted
+from hannan.ranking.files.headings import RATES, Sides, beside, find, holds_text, key, sides_at, sides_by_heading
+from hannan.ranking.files.outcomes import Matches, Unclear, Verdicts, is_unplayed, scoreline
 
-_WINNERS = ("winner", "result", "outcome", "won", "win", "verdict", "preference", "preferred")
-# Words that tell two otherwise equal headings apart, as in model_a and model_b, the surest first.
-_SIDES = (
-    ("left", "right"), ("home", "away"), ("white", "black"), ("first", "second"), ("one", "two"),
-    ("a", "b"), ("1", "2"), ("x", "y"), ("0", "1"), ("", "opponent"), ("winner", "loser"),
-)  # fmt: skip
-_NAMES = re.compile("|name|(model|agent|player|team|bot|policy|system|side|p)(name|id)?")
-_SCORES = ("score", "goals", "points")
-_TIES = ("tie", "tied", "draw")
-_FLAGS = {**dict.fromkeys(("", "0", "false", "no", "n"), False), **dict.fromkeys(("1", "true", "yes", "y", "x"), True)}
+# Patterns for headings.
+_VERDICTS = "winner(name|id|model|team)?", "result|outcome|verdict|preference|preferred|ftr|res|won|win|wl"
+_FAINT_VERDICTS = "ft|scoreft|fulltime|(final)?score|scoreline", "label|choice|vote"
+_SCORES = "(team|player)?(ft|final|fulltime)?(score|goals?|points|pts|runs|g)"
+_WINS = "(n|num)?(winner|wins?|won)"
+_TIES = "(winner|is|n|num)?(tie[sd]?|draw[sn]?)"
+_COUNTS = "count|weight|freq(uency)?|n|(n|num)?(games|matches|battles|played)"
+
+_FLAGS = dict.fromkeys(("false", "no", "n"), "0") | dict.fromkeys(("true", "yes", "y", "x"), "1")
 
 
-def read_log(sheet: Sheet, given: dict[str, str], expected: bool) -> MatchLog | None:
-    """The log, or None for a sheet that doesn't look like one and isn't `expected` to. `given` names columns."""
-    header = [plain(cell) for cell in sheet.rows[0]]
-    named = {option: sheet.column(name) for option, name in given.items()}
-    winner = named.get("winner", next((header.index(word) for word in _WINNERS if word in header), None))
-    if ("first" in named) != ("second" in named):
-        raise InvalidInput(
-            "first" if "second" in named else "second", "is needed too, to name the other agent's column"
-        )
-    sides = (named["first"], named["second"]) if "first" in named else _sides_by_heading(header)
-    # Agents called a and b also head two columns, but of numbers.
-    if winner is None and sides and sheet.height > 1 and all(is_text(sheet.rows[-1][j]) for j in sides):
-        expected = True
-        if scores := _score_columns(header, sides):
-            return _by_scores(sheet, sides, scores)
-    if not named and not (sides and winner is not None) and sheet.width == 3 and _is_match(sheet.rows[0]):
-        start, sides, winner = 0, (0, 1), 2
-    elif winner is not None and (sides := sides or _sides_by_content(sheet, winner)):
-        start = 1
-    elif expected or (sheet.height > 1 and sum(map(is_text, sheet.rows[-1])) > 1 and not _has_numbers(sheet)):
-        needs = "first=…, second=… and winner=…" if sides is None else "winner=…"
+class Columns(NamedTuple):
+    """The headings that the user gave, and what the results mean."""
+
+    first: str | None
+    second: str | None
+    winner: str | None
+    codes: str | None
+
+
+class _Result(NamedTuple):
+    """The columns that hold a log's results, and the method of `_Body` that reads them."""
+
+    form: str
+    columns: tuple[int, ...]
+
+
+def read_log(sheet: Sheet, given: Columns, expected: bool) -> MatchLog | None:
+    """The log, or None for a sheet that doesn't look like one and isn't `expected` to."""
+    if (given.first is None) != (given.second is None):
+        raise InvalidInput("first" if given.second else "second", "is needed too, to name the other agent's column")
+    if not any(given[:3]) and _starts_with_match(sheet):
+        sheet = sheet.whole()
+        rows, numbers = [["first", "second", "result"], *sheet.rows], [sheet.row_numbers[0], *sheet.row_numbers]
+        sheet = dataclasses.replace(sheet, rows=rows, row_numbers=numbers)
+    header = list(map(key, sheet.rows[0]))
+    winner = None if given.winner is None else sheet.column(given.winner)
+    sides = _sides(sheet, header, given, winner)
+    results = list(_results(sheet, header, sides, winner)) if sides else []
+    if sides and not (expected or all(holds_text(sheet, j) for j in sides.columns)):  # a, b may as well be tasks
+        expected = _are_ids(sheet, sides, bool(results))
+        if not expected:
+            return None
+    if sides and results and sheet.height > 1:
+        return _log(sheet, header, sides, results, given.codes)
+    if sides and sheet.height == 1:
+        raise InvalidInput(sheet.place(0), "has no matches below it")
+    last = [cell for cell in sheet.rows[-1] if scoreline(cell) is None]  # those may fill a cross table
+    if expected or sides or (sheet.height > 1 and sum(map(is_text, last)) > 1 and not any(map(is_number, last[1:]))):
+        needs = "winner=…" if sides else "first=…, second=… and winner=…"
         raise InvalidInput(sheet.place(0), f"does not say which columns hold a match's names and winner; give {needs}")
-    else:
-        return None
-
-    rows = [(*pair, row[winner]) for pair, row in zip(_pairs(sheet, sides, start), sheet.rows[start:], strict=True)]
-    if winner in sides and (ties := next((header.index(word) for word in _TIES if word in header), None)) is not None:
-        rows = [(*row[:2], "tie") if _flag(sheet, start + k, ties) else row for k, row in enumerate(rows)]
-    words = _codes(sheet, rows, start, winner)
-    if start:
-        first, second = header[sides[0]], header[sides[1]]
-        if first[:1] != second[:1] and "x" not in words:  # H, D and A
-            words |= {first[:1]: 1.0, second[:1]: 0.0}
-        words |= {first: 1.0, second: 0.0}
-        words.pop("", None)
-    log = named_log(rows, lambda k: sheet.place(start + k, winner), words)
-    return _repeated(log, sheet, header.index("count")) if start and "count" in header else log
-
-
-def _pairs(sheet: Sheet, sides: tuple[int, int], start: int) -> list[tuple[str, str]]:
-    if sides[0] == sides[1]:
-        raise InvalidInput("second", "names the same column as first")
-    pairs = [(row[sides[0]], row[sides[1]]) for row in sheet.rows[start:]]
-    for k, (first, second) in enumerate(pairs, start):
-        if not (first and second):
-            raise InvalidInput(sheet.place(k, sides[bool(first)]), "needs an agent's name")
-    return pairs
-
-
-def _score_columns(header: list[str], sides: tuple[int, int]) -> tuple[int, int] | None:
-    """Two columns such as home_score and away_score, if they are told apart as the names' columns are."""
-    first, second = (header[j] for j in sides)
-    marks = [pair for pair in _SIDES if pair[0] and first.replace(*pair) == second]
-    for (own, other), word in itertools.product([(first, second), *marks], _SCORES):
-        for headings in ((own + word, other + word), (word + own, word + other)):
-            if set(headings) <= set(header):
-                return header.index(headings[0]), header.index(headings[1])
     return None
 
 
-def _by_scores(sheet: Sheet, sides: tuple[int, int], columns: tuple[int, int]) -> MatchLog:
-    """A log in which the higher score wins."""
-    first, second = sheet.numbers(range(1, sheet.height), columns).T
-    rows = [
-        (*pair, pair[0] if lead > 0 else pair[1] if lead < 0 else "")
-        for pair, lead in zip(_pairs(sheet, sides, 1), (first - second).tolist(), strict=True)
-    ]
-    return named_log(rows, lambda k: sheet.place(1 + k), {"": 0.5})
+def has_counts(header: list[str]) -> bool:
+    return bool(find(header, _COUNTS))
 
 
-def _repeated(log: MatchLog, sheet: Sheet, column: int) -> MatchLog:
-    """A log whose rows each stand for a count of matches."""
-    counts = sheet.numbers(range(1, sheet.height), [column])[:, 0].tolist()
-    times = [validate.count(count, sheet.place(row, column)) for row, count in enumerate(counts, 1)]
-    require_memory(100 * sum(times), sheet.place(0, column), "this many matches")
-    return match_log(log.agents, log.first.repeat(times), log.second.repeat(times), frozen(log.shares.repeat(times)))
+def _starts_with_match(sheet: Sheet) -> bool:
+    """Whether the first row is already a match, and so no header."""
+    if sheet.width != 3 or sheet.is_headed or sides_by_heading(sheet, list(map(key, sheet.rows[0]))):
+        return False
+    first, second, winner = sheet.rows[0]
+    return is_text(first) and is_text(second) and (winner in (first, second) or plain(winner) in WORDS)
 
 
-def _sides_by_heading(header: list[str]) -> tuple[int, int] | None:
-    for first, second in _SIDES:
-        for i, heading in enumerate(header):
-            stems = {heading.removeprefix(first), heading.removesuffix(first)} - ({heading} if first else set())
-            for stem in filter(_NAMES.fullmatch, sorted(stems)):
-                for other in (second + stem, stem + second, *([second] if not first else [])):
-                    if other in header and heading:
-                        return i, header.index(other)
-    return None
+def _sides(sheet: Sheet, header: list[str], given: Columns, winner: int | None) -> Sides | None:
+    if given.first is not None and given.second is not None:
+        if (first := sheet.column(given.first)) == (second := sheet.column(given.second)):
+            raise InvalidInput("second", "names the same column as first")
+        return sides_at(header, first, second)
+    if sides := sides_by_heading(sheet, header):
+        return sides
+    # The only two other columns of text, or the only two that ever hold the winner's name.
+    winner = next(iter(find(header, "|".join(_VERDICTS))), None) if winner is None else winner
+    others, body = [j for j in range(sheet.width) if j != winner], sheet.rows[1:1000]
+    by_text = [j for j in others if holds_text(sheet, j)]
+    if winner is None:  # as in red, blue, red_score, blue_score
+        return next((s for s in _each_pair(header, by_text[:8]) if beside(header, s, _SCORES)), None)
+    by_name = [j for j in others if any(row[j] == row[winner] and is_text(row[j]) for row in body)]
+    return next((sides_at(header, *columns) for columns in (by_text, by_name) if len(columns) == 2), None)
 
 
-def _sides_by_content(sheet: Sheet, winner: int) -> tuple[int, int] | None:
-    """The only two other columns of text, or the only two that ever hold the winner's name."""
-    others = [j for j in range(sheet.width) if j != winner]
-    winners = {row[winner] for row in sheet.rows[1:1000]}
-    by_name = [j for j in others if any(row[j] == row[winner] for row in sheet.rows[1:1000])]
-    by_text = [j for j in others if any(is_text(row[j]) for row in sheet.rows[1:1000])]
-    for columns in (by_text, by_name if not all(map(is_number, winners)) else []):
-        if len(columns) == 2:
-            return columns[0], columns[1]
-    return None
+def _each_pair(header: list[str], columns: list[int]) -> Iterator[Sides]:
+    return (sides_at(header, first, second) for first, second in itertools.combinations(columns, 2))
 
 
-def _codes(sheet: Sheet, rows: list[tuple[str, str, str]], start: int, winner: int) -> dict[str, float]:
-    """The shares that numbers in the winner's column stand for, which only the whole column can tell."""
-    places = {row[2]: start + k for k, row in enumerate(rows) if row[2] not in row[:2]}
-    numeric = [cell for cell in places if is_number(cell)]
-    if not numeric:
-        return {}
-    numbers = sheet.numbers([places[cell] for cell in numeric], [winner])[:, 0].tolist()
-    values, called_winner = set(numbers), start and plain(sheet.rows[0][winner]) == "winner"
-    if values == {1, 2}:
-        return {"1": 1.0, "2": 0.0, "x": 0.5}
-    if -1 in values and values <= {-1, 0, 1}:
-        return {plain(cell): (number + 1) / 2 for cell, number in zip(numeric, numbers, strict=True)}
-    if called_winner and values == {0, 1}:
-        raise InvalidInput(
-            sheet.place(0, winner),
-            "holds 0 and 1, which may be sides or the first agent's score; write left and right, or head it 'result' "
-            "if 1 means that the first agent won",
-        )
-    return {plain(cell): number for cell, number in zip(numeric, numbers, strict=True) if 0 <= number <= 1}
+def _overlap(sheet: Sheet, first: int, second: int) -> bool:
+    return not {row[first] for row in sheet.rows[1:]}.isdisjoint(row[second] for row in sheet.rows[1:])
 
 
-def _flag(sheet: Sheet, row: int, column: int) -> bool:
-    cell = sheet.rows[row][column]
-    if plain(cell) not in _FLAGS:
-        raise InvalidInput(sheet.place(row, column), f"must be yes or no, not {cell[:40]!r}")
-    return _FLAGS[plain(cell)]
+def _are_ids(sheet: Sheet, sides: Sides, has_result: bool) -> bool:
+    """Whether two columns of numbers name agents. An agent never meets itself, where two scores may well be equal."""
+    pairs = [[row[j] for j in sides.columns] for row in sheet.rows[1:200]]
+    if not all(cell.isdigit() for pair in pairs for cell in pair if not is_missing(cell)):
+        return False
+    if has_result and (sides.stem or len(sides.marks[0]) > 1):
+        return True
+    is_linked = _overlap(sheet, *sides.columns) and all(first != second for first, second in pairs)
+    return is_linked and (has_result or bool(sides.stem)) and not holds_text(sheet, 0)
 
 
-def _is_match(row: list[str]) -> bool:
-    """Whether a first row is already a match, and so no header."""
-    first, second, winner = row
-    return is_text(first) and is_text(second) and (winner in (first, second) or is_outcome(winner))
+def _results(sheet: Sheet, header: list[str], sides: Sides, winner: int | None) -> Iterator[_Result]:
+    """Each way in which the columns give the results, the surest first."""
+    ties = tuple(find(header, _TIES)[:1])
+    wins, losses = find(header, "(n|num)?(wins?|won)|w"), find(header, "(n|num)?(loss|losses|lost)|l")
+    records = beside(header, sides, _WINS) or ((wins[0], losses[0]) if wins and losses else None)
+    if records and records[0] in wins and not ties and header[records[0]] == "w":
+        ties = tuple(find(header, "d|t")[:1])
+    if winner is not None and winner not in (*sides.columns, *(records or ()), *ties):
+        yield _Result("verdicts", (winner,))
+        return
+    if sides.names_winner or winner in sides.columns:
+        yield _Result("first_wins" if winner != sides.columns[1] else "second_wins", ties)
+        return
+    if records:
+        yield _Result("records", (*records, *ties))
+    elif (wins := find(header, "(n|num)?wins")) and (played := find(header, _COUNTS)):
+        yield _Result("wins_of", (wins[0], played[0], *ties))
+    for pattern in _VERDICTS:
+        yield from (_Result("verdicts", (j,)) for j in find(header, pattern)[:1])
+    if scores := beside(header, sides, _SCORES) or _for_and_against(header):
+        yield _Result("scores", scores)
+    own = f"({sides.marks[0]}|{header[sides.columns[0]]})(wins?|won)"
+    for pattern in (own, *_FAINT_VERDICTS, RATES):
+        yield from (_Result("verdicts", (j,)) for j in find(header, pattern)[:1])
 
 
-def _has_numbers(sheet: Sheet) -> bool:
-    return any(map(is_number, sheet.rows[-1][1:]))
+def _for_and_against(header: list[str]) -> tuple[int, int] | None:
+    own = find(header, "(team)?(score|goals|points|pts)(for)?|gf")
+    other = find(header, "(opp|opponent)(score|goals|points|pts)|(goals|points|pts)against|ga")
+    return (own[0], other[0]) if own and other else None
+
+
+def _log(sheet: Sheet, header: list[str], sides: Sides, results: list[_Result], codes: str | None) -> MatchLog:
+    """Scores settle a column of verdicts that is in doubt."""
+    try:
+        return _Body(sheet, header, sides, results[0], codes).log()
+    except Unclear:
+        scores = [result for result in results[1:] if result.form == "scores"]
+        if codes or not scores:
+            raise
+        return _Body(sheet, header, sides, scores[0], codes).log()
+
+
+class _Body:
+    """A log's rows. Each way to read results gives shares, their counts or None, and itself in words.
+
+    A row may stand for several outcomes, which then lie along a first axis. A share is NaN if nothing was played.
+    """
+
+    def __init__(self, sheet: Sheet, header: list[str], sides: Sides, result: _Result, codes: str | None) -> None:
+        if codes and result.form != "verdicts":
+            raise InvalidInput("codes", "is for one column that says who won; name it with winner=…")
+        counts = [] if result.form in ("records", "wins_of") else find(header, _COUNTS)[:1]
+        if result.form == "records":  # beside one-hot columns, but not beside counts, which it would only add up
+            counts = find(header, "weight") or find(header, "count") * header[result.columns[0]].startswith("winner")
+        self._sides, self._result, self._codes, self._count = sides, result, codes, next(iter(counts), None)
+        used = [*sides.columns, *result.columns, *counts[:1]]
+        self._sheet, cells, _ = sheet.columns(used)
+        self._cells = dict(zip(used, cells, strict=True))
+        first, second = cells[:2]
+        both = Coded.of([*first.labels, *second.labels])
+        self._matches = Matches(both.labels, first.codes, both.codes[len(first.labels) :].take(second.codes))
+
+    def log(self) -> MatchLog:
+        shares, counts, how = getattr(self, self._result.form)(*self._result.columns)
+        played = ~np.isnan(shares) if counts is None else ~np.isnan(shares) & (counts > 0)
+        absent = np.flatnonzero(~np.atleast_2d(played).any(axis=0))
+        if self._count is not None:
+            weights = self._amounts(self._count)
+            self._refuse(np.isnan(weights) & np.atleast_2d(played).any(axis=0), self._count, "must be a number")
+            how += f", and each row counts as its {self._name(self._count)} of matches"
+            if (weights % 1 > 0).any():  # no numbers of matches, so only their ratios can matter
+                weights, how = weights / np.nanmean(weights), how + ", scaled to an average of 1"
+            counts = weights if counts is None else counts * weights
+            played &= counts > 0
+        if not played.any():
+            raise InvalidInput("", "has no match with a result")
+
+        agents, first, second = self._matches
+        for column, side in zip(self._sides.columns, (first, second), strict=True):
+            if "" in agents:
+                self._refuse((side == agents.index("")) & played, column, "needs an agent's name")
+        if played.ndim > 1 or not played.all():
+            first, second, shares = (np.broadcast_to(x, played.shape)[played] for x in (first, second, shares))
+            counts = None if counts is None else counts[played]
+            present = np.bincount(first, minlength=len(agents)) + np.bincount(second, minlength=len(agents)) > 0
+            agents, position = [agents[i] for i in np.flatnonzero(present)], np.cumsum(present) - 1
+            first, second = position[first], position[second]
+        log = match_log(agents, first, second, frozen(shares), counts)
+        between = " and ".join(map(self._name, self._sides.columns))
+        if len(absent):
+            where = f"{'from ' * (len(absent) > 1)}{self._sheet.place(int(absent[0]) + 1)}"
+            how += f", leaving out {counted(len(absent), 'unplayed game')} ({where})"
+        return dataclasses.replace(log, read_as=f"Read as {described(log)}, between {between}, where {how}.")
+
+    def verdicts(self, column: int) -> tuple[Floats, None, str]:
+        verdicts = Verdicts(self._sheet, column, self._cells[column], self._sides, self._matches)
+        shares, words = verdicts.read(self._codes)
+        return shares, None, f"{self._name(column)} {words}"
+
+    def first_wins(self, ties: int | None = None) -> tuple[Floats, None, str]:
+        shares = np.ones(len(self._matches.first))
+        if ties is None:
+            return shares, None, "the first wins"
+        tied = np.nan_to_num(self._amounts(ties))
+        self._refuse((tied != 0) & (tied != 1), ties, "must be yes or no")
+        return shares - tied / 2, None, f"the first wins unless {self._name(ties)} says that they tied"
+
+    def second_wins(self, *ties: int) -> tuple[Floats, None, str]:
+        shares, _, words = self.first_wins(*ties)
+        return 1 - shares, None, words.replace("first", "second", 1)
+
+    def scores(self, own: int, other: int) -> tuple[Floats, None, str]:
+        first, second = self._numbers(own), self._numbers(other)
+        for column, missing, known in ((own, first, second), (other, second, first)):
+            self._refuse(np.isnan(missing) & ~np.isnan(known), column, "must be a number, as the other side's score is")
+        return (np.sign(first - second) + 1) / 2, None, f"the higher of {self._name(own)} and {self._name(other)} wins"
+
+    def records(self, *columns: int) -> tuple[Floats, Floats, str]:
+        """Counts of wins, losses and ties, of which one-hot columns are a case."""
+        counts = np.nan_to_num([self._amounts(j) for j in columns])
+        if len(columns) == 2 and counts.sum(axis=0).max() == 1:
+            advice = "may be a tie or a match that was not played; add a column 'tie', or delete the row"
+            known = ~np.isnan(self._amounts(columns[0]))
+            self._refuse(known & (counts.sum(axis=0) == 0), columns[0], f"is 0 for both sides, which {advice}")
+        outcomes = ("the first's wins", "the second's", "ties")
+        words = ", ".join(f"{self._name(j)} counts {outcome}" for j, outcome in zip(columns, outcomes, strict=False))
+        return np.array([[1], [0], [0.5]])[: len(columns)], counts, words
+
+    def wins_of(self, wins: int, played: int, *ties: int) -> tuple[Floats, Floats, str]:
+        won, total, *tied = np.nan_to_num([self._amounts(j) for j in (wins, played, *ties)])
+        counts = np.array([won, total - won - sum(tied), *tied])
+        self._refuse(counts[1] < 0, played, "is less than the wins and ties")
+        words = f"the first won {self._name(wins)} of {self._name(played)}"
+        return np.array([[1], [0], [0.5]])[: len(counts)], counts, words
+
+    def _numbers(self, column: int, flags: bool = False) -> Floats:
+        cells = self._cells[column]
+        texts = [_FLAGS.get(cell.lower(), cell) if flags else cell for cell in cells.labels]
+        return self._sheet.coded_numbers(Coded(["" if is_unplayed(t) else t for t in texts], cells.codes), column)
+
+    def _amounts(self, column: int) -> Floats:
+        amounts = self._numbers(column, flags=True)
+        self._refuse((amounts < 0) | (amounts > MAX_COUNT), column, f"must be between 0 and {MAX_COUNT:g}")
+        return amounts
+
+    def _refuse(self, faulty: np.ndarray, column: int, cause: str) -> None:
+        if faulty.any():
+            raise InvalidInput(self._sheet.place(int(np.atleast_2d(faulty).any(axis=0).argmax()) + 1, column), cause)
+
+    def _name(self, column: int) -> str:
+        return repr(self._sheet.rows[0][column][:60])

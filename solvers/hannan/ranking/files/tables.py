@@ -1,98 +1,195 @@
-"""Reading a table of results: where its labels are, and whether its columns are agents or tasks."""
+"""Reading a wide table of results: where its labels are, and whether its columns are agents or tasks."""
 
 import dataclasses
 import re
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from hannan.errors import InvalidInput
-from hannan.formats.tables import Sheet, is_missing, is_number
+from hannan.formats.tables import Sheet, is_missing, is_number, is_text
 from hannan.model.arrays import Floats
-from hannan.model.ranking.inputs import Kind, PairTable, TaskTable, from_scores, from_tasks, from_win_rates, plain
+from hannan.model.ranking.inputs import (
+    Kind,
+    MatchLog,
+    PairTable,
+    Results,
+    TaskTable,
+    described,
+    from_scores,
+    from_tasks,
+    from_win_rates,
+    match_log,
+    plain,
+)
 from hannan.model.ranking.options import Axis
+from hannan.ranking.files.headings import CROSSES, key
+from hannan.ranking.files.labels import AGENTS, TASKS, is_numbering, is_summary_row, names_results
+from hannan.ranking.files.outcomes import is_unplayed, scoreline
 from hannan.ranking.filling import listed
 
-# What the corner cell may call the labels below it.
-_TASK_WORDS = {"task", "game", "env", "environment", "benchmark", "dataset", "level", "problem", "scenario", "map"}
-_AGENT_WORDS = {"agent", "model", "player", "team", "policy", "method", "algorithm", "system", "name", "id", "v"}
-# Headings of what is no result: the rows' own numbering, and summaries of the rest.
-_NUMBERING = {"#", "rank", "ranking", "pos", "position", "place", "no.", "index", "id", "unnamed:0"}
-_SUMMARIES = {"average", "avg", "avg.", "mean", "median", "overall", "total", "sum"}
-_CROSSES = {"x", "xx", "xxx", "×", "*", "--", "---"}  # on the diagonal of a cross table
 _VERSUS = re.compile(r"^(vs?\.?|versus|against)[ _]", re.IGNORECASE)
 _SUM_SLACK = 0.2  # how far from 1 a typical pair of win rates may sum
 
 
-def read_table(sheet: Sheet, kind: Kind | None, axis: Axis | None, lower_is_better: bool) -> PairTable | TaskTable:
-    sheet = _labels_first(_without_crosses(sheet))
+class Grid(NamedTuple):
+    """A table's numbers and any labels. `how` ends the sentence on how it was read."""
+
+    values: Floats
+    down: list[str] | None
+    across: list[str] | None
+    how: str = ""
+
+
+def read_wide(
+    sheet: Sheet, kind: Kind | None, axis: Axis | None, lower_is_better: bool, tasks: Sequence[str] | None
+) -> Results:
+    if not sheet.is_oriented and axis is None:
+        advice = 'give agents_in="rows" if the outer keys are the agents, or agents_in="columns" if the inner are'
+        raise InvalidInput("", f"is an object of objects, which can be read either way round; {advice}")
+    sheet, left_out = _trimmed(sheet.whole(), kind, tasks)
+    how = f", leaving out {listed(list(map(repr, left_out)))}" * bool(left_out)
     has_header, has_labels = _margins(sheet)
     rows, columns = range(has_header, sheet.height), range(has_labels, sheet.width)
     if not rows or not columns:
-        raise InvalidInput("", "holds no results")
-    values = sheet.numbers(rows, columns, missing=True)
+        raise InvalidInput("", f"holds no results{how}" + "; name the columns that do with tasks=…" * bool(how))
     down = _labels(sheet, [(i, 0) for i in rows]) if has_labels else None
     across = _labels(sheet, [(0, j) for j in columns]) if has_header else None
+    if down and across and kind is not Kind.TASKS and (log := _scorelines(sheet, down, across)):
+        return dataclasses.replace(log, read_as=f"Read as {described(log)}, from a cross table of scores{how}.")
+    if kind is None and down and not across and len(rows) != len(columns):
+        raise InvalidInput(sheet.place(0), 'must name the tasks; if it holds an agent\'s scores, give kind="tasks"')
+    if axis is None and down and across and re.fullmatch(TASKS, key(sheet.rows[0][0])):
+        axis = None if _is_square(down, across) else Axis.COLUMNS
+    values = sheet.numbers(rows, columns, missing=True)
+    for i, j in np.argwhere((values < 0) | (values > 1))[:1] if kind is Kind.WIN_RATES and not _whole(values) else ():
+        raise InvalidInput(sheet.place(rows[i], columns[j]), f"must be a win rate, not {values[i, j]:g}")
+    return table_of(Grid(values, down, across, how), kind, axis, lower_is_better)
 
+
+def table_of(grid: Grid, kind: Kind | None, axis: Axis | None, lower_is_better: bool) -> PairTable | TaskTable:
+    values, down, across, how = grid
+    table: PairTable | TaskTable
     order = None if kind is Kind.TASKS else _pairing(down, across, values.shape, required=kind is not None)
     if order is None:
-        if kind is None and down and not across:
-            raise InvalidInput(sheet.place(0), 'must name the tasks; if it holds an agent\'s scores, give kind="tasks"')
-        _refuse_summaries(sheet, [(i, 0) for i in rows if down] + [(0, j) for j in columns if across])
-        if axis is Axis.COLUMNS or (
-            axis is None and has_header and has_labels and _word(sheet.rows[0][0]) in _TASK_WORDS
-        ):
+        if axis is Axis.COLUMNS:
             values, down, across = values.T, across, down
-        return from_tasks(values, agents=down, tasks=across, lower_is_better=lower_is_better)
-
-    values = values[:, order]
-    whole = _whole(values)
-    if kind is None and not (down and across) and whole is None and not _is_opposed(values):
-        raise InvalidInput("", 'is square, but its labels don\'t say what of; give kind="scores" or kind="tasks"')
-    if kind is Kind.WIN_RATES and whole is None:
-        whole = 1
-        for i, j in np.argwhere((values < 0) | (values > 1))[:1]:
-            raise InvalidInput(sheet.place(rows[i], columns[order[j]]), f"must be a win rate, not {values[i, j]:g}")
-    if axis is Axis.COLUMNS:
-        values = values.T
-    if whole is None or kind is Kind.SCORES:
-        return from_scores(values, agents=down or across, lower_is_better=lower_is_better)
-    return from_win_rates(values / whole, agents=down or across, lower_is_better=lower_is_better)
+        table = from_tasks(values, agents=down, tasks=across, lower_is_better=lower_is_better)
+    else:
+        values = values[:, order].T if axis is Axis.COLUMNS else values[:, order]
+        whole = _whole(values) or (1 if kind is Kind.WIN_RATES else None)
+        if kind is None and not (down and across) and whole is None and not _is_opposed(values):
+            raise InvalidInput("", 'is square, but its labels don\'t say what of; give kind="scores" or kind="tasks"')
+        if whole is None or kind is Kind.SCORES:
+            table = from_scores(values, agents=down or across, lower_is_better=lower_is_better)
+        else:
+            table = from_win_rates(values / whole, agents=down or across, lower_is_better=lower_is_better)
+    where = ", with an agent in each column" * (axis is Axis.COLUMNS)
+    return dataclasses.replace(table, read_as=f"Read as {described(table)}{where}{how}.")
 
 
-def _without_crosses(sheet: Sheet) -> Sheet:
-    """An X where an agent meets itself is an empty cell."""
-    rows, columns = list(sheet.rows), {_opponent(name): j for j, name in enumerate(sheet.rows[0])}
-    for i, row in enumerate(rows[1:], 1):
-        if (j := columns.get(_opponent(row[0]))) and row[j].lower() in _CROSSES:
-            rows[i] = [*row[:j], "", *row[j + 1 :]]
-    return dataclasses.replace(sheet, rows=rows)
-
-
-def _labels_first(sheet: Sheet) -> Sheet:
-    """Move a column headed "agent" or the like to the front, and drop those that number the rows or hold only words."""
+def _trimmed(sheet: Sheet, kind: Kind | None, tasks: Sequence[str] | None) -> tuple[Sheet, list[str]]:
+    """The sheet with its labels first and then only results, and the labels of what went."""
     header, *body = sheet.rows
-    texts = [j for j in range(sheet.width) if any(is_text(row[j]) for row in body[:1] + body[-1:])]
-    if not texts:
-        return sheet
-    names = {_opponent(row[j]) for row in body for j in texts}
-    dropped = {j for j in range(sheet.width) if j not in texts and plain(header[j]) in _NUMBERING - names}
-    if not header[0] and 0 not in texts and _word(header[texts[0]]) in _AGENT_WORDS | _TASK_WORDS:
-        dropped.add(0)  # the index that pandas writes
-    labels = next((j for j in texts if _word(header[j]) in _AGENT_WORDS | _TASK_WORDS), texts[0] if 0 in dropped else 0)
-    dropped |= {j for j in texts if not any(character.isdigit() for row in body for character in row[j])}
-    kept = [labels, *(j for j in range(sheet.width) if j != labels and j not in dropped)]
-    if kept == list(range(sheet.width)):
-        return sheet
-    rows = [[row[j] for j in kept] for row in sheet.rows]
-    return dataclasses.replace(sheet, rows=rows, column_numbers=[sheet.column_numbers[j] for j in kept])
+    chosen = None if tasks is None else list(map(sheet.column, tasks))
+    texts = [j for j in range(sheet.width) if _is_mostly_text([row[j] for row in body])]
+    headed = [j for j, heading in enumerate(header) if re.fullmatch(f"{AGENTS}|{TASKS}", key(heading))]
+    named = [j for j in texts if len({row[j] for row in body}) == len(body)]
+    # Of a model's name and its task, the name labels the rows.
+    candidates = [j for j in headed if j in named] or named or [j for j in headed if j in texts] or texts or headed[:1]
+    if not candidates and not (sheet.is_headed and not header[0]):
+        return sheet, []
+    labels = candidates[0] if candidates else 0
+    if not texts and is_numbering(header[labels]) and len(headed) > 1:
+        labels = headed[1]
+    if labels == 0 and header[0] and not (sheet.is_headed or headed or any(map(is_text, header[1:]))):
+        return sheet, []  # there is no header, or one of numbers alone
+    rows = [i for i, row in enumerate(body, 1) if not is_summary_row(row[labels])]
+    names = [sheet.rows[i][labels] for i in rows]
+
+    cells = [list(row) for row in (header, *map(sheet.rows.__getitem__, rows))]
+    if chosen is None and kind is not Kind.TASKS and (opponents := _opponents(cells, labels)):
+        kept = sorted(opponents)
+        for i, j in enumerate(opponents, 1):
+            cells[0][j] = names[i - 1]
+            cells[i][j] = "" if CROSSES.fullmatch(cells[i][j]) else cells[i][j]
+        for row in cells[1:]:
+            row[:] = ["0.5" if cell == "=" else cell for cell in row]
+    elif (kept := chosen or []) == []:
+        kept = [j for j in range(sheet.width) if j != labels and j not in texts]
+        index = [j for j in kept if j < labels and not header[j]]  # as pandas writes it
+        kept = [j for j in kept if j not in index]
+        kept = [
+            j for j, holds in zip(kept, names_results([header[j] for j in kept]), strict=True) if holds or not header[j]
+        ]
+    left_out = [heading for j, heading in enumerate(header) if j != labels and j not in kept and heading]
+    left_out += [row[labels] for row in body if is_summary_row(row[labels])]
+    return dataclasses.replace(
+        sheet,
+        rows=[[row[j] for j in (labels, *kept)] for row in cells],
+        row_numbers=[sheet.row_numbers[i] for i in (0, *rows)],
+        column_numbers=[sheet.column_numbers[j] for j in (labels, *kept)],
+    ), left_out
+
+
+def _is_mostly_text(cells: list[str]) -> bool:
+    present = [cell for cell in cells[:200] if not is_missing(cell) and not CROSSES.fullmatch(cell)]
+    return 2 * sum(map(is_text, present)) > len(present) or (bool(present) and is_text(cells[0]) and is_text(cells[-1]))
+
+
+def _opponents(cells: list[list[str]], labels: int) -> list[int] | None:
+    """In a cross table, the column of each row's agent, which is headed by its name or by its row's number."""
+    header, *body = cells
+    for spelling in (str, _opponent):
+        position = {spelling(heading): j for j, heading in enumerate(header) if j != labels}
+        found = [position.get(spelling(row[labels]), -1) for row in body]
+        if -1 not in found and len(set(found)) == len(found) > 1:
+            return found
+    numberings = [[row[j].rstrip(".") for row in body] for j in range(labels) if is_numbering(header[j])]
+    for numbers in (*numberings, [str(i + 1) for i in range(len(body))]):
+        found = [position.get(number, -1) for number in numbers]
+        if -1 not in found and len(set(found)) == len(found) > 1:
+            diagonal = {row[j] for row, j in zip(body, found, strict=True)}
+            if not any(map(is_number, diagonal)) or (len(diagonal) == 1 and len(body) > 2):
+                return found
+    return None
+
+
+def _scorelines(sheet: Sheet, down: list[str], across: list[str]) -> MatchLog | None:
+    """A cross table in which each cell is a match, as in 2-1."""
+    if not _is_square(down, across):
+        return None
+    position = {name: i for i, name in enumerate(down)}
+    cells = {
+        (i, position.get(name, -1)): (cell, j)
+        for i, row in enumerate(sheet.rows[1:])
+        for j, (name, cell) in enumerate(zip(across, row[1:], strict=True), 1)
+        if not is_unplayed(cell)
+    }
+    if not any(is_text(cell) and scoreline(cell) is not None for cell, _ in list(cells.values())[:20]):
+        return None
+    shares = {pair: scoreline(cell) for pair, (cell, _) in cells.items()}
+    for pair in (pair for pair, share in shares.items() if share is None):
+        cell, column = cells[pair]
+        raise InvalidInput(sheet.place(pair[0] + 1, column), f"must be a score such as 2-1, not {cell[:40]!r}")
+    goals = {pair: re.findall(r"\d+", cell)[:2] for pair, (cell, _) in cells.items()}
+    if all(goals.get((j, i)) == own[::-1] for (i, j), own in goals.items()):  # each match is there from both sides
+        shares = {(i, j): share for (i, j), share in shares.items() if i < j}
+    first, second = np.array(list(shares)).T
+    return match_log(down, first, second, np.array(list(shares.values())))
+
+
+def _is_square(down: list[str], across: list[str]) -> bool:
+    return sorted(down) == sorted(across)
 
 
 def _margins(sheet: Sheet) -> tuple[bool, bool]:
     """Whether the first row, and the first column, hold labels. Labels may look like numbers, as 007 does."""
     (corner, *top), side = sheet.rows[0], [row[0] for row in sheet.rows[1:]]
-    header, labels = any(map(is_text, top)), any(map(is_text, side))
-    mirrored = top == side and len(set(top)) == len(top) > 1 and not is_number(corner)
-    if (header and labels) or mirrored or _word(corner) in _AGENT_WORDS | _TASK_WORDS:
+    header, labels = sheet.is_headed or any(map(is_text, top)), any(map(is_text, side))
+    mirrored = _is_square(side, top) and len(set(top)) == len(top) > 1 and not is_number(corner)
+    if (header and labels) or mirrored or re.fullmatch(f"{AGENTS}|{TASKS}", key(corner)):
         return True, True
     if not corner and (header or labels):
         return True, True
@@ -101,30 +198,19 @@ def _margins(sheet: Sheet) -> tuple[bool, bool]:
     return header, labels or (not header and is_text(corner))
 
 
-def _word(heading: str) -> str:
-    return plain(heading).removesuffix("s")
-
-
 def _opponent(heading: str) -> str:
     return plain(_VERSUS.sub("", heading))
-
-
-def _refuse_summaries(sheet: Sheet, cells: list[tuple[int, int]]) -> None:
-    for i, j in cells:
-        if plain(name := sheet.rows[i][j]) in _SUMMARIES:
-            cause = f"{name!r} looks like a summary of the other {'rows' if i else 'columns'}; delete it, or rename it"
-            raise InvalidInput(sheet.place(i, j), cause)
 
 
 def _labels(sheet: Sheet, cells: list[tuple[int, int]]) -> list[str]:
     places: dict[str, tuple[int, int]] = {}
     for i, j in cells:
         name = str(sheet.rows[i][j])
-        if not name or name in places:
-            cause = (
-                f"repeats {name!r} of {sheet.place(*places[name])}; give each its own name" if name else "needs a name"
-            )
-            raise InvalidInput(sheet.place(i, j), cause)
+        if name in places:
+            advice = "give each its own name" + ', or for one row a score give pivot="AGENT,TASK,SCORE"' * bool(i)
+            raise InvalidInput(sheet.place(i, j), f"repeats {name!r} of {sheet.place(*places[name])}; {advice}")
+        if not name:
+            raise InvalidInput(sheet.place(i, j), "needs a name")
         places[name] = i, j
     return list(places)
 
@@ -167,8 +253,3 @@ def _is_opposed(values: Floats) -> bool:
     sums, differences = values + values.T, np.abs(values - values.T)
     known = ~np.eye(len(sums), dtype=bool) & ~np.isnan(sums)
     return not known.any() or bool(np.ptp(sums[known]) <= _SUM_SLACK * differences[known].max())
-
-
-def is_text(cell: str) -> bool:
-    """Whether a cell is neither a result nor a missing one."""
-    return not is_missing(cell) and not is_number(cell)

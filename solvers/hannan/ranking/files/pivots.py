@@ -1,0 +1,80 @@
+"""Long tables, with one row a score: an agent, a task or an opponent, and the score."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from hannan.errors import InvalidInput
+from hannan.formats.tables import Coded, Sheet
+from hannan.formats.tables.sheet import require_filled
+from hannan.model.words import counted
+from hannan.ranking.files.headings import RATES, find, holds_text, key, sides_by_heading
+from hannan.ranking.files.labels import AGENTS, TASKS
+from hannan.ranking.files.logs import has_counts
+from hannan.ranking.files.tables import Grid
+
+_SCORES = "(main|mean|avg|test|final)?(score|value|result|accuracy|acc|reward|return|performance|loss|error|time)"
+
+
+def long_columns(sheet: Sheet, headings: Sequence[str] | None) -> list[int] | None:
+    """The columns of the agent, the task or opponent, and the score; or None for a table that is not long."""
+    if headings is not None:
+        if len(headings) != 3:
+            raise InvalidInput(
+                "pivot", "must be three headings: the agent's, the task's or opponent's, and the score's"
+            )
+        return list(map(sheet.column, headings))
+    header = list(map(key, sheet.rows[0]))
+    if sides := sides_by_heading(sheet, header):  # rates with counts are a log
+        rates = [] if has_counts(header) else find(header, f"{RATES}|payoff")
+        if sheet.width == 3 and (scores := find(header, "score")) and not holds_text(sheet, scores[0]):
+            shares = sheet.numbers(range(1, sheet.height), scores, missing=True)
+            rates = scores * bool((np.abs(shares) > 1).any())  # no shares of a match, so each agent's own points
+        return [*sides.columns, rates[0]] if rates and all(holds_text(sheet, j) for j in sides.columns) else None
+    agents, tasks = find(header, AGENTS), find(header, f"{TASKS}|variable") or find(header, "metric")
+    agents.sort(key=lambda j: not holds_text(sheet, j))
+    if not (agents and tasks and _repeats(sheet, agents[0], tasks[0])):
+        return None
+    numbers = [j for j in range(sheet.width) if header[j] and j not in agents + tasks and not holds_text(sheet, j)]
+    scores = find(header, _SCORES) or numbers
+    if len(scores) != 1:
+        if not _repeats(sheet, agents[0]):
+            return None
+        names = ",".join(sheet.rows[0][j] for j in (agents[0], tasks[0], *scores[:1]))
+        raise InvalidInput(
+            sheet.place(0), f'does not say which column holds the scores; name it, as in pivot="{names}"'
+        )
+    return [agents[0], tasks[0], scores[0]]
+
+
+def _repeats(sheet: Sheet, *columns: int) -> bool:
+    return any(len({row[j] for row in sheet.rows}) < sheet.height for j in columns)
+
+
+def pivoted(sheet: Sheet, columns: list[int]) -> Grid:
+    """Several rows for one cell, as from several seeds, are averaged. Each metric of a task is a task of its own."""
+    headings = [repr(sheet.rows[0][j]) for j in columns]
+    sides = sides_by_heading(sheet, list(map(key, sheet.rows[0])))
+    metrics = [j for j in find(list(map(key, sheet.rows[0])), "metric(name)?")[:1] if j not in columns]
+    sheet, (agents, tasks, scores, *metric), _ = sheet.columns([*columns, *metrics])
+    for column, cells in zip(columns, (agents, tasks), strict=False):
+        if "" in cells.labels:
+            raise InvalidInput(sheet.place(cells.first_row(cells.labels.index("")), column), "needs a name")
+    if metric and len(metric[0].labels) > 1:
+        pairs = zip(tasks.codes.tolist(), metric[0].codes.tolist(), strict=True)
+        tasks = Coded.of([f"{tasks.labels[task]} {metric[0].labels[each]}" for task, each in pairs])
+    down, across, rows, cells_across = agents.labels, tasks.labels, agents.codes, tasks.codes
+    if (sides and set(sides.columns) == set(columns[:2])) or not set(down).isdisjoint(across):
+        both = Coded.of([*down, *across])
+        down, across, cells_across = both.labels, both.labels, both.codes[len(down) :][cells_across]
+
+    values, size = sheet.coded_numbers(scores, columns[2]), len(down) * len(across)
+    require_filled(len(down), len(across), len(values))
+    known = ~np.isnan(values)
+    places = (rows * len(across) + cells_across)[known]
+    counts = np.bincount(places, minlength=size)
+    table = np.where(counts, np.bincount(places, values[known], size) / np.maximum(counts, 1), np.nan)
+    how = f", from one row for each {headings[0]} and {headings[1]} with its {headings[2]}"
+    if repeated := np.count_nonzero(counts > 1):
+        how += f", averaging the rows of {counted(int(repeated), 'pair')} with several"
+    return Grid(table.reshape(len(down), -1), down, across, how)

@@ -1,0 +1,158 @@
+"""What a log says of every pair, met or not: an estimate, Elo ratings, and draws of what the truth may be."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from statistics import NormalDist
+
+import numpy as np
+
+from hannan.model.arrays import Floats, Ints
+from hannan.ranking.filling import Copies, pair_copies
+from hannan.ranking.fitting import Fit, departure_at
+from hannan.ranking.tally import Tally
+from hannan.runtime.driver import Driver
+from hannan.runtime.memory import require_memory
+
+_ELO_CENTRE, _ELO_UNIT = 1000, 400 / math.log(10)
+_CAUTION = 0.5  # standard errors that come off a strength, so that an unknown agent never leads for being unknown
+_UNSEEN = 0.6  # widens errors where records are too short to show a plane; set by the coverage in simulated worlds
+_LEAST_DISPERSION = 0.2
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """A fit to the distinct agents of a log."""
+
+    copies: Copies
+    fit: Fit
+
+    @classmethod
+    def bradley_terry(cls, tally: Tally, driver: Driver) -> "Model":
+        copies = _copies(tally)
+        wins, ties = (table[np.ix_(copies.originals, copies.originals)] for table in (tally.wins, tally.ties))
+        matches = wins + wins.T + ties
+        # Results vary less where ties are common, so each then says more.
+        dispersion = max(1 - ties.sum() / (matches.sum() + 8), _LEAST_DISPERSION)
+        return cls(copies, Fit(wins + ties / 2, matches, dispersion).settled(driver, departing=False))
+
+    def with_cycles(self, driver: Driver) -> "Model":
+        return Model(self.copies, self.fit.with_cycles(driver))
+
+    def elo(self) -> Floats:
+        return _ELO_CENTRE + _ELO_UNIT * self.fit.strengths.mean[self.copies.groups]
+
+    def elo_margins(self, confidence: float) -> Floats:
+        """Half the width of each interval."""
+        root = _covariance_root(self.fit)[:: 1 + 2 * len(self.fit.planes)]
+        errors = np.linalg.norm(root - root.mean(axis=0), axis=1)[self.copies.groups]
+        return np.asarray(-NormalDist().inv_cdf((1 - confidence) / 2) * _ELO_UNIT * errors)
+
+    def advantages(self) -> Floats:
+        """Every agent's win rate against every other, less ½."""
+        fit = self.fit
+        cautious = fit.strengths.mean - _CAUTION * _errors(fit)
+        logits = cautious[:, None] - cautious
+        for u, v in fit.planes:
+            logits += np.outer(u.mean, v.mean) - np.outer(v.mean, u.mean)
+        logits[fit.own, fit.other] += fit.departure**2 * fit.weights * (fit.seen - logits[fit.own, fit.other])
+        return np.asarray(np.tanh((logits - logits.T) / 4) / 2)[np.ix_(self.copies.groups, self.copies.groups)]
+
+    def note(self) -> str:
+        fit = self.fit
+        if not fit.planes and fit.departure < 0.1:
+            return "Win rates are estimated from one strength an agent, since the results show little sign of cycles."
+        shared = "the cycles that agents share, " * bool(fit.planes)
+        return f"Win rates are estimated from one strength an agent, {shared}and each pair's record by its length."
+
+
+@dataclass(frozen=True, eq=False)
+class Posterior:
+    """Laplace's approximation, as plain data. `means` has a row an agent: its strength, then u and v of each plane.
+
+    `learnt` is the share of each strength's prior variance that the records have removed.
+    """
+
+    means: Floats
+    learnt: Floats
+    root: Floats
+    seen: Floats
+    precisions: Floats
+    chances: Floats
+
+    @classmethod
+    def of(cls, fit: Fit) -> "Posterior":
+        seen, precisions = np.zeros((2, fit.agents, fit.agents))
+        seen[fit.own, fit.other], precisions[fit.own, fit.other] = fit.seen, fit.precisions
+        learnt = np.maximum(1 - fit.strengths.variance / fit.prior, 0)
+        return cls(_means(fit), learnt, _covariance_root(fit), seen, precisions, fit.chances)
+
+    def __call__(self, random: np.random.Generator) -> Callable[[Ints], Floats]:
+        # The covariance is that under the median departure, and would be too wide for a smaller one.
+        departure = departure_at(max(random.random(), 0.5), self.chances)
+        # Departures flatten the win rates, so with larger ones the same records mean larger logits.
+        stretch = math.sqrt((8 + math.pi * departure**2) / (8 + math.pi * departure_at(0.5, self.chances) ** 2))
+        errors = (self.root @ random.standard_normal(len(self.root))).reshape(self.means.shape)
+        errors *= 1 + _UNSEEN * (1 - self.learnt.mean())
+        drawn = self.means + errors
+        # The strengths' prior variance is itself uncertain, and with it how far each should have been shrunk.
+        wider = math.exp(random.normal(0, math.sqrt(2 / (1 + self.learnt @ self.learnt))))
+        growth = wider / (1 + self.learnt * (wider - 1))
+        drawn[:, 0] = growth * self.means[:, 0] + np.sqrt(growth) * errors[:, 0]
+        # To first order in the errors, since only then do turns and shifts of a plane, which no record fixes, cancel.
+        left = np.column_stack([drawn[:, 0], drawn[:, 1::2], self.means[:, 1::2]])
+        right = np.column_stack([np.ones(len(drawn)), self.means[:, 2::2], errors[:, 2::2]])
+
+        def against(opponents: Ints) -> Floats:
+            logits = left @ right[opponents].T - right @ left[opponents].T
+            if departure:
+                logits *= stretch
+                free = 1 / (1 + departure**2 * self.precisions[:, opponents])
+                logits += (1 - free) * (self.seen[:, opponents] - logits)
+                logits += departure * np.sqrt(free) * random.standard_normal(free.shape)
+            return np.asarray(np.tanh(logits / 2) / 2)
+
+        return against
+
+
+def _copies(tally: Tally) -> Copies:
+    """Agents with the same record, unless it is so short that some two would share one by chance."""
+    alike = pair_copies((tally.wins - tally.wins.T) / np.maximum(tally.matches, 1e-300), tally.matches, 0)
+    matches = np.where(alike.groups[:, None] == alike.groups, 0, tally.matches)
+    is_long = np.log1p(matches[:, alike.originals]).sum(axis=1) > 2 * math.log(len(alike.originals))
+    return Copies.among(np.column_stack([np.where(is_long, alike.groups, -1 - np.arange(len(matches))), matches]))
+
+
+def _errors(fit: Fit) -> Floats:
+    """The standard error of each agent's logit against the opponent of a random match."""
+    activity = fit.total(fit.precisions)
+    known = fit.total(activity[fit.other] * fit.departure**2 * fit.weights) / (activity.sum() - activity)
+    styles = sum(plane.prior * (plane.u.variance + plane.v.variance) for plane in fit.planes)
+    variances: Floats = fit.strengths.variance + styles + fit.departure**2 * np.maximum(1 - known, 0)
+    return np.sqrt(variances)
+
+
+def _means(fit: Fit) -> Floats:
+    return np.column_stack([fit.strengths.mean, *(part.mean for plane in fit.planes for part in plane)])
+
+
+def _covariance_root(fit: Fit) -> Floats:
+    """R such that R·Rᵀ is the covariance of `_means`, flattened: the inverse of the Gauss–Newton matrix."""
+    means, agents = _means(fit), np.arange(fit.agents)
+    require_memory(40 * means.size**2, "agents", f"intervals for {fit.agents:,} agents")
+    slopes = np.ones_like(means)  # of a logit against this agent, in its opponent's parameters
+    slopes[:, 1::2], slopes[:, 2::2] = means[:, 2::2], -means[:, 1::2]
+    weights = np.zeros((fit.agents, fit.agents))
+    weights[fit.own, fit.other] = fit.weights
+    priors = np.diag(1 / np.array([fit.prior, *(plane.prior for plane in fit.planes for _ in plane)]))
+    matrix = np.einsum("ij,ja,ib->iajb", -weights, slopes, slopes, order="C")
+    matrix[agents, :, agents] = np.tensordot(weights, slopes[:, :, None] * slopes[:, None], 1) + priors
+    return _inverse(np.linalg.cholesky(matrix.reshape(means.size, -1))).T
+
+
+def _inverse(lower: Floats) -> Floats:
+    """Of a triangular matrix. NumPy's ignores the zeros, and SciPy's is slow to import."""
+    if (half := len(lower) // 2) < 32:
+        return np.asarray(np.linalg.inv(lower))
+    top, bottom = _inverse(lower[:half, :half]), _inverse(lower[half:, half:])
+    return np.block([[top, np.zeros((half, len(bottom)))], [-bottom @ lower[half:, :half] @ top, bottom]])
