@@ -3,12 +3,14 @@ import tracemalloc
 import zipfile
 
 import numpy as np
+import polars as pl
 import pytest
 import xlsxwriter
 
 from hannan.errors import InvalidInput, TooLarge
 from hannan.formats.files import Source
 from hannan.formats.tables import read_column, read_sheet
+from hannan.formats.tables.columnar import factorised
 
 
 def sheet_of(text, name="table.csv"):
@@ -197,3 +199,11 @@ def test_published_tables(public_data, name, shape, corner, last):
     sheet = read_sheet(Source(name, (public_data / name).read_bytes()))
     assert ((sheet.height, sheet.width), sheet.rows[0][0]) == (shape, corner)
     assert sheet.numbers(range(1, sheet.height), range(1, sheet.width))[-1, -1] == last
+
+
+@pytest.mark.parametrize("distinct", [1, 7, 900, 20_000])
+def test_polars_codes_a_column_as_a_dict_does(distinct):
+    cells = [f"name {k}" if k else None for k in np.random.default_rng(0).integers(distinct, size=30_000).tolist()]
+    values, codes = factorised(pl.Series(cells, dtype=pl.String))
+    assert values == list(dict.fromkeys(cells))
+    assert [values[code] for code in codes] == cells

@@ -4,6 +4,7 @@ import io
 import re
 import unicodedata
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import polars as pl
@@ -15,6 +16,7 @@ from hannan.formats.tables.text import unescape
 from hannan.model.arrays import Floats, Ints, is_moderate
 from hannan.runtime.memory import require_memory
 
+_SLOT_BITS = 22
 _FAULTS = pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError
 
 
@@ -29,17 +31,23 @@ def parquet_columns(source: Source) -> list[pl.Series]:
 
 
 def factorised(series: pl.Series) -> tuple[list[object], Ints]:
-    """The distinct values in order of appearance, and which of them each row has."""
-    words = series
-    if not isinstance(series.dtype, pl.Categorical):
-        words = series.cast(pl.String).cast(pl.Categorical(pl.Categories.random()))
-    physical = words.to_physical()
-    keys = ((physical + 1).fill_null(0) if physical.has_nulls() else physical).to_numpy()
-    firsts = physical.arg_unique()
-    used = keys[firsts.to_numpy()]
-    codes = np.zeros(used.max() + 1, np.int64)
-    codes[used] = np.arange(len(used))
-    return series.gather(firsts).to_list(), codes.take(keys)
+    """The distinct values in order of appearance, and which of them each row has.
+
+    Values are told apart by their 64-bit hashes, which takes half as long as polars's own categories do.
+    """
+    hashes = series.hash()
+    firsts = hashes.arg_unique()
+    keys, distinct = hashes.to_numpy().view(np.int64), hashes.gather(firsts).to_numpy().view(np.int64)
+    values, mask = series.gather(firsts).to_list(), 2 ** min(2 * len(distinct).bit_length(), _SLOT_BITS) - 1
+    for shift in range(64 - _SLOT_BITS):
+        if len(np.unique(slots := (distinct >> shift) & mask)) == len(slots):  # these bits suffice to look one up
+            table = np.zeros(mask + 1, np.int64)
+            table[slots] = np.arange(len(slots))
+            codes = keys >> shift
+            codes &= mask
+            return values, table.take(codes, out=codes, mode="wrap")
+    order = np.argsort(distinct)
+    return values, order[np.searchsorted(distinct[order], keys)]
 
 
 def text_columns(
@@ -56,7 +64,7 @@ def text_columns(
         return None
     require_memory(4 * source.size, "", "reading it")
     schema: dict[str, pl.DataType] = {str(j): pl.String() for j in range(1, head.column_numbers[-1] + 1)}
-    schema |= {str(j): pl.Categorical(pl.Categories.random()) for j in labels} | {str(j): pl.Float64() for j in numbers}
+    schema |= {str(j): pl.Float64() for j in numbers}
     try:
         with source.open() as file:
             table = pl.scan_csv(file, has_header=False, separator=head.separator, skip_lines=top, schema=schema)
@@ -71,10 +79,12 @@ def text_columns(
     if gappy >= frame.width - 1 and frame.select((pl.sum_horizontal(pl.all().is_not_null()) < 2).any()).item():
         return None
 
-    values = frame.select(map(str, numbers)).to_numpy(order="fortran").T if numbers else np.empty((0, frame.height))
-    found = []
-    for j in labels:
-        cells, codes = factorised(frame[str(j)])
+    values, found = np.empty((len(numbers), frame.height)), []
+    with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
+        columns = pool.map(factorised, [frame[str(j)] for j in labels])
+        for row, j in zip(values, numbers, strict=True):
+            np.concatenate([chunk.to_numpy() for chunk in frame[str(j)].get_chunks()], out=row)
+    for j, (cells, codes) in zip(labels, columns, strict=True):
         texts = [unescape(unicodedata.normalize("NFC", str(cell or "").strip())) for cell in cells]
         found.append(coded := Coded.merged(texts, codes))
         # Both readers must see the same rows, and the same cells in them.
