@@ -139,6 +139,7 @@ def test_logs_however_they_are_spelled(read, text, layout):
         (",x,y/a,1,2/a,3,4", "row 3, column 1: repeats 'a'"),
         ("1 50 3/2 70 9/4 20 1", 'give kind="scores" or kind="tasks"'),
         ("model,rank,votes/ann,1,3/bo,2,6", "holds no results, leaving out 'rank', 'votes'; .* tasks="),
+        ("model,url,x,y/ann,a.org,1,2/ann,b.org,3,4", "row 3, column 1: repeats 'ann'"),
         ("who,what,got/ann,x,1/ann,y,2/bo,x,3", "repeats 'ann' .* pivot="),
         ("model,task,f1,recall/ann,x,1,1/ann,y,2,2", 'pivot="model,task,f1"'),
         ("a,b,winner,count/ann,bo,ann,-1", "row 2, column 4: must be between 0"),
@@ -223,6 +224,7 @@ def test_files_as_they_are_published(name, expected):
     "text",
     [
         "a,b,winner/ann,bo,0/ann,bo,1",
+        "a,b,winner/x,y,0/x,y,1",
         "a,b,label/ann,bo,0/ann,bo,1/ann,bo,0.5",
         "model_0,model_1,result/ann,bo,0/ann,bo,1",
         "attacker,defender,result/ann,bo,A/ann,bo,D/bo,ann,D",

@@ -41,13 +41,13 @@ class Ballots:
     def __call__(self, random: np.random.Generator) -> Callable[[Ints], Floats]:
         """A Bayesian bootstrap of the tasks. A random order and its reverse add half a win and half a loss a pair."""
         agents, tasks = self.scores.shape
-        weights: Floats = np.append(random.standard_exponential(tasks), random.standard_gamma(_PRIOR, 2))
-        weights /= 2 * weights.sum()
-        order = random.random(agents)
+        weights = np.asarray(random.standard_exponential(tasks))
+        forwards, backwards = random.standard_gamma(_PRIOR), random.standard_gamma(_PRIOR)
+        total, order = 2 * (weights.sum() + forwards + backwards), np.asarray(random.random(agents))
 
         def against(opponents: Ints) -> Floats:
-            chance = (weights[-1] - weights[-2]) * np.sign(order[:, None] - order[opponents])
-            return np.asarray(_wins(self.scores, weights[:tasks], opponents, 1.0) + chance)
+            chance = (forwards - backwards) * np.sign(np.subtract.outer(order, order[opponents]))
+            return np.asarray((_wins(self.scores, weights, opponents, 1.0) + chance) / total)
 
         return against
 

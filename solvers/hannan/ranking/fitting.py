@@ -102,7 +102,7 @@ class Fit:
     @property
     def weights(self) -> Floats:
         """How precisely each record tells of the strengths and planes, given that the pair departs from them."""
-        return self.precisions / (1 + self.departure**2 * self.precisions)
+        return np.asarray(self.precisions / (1 + self.departure**2 * self.precisions))
 
     def total(self, amounts: Floats) -> Floats:
         """Each agent's sum over its pairs."""

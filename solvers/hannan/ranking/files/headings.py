@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from hannan.formats.tables import Sheet, is_text
+from hannan.formats.tables import Sheet, is_number, is_text
 
 # Words that tell two otherwise equal headings apart, as in model_a and model_b, the surest first.
 _MARKS = (
@@ -89,5 +89,8 @@ def beside(header: list[str], sides: Sides, pattern: str) -> tuple[int, int] | N
 
 def holds_text(sheet: Sheet, column: int) -> bool:
     """Other than what a cross table has among its numbers."""
-    cells = (row[column] for row in sheet.rows[1:200])
-    return any(is_text(cell) and cell != "=" and not CROSSES.fullmatch(cell) for cell in cells)
+    cells = [row[column] for row in sheet.rows[1:200]]
+    texts = list(filter(is_text, cells))
+    if all(cell == "=" or CROSSES.fullmatch(cell) for cell in texts):
+        return bool(texts) and not any(map(is_number, cells))
+    return True

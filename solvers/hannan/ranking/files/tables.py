@@ -95,14 +95,15 @@ def _trimmed(sheet: Sheet, kind: Kind | None, tasks: Sequence[str] | None) -> tu
     chosen = None if tasks is None else list(map(sheet.column, tasks))
     texts = [j for j in range(sheet.width) if _is_mostly_text([row[j] for row in body])]
     headed = [j for j, heading in enumerate(header) if re.fullmatch(f"{AGENTS}|{TASKS}", key(heading))]
-    named = [j for j in texts if len({row[j] for row in body}) == len(body)]
-    # Of a model's name and its task, the name labels the rows.
-    candidates = [j for j in headed if j in named] or named or [j for j in headed if j in texts] or texts or headed[:1]
+    distinct = [j for j in texts if len({row[j] for row in body}) == len(body)]
+    # The labels are best under a heading such as "model", in text, and all different.
+    candidates = sorted(
+        {*texts, *headed},
+        key=lambda j: (j not in headed or is_numbering(header[j]), j not in texts, j not in distinct, j),
+    )
     if not candidates and not (sheet.is_headed and not header[0]):
         return sheet, []
     labels = candidates[0] if candidates else 0
-    if not texts and is_numbering(header[labels]) and len(headed) > 1:
-        labels = headed[1]
     if labels == 0 and header[0] and not (sheet.is_headed or headed or any(map(is_text, header[1:]))):
         return sheet, []  # there is no header, or one of numbers alone
     rows = [i for i, row in enumerate(body, 1) if not is_summary_row(row[labels])]
@@ -116,13 +117,8 @@ def _trimmed(sheet: Sheet, kind: Kind | None, tasks: Sequence[str] | None) -> tu
             cells[i][j] = "" if CROSSES.fullmatch(cells[i][j]) else cells[i][j]
         for row in cells[1:]:
             row[:] = ["0.5" if cell == "=" else cell for cell in row]
-    elif (kept := chosen or []) == []:
-        kept = [j for j in range(sheet.width) if j != labels and j not in texts]
-        index = [j for j in kept if j < labels and not header[j]]  # as pandas writes it
-        kept = [j for j in kept if j not in index]
-        kept = [
-            j for j, holds in zip(kept, names_results([header[j] for j in kept]), strict=True) if holds or not header[j]
-        ]
+    else:
+        kept = _score_columns(header, labels, texts) if chosen is None else chosen
     left_out = [heading for j, heading in enumerate(header) if j != labels and j not in kept and heading]
     left_out += [row[labels] for row in body if is_summary_row(row[labels])]
     return dataclasses.replace(
@@ -131,6 +127,13 @@ def _trimmed(sheet: Sheet, kind: Kind | None, tasks: Sequence[str] | None) -> tu
         row_numbers=[sheet.row_numbers[i] for i in (0, *rows)],
         column_numbers=[sheet.column_numbers[j] for j in (labels, *kept)],
     ), left_out
+
+
+def _score_columns(header: list[str], labels: int, texts: list[int]) -> list[int]:
+    """A column with no heading is pandas's index if it comes before the labels, and otherwise lacks its name."""
+    numeric = [j for j in range(len(header)) if j != labels and j not in texts and (header[j] or j > labels)]
+    are_results = names_results([header[j] for j in numeric])
+    return [j for j, is_result in zip(numeric, are_results, strict=True) if is_result or not header[j]]
 
 
 def _is_mostly_text(cells: list[str]) -> bool:
