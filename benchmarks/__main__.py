@@ -21,6 +21,7 @@ MODULES = {
     "sweep": "Hard and awkward games",
     "memory": "Memory",
     "nash": "Zero-sum games",
+    "equilibria": "Nash equilibria",
     "ranking": "Ranking",
     "opt_lp": "OPT_LP",
     "simulation": "Simulation",

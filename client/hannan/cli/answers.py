@@ -28,7 +28,8 @@ def solution(result: Any, has_tolerance: bool) -> Shown:
         from hannan.views.games import result_document, result_view
     else:
         from hannan.views.budgets import result_document, result_view  # type: ignore[assignment]
-    ran_as_asked = result.status is Status.ROUND_LIMIT and not has_tolerance
+    is_cut_short = isinstance(result, Result) and result.is_cut_short
+    ran_as_asked = result.status is Status.ROUND_LIMIT and not (has_tolerance or is_cut_short)
     code = exit_code(result.status, result.checks, ran_as_asked)
     return Shown(result_view(result, ran_as_asked), lambda: result_document(result), code)
 
@@ -56,6 +57,18 @@ def bounds(result: Any) -> Shown:
     from hannan.views.games import bounds_document, bounds_view
 
     return Shown(bounds_view(result), lambda: bounds_document(result), exit_code(result.status, result.checks))
+
+
+def equilibria(result: Any) -> Shown:
+    from hannan.views.nash import equilibria_document, equilibria_view
+
+    return Shown(equilibria_view(result), lambda: equilibria_document(result), exit_code(result.status, result.checks))
+
+
+def dominance(result: Any) -> Shown:
+    from hannan.views.nash import dominance_document, dominance_view
+
+    return Shown(dominance_view(result), lambda: dominance_document(result), exit_code(result.status))
 
 
 def simulation(result: Any) -> Shown:

@@ -7,7 +7,10 @@ import click
 COMMANDS = {
     "solve": "Find an equilibrium of a game, or OPT_LP of a BwK instance.",
     "bounds": "Find the range of a quantity over all equilibria.",
-    "verify": "Certify a joint distribution that you bring.",
+    "equilibria": "List the Nash equilibria of a game.",
+    "logit": "Follow the logit equilibria, to a precision or to their limit.",
+    "undominated": "Find the actions that survive iterated dominance.",
+    "verify": "Certify strategies or a joint distribution that you bring.",
     "rank": "Rate agents by equilibrium, from a table or a match log.",
     "simulate": "Compare learning policies on a BwK instance.",
     "make": "Write a ready game or BwK instance.",

@@ -89,7 +89,7 @@ class Embedded:
         return batch.solve(problems, **options)
 
     def __getattr__(self, method: str) -> Any:
-        return getattr({"bounds": games, "verify": games, "rank": ranking, "simulate": bwk}[method], method)
+        return getattr({"rank": ranking, "simulate": bwk}.get(method, games), method)
 
 
 class _CompilingNotice(logging.Handler):

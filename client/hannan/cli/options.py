@@ -78,7 +78,7 @@ def refuse(options: dict[str, Any], reason: str) -> None:
 concept = click.option(
     "--concept",
     type=one_of(Concept),
-    help="Coarse correlated (the default), correlated, or Nash for two players with a constant sum.",
+    help="Coarse correlated (the default), correlated, or Nash.",
 )
 tolerance = click.option(
     "--tolerance",

@@ -45,6 +45,9 @@ class _Methods(Connected[Kind]):
     solve_batch = _computing(methods.solve_batch)
     verify = _computing(methods.verify)
     bounds = _computing(methods.bounds)
+    equilibria = _computing(methods.equilibria)
+    logit = _computing(methods.logit)
+    undominated = _computing(methods.undominated)
     simulate = _computing(methods.simulate)
     rank = _computing(methods.rank)
 

@@ -28,7 +28,9 @@ from hannan.wire.encoding import message
 from hannan.wire.results import decode_result
 from hannan.wire.tensors import Unpacker
 
-MethodName = Literal["solve", "solve_batch", "bounds", "verify", "simulate", "rank"]
+MethodName = Literal[
+    "solve", "solve_batch", "bounds", "equilibria", "logit", "undominated", "verify", "simulate", "rank"
+]
 
 _METHODS = get_args(MethodName)
 _WATCH_SECONDS = 0.2  # between two looks at a job's progress and the caller's `cancel`

@@ -4,6 +4,8 @@ import threading
 from collections.abc import Sequence
 from typing import TypedDict
 
+from numpy.typing import ArrayLike
+
 from hannan.model.ranking.options import Layout
 from hannan.runtime.driver import OnProgress
 from hannan.wire.credentials import File
@@ -50,6 +52,24 @@ class SolveKeywords(CallKeywords, total=False):
     time_limit: float | None
     seed: int
     check: bool
+
+
+class GameKeywords(SolveKeywords, total=False):
+    start: Sequence[ArrayLike] | None
+    step: float | None
+    history: bool
+
+
+class TimedKeywords(CallKeywords, total=False):
+    time_limit: float | None
+
+
+class EquilibriaKeywords(TimedKeywords, total=False):
+    check: bool
+
+
+class LogitKeywords(TimedKeywords, total=False):
+    tolerance: float | None
 
 
 class BoundsKeywords(CallKeywords, total=False):

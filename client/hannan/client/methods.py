@@ -15,9 +15,9 @@ from hannan import bwk, games, ranking
 from hannan.client.computation import Computation
 from hannan.errors import HannanError, InvalidInput
 from hannan.model.arrays import as_floats
-from hannan.model.games.distributions import as_distribution
+from hannan.model.games.distributions import as_distribution, as_product
 from hannan.model.games.game import require_game
-from hannan.model.games.options import SolveOptions
+from hannan.model.games.options import LogitOptions, SolveOptions, Steering
 from hannan.runtime.driver import Progress
 from hannan.wire import calls
 from hannan.wire.arguments import PLURALS
@@ -26,7 +26,17 @@ from hannan.wire.forms import Fields
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
-    from hannan.client.keywords import BoundsKeywords, RankKeywords, SimulateKeywords, SolveKeywords, VerifyKeywords
+    from hannan.client.keywords import (
+        BoundsKeywords,
+        EquilibriaKeywords,
+        GameKeywords,
+        LogitKeywords,
+        RankKeywords,
+        SimulateKeywords,
+        SolveKeywords,
+        TimedKeywords,
+        VerifyKeywords,
+    )
 
 ForGame = TypeVar("ForGame", covariant=True)
 ForInstance = TypeVar("ForInstance", covariant=True)
@@ -37,7 +47,7 @@ class Solve(Protocol[ForGame, ForInstance]):
 
     @overload
     def __call__(
-        self, game: games.Game, /, concept: str = ..., select: str = ..., **options: Unpack[SolveKeywords]
+        self, game: games.Game, /, concept: str = ..., select: str = ..., **options: Unpack[GameKeywords]
     ) -> ForGame: ...
     @overload
     def __call__(self, instance: bwk.Instance, /, **options: Unpack[SolveKeywords]) -> ForInstance: ...
@@ -47,8 +57,13 @@ def solve(problem: games.Game | bwk.Instance, /, *arguments: Any, **options: Any
     """`games.solve` for a game, and `bwk.solve` for an instance."""
     own, call = _split(options)
     if isinstance(problem, games.Game):
-        fields = {"game": problem, **_fields(SolveOptions.checked(*arguments, **own))}
-        return Computation(calls.SOLVE_GAME, [fields], isinstance(problem, games.DenseGame), **call)
+        steering = {name: own.pop(name) for name in Steering.__dataclass_fields__ if name in own}
+        fields = {"game": problem, **_fields(checked := SolveOptions.checked(*arguments, **own))}
+        if steering:  # checking rescales a start, so the original goes, to be rescaled only once
+            fields |= vars(Steering.checked(**steering).suiting(checked, problem.shape))
+            fields["start"] = fields["start"] and [as_floats(each, "start") for each in steering["start"]]
+        is_small = isinstance(problem, games.DenseGame) and not fields.get("history")
+        return Computation(calls.SOLVE_GAME, [fields], is_small, **call)
     if isinstance(problem, bwk.Instance):
         from hannan.model.bwk.options import SolveOptions as BwkOptions
 
@@ -70,7 +85,8 @@ def verify(
         raise TypeError(f"verify() got an unexpected keyword argument {next(iter(own))!r}")
     checked = SolveOptions.checked(concept, tolerance=tolerance)
     answer = joint.distribution if isinstance(joint, games.Result) else joint
-    as_distribution(answer, require_game(game).shape)  # it rescales, so the original goes, to be rescaled only once
+    answer = as_product(answer, require_game(game).shape, checked.concept.is_product) or answer
+    as_distribution(answer, game.shape)  # it rescales, so the original goes, to be rescaled only once
     if not isinstance(answer, games.Distribution):
         answer = games.Table(as_floats(answer, "joint"))
     fields = {"game": game, "joint": answer, "concept": checked.concept, "tolerance": checked.tolerance}
@@ -89,6 +105,33 @@ def bounds(
     own, call = _split(options)
     fields = {"game": require_game(game), **_fields(BoundsOptions.checked(quantity, concept, **own))}
     return Computation(calls.FIND_BOUNDS, [fields], isinstance(game, games.DenseGame), **call)
+
+
+def equilibria(game: games.Game, **options: Unpack[EquilibriaKeywords]) -> Computation[games.Equilibria]:
+    """`games.equilibria`."""
+    from hannan.model.games.equilibria import EquilibriaOptions
+
+    own, call = _split(options)
+    fields = {"game": require_game(game), **_fields(EquilibriaOptions.checked(**own))}
+    return Computation(calls.FIND_EQUILIBRIA, [fields], **call)
+
+
+def logit(
+    game: games.Game, precision: float | None = None, **options: Unpack[LogitKeywords]
+) -> Computation[games.Result]:
+    """`games.logit`."""
+    own, call = _split(options)
+    fields = {"game": require_game(game), **_fields(LogitOptions.checked(precision, **own))}
+    return Computation(calls.FIND_LOGIT, [fields], **call)
+
+
+def undominated(game: games.Game, weak: bool = False, **options: Unpack[TimedKeywords]) -> Computation[games.Dominance]:
+    """`games.undominated`."""
+    from hannan.model.games.dominance import DominanceOptions
+
+    own, call = _split(options)
+    fields = {"game": require_game(game), **_fields(DominanceOptions.checked(weak, **own))}
+    return Computation(calls.FIND_UNDOMINATED, [fields], **call)
 
 
 def simulate(

@@ -10,9 +10,12 @@ from hannan.model.bwk import results as budgeted
 from hannan.model.bwk.learner import LearnerState
 from hannan.model.bwk.results import Simulation
 from hannan.model.games.bounds import Bounds
+from hannan.model.games.dominance import Dominance
+from hannan.model.games.equilibria import Equilibria
 from hannan.model.games.results import Result, Trace
 from hannan.model.online.results import State
 from hannan.model.ranking.results import Ranking
+from hannan.report import nash_frames
 from hannan.report.subjects import Subject, require_subject
 from hannan.views.budgets import Named, arm_name, resource_name
 from hannan.views.games import likeliest
@@ -41,7 +44,11 @@ def tables(result: Subject) -> dict[str, "pandas.DataFrame"]:
 def _tables(result: Subject) -> dict[str, _Columns]:
     match result:
         case Result():
-            return _game(result) | _certified(result.trace, result.checks)
+            return _game(result) | nash_frames.course(result) | _certified(result.trace, result.checks)
+        case Equilibria():
+            return nash_frames.equilibria(result) | _certified(Trace(), result.checks)
+        case Dominance():
+            return nash_frames.dominance(result)
         case Bounds():
             ends = {"lowest": result.at_lowest, "highest": result.at_highest}
             limits = _records([end.objective for end in ends.values()], "value", "bound")

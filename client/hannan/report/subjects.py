@@ -10,15 +10,17 @@ from hannan.model.bwk.learner import LearnerState
 from hannan.model.bwk.results import Simulation
 from hannan.model.checks import Check, Verdict
 from hannan.model.games.bounds import Bounds
+from hannan.model.games.dominance import Dominance
+from hannan.model.games.equilibria import Equilibria
 from hannan.model.games.results import Result
 from hannan.model.online.results import State
 from hannan.model.ranking.results import Ranking
 from hannan.runtime.driver import Status
-from hannan.views import budgets, games, learners, rankings
+from hannan.views import budgets, games, learners, nash, rankings
 from hannan.views.blocks import Block, Tone
-from hannan.views.text import amount, percent, small
+from hannan.views.text import amount, counted, percent, small
 
-Subject = Result | Bounds | Ranking | budgeted.Result | Simulation | LearnerState | State
+Subject = Result | Bounds | Equilibria | Dominance | Ranking | budgeted.Result | Simulation | LearnerState | State
 
 
 class Fact(NamedTuple):
@@ -38,7 +40,7 @@ class Account(NamedTuple):
 
 def require_subject(result: object) -> Subject:
     if not isinstance(result, Subject):
-        wanted = "what solve, bounds, rank, simulate or a learner's state() returns"
+        wanted = "what solve, bounds, equilibria, logit, undominated, rank, simulate or a learner's state() returns"
         raise InvalidInput("result", f"must be {wanted}, not a {type(result).__name__}")
     return result
 
@@ -47,6 +49,10 @@ def account(result: Subject) -> Account:
     match result:
         case Result():
             facts = _certificate(result.status, result.gap, *result.certificate.tolerances)
+            if result.ran_as_asked and result.status is not Status.CONVERGED:
+                facts[0] = Fact("Status", f"ran the {counted(result.rounds, 'round')} asked for", Tone.GOOD)
+            if result.branch and result.branch.residual is not None:
+                facts[2] = Fact("Error in the logit equations", small(result.branch.residual))
             if objective := result.objective:
                 facts.append(Fact(f"Proved limit on the {objective.name}", amount(objective.bound)))
             facts += _checks(result.checks)
@@ -57,6 +63,12 @@ def account(result: Subject) -> Account:
             limits = " to ".join(amount(end.objective.bound) for end in ends if end.objective)
             facts += [Fact("Proved to lie within", limits), *_checks(result.checks)]
             return Account("Bounds over equilibria", result.outline.title, games.bounds_view(result), facts)
+        case Equilibria():
+            facts = [_verdict(result.status), Fact("Greatest certified gap", small(result.gains.max(initial=0)))]
+            facts += _checks(result.checks)
+            return Account("Nash equilibria", result.outline.title, nash.equilibria_view(result), facts)
+        case Dominance():
+            return Account("Dominance", result.outline.title, nash.dominance_view(result), [_verdict(result.status)])
         case Ranking():
             facts = _certificate(result.status, result.gap, result.tolerance)
             return Account("Ranking", "", rankings.ranking_view(result), facts)
@@ -79,8 +91,11 @@ def account(result: Subject) -> Account:
 
 def _certificate(status: Status, gap: float, *tolerances: float) -> list[Fact]:
     span = " to ".join(dict.fromkeys((small(min(tolerances)), small(max(tolerances)))))
-    verdict = Fact("Status", status.replace("_", " "), Tone.GOOD if status is Status.CONVERGED else Tone.DOUBT)
-    return [verdict, Fact("Certified gap", small(gap)), Fact("Tolerance", span)]
+    return [_verdict(status), Fact("Certified gap", small(gap)), Fact("Tolerance", span)]
+
+
+def _verdict(status: Status) -> Fact:
+    return Fact("Status", status.replace("_", " "), Tone.GOOD if status is Status.CONVERGED else Tone.DOUBT)
 
 
 def _checks(checks: Sequence[Check]) -> list[Fact]:

@@ -25,7 +25,7 @@ from hannan.views.blocks import (
     largest,
     method,
 )
-from hannan.views.text import aligned, amount, counted, percent, small
+from hannan.views.text import aligned, amount, counted, listed, percent, small
 
 CONCEPTS = {Concept.CCE: "coarse correlated", Concept.CE: "correlated", Concept.NASH: "Nash"}
 _LIKELIEST = 10
@@ -37,10 +37,11 @@ NEGLIGIBLE = 5e-5  # a probability
 
 def result_view(result: Result, ran_as_asked: bool = False) -> Iterator[Block]:
     outline = result.outline
-    status = Status.CONVERGED if ran_as_asked else result.status
+    status = Status.CONVERGED if ran_as_asked or result.ran_as_asked else result.status
     yield from headline(_answer(result), status, result.checks)
     yield from _slivers("This total", result)
-    yield from _about(outline)
+    yield from _course(result)
+    yield from about(outline)
     yield _players(outline, result.certificate, result.marginals(), result.regret_bounds)
     if len(outline.shape) > 2:
         yield Sentence(f"The total expected {unit_name(outline)} is {amount(result.values.sum())}.")
@@ -77,7 +78,7 @@ def certificate_view(outline: Outline, certificate: Certificate, marginals: tupl
         gain, tolerance = small(certificate.gains[player]), small(certificate.tolerances[player])
         gainer = f"{outline.player_name(player)} gains {gain} by deviating"
         yield from headline(f"This is not {kind}: {gainer}, and the tolerance is {tolerance}.")
-    yield from _about(outline)
+    yield from about(outline)
     yield _players(outline, certificate, marginals)
 
 
@@ -92,7 +93,7 @@ def bounds_view(bounds: Bounds) -> Iterator[Block]:
     scope = f"{CONCEPTS[bounds.concept]} equilibria"
     scope += f" with a gap of up to {small(bounds.epsilon)}" if bounds.epsilon else ""
     objectives = [end.objective for end in (bounds.at_lowest, bounds.at_highest) if end.objective]
-    lowest, highest = (_value(objective.value, objective.tolerance) for objective in objectives)
+    lowest, highest = (rounded_value(objective.value, objective.tolerance) for objective in objectives)
     span = f"is {lowest}" if lowest == highest else f"ranges from {lowest} to {highest}"
     answer = f"Over all {scope}, {quantity} {span}."
     if bounds.status is not Status.CONVERGED:
@@ -103,7 +104,7 @@ def bounds_view(bounds: Bounds) -> Iterator[Block]:
     yield from headline(answer, bounds.status, bounds.checks)
     yield from _slivers("The lowest value", bounds.at_lowest)
     yield from _slivers("The highest value", bounds.at_highest)
-    yield from _about(outline)
+    yield from about(outline)
     if bounds.optimum is not None:
         prices = ("Price of anarchy", bounds.price_of_anarchy), ("Price of stability", bounds.price_of_stability)
         rows = [(f"Best total {unit} of any profile", amount(bounds.optimum))]
@@ -144,7 +145,12 @@ def likeliest(result: Result, most: int) -> Profiles | None:
 def _answer(result: Result) -> str:
     kind, gap = f"{CONCEPTS[result.concept]} equilibrium", _gap(result.gap)
     converged, objective = result.status is Status.CONVERGED, result.objective
-    if not converged:
+    if (branch := result.branch) and branch.precision is not None:
+        answer = f"{'Found' if converged else 'Did not reach'} the logit equilibrium at precision"
+        answer += f" {amount(branch.precision)}: its equations hold to {small(branch.residual or 0)}, and {gap}."
+    elif branch and converged:
+        answer = f"Found the Nash equilibrium at the end of the logit branch: {gap}."
+    elif not converged:
         answer = f"After {counted(result.rounds, 'round')}, play is an approximate {kind}: {gap}."
         if objective:
             answer += f" Its {objective.name} is {amount(objective.value)}, and the bound {amount(objective.bound)}."
@@ -152,17 +158,32 @@ def _answer(result: Result) -> str:
         greatest = (result.select is Select.BEST) == (result.outline.sense is Sense.PAYOFFS)
         total = f"{'greatest' if greatest else 'least'} total {unit_name(result.outline)}"
         aim = {Select.GINI: "greatest Gini impurity", Select.ENTROPY: "greatest entropy"}.get(result.select, total)
-        answer = f"Found the {kind} with the {aim}, {_value(objective.value, objective.tolerance)}: {gap}."
+        answer = f"Found the {kind} with the {aim}, {rounded_value(objective.value, objective.tolerance)}: {gap}."
     else:
         answer = f"Found a {kind}: {gap}."
     if result.value_bounds:
-        low, high = (_value(bound, result.certificate.tolerances[0]) for bound in result.value_bounds)
+        low, high = (rounded_value(bound, result.certificate.tolerances[0]) for bound in result.value_bounds)
         value = low if low == high else f"between {low} and {high}"
         answer += f" The game's value to {result.outline.player_name(0)} is {value}."
     return answer
 
 
-def _value(value: float, tolerance: float) -> str:
+def _course(result: Result) -> Iterator[Sentence]:
+    """What a reader might not expect of the way to the answer."""
+    if (branch := result.branch) and branch.is_tilted:
+        yield Sentence("The branch could not be followed straight on, so earlier actions were slightly favoured.")
+    elif branch and len(branch.bifurcations):
+        places = listed([small(each) for each in branch.bifurcations])
+        yield Sentence(f"The branch forks at precision {places}, and was followed straight on.")
+    if (
+        result.regret_bounds is not None
+        and result.rounds
+        and result.trace.gaps.max() <= result.certificate.tolerances.min()
+    ):
+        yield Sentence("Play started at an equilibrium. To see it move, give it another start.")
+
+
+def rounded_value(value: float, tolerance: float) -> str:
     """A value, or 0 where only rounding keeps it from being that."""
     return amount(value if abs(value) > 1e-6 * tolerance else 0)
 
@@ -185,7 +206,7 @@ def _slivers(figure: str, result: Result) -> Iterator[Sentence]:
         yield Sentence(f"{cause} {advice}", Tone.DOUBT)
 
 
-def _about(outline: Outline) -> Iterator[Sentence]:
+def about(outline: Outline) -> Iterator[Sentence]:
     shape = outline.shape
     actions = " × ".join(f"{n:,}" for n in shape) if len(shape) <= _MAX_COLUMNS else f"up to {max(shape):,}"
     size = f"{counted(len(shape), 'player')}, {actions} actions"
@@ -210,8 +231,8 @@ def _players(
             deviation += f" when told {outline.action_name(i, certificate.recommendations[i])}"
         row = [
             outline.player_name(i),
-            _value(certificate.values[i], certificate.tolerances[i]),
-            _mix(outline, i, marginals[i]),
+            rounded_value(certificate.values[i], certificate.tolerances[i]),
+            mix(outline, i, marginals[i]),
         ]
         row += [deviation if certificate.gains[i] else "none", small(certificate.gains[i])]
         rows.append(row if bounds is None else [*row, small(bounds[i])])
@@ -220,7 +241,7 @@ def _players(
     return Table(title, headings, "<><<>>"[: len(headings)], rows, omitted)
 
 
-def _mix(outline: Outline, player: int, strategy: Floats, most: int = 3) -> str:
+def mix(outline: Outline, player: int, strategy: Floats, most: int = 3) -> str:
     """A strategy in a few words: "stop (60%), go (40%)"."""
     used = _used(strategy)
     if len(used) == 1:
@@ -236,8 +257,8 @@ def _used(probabilities: Floats) -> list[int]:
 
 
 def _strategies(result: Result) -> Iterator[Block]:
-    """Both strategies of a Nash equilibrium, where the table of players had no room for them."""
-    for i, strategy in enumerate(result.marginals()):
+    """The strategies of a Nash equilibrium, where the table of players had no room for them."""
+    for i, strategy in enumerate(result.marginals()[:_MAX_COLUMNS]):
         if len(used := _used(strategy)) > 3:
             rows = [(percent(strategy[a]), result.outline.action_name(i, a)) for a in used[:MAX_ROWS]]
             yield Table(f"Strategy of {result.outline.player_name(i)}", ("", ""), "><", rows, len(used) - len(rows))
@@ -259,6 +280,6 @@ def _profiles(result: Result, title: str, most: int = _LIKELIEST) -> Iterator[Bl
 def _nash_equilibria(result: Result) -> Iterator[Block]:
     if found := result.nash_equilibria:
         outline = result.outline
-        rows = [[_mix(outline, i, pair[i], most=7) for i in range(2)] for pair in found[:_LIKELIEST]]
+        rows = [[mix(outline, i, pair[i], most=7) for i in range(2)] for pair in found[:_LIKELIEST]]
         names = outline.player_name(0), outline.player_name(1)
         yield Table("Nash equilibria that nashpy found", names, "<<", rows, len(found) - len(rows))

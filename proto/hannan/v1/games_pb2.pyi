@@ -57,7 +57,7 @@ class _ConceptEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Concept.Value
     CONCEPT_CE: _Concept.ValueType  # 2
     """A correlated equilibrium: nobody gains by replacing any recommended action."""
     CONCEPT_NASH: _Concept.ValueType  # 3
-    """A Nash equilibrium of a two-player constant-sum game."""
+    """A Nash equilibrium: players act independently, and nobody gains by changing strategy."""
 
 class Concept(_Concept, metaclass=_ConceptEnumTypeWrapper):
     """A kind of equilibrium."""
@@ -69,7 +69,7 @@ CONCEPT_CCE: Concept.ValueType  # 1
 CONCEPT_CE: Concept.ValueType  # 2
 """A correlated equilibrium: nobody gains by replacing any recommended action."""
 CONCEPT_NASH: Concept.ValueType  # 3
-"""A Nash equilibrium of a two-player constant-sum game."""
+"""A Nash equilibrium: players act independently, and nobody gains by changing strategy."""
 Global___Concept: _TypeAlias = Concept  # noqa: Y015
 
 class _Select:
@@ -668,6 +668,9 @@ class SolveGameRequest(_message.Message):
     TIME_LIMIT_FIELD_NUMBER: _builtins.int
     SEED_FIELD_NUMBER: _builtins.int
     CHECK_FIELD_NUMBER: _builtins.int
+    START_FIELD_NUMBER: _builtins.int
+    STEP_FIELD_NUMBER: _builtins.int
+    HISTORY_FIELD_NUMBER: _builtins.int
     concept: Global___Concept.ValueType
     """The kind of equilibrium."""
     select: Global___Select.ValueType
@@ -682,6 +685,10 @@ class SolveGameRequest(_message.Message):
     """Fixes every random choice."""
     check: _builtins.bool
     """Cross-check the answer with cvxpy and nashpy."""
+    step: _builtins.float
+    """For a named algorithm, the step size, for costs scaled to [0, 1]. The default suits the number of rounds."""
+    history: _builtins.bool
+    """For a named algorithm, keep the strategies of up to 2,000 evenly spaced rounds."""
     @_builtins.property
     def game(self) -> Global___Game:
         """Required. The game."""
@@ -691,6 +698,10 @@ class SolveGameRequest(_message.Message):
         """Run these dynamics exactly as published: one name, or one for each player. The names are "mw", "hedge",
         "optimistic-hedge", "rm", "rm+", "predictive-rm+" and "exp3".
         """
+
+    @_builtins.property
+    def start(self) -> _containers.RepeatedCompositeFieldContainer[_common_pb2.Tensor]:
+        """For a named algorithm, each player's strategy in the first round. The default is uniform play."""
 
     def __init__(
         self,
@@ -704,17 +715,24 @@ class SolveGameRequest(_message.Message):
         time_limit: _builtins.float | None = ...,
         seed: _builtins.int | None = ...,
         check: _builtins.bool | None = ...,
+        start: _abc.Iterable[_common_pb2.Tensor] | None = ...,
+        step: _builtins.float | None = ...,
+        history: _builtins.bool | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_check", b"_check", "_rounds", b"_rounds", "_seed", b"_seed", "_time_limit", b"_time_limit", "_tolerance", b"_tolerance", "check", b"check", "game", b"game", "rounds", b"rounds", "seed", b"seed", "time_limit", b"time_limit", "tolerance", b"tolerance"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_check", b"_check", "_history", b"_history", "_rounds", b"_rounds", "_seed", b"_seed", "_step", b"_step", "_time_limit", b"_time_limit", "_tolerance", b"_tolerance", "check", b"check", "game", b"game", "history", b"history", "rounds", b"rounds", "seed", b"seed", "step", b"step", "time_limit", b"time_limit", "tolerance", b"tolerance"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_check", b"_check", "_rounds", b"_rounds", "_seed", b"_seed", "_time_limit", b"_time_limit", "_tolerance", b"_tolerance", "algorithms", b"algorithms", "check", b"check", "concept", b"concept", "game", b"game", "rounds", b"rounds", "seed", b"seed", "select", b"select", "time_limit", b"time_limit", "tolerance", b"tolerance"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_check", b"_check", "_history", b"_history", "_rounds", b"_rounds", "_seed", b"_seed", "_step", b"_step", "_time_limit", b"_time_limit", "_tolerance", b"_tolerance", "algorithms", b"algorithms", "check", b"check", "concept", b"concept", "game", b"game", "history", b"history", "rounds", b"rounds", "seed", b"seed", "select", b"select", "start", b"start", "step", b"step", "time_limit", b"time_limit", "tolerance", b"tolerance"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__check: _TypeAlias = _typing.Literal["check"]  # noqa: Y015
     _WhichOneofArgType__check: _TypeAlias = _typing.Literal["_check", b"_check"]  # noqa: Y015
+    _WhichOneofReturnType__history: _TypeAlias = _typing.Literal["history"]  # noqa: Y015
+    _WhichOneofArgType__history: _TypeAlias = _typing.Literal["_history", b"_history"]  # noqa: Y015
     _WhichOneofReturnType__rounds: _TypeAlias = _typing.Literal["rounds"]  # noqa: Y015
     _WhichOneofArgType__rounds: _TypeAlias = _typing.Literal["_rounds", b"_rounds"]  # noqa: Y015
     _WhichOneofReturnType__seed: _TypeAlias = _typing.Literal["seed"]  # noqa: Y015
     _WhichOneofArgType__seed: _TypeAlias = _typing.Literal["_seed", b"_seed"]  # noqa: Y015
+    _WhichOneofReturnType__step: _TypeAlias = _typing.Literal["step"]  # noqa: Y015
+    _WhichOneofArgType__step: _TypeAlias = _typing.Literal["_step", b"_step"]  # noqa: Y015
     _WhichOneofReturnType__time_limit: _TypeAlias = _typing.Literal["time_limit"]  # noqa: Y015
     _WhichOneofArgType__time_limit: _TypeAlias = _typing.Literal["_time_limit", b"_time_limit"]  # noqa: Y015
     _WhichOneofReturnType__tolerance: _TypeAlias = _typing.Literal["tolerance"]  # noqa: Y015
@@ -722,15 +740,104 @@ class SolveGameRequest(_message.Message):
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__check) -> _WhichOneofReturnType__check | None: ...
     @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__history) -> _WhichOneofReturnType__history | None: ...
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__rounds) -> _WhichOneofReturnType__rounds | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__seed) -> _WhichOneofReturnType__seed | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__step) -> _WhichOneofReturnType__step | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__time_limit) -> _WhichOneofReturnType__time_limit | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__tolerance) -> _WhichOneofReturnType__tolerance | None: ...
 
 Global___SolveGameRequest: _TypeAlias = SolveGameRequest  # noqa: Y015
+
+@_typing.final
+class History(_message.Message):
+    """The strategies of a named algorithm, by round."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ROUNDS_FIELD_NUMBER: _builtins.int
+    STRATEGIES_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def rounds(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+        """The k rounds that were kept, counting from 1."""
+
+    @_builtins.property
+    def strategies(self) -> _containers.RepeatedCompositeFieldContainer[_common_pb2.Tensor]:
+        """For each player, its strategy in each of those rounds, of shape (k, ni)."""
+
+    def __init__(
+        self,
+        *,
+        rounds: _abc.Iterable[_builtins.int] | None = ...,
+        strategies: _abc.Iterable[_common_pb2.Tensor] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["rounds", b"rounds", "strategies", b"strategies"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___History: _TypeAlias = History  # noqa: Y015
+
+@_typing.final
+class Branch(_message.Message):
+    """The way along the logit equilibria, from uniform play to an answer."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PRECISION_FIELD_NUMBER: _builtins.int
+    RESIDUAL_FIELD_NUMBER: _builtins.int
+    PRECISIONS_FIELD_NUMBER: _builtins.int
+    STRATEGIES_FIELD_NUMBER: _builtins.int
+    BIFURCATIONS_FIELD_NUMBER: _builtins.int
+    IS_TILTED_FIELD_NUMBER: _builtins.int
+    precision: _builtins.float
+    """The answer's precision. Unset for the limit."""
+    residual: _builtins.float
+    """At a precision, the largest difference between a probability and the logit reply's."""
+    is_tilted: _builtins.bool
+    """Whether that lost the branch, so that earlier actions were slightly favoured instead."""
+    @_builtins.property
+    def precisions(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
+        """The precisions of k points on the way."""
+
+    @_builtins.property
+    def strategies(self) -> _containers.RepeatedCompositeFieldContainer[_common_pb2.Tensor]:
+        """For each player, its strategy at each of those points, of shape (k, ni)."""
+
+    @_builtins.property
+    def bifurcations(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
+        """The precisions at which another branch crosses. The way goes straight on."""
+
+    def __init__(
+        self,
+        *,
+        precision: _builtins.float | None = ...,
+        residual: _builtins.float | None = ...,
+        precisions: _abc.Iterable[_builtins.float] | None = ...,
+        strategies: _abc.Iterable[_common_pb2.Tensor] | None = ...,
+        bifurcations: _abc.Iterable[_builtins.float] | None = ...,
+        is_tilted: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_precision", b"_precision", "_residual", b"_residual", "precision", b"precision", "residual", b"residual"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_precision", b"_precision", "_residual", b"_residual", "bifurcations", b"bifurcations", "is_tilted", b"is_tilted", "precision", b"precision", "precisions", b"precisions", "residual", b"residual", "strategies", b"strategies"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__precision: _TypeAlias = _typing.Literal["precision"]  # noqa: Y015
+    _WhichOneofArgType__precision: _TypeAlias = _typing.Literal["_precision", b"_precision"]  # noqa: Y015
+    _WhichOneofReturnType__residual: _TypeAlias = _typing.Literal["residual"]  # noqa: Y015
+    _WhichOneofArgType__residual: _TypeAlias = _typing.Literal["_residual", b"_residual"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__precision) -> _WhichOneofReturnType__precision | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__residual) -> _WhichOneofReturnType__residual | None: ...
+
+Global___Branch: _TypeAlias = Branch  # noqa: Y015
 
 @_typing.final
 class GameResult(_message.Message):
@@ -835,6 +942,10 @@ class GameResult(_message.Message):
     CHECKS_FIELD_NUMBER: _builtins.int
     NASH_EQUILIBRIA_FIELD_NUMBER: _builtins.int
     SLIVERS_FIELD_NUMBER: _builtins.int
+    HISTORY_FIELD_NUMBER: _builtins.int
+    BRANCH_FIELD_NUMBER: _builtins.int
+    RAN_AS_ASKED_FIELD_NUMBER: _builtins.int
+    IS_CUT_SHORT_FIELD_NUMBER: _builtins.int
     status: _common_pb2.Status.ValueType
     """Why the solver stopped."""
     gap: _builtins.float
@@ -853,6 +964,10 @@ class GameResult(_message.Message):
     """For the best, the worst or an end of a range, the total of the tiny probabilities that the objective rests on
     because the entries beside them are huge, as with 1e-9 on a cost of 1e9. Usually 0.
     """
+    ran_as_asked: _builtins.bool
+    """Whether it ran a fixed number of rounds, so that STATUS_ROUND_LIMIT is no failure."""
+    is_cut_short: _builtins.bool
+    """Whether a search for Nash equilibria used up the work that it is allowed."""
     @_builtins.property
     def values(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
         """Each player's expected cost or payoff."""
@@ -883,7 +998,7 @@ class GameResult(_message.Message):
 
     @_builtins.property
     def value_bounds(self) -> _common_pb2.Interval:
-        """For a Nash equilibrium, bounds on the first player's value of the game."""
+        """For a Nash equilibrium of a constant-sum game, bounds on the first player's value."""
 
     @_builtins.property
     def statistics(self) -> _containers.RepeatedCompositeFieldContainer[Global___GameResult.Statistic]:
@@ -896,6 +1011,14 @@ class GameResult(_message.Message):
     @_builtins.property
     def nash_equilibria(self) -> _containers.RepeatedCompositeFieldContainer[Global___GameResult.StrategyPair]:
         """The Nash equilibria that nashpy found while cross-checking."""
+
+    @_builtins.property
+    def history(self) -> Global___History:
+        """The strategies of a named algorithm by round, if they were asked for."""
+
+    @_builtins.property
+    def branch(self) -> Global___Branch:
+        """From `FindLogit`, the way to the answer."""
 
     def __init__(
         self,
@@ -919,10 +1042,14 @@ class GameResult(_message.Message):
         checks: _abc.Iterable[_common_pb2.Check] | None = ...,
         nash_equilibria: _abc.Iterable[Global___GameResult.StrategyPair] | None = ...,
         slivers: _builtins.float = ...,
+        history: Global___History | None = ...,
+        branch: Global___Branch | None = ...,
+        ran_as_asked: _builtins.bool = ...,
+        is_cut_short: _builtins.bool = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_finish", b"_finish", "certificate", b"certificate", "distribution", b"distribution", "finish", b"finish", "objective", b"objective", "outline", b"outline", "trace", b"trace", "value_bounds", b"value_bounds"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_finish", b"_finish", "branch", b"branch", "certificate", b"certificate", "distribution", b"distribution", "finish", b"finish", "history", b"history", "objective", b"objective", "outline", b"outline", "trace", b"trace", "value_bounds", b"value_bounds"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_finish", b"_finish", "algorithm", b"algorithm", "certificate", b"certificate", "checks", b"checks", "distribution", b"distribution", "finish", b"finish", "gap", b"gap", "nash_equilibria", b"nash_equilibria", "objective", b"objective", "outline", b"outline", "regret_bounds", b"regret_bounds", "rounds", b"rounds", "seconds", b"seconds", "select", b"select", "slivers", b"slivers", "statistics", b"statistics", "status", b"status", "trace", b"trace", "value_bounds", b"value_bounds", "values", b"values"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_finish", b"_finish", "algorithm", b"algorithm", "branch", b"branch", "certificate", b"certificate", "checks", b"checks", "distribution", b"distribution", "finish", b"finish", "gap", b"gap", "history", b"history", "is_cut_short", b"is_cut_short", "nash_equilibria", b"nash_equilibria", "objective", b"objective", "outline", b"outline", "ran_as_asked", b"ran_as_asked", "regret_bounds", b"regret_bounds", "rounds", b"rounds", "seconds", b"seconds", "select", b"select", "slivers", b"slivers", "statistics", b"statistics", "status", b"status", "trace", b"trace", "value_bounds", b"value_bounds", "values", b"values"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__finish: _TypeAlias = _typing.Literal["finish"]  # noqa: Y015
     _WhichOneofArgType__finish: _TypeAlias = _typing.Literal["_finish", b"_finish"]  # noqa: Y015
@@ -950,7 +1077,7 @@ class VerifyRequest(_message.Message):
 
     @_builtins.property
     def joint(self) -> Global___Distribution:
-        """Required. The distribution."""
+        """Required. The distribution. One strategy a player is a mixture of one product."""
 
     def __init__(
         self,
@@ -1018,7 +1145,7 @@ class FindBoundsRequest(_message.Message):
     TIME_LIMIT_FIELD_NUMBER: _builtins.int
     CHECK_FIELD_NUMBER: _builtins.int
     concept: Global___Concept.ValueType
-    """The kind of equilibrium, coarse correlated or correlated."""
+    """The kind of equilibrium. Nash needs two players."""
     epsilon: _builtins.float
     """Widen the set to the distributions with at most this gap."""
     tolerance: _builtins.float
@@ -1161,3 +1288,382 @@ class Bounds(_message.Message):
     def WhichOneof(self, oneof_group: _WhichOneofArgType__price_of_stability) -> _WhichOneofReturnType__price_of_stability | None: ...
 
 Global___Bounds: _TypeAlias = Bounds  # noqa: Y015
+
+@_typing.final
+class Indices(_message.Message):
+    """Positions in a list, from 0."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    INDICES_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def indices(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+        """The positions."""
+
+    def __init__(
+        self,
+        *,
+        indices: _abc.Iterable[_builtins.int] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["indices", b"indices"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Indices: _TypeAlias = Indices  # noqa: Y015
+
+@_typing.final
+class FindEquilibriaRequest(_message.Message):
+    """List every extreme Nash equilibrium of two players, or the pure ones of more."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    GAME_FIELD_NUMBER: _builtins.int
+    TIME_LIMIT_FIELD_NUMBER: _builtins.int
+    CHECK_FIELD_NUMBER: _builtins.int
+    time_limit: _builtins.float
+    """After this many seconds, return those found so far. Without one, a fixed amount of work is allowed."""
+    check: _builtins.bool
+    """See that each equilibrium which nashpy finds lies in one of the sets."""
+    @_builtins.property
+    def game(self) -> Global___Game:
+        """Required. The game."""
+
+    def __init__(
+        self,
+        *,
+        game: Global___Game | None = ...,
+        time_limit: _builtins.float | None = ...,
+        check: _builtins.bool | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_check", b"_check", "_time_limit", b"_time_limit", "check", b"check", "game", b"game", "time_limit", b"time_limit"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_check", b"_check", "_time_limit", b"_time_limit", "check", b"check", "game", b"game", "time_limit", b"time_limit"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__check: _TypeAlias = _typing.Literal["check"]  # noqa: Y015
+    _WhichOneofArgType__check: _TypeAlias = _typing.Literal["_check", b"_check"]  # noqa: Y015
+    _WhichOneofReturnType__time_limit: _TypeAlias = _typing.Literal["time_limit"]  # noqa: Y015
+    _WhichOneofArgType__time_limit: _TypeAlias = _typing.Literal["_time_limit", b"_time_limit"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__check) -> _WhichOneofReturnType__check | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__time_limit) -> _WhichOneofReturnType__time_limit | None: ...
+
+Global___FindEquilibriaRequest: _TypeAlias = FindEquilibriaRequest  # noqa: Y015
+
+@_typing.final
+class Equilibria(_message.Message):
+    """A list of k Nash equilibria of N players."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    @_typing.final
+    class ExactStrategy(_message.Message):
+        """A strategy in fractions, each written like "2/3"."""
+
+        DESCRIPTOR: _descriptor.Descriptor
+
+        PROBABILITIES_FIELD_NUMBER: _builtins.int
+        REPLY_VALUE_FIELD_NUMBER: _builtins.int
+        reply_value: _builtins.str
+        """What the other player's best reply gets against it."""
+        @_builtins.property
+        def probabilities(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+            """Each action's probability."""
+
+        def __init__(
+            self,
+            *,
+            probabilities: _abc.Iterable[_builtins.str] | None = ...,
+            reply_value: _builtins.str = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["probabilities", b"probabilities", "reply_value", b"reply_value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    @_typing.final
+    class ExactStrategies(_message.Message):
+        """One player's strategies in fractions."""
+
+        DESCRIPTOR: _descriptor.Descriptor
+
+        STRATEGIES_FIELD_NUMBER: _builtins.int
+        @_builtins.property
+        def strategies(self) -> _containers.RepeatedCompositeFieldContainer[Global___Equilibria.ExactStrategy]:
+            """One for each row of that player's `strategies`."""
+
+        def __init__(
+            self,
+            *,
+            strategies: _abc.Iterable[Global___Equilibria.ExactStrategy] | None = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["strategies", b"strategies"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    STATUS_FIELD_NUMBER: _builtins.int
+    STRATEGIES_FIELD_NUMBER: _builtins.int
+    PROFILES_FIELD_NUMBER: _builtins.int
+    VALUES_FIELD_NUMBER: _builtins.int
+    GAINS_FIELD_NUMBER: _builtins.int
+    DEVIATIONS_FIELD_NUMBER: _builtins.int
+    TOLERANCES_FIELD_NUMBER: _builtins.int
+    SETS_FIELD_NUMBER: _builtins.int
+    EXACT_FIELD_NUMBER: _builtins.int
+    OUTLINE_FIELD_NUMBER: _builtins.int
+    ALGORITHM_FIELD_NUMBER: _builtins.int
+    ROUNDS_FIELD_NUMBER: _builtins.int
+    SECONDS_FIELD_NUMBER: _builtins.int
+    CHECKS_FIELD_NUMBER: _builtins.int
+    status: _common_pb2.Status.ValueType
+    """Converged only if the list is complete, and every certificate holds."""
+    algorithm: _builtins.str
+    """The method that ran."""
+    rounds: _builtins.int
+    """The vertices that it visited."""
+    seconds: _builtins.float
+    """The time that it took."""
+    @_builtins.property
+    def strategies(self) -> _containers.RepeatedCompositeFieldContainer[_common_pb2.Tensor]:
+        """For each player, a row for each strategy that it has in some equilibrium."""
+
+    @_builtins.property
+    def profiles(self) -> _common_pb2.Tensor:
+        """Each player's row of `strategies` in each equilibrium, of shape (k, N)."""
+
+    @_builtins.property
+    def values(self) -> _common_pb2.Tensor:
+        """Each player's expected cost or payoff, of shape (k, N)."""
+
+    @_builtins.property
+    def gains(self) -> _common_pb2.Tensor:
+        """Each player's gain from its best deviation, of shape (k, N)."""
+
+    @_builtins.property
+    def deviations(self) -> _common_pb2.Tensor:
+        """The action that this deviation plays, of shape (k, N)."""
+
+    @_builtins.property
+    def tolerances(self) -> _common_pb2.Tensor:
+        """The largest gain that counts as none, of shape (k, N)."""
+
+    @_builtins.property
+    def sets(self) -> _containers.RepeatedCompositeFieldContainer[Global___Indices]:
+        """For two players, the equilibria in each maximal Nash subset. Each player may mix its strategies within a set."""
+
+    @_builtins.property
+    def exact(self) -> _containers.RepeatedCompositeFieldContainer[Global___Equilibria.ExactStrategies]:
+        """For each of two players, if the payoffs are whole or simple fractions, its strategies exactly."""
+
+    @_builtins.property
+    def outline(self) -> Global___Outline:
+        """The game's shape and names."""
+
+    @_builtins.property
+    def checks(self) -> _containers.RepeatedCompositeFieldContainer[_common_pb2.Check]:
+        """The cross-check, if it was asked for."""
+
+    def __init__(
+        self,
+        *,
+        status: _common_pb2.Status.ValueType = ...,
+        strategies: _abc.Iterable[_common_pb2.Tensor] | None = ...,
+        profiles: _common_pb2.Tensor | None = ...,
+        values: _common_pb2.Tensor | None = ...,
+        gains: _common_pb2.Tensor | None = ...,
+        deviations: _common_pb2.Tensor | None = ...,
+        tolerances: _common_pb2.Tensor | None = ...,
+        sets: _abc.Iterable[Global___Indices] | None = ...,
+        exact: _abc.Iterable[Global___Equilibria.ExactStrategies] | None = ...,
+        outline: Global___Outline | None = ...,
+        algorithm: _builtins.str = ...,
+        rounds: _builtins.int = ...,
+        seconds: _builtins.float = ...,
+        checks: _abc.Iterable[_common_pb2.Check] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["deviations", b"deviations", "gains", b"gains", "outline", b"outline", "profiles", b"profiles", "tolerances", b"tolerances", "values", b"values"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["algorithm", b"algorithm", "checks", b"checks", "deviations", b"deviations", "exact", b"exact", "gains", b"gains", "outline", b"outline", "profiles", b"profiles", "rounds", b"rounds", "seconds", b"seconds", "sets", b"sets", "status", b"status", "strategies", b"strategies", "tolerances", b"tolerances", "values", b"values"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Equilibria: _TypeAlias = Equilibria  # noqa: Y015
+
+@_typing.final
+class FindLogitRequest(_message.Message):
+    """Follow the logit equilibria from uniform play."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    GAME_FIELD_NUMBER: _builtins.int
+    PRECISION_FIELD_NUMBER: _builtins.int
+    TOLERANCE_FIELD_NUMBER: _builtins.int
+    TIME_LIMIT_FIELD_NUMBER: _builtins.int
+    precision: _builtins.float
+    """λ, where play is in proportion to exp(λ·expected payoff). The default is the limit, a Nash equilibrium."""
+    tolerance: _builtins.float
+    """At a precision, the largest error to accept in a probability. For the limit, the largest gap."""
+    time_limit: _builtins.float
+    """After this many seconds, return the point reached."""
+    @_builtins.property
+    def game(self) -> Global___Game:
+        """Required. The game."""
+
+    def __init__(
+        self,
+        *,
+        game: Global___Game | None = ...,
+        precision: _builtins.float | None = ...,
+        tolerance: _builtins.float | None = ...,
+        time_limit: _builtins.float | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_precision", b"_precision", "_time_limit", b"_time_limit", "_tolerance", b"_tolerance", "game", b"game", "precision", b"precision", "time_limit", b"time_limit", "tolerance", b"tolerance"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_precision", b"_precision", "_time_limit", b"_time_limit", "_tolerance", b"_tolerance", "game", b"game", "precision", b"precision", "time_limit", b"time_limit", "tolerance", b"tolerance"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__precision: _TypeAlias = _typing.Literal["precision"]  # noqa: Y015
+    _WhichOneofArgType__precision: _TypeAlias = _typing.Literal["_precision", b"_precision"]  # noqa: Y015
+    _WhichOneofReturnType__time_limit: _TypeAlias = _typing.Literal["time_limit"]  # noqa: Y015
+    _WhichOneofArgType__time_limit: _TypeAlias = _typing.Literal["_time_limit", b"_time_limit"]  # noqa: Y015
+    _WhichOneofReturnType__tolerance: _TypeAlias = _typing.Literal["tolerance"]  # noqa: Y015
+    _WhichOneofArgType__tolerance: _TypeAlias = _typing.Literal["_tolerance", b"_tolerance"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__precision) -> _WhichOneofReturnType__precision | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__time_limit) -> _WhichOneofReturnType__time_limit | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__tolerance) -> _WhichOneofReturnType__tolerance | None: ...
+
+Global___FindLogitRequest: _TypeAlias = FindLogitRequest  # noqa: Y015
+
+@_typing.final
+class FindUndominatedRequest(_message.Message):
+    """Find the actions that survive iterated dominance."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    GAME_FIELD_NUMBER: _builtins.int
+    WEAK_FIELD_NUMBER: _builtins.int
+    TIME_LIMIT_FIELD_NUMBER: _builtins.int
+    weak: _builtins.bool
+    """Also remove an action if a mixture is never worse and sometimes better."""
+    time_limit: _builtins.float
+    """After this many seconds, return the actions left so far."""
+    @_builtins.property
+    def game(self) -> Global___Game:
+        """Required. The game."""
+
+    def __init__(
+        self,
+        *,
+        game: Global___Game | None = ...,
+        weak: _builtins.bool | None = ...,
+        time_limit: _builtins.float | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_time_limit", b"_time_limit", "_weak", b"_weak", "game", b"game", "time_limit", b"time_limit", "weak", b"weak"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_time_limit", b"_time_limit", "_weak", b"_weak", "game", b"game", "time_limit", b"time_limit", "weak", b"weak"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__time_limit: _TypeAlias = _typing.Literal["time_limit"]  # noqa: Y015
+    _WhichOneofArgType__time_limit: _TypeAlias = _typing.Literal["_time_limit", b"_time_limit"]  # noqa: Y015
+    _WhichOneofReturnType__weak: _TypeAlias = _typing.Literal["weak"]  # noqa: Y015
+    _WhichOneofArgType__weak: _TypeAlias = _typing.Literal["_weak", b"_weak"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__time_limit) -> _WhichOneofReturnType__time_limit | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__weak) -> _WhichOneofReturnType__weak | None: ...
+
+Global___FindUndominatedRequest: _TypeAlias = FindUndominatedRequest  # noqa: Y015
+
+@_typing.final
+class Dominance(_message.Message):
+    """What iterated dominance leaves, and how the rest went."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    @_typing.final
+    class Elimination(_message.Message):
+        """One dominated action."""
+
+        DESCRIPTOR: _descriptor.Descriptor
+
+        ROUND_FIELD_NUMBER: _builtins.int
+        PLAYER_FIELD_NUMBER: _builtins.int
+        ACTION_FIELD_NUMBER: _builtins.int
+        BY_FIELD_NUMBER: _builtins.int
+        WEIGHTS_FIELD_NUMBER: _builtins.int
+        round: _builtins.int
+        """The round in which it went, counting from 1."""
+        player: _builtins.int
+        """Whose it is, by index from 0."""
+        action: _builtins.int
+        """Which it is, by index from 0."""
+        @_builtins.property
+        def by(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+            """The actions of a mixture that dominates it."""
+
+        @_builtins.property
+        def weights(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
+            """Their probabilities."""
+
+        def __init__(
+            self,
+            *,
+            round: _builtins.int = ...,
+            player: _builtins.int = ...,
+            action: _builtins.int = ...,
+            by: _abc.Iterable[_builtins.int] | None = ...,
+            weights: _abc.Iterable[_builtins.float] | None = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["action", b"action", "by", b"by", "player", b"player", "round", b"round", "weights", b"weights"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    STATUS_FIELD_NUMBER: _builtins.int
+    ACTIONS_FIELD_NUMBER: _builtins.int
+    ELIMINATIONS_FIELD_NUMBER: _builtins.int
+    WEAK_FIELD_NUMBER: _builtins.int
+    OUTLINE_FIELD_NUMBER: _builtins.int
+    SECONDS_FIELD_NUMBER: _builtins.int
+    status: _common_pb2.Status.ValueType
+    """Converged once nothing more is dominated."""
+    weak: _builtins.bool
+    """Whether dominance was weak, rather than strict."""
+    seconds: _builtins.float
+    """The time that it took."""
+    @_builtins.property
+    def actions(self) -> _containers.RepeatedCompositeFieldContainer[Global___Indices]:
+        """Each player's surviving actions."""
+
+    @_builtins.property
+    def eliminations(self) -> _containers.RepeatedCompositeFieldContainer[Global___Dominance.Elimination]:
+        """The others, in the order in which they went."""
+
+    @_builtins.property
+    def outline(self) -> Global___Outline:
+        """The game's shape and names."""
+
+    def __init__(
+        self,
+        *,
+        status: _common_pb2.Status.ValueType = ...,
+        actions: _abc.Iterable[Global___Indices] | None = ...,
+        eliminations: _abc.Iterable[Global___Dominance.Elimination] | None = ...,
+        weak: _builtins.bool = ...,
+        outline: Global___Outline | None = ...,
+        seconds: _builtins.float = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["outline", b"outline"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["actions", b"actions", "eliminations", b"eliminations", "outline", b"outline", "seconds", b"seconds", "status", b"status", "weak", b"weak"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Dominance: _TypeAlias = Dominance  # noqa: Y015

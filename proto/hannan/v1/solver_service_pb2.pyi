@@ -24,7 +24,7 @@ DESCRIPTOR: _descriptor.FileDescriptor
 
 @_typing.final
 class BatchSolveRequest(_message.Message):
-    """Solve many problems with the same options, which are those of SolveGameRequest."""
+    """Solve many problems with the same options, which are those of SolveGameRequest but for `start`, `step` and `history`."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -204,6 +204,9 @@ class Task(_message.Message):
     SIMULATE_FIELD_NUMBER: _builtins.int
     RANK_FIELD_NUMBER: _builtins.int
     BATCH_SOLVE_FIELD_NUMBER: _builtins.int
+    FIND_EQUILIBRIA_FIELD_NUMBER: _builtins.int
+    FIND_LOGIT_FIELD_NUMBER: _builtins.int
+    FIND_UNDOMINATED_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def solve_game(self) -> _games_pb2.SolveGameRequest:
         """Find an equilibrium."""
@@ -232,6 +235,18 @@ class Task(_message.Message):
     def batch_solve(self) -> Global___BatchSolveRequest:
         """Solve many problems."""
 
+    @_builtins.property
+    def find_equilibria(self) -> _games_pb2.FindEquilibriaRequest:
+        """List Nash equilibria."""
+
+    @_builtins.property
+    def find_logit(self) -> _games_pb2.FindLogitRequest:
+        """Follow the logit equilibria."""
+
+    @_builtins.property
+    def find_undominated(self) -> _games_pb2.FindUndominatedRequest:
+        """Remove dominated actions."""
+
     def __init__(
         self,
         *,
@@ -242,12 +257,15 @@ class Task(_message.Message):
         simulate: _bwk_pb2.SimulateRequest | None = ...,
         rank: _ranking_pb2.RankRequest | None = ...,
         batch_solve: Global___BatchSolveRequest | None = ...,
+        find_equilibria: _games_pb2.FindEquilibriaRequest | None = ...,
+        find_logit: _games_pb2.FindLogitRequest | None = ...,
+        find_undominated: _games_pb2.FindUndominatedRequest | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["batch_solve", b"batch_solve", "find_bounds", b"find_bounds", "rank", b"rank", "request", b"request", "simulate", b"simulate", "solve_bwk", b"solve_bwk", "solve_game", b"solve_game", "verify", b"verify"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["batch_solve", b"batch_solve", "find_bounds", b"find_bounds", "find_equilibria", b"find_equilibria", "find_logit", b"find_logit", "find_undominated", b"find_undominated", "rank", b"rank", "request", b"request", "simulate", b"simulate", "solve_bwk", b"solve_bwk", "solve_game", b"solve_game", "verify", b"verify"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["batch_solve", b"batch_solve", "find_bounds", b"find_bounds", "rank", b"rank", "request", b"request", "simulate", b"simulate", "solve_bwk", b"solve_bwk", "solve_game", b"solve_game", "verify", b"verify"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["batch_solve", b"batch_solve", "find_bounds", b"find_bounds", "find_equilibria", b"find_equilibria", "find_logit", b"find_logit", "find_undominated", b"find_undominated", "rank", b"rank", "request", b"request", "simulate", b"simulate", "solve_bwk", b"solve_bwk", "solve_game", b"solve_game", "verify", b"verify"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_request: _TypeAlias = _typing.Literal["solve_game", "verify", "find_bounds", "solve_bwk", "simulate", "rank", "batch_solve"]  # noqa: Y015
+    _WhichOneofReturnType_request: _TypeAlias = _typing.Literal["solve_game", "verify", "find_bounds", "solve_bwk", "simulate", "rank", "batch_solve", "find_equilibria", "find_logit", "find_undominated"]  # noqa: Y015
     _WhichOneofArgType_request: _TypeAlias = _typing.Literal["request", b"request"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_request) -> _WhichOneofReturnType_request | None: ...
 
@@ -266,6 +284,9 @@ class Answer(_message.Message):
     SIMULATE_FIELD_NUMBER: _builtins.int
     RANK_FIELD_NUMBER: _builtins.int
     BATCH_SOLVE_FIELD_NUMBER: _builtins.int
+    FIND_EQUILIBRIA_FIELD_NUMBER: _builtins.int
+    FIND_LOGIT_FIELD_NUMBER: _builtins.int
+    FIND_UNDOMINATED_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def solve_game(self) -> _games_pb2.GameResult:
         """An equilibrium."""
@@ -294,6 +315,18 @@ class Answer(_message.Message):
     def batch_solve(self) -> Global___BatchSolveResponse:
         """A result or an error for each problem."""
 
+    @_builtins.property
+    def find_equilibria(self) -> _games_pb2.Equilibria:
+        """The Nash equilibria."""
+
+    @_builtins.property
+    def find_logit(self) -> _games_pb2.GameResult:
+        """A logit equilibrium."""
+
+    @_builtins.property
+    def find_undominated(self) -> _games_pb2.Dominance:
+        """The surviving actions."""
+
     def __init__(
         self,
         *,
@@ -304,12 +337,15 @@ class Answer(_message.Message):
         simulate: _bwk_pb2.Simulation | None = ...,
         rank: _ranking_pb2.Ranking | None = ...,
         batch_solve: Global___BatchSolveResponse | None = ...,
+        find_equilibria: _games_pb2.Equilibria | None = ...,
+        find_logit: _games_pb2.GameResult | None = ...,
+        find_undominated: _games_pb2.Dominance | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["batch_solve", b"batch_solve", "find_bounds", b"find_bounds", "rank", b"rank", "response", b"response", "simulate", b"simulate", "solve_bwk", b"solve_bwk", "solve_game", b"solve_game", "verify", b"verify"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["batch_solve", b"batch_solve", "find_bounds", b"find_bounds", "find_equilibria", b"find_equilibria", "find_logit", b"find_logit", "find_undominated", b"find_undominated", "rank", b"rank", "response", b"response", "simulate", b"simulate", "solve_bwk", b"solve_bwk", "solve_game", b"solve_game", "verify", b"verify"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["batch_solve", b"batch_solve", "find_bounds", b"find_bounds", "rank", b"rank", "response", b"response", "simulate", b"simulate", "solve_bwk", b"solve_bwk", "solve_game", b"solve_game", "verify", b"verify"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["batch_solve", b"batch_solve", "find_bounds", b"find_bounds", "find_equilibria", b"find_equilibria", "find_logit", b"find_logit", "find_undominated", b"find_undominated", "rank", b"rank", "response", b"response", "simulate", b"simulate", "solve_bwk", b"solve_bwk", "solve_game", b"solve_game", "verify", b"verify"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_response: _TypeAlias = _typing.Literal["solve_game", "verify", "find_bounds", "solve_bwk", "simulate", "rank", "batch_solve"]  # noqa: Y015
+    _WhichOneofReturnType_response: _TypeAlias = _typing.Literal["solve_game", "verify", "find_bounds", "solve_bwk", "simulate", "rank", "batch_solve", "find_equilibria", "find_logit", "find_undominated"]  # noqa: Y015
     _WhichOneofArgType_response: _TypeAlias = _typing.Literal["response", b"response"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_response) -> _WhichOneofReturnType_response | None: ...
 

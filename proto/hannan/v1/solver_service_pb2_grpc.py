@@ -56,6 +56,21 @@ class SolverServiceStub(object):
                 request_serializer=hannan_dot_v1_dot_games__pb2.FindBoundsRequest.SerializeToString,
                 response_deserializer=hannan_dot_v1_dot_games__pb2.Bounds.FromString,
                 _registered_method=True)
+        self.FindEquilibria = channel.unary_unary(
+                '/hannan.v1.SolverService/FindEquilibria',
+                request_serializer=hannan_dot_v1_dot_games__pb2.FindEquilibriaRequest.SerializeToString,
+                response_deserializer=hannan_dot_v1_dot_games__pb2.Equilibria.FromString,
+                _registered_method=True)
+        self.FindLogit = channel.unary_unary(
+                '/hannan.v1.SolverService/FindLogit',
+                request_serializer=hannan_dot_v1_dot_games__pb2.FindLogitRequest.SerializeToString,
+                response_deserializer=hannan_dot_v1_dot_games__pb2.GameResult.FromString,
+                _registered_method=True)
+        self.FindUndominated = channel.unary_unary(
+                '/hannan.v1.SolverService/FindUndominated',
+                request_serializer=hannan_dot_v1_dot_games__pb2.FindUndominatedRequest.SerializeToString,
+                response_deserializer=hannan_dot_v1_dot_games__pb2.Dominance.FromString,
+                _registered_method=True)
         self.SolveBwk = channel.unary_unary(
                 '/hannan.v1.SolverService/SolveBwk',
                 request_serializer=hannan_dot_v1_dot_bwk__pb2.SolveBwkRequest.SerializeToString,
@@ -106,6 +121,27 @@ class SolverServiceServicer(object):
 
     def FindBounds(self, request, context):
         """Finds the least and the greatest value of a quantity over a game's equilibria.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def FindEquilibria(self, request, context):
+        """Lists the Nash equilibria of a game.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def FindLogit(self, request, context):
+        """Finds a logit equilibrium of a game, or their limit.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def FindUndominated(self, request, context):
+        """Finds the actions that survive iterated dominance.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -166,6 +202,21 @@ def add_SolverServiceServicer_to_server(servicer, server):
                     servicer.FindBounds,
                     request_deserializer=hannan_dot_v1_dot_games__pb2.FindBoundsRequest.FromString,
                     response_serializer=hannan_dot_v1_dot_games__pb2.Bounds.SerializeToString,
+            ),
+            'FindEquilibria': grpc.unary_unary_rpc_method_handler(
+                    servicer.FindEquilibria,
+                    request_deserializer=hannan_dot_v1_dot_games__pb2.FindEquilibriaRequest.FromString,
+                    response_serializer=hannan_dot_v1_dot_games__pb2.Equilibria.SerializeToString,
+            ),
+            'FindLogit': grpc.unary_unary_rpc_method_handler(
+                    servicer.FindLogit,
+                    request_deserializer=hannan_dot_v1_dot_games__pb2.FindLogitRequest.FromString,
+                    response_serializer=hannan_dot_v1_dot_games__pb2.GameResult.SerializeToString,
+            ),
+            'FindUndominated': grpc.unary_unary_rpc_method_handler(
+                    servicer.FindUndominated,
+                    request_deserializer=hannan_dot_v1_dot_games__pb2.FindUndominatedRequest.FromString,
+                    response_serializer=hannan_dot_v1_dot_games__pb2.Dominance.SerializeToString,
             ),
             'SolveBwk': grpc.unary_unary_rpc_method_handler(
                     servicer.SolveBwk,
@@ -278,6 +329,87 @@ class SolverService(object):
             '/hannan.v1.SolverService/FindBounds',
             hannan_dot_v1_dot_games__pb2.FindBoundsRequest.SerializeToString,
             hannan_dot_v1_dot_games__pb2.Bounds.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def FindEquilibria(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/hannan.v1.SolverService/FindEquilibria',
+            hannan_dot_v1_dot_games__pb2.FindEquilibriaRequest.SerializeToString,
+            hannan_dot_v1_dot_games__pb2.Equilibria.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def FindLogit(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/hannan.v1.SolverService/FindLogit',
+            hannan_dot_v1_dot_games__pb2.FindLogitRequest.SerializeToString,
+            hannan_dot_v1_dot_games__pb2.GameResult.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def FindUndominated(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/hannan.v1.SolverService/FindUndominated',
+            hannan_dot_v1_dot_games__pb2.FindUndominatedRequest.SerializeToString,
+            hannan_dot_v1_dot_games__pb2.Dominance.FromString,
             options,
             channel_credentials,
             insecure,

@@ -46,6 +46,12 @@ class SolverServiceStub:
     """Says how far a distribution is from equilibrium."""
     FindBounds: _grpc.UnaryUnaryMultiCallable[_games_pb2.FindBoundsRequest, _games_pb2.Bounds]
     """Finds the least and the greatest value of a quantity over a game's equilibria."""
+    FindEquilibria: _grpc.UnaryUnaryMultiCallable[_games_pb2.FindEquilibriaRequest, _games_pb2.Equilibria]
+    """Lists the Nash equilibria of a game."""
+    FindLogit: _grpc.UnaryUnaryMultiCallable[_games_pb2.FindLogitRequest, _games_pb2.GameResult]
+    """Finds a logit equilibrium of a game, or their limit."""
+    FindUndominated: _grpc.UnaryUnaryMultiCallable[_games_pb2.FindUndominatedRequest, _games_pb2.Dominance]
+    """Finds the actions that survive iterated dominance."""
     SolveBwk: _grpc.UnaryUnaryMultiCallable[_bwk_pb2.SolveBwkRequest, _bwk_pb2.BwkResult]
     """Finds OPT_LP of an instance of bandits with knapsacks."""
     Simulate: _grpc.UnaryUnaryMultiCallable[_bwk_pb2.SimulateRequest, _bwk_pb2.Simulation]
@@ -76,6 +82,12 @@ class SolverServiceAsyncStub(SolverServiceStub):
     """Says how far a distribution is from equilibrium."""
     FindBounds: _aio.UnaryUnaryMultiCallable[_games_pb2.FindBoundsRequest, _games_pb2.Bounds]  # type: ignore[assignment]
     """Finds the least and the greatest value of a quantity over a game's equilibria."""
+    FindEquilibria: _aio.UnaryUnaryMultiCallable[_games_pb2.FindEquilibriaRequest, _games_pb2.Equilibria]  # type: ignore[assignment]
+    """Lists the Nash equilibria of a game."""
+    FindLogit: _aio.UnaryUnaryMultiCallable[_games_pb2.FindLogitRequest, _games_pb2.GameResult]  # type: ignore[assignment]
+    """Finds a logit equilibrium of a game, or their limit."""
+    FindUndominated: _aio.UnaryUnaryMultiCallable[_games_pb2.FindUndominatedRequest, _games_pb2.Dominance]  # type: ignore[assignment]
+    """Finds the actions that survive iterated dominance."""
     SolveBwk: _aio.UnaryUnaryMultiCallable[_bwk_pb2.SolveBwkRequest, _bwk_pb2.BwkResult]  # type: ignore[assignment]
     """Finds OPT_LP of an instance of bandits with knapsacks."""
     Simulate: _aio.UnaryUnaryMultiCallable[_bwk_pb2.SimulateRequest, _bwk_pb2.Simulation]  # type: ignore[assignment]
@@ -121,6 +133,30 @@ class SolverServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_games_pb2.Bounds, _abc.Awaitable[_games_pb2.Bounds]]:
         """Finds the least and the greatest value of a quantity over a game's equilibria."""
+
+    @_abc_1.abstractmethod
+    def FindEquilibria(
+        self,
+        request: _games_pb2.FindEquilibriaRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_games_pb2.Equilibria, _abc.Awaitable[_games_pb2.Equilibria]]:
+        """Lists the Nash equilibria of a game."""
+
+    @_abc_1.abstractmethod
+    def FindLogit(
+        self,
+        request: _games_pb2.FindLogitRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_games_pb2.GameResult, _abc.Awaitable[_games_pb2.GameResult]]:
+        """Finds a logit equilibrium of a game, or their limit."""
+
+    @_abc_1.abstractmethod
+    def FindUndominated(
+        self,
+        request: _games_pb2.FindUndominatedRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_games_pb2.Dominance, _abc.Awaitable[_games_pb2.Dominance]]:
+        """Finds the actions that survive iterated dominance."""
 
     @_abc_1.abstractmethod
     def SolveBwk(

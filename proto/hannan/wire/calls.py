@@ -71,6 +71,13 @@ class Call:
 SOLVE_GAME = Call("SolveGame", "solve_game", "hannan.games:solve", "hannan.games:Result", ("game",))
 VERIFY = Call("Verify", "verify", "hannan.games:verify", "hannan.games:Certificate", ("game", "joint"), False)
 FIND_BOUNDS = Call("FindBounds", "find_bounds", "hannan.games:bounds", "hannan.games:Bounds", ("game",))
+FIND_EQUILIBRIA = Call(
+    "FindEquilibria", "find_equilibria", "hannan.games:equilibria", "hannan.games:Equilibria", ("game",)
+)
+FIND_LOGIT = Call("FindLogit", "find_logit", "hannan.games:logit", "hannan.games:Result", ("game",))
+FIND_UNDOMINATED = Call(
+    "FindUndominated", "find_undominated", "hannan.games:undominated", "hannan.games:Dominance", ("game",)
+)
 SOLVE_BWK = Call("SolveBwk", "solve_bwk", "hannan.bwk:solve", "hannan.bwk:Result", ("instance",))
 SIMULATE = Call(
     "Simulate", "simulate", "hannan.bwk:simulate", "hannan.bwk:Simulation", ("instance",), is_divisible=True
@@ -78,7 +85,8 @@ SIMULATE = Call(
 RANK = Call("Rank", "rank", "hannan.ranking:rank", "hannan.ranking:Ranking", ("results",), is_divisible=True)
 BATCH_SOLVE = Call("BatchSolve", "batch_solve", "hannan.batch:solve", None, ("problems",), is_divisible=True)
 
-CALLS = {call.field: call for call in (SOLVE_GAME, VERIFY, FIND_BOUNDS, SOLVE_BWK, SIMULATE, RANK, BATCH_SOLVE)}
+_FOR_GAMES = SOLVE_GAME, VERIFY, FIND_BOUNDS, FIND_EQUILIBRIA, FIND_LOGIT, FIND_UNDOMINATED
+CALLS = {call.field: call for call in (*_FOR_GAMES, SOLVE_BWK, SIMULATE, RANK, BATCH_SOLVE)}
 
 
 def _solution(solution: service_pb2.Solution, unpacker: Unpacker) -> Any:

@@ -137,7 +137,13 @@ def _dynamics(rare: bool) -> Steps:
     yield from (partial(games.solve, game, concept) for game in dense for concept in ("cce", "ce"))
     yield from (partial(games.solve, game, rounds=1000) for game in (_opposed(200, 200), *compact))
     yield partial(games.verify, dense[0], np.full(dense[0].shape, 0.01))
+    yield from (partial(games.solve, game, "nash") for game in dense)
     if rare:
+        yield partial(games.logit, games.auction("all-pay", [1, 0.8], [0, 0.5, 1]), 2)
+        yield partial(games.logit, dense[1])
+        yield partial(games.equilibria, dense[0])
+        yield partial(games.equilibria, games.from_costs(np.round(dense[0].array)))
+        yield partial(games.undominated, _opposed(30, 3))
         for game in (*dense, *compact):
             for concept in ("cce", "ce"):
                 yield partial(games.solve, game, concept, algorithm="hedge", rounds=1000)

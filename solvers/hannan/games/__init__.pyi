@@ -10,6 +10,8 @@ from hannan.model.games.distributions import Distribution as Distribution
 from hannan.model.games.distributions import Mixture as Mixture
 from hannan.model.games.distributions import Profiles as Profiles
 from hannan.model.games.distributions import Table as Table
+from hannan.model.games.dominance import Dominance as Dominance
+from hannan.model.games.equilibria import Equilibria as Equilibria
 from hannan.model.games.game import DenseGame as DenseGame
 from hannan.model.games.game import Game as Game
 from hannan.model.games.game import Outline as Outline
@@ -24,5 +26,8 @@ from .files.answers import read_array as read_array
 from .files.answers import read_distribution as read_distribution
 from .files.formats import read as read
 from .files.formats import write as write
+from .nash_calls import equilibria as equilibria
+from .nash_calls import logit as logit
+from .nash_calls import undominated as undominated
 from .solving import solve as solve
 from .solving import verify as verify

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from hannan.errors import InvalidInput
 from hannan.games import bans
-from hannan.games.methods import find_extreme
+from hannan.games.methods import extreme_finder
 from hannan.games.selection.linear import Quantity
 from hannan.games.slivers import slivers
 from hannan.games.solving import settle
@@ -38,8 +38,8 @@ def bounds(
     Args:
         quantity: "total" (the default); a player's name, or its index from 0, for its cost or payoff; one of
             `game.quantities`, such as "revenue"; or an array of shape (n1, …, nN).
-        concept: "cce" or "ce".
-        epsilon: range over every distribution whose gap is at most this, in the game's units.
+        concept: "cce", "ce", or "nash" for two players.
+        epsilon: range over every distribution whose gap is at most this, in the game's units. Not for "nash".
         tolerance: how far past `epsilon` an answer's gap may be. By default, as in `solve`.
         time_limit: after this many seconds, return the best answers so far. Each end gets a share.
         check: cross-check both ends with cvxpy and nashpy.
@@ -62,13 +62,13 @@ def bounds(
     task = dataclasses.replace(task, tolerances=task.tolerances + options.epsilon)
     measured = Quantity.total(task) if named is None else Quantity.of(*named)
 
-    ends = []
+    ends, find_extreme = [], extreme_finder(task, measured, options.epsilon)
     for sign, share in ((1.0, 0.5), (-1.0, 1.0)):
         select = Select.ANY if named else Select.BEST if sign == game.sense.sign else Select.WORST
         part = dataclasses.replace(
             task.asking(select=select), driver=Driver(share * driver.remaining, progress, cancel)
         )
-        finding = find_extreme(part, measured, sign, options.epsilon)
+        finding = find_extreme(part, sign)
         ends.append(settle(dataclasses.replace(part, game=game), finding, slivers(part, finding, named and named[1])))
     lowest, highest = (end.objective.value for end in ends if end.objective)
 

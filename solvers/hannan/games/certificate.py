@@ -88,6 +88,14 @@ def certify_mixture(oracle: Oracle, sign: float, answer: Mixture, concept: Conce
     return Certificate(concept, values, np.maximum(-losses[firsts + deviations], 0), deviations, told, tolerances)
 
 
+def certify_products(oracle: Oracle, sign: float, products: Floats) -> tuple[Floats, Floats, Ints]:
+    """The values, gains and best deviations of many Nash equilibria at once, with a row for each."""
+    costs, firsts = sign * oracle.values(products), oracle.starts[:-1]
+    paid = np.add.reduceat(products * costs, firsts, axis=1)
+    gains = np.maximum(paid - np.minimum.reduceat(costs, firsts, axis=1), 0)
+    return sign * paid + oracle.offsets, gains, np.stack([own.argmin(axis=1) for own in oracle.split(costs)], axis=1)
+
+
 def _first_least(flat: Floats, firsts: Ints, shape: tuple[int, ...]) -> Ints:
     """Each player's argmin."""
     least = np.flatnonzero(~(flat > np.repeat(np.minimum.reduceat(flat, firsts), shape)))

@@ -20,27 +20,28 @@ if TYPE_CHECKING:
     from hannan.games.selection.linear import Quantity
 
 # In a constant-sum game, minimax strategies are every kind of equilibrium, and all give each player the same.
-_MINIMAX, _IF_CONSTANT_SUM = "nash.constant_sum:solve_constant_sum", "nash.constant_sum:try_constant_sum"
+_IF_CONSTANT_SUM, _IF_MINIMAX = "nash.constant_sum:try_constant_sum", "nash.constant_sum:try_minimax"
 # There, every CCE's marginals are optimal, and so is a CE's play given any recommendation. So the product of the most
 # spread-out strategies is the answer, except for the max-Gini CCE.
 _IF_PRODUCT = "nash.spread:try_product"
-_LP, _TABLE = "methods:_by_total", "methods:_by_table"
+_BY_TOTAL, _TABLE = "methods:_by_total", "methods:_by_table"
 
 CHAINS: dict[Concept, dict[Select, tuple[str, ...]]] = {
     Concept.CCE: {
         # Where the set of CCEs has an interior, greedy weights reach it after reading a small part of the table.
         Select.ANY: (_IF_CONSTANT_SUM, "cce.greedy:try_greedy", "cce.finishes:learn", _TABLE),
-        **dict.fromkeys((Select.BEST, Select.WORST), (_LP,)),
+        **dict.fromkeys((Select.BEST, Select.WORST), (_BY_TOTAL,)),
         Select.GINI: ("cce.spread:select",),
         Select.ENTROPY: (_IF_PRODUCT, "cce.spread:select"),
     },
     Concept.CE: {
         Select.ANY: (_IF_CONSTANT_SUM, "ce.finishes:learn", _TABLE),
-        **dict.fromkeys((Select.BEST, Select.WORST), (_LP,)),
+        **dict.fromkeys((Select.BEST, Select.WORST), (_BY_TOTAL,)),
         **dict.fromkeys((Select.GINI, Select.ENTROPY), (_IF_PRODUCT, "ce.spread:select")),
     },
     Concept.NASH: {
-        **dict.fromkeys((Select.ANY, Select.BEST, Select.WORST), (_MINIMAX,)),
+        Select.ANY: ("methods:_minimax_or_search", _TABLE),
+        **dict.fromkeys((Select.BEST, Select.WORST), ("methods:_minimax_or_total",)),
         **dict.fromkeys((Select.GINI, Select.ENTROPY), ("nash.spread:select",)),
     },
 }
@@ -60,7 +61,25 @@ def find(task: Task) -> Finding:
     return best
 
 
-def find_extreme(task: Task, quantity: "Quantity", sign: float, epsilon: float = 0.0) -> Finding:
+def extreme_finder(task: Task, quantity: "Quantity", epsilon: float = 0.0) -> Callable[[Task, float], Finding]:
+    """A function from the task, with its own share of the time, and a sign, to the least sign·quantity."""
+    if not task.options.concept.is_product:
+        return lambda part, sign: _by_lp(part, quantity, sign, epsilon)
+    from hannan.games.nash import extremes
+
+    if len(quantity.players) and (minimax := _method(_IF_MINIMAX)(task)):
+        value = quantity.objective(minimax.distribution, 0.0).value
+        return lambda *_: dataclasses.replace(minimax, objective=quantity.objective(minimax.distribution, value))
+    listed = extremes.candidates(task, "concept" if task.options.select is Select.ANY else "select")
+
+    def choose(part: Task, sign: float) -> Finding:
+        found = extremes.choose(part, listed, quantity, sign)
+        return found or dataclasses.replace(_any(part, quantity, quantity.extreme(sign)), is_cut_short=True)
+
+    return choose
+
+
+def _by_lp(task: Task, quantity: "Quantity", sign: float, epsilon: float) -> Finding:
     """The least sign·quantity, by the LP. Any equilibrium will do if that is constant, or the LP breaks down."""
     from hannan.games.selection.linear import optimise
 
@@ -72,6 +91,10 @@ def find_extreme(task: Task, quantity: "Quantity", sign: float, epsilon: float =
         if found.certificate.is_equilibrium or task.is_at_limit(found.rounds) or found.objective is None:
             return found
         bound = found.objective.bound
+    return _any(task, quantity, bound)
+
+
+def _any(task: Task, quantity: "Quantity", bound: float) -> Finding:
     found = find(task.asking(select=Select.ANY))
     return dataclasses.replace(found, objective=quantity.objective(found.distribution, bound), value_bounds=None)
 
@@ -80,7 +103,22 @@ def _by_total(task: Task) -> Finding:
     from hannan.games.selection.linear import Quantity
 
     sign = task.game.sense.sign * (1 if task.options.select is Select.BEST else -1)
-    return find_extreme(task, Quantity.total(task), sign)
+    return extreme_finder(task, Quantity.total(task))(task, sign)
+
+
+def _minimax_or_search(task: Task) -> Finding:
+    """A sum that is constant only up to rounding may leave minimax strategies short of a small tolerance."""
+    found = _method(_IF_MINIMAX)(task)
+    if found and (found.is_certified or task.is_at_limit(found.rounds)):
+        return found
+    searched = _method("any_nash:search")(task)
+    assert searched is not None
+    return searched if found is None or searched.is_certified else found
+
+
+def _minimax_or_total(task: Task) -> Finding:
+    """Where all equilibria give each player the same, none is listed and there is no objective."""
+    return _method(_IF_MINIMAX)(task) or _by_total(task.tabulated())
 
 
 def _by_table(task: Task) -> Finding | None:

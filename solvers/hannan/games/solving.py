@@ -12,9 +12,9 @@ from hannan.games.methods import find
 from hannan.games.oracle import statistics
 from hannan.games.slivers import slivers
 from hannan.games.task import ROUND_WORK, Task
-from hannan.model.games.distributions import Distribution, as_distribution, is_independent
+from hannan.model.games.distributions import Distribution, as_distribution, as_product, is_independent
 from hannan.model.games.game import Game, require_game
-from hannan.model.games.options import Select, SolveOptions
+from hannan.model.games.options import Select, SolveOptions, Steering
 from hannan.model.games.results import Certificate, Finding, Result
 from hannan.model.online.options import Algorithm
 from hannan.runtime.driver import Driver, OnProgress
@@ -34,13 +34,16 @@ def solve(
     time_limit: float | None = None,
     seed: int = 0,
     check: bool = False,
+    start: Sequence[ArrayLike] | None = None,
+    step: float | None = None,
+    history: bool = False,
     progress: OnProgress | None = None,
     cancel: threading.Event | None = None,
 ) -> Result:
     """Find an equilibrium of `game`, with its certificate.
 
     Args:
-        concept: "cce", "ce", or "nash" for a two-player constant-sum game.
+        concept: "cce", "ce" or "nash".
         select: "any", or the "best", "worst", max-"gini" or max-"entropy" equilibrium.
         algorithm: run these dynamics exactly as published; one name, or one for each player.
         tolerance: the largest gap to accept, in the game's units; 0 runs until a limit. By default it is a millionth
@@ -49,6 +52,9 @@ def solve(
         time_limit: after this many seconds, return the best answer so far.
         seed: fixes every random choice.
         check: cross-check the answer with cvxpy and nashpy.
+        start: for a named algorithm, each player's strategy in the first round. By default they are uniform.
+        step: its step size, for costs scaled to [0, 1]. By default it suits the number of rounds.
+        history: keep its strategies, for up to 2,000 evenly spaced rounds.
         progress: called with a Progress up to twenty times a second.
         cancel: setting it from another thread raises Cancelled in this one.
     """
@@ -57,6 +63,7 @@ def solve(
     )
     driver = Driver(options.time_limit, progress, cancel)
     game = require_game(game)
+    steering = Steering.checked(start, step, history).suiting(options, game.shape)
     outline, game = game.outline, game.without_bans()
     if options.select is not Select.ANY:
         game.require_table()
@@ -65,6 +72,8 @@ def solve(
 
         prepare(game)
     task = Task.of(game, options, driver)
+    if options.algorithm:
+        task = dataclasses.replace(task, steering=bans.restrict_start(outline, steering))
     _require_end(task)
     finding = find(task)
     while options.select is Select.ANY and finding.certificate.gap > 0:
@@ -84,11 +93,14 @@ def settle(task: Task, finding: Finding, on_slivers: float = 0.0) -> Result:
     """A solver's finding with its status."""
     options = task.options
     ran_to_limit = options.tolerance == 0 and task.is_at_limit(finding.rounds)
+    is_out_of_rounds = task.is_out_of_rounds(finding.rounds) or (finding.is_cut_short and task.driver.remaining > 0)
+    was_fixed = not options.stops_at_tolerance and options.rounds == finding.rounds and finding.objective is None
     return Result(
         **{field.name: getattr(finding, field.name) for field in dataclasses.fields(Finding)},
         outline=task.game.outline,
         select=options.select,
-        status=task.driver.status(finding.is_certified and not ran_to_limit, task.is_out_of_rounds(finding.rounds)),
+        status=task.driver.status(finding.is_certified and not ran_to_limit, is_out_of_rounds),
+        ran_as_asked=was_fixed and not finding.is_cut_short,
         statistics=statistics(task.game, finding.distribution),
         seconds=task.driver.seconds,
         slivers=on_slivers,
@@ -98,10 +110,11 @@ def settle(task: Task, finding: Finding, on_slivers: float = 0.0) -> Result:
 def verify(
     game: Game, joint: Distribution | Result | ArrayLike, concept: str = "cce", *, tolerance: float | None = None
 ) -> Certificate:
-    """Certify a distribution that you bring: a table of shape (n1, …, nN), a Distribution or a Result."""
+    """Certify play that you bring: a table of shape (n1, …, nN), one strategy a player, a Distribution or a Result."""
     game = require_game(game)
     task = Task.of(game.without_bans(), SolveOptions.checked(concept, tolerance=tolerance), Driver())
-    answer = as_distribution(joint.distribution if isinstance(joint, Result) else joint, game.shape)
+    given = joint.distribution if isinstance(joint, Result) else joint
+    answer = as_distribution(as_product(given, game.shape, task.options.concept.is_product) or given, game.shape)
     answer = bans.restrict(game.outline, answer)
     if task.options.concept.is_product and not is_independent(answer):
         raise InvalidInput("joint", "is correlated, but in a Nash equilibrium players act independently; use cce or ce")

@@ -12,7 +12,7 @@ from hannan.games.units import Units, compact_units, dense_units, units_near
 from hannan.model.arrays import MAX_DEPTH, Floats
 from hannan.model.games.distributions import Distribution, Profiles
 from hannan.model.games.game import DenseGame, Game
-from hannan.model.games.options import SolveOptions
+from hannan.model.games.options import UNSTEERED, SolveOptions, Steering
 from hannan.model.games.results import Certificate
 from hannan.optimize.tolerances import GAIN_ROUNDING
 from hannan.runtime.driver import Driver
@@ -30,6 +30,7 @@ class Task:
     driver: Driver
     units: Units
     tolerances: Floats
+    steering: Steering = UNSTEERED
 
     @classmethod
     def of(cls, game: Game, options: SolveOptions, driver: Driver) -> "Task":
@@ -49,6 +50,12 @@ class Task:
         """Whether the game is compact, and writing it out is a fair last resort."""
         players, is_compact = len(self.game.shape), not isinstance(self.game, DenseGame)
         return is_compact and players < MAX_DEPTH and players * self.game.outline.profiles <= _SMALL_TABLE
+
+    @property
+    def has_cheap_table(self) -> bool:
+        """Whether the table is at hand or small, or no larger than the game's own description."""
+        is_dense = isinstance(self.game, DenseGame)
+        return is_dense or self.has_small_table or self.game.outline.profiles <= self.oracle.work
 
     def asking(self, **options: Any) -> "Task":
         """The same task with other options."""

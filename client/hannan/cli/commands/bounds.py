@@ -8,16 +8,11 @@ from hannan import games
 from hannan.cli import answers, options, problems
 from hannan.cli.failures import Command
 from hannan.cli.run import Run, computing, reporting
-from hannan.model.games.options import Concept
 
 
 @click.command("bounds", cls=Command)
 @click.argument("file", type=options.INPUT)
-@click.option(
-    "--concept",
-    type=options.one_of(it for it in Concept if not it.is_product),
-    help="Coarse correlated (the default), or correlated.",
-)
+@options.concept
 @click.option(
     "--quantity",
     metavar="NAME",

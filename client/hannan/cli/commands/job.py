@@ -27,8 +27,18 @@ _COMMANDS = {
     "solve_bwk": "solve",
     "batch_solve": "solve",
     "find_bounds": "bounds",
+    "find_equilibria": "equilibria",
+    "find_logit": "logit",
+    "find_undominated": "undominated",
     "simulate": "simulate",
     "rank": "rank",
+}
+_ANSWERS = {
+    "find_bounds": answers.bounds,
+    "find_equilibria": answers.equilibria,
+    "find_undominated": answers.dominance,
+    "simulate": answers.simulation,
+    "rank": answers.ranking,
 }
 
 _name = click.argument("name")
@@ -150,7 +160,7 @@ def collect(run: Run, jobs: Any, name: str, timeout: float | None) -> None:
         if run.report:
             raise InvalidInput("report", "is for one problem, and this job is a batch")
         run.finish(*answers.batch(_files(note, len(result)), result, job.has_tolerance, explain))
-    show = {"find_bounds": answers.bounds, "simulate": answers.simulation, "rank": answers.ranking}.get(job.kind)
+    show = _ANSWERS.get(job.kind)
     run.finish(*(show(result) if show else answers.solution(result, job.has_tolerance)), subject=result)
 
 

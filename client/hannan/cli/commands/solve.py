@@ -24,6 +24,9 @@ from hannan.model.online.options import Algorithm
     shell_complete=lambda _context, _param, start: [str(name) for name in Algorithm if name.startswith(start)],
     help=f"Run these dynamics as published: {', '.join(Algorithm)}. With commas, one for each player.",
 )
+@click.option("--start", metavar="P,Q;R,S", help="Their first strategies, as in 0.6,0.4;1/3,2/3. By default, uniform.")
+@click.option("--step", type=float, metavar="X", help="Their step size, for costs scaled to [0, 1].")
+@click.option("--history", is_flag=True, help="Keep their strategies by round, for --json and --report.")
 @options.tolerance
 @click.option("--rounds", type=options.Count(), help="Stop after N rounds. With no --tolerance, run exactly N.")
 @options.time_limit
@@ -45,8 +48,9 @@ def command(run: Run, files: tuple[str, ...], batch: bool, **settings: Any) -> N
       hannan solve examples/pricing.json --json
     """
     has_tolerance = settings["tolerance"] is not None
+    steering = {name: settings.pop(name) for name in ("start", "step", "history")}
     if batch or len(files) > 1:
-        options.refuse({"report": run.report}, "is for one file, and this is a batch")
+        options.refuse({"report": run.report, **steering}, "is for one file, and this is a batch")
         outcomes = _solve_all(run, files, settings)
         explain = functools.partial(with_flags, ctx=click.get_current_context())
         run.finish(*answers.batch(files, outcomes, has_tolerance, explain))
@@ -54,12 +58,25 @@ def command(run: Run, files: tuple[str, ...], batch: bool, **settings: Any) -> N
     game = problem if isinstance(problem, Game) else None
     if game is None:
         for_games = {name: settings.pop(name) for name in ("concept", "select")}
-        options.refuse(for_games, "applies to games, and this is a BwK instance")
+        options.refuse(for_games | steering, "applies to games, and this is a BwK instance")
+    if settings["scheduler"] is not None:
+        options.refuse(steering, "cannot be given with --scheduler")
     if settings["scheduler"] is None:
-        result = run.compute("solve", problem, **settings)
+        result = run.compute("solve", problem, **settings, **steering | {"start": _strategies(steering["start"])})
     elif isinstance(result := run.compute("solve_batch", [problem], **settings)[0], HannanError):
         raise result
     run.finish(*answers.solution(result, has_tolerance), subject=result, game=game)
+
+
+def _strategies(text: str | None) -> list[list[float]] | None:
+    def share(word: str) -> float:
+        above, _, below = word.partition("/")
+        return float(above) / float(below or 1)
+
+    try:
+        return None if text is None else [[share(word) for word in own.split(",")] for own in text.split(";")]
+    except (ValueError, ZeroDivisionError):
+        raise InvalidInput("start", f"must be like 0.6,0.4;1/3,2/3, with ; between players, not {text!r:.60}") from None
 
 
 def _solve_all(run: Run, files: tuple[str, ...], settings: dict[str, Any]) -> Any:

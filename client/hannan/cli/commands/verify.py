@@ -11,6 +11,8 @@ from hannan.cli.run import Run, computing
 from hannan.errors import InvalidInput
 from hannan.formats.documents import format_json, parse_json
 from hannan.formats.files import Source, load
+from hannan.model.games.distributions import as_product
+from hannan.model.games.options import Concept
 from hannan.views.games import certificate_document, certificate_view
 
 
@@ -25,7 +27,8 @@ from hannan.views.games import certificate_document, certificate_view
 def command(run: Run, file: str, answer: str, end: str | None, **settings: Any) -> None:
     """Say whether ANSWER is an equilibrium of the game in FILE, and exit with 4 if not.
 
-    ANSWER is what solve or bounds saved with --out, or a table of probabilities with one for each profile.
+    ANSWER is what solve or bounds saved with --out, a table of probabilities with one for each profile, or a JSON
+    list with one strategy for each player.
 
     \b
       hannan solve examples/price-war.json --out answer.json
@@ -34,13 +37,21 @@ def command(run: Run, file: str, answer: str, end: str | None, **settings: Any) 
     if file == answer == "-":
         raise InvalidInput("", "only one of FILE and ANSWER can come from standard input")
     game = problems.read_game(file, settings)
-    distribution = games.read_distribution(_one_answer(load(answer), end), game)
+    source = _one_answer(load(answer), end)
+    distribution = _strategies(source, game, settings["concept"]) or games.read_distribution(source, game)
     certificate = run.compute("verify", game, distribution, **settings)
     run.finish(
         certificate_view(game.outline, certificate, distribution.marginals()),
         lambda: certificate_document(game.outline, certificate),
         Exit.DONE if certificate.is_equilibrium else Exit.DISAGREED,
     )
+
+
+def _strategies(source: Source, game: games.Game, concept: str | None) -> games.Distribution | None:
+    if source.format != "json" or not source.data.lstrip().startswith(b"["):
+        return None
+    with source.located():
+        return as_product(parse_json(source), game.shape, Concept(concept or Concept.CCE).is_product)
 
 
 def _one_answer(source: Source, end: str | None) -> Source:

@@ -25,7 +25,8 @@ def game_gap(result: Result, game: Game | None, solver: Any) -> Iterator[Plot | 
     traces = {label(result.algorithm): result.trace}
     caption = own_caption(result.trace, result.finish)
     is_small = result.outline.profiles <= _MAX_PROFILES and max(result.outline.shape) <= _MAX_ACTIONS
-    if game is not None and is_small and result.trace.bounds is None and result.select is Select.ANY:
+    is_learnable = not result.concept.is_product or result.value_bounds is not None
+    if game is not None and is_small and is_learnable and result.trace.bounds is None and result.select is Select.ANY:
         try:
             run = solver.solve(game, concept=result.concept, algorithm=_ALGORITHM, rounds=_ROUNDS, time_limit=_SECONDS)
         except HannanError as error:
@@ -40,6 +41,8 @@ def game_gap(result: Result, game: Game | None, solver: Any) -> Iterator[Plot | 
 
 
 def own_caption(trace: Trace, finish: str | None) -> str:
+    if trace.bounds is not None:
+        return "The gap of average play, which is the greatest average regret, beside its proved bound."
     if len(trace.rounds) < 2:
         return ""
     ending = f" The last step is the finish, by {finish}." if finish else ""
@@ -47,14 +50,16 @@ def own_caption(trace: Trace, finish: str | None) -> str:
 
 
 def gap_by_round(traces: Mapping[str, Trace], tolerance: float, caption: str) -> Iterator[Plot]:
-    """The answer's trace and perhaps another. Nothing where neither has rounds to speak of."""
+    """The answer's trace and perhaps another. Nothing where neither has a bound, or rounds to speak of."""
     coloured = zip(traces.items(), (BLUE, GREEN), strict=False)
-    lines = [(name, trace, colour) for (name, trace), colour in coloured if len(trace.rounds) > 1 and trace.gaps.any()]
+    lines = [(name, trace, colour) for (name, trace), colour in coloured if _is_telling(trace)]
     if not lines:
         return
     gaps = np.concatenate([trace.gaps for _, trace, _ in lines])
     # A log scale has no 0, and an answer exact but for rounding would squeeze the rest into a corner.
-    floor = min(tolerance, gaps.max()) / 100 or gaps[gaps > 0].min() / 10
+    floor = (
+        min(tolerance, gaps.max() or tolerance) / 100 or gaps[gaps > 0].min(initial=np.inf if gaps.any() else 1e-8) / 10
+    )
     if gaps.min() < floor:
         caption += " A triangle marks a gap of 0, or one too small for the scale."
 
@@ -74,3 +79,7 @@ def gap_by_round(traces: Mapping[str, Trace], tolerance: float, caption: str) ->
     axes.grid()
     plot.key(axes)
     yield plot
+
+
+def _is_telling(trace: Trace) -> bool:
+    return trace.bounds is not None or (len(trace.rounds) > 1 and bool(trace.gaps.any()))

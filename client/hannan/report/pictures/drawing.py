@@ -9,15 +9,16 @@ from hannan.model.bwk import results as budgeted
 from hannan.model.bwk.learner import LearnerState
 from hannan.model.bwk.results import Simulation
 from hannan.model.games.bounds import Bounds
+from hannan.model.games.equilibria import Equilibria
 from hannan.model.games.game import Game, require_game
 from hannan.model.games.results import Result
 from hannan.model.online.results import State
 from hannan.model.ranking.results import Ranking
-from hannan.report.pictures import budgets, incentives, learners, rankings
+from hannan.report.pictures import budgets, incentives, learners, paths, rankings
 from hannan.report.pictures.canvas import Plot, styled
 from hannan.report.pictures.convergence import game_gap
 from hannan.report.pictures.games import play, span, statistics
-from hannan.report.pictures.payoffs import payoff_region
+from hannan.report.pictures.payoffs import equilibrium_values, payoff_region
 from hannan.report.subjects import Subject, require_subject
 from hannan.views.blocks import Sentence
 
@@ -30,7 +31,7 @@ def plots(result: Subject, *, game: Game | None = None, client: Any = None) -> d
 def draw(result: Subject, game: Game | None, client: Any) -> list[Plot | Sentence]:
     """The plots, and a sentence in place of one that could not be made."""
     require_subject(result)
-    if game is not None and not (isinstance(result, Result | Bounds) and require_game(game).outline == result.outline):
+    if game is not None and require_game(game).outline != getattr(result, "outline", None):
         raise InvalidInput("game", "must be the game that this result is about")
     with styled():
         return list(_pictures(result, game, client))
@@ -39,6 +40,7 @@ def draw(result: Subject, game: Game | None, client: Any) -> list[Plot | Sentenc
 def _pictures(result: Subject, game: Game | None, client: Any) -> Iterator[Plot | Sentence]:
     match result:
         case Result():
+            yield from paths.course(result)
             yield from statistics({"": result})
             yield play({"": result})
             if game is not None:
@@ -54,6 +56,8 @@ def _pictures(result: Subject, game: Game | None, client: Any) -> Iterator[Plot 
                 yield from payoff_region(ends, game, client or games, result.epsilon)
             yield from statistics(ends)
             yield play(ends)
+        case Equilibria():
+            yield from equilibrium_values(result)
         case Ranking():
             yield from rankings.ranking_plots(result)
         case budgeted.Result():

@@ -50,6 +50,10 @@ def statistics(answers: Answers) -> Iterator[Plot]:
 
 def span(bounds: Bounds) -> Plot:
     caption = f"Every value of {quantity_name(bounds)} on the bar belongs to some equilibrium."
+    if bounds.concept.is_product:
+        caption = (
+            f"At every Nash equilibrium {quantity_name(bounds)} lies on the bar, and some equilibrium has each end."
+        )
     if bounds.status is not Status.CONVERGED:
         caption = f"The values of {quantity_name(bounds)} that the search reached. They are not certified as the ends."
     plot = Plot("range", "The range", caption, 1.5)

@@ -7,10 +7,11 @@ import numpy as np
 
 from hannan.errors import HannanError
 from hannan.model.arrays import Floats
+from hannan.model.games.equilibria import Equilibria
 from hannan.model.games.game import Game
 from hannan.model.games.results import Result
 from hannan.report import region
-from hannan.report.pictures.canvas import BLUE, GREY, INK, ORANGE, PALE, Plot, label
+from hannan.report.pictures.canvas import BLUE, GREY, INK, ORANGE, PALE, Plot, among, label
 from hannan.views.blocks import Sentence
 from hannan.views.games import CONCEPTS, unit_name
 from hannan.views.text import small
@@ -63,6 +64,26 @@ def payoff_region(
     if close_up:
         panels[1].set(title="Close up", ylabel="")
     plot.key(panels[0])
+    yield plot
+
+
+def equilibrium_values(found: Equilibria) -> Iterator[Plot]:
+    """What two players get. Each one's value depends only on the other's strategy, so a set's values fill a box."""
+    outline, shown = found.outline, found.values[: _MAX_POINTS * 10]
+    if len(outline.shape) != 2 or not len(found):
+        return
+    caption = (
+        "Each point is an extreme equilibrium. A line or a box holds the values of a set that several of them span."
+    )
+    caption += among(len(shown), len(found), "first")
+    plot = Plot("values", f"The {outline.sense} at Nash equilibria", caption, 4.4)
+    across, up = (f"{unit_name(outline).capitalize()} of {label(outline.player_name(i))}" for i in (0, 1))
+    axes = plot.add_subplot(xlabel=across, ylabel=up)
+    for members in [each for each in found.sets if len(each) > 1][:_MAX_POINTS]:
+        (left, low), (right, high) = found.values[list(members)].min(axis=0), found.values[list(members)].max(axis=0)
+        axes.fill([left, right, right, left], [low, low, high, high], facecolor=(BLUE, 0.2), edgecolor=BLUE)
+    axes.plot(*shown.T, "D", color=ORANGE, markeredgecolor="white", markersize=9)
+    axes.grid(color=GREY, alpha=0.15)
     yield plot
 
 

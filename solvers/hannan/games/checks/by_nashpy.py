@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import nashpy
 import numpy as np
 from nashpy.polytope import build_halfspaces, non_trivial_vertices
+from scipy.optimize import nnls
 
 from hannan.games.checks.claims import MARGIN, Answer, opposition, units_near
 from hannan.games.checks.incentives import all_incentives, cleaned, roundings
@@ -16,6 +17,7 @@ from hannan.peers import Opinion
 
 MAX_LISTED = 64  # a degenerate game has a continuum of equilibria, with thousands of corners
 _OUTLYING = 1e4  # beside entries larger than this many ordinary differences, nashpy takes the rest for ties
+_NEAR = 1e-6  # to a set, in probability
 
 
 def check_value(answer: Answer, value_bounds: tuple[float, float] | None) -> Opinion:
@@ -60,6 +62,26 @@ def equilibria(answer: Answer) -> list[tuple[Floats, Floats, Floats]]:
         if len(found) >= MAX_LISTED:
             break
     return list(found.values())
+
+
+def check_sets(answer: Answer, sets: list[list[Floats]]) -> Opinion:
+    """Each of nashpy's equilibria must mix the strategies of one set, which has an array of them for each player."""
+    found = [(row, column) for row, column, _ in equilibria(answer)]
+    if not found:
+        return Verdict.SKIPPED, "nashpy found no equilibrium that holds up, as happens on degenerate games"
+    for number, pair in enumerate(found, 1):
+        if not any(all(nnls(own.T, s)[1] <= _NEAR for own, s in zip(each, pair, strict=True)) for each in sets):
+            if _has_near_ties(answer):
+                return Verdict.SKIPPED, "nashpy takes this game's near-ties for ties"
+            return Verdict.DISAGREED, f"its equilibrium {number} lies in none of our sets"
+    subject = "its Nash equilibrium lies" if len(found) == 1 else f"its {len(found)} Nash equilibria lie"
+    return Verdict.AGREED, f"{subject} in our sets"
+
+
+def _has_near_ties(answer: Answer) -> bool:
+    """Whether two of a player's numbers differ, but by so little that float64 cannot tell what is an equilibrium."""
+    steps = [np.diff(np.unique(own)) for own in answer.array]
+    return any((own < _NEAR * own.sum()).any() for own in steps)
 
 
 def _candidates(first: Floats, second: Floats) -> Iterator[tuple[Floats, Floats]]:

@@ -1,5 +1,6 @@
 """Which checks an answer gets, and the sizes past which each is skipped."""
 
+import functools
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -10,6 +11,7 @@ from hannan.model.arrays import Floats
 from hannan.model.checks import Check, Verdict
 from hannan.model.games.bounds import TOTAL, Bounds
 from hannan.model.games.distributions import Distribution, Mixture
+from hannan.model.games.equilibria import Equilibria
 from hannan.model.games.game import DenseGame, Game
 from hannan.model.games.options import Select
 from hannan.model.games.results import Certificate, Result
@@ -29,7 +31,7 @@ MAX_PLAYERS = 30
 MAX_ENUMERATED_ACTIONS = 14  # of both players together
 
 Certify = Callable[[Distribution], Certificate]
-Equilibria = tuple[tuple[Floats, Floats], ...]
+Pairs = tuple[tuple[Floats, Floats], ...]
 
 
 def prepare(game: Game) -> None:
@@ -63,7 +65,8 @@ def check_result(
     # In a constant-sum game a CCE may have more Gini impurity than any Nash equilibrium, but a CE cannot.
     among_ces = result.concept.is_product and result.select is Select.GINI
     rivals = replace(answer, correlated=True) if among_ces else answer
-    checks += [_optimise(game, "objective", "check_optimum", driver, rivals, goal) for goal in goals]
+    convex = [] if result.concept.is_product and result.select in (Select.BEST, Select.WORST) else goals
+    checks += [_optimise(game, "objective", "check_optimum", driver, rivals, goal) for goal in convex]
     by_nashpy, equilibria = _ask_nashpy(answer, goals, result.value_bounds, certify, driver)
     return replace(result, checks=(*checks, *by_nashpy), nash_equilibria=equilibria)
 
@@ -90,7 +93,8 @@ def check_bounds(
         answer = _answer(dense, result, tolerance, bounds.epsilon)
         goal = replace(_claimed(measured, result, direction), name=f"{end} value", value=value, epsilon=bounds.epsilon)
         checks.append(CVXPY.check(f"gap at {end}", "check_gap", driver, answer))
-        checks.append(_optimise(game, end, "check_optimum", driver, answer, goal))
+        if not bounds.concept.is_product:  # Nash equilibria are no convex set, so only nashpy can judge their range
+            checks.append(_optimise(game, end, "check_optimum", driver, answer, goal))
         goals.append(goal)
     by_nashpy, equilibria = _ask_nashpy(answer, goals, None, certify, driver, check_value=False)
     return replace(
@@ -101,9 +105,26 @@ def check_bounds(
     )
 
 
+def check_equilibria(game: DenseGame, found: Equilibria, driver: Driver) -> Equilibria:
+    """The list with its `checks`."""
+    if len(game.shape) != 2:
+        check = NASHPY.skip("sets", "nashpy takes two players")
+    elif sum(game.shape) > MAX_ENUMERATED_ACTIONS:
+        check = NASHPY.skip("sets", _too_many_actions(game.shape))
+    elif found.status is not Status.CONVERGED or not len(found):
+        check = NASHPY.skip("sets", "the list is not complete")
+    else:
+        sets = [
+            [own[np.unique(found.profiles[list(each), i])] for i, own in enumerate(found.strategies)]
+            for each in found.sets
+        ]
+        check = NASHPY.check("sets", "check_sets", driver, _answer(game, found[0], None), sets)
+    return replace(found, checks=(check,))
+
+
 def _answer(game: DenseGame, result: Result, tolerance: float | None, epsilon: float = 0.0) -> Answer:
-    # A Nash equilibrium is offered as two strategies, so it is their product that must hold.
-    joint = np.outer(*result.marginals()) if result.concept.is_product else result.joint()
+    # A Nash equilibrium is offered as strategies, so it is their product that must hold.
+    joint = functools.reduce(np.multiply.outer, result.marginals()) if result.concept.is_product else result.joint()
     correlated = result.concept.has_swaps
     certified = result.values, result.gains, result.deviations
     converged = result.status is Status.CONVERGED
@@ -162,7 +183,7 @@ def _ask_nashpy(
     certify: Certify,
     driver: Driver,
     check_value: bool = True,
-) -> tuple[list[Check], Equilibria]:
+) -> tuple[list[Check], Pairs]:
     shape = answer.joint.shape
     if len(shape) != 2:
         return [], ()

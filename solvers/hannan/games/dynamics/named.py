@@ -4,6 +4,7 @@ import dataclasses
 
 from hannan.errors import InvalidInput
 from hannan.games.dynamics.averages import exact_average
+from hannan.games.dynamics.history import Recorder
 from hannan.games.dynamics.players import regret_bounds
 from hannan.games.dynamics.run import Run
 from hannan.games.nash.constant_sum import require_constant_sum
@@ -15,7 +16,7 @@ from hannan.model.online.options import Algorithm
 def run_named(task: Task) -> Finding:
     if not task.options.concept.is_product:
         return _average_play(task)
-    rate = require_constant_sum(task)
+    rate = require_constant_sum(task, "algorithm", "reaching a Nash equilibrium by these dynamics")
     finding = _average_play(task)
     (value, _), (own, other) = finding.certificate.values, finding.certificate.gains * task.game.sense.sign
     lower, upper = sorted((float(value - own), float(value + other / rate)))
@@ -31,8 +32,9 @@ def _average_play(task: Task) -> Finding:
     algorithms = named * (players // len(named))
     limit = task.options.round_limit
     run, average = Run(task, algorithms, limit or 1), exact_average(task)
+    recorder = Recorder(task.oracle, limit) if task.steering.history else None
     while True:
-        run.play(limit, average)
+        run.play(limit, average, recorder=recorder)
         answer = run.mean() if task.options.concept.is_product else average.distribution()
         certificate = task.certify(answer)
         if certificate.is_equilibrium or not run.settled or run.rounds == limit or not run.try_harder():
@@ -40,4 +42,9 @@ def _average_play(task: Task) -> Finding:
     trace = run.trace().ending(run.rounds, certificate.gap)
     bounds = regret_bounds(task, algorithms, run.players, trace.rounds.tolist())
     trace = dataclasses.replace(trace, bounds=bounds.max(axis=1))
-    return Finding(answer, certificate, ",".join(named), run.rounds, trace, regret_bounds=bounds[-1].copy())
+    if recorder and Algorithm.EXP3 not in named:  # for the others, what was played last is the strategy itself
+        recorder.keep(run.rounds, run.players.played)
+    history = recorder.history() if recorder else None
+    return Finding(
+        answer, certificate, ",".join(named), run.rounds, trace, regret_bounds=bounds[-1].copy(), history=history
+    )

@@ -6,7 +6,8 @@ import numpy as np
 
 from hannan.games.dynamics import external, internal
 from hannan.games.dynamics.averages import Rounds
-from hannan.games.dynamics.players import Players, new_players
+from hannan.games.dynamics.history import Recorder
+from hannan.games.dynamics.players import Players, new_players, starting_memory
 from hannan.games.oracle import Layout, evaluate
 from hannan.games.task import Task
 from hannan.model.arrays import Floats, Ints
@@ -115,6 +116,8 @@ class Run:
         self.players = new_players(task, algorithms, horizon)
         shape, swaps = task.game.shape, task.options.concept.has_swaps
         self.memories = (internal if swaps else external).blank(shape)
+        if task.steering.start is not None:
+            self.memories.memory[:] = starting_memory(task, algorithms, self.players)
         # Roughly, the operations in a round.
         self.work: int = task.oracle.work + 20 * len(self.memories.memory) + swaps * sum(n**3 // 3 for n in shape)
         self._counts, self._total_weight = np.zeros(4, dtype=np.int64), np.zeros(1)
@@ -126,7 +129,9 @@ class Run:
     def rounds(self) -> int:
         return int(self._counts[ROUND])
 
-    def play(self, stop: int | None, average: Rounds, *, latest_may_settle: bool = False) -> Mixture | None:
+    def play(
+        self, stop: int | None, average: Rounds, *, latest_may_settle: bool = False, recorder: Recorder | None = None
+    ) -> Mixture | None:
         """Play into `average` until round `stop`, the time limit, or the learners are within the tolerance.
 
         Where a single round is allowed to be the answer and is one, return it.
@@ -147,7 +152,11 @@ class Run:
         def advance(rounds: int) -> Slice:
             target = min(self.rounds + rounds, last)
             with oracle.sharing(self.players.played) as board:
-                gap = play(board, oracle.layout, self.players, self.memories, record, target)
+                while True:
+                    pause = min(recorder.note(self.rounds, self.players.strategies), target) if recorder else target
+                    gap = play(board, oracle.layout, self.players, self.memories, record, pause)
+                    if self.rounds == target or self.settled or counts[KEPT] == average.batch:
+                        break
             if counts[KEPT] == average.batch:
                 hand_over()
             return Slice(self.rounds, gap, self.settled)

@@ -31,7 +31,7 @@ def is_constant_sum(task: Task) -> bool:
     return _exchange_rate(dense.flat, task.units) > 0
 
 
-def require_constant_sum(task: Task) -> float:
+def require_constant_sum(task: Task, path: str = "select", need: str = "the most spread-out Nash equilibrium") -> float:
     """What the second player gains when the first loses 1. Raises InvalidInput where there is no such rate."""
     players = len(task.game.shape)
     rate = _exchange_rate(task.game.dense().flat, task.units) if players == 2 else 0.0
@@ -42,12 +42,18 @@ def require_constant_sum(task: Task) -> float:
         if players == 2
         else f"this game has {players} player{'s' * (players > 1)}"
     )
-    raise InvalidInput("concept", f"nash needs a two-player constant-sum game, but {cause}; use cce or ce")
+    raise InvalidInput(path, f"{need} needs a two-player constant-sum game, but {cause}; use cce or ce")
 
 
 def try_constant_sum(task: Task) -> Finding | None:
     """A sum that is constant only up to rounding can leave more than a very small tolerance."""
     return solve_constant_sum(task) if isinstance(task.game, DenseGame) and is_constant_sum(task) else None
+
+
+def try_minimax(task: Task) -> Finding | None:
+    """The same for a Nash equilibrium, for which a compact game's table is worth writing out if that is cheap."""
+    is_minimax = len(task.game.shape) == 2 and task.has_cheap_table and is_constant_sum(task)
+    return solve_constant_sum(task) if is_minimax else None
 
 
 def solve_constant_sum(task: Task) -> Finding:

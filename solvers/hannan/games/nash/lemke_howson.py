@@ -2,8 +2,8 @@
 
 With positive payoffs A and B, it finds x, y ≥ 0, not 0, with Bᵀx ≤ 1, A·y ≤ 1, x·(1 − A·y) = 0 and y·(1 − Bᵀx) = 0.
 
-Paths from different actions differ vastly in length, so each is cut off early and the cut-off doubles. Nothing here is
-trusted: ties and rounding may lead a path astray, and the certificate judges whatever comes out.
+Paths from different actions differ vastly in length, so each is cut off early and the cut-off doubles. Ties and
+rounding may lead a path astray, so the certificate judges whatever comes out, and exact pivots are the last resort.
 """
 
 from collections.abc import Iterator
@@ -14,10 +14,12 @@ import numpy as np
 from hannan.games.nash.supports import equalising
 from hannan.games.task import Task
 from hannan.model.arrays import Floats, Ints
-from hannan.model.games.distributions import Mixture, Profiles
+from hannan.model.games.distributions import Mixture, Profiles, product
 from hannan.model.games.game import DenseGame
+from hannan.optimize.exact_simplex import Tableau, as_integers
 from hannan.runtime.driver import Slice
-from hannan.runtime.jit import kernel, subroutine
+from hannan.runtime.jit import inlined, kernel, subroutine
+from hannan.runtime.memory import require_memory
 
 NAME = "lemke-howson"
 SMALL_PROFILES = 1024
@@ -29,12 +31,21 @@ _REACH = 1e5  # ordinary differences. A greater penalty would drown the rest in 
 _TIE_BREAK = 1e-13
 _LEAST_PIVOT = 1e-13
 _LEAST_SHARE = 1e-10  # of a strategy; less than this is only what broke a tie
+_BLOCK = 8  # pivots that reach a tableau together, which saves passes through memory
+_EXACT_PROFILES, _EXACT_WORK = 10**5, 2 * 10**10
 
 
 class _Tableau(NamedTuple):
-    """One player's best-reply polytope. A row says: its label's variable = last column − the rest · their variables."""
+    """One player's best-reply polytope. A row says: its label's variable = its value − its entries · their variables.
+
+    The entries are `entries` − `downs`ᵀ·`acrosses`, of which the first `pending[0]` rows hold the latest pivots.
+    """
 
     entries: Floats
+    values: Floats
+    downs: Floats
+    acrosses: Floats
+    pending: Ints
     row_labels: Ints
     column_labels: Ints
 
@@ -54,40 +65,82 @@ def pivot_small_game(task: Task, game: DenseGame) -> Profiles | None:
 
 
 def nash_equilibria(task: Task, paths: range) -> Iterator[Mixture]:
-    """The ends of those paths that end soon. Labels number the first player's actions, and then the second's."""
+    """The ends of those paths that end soon."""
+    return (end for end, _ in path_ends(task, paths) if end)
+
+
+def path_ends(task: Task, paths: range) -> Iterator[tuple[Mixture | None, int]]:
+    """Each path's end, if it came soon, and its pivots. Labels number the first player's actions, then the second's."""
     game, (offsets, scales, _) = task.game.dense(), task.units
     (m, n), factors = game.shape, game.sense.sign / scales
-    first, second = (factors[i] * (offsets[i] - game.array[i]) for i in (0, 1))
+    require_memory(2 * game.array.nbytes, "game", "pivoting on it")
     tableaux = _tableaux(m, n)
     for path in paths:
         _set_up(game.flat, offsets, factors, tableaux)
-        if _follow(task, tableaux, *_course(path, m, n)):
-            rows, columns = (t.row_labels for t in tableaux)
-            rows, columns = rows[rows < m], columns[columns >= m] - m
-            x, y = equalising(second.T, columns, rows).clip(0), equalising(first, rows, columns).clip(0)
-            if x.any() and y.any():
-                yield Mixture(np.ones(1), (x[None] / x.sum(), y[None] / y.sum()))
+        has_ended, pivots = _follow(task, tableaux, *_course(path, m, n))
+        rows, columns = (t.row_labels for t in tableaux)
+        yield _end(task, rows[rows < m], columns[columns >= m] - m) if has_ended else None, pivots
         if task.driver.remaining <= 0:
             return
 
 
+def exact_path_ends(task: Task) -> Iterator[tuple[Mixture | None, int]]:
+    """The same with no rounding, where a path can only be too long."""
+    game, work = task.game.dense(), 0
+    if game.outline.profiles > _EXACT_PROFILES:
+        return
+    (m, n), path = game.shape, 0
+    first, second = (as_integers(-game.sense.sign * own, 0) for own in game.array)
+    while work < _EXACT_WORK:
+        tableaux = [Tableau(own - own.min() + 1, 1, 0) for own in (second.T, first)]
+        dropped, cut_off = _course(path, m, n)
+        side, label, pivots = int(dropped >= m), dropped, 0
+        while pivots < cut_off and (label != dropped or not pivots):
+            if work + tableaux[0].work + tableaux[1].work > _EXACT_WORK or not task.driver.proceed(NAME, pivots):
+                return
+            shift = m * side  # the second tableau numbers its own actions first
+            side, label, pivots = (
+                1 - side,
+                (tableaux[side].enter((label - shift) % (m + n)) + shift) % (m + n),
+                pivots + 1,
+            )
+        x, y = tableaux[0].solution()[:m], tableaux[1].solution()[:n]
+        yield product([(own / own.sum()).astype(np.float64) for own in (x, y)]) if label == dropped else None, pivots
+        work, path = work + tableaux[0].work + tableaux[1].work, path + 1
+
+
+def _end(task: Task, rows: Ints, columns: Ints) -> Mixture | None:
+    """The strategies on these supports, worked out afresh, since the tableaux have gathered rounding."""
+    array, offsets = task.game.dense().array, task.units.offsets
+    x = equalising(array[1].T, columns, rows, offset=offsets[1]).clip(0)
+    y = equalising(array[0], rows, columns, offset=offsets[0]).clip(0)
+    return product([x / x.sum(), y / y.sum()]) if x.any() and y.any() else None
+
+
 def _tableaux(m: int, n: int) -> tuple[_Tableau, _Tableau]:
     """Room for the first player's polytope, and for the second's."""
-    labels = np.empty((2, m + n), dtype=np.int64)
-    first = _Tableau(np.empty((n, m + 1)), labels[0, m:], labels[0, :m])
-    return first, _Tableau(np.empty((m, n + 1)), labels[1, :m], labels[1, m:])
+
+    def blank(height: int, width: int) -> _Tableau:
+        down, labels = np.empty((_BLOCK + 1, height)), np.empty(1 + height + width, dtype=np.int64)
+        parts = labels[:1], labels[1 : 1 + height], labels[1 + height :]
+        return _Tableau(np.empty((height, width)), down[0], down[1:], np.empty((_BLOCK, width)), *parts)
+
+    return blank(n, m), blank(m, n)
 
 
-def _follow(task: Task, tableaux: tuple[_Tableau, _Tableau], dropped: int, cut_off: int) -> bool:
+def _follow(task: Task, tableaux: tuple[_Tableau, _Tableau], dropped: int, cut_off: int) -> tuple[bool, int]:
+    """Whether the path ended, and its pivots."""
     done, side, label = 0, int(dropped >= task.game.shape[0]), dropped
+    cut_off = min(cut_off, task.options.round_limit or cut_off) if task.options.concept.is_product else cut_off
 
     def advance(pivots: int) -> Slice:
         nonlocal done, side, label
-        done += (pivots := min(pivots, cut_off - done))
-        side, label = _walk(tableaux, dropped, side, label, pivots)
+        side, label, pivots = _walk(tableaux, dropped, side, label, min(pivots, cut_off - done))
+        done += pivots
         return Slice(done, None, label < 0 or label == dropped)
 
-    return task.driver.run(NAME, advance, cut_off, first=10**7 // tableaux[0].entries.size) and label == dropped
+    has_stopped = task.driver.run(NAME, advance, cut_off, first=5 * 10**7 // tableaux[0].entries.size)
+    return has_stopped and label == dropped, done
 
 
 @kernel
@@ -101,18 +154,18 @@ def _set_up(game: Floats, offsets: Floats, factors: Floats, tableaux: tuple[_Tab
     """Each player's polytope has the other's payoffs, made positive."""
     m, n = len(tableaux[1].entries), len(tableaux[0].entries)
     for i in range(2):
-        entries, row_labels, column_labels = tableaux[1 - i]
-        least = np.inf
+        entries, values, _, _, pending, row_labels, column_labels = tableaux[1 - i]
+        least, pending[0] = np.inf, 0
         for r in range(len(entries)):
-            for c in range(entries.shape[1] - 1):
+            for c in range(entries.shape[1]):
                 payoff = factors[i] * (offsets[i] - game[i, c * n + r if i else r * n + c])
                 entries[r, c] = max(-_REACH, min(payoff, _REACH))
                 least = min(least, entries[r, c])
         for r in range(len(entries)):
-            for c in range(entries.shape[1] - 1):
+            for c in range(entries.shape[1]):
                 entries[r, c] += 1 - least
             row_labels[r] = i * m + r
-            entries[r, -1] = 1 + _TIE_BREAK * np.sin(row_labels[r] + 1.0)
+            values[r] = 1 + _TIE_BREAK * np.sin(row_labels[r] + 1.0)
         for c in range(len(column_labels)):
             column_labels[c] = (1 - i) * m + c
 
@@ -156,42 +209,78 @@ def _mass(tableau: _Tableau, low: int, high: int) -> float:
     total = 0.0
     for r in range(len(tableau.entries)):
         if low <= tableau.row_labels[r] < high:
-            total += max(tableau.entries[r, -1], 0.0)
+            total += max(tableau.values[r], 0.0)
     return total
 
 
 @kernel
-def _walk(tableaux: tuple[_Tableau, _Tableau], dropped: int, side: int, label: int, pivots: int) -> tuple[int, int]:
-    """Follow a path. Returns the tableau and the label to enter next: `dropped` at its end, and −1 if it is lost."""
-    for _ in range(pivots):
+def _walk(tableaux: tuple[_Tableau, _Tableau], dropped: int, side: int, label: int, most: int) -> tuple[int, int, int]:
+    """Returns the tableau and the label to enter next (`dropped` at the path's end, −1 if lost), and the pivots."""
+    for done in range(most):
         side, label = 1 - side, _enter(tableaux[side], label)
         if label < 0 or label == dropped:
-            break
-    return side, label
+            return side, label, done + 1
+    return side, label, most
 
 
 @subroutine
 def _enter(tableau: _Tableau, label: int) -> int:
     """Bring a label into the basis, and return the one that leaves, or -1 if none can."""
-    entries, column = tableau.entries, 0
-    while tableau.column_labels[column] != label:
+    entries, values, downs, acrosses, pending, row_labels, column_labels = tableau
+    column, count = 0, pending[0]
+    while column_labels[column] != label:
         column += 1
-    row, least = -1, np.inf
-    for r in range(len(entries)):
-        if entries[r, column] > _LEAST_PIVOT and entries[r, -1] / entries[r, column] < least:
-            row, least = r, entries[r, -1] / entries[r, column]
+    down, across = downs[count], acrosses[count]
+    for r in range(len(down)):
+        down[r], entries[r, column] = entries[r, column], 0
+    for k in range(count):
+        _subtract(down, acrosses[k, column], downs[k])
+        acrosses[k, column] = 0
+    row, top, bottom = -1, 1.0, 0.0  # the least ratio so far, as a fraction
+    for r in range(len(down)):
+        if max(values[r], 0.0) * bottom < top * down[r] and down[r] > _LEAST_PIVOT:
+            row, top, bottom = r, max(values[r], 0.0), down[r]
     if row < 0:
         return -1
-    pivot, scale = entries[row], 1 / entries[row, column]
-    pivot[column] = 1
-    for c in range(len(pivot)):
-        pivot[c] *= scale
-    for r in range(len(entries)):
-        other, factor = entries[r], entries[r, column]
-        if r != row and factor != 0:
-            other[column] = 0
-            for c in range(len(pivot)):
-                other[c] -= factor * pivot[c]
-    left = tableau.row_labels[row]
-    tableau.row_labels[row], tableau.column_labels[column] = label, left
+    # The pivot's row and column are cleared and then wholly rewritten by its update, so nothing cancels in them.
+    old, scale = entries[row], 1 / bottom
+    for c in range(len(across)):
+        across[c], old[c] = old[c] * scale, 0
+    for k in range(count):
+        _subtract(across, downs[k, row] * scale, acrosses[k])
+        downs[k, row] = 0
+    across[column], down[row], values[row] = scale, -1, 0
+    _subtract(values, top * scale, down)
+    pending[0] = (count + 1) % _BLOCK
+    if pending[0] == 0:
+        _catch_up(entries, downs, acrosses)
+    left = row_labels[row]
+    row_labels[row], column_labels[column] = label, left
     return int(left)
+
+
+@inlined
+def _subtract(target: Floats, factor: float, source: Floats) -> None:
+    for k in range(len(target)):
+        target[k] -= factor * source[k]
+
+
+@subroutine
+def _catch_up(entries: Floats, downs: Floats, acrosses: Floats) -> None:
+    """Apply a block of pivots in one pass."""
+    s, t, u, v, w, x, y, z = (
+        acrosses[0],
+        acrosses[1],
+        acrosses[2],
+        acrosses[3],
+        acrosses[4],
+        acrosses[5],
+        acrosses[6],
+        acrosses[7],
+    )
+    for r in range(len(entries)):
+        row = entries[r]
+        a, b, c, d = downs[0, r], downs[1, r], downs[2, r], downs[3, r]
+        e, f, g, h = downs[4, r], downs[5, r], downs[6, r], downs[7, r]
+        for k in range(len(row)):
+            row[k] -= a * s[k] + b * t[k] + c * u[k] + d * v[k] + e * w[k] + f * x[k] + g * y[k] + h * z[k]

@@ -12,6 +12,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from hannan.games.nash.slopes import Costs
 from hannan.games.task import ROUND_WORK, Task
 from hannan.model.arrays import Floats, Ints
 from hannan.model.games.distributions import Mixture
@@ -24,7 +25,6 @@ _MOST_STEPS, _MOST_SHORT_STEPS, _SHORT_STEP = 80, 8, 0.02
 _TO_BOUNDARY = 0.6, 0.97  # of the way, for the shortest steps and for full ones
 _AIM = 0.5  # of the tolerance
 _IDLE = 1e4  # z/x, past which an action has too little weight to move any other's cost
-_BATCH_ENTRIES = 2**18
 
 Direction = Callable[[Floats], tuple[Floats, Floats, float]]  # from the x·z wanted: dx, dz and the longest step
 
@@ -39,7 +39,7 @@ def newton_work(task: Task) -> int:
 @np.errstate(all="ignore")
 def newton_nash(task: Task, start: Mixture) -> Mixture:
     """The best product that it finds from this one."""
-    game = _Costs(task)
+    game = Costs(task)
     best = x = np.hstack(start.marginals())
     least, short_steps = game.error(x), 0
     lift = max(least, 1) * game.allowed.max()
@@ -62,41 +62,7 @@ def newton_nash(task: Task, start: Mixture) -> Mixture:
     return task.oracle.mixture(np.ones(1), best[None])
 
 
-class _Costs:
-    """Expected costs in ordinary differences, with all players' actions end to end."""
-
-    def __init__(self, task: Task) -> None:
-        self._oracle, self._firsts, shape = task.oracle, task.oracle.starts[:-1], task.game.shape
-        self.players, self.owners = len(shape), np.arange(len(shape)).repeat(shape)
-        self.allowed = task.tolerances / task.units.scales
-        self._factors = (task.game.sense.sign / task.units.scales)[self.owners]
-        self._known, self._slopes = np.empty(0, np.int64), np.empty((0, len(self.owners)))
-
-    def normalised(self, x: Floats) -> Floats:
-        return np.asarray(x / np.add.reduceat(x, self._firsts)[self.owners])
-
-    def excess(self, x: Floats) -> Floats:
-        """What each action costs beyond a best reply."""
-        costs = self._oracle.values(x[None])[0] * self._factors
-        return np.asarray(costs - np.minimum.reduceat(costs, self._firsts)[self.owners])
-
-    def error(self, x: Floats) -> float:
-        """The largest of the players' gaps, each as a multiple of its tolerance."""
-        return float((np.add.reduceat(x * self.excess(x), self._firsts) / self.allowed).max())
-
-    def slopes(self, x: Floats, used: Ints) -> Floats:
-        """Row k says how every cost changes as action `used[k]` gains weight. With two players it never varies."""
-        if self.players == 2 and np.isin(used, self._known).all():
-            return self._slopes[np.searchsorted(self._known, used)]
-        self._known, self._slopes, base = used, np.empty((len(used), len(x))), self._oracle.values(x[None])
-        for rows in np.array_split(np.arange(len(used)), 1 + len(used) * len(x) // _BATCH_ENTRIES):
-            products = np.where(self.owners[used[rows], None] == self.owners, 0, x)
-            products[np.arange(len(rows)), used[rows]] = 1
-            self._slopes[rows] = (self._oracle.values(products) - base) * self._factors
-        return self._slopes
-
-
-def _linearised(game: _Costs, x: Floats, z: Floats, used: Ints) -> Direction:
+def _linearised(game: Costs, x: Floats, z: Floats, used: Ints) -> Direction:
     """Factorise Newton's equations in the `used` actions' weights and the players' levels."""
     from scipy.linalg import lapack
 

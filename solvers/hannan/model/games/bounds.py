@@ -39,8 +39,8 @@ class BoundsOptions(Options):
     check: bool = option(flag, False)
 
     def require_consistent(self) -> None:
-        if self.concept.is_product:
-            raise InvalidInput("concept", "must be cce or ce; their bounds hold for every Nash equilibrium too")
+        if self.concept.is_product and self.epsilon:
+            raise InvalidInput("epsilon", "is for cce and ce, whose bounds hold for approximate Nash equilibria too")
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -195,12 +196,56 @@ def from_table(table: Floats) -> Table | Profiles:
     return Profiles.from_flat(table.shape, used, table.reshape(-1)[used])
 
 
+def product(strategies: Sequence[Floats]) -> Mixture:
+    """Each player draws from its own strategy."""
+    return Mixture(np.ones(1), tuple(strategy[None] for strategy in strategies))
+
+
+def as_strategies(value: object, path: str) -> tuple[Floats, ...]:
+    """Check one strategy a player, and scale each to sum to exactly 1."""
+    if not isinstance(value, list | tuple | np.ndarray) or getattr(value, "ndim", 1) == 0:
+        raise InvalidInput(path, f"must be a list with one strategy for each player, not {repr(value)[:60]}")
+    return tuple(_probabilities(strategy, f"{path}[{i}]", ndim=1) for i, strategy in enumerate(value))
+
+
+def require_shape(strategies: Sequence[Floats], shape: tuple[int, ...], path: str) -> None:
+    if len(strategies) != len(shape):
+        raise InvalidInput(path, f"needs a strategy for each of the {len(shape):,} players, not {len(strategies):,}")
+    for i, (strategy, actions) in enumerate(zip(strategies, shape, strict=True)):
+        if len(strategy) != actions:
+            raise InvalidInput(f"{path}[{i}]", f"has {len(strategy):,} probabilities for {actions:,} actions")
+
+
+def as_product(answer: object, shape: tuple[int, ...], is_expected: bool, path: str = "joint") -> Mixture | None:
+    """The product of one strategy a player, if that is what the user brought and not a table.
+
+    Only in a 2×2 game do the two have one shape. There they are strategies if those are expected, and sum to about 2.
+    """
+    if (
+        not isinstance(answer, list | tuple | np.ndarray)
+        or getattr(answer, "ndim", 1) == 0
+        or len(answer) != len(shape)
+    ):
+        return None
+    try:
+        rows = [as_floats(row, path, ndim=1, keep=False) for row in answer]
+    except InvalidInput:
+        return None
+    lengths = tuple(map(len, rows))
+    if len(shape) == shape[0] == 2 and lengths == (shape[1], shape[1]):
+        if not (is_expected and lengths == shape and np.sum(rows) > 1.5):
+            return None
+    elif not (is_expected or lengths == shape):
+        return None
+    require_shape(strategies := as_strategies(rows, path), shape, path)
+    return product(strategies)
+
+
 def is_independent(answer: Distribution) -> bool:
     """Whether a distribution is the product of its marginals, as far as its digits tell."""
     if isinstance(answer, Mixture) and len(answer.weights) == 1:
         return True
-    product = Mixture(np.ones(1), tuple(marginal[None] for marginal in answer.marginals()))
-    return bool(np.abs(answer.joint() - product.joint()).max() <= SUM_SLACK)
+    return bool(np.abs(answer.joint() - product(answer.marginals()).joint()).max() <= SUM_SLACK)
 
 
 def as_distribution(answer: Distribution | ArrayLike, shape: tuple[int, ...], path: str = "joint") -> Distribution:

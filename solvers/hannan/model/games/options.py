@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from hannan.errors import InvalidInput
+from hannan.model.arrays import Floats
+from hannan.model.games.distributions import as_strategies, require_shape
 from hannan.model.online.options import Algorithm
 from hannan.model.validate import Options, choice, choices, count, flag, number, option
 
@@ -75,3 +77,37 @@ class SolveOptions(Limits):
     def require_consistent(self) -> None:
         if self.algorithm and self.select is not Select.ANY:
             raise InvalidInput("algorithm", f"dynamics reach some equilibrium, not the {self.select} one; drop one")
+
+
+@dataclass(frozen=True, eq=False)
+class Steering(Options):
+    """What a named algorithm takes for one game alone. See `games.solve`."""
+
+    start: tuple[Floats, ...] | None = option(as_strategies, None)
+    step: float | None = option(number, None, least=1e-100, below=1e100)
+    history: bool = option(flag, False)
+
+    def suiting(self, options: SolveOptions, shape: tuple[int, ...]) -> "Steering":
+        """Itself, unless it cannot apply to these algorithms or to a game of this shape."""
+        for name, value in vars(self).items():
+            if value and not options.algorithm:
+                raise InvalidInput(name, 'is for named dynamics; add one, such as algorithm="hedge"')
+        if self.step and not any(each.has_step for each in options.algorithm):
+            raise InvalidInput("step", "does not apply to regret matching, which has no step size")
+        if self.step and self.step >= 1 and Algorithm.MW in options.algorithm:
+            raise InvalidInput("step", f"must be below 1 for mw, whose weights shrink by that share, not {self.step:g}")
+        if self.start is not None:
+            require_shape(self.start, shape, "start")
+        return self
+
+
+UNSTEERED = Steering()
+
+
+@dataclass(frozen=True)
+class LogitOptions(Options):
+    """See `games.logit`."""
+
+    precision: float | None = option(number, None, least=0)
+    tolerance: float | None = option(number, None, positive=True)
+    time_limit: float | None = option(number, None, positive=True)

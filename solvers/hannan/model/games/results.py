@@ -62,6 +62,34 @@ class Trace:
         return Trace(np.concatenate((self.rounds[:kept], (rounds,))), np.concatenate((self.gaps[:kept], (gap,))))
 
 
+@dataclass(frozen=True, eq=False)
+class History:
+    """Row k of `strategies[i]` is player i's strategy in round `rounds[k]`, counting from 1."""
+
+    rounds: Ints
+    strategies: tuple[Floats, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Branch:
+    """The way along the logit equilibria, from uniform play to an answer.
+
+    Attributes:
+        precision: the answer's, or None for the limit.
+        residual: at a precision, the largest difference between a probability and the logit reply's.
+        precisions, strategies: points on the way, good enough to plot, with a row of `strategies[i]` for each.
+        bifurcations: the precisions at which another branch crosses. The way goes straight on.
+        is_tilted: whether that lost the branch, so that earlier actions were slightly favoured instead.
+    """
+
+    precision: float | None
+    residual: float | None
+    precisions: Floats
+    strategies: tuple[Floats, ...]
+    bifurcations: Floats
+    is_tilted: bool
+
+
 @dataclass(frozen=True)
 class Objective:
     """The `value` of the quantity `name` at the answer. By duality, no exact equilibrium does better than `bound`."""
@@ -89,6 +117,8 @@ class Finding:
     regret_bounds: Floats | None = None
     objective: Objective | None = None
     value_bounds: tuple[float, float] | None = None
+    history: History | None = None
+    is_cut_short: bool = False
 
     @property
     def is_certified(self) -> bool:
@@ -113,7 +143,11 @@ class Result(Reported, Finding):
         finish: the step that finished stalled dynamics, such as "lp", if one did.
         regret_bounds: the proved bound on each player's gain, for a named algorithm.
         objective: for a selection, what it optimises and the bound that certifies it.
-        value_bounds: for a Nash equilibrium, bounds on the first player's value of the game.
+        value_bounds: for a Nash equilibrium of a constant-sum game, bounds on the first player's value.
+        history: the strategies of a named algorithm by round, if they were asked for.
+        branch: from `logit`, the way to the answer.
+        ran_as_asked: whether it ran a fixed number of rounds, so that "round_limit" is no failure.
+        is_cut_short: whether a search for Nash equilibria used up the work that it is allowed.
         slivers: for the best, the worst or an end of `bounds`, the total of the tiny probabilities that the objective
             rests on because the entries beside them are huge, as with 1e-9 on a cost of 1e9. Usually 0.
         statistics: a compact family's own figures, such as each resource's load.
@@ -130,6 +164,8 @@ class Result(Reported, Finding):
     checks: tuple[Check, ...] = ()
     nash_equilibria: tuple[tuple[Floats, Floats], ...] = ()
     slivers: float = 0.0
+    branch: Branch | None = None
+    ran_as_asked: bool = False
 
     @property
     def concept(self) -> Concept:
@@ -165,7 +201,7 @@ class Result(Reported, Finding):
         return mixture.weights, mixture.strategies
 
     def marginals(self) -> tuple[Floats, ...]:
-        """How often each player takes each action. For `concept="nash"` these are the two strategies."""
+        """How often each player takes each action. For `concept="nash"` these are the strategies."""
         return self.distribution.marginals()
 
     def sample(self, n: int = 1, seed: int | None = None) -> Ints:

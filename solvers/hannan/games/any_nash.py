@@ -1,0 +1,114 @@
+"""A Nash equilibrium of any game. No method suits every game, so each is an attempt, which the certificate judges."""
+
+import dataclasses
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from hannan.games.dynamics.averages import exact_average
+from hannan.games.dynamics.best_response import best_responses
+from hannan.games.dynamics.run import Run
+from hannan.games.nash import lemke_howson, logit, newton
+from hannan.games.nash.pure import pure_equilibria
+from hannan.games.task import ROUND_WORK, Task
+from hannan.model.games.distributions import Distribution, Profiles, product
+from hannan.model.games.equilibria import PURE_SCAN
+from hannan.model.games.game import DenseGame
+from hannan.model.games.options import Concept
+from hannan.model.games.results import Finding
+from hannan.model.online.options import Algorithm
+
+Attempts = Iterator[tuple[Distribution | None, str, int]]  # an answer if there is one, its method, and its rounds
+
+_EXACT = 1e-13  # in ordinary differences: no method does better than this gap, whatever the tolerance
+_EARLY_PATHS, _PATHS = 32, 56
+_PIVOTING = 3 * 10**11  # operations, after which longer paths are not tried without a time limit
+_NEWTON = 10**12
+_LEARNING = 10**9
+_RESTARTS = 12
+
+
+def search(task: Task) -> Finding:
+    """The first answer that is certified or, failing that, the one with the least gap."""
+    if len(task.game.shape) == 2 and not isinstance(task.game, DenseGame) and task.has_cheap_table:
+        attempts = _dense(dataclasses.replace(task.tabulated(), tolerances=task.tolerances))
+    else:
+        attempts = _dense(task) if isinstance(task.game, DenseGame) else _compact(task)
+    best, rounds, is_exact = None, 0, False
+    for answer, method, more in attempts:
+        rounds += more
+        if answer is not None:
+            best = Finding(answer, task.certify(answer), method, 0).or_better(best)
+            if is_exact := best.is_certified or bool((best.certificate.gains <= _EXACT * task.units.scales).all()):
+                break
+        if task.is_at_limit(rounds):
+            break
+    if not is_exact:
+        uniform = product([np.full(n, 1 / n) for n in task.game.shape])
+        best = Finding(uniform, task.certify(uniform), "uniform", 0).or_better(best)
+    assert best is not None
+    return dataclasses.replace(best, rounds=rounds, is_cut_short=not is_exact and task.driver.remaining > 0)
+
+
+def _dense(task: Task) -> Attempts:
+    game = task.game.dense()
+    if len(pure := pure_equilibria(game)):
+        yield Profiles.from_flat(game.shape, pure[:1], np.ones(1)), PURE_SCAN, 0
+    if len(game.shape) != 2:
+        yield from _logit(task)
+        yield from _learning(task)
+    else:
+        yield from _pivoting(task, range(_EARLY_PATHS))
+        yield from _learning(task)
+        yield from _pivoting(task, range(_EARLY_PATHS, _PATHS))
+        yield from _logit(task)
+        for end, pivots in lemke_howson.exact_path_ends(task):
+            yield end, lemke_howson.NAME, pivots
+    yield from _restarts(task)
+
+
+def _compact(task: Task) -> Attempts:
+    shape = task.game.shape
+    yield best_responses(task, np.repeat(1 / np.array(shape), shape), 50 + len(shape) // 10), "best-response", 0
+    yield from _learning(task)
+    yield from _logit(task)
+    yield from _restarts(task)
+
+
+def _pivoting(task: Task, paths: range) -> Attempts:
+    work = 0
+    for end, pivots in lemke_howson.path_ends(task, paths):
+        yield end, lemke_howson.NAME, pivots
+        work += pivots * task.game.outline.profiles
+        if work > _PIVOTING and task.options.time_limit is None:
+            return
+
+
+def _learning(task: Task) -> Attempts:
+    """Dynamics come near an equilibrium of a potential game or a nearly zero-sum one, and then finishes reach it."""
+    algorithm, players = Algorithm.PREDICTIVE_RM_PLUS, len(task.game.shape)
+    run = Run(task.asking(concept=Concept.CCE), (algorithm,) * players)
+    stop = int(np.clip(_LEARNING // (run.work + ROUND_WORK), 32, 2048))
+    run.play(min(stop, task.options.round_limit or stop), exact_average(task), latest_may_settle=True)
+    yield run.latest(), algorithm.value, run.rounds
+    yield run.mean(), algorithm.value, 0
+    yield best_responses(task, run.players.strategies, 50 + players // 10), "best-response", 0
+    if newton.newton_work(task) < _NEWTON:
+        yield newton.newton_nash(task, run.mean()), newton.NAME, 0
+
+
+def _logit(task: Task, tilt: np.ndarray | None = None, share: float = 1.0) -> Attempts:
+    if sum(task.game.shape) <= logit.MOST_ACTIONS:
+        tracer, counted = logit.Tracer(task, tilt), 0
+        tracer.round_limit = int(min(share * tracer.round_limit, task.options.round_limit or math.inf))
+        for answer in tracer.limits():
+            yield answer, logit.NAME, tracer.rounds - counted
+            counted = tracer.rounds
+
+
+def _restarts(task: Task) -> Attempts:
+    """Branches from random play, which almost never bifurcate, and may be far shorter."""
+    random = np.random.default_rng(task.options.seed)
+    for _ in range(_RESTARTS):
+        yield from _logit(task, random.standard_normal(sum(task.game.shape)), 2 / _RESTARTS)
