@@ -35,8 +35,7 @@ def gap(payoffs, strategies):
 
 
 def strategies_of(game, result):
-    profile = result.equilibria[0] if hasattr(result, "equilibria") else result.equilibrium
-    return [np.array([float(profile[strategy]) for strategy in player.strategies]) for player in game.players]
+    return [np.array([float(chance) for _, chance in result.equilibrium[player]]) for player in game.players]
 
 
 def ours(call, payoffs, budget):

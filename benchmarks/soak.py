@@ -75,7 +75,7 @@ class Caller:
         fails((DeadlineExceeded, ConnectionError), self.client.solve, self.pick(SMALL), **ENDLESS, timeout=0.1)
 
     def bad_request(self):
-        fails(InvalidInput, self.client.solve, SMALL[1], "nash")
+        fails(InvalidInput, self.client.solve, SMALL[1], "nash", "gini")
 
     def vast_request(self):
         fails(TooLarge, self.client.solve, VAST, select="best")

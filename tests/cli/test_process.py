@@ -45,8 +45,10 @@ def test_a_server_gives_the_same_output(hannan, folder, server):
         documents = [hannan(*arguments, "--json", code=code).stdout for arguments in (here, there)]
         ours, theirs = (json.loads(text, object_hook=lambda item: item | {"seconds": 0}) for text in documents)
         assert ours == theirs
-    error = hannan("solve", "price-war.json", "--concept", "nash", "--server", server, code=2).stderr
-    assert error == hannan("solve", "price-war.json", "--concept", "nash", code=2).stderr
+    error = hannan(
+        "solve", "price-war.json", "--concept", "nash", "--select", "gini", "--server", server, code=2
+    ).stderr
+    assert error == hannan("solve", "price-war.json", "--concept", "nash", "--select", "gini", code=2).stderr
 
 
 def test_an_unreachable_server_exits_with_1(hannan):

@@ -30,6 +30,11 @@ def use_every_feature():
             for select in ("best", "worst", "gini", "entropy"):
                 games.solve(game, concept, select, time_limit=0.5)
             games.bounds(game, concept=concept, epsilon=0.1, time_limit=0.5)
+    for game in (*named, *drawn, *(build() for build in CLASSICS.values())):
+        games.solve(game, "nash", time_limit=0.2)
+        if game.outline.profiles < 10**4:
+            for call in (games.equilibria, games.logit, games.undominated):
+                call(game, time_limit=0.1)
     for matrix in (random.random((500, 500)), np.diag(random.random(300))):
         games.solve(games.from_payoffs([matrix, -matrix]), "nash")
     batch.solve(drawn[:1])

@@ -63,7 +63,9 @@ def test_the_branch_is_the_one_that_small_steps_follow(seed):
     strategies = [np.full(n, 1 / n) for n in (4, 5)]
     for _ in range(800):
         strategies = [0.95 * s + 0.05 * r for s, r in zip(strategies, logit_replies(costs, strategies, 3), strict=True)]
-    assert np.concatenate(games.logit(games.from_costs(costs), 3).marginals()) == pytest.approx(np.concatenate(strategies))
+    assert np.concatenate(games.logit(games.from_costs(costs), 3).marginals()) == pytest.approx(
+        np.concatenate(strategies)
+    )
 
 
 @pytest.mark.parametrize("precision", [0, 1e-9, 2, 300, 1e5])
@@ -82,8 +84,8 @@ def test_limits_agree_with_gambit():
     for seed in range(12):
         payoffs = -inputs.opposed([(8, 8), (5, 5, 5), (3, 3, 3, 3)][seed % 3], seed)
         game = gambit.StrategicGame.from_arrays(*payoffs)
-        profile = gambit.nash.logit_solve(game).equilibria[0]
-        expected = [profile[strategy] for player in game.players for strategy in player.strategies]
+        profile = gambit.nash.logit_solve(game).equilibrium
+        expected = [chance for player in game.players for _, chance in profile[player]]
         assert np.concatenate(games.logit(games.from_payoffs(payoffs)).marginals()) == pytest.approx(expected, abs=1e-5)
 
 
@@ -111,7 +113,7 @@ def test_a_compact_games_branch_is_its_tables():
 
 
 def test_another_method_takes_over(monkeypatch):
-    monkeypatch.setattr(lemke_howson, "path_ends", lambda task, paths: [])
+    monkeypatch.setattr(lemke_howson, "path_ends", lambda *_: [])
     costs = inputs.opposed((12, 12))
     result = games.solve(games.from_costs(costs), "nash")
     assert (result.status, gap(costs, result.marginals()) < 1e-6) == ("converged", True)

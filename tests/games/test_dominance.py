@@ -15,7 +15,9 @@ def rows_of(costs, player, alive):
 def is_dominated(rows, action, weak):
     excess, count = (rows - rows[action]).T, len(rows)
     objective = [*excess.sum(axis=0), 0] if weak else [0] * count + [-1]
-    return linprog(objective, np.c_[excess, np.ones(len(excess))], 0 * excess[:, 0], [[1] * count + [0]], [1]).fun < -1e-7
+    return (
+        linprog(objective, np.c_[excess, np.ones(len(excess))], 0 * excess[:, 0], [[1] * count + [0]], [1]).fun < -1e-7
+    )
 
 
 @pytest.mark.parametrize("weak", [False, True])
@@ -28,7 +30,12 @@ def test_survivors_and_their_reasons(seed, weak):
     alive = [list(range(n)) for n in shape]
     for number in range(1, sum(shape)):
         steps = [step for step in found.eliminations if step.round == number]
-        gone = {(i, a) for i, own in enumerate(alive) for k, a in enumerate(own) if is_dominated(rows_of(costs, i, alive), k, weak)}
+        gone = {
+            (i, a)
+            for i, own in enumerate(alive)
+            for k, a in enumerate(own)
+            if is_dominated(rows_of(costs, i, alive), k, weak)
+        }
         assert {(step.player, step.action) for step in steps} == gone
         for step in steps:
             rows, own = rows_of(costs, step.player, alive), alive[step.player]

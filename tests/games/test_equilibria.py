@@ -26,7 +26,9 @@ def solved(rows):
             return None
         rows[k], rows[pivot] = rows[pivot], rows[k]
         rows[k] = [entry / rows[k][k] for entry in rows[k]]
-        rows = [row if r == k else [a - row[k] * b for a, b in zip(row, rows[k], strict=True)] for r, row in enumerate(rows)]
+        rows = [
+            row if r == k else [a - row[k] * b for a, b in zip(row, rows[k], strict=True)] for r, row in enumerate(rows)
+        ]
     return [row[-1] for row in rows]
 
 
@@ -93,6 +95,14 @@ def test_floats_decide_as_exact_arithmetic_does(kind, monkeypatch):
     assert_lists(found, [each.marginals() for each in games.equilibria(game)])
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_whole_pivots_decide_as_exact_arithmetic_does(seed):
+    whole = np.random.default_rng(seed).integers(0, 3, (2, 10, 10))
+    expected = games.equilibria(games.from_payoffs(np.pi * whole))  # the same ties, but not in fractions
+    assert not expected.exact
+    assert_lists(games.equilibria(games.from_payoffs(whole)), [each.marginals() for each in expected])
+
+
 def test_the_sets_are_the_maximal_products_of_equilibria():
     for seed in range(20):
         found = games.equilibria(games.from_payoffs(np.random.default_rng(seed).integers(0, 2, (2, 3, 4))))
@@ -110,7 +120,7 @@ def test_public_games_agree_with_gambits_exact_mode(public_data):
         if len((game := games.read(path := public_data / "gambit" / name)).shape) == 2:
             theirs, found = gambit.read_nfg(str(path)), games.equilibria(game)
             expected = {
-                tuple(tuple(Fraction(profile[s]) for s in player.strategies) for player in theirs.players)
+                tuple(tuple(Fraction(chance) for _, chance in profile[player]) for player in theirs.players)
                 for profile in gambit.nash.enummixed_solve(theirs, rational=True).equilibria
             }
             assert {found.fractions(k) for k in range(len(found))} == expected, name

@@ -211,7 +211,7 @@ def test_a_player_goes_by_name_or_number():
         ({"quantity": [1, 2]}, r"quantity: has shape \(2,\)"),
         ({"quantity": [[0, 1], [np.nan, 1]]}, r"quantity\[1\]\[0\]: must be a finite"),
         ({"epsilon": -1}, "epsilon: must be at least 0"),
-        ({"concept": "nash"}, "concept: must be cce or ce"),
+        ({"concept": "nash", "epsilon": 0.1}, "epsilon: is for cce and ce"),
     ],
 )
 def test_bad_requests_name_their_cause(options, message):
@@ -219,10 +219,11 @@ def test_bad_requests_name_their_cause(options, message):
         games.bounds(games.from_costs(inputs.uniform((2, 2)), players=["twin", "twin"]), **options)
 
 
-def test_nash_selection_needs_a_constant_sum_game():
-    assert games.solve(games.from_costs(inputs.zero_sum((4, 5))), "nash", "worst").status == "converged"
-    with pytest.raises(InvalidInput, match="use cce or ce"):
-        games.solve(games.from_costs(inputs.uniform((4, 5))), "nash", "best")
+def test_the_nash_equilibria_of_a_constant_sum_game_need_no_listing():
+    game = games.from_costs(inputs.zero_sum((80, 90)))
+    result, found = games.solve(game, "nash", "worst"), games.bounds(game, 0, "nash")
+    assert (result.status, found.status) == ("converged", "converged")
+    assert [found.lowest, found.highest] == pytest.approx([result.values[0]] * 2)
 
 
 @pytest.mark.parametrize(

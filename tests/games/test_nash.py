@@ -122,10 +122,12 @@ def spoiled(by, huge=0.5):
     [spoiled(1e-4), spoiled(1e-4, 1e9), spoiled(1e-4) + 1e6, [np.eye(2)] * 2, [np.eye(2), np.ones((2, 2))], [[1, 2]],
      np.zeros((3, 2, 2, 2))],
 )  # fmt: skip
-def test_other_games_are_refused(costs):
+def test_other_games_have_no_value_and_no_most_spread_out_equilibrium(costs):
     game = games.from_costs(costs)
+    result = games.solve(game, "nash")
+    assert (result.status, result.value_bounds) == ("converged", None)
     with pytest.raises(InvalidInput, match="use cce or ce"):
-        games.solve(game, "nash")
+        games.solve(game, "nash", "entropy")
 
 
 def test_rounds_alone_run_dynamics_alone():

@@ -62,9 +62,9 @@ def test_a_job_gives_what_the_library_gives(jobs, method, function, arguments, o
 
 
 def test_a_failed_job_raises_the_librarys_error(jobs):
-    job = jobs.wait(jobs.submit("solve", CHICKEN, "nash", title="Zoë's"))
+    job = jobs.wait(jobs.submit("solve", CHICKEN, "nash", "gini", title="Zoë's"))
     with pytest.raises(InvalidInput) as expected:
-        games.solve(CHICKEN, "nash")
+        games.solve(CHICKEN, "nash", "gini")
     with pytest.raises(InvalidInput) as raised:
         jobs.collect(job)
     assert (job.state, job.title, job.error.args) == ("failed", "Zoë's", expected.value.args)

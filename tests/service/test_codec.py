@@ -83,7 +83,10 @@ def test_every_model_arrives_as_it_left(call, names, way):
 @pytest.mark.parametrize(
     ("call", "method", "typed"),
     [
-        (calls.SOLVE_GAME, methods.solve_batch, keywords.SolveKeywords),
+        (calls.SOLVE_GAME, methods.solve_batch, keywords.GameKeywords),
+        (calls.FIND_EQUILIBRIA, methods.equilibria, keywords.EquilibriaKeywords),
+        (calls.FIND_LOGIT, methods.logit, keywords.LogitKeywords),
+        (calls.FIND_UNDOMINATED, methods.undominated, keywords.TimedKeywords),
         (calls.SOLVE_BWK, methods.solve, keywords.SolveKeywords),
         (calls.VERIFY, methods.verify, keywords.VerifyKeywords),
         (calls.FIND_BOUNDS, methods.bounds, keywords.BoundsKeywords),

@@ -221,7 +221,7 @@ def test_a_failed_call_is_freed_without_the_garbage_collector(tmp_path):
         with Client(address) as client:
             for _ in range(30):
                 with pytest.raises(InvalidInput):
-                    client.solve(RANDOM, "nash", progress=lambda _: None)
+                    client.solve(RANDOM, "nash", "gini", progress=lambda _: None)
                 with pytest.raises(NotFound):
                     client.learner("nobody")
 

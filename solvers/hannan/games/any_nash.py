@@ -78,7 +78,7 @@ def _compact(task: Task) -> Attempts:
 
 def _pivoting(task: Task, paths: range) -> Attempts:
     work = 0
-    for end, pivots in lemke_howson.path_ends(task, paths):
+    for end, pivots in lemke_howson.path_ends(task, paths, lemke_howson.usual_length(task)):
         yield end, lemke_howson.NAME, pivots
         work += pivots * task.game.outline.profiles
         if work > _PIVOTING and task.options.time_limit is None:

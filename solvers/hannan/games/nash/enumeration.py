@@ -5,7 +5,8 @@ with x·(1 − A·y) = 0 and y·(1 − Bᵀx) = 0. Of other numbers of players, 
 """
 
 import math
-from dataclasses import dataclass, replace
+import threading
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -26,11 +27,13 @@ from hannan.optimize.exact_simplex import Numbers
 from hannan.optimize.tolerances import PENALTY
 from hannan.runtime.driver import Status
 from hannan.runtime.memory import require_memory
+from hannan.runtime.threads import CORES, thread_map
 
 MOST_EQUILIBRIA = 100_000
 MOST_ACTIONS = 64  # of the player with fewer
 _WORK = 5 * 10**9  # nanoseconds or so for each stage, unless there is a time limit
 _WORTH_DOMINANCE = 36  # actions in all
+_WORTH_THREADS, _LOPSIDED = 10, 1.25  # the fewer actions, and the ratio of the two numbers
 _LATE_EQUILIBRIA = 64  # that are still worked out once the time is up
 _BLOCK_ENTRIES = 2**20
 
@@ -50,18 +53,25 @@ class _Budget:
     task: Task
     vertices: int = 0
     is_late: bool = False
+    caller: int = field(default_factory=threading.get_ident)  # the one thread that reports progress
+    lock: threading.Lock = field(default_factory=threading.Lock)
 
     def stage(self, name: str, share: float) -> Spend:
         """Leave to work for this share of the time that remains or, with no time limit, of a fixed amount."""
         driver, is_timed = self.task.driver, self.task.options.time_limit is not None
         deadline, left = driver.seconds + share * driver.remaining, math.inf if is_timed else 2 * share * _WORK
+        own = 0
 
         def spend(vertices: int, work: int) -> bool:
-            nonlocal left
-            self.vertices, left = self.vertices + vertices, left - work
-            is_in_time = driver.proceed(name, self.vertices) and driver.seconds < deadline
-            self.is_late |= not is_in_time
-            return is_in_time and left > 0 and not self.task.is_out_of_rounds(self.vertices)
+            nonlocal left, own
+            left, own, is_in_time = left - work, own + vertices, driver.seconds < deadline
+            with self.lock:
+                self.vertices += vertices
+                self.is_late |= not is_in_time
+            driver.stop_if_cancelled()
+            if threading.get_ident() == self.caller:
+                driver.proceed(name, self.vertices)
+            return is_in_time and left > 0 and not self.task.is_out_of_rounds(own)
 
         return spend
 
@@ -113,17 +123,23 @@ def _extreme(task: Task, budget: _Budget) -> _Listing:
     bits = np.arange(len(kept[0])), len(kept[0]) + np.arange(len(kept[1]))
     words = -(-sum(map(len, kept)) // WORD)
 
-    # The player with fewer actions goes first, and the other needs only those that are best replies somewhere.
+    used = {i: np.arange(len(own)) for i, own in enumerate(kept)}
+    polytopes, masks = dict[int, Polytope](), dict[int, Ints]()
+
+    def search(i: int, share: float) -> bool:
+        polytopes[i] = Polytope.of(faced[i], used[i], bits[i], bits[1 - i], words)
+        masks[i], has_all = polytopes[i].vertices(budget.stage("vertices", share))
+        return has_all
+
     i, j = (0, 1) if len(kept[0]) <= len(kept[1]) else (1, 0)
-    used = {i: np.arange(len(kept[i])), j: np.arange(len(kept[j]))}
-    polytopes = {i: Polytope.of(faced[i], used[i], bits[i], bits[j], words)}
-    found, is_complete = polytopes[i].vertices(budget.stage("vertices", 0.4))
-    if is_complete:
-        used[j] = np.flatnonzero(np.bitwise_and.reduce(found)[bits[j] // WORD] >> bits[j] % WORD & 1 == 0)
-    polytopes[j] = Polytope.of(faced[j], used[j], bits[j], bits[i], words)
-    others, has_all = polytopes[j].vertices(budget.stage("vertices", 0.6 if is_complete else 0.1))
-    masks = {i: found, j: others}
-    if not (is_complete := is_complete and has_all):
+    if len(kept[j]) <= _LOPSIDED * len(kept[i]):
+        workers = CORES if len(kept[i]) >= _WORTH_THREADS else 1
+        is_complete = all(thread_map(lambda player: search(player, 0.6), (0, 1), workers))
+    else:
+        if is_complete := search(i, 0.4):  # the other then needs only the actions that are best replies somewhere
+            used[j] = np.flatnonzero(np.bitwise_and.reduce(masks[i])[bits[j] // WORD] >> bits[j] % WORD & 1 == 0)
+        is_complete &= search(j, 0.6)
+    if not is_complete:
         masks = _with_known(task, DenseGame(Outline(array.shape[1:], game.sense), array), polytopes, used, masks)
 
     shape, spend = (len(kept[0]), len(kept[1])), budget.stage("matching", 0.5)
@@ -142,7 +158,7 @@ def _extreme(task: Task, budget: _Budget) -> _Listing:
         strategies.append(chances[order])
         numbers.append(order.argsort()[number])
         if polytopes[0].has_fractions and polytopes[1].has_fractions:
-            exact.append(_in_fractions(polytopes[player], weights[order], points[order, -1], game.sense.sign))
+            exact.append(_in_fractions(polytopes[player], points[order], weights[order], game.sense.sign))
     profiles = np.stack(numbers, axis=1)[np.lexsort(numbers[::-1])]
     sets, has_all_sets = maximal_sets(profiles, budget.stage("sets", 1.0))
     return _Listing(tuple(strategies), profiles, tuple(sets), tuple(exact), is_complete and has_all and has_all_sets)
@@ -176,17 +192,17 @@ def _numbered(masks: Ints) -> tuple[Ints, Ints]:
     return vertices, vertices[:, 0].searchsorted(masks[:, 0])
 
 
-def _in_fractions(polytope: Polytope, weights: Numbers, divisors: Numbers, sign: float) -> tuple[ExactStrategy, ...]:
-    totals = weights.sum(axis=1, keepdims=True)
-    common = np.gcd(weights, totals)
-    rows = zip((weights // common).tolist(), (totals // common).tolist(), totals[:, 0], divisors, strict=True)
-    return tuple(
-        ExactStrategy(
-            tuple(f"{p}/{q}" if q > 1 else str(p) for p, q in zip(above, below, strict=True)),
-            str(-int(sign) * polytope.reply_value(int(total), int(divisor))),
-        )
-        for above, below, total, divisor in rows
-    )
+def _in_fractions(polytope: Polytope, points: Numbers, weights: Numbers, sign: float) -> tuple[ExactStrategy, ...]:
+    chances, played = np.full(weights.shape, "0", dtype=object), weights.nonzero()
+    chances[played] = _spelled(weights[played], weights.sum(axis=1)[played[0]])
+    above, below = polytope.reply_values(points)
+    return tuple(map(ExactStrategy, map(tuple, chances.tolist()), _spelled(-int(sign) * above, below)))
+
+
+def _spelled(above: Numbers, below: Numbers) -> list[str]:
+    common = np.gcd(above, below)
+    pairs = zip((above // common).tolist(), (below // common).tolist(), strict=True)
+    return [f"{p}/{q}" if q > 1 else str(p) for p, q in pairs]
 
 
 def _certificates(task: Task, listing: _Listing) -> tuple[Floats, Floats, Ints, Floats]:

@@ -17,6 +17,7 @@ from hannan.model.arrays import Floats, Ints
 from hannan.model.games.distributions import Mixture, Profiles, product
 from hannan.model.games.game import DenseGame
 from hannan.optimize.exact_simplex import Tableau, as_integers
+from hannan.runtime.blas import single_threaded
 from hannan.runtime.driver import Slice
 from hannan.runtime.jit import inlined, kernel, subroutine
 from hannan.runtime.memory import require_memory
@@ -31,7 +32,9 @@ _REACH = 1e5  # ordinary differences. A greater penalty would drown the rest in 
 _TIE_BREAK = 1e-13
 _LEAST_PIVOT = 1e-13
 _LEAST_SHARE = 1e-10  # of a strategy; less than this is only what broke a tie
+_GLANCE, _OPPOSED = 256, -0.9  # profiles, and the correlation of the players' costs at them
 _BLOCK = 8  # pivots that reach a tableau together, which saves passes through memory
+_LINE = 8  # entries in a cache line. Rows that start at one are updated a third sooner
 _EXACT_PROFILES, _EXACT_WORK = 10**5, 2 * 10**10
 
 
@@ -69,19 +72,33 @@ def nash_equilibria(task: Task, paths: range) -> Iterator[Mixture]:
     return (end for end, _ in path_ends(task, paths) if end)
 
 
-def path_ends(task: Task, paths: range) -> Iterator[tuple[Mixture | None, int]]:
-    """Each path's end, if it came soon, and its pivots. Labels number the first player's actions, then the second's."""
+def path_ends(task: Task, paths: range, patience: int = 0) -> Iterator[tuple[Mixture | None, int]]:
+    """Each path's end, if it came soon, and its pivots. Each is followed for at least `patience` pivots.
+
+    Labels number the first player's actions, and then the second's.
+    """
     game, (offsets, scales, _) = task.game.dense(), task.units
     (m, n), factors = game.shape, game.sense.sign / scales
     require_memory(2 * game.array.nbytes, "game", "pivoting on it")
     tableaux = _tableaux(m, n)
     for path in paths:
         _set_up(game.flat, offsets, factors, tableaux)
-        has_ended, pivots = _follow(task, tableaux, *_course(path, m, n))
+        dropped, cut_off = _course(path, m, n)
+        has_ended, pivots = _follow(task, tableaux, dropped, max(cut_off, patience))
         rows, columns = (t.row_labels for t in tableaux)
         yield _end(task, rows[rows < m], columns[columns >= m] - m) if has_ended else None, pivots
         if task.driver.remaining <= 0:
             return
+
+
+def usual_length(task: Task) -> int:
+    """Where players are opposed, all paths are about as long, and nearly all end within this many pivots. Otherwise 0."""
+    first, second = (
+        task.game.dense().flat[:, :: task.game.outline.profiles // _GLANCE | 1] - task.units.offsets[:, None]
+    )
+    first, second = (own / (np.abs(own).max() or 1) for own in (first - first.mean(), second - second.mean()))
+    is_opposed = first @ second < _OPPOSED * np.sqrt((first @ first) * (second @ second))
+    return min(task.game.shape) ** 2 // 4 if is_opposed else 0
 
 
 def exact_path_ends(task: Task) -> Iterator[tuple[Mixture | None, int]]:
@@ -109,6 +126,7 @@ def exact_path_ends(task: Task) -> Iterator[tuple[Mixture | None, int]]:
         work, path = work + tableaux[0].work + tableaux[1].work, path + 1
 
 
+@single_threaded()
 def _end(task: Task, rows: Ints, columns: Ints) -> Mixture | None:
     """The strategies on these supports, worked out afresh, since the tableaux have gathered rounding."""
     array, offsets = task.game.dense().array, task.units.offsets
@@ -123,7 +141,10 @@ def _tableaux(m: int, n: int) -> tuple[_Tableau, _Tableau]:
     def blank(height: int, width: int) -> _Tableau:
         down, labels = np.empty((_BLOCK + 1, height)), np.empty(1 + height + width, dtype=np.int64)
         parts = labels[:1], labels[1 : 1 + height], labels[1 + height :]
-        return _Tableau(np.empty((height, width)), down[0], down[1:], np.empty((_BLOCK, width)), *parts)
+        padded = width + -width % _LINE
+        room = np.zeros((height + _BLOCK) * padded + _LINE)
+        rows = room[-room.ctypes.data // 8 % _LINE :][: len(room) - _LINE].reshape(-1, padded)
+        return _Tableau(rows[:height], down[0], down[1:], rows[height:], *parts)
 
     return blank(n, m), blank(m, n)
 
@@ -157,12 +178,12 @@ def _set_up(game: Floats, offsets: Floats, factors: Floats, tableaux: tuple[_Tab
         entries, values, _, _, pending, row_labels, column_labels = tableaux[1 - i]
         least, pending[0] = np.inf, 0
         for r in range(len(entries)):
-            for c in range(entries.shape[1]):
+            for c in range(len(column_labels)):
                 payoff = factors[i] * (offsets[i] - game[i, c * n + r if i else r * n + c])
                 entries[r, c] = max(-_REACH, min(payoff, _REACH))
                 least = min(least, entries[r, c])
         for r in range(len(entries)):
-            for c in range(entries.shape[1]):
+            for c in range(len(column_labels)):
                 entries[r, c] += 1 - least
             row_labels[r] = i * m + r
             values[r] = 1 + _TIE_BREAK * np.sin(row_labels[r] + 1.0)

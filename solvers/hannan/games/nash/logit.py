@@ -3,6 +3,7 @@
 The branch that starts at uniform play, where λ = 0, ends at a Nash equilibrium, and its gap is at most ln n / λ.
 """
 
+import dataclasses
 import math
 from collections.abc import Iterator
 from itertools import pairwise
@@ -12,6 +13,7 @@ import numpy as np
 from hannan.games.nash import continuation as steps
 from hannan.games.nash.slopes import Costs, Tables
 from hannan.games.task import Task
+from hannan.games.units import Units
 from hannan.model.arrays import Floats
 from hannan.model.games.distributions import Mixture
 from hannan.model.games.game import DenseGame
@@ -30,6 +32,7 @@ _LIMIT = 1e30  # a precision, in ordinary differences, that float64 cannot tell 
 _NEAR = 1e-2  # how far the limit may be from the last point followed
 _HISTORY, _HISTORY_ENTRIES = 512, 2**18
 _BIFURCATIONS = 64
+_ALIKE = 16
 _WORK = 10**11  # operations for one branch, unless there is a time limit
 _MOST_ROUNDS = 200_000
 
@@ -38,11 +41,12 @@ class Tracer:
     """One branch. With a `tilt`, it starts from play in proportion to exp(tilt), and keeps that bias."""
 
     def __init__(self, task: Task, tilt: Floats | None = None, keeps_history: bool = False) -> None:
-        shape, (_, scales, spans) = task.game.shape, task.units
+        alike = dataclasses.replace(task, units=_shared(task.units))
+        shape, (_, scales, spans) = task.game.shape, alike.units
         actions, players, self.task = sum(shape), len(shape), task
         size, starts = actions + players + 1, np.cumsum((0, *shape))
         require_memory(32 * size * size, "game", "following its logit branch")
-        self._game = Tables.of(task) if isinstance(task.game, DenseGame) else Costs(task)
+        self._game = Tables.of(alike) if isinstance(task.game, DenseGame) else Costs(alike)
         self._widest = float(max(spans.max(), scales.max()))
         self._steepness = math.log(max(float((spans / scales).max()), 1))
         self._bias = 0.0 if tilt is None else float(np.ptp(tilt))
@@ -160,6 +164,18 @@ class Tracer:
             path.costs[:] = game.costs(strategies)
             path.slopes[used] = game.slopes(strategies, used, afresh=True)
         steps.advance(path)
+
+
+def _shared(units: Units) -> Units:
+    """The same units for players whose own are near. Theirs come from samples, and would break a symmetry."""
+    kinds: list[tuple[float, float]] = []
+    chosen = []
+    for offset, scale in zip(units.offsets.tolist(), units.scales.tolist(), strict=True):
+        near = [(o, s) for o, s in kinds if max(scale, abs(offset - o) / _ALIKE) < _ALIKE * s < _ALIKE**2 * scale]
+        kinds += [] if near else [(offset, scale)]
+        chosen.append(near[0] if near else kinds[-1])
+    offsets, scales = np.array(chosen).T.copy()
+    return Units(offsets, scales, units.spans)
 
 
 def find_logit(task: Task, precision: float | None, tolerance: float | None) -> tuple[Finding, Branch, bool]:

@@ -9,7 +9,6 @@ wherever that could turn a decision, the basis is worked out again in exact arit
 
 import math
 from collections.abc import Callable
-from fractions import Fraction
 from functools import cached_property
 from typing import NamedTuple
 
@@ -36,6 +35,7 @@ _DEPTH, _COUNT, _EXAMINED = range(3)
 _LARGEST_WHOLE = 2.0**26  # so that products are exact
 _ROUNDING = 2.0**-50  # of the data, for each pivot and each unit of a tableau's norm
 _ACCURATE = 1e-7  # an estimate of the error that leaves a vertex good to about 1e-12
+_ROWS, _LEAD, _TINY = 2**20, 2.0**-28, 2.0**-200  # a rate that holds a row's number is still good to 2⁻³²
 _MOST_WORDS = 2**23
 _SLICE_ENTRIES = 2**22
 
@@ -49,6 +49,8 @@ class _Stack(NamedTuple):
     rows: Ints
     columns: Ints
     moves: Ints  # for each column, the row whose pivot leads to a child yet to be visited, or −1
+    rising: Ints  # scratch, like the inverses of the last column
+    inverses: Floats
     determinants: Floats
     norms: Floats  # summed over the path, to which the rounding is proportional
 
@@ -78,8 +80,8 @@ class Polytope:
 
     def vertices(self, spend: Spend) -> tuple[Ints, bool]:
         """The masks of the vertices but the origin, perhaps with repeats, and whether those are all."""
-        stack, cursor = self._start(16), np.zeros(3, dtype=np.int64)
-        masks, size = np.empty((2**13 // self._words + 2, self._words), dtype=np.int64), stack.entries[0].size
+        stack, cursor = self._start(int(np.clip(2**16 // self._payoffs.size, 2, 128))), np.zeros(3, dtype=np.int64)
+        masks, size = np.empty((2**15 // self._words + 2, self._words), dtype=np.int64), stack.entries[0].size
         outcome, may_go_on = _PAUSED, True
         while outcome != _DONE and may_go_on:
             if cursor[_DEPTH] + 1 == len(stack.entries):
@@ -128,11 +130,12 @@ class Polytope:
             points[vertex] = *self._tableau.solution()[: self._payoffs.shape[1]], self._tableau.determinant
         return points
 
-    def reply_value(self, total: int, divisor: int) -> Fraction:
-        """What a best reply earns at a vertex whose weights have this total. The payoffs must be fractions."""
+    def reply_values(self, points: Numbers) -> tuple[Integers, Integers]:
+        """What a best reply earns at each point, as numerators and denominators. The payoffs must be fractions."""
         factor, lift = self._lifting(int(self._excess.max()) // self._unit)
-        numerator = (divisor - lift * total) * self._unit + int(self._least) * factor * total
-        return Fraction(numerator, factor * total * self._denominator)
+        totals, divisors = points[:, :-1].sum(axis=1).astype(object), points[:, -1].astype(object)
+        above = (divisors - lift * totals) * self._unit + int(self._least) * factor * totals
+        return above, factor * self._denominator * totals
 
     def _lifting(self, span: int) -> tuple[int, int]:
         """W = factor·excess + lift: as small as can be for whole pivots, and otherwise within a ratio of 4."""
@@ -150,8 +153,9 @@ class Polytope:
     def _start(self, depth: int) -> _Stack:
         """At the origin. Unless it is whole, W is scaled so that its greatest entry is 1, and x the other way."""
         height, width = self._payoffs.shape
-        labels = (np.empty((depth, count), dtype=np.int64) for count in (height, width, width))
-        stack = _Stack(np.empty((depth, height + 1, width + 1)), *labels, np.ones(depth), np.zeros(depth))
+        labels = (np.empty((depth, count), dtype=np.int64) for count in (height, width, width, width))
+        numbers = np.empty((depth, height)), np.ones(depth), np.zeros(depth)
+        stack = _Stack(np.empty((depth, height + 1, width + 1)), *labels, *numbers)
         stack.rows[0], stack.columns[0] = np.arange(width, width + height), np.arange(width)
         entries, span = stack.entries[0], self._excess.max()
         entries[:, -1], entries[-1], entries[-1, -1] = 1, -1, 0
@@ -168,7 +172,9 @@ class Polytope:
         wanted[stack.rows[depth]] = True
         tableau.reach(wanted)
         rows, columns, entries = tableau.rows, tableau.columns, tableau.entries
-        _examine(entries, rows, columns, 0, 0, self._bits, stack.moves[depth], masks[cursor[_COUNT]])
+        stack.moves[depth] = -1
+        rising = stack.rising[depth, : _rising(entries[-1], 0, stack.rising[depth])]
+        _examine(entries, rows, columns, rising, 0, 0, self._bits, stack.moves[depth], masks[cursor[_COUNT]])
         scaled: Integers = entries.copy()
         scaled[np.append(rows < width, True)] *= self._top
         divisors = np.array([tableau.determinant * (self._top if j < width else 1) for j in (*columns, width)], object)
@@ -197,7 +203,12 @@ def _search(stack: _Stack, cursor: Ints, bits: Ints, is_whole: bool, masks: Ints
                 return _OVERFLOW
             error = 0.0 if is_whole else _ROUNDING * stack.norms[depth] * norm
             entries, rows, columns = stack.entries[depth], stack.rows[depth], stack.columns[depth]
-            if not _examine(entries, rows, columns, error, error * norm, bits, moves, masks[cursor[_COUNT]]):
+            count = _rising(entries[-1], error * norm, stack.rising[depth])
+            if count < 0:
+                return _DOUBT
+            rising, moves[:] = stack.rising[depth, :count], -1
+            _clear_winners(entries, rising, error * norm, stack.inverses[depth], moves)
+            if not _examine(entries, rows, columns, rising, error, error * norm, bits, moves, masks[cursor[_COUNT]]):
                 return _DOUBT
             cursor[_COUNT] += 1
         column = len(moves) - 1
@@ -213,36 +224,70 @@ def _search(stack: _Stack, cursor: Ints, bits: Ints, is_whole: bool, masks: Ints
 
 
 @exact
+def _rising(costs: Numbers, error: float, rising: Ints) -> int:
+    """List the columns that raise Σx, since only they can lead to children. Returns their count, or −1 if in doubt."""
+    count, sure = 0, 0
+    for column in range(len(rising)):
+        rising[count] = column
+        count += costs[column] < 0
+        sure += abs(costs[column]) >= error
+    return count if sure == len(rising) else -1
+
+
+@inlined
+def _clear_winners(entries: Floats, rising: Ints, error: float, inverses: Floats, moves: Ints) -> None:
+    """Settle the ratio tests that one row wins by far. Branches on the entries would take most of the search's time."""
+    steepest = 1.0  # a row with no room has a vast rate, and two of those tie
+    for row in range(len(inverses)):
+        inverses[row] = 1 / max(entries[row, len(moves)], _TINY)
+        steepest = max(steepest, inverses[row])
+    for k in range(len(rising) if len(inverses) <= _ROWS else 0):
+        down, first, second = entries[:, rising[k]], 0.0, 0.0
+        for row in range(len(inverses)):  # a rate carries its row in its lowest bits
+            rate = np.int64(np.float64(down[row] * inverses[row]).view(np.int64) & -_ROWS | row).view(np.float64)
+            lesser = rate if rate < first else first
+            first, second = rate if rate > first else first, lesser if lesser > second else second
+        row = np.float64(first).view(np.int64) & _ROWS - 1
+        if (first - second - _LEAD * first) * down[row] > 4 * error * steepest * first and second * _TINY < 0.5:
+            moves[rising[k]] = row
+
+
+@exact
 def _examine(
-    entries: Numbers, rows: Ints, columns: Ints, last_error: float, error: float, bits: Ints, moves: Ints, mask: Ints
-) -> bool:
-    """Find a basis's mask and its children. False if errors this large, in the last column or the rest, leave doubt."""
-    is_rounded, costs = error != 0, entries[len(rows)]
-    mask[:] = 0
-    for row in range(len(rows)):
-        if entries[row, -1] > last_error:
-            mask[bits[rows[row]] // WORD] |= 1 << bits[rows[row]] % WORD
-        elif is_rounded:
-            return False
-    for column in range(len(columns)):
-        moves[column] = -1
-        if is_rounded and not abs(costs[column]) > error:
-            return False
-        if costs[column] >= 0:
-            continue
-        row = leaving_row(entries, rows, columns, column)
-        if is_rounded and not _is_clear(entries, row, column, last_error, error):
-            return False
+    entries: Numbers, rows: Ints, columns: Ints, rising: Ints, last_error: float, error: float, bits: Ints, moves: Ints,
+    mask: Ints,
+) -> bool:  # fmt: skip
+    """Find a basis's mask and its children. False if errors this large, in the last column or the rest, leave doubt.
+
+    `moves` comes with the ratio tests that are settled already, and −1 elsewhere.
+    """
+    is_rounded, costs, positives = error != 0, entries[len(rows)], 0
+    for word in range(len(mask)):
+        held = 0
+        for row in range(len(rows)):
+            bit = bits[rows[row]] - WORD * word
+            is_positive = entries[row, len(columns)] > last_error
+            held |= int(is_positive & (bit >= 0) & (bit < WORD)) << (bit & 63)
+            positives += is_positive
+        mask[word] = held
+    if is_rounded and positives < len(rows) * len(mask):
+        return False
+    for column in rising:
+        row = moves[column]
+        if row < 0:
+            row = leaving_row(entries, rows, columns, column)
+            if is_rounded and not _is_clear(entries, row, column, last_error, error):
+                return False
         # The neighbour is a child if Bland's rule leads back: no earlier label would lower Σx from there.
-        pivot, moves[column] = entries[row, column], row
+        across, label, pivot, rise, sure, likely = entries[row], rows[row], entries[row, column], -costs[column], 0, 0
         for j in range(len(columns)):
-            if columns[j] < rows[row] and j != column:
-                cost = costs[j] * pivot - costs[column] * entries[row, j]
-                if is_rounded and abs(cost) <= error * (abs(costs[j]) + pivot - costs[column] + abs(entries[row, j])):
-                    return False
-                if cost > 0:
-                    moves[column] = -1
-                    break
+            cost = costs[j] * pivot + rise * across[j]
+            margin = error * (abs(costs[j]) + abs(across[j]) + (pivot + rise))
+            sure += (columns[j] < label) & (cost > margin)
+            likely += (columns[j] < label) & (cost > -margin) & (j != column)
+        if (likely > 0) & (sure == 0):
+            return False
+        moves[column] = row | -int(sure > 0)
     return True
 
 
@@ -259,10 +304,9 @@ def _is_clear(entries: Floats, row: int, column: int, last_error: float, error: 
 @inlined
 def _norm(stack: _Stack, depth: int) -> float:
     """The tableau's Frobenius norm, which bounds that of the basis's inverse. It is added to the path's."""
-    total = 1.0
-    for row in stack.entries[depth]:
-        for column in range(len(row)):
-            total += row[column] * row[column]
+    total, flat = 1.0, stack.entries[depth].flat
+    for k in range(stack.entries[depth].size):
+        total += flat[k] * flat[k]
     stack.norms[depth] += math.sqrt(total)
     return math.sqrt(total)
 
