@@ -89,13 +89,13 @@ def many_players(draws, budget):
             comparison.add(name, theirs, solving)
     if answered := [(name, ipa, solving) for name, *_, solving, ipa in rows if ipa]:
         baseline = f"Gambit's `ipa_solve`, where it answers within {IPA_SECONDS} s"
-        with Comparison("The same", baseline, target=10) as comparison:
+        with Comparison(job, baseline, target=10) as comparison:
             for each in answered:
                 comparison.add(*each)
 
 
 def for_quantecon(payoffs):
-    return game_theory.NormalFormGame((game_theory.Player(payoffs[0]), game_theory.Player(payoffs[1].T)))
+    return game_theory.NormalFormGame((game_theory.Player(payoffs[0].copy()), game_theory.Player(payoffs[1].T.copy())))
 
 
 def two_players(draws, budget):

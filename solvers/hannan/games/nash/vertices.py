@@ -86,7 +86,7 @@ class Polytope:
         while outcome != _DONE and may_go_on:
             if cursor[_DEPTH] + 1 == len(stack.entries):
                 require_memory(3 * stack.entries.nbytes, "game", "listing its equilibria")
-                stack = _Stack(*(np.concatenate([part, part]) for part in stack))
+                stack = _Stack._make(np.concatenate([part, part]) for part in stack)
             if (before := int(cursor[_COUNT])) == len(masks):
                 if masks.size >= _MOST_WORDS:
                     break
@@ -155,7 +155,7 @@ class Polytope:
         height, width = self._payoffs.shape
         labels = (np.empty((depth, count), dtype=np.int64) for count in (height, width, width, width))
         numbers = np.empty((depth, height)), np.ones(depth), np.zeros(depth)
-        stack = _Stack(np.empty((depth, height + 1, width + 1)), *labels, *numbers)
+        stack = _Stack._make((np.empty((depth, height + 1, width + 1)), *labels, *numbers))
         stack.rows[0], stack.columns[0] = np.arange(width, width + height), np.arange(width)
         entries, span = stack.entries[0], self._excess.max()
         entries[:, -1], entries[-1], entries[-1, -1] = 1, -1, 0
@@ -247,7 +247,7 @@ def _clear_winners(entries: Floats, rising: Ints, error: float, inverses: Floats
             rate = np.int64(np.float64(down[row] * inverses[row]).view(np.int64) & -_ROWS | row).view(np.float64)
             lesser = rate if rate < first else first
             first, second = rate if rate > first else first, lesser if lesser > second else second
-        row = np.float64(first).view(np.int64) & _ROWS - 1
+        row = int(np.float64(first).view(np.int64)) & _ROWS - 1
         if (first - second - _LEAD * first) * down[row] > 4 * error * steepest * first and second * _TINY < 0.5:
             moves[rising[k]] = row
 
