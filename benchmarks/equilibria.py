@@ -111,13 +111,16 @@ def two_players(draws, budget):
                 comparison.add(f"{n}×{n}, draw {draw + 1}", theirs, seconds, capped=not right)
 
 
-def by_lrsnash(payoffs, budget):
-    """The seconds, and the number of extreme equilibria. It reads fractions, so floats go as six decimals."""
+def by_lrsnash(payoffs, budget, cap=None):
+    """The seconds and the number of extreme equilibria, or `cap` and None. It reads floats as six decimals."""
     rows = [" ".join(str(Fraction(round(1e6 * entry), 10**6)) for entry in row) for table in payoffs for row in table]
     with tempfile.TemporaryDirectory() as folder:
         (path := Path(folder, "game")).write_text("\n".join([f"{payoffs.shape[1]} {payoffs.shape[2]}", *rows, ""]))
-        seconds, done = timed(lambda: subprocess.run(["lrsnash", path], capture_output=True, text=True), budget)
-    return seconds, sum(line.startswith("1 ") for line in done.stdout.splitlines())
+        try:
+            seconds, text = timed(lambda: subprocess.check_output(["lrsnash", path], text=True, timeout=cap), budget)
+        except subprocess.TimeoutExpired:
+            return cap, None
+    return seconds, int(text.partition("equilibria found:")[2].split()[0])
 
 
 def all_equilibria(sizes, budget):
@@ -129,14 +132,14 @@ def all_equilibria(sizes, budget):
             seconds, found = ours(games.equilibria, payoffs := opposed((n, n)), budget)
             game = for_quantecon(payoffs)
             theirs, listed = timed(lambda: game_theory.vertex_enumeration(game), budget)
-            theirs = min(theirs, by_lrsnash(payoffs, budget)[0])
+            theirs = min(theirs, by_lrsnash(payoffs, budget, cap=theirs)[0])
             note = f" (QuantEcon lists {len(listed)})" * (len(listed) != len(found))
-            comparison.add(f"{n}×{n}, {len(found)} equilibria{note}", theirs, seconds)
+            comparison.add(f"{n}×{n}, {len(found)} found{note}", theirs, seconds)
         for n in sizes:
             payoffs = inputs.shared(np.random.default_rng(SEED).integers(0, 3, (2, n, n)))
             (seconds, found), (theirs, count) = ours(games.equilibria, payoffs, budget), by_lrsnash(payoffs, budget)
             assert count == len(found)
-            comparison.add(f"{n}×{n} of 0, 1 and 2, {count} equilibria", theirs, seconds)
+            comparison.add(f"{n}×{n} of 0, 1 and 2, {count} found", theirs, seconds)
 
 
 def main(quick=False):

@@ -50,6 +50,16 @@ def test_symmetric_and_tied_games_have_a_logit_limit(seed):
         assert result.marginals()[0] == pytest.approx(result.marginals()[1], abs=1e-4)
 
 
+@pytest.mark.parametrize("seed", [1056, 1222, 1310, 1386, 1678, 2126, 2317])
+def test_the_branch_is_followed_among_huge_and_tiny_entries(seed):
+    game = games.from_costs(awkward.draw(seed).costs)
+    assert [games.logit(game, precision).status for precision in (1e-3, None)] == ["converged"] * 2
+
+
+def test_branches_that_nearly_cross_are_not_taken_for_a_bifurcation():
+    assert not len(games.logit(games.from_costs(inputs.uniform((10, 10, 10), 364))).branch.bifurcations)
+
+
 def test_a_bifurcation_is_reported_and_passed_straight():
     result = games.logit(games.from_payoffs([np.eye(2)] * 2))
     assert np.concatenate(result.marginals()) == pytest.approx(0.5)

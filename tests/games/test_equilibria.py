@@ -190,6 +190,12 @@ def test_nashpy_notices_a_missing_set():
     assert check_equilibria(game, replace(found, sets=found.sets[:1]), Driver()).checks[0].verdict == "disagreed"
 
 
+def test_nashpy_is_not_believed_where_only_rounding_breaks_a_tie():
+    for seed in (1438, 2008, 2122):  # payoffs of low rank
+        found = games.equilibria(games.from_costs(awkward.draw(seed, (9, 5)).costs), check=True)
+        assert found.checks[0].verdict == "skipped"
+
+
 @pytest.mark.needs_cvxpy
 def test_selections_and_more_players_are_cross_checked():
     game, three = games.read("examples/price-war.json"), games.from_costs(inputs.opposed((3, 3, 3)))

@@ -12,6 +12,7 @@ from hannan.games.dynamics.run import Run
 from hannan.games.nash import lemke_howson, logit, newton
 from hannan.games.nash.pure import pure_equilibria
 from hannan.games.task import ROUND_WORK, Task
+from hannan.model.arrays import Floats
 from hannan.model.games.distributions import Distribution, Profiles, product
 from hannan.model.games.equilibria import PURE_SCAN
 from hannan.model.games.game import DenseGame
@@ -21,7 +22,6 @@ from hannan.model.online.options import Algorithm
 
 Attempts = Iterator[tuple[Distribution | None, str, int]]  # an answer if there is one, its method, and its rounds
 
-_EXACT = 1e-13  # in ordinary differences: no method does better than this gap, whatever the tolerance
 _EARLY_PATHS, _PATHS = 32, 56
 _PIVOTING = 3 * 10**11  # operations, after which longer paths are not tried without a time limit
 _NEWTON = 10**12
@@ -40,7 +40,7 @@ def search(task: Task) -> Finding:
         rounds += more
         if answer is not None:
             best = Finding(answer, task.certify(answer), method, 0).or_better(best)
-            if is_exact := best.is_certified or bool((best.certificate.gains <= _EXACT * task.units.scales).all()):
+            if is_exact := best.is_certified or task.is_exact(best.certificate):
                 break
         if task.is_at_limit(rounds):
             break
@@ -98,7 +98,7 @@ def _learning(task: Task) -> Attempts:
         yield newton.newton_nash(task, run.mean()), newton.NAME, 0
 
 
-def _logit(task: Task, tilt: np.ndarray | None = None, share: float = 1.0) -> Attempts:
+def _logit(task: Task, tilt: Floats | None = None, share: float = 1.0) -> Attempts:
     if sum(task.game.shape) <= logit.MOST_ACTIONS:
         tracer, counted = logit.Tracer(task, tilt), 0
         tracer.round_limit = int(min(share * tracer.round_limit, task.options.round_limit or math.inf))

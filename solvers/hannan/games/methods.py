@@ -109,7 +109,7 @@ def _by_total(task: Task) -> Finding:
 def _minimax_or_search(task: Task) -> Finding:
     """A sum that is constant only up to rounding may leave minimax strategies short of a small tolerance."""
     found = _method(_IF_MINIMAX)(task)
-    if found and (found.is_certified or task.is_at_limit(found.rounds)):
+    if found and (found.is_certified or task.is_at_limit(found.rounds) or task.is_exact(found.certificate)):
         return found
     searched = _method("any_nash:search")(task)
     assert searched is not None

@@ -17,7 +17,7 @@ from hannan.model.games.game import Game, require_game
 from hannan.model.games.options import Select, SolveOptions, Steering
 from hannan.model.games.results import Certificate, Finding, Result
 from hannan.model.online.options import Algorithm
-from hannan.runtime.driver import Driver, OnProgress
+from hannan.runtime.driver import Driver, OnProgress, Status
 from hannan.runtime.memory import count_text
 
 _OPERATION_SECONDS = 1e-11  # on a fast machine
@@ -93,13 +93,15 @@ def settle(task: Task, finding: Finding, on_slivers: float = 0.0) -> Result:
     """A solver's finding with its status."""
     options = task.options
     ran_to_limit = options.tolerance == 0 and task.is_at_limit(finding.rounds)
-    is_out_of_rounds = task.is_out_of_rounds(finding.rounds) or (finding.is_cut_short and task.driver.remaining > 0)
+    status = task.driver.status(finding.is_certified and not ran_to_limit, task.is_out_of_rounds(finding.rounds))
+    if status is Status.NUMERICAL_FAILURE and finding.is_cut_short:  # a listing stops early, to have time to match
+        status = Status.TIME_LIMIT if options.time_limit and finding.objective else Status.ROUND_LIMIT
     was_fixed = not options.stops_at_tolerance and options.rounds == finding.rounds and finding.objective is None
     return Result(
         **{field.name: getattr(finding, field.name) for field in dataclasses.fields(Finding)},
         outline=task.game.outline,
         select=options.select,
-        status=task.driver.status(finding.is_certified and not ran_to_limit, is_out_of_rounds),
+        status=status,
         ran_as_asked=was_fixed and not finding.is_cut_short,
         statistics=statistics(task.game, finding.distribution),
         seconds=task.driver.seconds,

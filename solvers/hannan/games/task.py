@@ -18,6 +18,7 @@ from hannan.optimize.tolerances import GAIN_ROUNDING
 from hannan.runtime.driver import Driver
 
 ROUND_WORK = 2000  # operations, the least that a round of any dynamics takes
+_EXACT = 1e-13  # in ordinary differences
 _SMALL_TABLE = 10**7  # entries
 
 
@@ -68,6 +69,10 @@ class Task:
     def is_at_limit(self, rounds: int) -> bool:
         """Whether the rounds or the time have run out."""
         return self.is_out_of_rounds(rounds) or self.driver.remaining <= 0
+
+    def is_exact(self, certificate: Certificate) -> bool:
+        """Whether the gains are mere rounding, so that no method would do better, whatever the tolerance."""
+        return bool((certificate.gains <= _EXACT * self.units.scales).all())
 
     def certify(self, answer: Distribution) -> Certificate:
         """The certificate of an answer. The default tolerance also allows for rounding among huge entries."""

@@ -64,18 +64,29 @@ def equilibria(answer: Answer) -> list[tuple[Floats, Floats, Floats]]:
     return list(found.values())
 
 
-def check_sets(answer: Answer, sets: list[list[Floats]]) -> Opinion:
+def check_sets(answer: Answer, sets: list[list[Floats]], has_fractions: bool) -> Opinion:
     """Each of nashpy's equilibria must mix the strategies of one set, which has an array of them for each player."""
     found = [(row, column) for row, column, _ in equilibria(answer)]
     if not found:
         return Verdict.SKIPPED, "nashpy found no equilibrium that holds up, as happens on degenerate games"
     for number, pair in enumerate(found, 1):
         if not any(all(nnls(own.T, s)[1] <= _NEAR for own, s in zip(each, pair, strict=True)) for each in sets):
-            if _has_near_ties(answer):
+            if not (_is_regular(answer, *pair) or (has_fractions and not _has_near_ties(answer))):
                 return Verdict.SKIPPED, "nashpy takes this game's near-ties for ties"
             return Verdict.DISAGREED, f"its equilibrium {number} lies in none of our sets"
     subject = "its Nash equilibrium lies" if len(found) == 1 else f"its {len(found)} Nash equilibria lie"
     return Verdict.AGREED, f"{subject} in our sets"
+
+
+def _is_regular(answer: Answer, row: Floats, column: Floats) -> bool:
+    """Whether an equilibrium would stay where it is if the payoffs were rounded otherwise."""
+    for payoffs, own, other in ((answer.array[0], row, column), (answer.array[1].T, column, row)):
+        scaled = 1 + (payoffs - payoffs.min()) / (np.ptp(payoffs) or 1)
+        costs, block = answer.sign * scaled @ other, scaled[np.ix_(own > _NEAR, other > _NEAR)]
+        is_strict = ((costs < costs.min() + _NEAR) == (own > _NEAR)).all()
+        if not (is_strict and block.shape == block.T.shape and np.linalg.cond(block) < 1 / _NEAR):
+            return False
+    return True
 
 
 def _has_near_ties(answer: Answer) -> bool:

@@ -118,7 +118,7 @@ def check_equilibria(game: DenseGame, found: Equilibria, driver: Driver) -> Equi
             [own[np.unique(found.profiles[list(each), i])] for i, own in enumerate(found.strategies)]
             for each in found.sets
         ]
-        check = NASHPY.check("sets", "check_sets", driver, _answer(game, found[0], None), sets)
+        check = NASHPY.check("sets", "check_sets", driver, _answer(game, found[0], None), sets, bool(found.exact))
     return replace(found, checks=(check,))
 
 

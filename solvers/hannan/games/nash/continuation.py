@@ -21,11 +21,12 @@ from hannan.runtime.jit import inlined, kernel, subroutine
 
 STEPPING, LANDING, JUMPING, ARRIVED, LOST = range(5)  # a landing ends at the target; a jump has no branch to keep to
 MODE, ROUNDS, STEPS, KEPT, STRIDE, BIFURCATIONS, _ITERATION, _REFUSALS = range(8)
-TARGET, STEP, CUT_OFF, NARROW, _ORIENTATION, _MOVE, _FIRST, _LATEST = range(8)
+TARGET, STEP, CUT_OFF, NARROW, STEEPNESS, _ORIENTATION, _MOVE, _FIRST, _LATEST = range(9)
 POINT, BASE, _TANGENT, _BEND, _PREDICTED, _CORRECTION, _HEADING = range(7)
 
 # Sizes of a change of w are relative to the distance over which p(w) bends.
 _LOOSE, _TIGHT, _NOISE = 0.05, 1e-8, 1e-4
+_SHARE = 0.1  # of a step: the last correction is no larger, since short steps mean that another branch may be near
 _USUAL_CORRECTION, _MOST_CORRECTION = 0.3, 1.5
 _USUAL_TURN, _MOST_TURN = 0.3, 0.7  # radians
 _MOST_DRIFT = 0.4  # from the predicted point, as a share of the step
@@ -103,7 +104,8 @@ def advance(path: Path) -> None:
     counts[_ITERATION] += 1
     for k in range(vectors.shape[1]):
         vectors[POINT, k] += vectors[_CORRECTION, k]
-    if size < _LOOSE if counts[MODE] == STEPPING else size < _TIGHT or limit <= size < _NOISE:
+    aim = min(_LOOSE, _SHARE * numbers[_MOVE]) if counts[MODE] == STEPPING else 0.0
+    if size < max(aim, _TIGHT) or limit <= size < _NOISE:
         _conclude(path, orientation)
     elif not size < limit or counts[_ITERATION] == _MOST_ITERATIONS:
         _retreat(path)
@@ -200,9 +202,10 @@ def _size(path: Path, change: Floats) -> float:
     point, size, total = path.vectors[POINT], abs(change[-1]), change[-1]
     for i in range(len(path.ratios)):
         epsilon = path.terms[0, path.starts[i]]
-        corner = epsilon * math.log(epsilon)
+        band = epsilon * path.numbers[STEEPNESS] / 2  # beside huge entries, far smaller probabilities matter too
+        corner = epsilon * math.log(epsilon) - band
         for a in range(path.starts[i], path.starts[i + 1]):
-            size = max(size, abs(change[a]) / (epsilon + 0.5 * abs(point[a] - corner)))
+            size = max(size, abs(change[a]) / (epsilon + 0.5 * max(abs(point[a] - corner) - band, 0.0)))
             total += change[a]
     return size if math.isfinite(total) else math.nan
 
@@ -221,7 +224,7 @@ def _newton(path: Path) -> float:
     """Find the correction and the heading, and return the Jacobian's sign. Only the actions played are factorised."""
     starts, p, matrix, used, point = path.starts, path.strategies, path.matrix, path.used, path.vectors[POINT]
     epsilons, by_w, by_s, residuals, drifts = path.terms[0], path.terms[1], path.terms[2], path.terms[3], path.terms[4]
-    actions, players, count, rate = len(p), len(path.ratios), 0, math.exp(point[-1])
+    actions, players, count, rate, growth = len(p), len(path.ratios), 0, math.exp(point[-1]), math.expm1(point[-1])
     for i in range(players):
         for a in range(starts[i], starts[i + 1]):
             by_w[a] = p[a] / (p[a] + epsilons[a])
@@ -235,15 +238,15 @@ def _newton(path: Path) -> float:
             matrix[r, c] = 0
     for i in range(players):
         epsilon, total = epsilons[starts[i]], matrix[count + i]
-        total[last + 1] = 1
+        share, total[last + 1] = epsilon * path.ratios[i] * growth, 1  # 1 − ε, which may be tiny
         for a in range(starts[i], starts[i + 1]):
             cost = path.costs[a]
-            residuals[a] = point[a] - p[a] - epsilon * path.tilt[a] + (1 - epsilon) * cost - point[actions + i]
-            drifts[a] = epsilon**2 * path.ratios[i] * rate * (path.tilt[a] + cost) - by_s[a] + (1 - epsilon) * drifts[a]
+            residuals[a] = point[a] - p[a] - epsilon * path.tilt[a] + share * cost - point[actions + i]
+            drifts[a] = epsilon**2 * path.ratios[i] * rate * (path.tilt[a] + cost) - by_s[a] + share * drifts[a]
             if p[a] > 0:
                 own = matrix[row]
                 for c in range(count):
-                    own[c] = (1 - epsilon) * path.slopes[used[c], a] * by_w[used[c]]
+                    own[c] = share * path.slopes[used[c], a] * by_w[used[c]]
                 own[row], own[count + i] = epsilon / (p[a] + epsilon), -1
                 own[last], own[last + 1] = drifts[a], -residuals[a]
                 total[row], total[last], total[last + 1] = by_w[a], total[last] + by_s[a], total[last + 1] - p[a]
@@ -268,7 +271,11 @@ def _newton(path: Path) -> float:
         for i in range(players):
             for a in range(starts[i], starts[i + 1]):
                 if not p[a] > 0:
-                    rest = (1 - side) * residuals[a] + (1 - epsilons[a]) * moved[a] + drifts[a] * change[-1]
+                    rest = (
+                        (1 - side) * residuals[a]
+                        + epsilons[a] * path.ratios[i] * growth * moved[a]
+                        + drifts[a] * change[-1]
+                    )
                     change[a] = change[actions + i] - rest
     return sign
 

@@ -26,6 +26,7 @@ NAME = "lemke-howson"
 SMALL_PROFILES = 1024
 
 _FEW_ACTIONS, _NARROW_PROFILES = 5, 2**19
+_FEW_TO_SOLVE = 48  # actions
 _QUICK_PATHS = 12
 _PATHS_A_CUT_OFF = 4
 _REACH = 1e5  # ordinary differences. A greater penalty would drown the rest in rounding, and leads to the same supports
@@ -85,6 +86,9 @@ def path_ends(task: Task, paths: range, patience: int = 0) -> Iterator[tuple[Mix
         _set_up(game.flat, offsets, factors, tableaux)
         dropped, cut_off = _course(path, m, n)
         has_ended, pivots = _follow(task, tableaux, dropped, max(cut_off, patience))
+        if has_ended and min(m, n) > _FEW_TO_SOLVE:  # the tableaux's own strategies nearly always do
+            yield _read_off(tableaux), pivots
+            pivots = 0
         rows, columns = (t.row_labels for t in tableaux)
         yield _end(task, rows[rows < m], columns[columns >= m] - m) if has_ended else None, pivots
         if task.driver.remaining <= 0:
@@ -126,13 +130,23 @@ def exact_path_ends(task: Task) -> Iterator[tuple[Mixture | None, int]]:
         work, path = work + tableaux[0].work + tableaux[1].work, path + 1
 
 
+def _read_off(tableaux: tuple[_Tableau, _Tableau]) -> Mixture | None:
+    m, n = len(tableaux[1].values), len(tableaux[0].values)
+    x, y = (np.bincount(t.row_labels, t.values, m + n) for t in tableaux)
+    return _normalised(*(np.where(own > _LEAST_SHARE * own.max(), own, 0) for own in (x[:m], y[m:])))
+
+
+def _normalised(x: Floats, y: Floats) -> Mixture | None:
+    return product([x / x.sum(), y / y.sum()]) if x.any() and y.any() else None
+
+
 @single_threaded()
 def _end(task: Task, rows: Ints, columns: Ints) -> Mixture | None:
     """The strategies on these supports, worked out afresh, since the tableaux have gathered rounding."""
     array, offsets = task.game.dense().array, task.units.offsets
     x = equalising(array[1].T, columns, rows, offset=offsets[1]).clip(0)
     y = equalising(array[0], rows, columns, offset=offsets[0]).clip(0)
-    return product([x / x.sum(), y / y.sum()]) if x.any() and y.any() else None
+    return _normalised(x, y)
 
 
 def _tableaux(m: int, n: int) -> tuple[_Tableau, _Tableau]:

@@ -27,7 +27,8 @@ MOST_ACTIONS = 2000  # of all players together, since an iteration factorises a 
 
 _TILTS = 0.0, 1e-4, 1e-2
 _NARROW = 1e-3, 1e-7  # the relative step that counts as at a bifurcation, without a tilt and with one
-_NEGLIGIBLE = math.log(1e-6), math.log(1e-17)  # a probability, as a share of ε: on the way, and in an answer
+_NEGLIGIBLE = math.log(1e-6), math.log(1e-17)  # a probability, as a share of ε: usually, and where more care is due
+_STEEP = 100  # the widest difference over the ordinary one
 _LIMIT = 1e30  # a precision, in ordinary differences, that float64 cannot tell from infinity
 _NEAR = 1e-2  # how far the limit may be from the last point followed
 _HISTORY, _HISTORY_ENTRIES = 512, 2**18
@@ -46,14 +47,16 @@ class Tracer:
         actions, players, self.task = sum(shape), len(shape), task
         size, starts = actions + players + 1, np.cumsum((0, *shape))
         require_memory(32 * size * size, "game", "following its logit branch")
-        self._game = Tables.of(alike) if isinstance(task.game, DenseGame) else Costs(alike)
         self._widest = float(max(spans.max(), scales.max()))
         self._steepness = math.log(max(float((spans / scales).max()), 1))
+        is_steep = self._steepness > math.log(_STEEP)
+        self._game = Tables.of(alike, is_steep) if isinstance(task.game, DenseGame) else Costs(alike)
+        self._negligible = _NEGLIGIBLE[is_steep or tilt is not None]
         self._bias = 0.0 if tilt is None else float(np.ptp(tilt))
         rows = 2 * min(_HISTORY // 2, _HISTORY_ENTRIES // actions) * keeps_history
         self._path = path = steps.Path(
             starts, scales / self._widest, np.zeros(actions) if tilt is None else tilt,
-            np.zeros(8, dtype=np.int64), np.zeros(8), np.zeros((7, size)), np.empty(actions), np.empty(actions),
+            np.zeros(8, dtype=np.int64), np.zeros(9), np.zeros((7, size)), np.empty(actions), np.empty(actions),
             np.zeros((actions, actions)), np.empty(actions, dtype=np.int64), np.empty((size, size + 2)),
             np.ones((7, actions)), np.empty((rows, actions + 1)), np.empty(_BIFURCATIONS),
         )  # fmt: skip
@@ -69,6 +72,7 @@ class Tracer:
             0.1,
             _NARROW[tilt is not None],
         )
+        path.numbers[steps.STEEPNESS] = max(self._steepness - 2, 0)
         steps.jump(path, 0.0)
         passes = 3 * task.game.outline.profiles * players if isinstance(self._game, Tables) else None
         self.work = (passes or actions * task.oracle.work + 10**5) + size**3 // 6 + 2000  # in an iteration
@@ -93,7 +97,7 @@ class Tracer:
         path.numbers[steps.TARGET] = s = math.log1p(min(min(precision, _LIMIT / least) * self._widest, 1e300))
         if path.counts[steps.MODE] == steps.ARRIVED:
             steps.predict(path)
-        if not self._run(_NEGLIGIBLE[0]):
+        if not self._run(self._negligible):
             return False
         if accurately:
             path.tilt[:] = 0
@@ -109,7 +113,7 @@ class Tracer:
             saved = path.vectors.copy(), path.numbers.copy(), path.counts[: steps.BIFURCATIONS].copy()
             path.counts[steps.STRIDE], path.counts[steps.STEPS] = 2, 1  # so that the history leaves it out
             steps.jump(path, math.log(min(_LIMIT * self._widest / scales.min(), 1e300)))
-            limit = self.strategies() if self._run(_NEGLIGIBLE[0]) else None
+            limit = self.strategies() if self._run(self._negligible) else None
             saved[2][steps.ROUNDS] = self.rounds
             path.vectors[:], path.numbers[:], path.counts[: steps.BIFURCATIONS] = saved
             if limit is not None and np.abs(limit - point).max() < _NEAR:

@@ -21,14 +21,16 @@ class Tables(NamedTuple):
     scratch: Floats
 
     @classmethod
-    def of(cls, task: Task) -> "Tables":
+    def of(cls, task: Task, is_steep: bool) -> "Tables":
         game, (offsets, scales, _) = task.game.dense(), task.units
         players, room = range(len(game.shape)), 2 * (1 + game.shape.count(1)) * math.prod(game.shape)
         require_memory(game.array.nbytes + 8 * room, "game", "following its logit branch")
         costs = np.empty(game.flat.shape)
         for i in players:
             own = game.array[i].transpose([*players[:i], *players[i + 1 :], i])
-            np.subtract(own, offsets[i], out=costs[i].reshape(own.shape))
+            # What a player cannot affect changes no equilibrium, and where it is huge it would drown the rest.
+            best = (own.min if game.sense.sign > 0 else own.max)(-1)[..., None] if is_steep else offsets[i]
+            np.subtract(own, best, out=costs[i].reshape(own.shape))
         costs *= game.sense.sign / scales[:, None]
         return cls(costs, np.cumsum((0, *game.shape)), np.empty(room))
 
