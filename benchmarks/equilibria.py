@@ -54,7 +54,8 @@ def _ipa(payoffs, pipe):
     game = pygambit.StrategicGame.from_arrays(*payoffs)
     pipe.send("ready")
     seconds, result = timed(lambda: pygambit.nash.ipa_solve(game), 0.1)
-    pipe.send(seconds if gap(payoffs, strategies_of(game, result)) < 1e-5 else None)
+    is_right = result.equilibrium is not None and gap(payoffs, strategies_of(game, result)) < 1e-5
+    pipe.send(seconds if is_right else None)
 
 
 def by_ipa(payoffs):

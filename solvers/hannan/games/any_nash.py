@@ -27,6 +27,7 @@ _PIVOTING = 3 * 10**11  # operations, after which longer paths are not tried wit
 _NEWTON = 10**12
 _LEARNING = 10**9
 _RESTARTS = 12
+_FEW_ACTIONS = 200  # in all; with more, a few iterations on the logit branch take as long as all the learning
 
 
 def search(task: Task) -> Finding:
@@ -56,8 +57,8 @@ def _dense(task: Task) -> Attempts:
     if len(pure := pure_equilibria(game)):
         yield Profiles.from_flat(game.shape, pure[:1], np.ones(1)), PURE_SCAN, 0
     if len(game.shape) != 2:
-        yield from _logit(task)
-        yield from _learning(task)
+        for method in (_logit, _learning) if sum(game.shape) <= _FEW_ACTIONS else (_learning, _logit):
+            yield from method(task)
     else:
         yield from _pivoting(task, range(_EARLY_PATHS))
         yield from _learning(task)

@@ -96,7 +96,7 @@ def path_ends(task: Task, paths: range, patience: int = 0) -> Iterator[tuple[Mix
 
 
 def usual_length(task: Task) -> int:
-    """Where players are opposed, all paths are about as long, and nearly all end within this many pivots. Otherwise 0."""
+    """Where players are opposed, paths are all about as long, and nearly all end within this many pivots; else 0."""
     first, second = (
         task.game.dense().flat[:, :: task.game.outline.profiles // _GLANCE | 1] - task.units.offsets[:, None]
     )

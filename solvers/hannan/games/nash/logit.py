@@ -15,7 +15,7 @@ from hannan.games.nash.slopes import Costs, Tables
 from hannan.games.task import Task
 from hannan.games.units import Units
 from hannan.model.arrays import Floats
-from hannan.model.games.distributions import Mixture
+from hannan.model.games.distributions import Mixture, product
 from hannan.model.games.game import DenseGame
 from hannan.model.games.options import RELATIVE_TOLERANCE
 from hannan.model.games.results import Branch, Finding
@@ -128,8 +128,7 @@ class Tracer:
         return self._normalised(self._path.strategies)
 
     def mixture(self, strategies: Floats) -> Mixture:
-        starts = self._path.starts.tolist()
-        return Mixture(np.ones(1), tuple(strategies[None, a:b] for a, b in pairwise(starts)))
+        return product([strategies[first:last] for first, last in pairwise(self._path.starts.tolist())])
 
     def branch(self, precision: float | None, residual: float | None) -> Branch:
         path = self._path
