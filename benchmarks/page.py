@@ -12,7 +12,7 @@ import psutil
 from benchmarks.harness import TARGET
 from hannan.runtime.threads import CORES
 
-_PACKAGES = ("numpy", "numba", "scipy", "highspy", "clarabel", "cvxpy", "grpcio", "open-spiel")
+_PACKAGES = ("numpy", "numba", "scipy", "highspy", "clarabel", "cvxpy", "grpcio", "open-spiel", "pygambit", "quantecon")
 _FAILED = "**failed**"
 _METHOD = """\
 `make bench` rewrites this page, all but the causes below. `make bench ONLY="nash grid"` reruns some modules of

@@ -16,6 +16,7 @@ from hannan.games.task import Task
 from hannan.model.games.options import SolveOptions
 from hannan.runtime.driver import Driver
 from tests import reference
+from tests.sample_games import JSON_CASES, case_payoffs
 
 
 def gap(costs, strategies):
@@ -58,6 +59,23 @@ def test_the_branch_is_followed_among_huge_and_tiny_entries(seed):
 
 def test_branches_that_nearly_cross_are_not_taken_for_a_bifurcation():
     assert not len(games.logit(games.from_costs(inputs.uniform((10, 10, 10), 364))).branch.bifurcations)
+
+
+@pytest.mark.parametrize("name", JSON_CASES)
+def test_the_known_awkward_games_in_any_units(name):
+    for scale in (1, 1e100):
+        game = games.from_payoffs(scale * case_payoffs(name))
+        found = [games.solve(game, "nash"), games.logit(game), games.undominated(game, weak=True)]
+        found += [games.equilibria(game)] if sum(game.shape) <= 20 else []
+        assert [each.status for each in found] == ["converged"] * len(found)
+
+
+def test_entries_of_every_magnitude_end_in_a_true_status():
+    random = np.random.default_rng(0)
+    for _ in range(10):
+        game = games.from_costs(random.standard_normal((2, 4, 4)) * 10.0 ** random.integers(-300, 140, (2, 4, 4)))
+        for result in (games.logit(game, time_limit=0.05), games.solve(game, "nash", time_limit=0.05)):
+            assert result.status != "converged" or games.verify(game, result, "nash").is_equilibrium
 
 
 def test_a_bifurcation_is_reported_and_passed_straight():

@@ -60,6 +60,9 @@ def library():
         solve_batch=batch.solve,
         verify=games.verify,
         bounds=games.bounds,
+        equilibria=games.equilibria,
+        logit=games.logit,
+        undominated=games.undominated,
         simulate=bwk.simulate,
         rank=ranking.rank,
     )

@@ -140,7 +140,7 @@ def _dynamics(rare: bool) -> Steps:
     yield from (partial(games.solve, game, "nash") for game in dense)
     if rare:
         yield partial(games.logit, games.auction("all-pay", [1, 0.8], [0, 0.5, 1]), 2)
-        yield partial(games.logit, dense[1])
+        yield partial(games.logit, dense[1], tolerance=1e-300)  # which goes on past its first limit
         yield partial(games.equilibria, dense[0])
         yield partial(games.equilibria, games.from_costs(np.round(dense[0].array)))
         yield partial(games.undominated, _opposed(30, 3))

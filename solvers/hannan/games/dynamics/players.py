@@ -80,7 +80,8 @@ def regret_bounds(task: Task, algorithms: tuple[Algorithm, ...], players: Player
             return np.ones(len(rounds))
         if algorithm is Algorithm.MW:  # its usual bound takes −ln(1 − η) ≤ η + η², which fails for large steps
             bounds += max(-math.log1p(-step) / step - 1 - step, 0)
-        return bounds - math.log(evenness) / (step * np.array(rounds))
+        bounds -= math.log(evenness) / (step * np.array(rounds))
+        return bounds
 
     _, spans = _cost_ranges(task)
     bounds = np.zeros((len(rounds), len(spans)))

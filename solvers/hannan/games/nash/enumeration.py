@@ -30,10 +30,12 @@ from hannan.runtime.memory import require_memory
 from hannan.runtime.threads import CORES, thread_map
 
 MOST_EQUILIBRIA = 100_000
-MOST_ACTIONS = 64  # of the player with fewer
+MOST_ACTIONS = 64, 5000  # of the player with fewer, and of the other
+_MOST_ENTRIES = 2**24  # equilibria times actions
 _WORK = 5 * 10**9  # nanoseconds or so for each stage, unless there is a time limit
 _WORTH_DOMINANCE = 36  # actions in all
 _WORTH_THREADS, _LOPSIDED = 10, 1.25  # the fewer actions, and the ratio of the two numbers
+_QUICK_EXACTLY = 36  # actions; with more, one exact vertex could overrun a time limit
 _LATE_EQUILIBRIA = 64  # that are still worked out once the time is up
 _BLOCK_ENTRIES = 2**20
 
@@ -115,9 +117,11 @@ def _extreme(task: Task, budget: _Budget) -> _Listing:
     kept = [np.arange(n) for n in game.shape]
     if sum(game.shape) > _WORTH_DOMINANCE:
         kept = purely_undominated(task)
-    if min(map(len, kept)) > MOST_ACTIONS:
+    if (np.sort([len(own) for own in kept]) > MOST_ACTIONS).any():
         size = f"has {len(kept[0]):,} × {len(kept[1]):,} actions that no other action dominates"
-        raise TooLarge("game", f"{size}, and to list its equilibria one player may have at most {MOST_ACTIONS}")
+        raise TooLarge(
+            "game", f"{size}, and a list of equilibria takes at most {MOST_ACTIONS[0]} × {MOST_ACTIONS[1]:,}"
+        )
     array = read_only(game.array.take(kept[0], axis=1).take(kept[1], axis=2))
     faced = -game.sense.sign * array[1].T, -game.sense.sign * array[0]  # what each one's strategy earns the other
     bits = np.arange(len(kept[0])), len(kept[0]) + np.arange(len(kept[1]))
@@ -143,12 +147,14 @@ def _extreme(task: Task, budget: _Budget) -> _Listing:
         masks = _with_known(task, DenseGame(Outline(array.shape[1:], game.sense), array), polytopes, used, masks)
 
     shape, spend = (len(kept[0]), len(kept[1])), budget.stage("matching", 0.5)
-    *paired, has_all = disjoint_pairs(distinct(masks[0]), distinct(masks[1]), shape, MOST_EQUILIBRIA, spend)
+    most = min(MOST_EQUILIBRIA, 1 + _MOST_ENTRIES // sum(game.shape))
+    *paired, has_all = disjoint_pairs(distinct(masks[0]), distinct(masks[1]), shape, most, spend)
     if task.driver.remaining <= 0 and len(paired[0]) > _LATE_EQUILIBRIA:
         paired, has_all = [own[:_LATE_EQUILIBRIA] for own in paired], False
     strategies, numbers, exact = [], [], []
     for player, own in enumerate(paired):
         vertices, number = _numbered(own)
+        require_memory(64 * len(vertices) * sum(game.shape), "game", "its equilibria")
         is_steep = bool(spans[1 - player] > PENALTY * scales[1 - player])
         points = polytopes[player].points(vertices, is_steep, task.driver.stop_if_cancelled)
         weights = np.zeros((len(points), game.shape[player]), dtype=points.dtype)
@@ -169,7 +175,8 @@ def _with_known(
 ) -> dict[int, Ints]:
     """A part of each polytope seldom holds a pair, so add the vertices of the equilibria that are quick to find."""
     pure = np.stack(np.unravel_index(pure_equilibria(game)[:_LATE_EQUILIBRIA], game.shape), axis=1)
-    ends = (end for end, _ in lemke_howson.path_ends(replace(task, game=game), range(8)) if end)
+    paths = range(8 if min(game.shape) <= _QUICK_EXACTLY else 0)
+    ends = lemke_howson.nash_equilibria(replace(task, game=game), paths)
     supports = [
         *(tuple(profile[:, None]) for profile in pure),
         *(tuple(map(np.flatnonzero, e.marginals())) for e in ends),

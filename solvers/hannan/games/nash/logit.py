@@ -30,6 +30,7 @@ _NARROW = 1e-3, 1e-7  # the relative step that counts as at a bifurcation, witho
 _NEGLIGIBLE = math.log(1e-6), math.log(1e-17)  # a probability, as a share of ε: usually, and where more care is due
 _STEEP = 100  # the widest difference over the ordinary one
 _LIMIT = 1e30  # a precision, in ordinary differences, that float64 cannot tell from infinity
+_LARGEST = 1e300
 _NEAR = 1e-2  # how far the limit may be from the last point followed
 _HISTORY, _HISTORY_ENTRIES = 512, 2**18
 _BIFURCATIONS = 64
@@ -48,7 +49,7 @@ class Tracer:
         size, starts = actions + players + 1, np.cumsum((0, *shape))
         require_memory(32 * size * size, "game", "following its logit branch")
         self._widest = float(max(spans.max(), scales.max()))
-        self._steepness = math.log(max(float((spans / scales).max()), 1))
+        self._steepness = min(float((np.log(np.maximum(spans, scales)) - np.log(scales)).max()), math.log(_LARGEST))
         is_steep = self._steepness > math.log(_STEEP)
         self._game = Tables.of(alike, is_steep) if isinstance(task.game, DenseGame) else Costs(alike)
         self._negligible = _NEGLIGIBLE[is_steep or tilt is not None]
@@ -63,15 +64,9 @@ class Tracer:
         weights = np.exp(path.tilt)
         totals = np.add.reduceat(weights, starts[:-1])
         weights /= totals.repeat(shape)
-        path.vectors[steps.BASE, :actions], path.vectors[steps.BASE, actions:-1] = (
-            weights + np.log(weights),
-            -np.log(totals),
-        )
-        path.counts[steps.STRIDE], path.numbers[steps.STEP], path.numbers[steps.NARROW] = (
-            1,
-            0.1,
-            _NARROW[tilt is not None],
-        )
+        path.vectors[steps.BASE, :-1] = np.append(weights + np.log(weights), -np.log(totals))
+        path.counts[steps.STRIDE], path.numbers[steps.STEP] = 1, 0.1
+        path.numbers[steps.NARROW] = _NARROW[tilt is not None]
         path.numbers[steps.STEEPNESS] = max(self._steepness - 2, 0)
         steps.jump(path, 0.0)
         passes = 3 * task.game.outline.profiles * players if isinstance(self._game, Tables) else None
@@ -94,7 +89,7 @@ class Tracer:
     def reach(self, precision: float, accurately: bool = False) -> bool:
         """Go on to where the branch first has this precision, and say whether it got there."""
         path, least = self._path, float(self.task.units.scales.min())
-        path.numbers[steps.TARGET] = s = math.log1p(min(min(precision, _LIMIT / least) * self._widest, 1e300))
+        path.numbers[steps.TARGET] = s = math.log1p(min(min(precision, _LIMIT / least) * self._widest, _LARGEST))
         if path.counts[steps.MODE] == steps.ARRIVED:
             steps.predict(path)
         if not self._run(self._negligible):
@@ -106,13 +101,13 @@ class Tracer:
 
     def limits(self) -> Iterator[Mixture]:
         """Ever closer to the branch's end: at each of a few precisions, the limit as Newton finds it, and the point."""
-        path, scales = self._path, self.task.units.scales
-        precision = 2 * (math.log(max(self.task.game.shape)) + self._bias + 0.1) / (RELATIVE_TOLERANCE * scales.min())
+        path, least = self._path, float(self.task.units.scales.min())
+        precision = 2 * (math.log(max(self.task.game.shape)) + self._bias + 0.1) / RELATIVE_TOLERANCE / least
         for factor in (1, 1e3, 1e6):
-            has_arrived, point = self.reach(float(factor * precision)), self.strategies()
+            has_arrived, point = self.reach(factor * precision), self.strategies()
             saved = path.vectors.copy(), path.numbers.copy(), path.counts[: steps.BIFURCATIONS].copy()
             path.counts[steps.STRIDE], path.counts[steps.STEPS] = 2, 1  # so that the history leaves it out
-            steps.jump(path, math.log(min(_LIMIT * self._widest / scales.min(), 1e300)))
+            steps.jump(path, math.log(min(_LIMIT * self._widest / least, _LARGEST)))
             limit = self.strategies() if self._run(self._negligible) else None
             saved[2][steps.ROUNDS] = self.rounds
             path.vectors[:], path.numbers[:], path.counts[: steps.BIFURCATIONS] = saved
@@ -193,7 +188,7 @@ def find_logit(task: Task, precision: float | None, tolerance: float | None) -> 
             best = None
             for answer in tracer.limits():
                 best = Finding(answer, task.certify(answer), NAME, 0).or_better(best)
-                if is_done := best.is_certified and tracer.precision * task.units.scales.min() > 1 / _NEAR:
+                if is_done := best.is_certified and tracer.precision * float(task.units.scales.min()) > 1 / _NEAR:
                     break
             assert best is not None
             answer, certificate, residual = best.distribution.mixture(), best.certificate, None

@@ -37,7 +37,7 @@ _ROUNDING = 2.0**-50  # of the data, for each pivot and each unit of a tableau's
 _ACCURATE = 1e-7  # an estimate of the error that leaves a vertex good to about 1e-12
 _ROWS, _LEAD, _TINY = 2**20, 2.0**-28, 2.0**-200  # a rate that holds a row's number is still good to 2⁻³²
 _MOST_WORDS = 2**23
-_SLICE_ENTRIES = 2**22
+_SLICE = 10**7  # nanoseconds
 
 Spend = Callable[[int, int], bool]  # is told of more vertices and nanoseconds of work, and says whether to go on
 
@@ -81,7 +81,8 @@ class Polytope:
     def vertices(self, spend: Spend) -> tuple[Ints, bool]:
         """The masks of the vertices but the origin, perhaps with repeats, and whether those are all."""
         stack, cursor = self._start(int(np.clip(2**16 // self._payoffs.size, 2, 128))), np.zeros(3, dtype=np.int64)
-        masks, size = np.empty((2**15 // self._words + 2, self._words), dtype=np.int64), stack.entries[0].size
+        masks, (height, width) = np.empty((2**15 // self._words + 2, self._words), np.int64), self._payoffs.shape
+        cost = 100 + height * (2 * width + self._words) + width**2 // 2  # of a vertex, in nanoseconds or so
         outcome, may_go_on = _PAUSED, True
         while outcome != _DONE and may_go_on:
             if cursor[_DEPTH] + 1 == len(stack.entries):
@@ -92,13 +93,13 @@ class Polytope:
                     break
                 require_memory(8 * masks.nbytes, "game", "listing its equilibria")
                 masks = np.concatenate([masks, masks])
-            outcome = _search(stack, cursor, self._bits, self._is_whole, masks[: before + 1 + _SLICE_ENTRIES // size])
+            outcome = _search(stack, cursor, self._bits, self._is_whole, masks[: before + 1 + _SLICE // cost])
             if outcome == _OVERFLOW:
                 self._is_whole = False
                 return self.vertices(spend)
             work = self._settle(stack, cursor, masks) if outcome == _DOUBT else 0
             more = int(cursor[_COUNT]) - before
-            may_go_on = spend(more, work + more * (100 + 2 * size))
+            may_go_on = spend(more, work + more * cost)
         return masks[1 : cursor[_COUNT]], outcome == _DONE
 
     def vertex_with(self, support: Ints, replies: Ints) -> Ints:
