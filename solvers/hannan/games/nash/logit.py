@@ -42,6 +42,7 @@ _MOST_ROUNDS = 200_000
 class Tracer:
     """One branch. With a `tilt`, it starts from play in proportion to exp(tilt), and keeps that bias."""
 
+    @np.errstate(over="ignore")  # costs past float64's range lose the path at its first step
     def __init__(self, task: Task, tilt: Floats | None = None, keeps_history: bool = False) -> None:
         alike = dataclasses.replace(task, units=_shared(task.units))
         shape, (_, scales, spans) = task.game.shape, alike.units
