@@ -44,7 +44,7 @@ def test_the_sweep_s_hardest_small_calls(seed):
     assert sweep.judge(seed).fault is None
 
 
-@pytest.mark.parametrize("seed", [224364443, 224364543, 224366690, 224369084])
+@pytest.mark.parametrize("seed", [224364443, 224364543, 224366690, 224369084, 949198184, 949198640])
 def test_calls_whose_units_are_hard_to_find(seed):
     assert sweep.judge(seed).fault is None
 

@@ -298,7 +298,8 @@ def _drop_residues(differences: Floats) -> int:
 
 @subroutine
 def _is_residue(difference: float, largest: float) -> bool:
-    if not _RESIDUE_SHARES[0] * largest < difference < _SINGLE_RESIDUE * min(largest, 1.0):
+    least = _RESIDUE_SHARES[0] * largest if largest > PENALTY else 0.0  # two residues may differ by ever so little
+    if not least < difference < _SINGLE_RESIDUE * min(largest, 1.0):
         return False
     last_bits = difference / 2.0 ** math.floor(math.log2(difference)) * 64
     return difference < min(_RESIDUE_SHARES[1] * largest, _LARGEST_RESIDUE) or last_bits % 1 == 0

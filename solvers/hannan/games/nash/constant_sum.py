@@ -45,6 +45,12 @@ def require_constant_sum(task: Task) -> float:
     raise InvalidInput("concept", f"nash needs a two-player constant-sum game, but {cause}; use cce or ce")
 
 
+def shared_tolerances(task: Task) -> Floats:
+    """The finer of the two players' tolerances, in the units of each."""
+    rates = np.array([1, require_constant_sum(task)])
+    return np.asarray(rates * (task.tolerances / rates).min())
+
+
 def try_constant_sum(task: Task) -> Finding | None:
     """A sum that is constant only up to rounding can leave more than a very small tolerance."""
     return solve_constant_sum(task) if isinstance(task.game, DenseGame) and is_constant_sum(task) else None

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hannan.games.measures import MEASURES, Measure
-from hannan.games.nash.constant_sum import is_constant_sum, solve_constant_sum
+from hannan.games.nash.constant_sum import is_constant_sum, shared_tolerances, solve_constant_sum
 from hannan.games.nash.supports import equalising
 from hannan.games.optimality import conceded, guarantee, strategy_bound
 from hannan.games.selection.dual_ascent import (
@@ -95,7 +95,9 @@ class _Side:
 
     def __init__(self, task: Task, measure: Measure, player: int, optimal: tuple[Floats, ...], blur: float) -> None:
         game, (offsets, scales, _) = task.game.dense(), task.units
-        self._task, self._measure, self._player, self._allowed = task, measure, player, allowed_gaps(task)[player]
+        self._task, self._measure, self._player = task, measure, player
+        # What one strategy gives away, the other player gains, so each must meet the finer tolerance of the two.
+        self._allowed = allowed_gaps(dataclasses.replace(task, tolerances=shared_tolerances(task)))[player]
         self._costs, self._factor = np.moveaxis(game.array[player], player, 1), game.sense.sign / scales[player]
         matrix, own, reply = (self._costs - offsets[player]) * self._factor, optimal[player], optimal[1 - player]
         self.own, self._reply = _polished(matrix, own, reply), _polished(-matrix.T, reply, own)
