@@ -140,12 +140,13 @@ def _follow(
         with np.errstate(all="ignore"), single_threaded():
             if not (driver.proceed(STAGE, steps) and newton.factorise(driver)):
                 break
-            lags = newton.infeasibility > lagging * newton.complementarity
+            lag = max(newton.infeasibility, newton.imbalance if short else 0)  # the second matters only in a jam
+            lag = lag if lag > lagging * newton.complementarity else 0.0
             floor = min(aim(newton.x), newton.complementarity) / 2
-            step, left = _centred_step(newton, floor, lags, feasibility)
+            step, left = _centred_step(newton, floor, lag, feasibility)
             short = short + 1 if newton.reach(step).max() < _JAMMED_STEP else 0
             after, rounding = newton.advanced(step, left)
-            lagging *= 1.2 if lags else 1  # with no interior the two keep a fixed ratio, whatever the steps do
+            lagging *= 1.2 if lag else 1  # with no interior the two keep a fixed ratio, whatever the steps do
         if not after.error < np.inf:
             break
         before, newton, steps, spoilt = newton, after, steps + 1, 0 if rounding < 1 else spoilt + 1
@@ -158,7 +159,7 @@ def _follow(
     return sound, steps, short == most_short
 
 
-def _centred_step(newton: "_Newton", floor: float, lags: bool, feasibility: float) -> tuple[Point, float]:
+def _centred_step(newton: "_Newton", floor: float, lag: float, feasibility: float) -> tuple[Point, float]:
     """Predict how far μ can fall, aim there, and correct outlying products unless that shortens the step."""
 
     def products(step: Point, lengths: Floats) -> Floats:
@@ -171,8 +172,8 @@ def _centred_step(newton: "_Newton", floor: float, lags: bool, feasibility: floa
     # Infeasibility falls little faster than μ, which keeps the multipliers small. At the floor only it falls.
     left = min(0.5, feasibility * total / newton.infeasibility) if total > floor and newton.infeasibility else 0.0
     wanted = max(total, floor) / len(newton.primal) - min(1, reach.min() / _SHORT_STEP) * step.primal * step.dual
-    if lags:
-        total, left = newton.infeasibility, 0.5
+    if lag:  # go back up the path, to where μ is as large as the equations' error
+        total, left = lag, 0.5
         wanted = np.full(len(newton.primal), total / len(newton.primal))
     target = max(total, floor) / len(newton.primal)
     step = newton.towards(wanted, left)
