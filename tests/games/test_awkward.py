@@ -54,6 +54,22 @@ def test_a_spread_equilibrium_of_a_game_with_no_interior_is_proved(seed):
     assert draw(seed).run().status == "converged"
 
 
+@pytest.mark.parametrize("seed", [1044389, 1052758, 1058981])
+def test_a_selection_whose_value_is_huge_beside_the_differences_is_proved(seed):
+    assert draw(seed).run().status == "converged"
+
+
+def test_a_zero_sum_game_whose_value_is_huge_beside_the_differences_solves():
+    for seed in range(300):
+        random = np.random.default_rng(seed)
+        shape = random.integers(2, 7, 2)
+        costs = random.integers(-3, 4, shape) + 1e-11 * random.normal(size=shape)
+        result = games.solve(games.from_costs([costs, -costs]), "nash")
+        x, y = result.distribution.marginals()
+        assert result.status == "converged", seed
+        assert (x @ costs).max() - (costs @ y).min() < 1e-6
+
+
 def test_an_ordinary_optimum_among_penalties_keeps_an_ordinary_tolerance():
     for seed in range(20):
         random = np.random.default_rng(seed)

@@ -71,6 +71,7 @@ def test_a_solver_that_overlooks_optimal_strategies_is_not_converged(select, mon
     def misread(side, task, measure, player, optimal, blur):
         array = task.game.array.copy()
         np.moveaxis(array[player], player, 0)[0] -= 1
+        array[1 - player] = -array[player]
         wrong = dataclasses.replace(task, game=games.from_payoffs(array))
         build(side, wrong, measure, player, (np.array([0, 1, 1, 1]) / 3,) * 2, blur)
         side._task = task

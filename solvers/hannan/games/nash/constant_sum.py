@@ -1,5 +1,7 @@
 """Nash equilibria of two-player constant-sum games, which are CCEs and CEs as well."""
 
+import dataclasses
+
 import numpy as np
 
 from hannan.errors import InvalidInput
@@ -11,7 +13,7 @@ from hannan.model.games.distributions import Mixture
 from hannan.model.games.game import DenseGame
 from hannan.model.games.results import Finding
 from hannan.model.online.options import Algorithm
-from hannan.optimize.tolerances import LEVEL_ROUNDING
+from hannan.optimize.tolerances import LEVEL_ROUNDING, PENALTY
 from hannan.runtime.jit import kernel
 from hannan.runtime.memory import require_memory
 
@@ -58,9 +60,19 @@ def try_constant_sum(task: Task) -> Finding | None:
 
 def solve_constant_sum(task: Task) -> Finding:
     """A pair of minimax strategies, certified as whichever concept the task asks for."""
-    rate = require_constant_sum(task)
-    game, (offsets, scales, _) = task.game.dense(), task.units
+    rate, (offsets, scales, _) = require_constant_sum(task), task.units
     offset, unit = float(offsets[0]), float(min(scales[0], scales[1] / rate))
+    finding = _solve_in(task, offset, unit, rate)
+    value, limit = float(finding.certificate.values[0]), task.options.round_limit
+    if finding.is_certified or task.is_at_limit(finding.rounds) or abs(value - offset) < PENALTY * unit:
+        return finding
+    # The answer plays huge entries, whose small differences were rounded away. Measured from the value, they are kept.
+    again = _solve_in(task.asking(rounds=limit - finding.rounds) if limit else task, value, unit, rate)
+    return dataclasses.replace(again, rounds=finding.rounds + again.rounds)
+
+
+def _solve_in(task: Task, offset: float, unit: float, rate: float) -> Finding:
+    game = task.game.dense()
     require_memory(3 * game.array[0].nbytes, game.sense, "solving this game")
     entries = game.array[0] - offset
     entries *= game.sense.sign / unit

@@ -99,7 +99,8 @@ class _Side:
         # What one strategy gives away, the other player gains, so each must meet the finer tolerance of the two.
         self._allowed = allowed_gaps(dataclasses.replace(task, tolerances=shared_tolerances(task)))[player]
         self._costs, self._factor = np.moveaxis(game.array[player], player, 1), game.sense.sign / scales[player]
-        matrix, own, reply = (self._costs - offsets[player]) * self._factor, optimal[player], optimal[1 - player]
+        own, reply = optimal[player], optimal[1 - player]
+        matrix = (self._costs - reply @ self._costs @ own) * self._factor  # from the value, which may be huge
         self.own, self._reply = _polished(matrix, own, reply), _polished(-matrix.T, reply, own)
         # Decimals such as 0.7 - 0.5 and 0.5 - 0.3 are meant to tie, and miss by up to this.
         self._rounding = SUM_ROUNDING + 4 * max(blur, math.ulp(offsets[player])) / scales[player]
