@@ -12,12 +12,13 @@ from hannan.games.units import Units, compact_units, dense_units, units_near
 from hannan.model.arrays import MAX_DEPTH, Floats
 from hannan.model.games.distributions import Distribution, Profiles
 from hannan.model.games.game import DenseGame, Game
-from hannan.model.games.options import SolveOptions
+from hannan.model.games.options import UNSTEERED, SolveOptions, Steering
 from hannan.model.games.results import Certificate
 from hannan.optimize.tolerances import GAIN_ROUNDING
 from hannan.runtime.driver import Driver
 
 ROUND_WORK = 2000  # operations, the least that a round of any dynamics takes
+_EXACT = 1e-13  # in ordinary differences
 _SMALL_TABLE = 10**7  # entries
 
 
@@ -30,6 +31,7 @@ class Task:
     driver: Driver
     units: Units
     tolerances: Floats
+    steering: Steering = UNSTEERED
 
     @classmethod
     def of(cls, game: Game, options: SolveOptions, driver: Driver) -> "Task":
@@ -50,6 +52,12 @@ class Task:
         players, is_compact = len(self.game.shape), not isinstance(self.game, DenseGame)
         return is_compact and players < MAX_DEPTH and players * self.game.outline.profiles <= _SMALL_TABLE
 
+    @property
+    def has_cheap_table(self) -> bool:
+        """Whether the table is at hand or small, or no larger than the game's own description."""
+        is_dense = isinstance(self.game, DenseGame)
+        return is_dense or self.has_small_table or self.game.outline.profiles <= self.oracle.work
+
     def asking(self, **options: Any) -> "Task":
         """The same task with other options."""
         return replace(self, options=replace(self.options, **options))
@@ -61,6 +69,10 @@ class Task:
     def is_at_limit(self, rounds: int) -> bool:
         """Whether the rounds or the time have run out."""
         return self.is_out_of_rounds(rounds) or self.driver.remaining <= 0
+
+    def is_exact(self, certificate: Certificate) -> bool:
+        """Whether the gains are mere rounding, so that no method would do better, whatever the tolerance."""
+        return bool((certificate.gains <= _EXACT * self.units.scales).all())
 
     def certify(self, answer: Distribution) -> Certificate:
         """The certificate of an answer. The default tolerance also allows for rounding among huge entries."""

@@ -1,5 +1,7 @@
 """Nash equilibria of two-player constant-sum games, which are CCEs and CEs as well."""
 
+import dataclasses
+
 import numpy as np
 
 from hannan.errors import InvalidInput
@@ -11,7 +13,7 @@ from hannan.model.games.distributions import Mixture
 from hannan.model.games.game import DenseGame
 from hannan.model.games.results import Finding
 from hannan.model.online.options import Algorithm
-from hannan.optimize.tolerances import LEVEL_ROUNDING
+from hannan.optimize.tolerances import LEVEL_ROUNDING, PENALTY
 from hannan.runtime.jit import kernel
 from hannan.runtime.memory import require_memory
 
@@ -31,7 +33,7 @@ def is_constant_sum(task: Task) -> bool:
     return _exchange_rate(dense.flat, task.units) > 0
 
 
-def require_constant_sum(task: Task) -> float:
+def require_constant_sum(task: Task, path: str = "select", need: str = "the most spread-out Nash equilibrium") -> float:
     """What the second player gains when the first loses 1. Raises InvalidInput where there is no such rate."""
     players = len(task.game.shape)
     rate = _exchange_rate(task.game.dense().flat, task.units) if players == 2 else 0.0
@@ -42,7 +44,13 @@ def require_constant_sum(task: Task) -> float:
         if players == 2
         else f"this game has {players} player{'s' * (players > 1)}"
     )
-    raise InvalidInput("concept", f"nash needs a two-player constant-sum game, but {cause}; use cce or ce")
+    raise InvalidInput(path, f"{need} needs a two-player constant-sum game, but {cause}; use cce or ce")
+
+
+def shared_tolerances(task: Task) -> Floats:
+    """The finer of the two players' tolerances, in the units of each."""
+    rates = np.array([1, require_constant_sum(task)])
+    return np.asarray(rates * (task.tolerances / rates).min())
 
 
 def try_constant_sum(task: Task) -> Finding | None:
@@ -50,11 +58,27 @@ def try_constant_sum(task: Task) -> Finding | None:
     return solve_constant_sum(task) if isinstance(task.game, DenseGame) and is_constant_sum(task) else None
 
 
+def try_minimax(task: Task) -> Finding | None:
+    """The same for a Nash equilibrium, for which a compact game's table is worth writing out if that is cheap."""
+    is_minimax = len(task.game.shape) == 2 and task.has_cheap_table and is_constant_sum(task)
+    return solve_constant_sum(task) if is_minimax else None
+
+
 def solve_constant_sum(task: Task) -> Finding:
     """A pair of minimax strategies, certified as whichever concept the task asks for."""
-    rate = require_constant_sum(task)
-    game, (offsets, scales, _) = task.game.dense(), task.units
+    rate, (offsets, scales, _) = require_constant_sum(task), task.units
     offset, unit = float(offsets[0]), float(min(scales[0], scales[1] / rate))
+    finding = _solve_in(task, offset, unit, rate)
+    value, limit = float(finding.certificate.values[0]), task.options.round_limit
+    if finding.is_certified or task.is_at_limit(finding.rounds) or abs(value - offset) < PENALTY * unit:
+        return finding
+    # The answer plays huge entries, whose small differences were rounded away. Measured from the value, they are kept.
+    again = _solve_in(task.asking(rounds=limit - finding.rounds) if limit else task, value, unit, rate)
+    return dataclasses.replace(again, rounds=finding.rounds + again.rounds)
+
+
+def _solve_in(task: Task, offset: float, unit: float, rate: float) -> Finding:
+    game = task.game.dense()
     require_memory(3 * game.array[0].nbytes, game.sense, "solving this game")
     entries = game.array[0] - offset
     entries *= game.sense.sign / unit
