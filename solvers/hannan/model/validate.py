@@ -40,6 +40,8 @@ class Options:
 
 
 def flag(value: object, path: str) -> bool:
+    if isinstance(value, str):  # "no" would count as true
+        raise InvalidInput(path, f"must be True or False, not the text {value[:40]!r}")
     return bool(value)
 
 
@@ -66,7 +68,7 @@ def number(
         raise InvalidInput(path, f"must be a finite number, not {_shown(value)}")
     result = float(value)
     if result < least or (positive and result <= 0):
-        raise InvalidInput(path, f"must be {'above 0' if positive else f'at least {least:g}'}, not {result:g}")
+        raise InvalidInput(path, f"must be {'above 0' if positive and result <= 0 else f'at least {least:g}'}, not {result:g}")
     if result >= below:
         raise InvalidInput(path, f"must be below {below:g}, not {result:g}")
     return result

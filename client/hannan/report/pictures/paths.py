@@ -13,6 +13,8 @@ from hannan.report.pictures.canvas import BLUE, COLOURS, GREEN, GREY, ORANGE, Pl
 from hannan.views.blocks import largest
 
 _MAX_PLAYERS = 4
+_VISIBLE = 0.002  # the least change of a probability that shows
+_ARROWS = 9
 _CORNERS = np.array([[0, 0], [1, 0], [0.5, math.sqrt(3) / 2]])
 
 
@@ -28,7 +30,10 @@ def course(result: Result) -> Iterator[Plot]:
         plot = Plot(
             "branch", "The logit branch", caption + " A dotted line marks a fork." * bool(len(branch.bifurcations))
         )
-        shown = branch.precisions > 0
+        distances = np.max([np.abs(own - own[-1]).max(axis=1) for own in branch.strategies], axis=0)
+        settled = np.flatnonzero(distances > _VISIBLE).max(initial=0) + 1
+        last = 10 * max([*branch.precisions[: settled + 1], *branch.bifurcations])
+        shown = (branch.precisions > 0) & (branch.precisions <= last)
         for axes in _lines(
             plot, result, branch.precisions[shown], [own[shown] for own in branch.strategies], "Precision"
         ):
@@ -76,6 +81,10 @@ def _simplex(result: Result, strategies: Sequence[Floats], ending: str) -> Itera
 
     def draw(axes: Axes, path: Floats, end: Floats) -> None:
         axes.plot(*path.T, color=BLUE, linewidth=1, label="Play")
+        way = np.append(0, np.linalg.norm(np.diff(path, axis=0), axis=1).cumsum())
+        for along in (np.arange(_ARROWS) + 0.5) / _ARROWS * way[-1] if way[-1] > 0.1 else ():
+            tail, head = ([np.interp(at, way, own) for own in path.T] for at in (along, along + _VISIBLE))
+            axes.annotate("", (head[0], head[1]), (tail[0], tail[1]), arrowprops={"arrowstyle": "-|>", "color": BLUE, "mutation_scale": 14})
         axes.plot(*path[0], "o", color=GREEN, label="Start")
         axes.plot(*end, "D", color=ORANGE, markeredgecolor="white", markersize=8, label=ending)
         axes.set_aspect("equal")
@@ -85,7 +94,8 @@ def _simplex(result: Result, strategies: Sequence[Floats], ending: str) -> Itera
         draw(axes, strategies[i][:, allowed[i]] @ _CORNERS, answer[i][allowed[i]] @ _CORNERS)
         for (x, y), action in zip(_CORNERS, allowed[i], strict=True):
             axes.text(x, y + (0.04 if y else -0.07), label(outline.action_name(i, action), 20), ha="center")
-        axes.set(title=label(outline.player_name(i)), xlim=(-0.15, 1.15), ylim=(-0.1, 0.97))
+        axes.set_title(label(outline.player_name(i)), loc="center")
+        axes.set(xlim=(-0.15, 1.15), ylim=(-0.1, 0.97))
         axes.set_axis_off()
     if not players:
         firsts = [(i, own[0]) for i, own in enumerate(allowed)]

@@ -84,7 +84,7 @@ class Steering(Options):
     """What a named algorithm takes for one game alone. See `games.solve`."""
 
     start: tuple[Floats, ...] | None = option(as_strategies, None)
-    step: float | None = option(number, None, least=1e-100, below=1e100)
+    step: float | None = option(number, None, positive=True, least=1e-100, below=1e100)
     history: bool = option(flag, False)
 
     def suiting(self, options: SolveOptions, shape: tuple[int, ...]) -> "Steering":
