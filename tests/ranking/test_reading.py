@@ -340,3 +340,53 @@ def test_a_long_log_reads_as_a_short_one_does(line, is_quick, tmp_path, monkeypa
     path.write_text(path.read_text().replace('1400",team 0,team 7,tie', '1400",team 0,team 7,oops'))
     with pytest.raises(InvalidInput, match=f"row {1404 + bool(line)}, column 4: the winner must be"):
         ranking.read(path)
+
+
+@pytest.mark.parametrize(
+    ("text", "layout"),
+    [
+        ("model,Speech ↓,Images ↓/bad,9,9/good,1,1", {}),
+        ("model,Word error rate,Latency (ms),Error detection/bad,9,9,1/good,1,1,9", {}),
+        ("model,loss ↑,weight lost ↑,time/bad,1,1,9/good,9,9,1", {"lower_is_better": True}),
+        ("task,bad,good/val_loss,9,1/test_loss,9,1/acc,1,9", {}),
+        ("model,score,error/bad,1,0.1/good,9,0.5", {}),
+        ("model,task,loss/bad,t1,5/bad,t2,5/good,t1,1/good,t2,1", {}),
+        ("model,task,metric,value/bad,t1,ppl,5/bad,t2,ppl,5/good,t1,ppl,1/good,t2,ppl,1", {}),
+        ("model,task,metric,value/bad,t,acc,1/bad,t,acc_stderr,2/good,t,acc,9/good,t,acc_stderr,1", {}),
+        ("model,variable,value/bad,mmlu,1/bad,rank,2/good,mmlu,9/good,rank,1", {}),
+        ("model,Passage Ranking,Final Ranking/bad,50,2/good,90,1", {}),
+        ("Team,W,D,L,Pts/bad,0,1,9,1/good,9,1,0,28", {"tasks": "Pts"}),
+    ],
+)
+def test_an_agent_that_is_better_on_every_task_wins_them_all(read, text, layout):
+    result = ranking.rank(read(text, **layout), resamples=0)
+    assert (result.names, result["bad"].rating) == (("good", "bad"), pytest.approx(-0.5))
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("model,acc,time (s)/a,1,2/b,3,4", "whether less or more 'time"),
+        ("Team,P,W,D,L,Pts/a,10,9,1,0,28/b,10,0,1,9,1", "is a league table"),
+        ("winner,loser,winner_score,loser_score/a,b,2,1/c,a,1,1", "row 3, column 3: equals the loser's"),
+    ],
+)
+def test_results_that_could_mean_the_opposite_are_refused(read, text, message):
+    with pytest.raises(InvalidInput, match=message):
+        read(text)
+
+
+@pytest.mark.parametrize(
+    ("text", "matches"),
+    [
+        ("team,opponent,result/a,b,W/b,a,L/a,c,D/c,a,D", 2),
+        ("team,opponent,result/a,b,W/b,a,W/a,c,D/c,a,D", 4),
+        ("home,away,result/a,b,H/b,a,A", 2),
+        ("White,Black,Result/a,b,1-0/b,c,0-0/c,a,½-½", 2),
+        ("home,away,result/a,b,1-0/b,c,0-0", 2),
+        ("Winner,Loser,Score/a,b,6-4 6-3/a,c,Walkover/b,c,", 2),
+        ("home,away,home_score,away_score/a,b,1,0/b,c,P,P", 1),
+    ],
+)
+def test_each_match_that_was_played_counts_once(read, text, matches):
+    assert len(read(text).shares) == matches

@@ -6,7 +6,7 @@ from enum import IntEnum
 import click
 
 from hannan.errors import HannanError, InvalidInput
-from hannan.views.text import printable
+from hannan.model.words import printable
 
 
 class Exit(IntEnum):

@@ -15,7 +15,7 @@ from hannan.model.bwk.learner import LearnerState
 from hannan.model.bwk.options import DEFAULT_POLICY, Policy
 from hannan.model.online.options import Algorithm
 from hannan.model.online.results import State
-from hannan.views.text import counted
+from hannan.model.words import counted
 from hannan.wire.learners import resource_labels
 
 _NUMBERS = Commas(click.FLOAT)

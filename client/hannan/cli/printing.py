@@ -6,9 +6,10 @@ from collections.abc import Iterable, Iterator
 
 from rich.cells import cell_len
 
+from hannan.model.words import printable
 from hannan.runtime.driver import OnProgress, Progress
 from hannan.views.blocks import Block, Sentence, Table
-from hannan.views.text import printable, printable_cell, small
+from hannan.views.text import printable_cell, small
 
 
 def show(view: Iterable[Block]) -> None:

@@ -18,8 +18,9 @@ from hannan.cli.printing import progress_bar, show
 from hannan.errors import HannanError, InvalidInput
 from hannan.formats.documents import Document, format_json
 from hannan.formats.files import format_of, require_page_name, save
+from hannan.model.words import printable
 from hannan.views.blocks import Block, Sentence
-from hannan.views.text import printable, printable_json
+from hannan.views.text import printable_json
 
 SUBMISSION = "hannan.submission"  # the key in click's context under which `job submit` leaves its options
 

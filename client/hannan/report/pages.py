@@ -10,9 +10,10 @@ from markupsafe import Markup
 
 from hannan.formats.files import FilePath, require_page_name, save
 from hannan.model.games.game import Game
+from hannan.model.words import printable
 from hannan.report.subjects import Subject, account, require_subject
 from hannan.views.blocks import Block, Sentence, Table, Tone
-from hannan.views.text import printable, printable_cell
+from hannan.views.text import printable_cell
 
 _MAX_LEADING_ROWS = 12
 

@@ -15,10 +15,11 @@ from hannan.model.games.equilibria import Equilibria
 from hannan.model.games.results import Result
 from hannan.model.online.results import State
 from hannan.model.ranking.results import Ranking
+from hannan.model.words import counted
 from hannan.runtime.driver import Status
 from hannan.views import budgets, games, learners, nash, rankings
 from hannan.views.blocks import Block, Tone
-from hannan.views.text import amount, counted, percent, small
+from hannan.views.text import amount, percent, small
 
 Subject = Result | Bounds | Equilibria | Dominance | Ranking | budgeted.Result | Simulation | LearnerState | State
 

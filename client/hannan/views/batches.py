@@ -6,10 +6,11 @@ from typing import Any
 
 from hannan.model.checks import Verdict
 from hannan.model.games.results import Result
+from hannan.model.words import counted
 from hannan.runtime.driver import Status
 from hannan.views.blocks import Block, Sentence, Table, Tone
 from hannan.views.games import unit_name
-from hannan.views.text import amount, counted, small
+from hannan.views.text import amount, small
 
 _ERROR, _DISAGREED = "error", "cross-check disagreed"
 _TONES = {Status.CONVERGED.value: Tone.GOOD, _ERROR: Tone.BAD, _DISAGREED: Tone.BAD}

@@ -10,8 +10,8 @@ import numpy as np
 from hannan.formats.documents import Document
 from hannan.model.arrays import Floats
 from hannan.model.checks import Check, Verdict
+from hannan.model.words import counted
 from hannan.runtime.driver import Status
-from hannan.views.text import counted
 
 MAX_ROWS = 20
 

@@ -7,9 +7,10 @@ import numpy as np
 from hannan.formats.documents import Document
 from hannan.model.bwk.learner import LearnerState
 from hannan.model.bwk.results import Performance, Result, Simulation
+from hannan.model.words import counted
 from hannan.runtime.driver import Status
 from hannan.views.blocks import MAX_ROWS, Block, Sentence, Table, check_table, fields_of, headline, largest, method
-from hannan.views.text import aligned, amount, counted, listed, percent, small
+from hannan.views.text import aligned, amount, listed, percent, small
 
 Named = Result | Simulation | LearnerState  # each has names for its arms and resources, and prices
 SKIP = "(skip the round)"

@@ -12,6 +12,7 @@ from hannan.model.games.distributions import Profiles
 from hannan.model.games.game import Outline, Sense
 from hannan.model.games.options import Concept, Select
 from hannan.model.games.results import Certificate, Result
+from hannan.model.words import counted
 from hannan.runtime.driver import Status
 from hannan.views.blocks import (
     MAX_ROWS,
@@ -25,7 +26,7 @@ from hannan.views.blocks import (
     largest,
     method,
 )
-from hannan.views.text import aligned, amount, counted, listed, percent, small
+from hannan.views.text import aligned, amount, listed, percent, small
 
 CONCEPTS = {Concept.CCE: "coarse correlated", Concept.CE: "correlated", Concept.NASH: "Nash"}
 _LIKELIEST = 10

@@ -5,8 +5,9 @@ from datetime import datetime
 from typing import Any
 
 from hannan.formats.documents import Document
+from hannan.model.words import counted
 from hannan.views.blocks import Block, Sentence, Table, Tone
-from hannan.views.text import counted, small
+from hannan.views.text import small
 
 _TONES = {"succeeded": Tone.GOOD, "failed": Tone.BAD, "cancelled": Tone.DOUBT}
 _TIMES = {"create_time": "Submitted", "start_time": "Started", "end_time": "Ended", "expire_time": "Kept until"}

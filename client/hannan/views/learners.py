@@ -9,9 +9,10 @@ from hannan.errors import InvalidInput
 from hannan.formats.documents import Document
 from hannan.model.bwk.learner import Decision, LearnerState, Reason
 from hannan.model.online.results import Receipt, State
+from hannan.model.words import counted
 from hannan.views.blocks import MAX_ROWS, Block, Sentence, Table, Tone, fields_of, headline, largest
 from hannan.views.budgets import arm_name, resource_name
-from hannan.views.text import amount, counted, listed, percent
+from hannan.views.text import amount, listed, percent
 
 
 def state_view(state: LearnerState | State, name: str = "") -> Iterator[Block]:

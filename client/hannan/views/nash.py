@@ -6,10 +6,11 @@ from hannan.formats.documents import Document
 from hannan.model.games.dominance import Dominance, Elimination
 from hannan.model.games.equilibria import Equilibria
 from hannan.model.games.game import Outline
+from hannan.model.words import counted
 from hannan.runtime.driver import Status
 from hannan.views.blocks import MAX_ROWS, Block, Sentence, Table, Tone, check_table, fields_of, headline
 from hannan.views.games import about, mix, rounded_value
-from hannan.views.text import counted, listed, percent
+from hannan.views.text import listed, percent
 
 _MAX_LISTED = 100
 _MAX_PLAYERS = 8

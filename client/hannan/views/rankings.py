@@ -5,8 +5,9 @@ from collections.abc import Iterator
 
 from hannan.formats.documents import Document
 from hannan.model.ranking.results import Ranking, Standing
+from hannan.model.words import counted
 from hannan.views.blocks import MAX_ROWS, Block, Sentence, Table, fields_of, headline
-from hannan.views.text import aligned, counted, listed, percent, small
+from hannan.views.text import aligned, listed, percent, small
 
 _MAX_AGENTS = 100
 NEGLIGIBLE = 5e-5  # a weight

@@ -68,7 +68,9 @@ def number(
         raise InvalidInput(path, f"must be a finite number, not {_shown(value)}")
     result = float(value)
     if result < least or (positive and result <= 0):
-        raise InvalidInput(path, f"must be {'above 0' if positive and result <= 0 else f'at least {least:g}'}, not {result:g}")
+        raise InvalidInput(
+            path, f"must be {'above 0' if positive and result <= 0 else f'at least {least:g}'}, not {result:g}"
+        )
     if result >= below:
         raise InvalidInput(path, f"must be below {below:g}, not {result:g}")
     return result

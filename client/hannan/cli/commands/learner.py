@@ -17,10 +17,10 @@ from hannan.cli.run import Run, computing, reporting
 from hannan.client import Client
 from hannan.errors import InvalidInput
 from hannan.model.online.results import Receipt
+from hannan.model.words import counted
 from hannan.views import learners as views
 from hannan.views.blocks import Sentence, fields_of
 from hannan.views.learners import state_document, state_view
-from hannan.views.text import counted
 from hannan.wire.address import DEFAULT_ADDRESS
 from hannan.wire.learners import batch_limit
 

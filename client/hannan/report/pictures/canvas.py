@@ -17,7 +17,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, NullLocator
 
 from hannan.model.arrays import Floats
-from hannan.views.text import aligned, printable
+from hannan.model.words import printable
+from hannan.views.text import aligned
 
 # Okabe and Ito's colours, which people with any common colour blindness can tell apart.
 BLUE, ORANGE, GREEN = "#0072b2", "#e69f00", "#009e73"

@@ -84,7 +84,12 @@ def _simplex(result: Result, strategies: Sequence[Floats], ending: str) -> Itera
         way = np.append(0, np.linalg.norm(np.diff(path, axis=0), axis=1).cumsum())
         for along in (np.arange(_ARROWS) + 0.5) / _ARROWS * way[-1] if way[-1] > 0.1 else ():
             tail, head = ([np.interp(at, way, own) for own in path.T] for at in (along, along + _VISIBLE))
-            axes.annotate("", (head[0], head[1]), (tail[0], tail[1]), arrowprops={"arrowstyle": "-|>", "color": BLUE, "mutation_scale": 14})
+            axes.annotate(
+                "",
+                (head[0], head[1]),
+                (tail[0], tail[1]),
+                arrowprops={"arrowstyle": "-|>", "color": BLUE, "mutation_scale": 14},
+            )
         axes.plot(*path[0], "o", color=GREEN, label="Start")
         axes.plot(*end, "D", color=ORANGE, markeredgecolor="white", markersize=8, label=ending)
         axes.set_aspect("equal")

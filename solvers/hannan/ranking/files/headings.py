@@ -15,6 +15,7 @@ _WINNING = {"winner", "winning", "chosen", "w"}
 _AGENT = "model|agent|player|team|club|bot|policy|system|side|generator|engine|fighter|item|p"
 _NAMES = re.compile(f"({_AGENT})?(name)?"), re.compile(f"({_AGENT})?id")  # names serve better than ids
 _OPPONENT = re.compile(f"(opponent|opp|against|versus|vs)({_AGENT})?(name|id)?")
+WINS, LOSSES = "(n|num)?(wins?|won)|w", "(n|num)?(losses|lost)|l"
 RATES = "win(ning)?(rate|prob|probability|pct|percent|percentage|share)|rate"
 CROSSES = re.compile(r"x+|×|\*+|-{2,}|[•■\\/]", re.IGNORECASE)  # on the diagonal of a cross table
 
@@ -29,6 +30,10 @@ class Sides(NamedTuple):
     @property
     def names_winner(self) -> bool:
         return self.marks[0] in _WINNING
+
+    @property
+    def names_opponent(self) -> bool:
+        return bool(_OPPONENT.fullmatch(self.marks[1]))
 
 
 def key(heading: str) -> str:

@@ -2,6 +2,7 @@
 
 import re
 
+from hannan.errors import InvalidInput
 from hannan.ranking.files.headings import key
 
 # Patterns for the heading above a column of labels.
@@ -13,20 +14,8 @@ AGENTS = (
 _NUMBERING = re.compile("|no|nr|pos|position|place|index|id|unnamed0|rk|rank(ing)?")
 _RANKS = {"rank", "ranking", "borda"}
 _SPREADS = {"std", "stdev", "stddev", "sd", "stderr", "se", "sem", "ci", "±", "variance", "deviation"}
-_ERRORS = {
-    "err",
-    "error",
-    "var",
-    "lower",
-    "upper",
-    "low",
-    "high",
-    "min",
-    "max",
-    "n",
-    "count",
-    "raw",
-}  # after a task's name
+# These stand after a task's name.
+_ERRORS = {"err", "error", "var", "lower", "upper", "low", "high", "min", "max", "n", "count", "raw"}
 _FACTS = re.compile(
     "(n|num|numberof|total|active|max|embedding|hub)?"
     "(n|count|votes|games|matches|battles|samples|tasks|runs|seeds|params|parameters|size|tokens|dimensions|likes"
@@ -36,6 +25,8 @@ _FACTS = re.compile(
 _SUMMARIES = {"average", "avg", "mean", "median", "overall", "total", "sum"}
 _GENERIC = {"score", "scores", "task", "tasks", "tasktype", "type", "datasets", "all", "of", "win", "rate", "global"}
 _GENERIC |= {"accuracy", "acc", "weighted", "macro", "micro", "normalized", "normalised", "grand"}
+_FAULTS = "loss|errors?|err|latency|runtime|regret|perplexity|ppl|wer|cer|fid|mae|mape|r?mse|nll"
+_ENDING = r"(.* )?({})( (rate|m?s|secs?|seconds))?"  # "word error rate", but not "error detection"
 
 
 def is_numbering(heading: str) -> bool:
@@ -55,11 +46,27 @@ def names_results(headings: list[str]) -> list[bool]:
         return bool(is_error or is_fact or is_numbering(heading) or (_RANKS | _SPREADS) & set(own))
 
     def is_summary(own: list[str]) -> bool:
-        return bool(_SUMMARIES & set(own)) and all(word in _SUMMARIES | _GENERIC or word.isdigit() for word in own)
+        """Or a bare "error", which like a summary is a result only where there is no other."""
+        is_plain = all(word in _SUMMARIES | _GENERIC or word.isdigit() for word in own)
+        return (is_plain and bool(_SUMMARIES & set(own))) or own in (["error"], ["err"])
 
     results = [not is_aside(heading, own) for heading, own in zip(headings, words, strict=True)]
     parts = [is_result and not is_summary(own) for is_result, own in zip(results, words, strict=True)]
     return parts if any(parts) else results
+
+
+def is_lower_better(label: str, otherwise: bool) -> bool:
+    """What a task's or a measure's label says, by an arrow or by its last word. Raises where that can mean either."""
+    said = label.casefold()
+    if "↑" in said or "higher is better" in said:
+        return False
+    words = " ".join(re.findall(r"[^\W_]+", said))
+    if otherwise or "↓" in said or "lower is better" in said or re.fullmatch(_ENDING.format(_FAULTS), words):
+        return True
+    if re.fullmatch(_ENDING.format("time|duration"), words):
+        advice = "end the label with ↓ or ↑, or give lower_is_better if that is so of the whole table"
+        raise InvalidInput("", f"does not say whether less or more {label[:60]!r} is better; {advice}")
+    return False
 
 
 def is_summary_row(name: str) -> bool:

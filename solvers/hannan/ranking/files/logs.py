@@ -9,10 +9,21 @@ import numpy as np
 
 from hannan.errors import InvalidInput
 from hannan.formats.tables import Coded, Sheet, is_missing, is_number, is_text
-from hannan.model.arrays import Floats, frozen
+from hannan.model.arrays import Floats, Ints, frozen
 from hannan.model.ranking.inputs import MAX_COUNT, WORDS, MatchLog, described, match_log, plain
 from hannan.model.words import counted
-from hannan.ranking.files.headings import RATES, Sides, beside, find, holds_text, key, sides_at, sides_by_heading
+from hannan.ranking.files.headings import (
+    LOSSES,
+    RATES,
+    WINS,
+    Sides,
+    beside,
+    find,
+    holds_text,
+    key,
+    sides_at,
+    sides_by_heading,
+)
 from hannan.ranking.files.outcomes import Matches, Unclear, Verdicts, is_unplayed, scoreline
 
 # Patterns for headings.
@@ -120,12 +131,15 @@ def _are_ids(sheet: Sheet, sides: Sides, has_result: bool) -> bool:
 def _results(sheet: Sheet, header: list[str], sides: Sides, winner: int | None) -> Iterator[_Result]:
     """Each way in which the columns give the results, the surest first."""
     ties = tuple(find(header, _TIES)[:1])
-    wins, losses = find(header, "(n|num)?(wins?|won)|w"), find(header, "(n|num)?(loss|losses|lost)|l")
+    wins, losses = find(header, WINS), find(header, f"{LOSSES}|(n|num)?loss")
     records = beside(header, sides, _WINS) or ((wins[0], losses[0]) if wins and losses else None)
     if records and records[0] in wins and not ties and header[records[0]] == "w":
         ties = tuple(find(header, "d|t")[:1])
     if winner is not None and winner not in (*sides.columns, *(records or ()), *ties):
         yield _Result("verdicts", (winner,))
+        return
+    if sides.names_winner and winner is None and not ties and (scores := beside(header, sides, "score|goals")):
+        yield _Result("first_outscores", scores)
         return
     if sides.names_winner or winner in sides.columns:
         yield _Result("first_wins" if winner != sides.columns[1] else "second_wins", ties)
@@ -160,6 +174,15 @@ def _log(sheet: Sheet, header: list[str], sides: Sides, results: list[_Result], 
         return _Body(sheet, header, sides, scores[0], codes).log()
 
 
+def _is_mirrored(first: Ints, second: Ints, shares: Floats, counts: Floats | None) -> bool:
+    """Whether swapping the sides of every match gives the same log."""
+    times = np.ones(len(shares)) if counts is None else counts
+    own, swapped = np.array([[first, second, shares, times], [second, first, 1 - shares, times]])
+    return bool((first != second).any()) and np.allclose(
+        own[:, np.lexsort(own[::-1])], swapped[:, np.lexsort(swapped[::-1])], 0, 1e-9
+    )
+
+
 class _Body:
     """A log's rows. Each way to read results gives shares, their counts or None, and itself in words.
 
@@ -173,7 +196,8 @@ class _Body:
         if result.form == "records":  # beside one-hot columns, but not beside counts, which it would only add up
             counts = find(header, "weight") or find(header, "count") * header[result.columns[0]].startswith("winner")
         self._sides, self._result, self._codes, self._count = sides, result, codes, next(iter(counts), None)
-        used = [*sides.columns, *result.columns, *counts[:1]]
+        self._remarks = find(header, "score|comment") if result.form == "first_wins" else []
+        used = [*sides.columns, *result.columns, *counts[:1], *self._remarks]
         self._sheet, cells, _ = sheet.columns(used)
         self._cells = dict(zip(used, cells, strict=True))
         first, second = cells[:2]
@@ -205,6 +229,14 @@ class _Body:
             present = np.bincount(first, minlength=len(agents)) + np.bincount(second, minlength=len(agents)) > 0
             agents, position = [agents[i] for i in np.flatnonzero(present)], np.cumsum(present) - 1
             first, second = position[first], position[second]
+        if self._sides.names_opponent and _is_mirrored(first, second, shares, counts):
+            once, how = first < second, how + ", counting once each match that is listed from both sides"
+            first, second, shares, counts = (
+                first[once],
+                second[once],
+                shares[once],
+                None if counts is None else counts[once],
+            )
         log = match_log(agents, first, second, frozen(shares), counts)
         between = " and ".join(map(self._name, self._sides.columns))
         if len(absent):
@@ -219,11 +251,18 @@ class _Body:
 
     def first_wins(self, ties: int | None = None) -> tuple[Floats, None, str]:
         shares = np.ones(len(self._matches.first))
+        for cells in map(self._cells.__getitem__, self._remarks):  # where tennis marks a walkover
+            shares[np.array([is_unplayed(t) and not is_missing(t) for t in cells.labels])[cells.codes]] = np.nan
         if ties is None:
             return shares, None, "the first wins"
         tied = np.nan_to_num(self._amounts(ties))
         self._refuse((tied != 0) & (tied != 1), ties, "must be yes or no")
         return shares - tied / 2, None, f"the first wins unless {self._name(ties)} says that they tied"
+
+    def first_outscores(self, own: int, other: int) -> tuple[Floats, None, str]:
+        advice = f"add a column 'draw', or give winner={self._name(self._sides.columns[0])} if the first always wins"
+        self._refuse(self._numbers(own) == self._numbers(other), own, f"equals the loser's, as in a draw; {advice}")
+        return self.first_wins()
 
     def second_wins(self, *ties: int) -> tuple[Floats, None, str]:
         shares, _, words = self.first_wins(*ties)
@@ -256,7 +295,8 @@ class _Body:
     def _numbers(self, column: int, flags: bool = False) -> Floats:
         cells = self._cells[column]
         texts = [_FLAGS.get(cell.lower(), cell) if flags else cell for cell in cells.labels]
-        return self._sheet.coded_numbers(Coded(["" if is_unplayed(t) else t for t in texts], cells.codes), column)
+        texts = ["" if is_unplayed(text) or text == "P" else text for text in texts]  # P is for postponed
+        return self._sheet.coded_numbers(Coded(texts, cells.codes), column)
 
     def _amounts(self, column: int) -> Floats:
         amounts = self._numbers(column, flags=True)

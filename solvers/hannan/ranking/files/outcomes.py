@@ -15,7 +15,7 @@ from hannan.ranking.files.headings import RATES, Sides, key
 
 _MEANINGS = {"first": 1.0, "tie": 0.5, "second": 0.0, "unplayed": math.nan}
 _UNPLAYED = {"*", "tbd", "tba", "v", "vs", "-:-", "p-p", "nr", "noresult", "void", "postponed", "cancelled", "canceled"}
-_UNPLAYED |= {"abandoned", "unplayed", "scheduled"}
+_UNPLAYED |= {"abandoned", "unplayed", "scheduled", "ppd", "w/o", "walkover"}
 _TIES = dict.fromkeys("dtx", 0.5) | {"0.5": 0.5, "0,5": 0.5}
 _LETTERS = ("w", "l"), ("h", "a"), ("a", "b"), ("l", "r"), ("w", "b")
 _YES_NO = dict.fromkeys(("true", "yes", "y"), 1.0) | dict.fromkeys(("false", "no", "n"), 0.0)
@@ -85,6 +85,8 @@ class Verdicts:
         labels, agents = self._cells.labels, set(self._matches.agents)
         given = parse_codes(codes) if codes not in (None, "names") else {}
         settled = {cell: math.nan for cell in labels if is_unplayed(cell) and cell not in agents - {""}}
+        if self._sides.marks[0] == "white":  # in chess, both sides forfeited
+            settled |= {cell: math.nan for cell in labels if plain(cell) == "0-0"}
         settled |= {cell: given[""] for cell in labels if "" in given and is_missing(cell) and cell in settled}
         settled |= {cell: given[plain(cell)] for cell in labels if plain(cell) in given}
         cells = [cell for cell in labels if cell not in settled]

@@ -9,9 +9,10 @@ from hannan.formats.tables import Coded, Sheet
 from hannan.formats.tables.sheet import require_filled
 from hannan.model.words import counted
 from hannan.ranking.files.headings import RATES, find, holds_text, key, sides_by_heading
-from hannan.ranking.files.labels import AGENTS, TASKS
+from hannan.ranking.files.labels import AGENTS, TASKS, names_results
 from hannan.ranking.files.logs import has_counts
 from hannan.ranking.files.tables import Grid
+from hannan.ranking.filling import listed
 
 _SCORES = "(main|mean|avg|test|final)?(score|value|result|accuracy|acc|reward|return|performance|loss|error|time)"
 
@@ -60,6 +61,12 @@ def pivoted(sheet: Sheet, columns: list[int]) -> Grid:
     for column, cells in zip(columns, (agents, tasks), strict=False):
         if "" in cells.labels:
             raise InvalidInput(sheet.place(cells.first_row(cells.labels.index("")), column), "needs a name")
+    # Metrics, and a melted table's variables, may be errors or ranks, as a wide table's columns may.
+    kinds = metric[0] if metric else tasks
+    is_result = np.ones(len(kinds.labels), dtype=np.bool_)
+    if len(kinds.labels) > 1 and (metric or key(headings[1]) in ("variable", "metric")):
+        is_result[:] = names_results(kinds.labels)
+    measure = kinds.labels[0] if metric and len(kinds.labels) == 1 else sheet.rows[0][columns[2]]
     if metric and len(metric[0].labels) > 1:
         pairs = zip(tasks.codes.tolist(), metric[0].codes.tolist(), strict=True)
         tasks = Coded.of([f"{tasks.labels[task]} {metric[0].labels[each]}" for task, each in pairs])
@@ -77,4 +84,9 @@ def pivoted(sheet: Sheet, columns: list[int]) -> Grid:
     how = f", from one row for each {headings[0]} and {headings[1]} with its {headings[2]}"
     if repeated := np.count_nonzero(counts > 1):
         how += f", averaging the rows of {counted(int(repeated), 'pair')} with several"
-    return Grid(table.reshape(len(down), -1), down, across, how)
+    table = table.reshape(len(down), -1)
+    if is_result.any() and not is_result.all():
+        kept = np.unique(cells_across[is_result[kinds.codes]])
+        table, across = table[:, kept], [across[j] for j in kept]
+        how += f", leaving out {listed([repr(kinds.labels[k]) for k in np.flatnonzero(~is_result)])}"
+    return Grid(table, down, across, how, measure)

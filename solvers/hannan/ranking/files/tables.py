@@ -24,8 +24,8 @@ from hannan.model.ranking.inputs import (
     plain,
 )
 from hannan.model.ranking.options import Axis
-from hannan.ranking.files.headings import CROSSES, key
-from hannan.ranking.files.labels import AGENTS, TASKS, is_numbering, is_summary_row, names_results
+from hannan.ranking.files.headings import CROSSES, LOSSES, WINS, find, key
+from hannan.ranking.files.labels import AGENTS, TASKS, is_lower_better, is_numbering, is_summary_row, names_results
 from hannan.ranking.files.outcomes import is_unplayed, scoreline
 from hannan.ranking.filling import listed
 
@@ -34,12 +34,13 @@ _SUM_SLACK = 0.2  # how far from 1 a typical pair of win rates may sum
 
 
 class Grid(NamedTuple):
-    """A table's numbers and any labels. `how` ends the sentence on how it was read."""
+    """A table's numbers and any labels. `how` ends the sentence on how it was read, and `measure` names the numbers."""
 
     values: Floats
     down: list[str] | None
     across: list[str] | None
     how: str = ""
+    measure: str = ""
 
 
 def read_wide(
@@ -69,12 +70,18 @@ def read_wide(
 
 
 def table_of(grid: Grid, kind: Kind | None, axis: Axis | None, lower_is_better: bool) -> PairTable | TaskTable:
-    values, down, across, how = grid
+    values, down, across, how, measure = grid
+    lower_is_better = is_lower_better(measure, lower_is_better)
     table: PairTable | TaskTable
     order = None if kind is Kind.TASKS else _pairing(down, across, values.shape, required=kind is not None)
     if order is None:
         if axis is Axis.COLUMNS:
             values, down, across = values.T, across, down
+        if across:
+            are_lower = np.array([is_lower_better(task, lower_is_better) for task in across])
+            if not (lower_is_better := bool(are_lower.all())) and are_lower.any():
+                values, negated = np.where(are_lower, -values, values), np.array(across)[are_lower].tolist()
+                how += f", negating {listed(list(map(repr, negated)))}, where lower is better"
         table = from_tasks(values, agents=down, tasks=across, lower_is_better=lower_is_better)
     else:
         values = values[:, order].T if axis is Axis.COLUMNS else values[:, order]
@@ -118,7 +125,7 @@ def _trimmed(sheet: Sheet, kind: Kind | None, tasks: Sequence[str] | None) -> tu
         for row in cells[1:]:
             row[:] = ["0.5" if cell == "=" else cell for cell in row]
     else:
-        kept = _score_columns(header, labels, texts) if chosen is None else chosen
+        kept = _score_columns(cells, labels, texts) if chosen is None else chosen
     left_out = [heading for j, heading in enumerate(header) if j != labels and j not in kept and heading]
     left_out += [row[labels] for row in body if is_summary_row(row[labels])]
     return dataclasses.replace(
@@ -129,11 +136,24 @@ def _trimmed(sheet: Sheet, kind: Kind | None, tasks: Sequence[str] | None) -> tu
     ), left_out
 
 
-def _score_columns(header: list[str], labels: int, texts: list[int]) -> list[int]:
+def _score_columns(cells: list[list[str]], labels: int, texts: list[int]) -> list[int]:
     """A column with no heading is pandas's index if it comes before the labels, and otherwise lacks its name."""
+    header, *body = cells
+    if all(find(list(map(key, header)), pattern) for pattern in (WINS, LOSSES)):
+        advice = "give the matches themselves, or name the columns to rank by with tasks=…"
+        raise InvalidInput("", f"is a league table, which does not say who beat whom; {advice}")
     numeric = [j for j in range(len(header)) if j != labels and j not in texts and (header[j] or j > labels)]
     are_results = names_results([header[j] for j in numeric])
-    return [j for j, is_result in zip(numeric, are_results, strict=True) if is_result or not header[j]]
+
+    def is_ranking_task(j: int) -> bool:
+        """As "passage ranking" is, where "final ranking" holds places."""
+        places = [row[j].removesuffix(".0") for row in body if not is_missing(row[j])]
+        are_places = all(map(str.isdecimal, places)) and any(float(place) <= len(body) for place in places)
+        return "ranking" in key(header[j]) and not is_numbering(header[j]) and not are_places
+
+    return [
+        j for j, is_result in zip(numeric, are_results, strict=True) if is_result or not header[j] or is_ranking_task(j)
+    ]
 
 
 def _is_mostly_text(cells: list[str]) -> bool:
