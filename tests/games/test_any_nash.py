@@ -192,3 +192,19 @@ def test_logit_refuses_what_it_cannot_do():
         games.logit(games.from_costs([[1, 2]]), -1)
     with pytest.raises(TooLarge, match="at most 2,000"):
         games.logit(inputs.bidders(100))
+
+
+def test_a_precision_that_is_itself_a_bifurcation():
+    result = games.logit(games.from_payoffs([[[0, 3], [1, 2]], [[0, 1], [3, 2]]]), precision=2.0)
+    assert result.status == "converged"
+    assert np.array(result.marginals()) == pytest.approx(0.5, abs=1e-5)
+
+
+def test_a_time_limit_leaves_later_methods_their_turn():
+    p = -1e9
+    payoffs = np.array([
+        [3, p, 0, p, 1, 3, 2, 4, p, 0, 4, 1, 4, 4, 1, p, 2, p, 4, 3, 3, 1, p, 2, p, p, 3],
+        [p, 2, 0, 1, 2, p, 0, 1, 3, 2, p, 3, 0, 1, 0, p, p, 3, p, 4, p, p, 0, 0, 0, 3, 0],
+        [0, 3, p, 0, p, p, p, 0, 1, 3, 0, 0, 4, 1, p, p, 3, p, 0, 2, p, 1, 0, 0, 4, p, 1],
+    ])  # fmt: skip
+    assert games.solve(games.from_payoffs(payoffs.reshape(3, 3, 3, 3)), "nash", time_limit=60).status == "converged"

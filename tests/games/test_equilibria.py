@@ -202,3 +202,24 @@ def test_selections_and_more_players_are_cross_checked():
     results = games.solve(game, "nash", "worst", check=True), games.bounds(game, concept="nash", check=True)
     for result in (*results, games.solve(three, "nash", check=True)):
         assert {check.verdict for check in result.checks} == {"agreed"}
+
+
+@pytest.mark.parametrize("rule", ["first-price", "second-price", "all-pay"])
+@pytest.mark.parametrize(
+    ("values", "bids"),
+    [
+        ([10, 10], [4, 7]),
+        ([10, 8], range(0, 11, 2)),
+        ([10, 8, 6], range(0, 11, 2)),
+        ([10**6 + 7] * 2, [10**6 + 1, 10**6 + 4]),
+    ],
+)
+def test_an_auction_in_tenths_has_the_equilibria_of_one_in_whole_numbers(rule, values, bids):
+    whole, tenths = (games.auction(rule, np.array(values) / unit, np.array(bids) / unit) for unit in (1, 10))
+    assert np.hstack(games.equilibria(tenths).strategies[:1]) == pytest.approx(games.equilibria(whole).strategies[0])
+    assert len(games.equilibria(tenths)) == len(games.equilibria(whole))
+    assert games.undominated(tenths, weak=True).actions == games.undominated(whole, weak=True).actions
+    if len(values) == 2:
+        highest = games.bounds(whole, concept="nash").highest / 10
+        assert games.bounds(tenths, concept="nash").highest == pytest.approx(highest)
+        assert games.solve(tenths, "nash", "best").values.sum() == pytest.approx(highest)

@@ -109,7 +109,8 @@ def bounds_view(bounds: Bounds) -> Iterator[Block]:
     if bounds.optimum is not None:
         prices = ("Price of anarchy", bounds.price_of_anarchy), ("Price of stability", bounds.price_of_stability)
         rows = [(f"Best total {unit} of any profile", amount(bounds.optimum))]
-        rows += [(name, "undefined" if price is None else amount(price)) for name, price in prices]
+        if bounds.status is Status.CONVERGED:
+            rows += [(name, "undefined" if price is None else amount(price)) for name, price in prices]
         yield Table("", ("", ""), "<>", rows)
     for end, value, result in (("lowest", lowest, bounds.at_lowest), ("highest", highest, bounds.at_highest)):
         yield from _profiles(result, f"Likeliest profiles at the {end}, {value} (gap {small(result.gap)})", 5)

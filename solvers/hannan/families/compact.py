@@ -1,8 +1,10 @@
 """What the compact families share."""
 
+import math
 from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
+from fractions import Fraction
 
 import numpy as np
 
@@ -13,6 +15,8 @@ from hannan.runtime.memory import count_text, fits_memory, require_memory
 
 MAX_PLAYERS = 100_000
 _COUNTABLE = 5_000  # players; with more, even counting the profiles is slow
+_ROUNDING, _RESIDUE = 2.0**-48, 1e-12  # of an entry's size, and what cancelling ordinary terms may leave
+_DENOMINATORS = 10**6, 10**9  # the largest of an entry, and of a player's table
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +29,16 @@ class CompactGame(Game):
 
     def dense(self) -> DenseGame:
         return DenseGame(self.outline, frozen(self.tabulate(self.values_at, len(self.shape))))
+
+    def exact(self) -> DenseGame:
+        table = self.tabulate(self.values_at, len(self.shape))
+        for player, own in enumerate(table):
+            _restore_fractions(own, self._cancelled_size(player))
+        return DenseGame(self.outline, frozen(table))
+
+    def _cancelled_size(self, player: int) -> float:
+        """That of any large terms whose difference may be one of the player's entries."""
+        return 0.0
 
     def require_table(self) -> None:
         players = len(self.shape)
@@ -53,6 +67,21 @@ class CompactGame(Game):
             require_memory(8 * rows * profiles, "game", work)
         if len(self.shape) >= MAX_DEPTH:
             raise TooLarge("game", f"this needs the full table, which holds fewer than {MAX_DEPTH} players")
+
+
+def _restore_fractions(values: Floats, cancelled: float) -> None:
+    """If all are simple fractions but for rounding, as 1 − 0.7 is, make them the nearest floats to those."""
+    sizes, common = np.abs(values), 1
+    allowed = _ROUNDING * (sizes + cancelled) + _RESIDUE * min(sizes.max(), 1)
+    while common <= _DENOMINATORS[1] and sizes.max() < np.finfo(float).max / common:
+        nearest = np.rint(values * common) / common
+        if not (misses := np.abs(nearest - values) > allowed).any():
+            values[...] = nearest
+            return
+        denominator = Fraction(values[misses][sizes[misses].argmin()]).limit_denominator(_DENOMINATORS[0]).denominator
+        if common % denominator == 0:
+            return
+        common = math.lcm(common, denominator)
 
 
 def require_players(count: int, path: str) -> None:

@@ -1,6 +1,7 @@
 """A Nash equilibrium of any game. No method suits every game, so each is an attempt, which the certificate judges."""
 
 import dataclasses
+import itertools
 import math
 from collections.abc import Iterator
 
@@ -109,7 +110,12 @@ def _logit(task: Task, tilt: Floats | None = None, share: float = 1.0) -> Attemp
 
 
 def _restarts(task: Task) -> Attempts:
-    """Branches from random play, which almost never bifurcate, and may be far shorter."""
+    """Branches from random play, which almost never bifurcate, and may be far shorter.
+
+    With a time limit, ever longer ones follow until it, unless the table is still to be tried.
+    """
     random = np.random.default_rng(task.options.seed)
-    for _ in range(_RESTARTS):
-        yield from _logit(task, random.standard_normal(sum(task.game.shape)), 2 / _RESTARTS)
+    goes_on = task.options.time_limit and not task.has_small_table and sum(task.game.shape) <= logit.MOST_ACTIONS
+    for k in itertools.count() if goes_on else range(_RESTARTS):
+        share = 2 * (1 + k // _RESTARTS) ** 2 / _RESTARTS
+        yield from _logit(task, random.standard_normal(sum(task.game.shape)), share)

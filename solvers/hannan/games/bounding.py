@@ -57,7 +57,9 @@ def bounds(
 
         prepare(game)
     task = Task.of(
-        game.dense(), SolveOptions(options.concept, tolerance=options.tolerance, time_limit=options.time_limit), driver
+        game.exact() if options.concept.is_product else game.dense(),
+        SolveOptions(options.concept, tolerance=options.tolerance, time_limit=options.time_limit),
+        driver,
     )
     task = dataclasses.replace(task, tolerances=task.tolerances + options.epsilon)
     measured = Quantity.total(task) if named is None else Quantity.of(*named)

@@ -35,7 +35,7 @@ def equilibria(
 
     options = EquilibriaOptions.checked(time_limit, check)
     driver, game = Driver(options.time_limit, progress, cancel), require_game(game)
-    table = game.without_bans().dense()
+    table = game.without_bans().exact()
     found = list_equilibria(Task.of(table, SolveOptions(Concept.NASH, time_limit=options.time_limit), driver))
     if options.check:
         from hannan.games.checks.running import check_equilibria
@@ -98,7 +98,7 @@ def undominated(
 
     options = DominanceOptions.checked(weak, time_limit)
     driver, game = Driver(options.time_limit, progress, cancel), require_game(game)
-    alive, steps, has_finished = eliminate(Task.of(game.without_bans().dense(), SolveOptions(), driver), options.weak)
+    alive, steps, has_finished = eliminate(Task.of(game.without_bans().exact(), SolveOptions(), driver), options.weak)
     allowed = [own.tolist() for own in game.outline.allowed]
     return Dominance(
         outline=game.outline,

@@ -44,7 +44,11 @@ class Task:
 
     def tabulated(self) -> "Task":
         """The same task, with a compact game's table written out once, and in its units."""
-        return self if isinstance(self.game, DenseGame) else Task.of(self.game.dense(), self.options, self.driver)
+        if isinstance(self.game, DenseGame):
+            return self
+        return Task.of(
+            self.game.exact() if self.options.concept.is_product else self.game.dense(), self.options, self.driver
+        )
 
     @property
     def has_small_table(self) -> bool:

@@ -36,6 +36,9 @@ class AuctionGame(CompactGame):
         wins, payments = self._outcomes(profiles)
         return self.values[:, None] * wins - payments
 
+    def _cancelled_size(self, player: int) -> float:
+        return abs(float(self.values[player]))
+
     @property
     def quantities(self) -> tuple[str, ...]:
         return ("revenue",)

@@ -118,7 +118,8 @@ def _extreme(task: Task, budget: _Budget) -> _Listing:
     if sum(game.shape) > _WORTH_DOMINANCE:
         kept = purely_undominated(task)
     if (np.sort([len(own) for own in kept]) > MOST_ACTIONS).any():
-        size = f"has {len(kept[0]):,} × {len(kept[1]):,} actions that no other action dominates"
+        which = "that no other action dominates" if task.driver.remaining > 0 else "left at the time limit"
+        size = f"has {len(kept[0]):,} × {len(kept[1]):,} actions {which}"
         raise TooLarge(
             "game", f"{size}, and a list of equilibria takes at most {MOST_ACTIONS[0]} × {MOST_ACTIONS[1]:,}"
         )

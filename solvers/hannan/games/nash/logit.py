@@ -19,6 +19,7 @@ from hannan.model.games.distributions import Mixture, product
 from hannan.model.games.game import DenseGame
 from hannan.model.games.options import RELATIVE_TOLERANCE
 from hannan.model.games.results import Branch, Finding
+from hannan.model.validate import MAX_COUNT
 from hannan.runtime.driver import Slice
 from hannan.runtime.memory import require_memory
 
@@ -72,7 +73,7 @@ class Tracer:
         steps.jump(path, 0.0)
         passes = 3 * task.game.outline.profiles * players if isinstance(self._game, Tables) else None
         self.work = (passes or actions * task.oracle.work + 10**5) + size**3 // 6 + 2000  # in an iteration
-        self.round_limit = _MOST_ROUNDS * 10**6 if task.options.time_limit else min(_WORK // self.work, _MOST_ROUNDS)
+        self.round_limit = min(_WORK // self.work, _MOST_ROUNDS)
 
     @property
     def rounds(self) -> int:
@@ -185,6 +186,8 @@ def find_logit(task: Task, precision: float | None, tolerance: float | None) -> 
     rounds = 0
     for size in _TILTS:
         tracer = Tracer(task, -size * np.sqrt(np.arange(1, sum(task.game.shape) + 1)) if size else None, True)
+        if task.options.time_limit:
+            tracer.round_limit = MAX_COUNT
         if precision is None:
             best = None
             for answer in tracer.limits():
@@ -197,6 +200,8 @@ def find_logit(task: Task, precision: float | None, tolerance: float | None) -> 
             has_arrived = tracer.reach(precision, accurately=True)
             answer = tracer.mixture(tracer.strategies())
             certificate, residual = task.certify(answer), _residual(task, answer, precision)
+            # Newton's method cannot land on a bifurcation itself, but the path ends right beside it.
+            has_arrived |= tracer.is_lost and math.isclose(tracer.precision, precision, rel_tol=_NEAR)
             is_done = has_arrived and residual <= (tolerance or RELATIVE_TOLERANCE)
         rounds += tracer.rounds
         if is_done or not tracer.is_lost or task.driver.remaining <= 0:

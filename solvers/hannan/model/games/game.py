@@ -118,6 +118,10 @@ class Game(ABC):
     def dense(self) -> "DenseGame":
         """The same game with every profile listed. Raises TooLarge, with the size, where that doesn't fit."""
 
+    def exact(self) -> "DenseGame":
+        """The table for methods that take every difference as real, without the rounding of working it out."""
+        return self.dense()
+
     def require_table(self) -> None:  # noqa: B027
         """Raise what `dense` would, without doing its work."""
 
