@@ -56,10 +56,8 @@ def bounds(
         from hannan.games.checks.running import check_bounds, prepare
 
         prepare(game)
-    task = Task.of(
-        game.exact() if options.concept.is_product else game.dense(),
-        SolveOptions(options.concept, tolerance=options.tolerance, time_limit=options.time_limit),
-        driver,
+    task = Task.of_table(
+        game, SolveOptions(options.concept, tolerance=options.tolerance, time_limit=options.time_limit), driver
     )
     task = dataclasses.replace(task, tolerances=task.tolerances + options.epsilon)
     measured = Quantity.total(task) if named is None else Quantity.of(*named)

@@ -38,6 +38,11 @@ class Task:
         units = dense_units(game) if isinstance(game, DenseGame) else compact_units(game)
         return cls(game, options, driver, units, units.tolerances(options.tolerance))
 
+    @classmethod
+    def of_table(cls, game: Game, options: SolveOptions, driver: Driver) -> "Task":
+        """For the game written out. The Nash methods take every difference as real, so theirs is the exact table."""
+        return cls.of(game.exact() if options.concept.is_product else game.dense(), options, driver)
+
     @cached_property
     def oracle(self) -> Oracle:
         return Oracle(self.game, self.units.offsets)
@@ -46,9 +51,7 @@ class Task:
         """The same task, with a compact game's table written out once, and in its units."""
         if isinstance(self.game, DenseGame):
             return self
-        return Task.of(
-            self.game.exact() if self.options.concept.is_product else self.game.dense(), self.options, self.driver
-        )
+        return Task.of_table(self.game, self.options, self.driver)
 
     @property
     def has_small_table(self) -> bool:

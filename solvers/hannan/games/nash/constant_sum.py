@@ -13,6 +13,7 @@ from hannan.model.games.distributions import Mixture
 from hannan.model.games.game import DenseGame
 from hannan.model.games.results import Finding
 from hannan.model.online.options import Algorithm
+from hannan.model.words import counted
 from hannan.optimize.tolerances import LEVEL_ROUNDING, PENALTY
 from hannan.runtime.jit import kernel
 from hannan.runtime.memory import require_memory
@@ -42,7 +43,7 @@ def require_constant_sum(task: Task, path: str = "select", need: str = "the most
     cause = (
         f"the sum of this game's {task.game.sense} varies"
         if players == 2
-        else f"this game has {players} player{'s' * (players > 1)}"
+        else f"this game has {counted(players, 'player')}"
     )
     raise InvalidInput(path, f"{need} needs a two-player constant-sum game, but {cause}; use cce or ce")
 
