@@ -1,7 +1,8 @@
 """A learner's log as CSV, a page at a time."""
 
+import itertools
 from codecs import BOM_UTF8
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any, BinaryIO
 
 from google.protobuf.timestamp_pb2 import Timestamp
@@ -19,16 +20,25 @@ class LogSheet:
         self._has_budgets = learner.HasField("bwk")
         self._arms = learner.bwk.arms[:]
         self._resources = resource_labels(learner.bwk.resources, len(learner.bwk.budgets))
-        self._file, self.ids = file, range(1, 1)
+        self._file = file
+        self._runs: list[range] = []
         choice = ["round", "arm", *["arm_name"] * bool(self._arms)] if self._has_budgets else ["action"]
         outcome = ["reward", *(f"used_{name}" for name in self._resources)] if self._has_budgets else ["cost"]
         mark = b"" if "".join(self._arms + self._resources).isascii() else BOM_UTF8  # for the rows to come too
-        file.write(mark + _lines([["id", *choice, "probability", "decided_at", "status", "settled_at", *outcome]]))
+        request = [*["allowed"] * self._has_budgets, "request_id"]
+        headings = ["id", *choice, "probability", "decided_at", "status", "settled_at", *outcome, *request]
+        file.write(mark + _lines([headings]))
+
+    @property
+    def ids(self) -> Sequence[int]:
+        """A range, unless a restore has left a gap."""
+        return list(itertools.chain(*self._runs)) if len(self._runs) > 1 else (self._runs or [range(1, 1)])[0]
 
     def add(self, page: Any) -> None:
         self._file.write(_lines(map(self._row, page.decisions)))
-        if page.decisions:
-            self.ids = range(self.ids.start if self.ids else page.decisions[0].id, page.decisions[-1].id + 1)
+        for it in page.decisions:
+            follows = bool(self._runs) and self._runs[-1].stop == it.id
+            self._runs.append(range(self._runs.pop().start if follows else it.id, it.id + 1))
 
     def _row(self, it: LoggedDecision) -> list[str | float]:
         row: list[str | float] = [it.id, it.round, it.arm] if self._has_budgets else [it.id, it.arm]
@@ -43,6 +53,8 @@ class LogSheet:
             _time(it.settle_time) if it.HasField("settle_time") else "",
             getattr(it, value) if it.HasField(value) else "",  # type: ignore[arg-type]
             *(it.consumption or [""] * len(self._resources)),
+            *[" ".join(map(str, it.allowed))] * self._has_budgets,
+            it.request_id,
         ]
 
 
@@ -50,5 +62,5 @@ def _time(time: Timestamp) -> str:
     return time.ToDatetime().isoformat(timespec="microseconds") + "Z"
 
 
-def _lines(rows: Iterable[list[str | float]]) -> bytes:
+def _lines(rows: Iterable[Sequence[str | float]]) -> bytes:
     return join_text(rows, ",").removeprefix(BOM_UTF8)

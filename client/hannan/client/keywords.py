@@ -6,6 +6,7 @@ from typing import TypedDict
 
 from numpy.typing import ArrayLike
 
+from hannan.model.bwk.instance import Instance
 from hannan.model.ranking.options import Layout
 from hannan.runtime.driver import OnProgress
 from hannan.wire.credentials import File
@@ -81,6 +82,12 @@ class BoundsKeywords(CallKeywords, total=False):
 
 class SimulateKeywords(CallKeywords, total=False):
     epsilon: float
+    delay: int
+    reward_delay: int
+    rated: float
+    drift_to: Instance | None
+    drift_start: float | None
+    drift_end: float | None
     time_limit: float | None
 
 

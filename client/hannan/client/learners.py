@@ -22,7 +22,8 @@ from hannan.formats.files import FilePath, saving
 from hannan.live.pending import reference
 from hannan.model import validate
 from hannan.model.arrays import as_floats
-from hannan.model.bwk.learner import LearnerOptions, checked_amounts, checked_reward
+from hannan.model.bwk.arms import ArmNames, checked_arms
+from hannan.model.bwk.learner import LearnerOptions, checked_amounts, checked_past, checked_reward
 from hannan.model.online.options import LearnerOptions as OnlineOptions
 from hannan.model.online.options import feedback
 from hannan.model.online.results import Receipt, each_alone
@@ -36,6 +37,7 @@ if TYPE_CHECKING:
 
 PATIENCE = 30.0  # seconds of retries, which outlast a restart; a call's timeout takes their place
 
+Arms = Iterable[int | str]
 Outcomes = Iterable[Sequence[Any]]
 Receipts = list[Receipt | InvalidInput]
 
@@ -124,7 +126,7 @@ class _Handle(Connected[Kind]):
             yield from self._service.download("Snapshot", file, timeout, name=self.name)
 
     @scripted
-    def export(self, path: FilePath, *, timeout: float | None = None) -> Script[range]:
+    def export(self, path: FilePath, *, timeout: float | None = None) -> Script[Sequence[int]]:
         """Write the log of decisions to a CSV file here, whole or not at all. Returns the ids that it holds."""
         learner = yield from self._service.read("GetLearner", timeout, name=self.name)
         with saving(path) as file:
@@ -138,10 +140,10 @@ class _Handle(Connected[Kind]):
     def _state(self, timeout: float | None) -> Script[Any]:
         return wire.decode_state((yield from self._service.read("GetLearner", timeout, name=self.name)))
 
-    def _observe_batch(self, encode: Callable[..., Fields], outcomes: Outcomes, call: Any) -> Script[Receipts]:
+    def _batch(self, method: str, field: str, encode: Callable[..., Fields], outcomes: Outcomes, call: Any) -> Script[Receipts]:
         items = each_alone(encode, outcomes)
         sent = [item for item in items if not isinstance(item, InvalidInput)]
-        receipts = iter(wire.decode_receipts((yield from self._change("BatchObserve", call, outcomes=sent)).receipts))
+        receipts = iter(wire.decode_receipts((yield from self._change(method, call, **{field: sent})).receipts))
         return [item if isinstance(item, InvalidInput) else next(receipts) for item in items]
 
 
@@ -149,33 +151,104 @@ class BwkHandle(_Handle[Kind]):
     """See `bwk.Learner`."""
 
     @scripted
-    def decide(self, **call: Unpack[ChangeKeywords]) -> Script[bwk.Decision]:
+    def decide(self, *, allowed: Arms | None = None, **call: Unpack[ChangeKeywords]) -> Script[bwk.Decision]:
         """Play a round. An arm's greatest consumption stays reserved until `observe` or `cancel`."""
-        return wire.bwk_decision((yield from self._change("Decide", call)))
+        arms = None if allowed is None else (yield from self._arms(allowed, "allowed", call))
+        return wire.bwk_decision((yield from self._change("Decide", call, allowed=arms)))
 
     @scripted
-    def decide_batch(self, count: int, **call: Unpack[ChangeKeywords]) -> Script[list[bwk.Decision]]:
+    def decide_batch(
+        self, count: int, *, allowed: Arms | None = None, **call: Unpack[ChangeKeywords]
+    ) -> Script[list[bwk.Decision]]:
         """That many rounds, in one call and one commit."""
-        reply = yield from self._change("BatchDecide", call, count=validate.count(count, "count"))
+        arms = None if allowed is None else (yield from self._arms(allowed, "allowed", call))
+        reply = yield from self._change("BatchDecide", call, count=validate.count(count, "count"), allowed=arms)
         return list(map(wire.bwk_decision, reply.decisions))
 
     @scripted
     def observe(
-        self, decision: bwk.Decision | int, reward: float, consumption: ArrayLike = (), **call: Unpack[ChangeKeywords]
+        self,
+        decision: bwk.Decision | int,
+        reward: float | None,
+        consumption: ArrayLike = (),
+        **call: Unpack[ChangeKeywords],
     ) -> Script[Receipt]:
-        """Report the outcome of a decision, or of its id. Only the first report counts."""
+        """Report the outcome of a decision, or of its id. Only the first report counts. None is a reward not known."""
         outcome = _earned(decision, reward, consumption)
         return wire.decode_receipt((yield from self._change("Observe", call, outcome=outcome)))
 
     @scripted
     def observe_batch(self, outcomes: Outcomes, **call: Unpack[ChangeKeywords]) -> Script[Receipts]:
         """Report (decision, reward, consumption) items. A bad one gives its error, and the rest still count."""
-        return self._observe_batch(_earned, outcomes, call)
+        return self._batch("BatchObserve", "outcomes", _earned, outcomes, call)
+
+    @scripted
+    def add_reward(
+        self, decision: bwk.Decision | int, reward: float, request_id: str | None = None, *, timeout: float | None = None
+    ) -> Script[Receipt]:
+        """Add to a decision's reward, before or after its outcome. The same `request_id` for it counts only once."""
+        fields = {"reward": _added(decision, reward)}
+        return wire.decode_receipt((yield from self._service.change("AddReward", self.name, fields, request_id, timeout)))
+
+    @scripted
+    def add_reward_batch(self, rewards: Outcomes, **call: Unpack[ChangeKeywords]) -> Script[Receipts]:
+        """Add (decision, reward) or (decision, reward, request_id) items. A bad one gives its error, as ever."""
+        return self._batch("BatchAddReward", "rewards", _added, rewards, call)
+
+    @scripted
+    def learn_from(
+        self, arms: Arms, rewards: ArrayLike, consumption: ArrayLike = (), **call: Unpack[ChangeKeywords]
+    ) -> Script[None]:
+        """Learn from past outcomes, which spend nothing. A long history is checked whole, and goes in several calls."""
+        listed, state = checked_arms(arms, "arms"), (yield from self._state(call.get("timeout")))
+        indices = ArmNames(len(state.pulls), state.arms).indices(listed, "arms")
+        past, most = checked_past(len(listed), rewards, consumption, len(state.budgets)), wire.past_limit(len(state.budgets))
+        for start in range(0, len(past), most):
+            some, own = past[start : start + most], call.copy()
+            if start and (request_id := call.get("request_id")):
+                own["request_id"] = f"{request_id}+{start}"
+            outcomes = {"rewards": some[:, 0].tolist(), "consumption": some[:, 1:].ravel().tolist()}
+            yield from self._change("LearnFrom", own, arms={"indices": indices[start : start + most]}, **outcomes)
+
+    @scripted
+    def add_arm(
+        self,
+        name: str | None = None,
+        max_reward: float | None = None,
+        max_consumption: ArrayLike | None = None,
+        *,
+        all_or_nothing: bool = False,
+        **call: Unpack[ChangeKeywords],
+    ) -> Script[int]:
+        """Add an arm, and return its index. No other arm's changes."""
+        fields = {
+            "arm_name": None if name is None else validate.text(name, "name"),
+            "max_reward": None if max_reward is None else validate.number(max_reward, "max_reward"),
+            "max_consumption": None if max_consumption is None else checked_amounts(max_consumption, None, "max_consumption"),
+            "all_or_nothing": validate.flag(all_or_nothing, "all_or_nothing"),
+        }
+        return int((yield from self._change("AddArm", call, **fields)).arm)
+
+    @scripted
+    def retire_arm(self, arm: int | str, **call: Unpack[ChangeKeywords]) -> Script[None]:
+        """Never grant an arm again. Its decisions still take their outcomes and rewards."""
+        named = {"arm_name": arm} if isinstance(arm, str) else {"arm_index": validate.count(arm, "arm")}
+        yield from self._change("RetireArm", call, **named)
 
     @scripted
     def top_up(self, amounts: ArrayLike, **call: Unpack[ChangeKeywords]) -> Script[None]:
-        """Add an amount to each budget."""
+        """Add an amount to each budget, for this period alone."""
         yield from self._change("TopUp", call, amounts=checked_amounts(amounts, None, "amounts"))
+
+    @scripted
+    def set_budgets(self, budgets: ArrayLike, **call: Unpack[ChangeKeywords]) -> Script[None]:
+        """Raise or cut the budgets, for this period and those to come."""
+        yield from self._change("SetBudgets", call, budgets=checked_amounts(budgets, None, "budgets"))
+
+    @scripted
+    def set_horizon(self, horizon: int, **call: Unpack[ChangeKeywords]) -> Script[None]:
+        """Make the horizon longer or shorter. It counts the rounds already played."""
+        yield from self._change("SetHorizon", call, horizon=validate.count(horizon, "horizon", least=1))
 
     @scripted
     def extend(self, rounds: int, **call: Unpack[ChangeKeywords]) -> Script[None]:
@@ -186,6 +259,14 @@ class BwkHandle(_Handle[Kind]):
     def state(self, *, timeout: float | None = None) -> Script[bwk.LearnerState]:
         """The accounts, the prices and each arm's estimates, as they stand."""
         return self._state(timeout)
+
+    def _arms(self, arms: Arms, path: str, call: ChangeKeywords) -> Script[Fields]:
+        """A message holds names or indices, so a mixture takes one more call."""
+        listed = checked_arms(arms, path)
+        if len({isinstance(arm, str) for arm in listed}) > 1:
+            state = yield from self._state(call.get("timeout"))
+            listed = ArmNames(len(state.pulls), state.arms).indices(listed, path)
+        return wire.arms_fields(listed, path)
 
 
 class OnlineHandle(_Handle[Kind]):
@@ -217,7 +298,7 @@ class OnlineHandle(_Handle[Kind]):
     @scripted
     def observe_batch(self, outcomes: Outcomes, **call: Unpack[ChangeKeywords]) -> Script[Receipts]:
         """Report (decision, costs) or (decision, cost) items. A bad one gives its error, and the rest still count."""
-        return self._observe_batch(lambda decision, *outcome: _paid(decision, **feedback(*outcome)), outcomes, call)
+        return self._batch("BatchObserve", "outcomes", lambda decision, *outcome: _paid(decision, **feedback(*outcome)), outcomes, call)
 
     @scripted
     def update(self, costs: ArrayLike, **call: Unpack[ChangeKeywords]) -> Script[None]:
@@ -254,8 +335,14 @@ def _naming(decision: object) -> Fields:
 
 def _earned(decision: object, reward: object, consumption: object = ()) -> Fields:
     fields = _naming(decision)
-    fields["reward"], fields["consumption"] = checked_reward(reward), checked_amounts(consumption, None, "consumption")
+    fields["reward"] = None if reward is None else checked_reward(reward)
+    fields["consumption"] = checked_amounts(consumption, None, "consumption")
     return fields
+
+
+def _added(decision: object, reward: object, request_id: object = None) -> Fields:
+    named = None if request_id is None else validate.text(request_id, "request_id")
+    return _naming(decision) | {"amount": checked_reward(reward), "request_id": named}
 
 
 def _paid(decision: object, costs: object = None, cost: object = None) -> Fields:

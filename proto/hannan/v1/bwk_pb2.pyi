@@ -338,6 +338,12 @@ class SimulateRequest(_message.Message):
     SEED_FIELD_NUMBER: _builtins.int
     EPSILON_FIELD_NUMBER: _builtins.int
     TIME_LIMIT_FIELD_NUMBER: _builtins.int
+    DELAY_FIELD_NUMBER: _builtins.int
+    REWARD_DELAY_FIELD_NUMBER: _builtins.int
+    RATED_FIELD_NUMBER: _builtins.int
+    DRIFT_TO_FIELD_NUMBER: _builtins.int
+    DRIFT_START_FIELD_NUMBER: _builtins.int
+    DRIFT_END_FIELD_NUMBER: _builtins.int
     runs: _builtins.int
     """How many times to run each."""
     seed: _builtins.int
@@ -346,6 +352,16 @@ class SimulateRequest(_message.Message):
     """The share of each budget that "ucb" holds back."""
     time_limit: _builtins.float
     """After this many seconds, return the runs that every policy has finished, which may be none."""
+    delay: _builtins.int
+    """The rounds until a pull's outcome is reported. Its greatest consumption is reserved meanwhile."""
+    reward_delay: _builtins.int
+    """The further rounds until its reward is."""
+    rated: _builtins.float
+    """The share of rewards that are ever reported; 1 by default. The others are earned all the same."""
+    drift_start: _builtins.float
+    """The share of the horizon at which they do; by default a half."""
+    drift_end: _builtins.float
+    """Makes the change gradual, in ten steps, until this share; it then starts at 0 by default."""
     @_builtins.property
     def instance(self) -> Global___Instance:
         """Required. The instance."""
@@ -353,6 +369,10 @@ class SimulateRequest(_message.Message):
     @_builtins.property
     def policies(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Any of "paced-lagrange" (the default), "lagrange", "ucb", "primal-dual" and "thompson"."""
+
+    @_builtins.property
+    def drift_to(self) -> Global___Instance:
+        """An instance with the same arms, whose outcomes take over. Its budgets and horizon play no part."""
 
     def __init__(
         self,
@@ -363,13 +383,29 @@ class SimulateRequest(_message.Message):
         seed: _builtins.int | None = ...,
         epsilon: _builtins.float | None = ...,
         time_limit: _builtins.float | None = ...,
+        delay: _builtins.int | None = ...,
+        reward_delay: _builtins.int | None = ...,
+        rated: _builtins.float | None = ...,
+        drift_to: Global___Instance | None = ...,
+        drift_start: _builtins.float | None = ...,
+        drift_end: _builtins.float | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_epsilon", b"_epsilon", "_runs", b"_runs", "_seed", b"_seed", "_time_limit", b"_time_limit", "epsilon", b"epsilon", "instance", b"instance", "runs", b"runs", "seed", b"seed", "time_limit", b"time_limit"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_delay", b"_delay", "_drift_end", b"_drift_end", "_drift_start", b"_drift_start", "_epsilon", b"_epsilon", "_rated", b"_rated", "_reward_delay", b"_reward_delay", "_runs", b"_runs", "_seed", b"_seed", "_time_limit", b"_time_limit", "delay", b"delay", "drift_end", b"drift_end", "drift_start", b"drift_start", "drift_to", b"drift_to", "epsilon", b"epsilon", "instance", b"instance", "rated", b"rated", "reward_delay", b"reward_delay", "runs", b"runs", "seed", b"seed", "time_limit", b"time_limit"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_epsilon", b"_epsilon", "_runs", b"_runs", "_seed", b"_seed", "_time_limit", b"_time_limit", "epsilon", b"epsilon", "instance", b"instance", "policies", b"policies", "runs", b"runs", "seed", b"seed", "time_limit", b"time_limit"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_delay", b"_delay", "_drift_end", b"_drift_end", "_drift_start", b"_drift_start", "_epsilon", b"_epsilon", "_rated", b"_rated", "_reward_delay", b"_reward_delay", "_runs", b"_runs", "_seed", b"_seed", "_time_limit", b"_time_limit", "delay", b"delay", "drift_end", b"drift_end", "drift_start", b"drift_start", "drift_to", b"drift_to", "epsilon", b"epsilon", "instance", b"instance", "policies", b"policies", "rated", b"rated", "reward_delay", b"reward_delay", "runs", b"runs", "seed", b"seed", "time_limit", b"time_limit"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__delay: _TypeAlias = _typing.Literal["delay"]  # noqa: Y015
+    _WhichOneofArgType__delay: _TypeAlias = _typing.Literal["_delay", b"_delay"]  # noqa: Y015
+    _WhichOneofReturnType__drift_end: _TypeAlias = _typing.Literal["drift_end"]  # noqa: Y015
+    _WhichOneofArgType__drift_end: _TypeAlias = _typing.Literal["_drift_end", b"_drift_end"]  # noqa: Y015
+    _WhichOneofReturnType__drift_start: _TypeAlias = _typing.Literal["drift_start"]  # noqa: Y015
+    _WhichOneofArgType__drift_start: _TypeAlias = _typing.Literal["_drift_start", b"_drift_start"]  # noqa: Y015
     _WhichOneofReturnType__epsilon: _TypeAlias = _typing.Literal["epsilon"]  # noqa: Y015
     _WhichOneofArgType__epsilon: _TypeAlias = _typing.Literal["_epsilon", b"_epsilon"]  # noqa: Y015
+    _WhichOneofReturnType__rated: _TypeAlias = _typing.Literal["rated"]  # noqa: Y015
+    _WhichOneofArgType__rated: _TypeAlias = _typing.Literal["_rated", b"_rated"]  # noqa: Y015
+    _WhichOneofReturnType__reward_delay: _TypeAlias = _typing.Literal["reward_delay"]  # noqa: Y015
+    _WhichOneofArgType__reward_delay: _TypeAlias = _typing.Literal["_reward_delay", b"_reward_delay"]  # noqa: Y015
     _WhichOneofReturnType__runs: _TypeAlias = _typing.Literal["runs"]  # noqa: Y015
     _WhichOneofArgType__runs: _TypeAlias = _typing.Literal["_runs", b"_runs"]  # noqa: Y015
     _WhichOneofReturnType__seed: _TypeAlias = _typing.Literal["seed"]  # noqa: Y015
@@ -377,7 +413,17 @@ class SimulateRequest(_message.Message):
     _WhichOneofReturnType__time_limit: _TypeAlias = _typing.Literal["time_limit"]  # noqa: Y015
     _WhichOneofArgType__time_limit: _TypeAlias = _typing.Literal["_time_limit", b"_time_limit"]  # noqa: Y015
     @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__delay) -> _WhichOneofReturnType__delay | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__drift_end) -> _WhichOneofReturnType__drift_end | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__drift_start) -> _WhichOneofReturnType__drift_start | None: ...
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__epsilon) -> _WhichOneofReturnType__epsilon | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__rated) -> _WhichOneofReturnType__rated | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__reward_delay) -> _WhichOneofReturnType__reward_delay | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__runs) -> _WhichOneofReturnType__runs | None: ...
     @_typing.overload

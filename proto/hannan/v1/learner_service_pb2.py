@@ -26,7 +26,7 @@ from google.protobuf import empty_pb2 as google_dot_protobuf_dot_empty__pb2
 from hannan.v1 import learners_pb2 as hannan_dot_v1_dot_learners__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1fhannan/v1/learner_service.proto\x12\thannan.v1\x1a\x1bgoogle/protobuf/empty.proto\x1a\x18hannan/v1/learners.proto\"\xa3\x01\n\x14\x43reateLearnerRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x12\n\nrequest_id\x18\x02 \x01(\t\x12+\n\x03\x62wk\x18\x03 \x01(\x0b\x32\x1c.hannan.v1.BwkLearnerOptionsH\x00\x12\x31\n\x06online\x18\x04 \x01(\x0b\x32\x1f.hannan.v1.OnlineLearnerOptionsH\x00\x42\t\n\x07options\"!\n\x11GetLearnerRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\"<\n\x13ListLearnersRequest\x12\x11\n\tpage_size\x18\x01 \x01(\x05\x12\x12\n\npage_token\x18\x02 \x01(\t\"\\\n\x14ListLearnersResponse\x12+\n\x08learners\x18\x01 \x03(\x0b\x32\x19.hannan.v1.LearnerSummary\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"8\n\x14\x44\x65leteLearnerRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x12\n\nrequest_id\x18\x02 \x01(\t\"1\n\rDecideRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x12\n\nrequest_id\x18\x02 \x01(\t\"E\n\x12\x42\x61tchDecideRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x12\n\nrequest_id\x18\x02 \x01(\t\x12\r\n\x05\x63ount\x18\x03 \x01(\x03\"=\n\x13\x42\x61tchDecideResponse\x12&\n\tdecisions\x18\x01 \x03(\x0b\x32\x13.hannan.v1.Decision\"W\n\x0eObserveRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x12\n\nrequest_id\x18\x02 \x01(\t\x12#\n\x07outcome\x18\x03 \x01(\x0b\x32\x12.hannan.v1.Outcome\"]\n\x13\x42\x61tchObserveRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x12\n\nrequest_id\x18\x02 \x01(\t\x12$\n\x08outcomes\x18\x03 \x03(\x0b\x32\x12.hannan.v1.Outcome\"<\n\x14\x42\x61tchObserveResponse\x12$\n\x08receipts\x18\x01 \x03(\x0b\x32\x12.hannan.v1.Receipt\"S\n\rCancelRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x12\n\nrequest_id\x18\x02 \x01(\t\x12\x10\n\x08\x64\x65\x63ision\x18\x03 \x01(\x03\x12\x0e\n\x06issuer\x18\x04 \x01(\x03\"1\n\rExpireRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x12\n\nrequest_id\x18\x02 \x01(\t\"#\n\x0e\x45xpireResponse\x12\x11\n\tdecisions\x18\x01 \x03(\x03\"A\n\x0cTopUpRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x12\n\nrequest_id\x18\x02 \x01(\t\x12\x0f\n\x07\x61mounts\x18\x03 \x03(\x01\"A\n\rExtendRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x12\n\nrequest_id\x18\x02 \x01(\t\x12\x0e\n\x06rounds\x18\x03 \x01(\x03\"@\n\rUpdateRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x12\n\nrequest_id\x18\x02 \x01(\t\x12\r\n\x05\x63osts\x18\x03 \x03(\x01\"K\n\x14ListDecisionsRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\"^\n\x15ListDecisionsResponse\x12,\n\tdecisions\x18\x01 \x03(\x0b\x32\x19.hannan.v1.LoggedDecision\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"\x1f\n\x0fSnapshotRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\"\x0f\n\rBackupRequest\"\x19\n\tFileChunk\x12\x0c\n\x04\x64\x61ta\x18\x01 \x01(\x0c\x32\xbc\x08\n\x0eLearnerService\x12\x44\n\rCreateLearner\x12\x1f.hannan.v1.CreateLearnerRequest\x1a\x12.hannan.v1.Learner\x12>\n\nGetLearner\x12\x1c.hannan.v1.GetLearnerRequest\x1a\x12.hannan.v1.Learner\x12O\n\x0cListLearners\x12\x1e.hannan.v1.ListLearnersRequest\x1a\x1f.hannan.v1.ListLearnersResponse\x12H\n\rDeleteLearner\x12\x1f.hannan.v1.DeleteLearnerRequest\x1a\x16.google.protobuf.Empty\x12\x37\n\x06\x44\x65\x63ide\x12\x18.hannan.v1.DecideRequest\x1a\x13.hannan.v1.Decision\x12L\n\x0b\x42\x61tchDecide\x12\x1d.hannan.v1.BatchDecideRequest\x1a\x1e.hannan.v1.BatchDecideResponse\x12\x38\n\x07Observe\x12\x19.hannan.v1.ObserveRequest\x1a\x12.hannan.v1.Receipt\x12O\n\x0c\x42\x61tchObserve\x12\x1e.hannan.v1.BatchObserveRequest\x1a\x1f.hannan.v1.BatchObserveResponse\x12\x36\n\x06\x43\x61ncel\x12\x18.hannan.v1.CancelRequest\x1a\x12.hannan.v1.Receipt\x12=\n\x06\x45xpire\x12\x18.hannan.v1.ExpireRequest\x1a\x19.hannan.v1.ExpireResponse\x12\x38\n\x05TopUp\x12\x17.hannan.v1.TopUpRequest\x1a\x16.google.protobuf.Empty\x12:\n\x06\x45xtend\x12\x18.hannan.v1.ExtendRequest\x1a\x16.google.protobuf.Empty\x12:\n\x06Update\x12\x18.hannan.v1.UpdateRequest\x1a\x16.google.protobuf.Empty\x12R\n\rListDecisions\x12\x1f.hannan.v1.ListDecisionsRequest\x1a .hannan.v1.ListDecisionsResponse\x12>\n\x08Snapshot\x12\x1a.hannan.v1.SnapshotRequest\x1a\x14.hannan.v1.FileChunk0\x01\x12:\n\x06\x42\x61\x63kup\x12\x18.hannan.v1.BackupRequest\x1a\x14.hannan.v1.FileChunk0\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1fhannan/v1/learner_service.proto\x12\thannan.v1\x1a\x1bgoogle/protobuf/empty.proto\x1a\x18hannan/v1/learners.proto\"\xa3\x01\n\x14\x43reateLearnerRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x12\n\nrequest_id\x18\x02 \x01(\t\x12+\n\x03\x62wk\x18\x03 \x01(\x0b\x32\x1c.hannan.v1.BwkLearnerOptionsH\x00\x12\x31\n\x06online\x18\x04 \x01(\x0b\x32\x1f.hannan.v1.OnlineLearnerOptionsH\x00\x42\t\n\x07options\"!\n\x11GetLearnerRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\"<\n\x13ListLearnersRequest\x12\x11\n\tpage_size\x18\x01 \x01(\x05\x12\x12\n\npage_token\x18\x02 \x01(\t\"\\\n\x14ListLearnersResponse\x12+\n\x08learners\x18\x01 \x03(\x0b\x32\x19.hannan.v1.LearnerSummary\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"8\n\x14\x44\x65leteLearnerRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x12\n\nrequest_id\x18\x02 \x01(\t\"S\n\rDecideRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x12\n\nrequest_id\x18\x02 \x01(\t\x12 \n\x07\x61llowed\x18\x03 \x01(\x0b\x32\x0f.hannan.v1.Arms\"g\n\x12\x42\x61tchDecideRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x12\n\nrequest_id\x18\x02 \x01(\t\x12\r\n\x05\x63ount\x18\x03 \x01(\x03\x12 \n\x07\x61llowed\x18\x04 \x01(\x0b\x32\x0f.hannan.v1.Arms\"=\n\x13\x42\x61tchDecideResponse\x12&\n\tdecisions\x18\x01 \x03(\x0b\x32\x13.hannan.v1.Decision\"W\n\x0eObserveRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x12\n\nrequest_id\x18\x02 \x01(\t\x12#\n\x07outcome\x18\x03 \x01(\x0b\x32\x12.hannan.v1.Outcome\"]\n\x13\x42\x61tchObserveRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x12\n\nrequest_id\x18\x02 \x01(\t\x12$\n\x08outcomes\x18\x03 \x03(\x0b\x32\x12.hannan.v1.Outcome\"<\n\x14\x42\x61tchObserveResponse\x12$\n\x08receipts\x18\x01 \x03(\x0b\x32\x12.hannan.v1.Receipt\"W\n\x10\x41\x64\x64RewardRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x12\n\nrequest_id\x18\x02 \x01(\t\x12!\n\x06reward\x18\x03 \x01(\x0b\x32\x11.hannan.v1.Reward\"]\n\x15\x42\x61tchAddRewardRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x12\n\nrequest_id\x18\x02 \x01(\t\x12\"\n\x07rewards\x18\x03 \x03(\x0b\x32\x11.hannan.v1.Reward\">\n\x16\x42\x61tchAddRewardResponse\x12$\n\x08receipts\x18\x01 \x03(\x0b\x32\x12.hannan.v1.Receipt\"S\n\rCancelRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x12\n\nrequest_id\x18\x02 \x01(\t\x12\x10\n\x08\x64\x65\x63ision\x18\x03 \x01(\x03\x12\x0e\n\x06issuer\x18\x04 \x01(\x03\"1\n\rExpireRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x12\n\nrequest_id\x18\x02 \x01(\t\"#\n\x0e\x45xpireResponse\x12\x11\n\tdecisions\x18\x01 \x03(\x03\"A\n\x0cTopUpRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x12\n\nrequest_id\x18\x02 \x01(\t\x12\x0f\n\x07\x61mounts\x18\x03 \x03(\x01\"A\n\rExtendRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x12\n\nrequest_id\x18\x02 \x01(\t\x12\x0e\n\x06rounds\x18\x03 \x01(\x03\"F\n\x11SetHorizonRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x12\n\nrequest_id\x18\x02 \x01(\t\x12\x0f\n\x07horizon\x18\x03 \x01(\x03\"F\n\x11SetBudgetsRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x12\n\nrequest_id\x18\x02 \x01(\t\x12\x0f\n\x07\x62udgets\x18\x03 \x03(\x01\"\xae\x01\n\rAddArmRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x12\n\nrequest_id\x18\x02 \x01(\t\x12\x15\n\x08\x61rm_name\x18\x03 \x01(\tH\x00\x88\x01\x01\x12\x17\n\nmax_reward\x18\x04 \x01(\x01H\x01\x88\x01\x01\x12\x17\n\x0fmax_consumption\x18\x05 \x03(\x01\x12\x16\n\x0e\x61ll_or_nothing\x18\x06 \x01(\x08\x42\x0b\n\t_arm_nameB\r\n\x0b_max_reward\"\x1d\n\x0e\x41\x64\x64\x41rmResponse\x12\x0b\n\x03\x61rm\x18\x01 \x01(\x03\"d\n\x10RetireArmRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x12\n\nrequest_id\x18\x02 \x01(\t\x12\x13\n\tarm_index\x18\x03 \x01(\x03H\x00\x12\x12\n\x08\x61rm_name\x18\x04 \x01(\tH\x00\x42\x05\n\x03\x61rm\"y\n\x10LearnFromRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x12\n\nrequest_id\x18\x02 \x01(\t\x12\x1d\n\x04\x61rms\x18\x03 \x01(\x0b\x32\x0f.hannan.v1.Arms\x12\x0f\n\x07rewards\x18\x04 \x03(\x01\x12\x13\n\x0b\x63onsumption\x18\x05 \x03(\x01\"@\n\rUpdateRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x12\n\nrequest_id\x18\x02 \x01(\t\x12\r\n\x05\x63osts\x18\x03 \x03(\x01\"K\n\x14ListDecisionsRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\"^\n\x15ListDecisionsResponse\x12,\n\tdecisions\x18\x01 \x03(\x0b\x32\x19.hannan.v1.LoggedDecision\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"\x1f\n\x0fSnapshotRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\"\x0f\n\rBackupRequest\"\x19\n\tFileChunk\x12\x0c\n\x04\x64\x61ta\x18\x01 \x01(\x0c\x32\x9c\x0c\n\x0eLearnerService\x12\x44\n\rCreateLearner\x12\x1f.hannan.v1.CreateLearnerRequest\x1a\x12.hannan.v1.Learner\x12>\n\nGetLearner\x12\x1c.hannan.v1.GetLearnerRequest\x1a\x12.hannan.v1.Learner\x12O\n\x0cListLearners\x12\x1e.hannan.v1.ListLearnersRequest\x1a\x1f.hannan.v1.ListLearnersResponse\x12H\n\rDeleteLearner\x12\x1f.hannan.v1.DeleteLearnerRequest\x1a\x16.google.protobuf.Empty\x12\x37\n\x06\x44\x65\x63ide\x12\x18.hannan.v1.DecideRequest\x1a\x13.hannan.v1.Decision\x12L\n\x0b\x42\x61tchDecide\x12\x1d.hannan.v1.BatchDecideRequest\x1a\x1e.hannan.v1.BatchDecideResponse\x12\x38\n\x07Observe\x12\x19.hannan.v1.ObserveRequest\x1a\x12.hannan.v1.Receipt\x12O\n\x0c\x42\x61tchObserve\x12\x1e.hannan.v1.BatchObserveRequest\x1a\x1f.hannan.v1.BatchObserveResponse\x12<\n\tAddReward\x12\x1b.hannan.v1.AddRewardRequest\x1a\x12.hannan.v1.Receipt\x12U\n\x0e\x42\x61tchAddReward\x12 .hannan.v1.BatchAddRewardRequest\x1a!.hannan.v1.BatchAddRewardResponse\x12\x36\n\x06\x43\x61ncel\x12\x18.hannan.v1.CancelRequest\x1a\x12.hannan.v1.Receipt\x12=\n\x06\x45xpire\x12\x18.hannan.v1.ExpireRequest\x1a\x19.hannan.v1.ExpireResponse\x12\x38\n\x05TopUp\x12\x17.hannan.v1.TopUpRequest\x1a\x16.google.protobuf.Empty\x12:\n\x06\x45xtend\x12\x18.hannan.v1.ExtendRequest\x1a\x16.google.protobuf.Empty\x12\x42\n\nSetHorizon\x12\x1c.hannan.v1.SetHorizonRequest\x1a\x16.google.protobuf.Empty\x12\x42\n\nSetBudgets\x12\x1c.hannan.v1.SetBudgetsRequest\x1a\x16.google.protobuf.Empty\x12=\n\x06\x41\x64\x64\x41rm\x12\x18.hannan.v1.AddArmRequest\x1a\x19.hannan.v1.AddArmResponse\x12@\n\tRetireArm\x12\x1b.hannan.v1.RetireArmRequest\x1a\x16.google.protobuf.Empty\x12@\n\tLearnFrom\x12\x1b.hannan.v1.LearnFromRequest\x1a\x16.google.protobuf.Empty\x12:\n\x06Update\x12\x18.hannan.v1.UpdateRequest\x1a\x16.google.protobuf.Empty\x12R\n\rListDecisions\x12\x1f.hannan.v1.ListDecisionsRequest\x1a .hannan.v1.ListDecisionsResponse\x12>\n\x08Snapshot\x12\x1a.hannan.v1.SnapshotRequest\x1a\x14.hannan.v1.FileChunk0\x01\x12:\n\x06\x42\x61\x63kup\x12\x18.hannan.v1.BackupRequest\x1a\x14.hannan.v1.FileChunk0\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -44,39 +44,57 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_DELETELEARNERREQUEST']._serialized_start=458
   _globals['_DELETELEARNERREQUEST']._serialized_end=514
   _globals['_DECIDEREQUEST']._serialized_start=516
-  _globals['_DECIDEREQUEST']._serialized_end=565
-  _globals['_BATCHDECIDEREQUEST']._serialized_start=567
-  _globals['_BATCHDECIDEREQUEST']._serialized_end=636
-  _globals['_BATCHDECIDERESPONSE']._serialized_start=638
-  _globals['_BATCHDECIDERESPONSE']._serialized_end=699
-  _globals['_OBSERVEREQUEST']._serialized_start=701
-  _globals['_OBSERVEREQUEST']._serialized_end=788
-  _globals['_BATCHOBSERVEREQUEST']._serialized_start=790
-  _globals['_BATCHOBSERVEREQUEST']._serialized_end=883
-  _globals['_BATCHOBSERVERESPONSE']._serialized_start=885
-  _globals['_BATCHOBSERVERESPONSE']._serialized_end=945
-  _globals['_CANCELREQUEST']._serialized_start=947
-  _globals['_CANCELREQUEST']._serialized_end=1030
-  _globals['_EXPIREREQUEST']._serialized_start=1032
-  _globals['_EXPIREREQUEST']._serialized_end=1081
-  _globals['_EXPIRERESPONSE']._serialized_start=1083
-  _globals['_EXPIRERESPONSE']._serialized_end=1118
-  _globals['_TOPUPREQUEST']._serialized_start=1120
-  _globals['_TOPUPREQUEST']._serialized_end=1185
-  _globals['_EXTENDREQUEST']._serialized_start=1187
-  _globals['_EXTENDREQUEST']._serialized_end=1252
-  _globals['_UPDATEREQUEST']._serialized_start=1254
-  _globals['_UPDATEREQUEST']._serialized_end=1318
-  _globals['_LISTDECISIONSREQUEST']._serialized_start=1320
-  _globals['_LISTDECISIONSREQUEST']._serialized_end=1395
-  _globals['_LISTDECISIONSRESPONSE']._serialized_start=1397
-  _globals['_LISTDECISIONSRESPONSE']._serialized_end=1491
-  _globals['_SNAPSHOTREQUEST']._serialized_start=1493
-  _globals['_SNAPSHOTREQUEST']._serialized_end=1524
-  _globals['_BACKUPREQUEST']._serialized_start=1526
-  _globals['_BACKUPREQUEST']._serialized_end=1541
-  _globals['_FILECHUNK']._serialized_start=1543
-  _globals['_FILECHUNK']._serialized_end=1568
-  _globals['_LEARNERSERVICE']._serialized_start=1571
-  _globals['_LEARNERSERVICE']._serialized_end=2655
+  _globals['_DECIDEREQUEST']._serialized_end=599
+  _globals['_BATCHDECIDEREQUEST']._serialized_start=601
+  _globals['_BATCHDECIDEREQUEST']._serialized_end=704
+  _globals['_BATCHDECIDERESPONSE']._serialized_start=706
+  _globals['_BATCHDECIDERESPONSE']._serialized_end=767
+  _globals['_OBSERVEREQUEST']._serialized_start=769
+  _globals['_OBSERVEREQUEST']._serialized_end=856
+  _globals['_BATCHOBSERVEREQUEST']._serialized_start=858
+  _globals['_BATCHOBSERVEREQUEST']._serialized_end=951
+  _globals['_BATCHOBSERVERESPONSE']._serialized_start=953
+  _globals['_BATCHOBSERVERESPONSE']._serialized_end=1013
+  _globals['_ADDREWARDREQUEST']._serialized_start=1015
+  _globals['_ADDREWARDREQUEST']._serialized_end=1102
+  _globals['_BATCHADDREWARDREQUEST']._serialized_start=1104
+  _globals['_BATCHADDREWARDREQUEST']._serialized_end=1197
+  _globals['_BATCHADDREWARDRESPONSE']._serialized_start=1199
+  _globals['_BATCHADDREWARDRESPONSE']._serialized_end=1261
+  _globals['_CANCELREQUEST']._serialized_start=1263
+  _globals['_CANCELREQUEST']._serialized_end=1346
+  _globals['_EXPIREREQUEST']._serialized_start=1348
+  _globals['_EXPIREREQUEST']._serialized_end=1397
+  _globals['_EXPIRERESPONSE']._serialized_start=1399
+  _globals['_EXPIRERESPONSE']._serialized_end=1434
+  _globals['_TOPUPREQUEST']._serialized_start=1436
+  _globals['_TOPUPREQUEST']._serialized_end=1501
+  _globals['_EXTENDREQUEST']._serialized_start=1503
+  _globals['_EXTENDREQUEST']._serialized_end=1568
+  _globals['_SETHORIZONREQUEST']._serialized_start=1570
+  _globals['_SETHORIZONREQUEST']._serialized_end=1640
+  _globals['_SETBUDGETSREQUEST']._serialized_start=1642
+  _globals['_SETBUDGETSREQUEST']._serialized_end=1712
+  _globals['_ADDARMREQUEST']._serialized_start=1715
+  _globals['_ADDARMREQUEST']._serialized_end=1889
+  _globals['_ADDARMRESPONSE']._serialized_start=1891
+  _globals['_ADDARMRESPONSE']._serialized_end=1920
+  _globals['_RETIREARMREQUEST']._serialized_start=1922
+  _globals['_RETIREARMREQUEST']._serialized_end=2022
+  _globals['_LEARNFROMREQUEST']._serialized_start=2024
+  _globals['_LEARNFROMREQUEST']._serialized_end=2145
+  _globals['_UPDATEREQUEST']._serialized_start=2147
+  _globals['_UPDATEREQUEST']._serialized_end=2211
+  _globals['_LISTDECISIONSREQUEST']._serialized_start=2213
+  _globals['_LISTDECISIONSREQUEST']._serialized_end=2288
+  _globals['_LISTDECISIONSRESPONSE']._serialized_start=2290
+  _globals['_LISTDECISIONSRESPONSE']._serialized_end=2384
+  _globals['_SNAPSHOTREQUEST']._serialized_start=2386
+  _globals['_SNAPSHOTREQUEST']._serialized_end=2417
+  _globals['_BACKUPREQUEST']._serialized_start=2419
+  _globals['_BACKUPREQUEST']._serialized_end=2434
+  _globals['_FILECHUNK']._serialized_start=2436
+  _globals['_FILECHUNK']._serialized_end=2461
+  _globals['_LEARNERSERVICE']._serialized_start=2464
+  _globals['_LEARNERSERVICE']._serialized_end=4028
 # @@protoc_insertion_point(module_scope)

@@ -169,19 +169,25 @@ class DecideRequest(_message.Message):
 
     NAME_FIELD_NUMBER: _builtins.int
     REQUEST_ID_FIELD_NUMBER: _builtins.int
+    ALLOWED_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """The learner's name."""
     request_id: _builtins.str
     """Makes the request safe to send again; see LearnerService."""
+    @_builtins.property
+    def allowed(self) -> _learners_pb2.Arms:
+        """If it is set, only these arms may be granted."""
+
     def __init__(
         self,
         *,
         name: _builtins.str = ...,
         request_id: _builtins.str = ...,
+        allowed: _learners_pb2.Arms | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["allowed", b"allowed"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["name", b"name", "request_id", b"request_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["allowed", b"allowed", "name", b"name", "request_id", b"request_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -196,22 +202,28 @@ class BatchDecideRequest(_message.Message):
     NAME_FIELD_NUMBER: _builtins.int
     REQUEST_ID_FIELD_NUMBER: _builtins.int
     COUNT_FIELD_NUMBER: _builtins.int
+    ALLOWED_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """The learner's name."""
     request_id: _builtins.str
     """Makes the request safe to send again; see LearnerService."""
     count: _builtins.int
     """How many; at most 10,000, and 10^8 / (arms * (resources + 1))."""
+    @_builtins.property
+    def allowed(self) -> _learners_pb2.Arms:
+        """If it is set, only these arms may be granted."""
+
     def __init__(
         self,
         *,
         name: _builtins.str = ...,
         request_id: _builtins.str = ...,
         count: _builtins.int = ...,
+        allowed: _learners_pb2.Arms | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["allowed", b"allowed"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["count", b"count", "name", b"name", "request_id", b"request_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["allowed", b"allowed", "count", b"count", "name", b"name", "request_id", b"request_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -328,6 +340,94 @@ class BatchObserveResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___BatchObserveResponse: _TypeAlias = BatchObserveResponse  # noqa: Y015
+
+@_typing.final
+class AddRewardRequest(_message.Message):
+    """Add to a decision's reward."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    REQUEST_ID_FIELD_NUMBER: _builtins.int
+    REWARD_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    """The learner's name."""
+    request_id: _builtins.str
+    """Makes the request safe to send again; see LearnerService."""
+    @_builtins.property
+    def reward(self) -> _learners_pb2.Reward:
+        """The reward."""
+
+    def __init__(
+        self,
+        *,
+        name: _builtins.str = ...,
+        request_id: _builtins.str = ...,
+        reward: _learners_pb2.Reward | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["reward", b"reward"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["name", b"name", "request_id", b"request_id", "reward", b"reward"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___AddRewardRequest: _TypeAlias = AddRewardRequest  # noqa: Y015
+
+@_typing.final
+class BatchAddRewardRequest(_message.Message):
+    """Add several rewards."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    REQUEST_ID_FIELD_NUMBER: _builtins.int
+    REWARDS_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    """The learner's name."""
+    request_id: _builtins.str
+    """Makes the request safe to send again; see LearnerService."""
+    @_builtins.property
+    def rewards(self) -> _containers.RepeatedCompositeFieldContainer[_learners_pb2.Reward]:
+        """At most as many as `BatchDecide` allows."""
+
+    def __init__(
+        self,
+        *,
+        name: _builtins.str = ...,
+        request_id: _builtins.str = ...,
+        rewards: _abc.Iterable[_learners_pb2.Reward] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["name", b"name", "request_id", b"request_id", "rewards", b"rewards"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___BatchAddRewardRequest: _TypeAlias = BatchAddRewardRequest  # noqa: Y015
+
+@_typing.final
+class BatchAddRewardResponse(_message.Message):
+    """What became of several rewards."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    RECEIPTS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def receipts(self) -> _containers.RepeatedCompositeFieldContainer[_learners_pb2.Receipt]:
+        """One for each reward, in order."""
+
+    def __init__(
+        self,
+        *,
+        receipts: _abc.Iterable[_learners_pb2.Receipt] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["receipts", b"receipts"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___BatchAddRewardResponse: _TypeAlias = BatchAddRewardResponse  # noqa: Y015
 
 @_typing.final
 class CancelRequest(_message.Message):
@@ -474,6 +574,221 @@ class ExtendRequest(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___ExtendRequest: _TypeAlias = ExtendRequest  # noqa: Y015
+
+@_typing.final
+class SetHorizonRequest(_message.Message):
+    """Change the horizon."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    REQUEST_ID_FIELD_NUMBER: _builtins.int
+    HORIZON_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    """The learner's name."""
+    request_id: _builtins.str
+    """Makes the request safe to send again; see LearnerService."""
+    horizon: _builtins.int
+    """The rounds in all, counting those already played."""
+    def __init__(
+        self,
+        *,
+        name: _builtins.str = ...,
+        request_id: _builtins.str = ...,
+        horizon: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["horizon", b"horizon", "name", b"name", "request_id", b"request_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___SetHorizonRequest: _TypeAlias = SetHorizonRequest  # noqa: Y015
+
+@_typing.final
+class SetBudgetsRequest(_message.Message):
+    """Change the budgets."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    REQUEST_ID_FIELD_NUMBER: _builtins.int
+    BUDGETS_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    """The learner's name."""
+    request_id: _builtins.str
+    """Makes the request safe to send again; see LearnerService."""
+    @_builtins.property
+    def budgets(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
+        """The budget of each resource."""
+
+    def __init__(
+        self,
+        *,
+        name: _builtins.str = ...,
+        request_id: _builtins.str = ...,
+        budgets: _abc.Iterable[_builtins.float] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["budgets", b"budgets", "name", b"name", "request_id", b"request_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___SetBudgetsRequest: _TypeAlias = SetBudgetsRequest  # noqa: Y015
+
+@_typing.final
+class AddArmRequest(_message.Message):
+    """Add an arm."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    REQUEST_ID_FIELD_NUMBER: _builtins.int
+    ARM_NAME_FIELD_NUMBER: _builtins.int
+    MAX_REWARD_FIELD_NUMBER: _builtins.int
+    MAX_CONSUMPTION_FIELD_NUMBER: _builtins.int
+    ALL_OR_NOTHING_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    """The learner's name."""
+    request_id: _builtins.str
+    """Makes the request safe to send again; see LearnerService."""
+    arm_name: _builtins.str
+    """The arm's name, if it is to have one."""
+    max_reward: _builtins.float
+    """The greatest reward of a pull, if it is known."""
+    all_or_nothing: _builtins.bool
+    """Whether a pull yields exactly those maxima or nothing."""
+    @_builtins.property
+    def max_consumption(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
+        """What a pull reserves: one amount, or one for each resource. Required if there is a budget."""
+
+    def __init__(
+        self,
+        *,
+        name: _builtins.str = ...,
+        request_id: _builtins.str = ...,
+        arm_name: _builtins.str | None = ...,
+        max_reward: _builtins.float | None = ...,
+        max_consumption: _abc.Iterable[_builtins.float] | None = ...,
+        all_or_nothing: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_arm_name", b"_arm_name", "_max_reward", b"_max_reward", "arm_name", b"arm_name", "max_reward", b"max_reward"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_arm_name", b"_arm_name", "_max_reward", b"_max_reward", "all_or_nothing", b"all_or_nothing", "arm_name", b"arm_name", "max_consumption", b"max_consumption", "max_reward", b"max_reward", "name", b"name", "request_id", b"request_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__arm_name: _TypeAlias = _typing.Literal["arm_name"]  # noqa: Y015
+    _WhichOneofArgType__arm_name: _TypeAlias = _typing.Literal["_arm_name", b"_arm_name"]  # noqa: Y015
+    _WhichOneofReturnType__max_reward: _TypeAlias = _typing.Literal["max_reward"]  # noqa: Y015
+    _WhichOneofArgType__max_reward: _TypeAlias = _typing.Literal["_max_reward", b"_max_reward"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__arm_name) -> _WhichOneofReturnType__arm_name | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__max_reward) -> _WhichOneofReturnType__max_reward | None: ...
+
+Global___AddArmRequest: _TypeAlias = AddArmRequest  # noqa: Y015
+
+@_typing.final
+class AddArmResponse(_message.Message):
+    """The arm that was added."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ARM_FIELD_NUMBER: _builtins.int
+    arm: _builtins.int
+    """Its index, from 0."""
+    def __init__(
+        self,
+        *,
+        arm: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["arm", b"arm"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___AddArmResponse: _TypeAlias = AddArmResponse  # noqa: Y015
+
+@_typing.final
+class RetireArmRequest(_message.Message):
+    """Retire an arm."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    REQUEST_ID_FIELD_NUMBER: _builtins.int
+    ARM_INDEX_FIELD_NUMBER: _builtins.int
+    ARM_NAME_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    """The learner's name."""
+    request_id: _builtins.str
+    """Makes the request safe to send again; see LearnerService."""
+    arm_index: _builtins.int
+    """Its index, from 0."""
+    arm_name: _builtins.str
+    """Its name."""
+    def __init__(
+        self,
+        *,
+        name: _builtins.str = ...,
+        request_id: _builtins.str = ...,
+        arm_index: _builtins.int = ...,
+        arm_name: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["arm", b"arm", "arm_index", b"arm_index", "arm_name", b"arm_name"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["arm", b"arm", "arm_index", b"arm_index", "arm_name", b"arm_name", "name", b"name", "request_id", b"request_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType_arm: _TypeAlias = _typing.Literal["arm_index", "arm_name"]  # noqa: Y015
+    _WhichOneofArgType_arm: _TypeAlias = _typing.Literal["arm", b"arm"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType_arm) -> _WhichOneofReturnType_arm | None: ...
+
+Global___RetireArmRequest: _TypeAlias = RetireArmRequest  # noqa: Y015
+
+@_typing.final
+class LearnFromRequest(_message.Message):
+    """Report past outcomes: at most 100,000, and 300,000 / (resources + 1)."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    REQUEST_ID_FIELD_NUMBER: _builtins.int
+    ARMS_FIELD_NUMBER: _builtins.int
+    REWARDS_FIELD_NUMBER: _builtins.int
+    CONSUMPTION_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    """The learner's name."""
+    request_id: _builtins.str
+    """Makes the request safe to send again; see LearnerService."""
+    @_builtins.property
+    def arms(self) -> _learners_pb2.Arms:
+        """The arm of each."""
+
+    @_builtins.property
+    def rewards(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
+        """The reward of each, or NaN where it is not known."""
+
+    @_builtins.property
+    def consumption(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
+        """What each used of each resource, outcome by outcome."""
+
+    def __init__(
+        self,
+        *,
+        name: _builtins.str = ...,
+        request_id: _builtins.str = ...,
+        arms: _learners_pb2.Arms | None = ...,
+        rewards: _abc.Iterable[_builtins.float] | None = ...,
+        consumption: _abc.Iterable[_builtins.float] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["arms", b"arms"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["arms", b"arms", "consumption", b"consumption", "name", b"name", "request_id", b"request_id", "rewards", b"rewards"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___LearnFromRequest: _TypeAlias = LearnFromRequest  # noqa: Y015
 
 @_typing.final
 class UpdateRequest(_message.Message):

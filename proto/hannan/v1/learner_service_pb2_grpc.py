@@ -81,6 +81,16 @@ class LearnerServiceStub(object):
                 request_serializer=hannan_dot_v1_dot_learner__service__pb2.BatchObserveRequest.SerializeToString,
                 response_deserializer=hannan_dot_v1_dot_learner__service__pb2.BatchObserveResponse.FromString,
                 _registered_method=True)
+        self.AddReward = channel.unary_unary(
+                '/hannan.v1.LearnerService/AddReward',
+                request_serializer=hannan_dot_v1_dot_learner__service__pb2.AddRewardRequest.SerializeToString,
+                response_deserializer=hannan_dot_v1_dot_learners__pb2.Receipt.FromString,
+                _registered_method=True)
+        self.BatchAddReward = channel.unary_unary(
+                '/hannan.v1.LearnerService/BatchAddReward',
+                request_serializer=hannan_dot_v1_dot_learner__service__pb2.BatchAddRewardRequest.SerializeToString,
+                response_deserializer=hannan_dot_v1_dot_learner__service__pb2.BatchAddRewardResponse.FromString,
+                _registered_method=True)
         self.Cancel = channel.unary_unary(
                 '/hannan.v1.LearnerService/Cancel',
                 request_serializer=hannan_dot_v1_dot_learner__service__pb2.CancelRequest.SerializeToString,
@@ -99,6 +109,31 @@ class LearnerServiceStub(object):
         self.Extend = channel.unary_unary(
                 '/hannan.v1.LearnerService/Extend',
                 request_serializer=hannan_dot_v1_dot_learner__service__pb2.ExtendRequest.SerializeToString,
+                response_deserializer=google_dot_protobuf_dot_empty__pb2.Empty.FromString,
+                _registered_method=True)
+        self.SetHorizon = channel.unary_unary(
+                '/hannan.v1.LearnerService/SetHorizon',
+                request_serializer=hannan_dot_v1_dot_learner__service__pb2.SetHorizonRequest.SerializeToString,
+                response_deserializer=google_dot_protobuf_dot_empty__pb2.Empty.FromString,
+                _registered_method=True)
+        self.SetBudgets = channel.unary_unary(
+                '/hannan.v1.LearnerService/SetBudgets',
+                request_serializer=hannan_dot_v1_dot_learner__service__pb2.SetBudgetsRequest.SerializeToString,
+                response_deserializer=google_dot_protobuf_dot_empty__pb2.Empty.FromString,
+                _registered_method=True)
+        self.AddArm = channel.unary_unary(
+                '/hannan.v1.LearnerService/AddArm',
+                request_serializer=hannan_dot_v1_dot_learner__service__pb2.AddArmRequest.SerializeToString,
+                response_deserializer=hannan_dot_v1_dot_learner__service__pb2.AddArmResponse.FromString,
+                _registered_method=True)
+        self.RetireArm = channel.unary_unary(
+                '/hannan.v1.LearnerService/RetireArm',
+                request_serializer=hannan_dot_v1_dot_learner__service__pb2.RetireArmRequest.SerializeToString,
+                response_deserializer=google_dot_protobuf_dot_empty__pb2.Empty.FromString,
+                _registered_method=True)
+        self.LearnFrom = channel.unary_unary(
+                '/hannan.v1.LearnerService/LearnFrom',
+                request_serializer=hannan_dot_v1_dot_learner__service__pb2.LearnFromRequest.SerializeToString,
                 response_deserializer=google_dot_protobuf_dot_empty__pb2.Empty.FromString,
                 _registered_method=True)
         self.Update = channel.unary_unary(
@@ -187,6 +222,20 @@ class LearnerServiceServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def AddReward(self, request, context):
+        """Adds to a decision's reward, before or after its outcome, until it is older than `expires_after`.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def BatchAddReward(self, request, context):
+        """Adds several rewards. One that is refused has its error in its receipt, and the others still count.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def Cancel(self, request, context):
         """Says that a decision was never acted on, which frees what it reserved.
         """
@@ -202,7 +251,7 @@ class LearnerServiceServicer(object):
         raise NotImplementedError('Method not implemented!')
 
     def TopUp(self, request, context):
-        """Adds to the budgets.
+        """Adds to the budgets, for the current period alone.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -210,6 +259,41 @@ class LearnerServiceServicer(object):
 
     def Extend(self, request, context):
         """Adds rounds to the horizon of a learner with budgets.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def SetHorizon(self, request, context):
+        """Makes the horizon longer or shorter.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def SetBudgets(self, request, context):
+        """Raises or cuts the budgets, for this period and those to come.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def AddArm(self, request, context):
+        """Adds an arm. No other arm's index changes.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def RetireArm(self, request, context):
+        """Never grants an arm again. Its decisions still take their outcomes and rewards.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def LearnFrom(self, request, context):
+        """Teaches a learner with budgets past outcomes, which spend nothing.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -286,6 +370,16 @@ def add_LearnerServiceServicer_to_server(servicer, server):
                     request_deserializer=hannan_dot_v1_dot_learner__service__pb2.BatchObserveRequest.FromString,
                     response_serializer=hannan_dot_v1_dot_learner__service__pb2.BatchObserveResponse.SerializeToString,
             ),
+            'AddReward': grpc.unary_unary_rpc_method_handler(
+                    servicer.AddReward,
+                    request_deserializer=hannan_dot_v1_dot_learner__service__pb2.AddRewardRequest.FromString,
+                    response_serializer=hannan_dot_v1_dot_learners__pb2.Receipt.SerializeToString,
+            ),
+            'BatchAddReward': grpc.unary_unary_rpc_method_handler(
+                    servicer.BatchAddReward,
+                    request_deserializer=hannan_dot_v1_dot_learner__service__pb2.BatchAddRewardRequest.FromString,
+                    response_serializer=hannan_dot_v1_dot_learner__service__pb2.BatchAddRewardResponse.SerializeToString,
+            ),
             'Cancel': grpc.unary_unary_rpc_method_handler(
                     servicer.Cancel,
                     request_deserializer=hannan_dot_v1_dot_learner__service__pb2.CancelRequest.FromString,
@@ -304,6 +398,31 @@ def add_LearnerServiceServicer_to_server(servicer, server):
             'Extend': grpc.unary_unary_rpc_method_handler(
                     servicer.Extend,
                     request_deserializer=hannan_dot_v1_dot_learner__service__pb2.ExtendRequest.FromString,
+                    response_serializer=google_dot_protobuf_dot_empty__pb2.Empty.SerializeToString,
+            ),
+            'SetHorizon': grpc.unary_unary_rpc_method_handler(
+                    servicer.SetHorizon,
+                    request_deserializer=hannan_dot_v1_dot_learner__service__pb2.SetHorizonRequest.FromString,
+                    response_serializer=google_dot_protobuf_dot_empty__pb2.Empty.SerializeToString,
+            ),
+            'SetBudgets': grpc.unary_unary_rpc_method_handler(
+                    servicer.SetBudgets,
+                    request_deserializer=hannan_dot_v1_dot_learner__service__pb2.SetBudgetsRequest.FromString,
+                    response_serializer=google_dot_protobuf_dot_empty__pb2.Empty.SerializeToString,
+            ),
+            'AddArm': grpc.unary_unary_rpc_method_handler(
+                    servicer.AddArm,
+                    request_deserializer=hannan_dot_v1_dot_learner__service__pb2.AddArmRequest.FromString,
+                    response_serializer=hannan_dot_v1_dot_learner__service__pb2.AddArmResponse.SerializeToString,
+            ),
+            'RetireArm': grpc.unary_unary_rpc_method_handler(
+                    servicer.RetireArm,
+                    request_deserializer=hannan_dot_v1_dot_learner__service__pb2.RetireArmRequest.FromString,
+                    response_serializer=google_dot_protobuf_dot_empty__pb2.Empty.SerializeToString,
+            ),
+            'LearnFrom': grpc.unary_unary_rpc_method_handler(
+                    servicer.LearnFrom,
+                    request_deserializer=hannan_dot_v1_dot_learner__service__pb2.LearnFromRequest.FromString,
                     response_serializer=google_dot_protobuf_dot_empty__pb2.Empty.SerializeToString,
             ),
             'Update': grpc.unary_unary_rpc_method_handler(
@@ -559,6 +678,60 @@ class LearnerService(object):
             _registered_method=True)
 
     @staticmethod
+    def AddReward(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/hannan.v1.LearnerService/AddReward',
+            hannan_dot_v1_dot_learner__service__pb2.AddRewardRequest.SerializeToString,
+            hannan_dot_v1_dot_learners__pb2.Receipt.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def BatchAddReward(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/hannan.v1.LearnerService/BatchAddReward',
+            hannan_dot_v1_dot_learner__service__pb2.BatchAddRewardRequest.SerializeToString,
+            hannan_dot_v1_dot_learner__service__pb2.BatchAddRewardResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
     def Cancel(request,
             target,
             options=(),
@@ -655,6 +828,141 @@ class LearnerService(object):
             target,
             '/hannan.v1.LearnerService/Extend',
             hannan_dot_v1_dot_learner__service__pb2.ExtendRequest.SerializeToString,
+            google_dot_protobuf_dot_empty__pb2.Empty.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def SetHorizon(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/hannan.v1.LearnerService/SetHorizon',
+            hannan_dot_v1_dot_learner__service__pb2.SetHorizonRequest.SerializeToString,
+            google_dot_protobuf_dot_empty__pb2.Empty.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def SetBudgets(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/hannan.v1.LearnerService/SetBudgets',
+            hannan_dot_v1_dot_learner__service__pb2.SetBudgetsRequest.SerializeToString,
+            google_dot_protobuf_dot_empty__pb2.Empty.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def AddArm(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/hannan.v1.LearnerService/AddArm',
+            hannan_dot_v1_dot_learner__service__pb2.AddArmRequest.SerializeToString,
+            hannan_dot_v1_dot_learner__service__pb2.AddArmResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def RetireArm(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/hannan.v1.LearnerService/RetireArm',
+            hannan_dot_v1_dot_learner__service__pb2.RetireArmRequest.SerializeToString,
+            google_dot_protobuf_dot_empty__pb2.Empty.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def LearnFrom(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/hannan.v1.LearnerService/LearnFrom',
+            hannan_dot_v1_dot_learner__service__pb2.LearnFromRequest.SerializeToString,
             google_dot_protobuf_dot_empty__pb2.Empty.FromString,
             options,
             channel_credentials,

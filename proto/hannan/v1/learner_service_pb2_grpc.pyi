@@ -56,14 +56,28 @@ class LearnerServiceStub:
     """Reports a decision's outcome. Only the first report counts."""
     BatchObserve: _grpc.UnaryUnaryMultiCallable[_learner_service_pb2.BatchObserveRequest, _learner_service_pb2.BatchObserveResponse]
     """Reports several outcomes. One that is refused has its error in its receipt, and the others still count."""
+    AddReward: _grpc.UnaryUnaryMultiCallable[_learner_service_pb2.AddRewardRequest, _learners_pb2.Receipt]
+    """Adds to a decision's reward, before or after its outcome, until it is older than `expires_after`."""
+    BatchAddReward: _grpc.UnaryUnaryMultiCallable[_learner_service_pb2.BatchAddRewardRequest, _learner_service_pb2.BatchAddRewardResponse]
+    """Adds several rewards. One that is refused has its error in its receipt, and the others still count."""
     Cancel: _grpc.UnaryUnaryMultiCallable[_learner_service_pb2.CancelRequest, _learners_pb2.Receipt]
     """Says that a decision was never acted on, which frees what it reserved."""
     Expire: _grpc.UnaryUnaryMultiCallable[_learner_service_pb2.ExpireRequest, _learner_service_pb2.ExpireResponse]
     """Expires the overdue decisions. Every other method does this first too."""
     TopUp: _grpc.UnaryUnaryMultiCallable[_learner_service_pb2.TopUpRequest, _empty_pb2.Empty]
-    """Adds to the budgets."""
+    """Adds to the budgets, for the current period alone."""
     Extend: _grpc.UnaryUnaryMultiCallable[_learner_service_pb2.ExtendRequest, _empty_pb2.Empty]
     """Adds rounds to the horizon of a learner with budgets."""
+    SetHorizon: _grpc.UnaryUnaryMultiCallable[_learner_service_pb2.SetHorizonRequest, _empty_pb2.Empty]
+    """Makes the horizon longer or shorter."""
+    SetBudgets: _grpc.UnaryUnaryMultiCallable[_learner_service_pb2.SetBudgetsRequest, _empty_pb2.Empty]
+    """Raises or cuts the budgets, for this period and those to come."""
+    AddArm: _grpc.UnaryUnaryMultiCallable[_learner_service_pb2.AddArmRequest, _learner_service_pb2.AddArmResponse]
+    """Adds an arm. No other arm's index changes."""
+    RetireArm: _grpc.UnaryUnaryMultiCallable[_learner_service_pb2.RetireArmRequest, _empty_pb2.Empty]
+    """Never grants an arm again. Its decisions still take their outcomes and rewards."""
+    LearnFrom: _grpc.UnaryUnaryMultiCallable[_learner_service_pb2.LearnFromRequest, _empty_pb2.Empty]
+    """Teaches a learner with budgets past outcomes, which spend nothing."""
     Update: _grpc.UnaryUnaryMultiCallable[_learner_service_pb2.UpdateRequest, _empty_pb2.Empty]
     """Teaches a learner with no budget every action's cost, with no action drawn."""
     ListDecisions: _grpc.UnaryUnaryMultiCallable[_learner_service_pb2.ListDecisionsRequest, _learner_service_pb2.ListDecisionsResponse]
@@ -99,14 +113,28 @@ class LearnerServiceAsyncStub(LearnerServiceStub):
     """Reports a decision's outcome. Only the first report counts."""
     BatchObserve: _aio.UnaryUnaryMultiCallable[_learner_service_pb2.BatchObserveRequest, _learner_service_pb2.BatchObserveResponse]  # type: ignore[assignment]
     """Reports several outcomes. One that is refused has its error in its receipt, and the others still count."""
+    AddReward: _aio.UnaryUnaryMultiCallable[_learner_service_pb2.AddRewardRequest, _learners_pb2.Receipt]  # type: ignore[assignment]
+    """Adds to a decision's reward, before or after its outcome, until it is older than `expires_after`."""
+    BatchAddReward: _aio.UnaryUnaryMultiCallable[_learner_service_pb2.BatchAddRewardRequest, _learner_service_pb2.BatchAddRewardResponse]  # type: ignore[assignment]
+    """Adds several rewards. One that is refused has its error in its receipt, and the others still count."""
     Cancel: _aio.UnaryUnaryMultiCallable[_learner_service_pb2.CancelRequest, _learners_pb2.Receipt]  # type: ignore[assignment]
     """Says that a decision was never acted on, which frees what it reserved."""
     Expire: _aio.UnaryUnaryMultiCallable[_learner_service_pb2.ExpireRequest, _learner_service_pb2.ExpireResponse]  # type: ignore[assignment]
     """Expires the overdue decisions. Every other method does this first too."""
     TopUp: _aio.UnaryUnaryMultiCallable[_learner_service_pb2.TopUpRequest, _empty_pb2.Empty]  # type: ignore[assignment]
-    """Adds to the budgets."""
+    """Adds to the budgets, for the current period alone."""
     Extend: _aio.UnaryUnaryMultiCallable[_learner_service_pb2.ExtendRequest, _empty_pb2.Empty]  # type: ignore[assignment]
     """Adds rounds to the horizon of a learner with budgets."""
+    SetHorizon: _aio.UnaryUnaryMultiCallable[_learner_service_pb2.SetHorizonRequest, _empty_pb2.Empty]  # type: ignore[assignment]
+    """Makes the horizon longer or shorter."""
+    SetBudgets: _aio.UnaryUnaryMultiCallable[_learner_service_pb2.SetBudgetsRequest, _empty_pb2.Empty]  # type: ignore[assignment]
+    """Raises or cuts the budgets, for this period and those to come."""
+    AddArm: _aio.UnaryUnaryMultiCallable[_learner_service_pb2.AddArmRequest, _learner_service_pb2.AddArmResponse]  # type: ignore[assignment]
+    """Adds an arm. No other arm's index changes."""
+    RetireArm: _aio.UnaryUnaryMultiCallable[_learner_service_pb2.RetireArmRequest, _empty_pb2.Empty]  # type: ignore[assignment]
+    """Never grants an arm again. Its decisions still take their outcomes and rewards."""
+    LearnFrom: _aio.UnaryUnaryMultiCallable[_learner_service_pb2.LearnFromRequest, _empty_pb2.Empty]  # type: ignore[assignment]
+    """Teaches a learner with budgets past outcomes, which spend nothing."""
     Update: _aio.UnaryUnaryMultiCallable[_learner_service_pb2.UpdateRequest, _empty_pb2.Empty]  # type: ignore[assignment]
     """Teaches a learner with no budget every action's cost, with no action drawn."""
     ListDecisions: _aio.UnaryUnaryMultiCallable[_learner_service_pb2.ListDecisionsRequest, _learner_service_pb2.ListDecisionsResponse]  # type: ignore[assignment]
@@ -189,6 +217,22 @@ class LearnerServiceServicer(metaclass=_abc_1.ABCMeta):
         """Reports several outcomes. One that is refused has its error in its receipt, and the others still count."""
 
     @_abc_1.abstractmethod
+    def AddReward(
+        self,
+        request: _learner_service_pb2.AddRewardRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_learners_pb2.Receipt, _abc.Awaitable[_learners_pb2.Receipt]]:
+        """Adds to a decision's reward, before or after its outcome, until it is older than `expires_after`."""
+
+    @_abc_1.abstractmethod
+    def BatchAddReward(
+        self,
+        request: _learner_service_pb2.BatchAddRewardRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_learner_service_pb2.BatchAddRewardResponse, _abc.Awaitable[_learner_service_pb2.BatchAddRewardResponse]]:
+        """Adds several rewards. One that is refused has its error in its receipt, and the others still count."""
+
+    @_abc_1.abstractmethod
     def Cancel(
         self,
         request: _learner_service_pb2.CancelRequest,
@@ -210,7 +254,7 @@ class LearnerServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _learner_service_pb2.TopUpRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_empty_pb2.Empty, _abc.Awaitable[_empty_pb2.Empty]]:
-        """Adds to the budgets."""
+        """Adds to the budgets, for the current period alone."""
 
     @_abc_1.abstractmethod
     def Extend(
@@ -219,6 +263,46 @@ class LearnerServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_empty_pb2.Empty, _abc.Awaitable[_empty_pb2.Empty]]:
         """Adds rounds to the horizon of a learner with budgets."""
+
+    @_abc_1.abstractmethod
+    def SetHorizon(
+        self,
+        request: _learner_service_pb2.SetHorizonRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_empty_pb2.Empty, _abc.Awaitable[_empty_pb2.Empty]]:
+        """Makes the horizon longer or shorter."""
+
+    @_abc_1.abstractmethod
+    def SetBudgets(
+        self,
+        request: _learner_service_pb2.SetBudgetsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_empty_pb2.Empty, _abc.Awaitable[_empty_pb2.Empty]]:
+        """Raises or cuts the budgets, for this period and those to come."""
+
+    @_abc_1.abstractmethod
+    def AddArm(
+        self,
+        request: _learner_service_pb2.AddArmRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_learner_service_pb2.AddArmResponse, _abc.Awaitable[_learner_service_pb2.AddArmResponse]]:
+        """Adds an arm. No other arm's index changes."""
+
+    @_abc_1.abstractmethod
+    def RetireArm(
+        self,
+        request: _learner_service_pb2.RetireArmRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_empty_pb2.Empty, _abc.Awaitable[_empty_pb2.Empty]]:
+        """Never grants an arm again. Its decisions still take their outcomes and rewards."""
+
+    @_abc_1.abstractmethod
+    def LearnFrom(
+        self,
+        request: _learner_service_pb2.LearnFromRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_empty_pb2.Empty, _abc.Awaitable[_empty_pb2.Empty]]:
+        """Teaches a learner with budgets past outcomes, which spend nothing."""
 
     @_abc_1.abstractmethod
     def Update(

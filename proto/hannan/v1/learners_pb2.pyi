@@ -34,9 +34,11 @@ class _ReasonEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Reason.ValueTy
     REASON_RESERVED: _Reason.ValueType  # 2
     """An arm would fit but for the reservations of pending decisions."""
     REASON_BUDGET_SPENT: _Reason.ValueType  # 3
-    """No arm fits until a budget is topped up."""
+    """No arm fits until a budget is topped up or renewed."""
     REASON_HORIZON_REACHED: _Reason.ValueType  # 4
-    """No rounds are left until the horizon is extended."""
+    """No rounds are left until the horizon is extended, or `ends_at` has come."""
+    REASON_NONE_ALLOWED: _Reason.ValueType  # 5
+    """Every arm is retired, or barred for this request."""
 
 class Reason(_Reason, metaclass=_ReasonEnumTypeWrapper):
     """Why a decision has no arm."""
@@ -48,9 +50,11 @@ REASON_SKIP: Reason.ValueType  # 1
 REASON_RESERVED: Reason.ValueType  # 2
 """An arm would fit but for the reservations of pending decisions."""
 REASON_BUDGET_SPENT: Reason.ValueType  # 3
-"""No arm fits until a budget is topped up."""
+"""No arm fits until a budget is topped up or renewed."""
 REASON_HORIZON_REACHED: Reason.ValueType  # 4
-"""No rounds are left until the horizon is extended."""
+"""No rounds are left until the horizon is extended, or `ends_at` has come."""
+REASON_NONE_ALLOWED: Reason.ValueType  # 5
+"""Every arm is retired, or barred for this request."""
 Global___Reason: _TypeAlias = Reason  # noqa: Y015
 
 class _DecisionStatus:
@@ -103,10 +107,16 @@ class BwkLearnerOptions(_message.Message):
     EPSILON_FIELD_NUMBER: _builtins.int
     SEED_FIELD_NUMBER: _builtins.int
     EXPIRES_AFTER_FIELD_NUMBER: _builtins.int
+    PERIOD_SECONDS_FIELD_NUMBER: _builtins.int
+    CALENDAR_PERIOD_FIELD_NUMBER: _builtins.int
+    ENDS_AT_FIELD_NUMBER: _builtins.int
+    TIMEZONE_FIELD_NUMBER: _builtins.int
+    PLAN_FIELD_NUMBER: _builtins.int
+    EXPLORE_FIELD_NUMBER: _builtins.int
     arms: _builtins.int
     """The number of arms, K. Set this or `arm_names`."""
     horizon: _builtins.int
-    """The number of rounds. Every decision is one, with or without an arm."""
+    """The number of rounds. Every decision is one, with or without an arm. Budgets need this, a period or `ends_at`."""
     policy: _builtins.str
     """"paced-lagrange" (the default), "lagrange", "ucb", "primal-dual" or "thompson"."""
     epsilon: _builtins.float
@@ -114,7 +124,19 @@ class BwkLearnerOptions(_message.Message):
     seed: _builtins.int
     """Fixes every random choice."""
     expires_after: _builtins.float
-    """The seconds after which a decision with no outcome is charged in full: a day by default, or Infinity for never."""
+    """The seconds after which a decision takes no more rewards and, with no outcome, is charged in full: a day by
+    default, or Infinity for never.
+    """
+    period_seconds: _builtins.float
+    """Seconds, counted from the learner's creation."""
+    calendar_period: _builtins.str
+    """"hour", "day", "week" or "month", in `timezone`."""
+    ends_at: _builtins.float
+    """Closes the budgets at this time, in seconds since 1970, and paces them by the server's clock."""
+    timezone: _builtins.str
+    """A name such as "Europe/Paris". The default is "UTC"."""
+    explore: _builtins.float
+    """The share of rounds in which the arm is drawn evenly from those that are allowed and fit. The default is 0."""
     @_builtins.property
     def arm_names(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The arms' names."""
@@ -129,15 +151,19 @@ class BwkLearnerOptions(_message.Message):
 
     @_builtins.property
     def max_reward(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
-        """The greatest reward of a pull: one value, or one for each arm. The default is 1."""
+        """The greatest reward of a pull: one value, or one for each arm. Leave it empty if it is not known."""
 
     @_builtins.property
     def max_consumption(self) -> _common_pb2.Tensor:
-        """What a pull reserves of each resource, of shape (d) or (K, d). The default is 1 of each."""
+        """What a pull reserves of each resource, of shape (d) or (K, d). Required if there is a budget."""
 
     @_builtins.property
     def all_or_nothing(self) -> _containers.RepeatedScalarFieldContainer[_builtins.bool]:
         """Whether a pull yields exactly those maxima or nothing, as a posted price does: one value, or one for each arm."""
+
+    @_builtins.property
+    def plan(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
+        """How to share the budgets among equal parts of the period or the horizon, as a weight for each."""
 
     def __init__(
         self,
@@ -154,31 +180,53 @@ class BwkLearnerOptions(_message.Message):
         epsilon: _builtins.float | None = ...,
         seed: _builtins.int | None = ...,
         expires_after: _builtins.float | None = ...,
+        period_seconds: _builtins.float = ...,
+        calendar_period: _builtins.str = ...,
+        ends_at: _builtins.float | None = ...,
+        timezone: _builtins.str | None = ...,
+        plan: _abc.Iterable[_builtins.float] | None = ...,
+        explore: _builtins.float | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_arms", b"_arms", "_epsilon", b"_epsilon", "_expires_after", b"_expires_after", "_policy", b"_policy", "_seed", b"_seed", "arms", b"arms", "epsilon", b"epsilon", "expires_after", b"expires_after", "max_consumption", b"max_consumption", "policy", b"policy", "seed", b"seed"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_arms", b"_arms", "_ends_at", b"_ends_at", "_epsilon", b"_epsilon", "_expires_after", b"_expires_after", "_explore", b"_explore", "_policy", b"_policy", "_seed", b"_seed", "_timezone", b"_timezone", "arms", b"arms", "calendar_period", b"calendar_period", "ends_at", b"ends_at", "epsilon", b"epsilon", "expires_after", b"expires_after", "explore", b"explore", "max_consumption", b"max_consumption", "period", b"period", "period_seconds", b"period_seconds", "policy", b"policy", "seed", b"seed", "timezone", b"timezone"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_arms", b"_arms", "_epsilon", b"_epsilon", "_expires_after", b"_expires_after", "_policy", b"_policy", "_seed", b"_seed", "all_or_nothing", b"all_or_nothing", "arm_names", b"arm_names", "arms", b"arms", "budgets", b"budgets", "epsilon", b"epsilon", "expires_after", b"expires_after", "horizon", b"horizon", "max_consumption", b"max_consumption", "max_reward", b"max_reward", "policy", b"policy", "resources", b"resources", "seed", b"seed"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_arms", b"_arms", "_ends_at", b"_ends_at", "_epsilon", b"_epsilon", "_expires_after", b"_expires_after", "_explore", b"_explore", "_policy", b"_policy", "_seed", b"_seed", "_timezone", b"_timezone", "all_or_nothing", b"all_or_nothing", "arm_names", b"arm_names", "arms", b"arms", "budgets", b"budgets", "calendar_period", b"calendar_period", "ends_at", b"ends_at", "epsilon", b"epsilon", "expires_after", b"expires_after", "explore", b"explore", "horizon", b"horizon", "max_consumption", b"max_consumption", "max_reward", b"max_reward", "period", b"period", "period_seconds", b"period_seconds", "plan", b"plan", "policy", b"policy", "resources", b"resources", "seed", b"seed", "timezone", b"timezone"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__arms: _TypeAlias = _typing.Literal["arms"]  # noqa: Y015
     _WhichOneofArgType__arms: _TypeAlias = _typing.Literal["_arms", b"_arms"]  # noqa: Y015
+    _WhichOneofReturnType__ends_at: _TypeAlias = _typing.Literal["ends_at"]  # noqa: Y015
+    _WhichOneofArgType__ends_at: _TypeAlias = _typing.Literal["_ends_at", b"_ends_at"]  # noqa: Y015
     _WhichOneofReturnType__epsilon: _TypeAlias = _typing.Literal["epsilon"]  # noqa: Y015
     _WhichOneofArgType__epsilon: _TypeAlias = _typing.Literal["_epsilon", b"_epsilon"]  # noqa: Y015
     _WhichOneofReturnType__expires_after: _TypeAlias = _typing.Literal["expires_after"]  # noqa: Y015
     _WhichOneofArgType__expires_after: _TypeAlias = _typing.Literal["_expires_after", b"_expires_after"]  # noqa: Y015
+    _WhichOneofReturnType__explore: _TypeAlias = _typing.Literal["explore"]  # noqa: Y015
+    _WhichOneofArgType__explore: _TypeAlias = _typing.Literal["_explore", b"_explore"]  # noqa: Y015
     _WhichOneofReturnType__policy: _TypeAlias = _typing.Literal["policy"]  # noqa: Y015
     _WhichOneofArgType__policy: _TypeAlias = _typing.Literal["_policy", b"_policy"]  # noqa: Y015
     _WhichOneofReturnType__seed: _TypeAlias = _typing.Literal["seed"]  # noqa: Y015
     _WhichOneofArgType__seed: _TypeAlias = _typing.Literal["_seed", b"_seed"]  # noqa: Y015
+    _WhichOneofReturnType__timezone: _TypeAlias = _typing.Literal["timezone"]  # noqa: Y015
+    _WhichOneofArgType__timezone: _TypeAlias = _typing.Literal["_timezone", b"_timezone"]  # noqa: Y015
+    _WhichOneofReturnType_period: _TypeAlias = _typing.Literal["period_seconds", "calendar_period"]  # noqa: Y015
+    _WhichOneofArgType_period: _TypeAlias = _typing.Literal["period", b"period"]  # noqa: Y015
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__arms) -> _WhichOneofReturnType__arms | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__ends_at) -> _WhichOneofReturnType__ends_at | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__epsilon) -> _WhichOneofReturnType__epsilon | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__expires_after) -> _WhichOneofReturnType__expires_after | None: ...
     @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__explore) -> _WhichOneofReturnType__explore | None: ...
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__policy) -> _WhichOneofReturnType__policy | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__seed) -> _WhichOneofReturnType__seed | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__timezone) -> _WhichOneofReturnType__timezone | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType_period) -> _WhichOneofReturnType_period | None: ...
 
 Global___BwkLearnerOptions: _TypeAlias = BwkLearnerOptions  # noqa: Y015
 
@@ -300,12 +348,20 @@ class BwkLearnerState(_message.Message):
     MEAN_CONSUMPTION_FIELD_NUMBER: _builtins.int
     ARMS_FIELD_NUMBER: _builtins.int
     RESOURCES_FIELD_NUMBER: _builtins.int
+    ELAPSED_FIELD_NUMBER: _builtins.int
+    PLANNED_FIELD_NUMBER: _builtins.int
+    PERIOD_START_FIELD_NUMBER: _builtins.int
+    PERIOD_END_FIELD_NUMBER: _builtins.int
+    TOTAL_SPENT_FIELD_NUMBER: _builtins.int
+    RATED_FIELD_NUMBER: _builtins.int
+    MAX_CONSUMPTION_FIELD_NUMBER: _builtins.int
+    RETIRED_FIELD_NUMBER: _builtins.int
     policy: _builtins.str
     """The policy's name."""
     rounds: _builtins.int
     """The rounds played, with or without an arm."""
     horizon: _builtins.int
-    """The rounds in all, with any extensions."""
+    """The rounds in all, with any changes; 0 for a learner with no horizon."""
     reward: _builtins.float
     """The total reward."""
     pending: _builtins.int
@@ -314,13 +370,21 @@ class BwkLearnerState(_message.Message):
     """The decisions that stand charged in full for want of an outcome."""
     out_of_bounds: _builtins.int
     """The outcomes that exceeded what their arm declared."""
+    elapsed: _builtins.float
+    """The share of the horizon, or of the period, that has gone."""
+    planned: _builtins.float
+    """The share of each budget that the plan has spent by now; with no plan, `elapsed`."""
+    period_start: _builtins.float
+    """When the current period began, in seconds since 1970, if the learner is paced by the clock."""
+    period_end: _builtins.float
+    """When it ends."""
     @_builtins.property
     def budgets(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
         """Each budget, with any top-ups."""
 
     @_builtins.property
     def spent(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
-        """What is spent of each budget, with the full charge for expired decisions."""
+        """What is spent of each budget in this period, with the full charge for expired decisions."""
 
     @_builtins.property
     def reserved(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
@@ -328,7 +392,7 @@ class BwkLearnerState(_message.Message):
 
     @_builtins.property
     def pace(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
-        """The share of each budget spent over the share of the horizon gone, so 1 is an even pace."""
+        """The share of each budget spent over the share `planned` by now, so 1 is on course."""
 
     @_builtins.property
     def prices(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
@@ -354,6 +418,22 @@ class BwkLearnerState(_message.Message):
     def resources(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The resources' names, if they have any."""
 
+    @_builtins.property
+    def total_spent(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
+        """What is spent of each resource over all periods."""
+
+    @_builtins.property
+    def rated(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+        """Those of each arm's pulls whose reward is known, which `mean_rewards` is over."""
+
+    @_builtins.property
+    def max_consumption(self) -> _common_pb2.Tensor:
+        """What a pull of each arm now reserves, of shape (K, d)."""
+
+    @_builtins.property
+    def retired(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+        """The arms that are retired, by index."""
+
     def __init__(
         self,
         *,
@@ -374,12 +454,27 @@ class BwkLearnerState(_message.Message):
         mean_consumption: _common_pb2.Tensor | None = ...,
         arms: _abc.Iterable[_builtins.str] | None = ...,
         resources: _abc.Iterable[_builtins.str] | None = ...,
+        elapsed: _builtins.float = ...,
+        planned: _builtins.float = ...,
+        period_start: _builtins.float | None = ...,
+        period_end: _builtins.float | None = ...,
+        total_spent: _abc.Iterable[_builtins.float] | None = ...,
+        rated: _abc.Iterable[_builtins.int] | None = ...,
+        max_consumption: _common_pb2.Tensor | None = ...,
+        retired: _abc.Iterable[_builtins.int] | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["mean_consumption", b"mean_consumption"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_period_end", b"_period_end", "_period_start", b"_period_start", "max_consumption", b"max_consumption", "mean_consumption", b"mean_consumption", "period_end", b"period_end", "period_start", b"period_start"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["arms", b"arms", "budgets", b"budgets", "expired", b"expired", "horizon", b"horizon", "mean_consumption", b"mean_consumption", "mean_rewards", b"mean_rewards", "out_of_bounds", b"out_of_bounds", "pace", b"pace", "pending", b"pending", "policy", b"policy", "prices", b"prices", "pulls", b"pulls", "reserved", b"reserved", "resources", b"resources", "reward", b"reward", "rounds", b"rounds", "spent", b"spent"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_period_end", b"_period_end", "_period_start", b"_period_start", "arms", b"arms", "budgets", b"budgets", "elapsed", b"elapsed", "expired", b"expired", "horizon", b"horizon", "max_consumption", b"max_consumption", "mean_consumption", b"mean_consumption", "mean_rewards", b"mean_rewards", "out_of_bounds", b"out_of_bounds", "pace", b"pace", "pending", b"pending", "period_end", b"period_end", "period_start", b"period_start", "planned", b"planned", "policy", b"policy", "prices", b"prices", "pulls", b"pulls", "rated", b"rated", "reserved", b"reserved", "resources", b"resources", "retired", b"retired", "reward", b"reward", "rounds", b"rounds", "spent", b"spent", "total_spent", b"total_spent"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    _WhichOneofReturnType__period_end: _TypeAlias = _typing.Literal["period_end"]  # noqa: Y015
+    _WhichOneofArgType__period_end: _TypeAlias = _typing.Literal["_period_end", b"_period_end"]  # noqa: Y015
+    _WhichOneofReturnType__period_start: _TypeAlias = _typing.Literal["period_start"]  # noqa: Y015
+    _WhichOneofArgType__period_start: _TypeAlias = _typing.Literal["_period_start", b"_period_start"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__period_end) -> _WhichOneofReturnType__period_end | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__period_start) -> _WhichOneofReturnType__period_start | None: ...
 
 Global___BwkLearnerState: _TypeAlias = BwkLearnerState  # noqa: Y015
 
@@ -508,6 +603,36 @@ class LearnerSummary(_message.Message):
 Global___LearnerSummary: _TypeAlias = LearnerSummary  # noqa: Y015
 
 @_typing.final
+class Arms(_message.Message):
+    """Some of a learner's arms. Give them by index or by name, not both."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    INDICES_FIELD_NUMBER: _builtins.int
+    NAMES_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def indices(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+        """Their indices, from 0."""
+
+    @_builtins.property
+    def names(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Their names."""
+
+    def __init__(
+        self,
+        *,
+        indices: _abc.Iterable[_builtins.int] | None = ...,
+        names: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["indices", b"indices", "names", b"names"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Arms: _TypeAlias = Arms  # noqa: Y015
+
+@_typing.final
 class Decision(_message.Message):
     """An arm to pull, with an id to observe or cancel it by; or neither, and the reason."""
 
@@ -520,17 +645,17 @@ class Decision(_message.Message):
     REASON_FIELD_NUMBER: _builtins.int
     ISSUER_FIELD_NUMBER: _builtins.int
     id: _builtins.int
-    """Counts the arms granted, from 1."""
+    """Rises by 1 with each arm granted. It starts at 1 under a new name, and never repeats under that name."""
     arm: _builtins.int
     """The arm or action, from 0. Unset when there is none, so test for its presence or for `id`."""
     round: _builtins.int
     """The round, from 1."""
     probability: _builtins.float
-    """The chance that the arm had, if it was drawn at random."""
+    """The chance that the arm had, given all that the learner knew. Unset if the policy cannot know it."""
     reason: Global___Reason.ValueType
     """Why there is no arm."""
     issuer: _builtins.int
-    """Tells this learner from any other, such as an earlier one of the same name."""
+    """Tells this learner from any other, and from a copy of itself. It may differ from one decision to the next."""
     def __init__(
         self,
         *,
@@ -573,7 +698,7 @@ class Outcome(_message.Message):
     issuer: _builtins.int
     """The decision's `issuer`. If it is set, another learner's decision is refused."""
     reward: _builtins.float
-    """The reward. It must be set, even to 0."""
+    """The reward. Leave it unset if it is not known, and set it to 0 if there is none so far."""
     cost: _builtins.float
     """The cost paid."""
     @_builtins.property
@@ -610,8 +735,44 @@ class Outcome(_message.Message):
 Global___Outcome: _TypeAlias = Outcome  # noqa: Y015
 
 @_typing.final
+class Reward(_message.Message):
+    """Some of a decision's reward."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    DECISION_FIELD_NUMBER: _builtins.int
+    ISSUER_FIELD_NUMBER: _builtins.int
+    AMOUNT_FIELD_NUMBER: _builtins.int
+    REQUEST_ID_FIELD_NUMBER: _builtins.int
+    decision: _builtins.int
+    """The decision's `id`."""
+    issuer: _builtins.int
+    """The decision's `issuer`. If it is set, another learner's decision is refused."""
+    amount: _builtins.float
+    """Required. The amount to add."""
+    request_id: _builtins.str
+    """Up to 128 characters. The same id counts only once for this decision. In AddReward it is by default the request's."""
+    def __init__(
+        self,
+        *,
+        decision: _builtins.int = ...,
+        issuer: _builtins.int = ...,
+        amount: _builtins.float | None = ...,
+        request_id: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_amount", b"_amount", "amount", b"amount"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_amount", b"_amount", "amount", b"amount", "decision", b"decision", "issuer", b"issuer", "request_id", b"request_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__amount: _TypeAlias = _typing.Literal["amount"]  # noqa: Y015
+    _WhichOneofArgType__amount: _TypeAlias = _typing.Literal["_amount", b"_amount"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__amount) -> _WhichOneofReturnType__amount | None: ...
+
+Global___Reward: _TypeAlias = Reward  # noqa: Y015
+
+@_typing.final
 class Receipt(_message.Message):
-    """What became of an outcome or a cancellation."""
+    """What became of an outcome, a reward or a cancellation."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -620,7 +781,7 @@ class Receipt(_message.Message):
     OUT_OF_BOUNDS_FIELD_NUMBER: _builtins.int
     ERROR_FIELD_NUMBER: _builtins.int
     counted: _builtins.bool
-    """False if the decision had been settled before, so that nothing changed."""
+    """False if the decision had been settled before, or the reward added before, so that nothing changed."""
     late: _builtins.bool
     """The decision had expired. Under a budget, this replaced its charge."""
     out_of_bounds: _builtins.bool
@@ -661,6 +822,8 @@ class LoggedDecision(_message.Message):
     REWARD_FIELD_NUMBER: _builtins.int
     COST_FIELD_NUMBER: _builtins.int
     CONSUMPTION_FIELD_NUMBER: _builtins.int
+    ALLOWED_FIELD_NUMBER: _builtins.int
+    REQUEST_ID_FIELD_NUMBER: _builtins.int
     id: _builtins.int
     """The decision's id."""
     round: _builtins.int
@@ -668,13 +831,15 @@ class LoggedDecision(_message.Message):
     arm: _builtins.int
     """The arm or action, from 0."""
     probability: _builtins.float
-    """The chance that the arm had, if it was drawn at random."""
+    """The chance that the arm had, if the policy knows it."""
     status: Global___DecisionStatus.ValueType
     """Where it stands."""
     reward: _builtins.float
-    """Its reward, under a budget."""
+    """Its reward so far, under a budget. Unset while none is known."""
     cost: _builtins.float
     """The cost of its action, with no budget."""
+    request_id: _builtins.str
+    """The id of that request."""
     @_builtins.property
     def decide_time(self) -> _timestamp_pb2.Timestamp:
         """When it was made."""
@@ -686,6 +851,10 @@ class LoggedDecision(_message.Message):
     @_builtins.property
     def consumption(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
         """What it used of each budget or, if it expired, was charged."""
+
+    @_builtins.property
+    def allowed(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+        """The arms that its request allowed, by index. Empty if it barred none."""
 
     def __init__(
         self,
@@ -700,10 +869,12 @@ class LoggedDecision(_message.Message):
         reward: _builtins.float | None = ...,
         cost: _builtins.float | None = ...,
         consumption: _abc.Iterable[_builtins.float] | None = ...,
+        allowed: _abc.Iterable[_builtins.int] | None = ...,
+        request_id: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_cost", b"_cost", "_probability", b"_probability", "_reward", b"_reward", "cost", b"cost", "decide_time", b"decide_time", "probability", b"probability", "reward", b"reward", "settle_time", b"settle_time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_cost", b"_cost", "_probability", b"_probability", "_reward", b"_reward", "arm", b"arm", "consumption", b"consumption", "cost", b"cost", "decide_time", b"decide_time", "id", b"id", "probability", b"probability", "reward", b"reward", "round", b"round", "settle_time", b"settle_time", "status", b"status"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_cost", b"_cost", "_probability", b"_probability", "_reward", b"_reward", "allowed", b"allowed", "arm", b"arm", "consumption", b"consumption", "cost", b"cost", "decide_time", b"decide_time", "id", b"id", "probability", b"probability", "request_id", b"request_id", "reward", b"reward", "round", b"round", "settle_time", b"settle_time", "status", b"status"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__cost: _TypeAlias = _typing.Literal["cost"]  # noqa: Y015
     _WhichOneofArgType__cost: _TypeAlias = _typing.Literal["_cost", b"_cost"]  # noqa: Y015

@@ -15,13 +15,14 @@ import numpy as np
 
 from hannan import bwk, online
 from hannan.errors import HannanError, InvalidInput
+from hannan.model import validate
 from hannan.model.arrays import Floats
 from hannan.model.bwk.learner import LearnerOptions as BwkOptions
 from hannan.model.bwk.learner import Reason
 from hannan.model.online.options import LearnerOptions as OnlineOptions
 from hannan.model.online.results import COUNTED, Receipt
 from hannan.v1 import learner_service_pb2, learners_pb2
-from hannan.wire.arguments import decode_arguments
+from hannan.wire.arguments import decode_arguments, refuse_unknown_fields
 from hannan.wire.encoding import encode, member_names
 from hannan.wire.errors import error_fields, from_fields
 from hannan.wire.forms import Fields
@@ -60,6 +61,9 @@ def encode_options(options: BwkOptions | OnlineOptions) -> Fields:
     if isinstance(options, OnlineOptions):
         return {"online": learners_pb2.OnlineLearnerOptions(**fields)}
     fields |= vars(fields.pop("declared"))
+    period, bounded = fields.pop("period"), fields.pop("bounded")
+    fields["calendar_period" if isinstance(period, str) else "period_seconds"] = period
+    fields["max_reward"] = fields["max_reward"] if bounded.all() else None
     fields |= {"arm_names": options.arms, "arms": None if options.arms else len(options.declared.max_reward)}
     return {"bwk": encode(fields, learners_pb2.BwkLearnerOptions, Packer(True, _INLINE))}
 
@@ -68,7 +72,7 @@ def decode_options(request: learner_service_pb2.CreateLearnerRequest) -> tuple[s
     """The kind of learner, and the arguments of its constructor, which does the checking."""
     if (kind := request.WhichOneof("options")) is None:
         raise InvalidInput("", "needs bwk or online, with the learner's options")
-    fields = decode_arguments(getattr(request, kind), ("horizon",) if kind == "bwk" else ("actions",), Unpacker())
+    fields = decode_arguments(getattr(request, kind), () if kind == "bwk" else ("actions",), Unpacker())
     if fields.get("expires_after") == math.inf:
         fields["expires_after"] = None
     if kind == "online":
@@ -77,6 +81,8 @@ def decode_options(request: learner_service_pb2.CreateLearnerRequest) -> tuple[s
         raise InvalidInput("arms", "must be set, or else arm_names, and not both")
     if "arm_names" in fields:
         fields["arms"] = fields.pop("arm_names")
+    for name in fields.keys() & {"calendar_period", "period_seconds"}:
+        fields["period"] = fields.pop(name)
     for name in ("max_reward", "all_or_nothing"):
         if len(fields.get(name, ())) == 1:
             fields[name] = fields[name][0]
@@ -94,6 +100,20 @@ def decode_state(learner: learners_pb2.Learner) -> Any:
         return dataclasses.replace(state, algorithm=online.Algorithm(state.algorithm))
     state = decode_result(learner.bwk, bwk.LearnerState, Unpacker())
     return dataclasses.replace(state, policy=bwk.Policy(state.policy))
+
+
+def arms_fields(arms: Sequence[object], path: str) -> Fields:
+    """An Arms message, from a list that holds indices alone or names alone."""
+    if arms and all(isinstance(arm, str) for arm in arms):
+        return {"names": arms}
+    return {"indices": [validate.count(arm, f"{path}[{i}]") for i, arm in enumerate(arms)]}
+
+
+def decode_arms(message: learners_pb2.Arms, path: str) -> list[int] | list[str]:
+    refuse_unknown_fields(message)
+    if message.indices and message.names:
+        raise InvalidInput(path, "has both indices and names; keep one")
+    return message.names[:] or message.indices[:]
 
 
 def decision_fields(decision: bwk.Decision | online.Decision) -> Fields:
@@ -147,6 +167,11 @@ def resource_labels(names: Sequence[str] | None, count: int) -> list[str]:
 def batch_limit(arms: int, resources: int) -> int:
     """The most decisions or outcomes that one call may have, for a learner of this size."""
     return min(MAX_BATCH, MAX_BATCH_CELLS // (arms * (resources + 1)))
+
+
+def past_limit(resources: int) -> int:
+    """The most past outcomes that one call may have, so that it fits in a message."""
+    return min(100_000, 300_000 // (resources + 1))
 
 
 def timestamp(seconds: float) -> Fields:

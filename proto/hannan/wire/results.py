@@ -60,7 +60,7 @@ def _field_reader(field: FieldDescriptor, hint: Any) -> _Convert:
     if typing.get_origin(hint) in (typing.Union, types.UnionType):
         (present,) = set(typing.get_args(hint)) - {type(None)}
         read = _field_reader(field, present)
-        if field.is_repeated:
+        if not field.has_presence:
             return lambda message, unpacker: read(message, unpacker) if getattr(message, name) else None
         return lambda message, unpacker: read(message, unpacker) if message.HasField(name) else None
     if field.enum_type is not None and issubclass(hint, Enum):

@@ -156,9 +156,8 @@ def _budgets(rare: bool) -> Steps:
 
     def learn(policy: str | None) -> None:
         learner = bwk.Learner(arms=2, budgets=[10], horizon=10, max_reward=1, max_consumption=[1], policy=policy)
-        pulled = next(decision for decision in iter(learner.decide, None) if decision.arm is not None)
-        learner.observe(pulled, reward=1, consumption=[1])
-        bwk.Learner(arms=1, budgets=[0], horizon=1, max_reward=1, max_consumption=[1]).decide()  # no arm fits
+        learner.decide()  # which compiles the steps of an outcome and a reward too
+        learner.learn_from([0], [1], [1])
 
     def play(algorithm: str) -> None:
         learner = online.Learner(2, algorithm, horizon=10)

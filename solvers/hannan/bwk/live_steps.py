@@ -1,45 +1,67 @@
 """The compiled steps of a live learner."""
 
+import math
+from typing import NamedTuple
+
 from hannan.bwk.policies.board import SKIP, Board
-from hannan.bwk.policies.step import State, decide, fit, observe
-from hannan.model.arrays import Floats
-from hannan.runtime.jit import kernel
+from hannan.bwk.policies.step import State, add_reward, count_flows, decide, expect_left, fit, observe
+from hannan.model.arrays import Floats, Ints
+from hannan.runtime.jit import kernel, subroutine
 
-NONE_FITS = SKIP - 1
-
-# Reservations throttle the last of a budget. Overcounting those that will come back leaves time for that slow end.
-_HASTE = 2.5
-
-# Rows of the array that the learner keeps for these kernels, with an entry for each resource.
-RESERVED, EVER_RESERVED, EVER_USED = range(3)
+# In place of an arm. RESERVED means that one would fit but for the reservations of pending decisions.
+NONE_ALLOWED, RESERVED, BUDGET_SPENT = SKIP - 1, SKIP - 2, SKIP - 3
 
 
-@kernel
-def decide_live(state: State, board: Board, available: Floats, flows: Floats) -> tuple[int, float]:
-    """A round, in which what the ledger says is `available` decides what fits."""
-    if not fit(board.needs, board.sums, available, board.barrier):
-        board.round[0] += 1
-        return NONE_FITS, 0.0
-    for i in range(len(available)):
-        # Pending decisions are expected to use as much of their reservations as earlier ones did.
-        used = (flows[EVER_USED, i] + 1) / (flows[EVER_RESERVED, i] + 1)
-        returning = _HASTE * flows[RESERVED, i] * (1 - used)
-        board.left[i] = min(available[i] / board.units[i + 1] + returning, board.budgets[i])
-    arm, chance = decide(state, board)
-    for i in range(len(available) if arm != SKIP else 0):
-        flows[RESERVED, i] += board.maxima[arm, i + 1]
-    return arm, chance
+class Funds(NamedTuple):
+    """An entry for each resource, in the user's units. The ledger keeps the first two."""
+
+    available: Floats
+    unspent: Floats
+    withheld: Floats  # what a spending plan keeps for later
+    usable: Floats  # scratch
+    flows: Floats
 
 
 @kernel
-def observe_live(state: State, board: Board, flows: Floats, arm: int, chance: float, outcome: Floats) -> None:
-    observe(state, board, arm, chance, outcome)
-    for i in range(len(board.left)):
-        flows[RESERVED, i] -= board.maxima[arm, i + 1]
-        flows[EVER_RESERVED, i] += board.maxima[arm, i + 1]
-        flows[EVER_USED, i] += min(outcome[i + 1], board.maxima[arm, i + 1])
+def decide_live(state: State, board: Board, funds: Funds) -> tuple[int, float]:
+    """A round, in which what the ledger says is available decides what fits."""
+    expect_left(board, funds.available, funds.unspent, funds.flows)
+    for i in range(len(funds.usable)):
+        board.left[i] -= funds.withheld[i] / board.units[i + 1]
+        funds.usable[i] = funds.available[i] if funds.available[i] > funds.withheld[i] else 0.0
+    if fit(board.needs, board.allowed, funds.usable, board.barrier):
+        return decide(state, board)
+    board.round[0] += 1
+    return _shortage(board, funds), 0.0
+
+
+@subroutine
+def _shortage(board: Board, funds: Funds) -> int:
+    if fit(board.needs, board.allowed, funds.available, board.barrier):
+        return SKIP
+    if fit(board.needs, board.allowed, funds.unspent, board.barrier):
+        return RESERVED
+    funds.usable[:] = math.inf
+    return BUDGET_SPENT if fit(board.needs, board.allowed, funds.usable, board.barrier) else NONE_ALLOWED
 
 
 @kernel
-def count_fitting(needs: Floats, sums: Floats, available: Floats, barrier: Floats) -> int:
-    return fit(needs, sums, available, barrier)
+def observe_live(state: State, board: Board, funds: Funds, outcome: Floats, arm: int, chance: float) -> bool:
+    costly = observe(state, board, arm, chance, outcome)
+    count_flows(board, arm, outcome, funds.flows)
+    return costly
+
+
+@kernel
+def add_reward_live(
+    state: State, board: Board, arm: int, chance: float, costly: bool, before: float, after: float, age: float
+) -> None:
+    add_reward(state, board, arm, chance, costly, before, after, age)
+
+
+@kernel
+def observe_past(state: State, board: Board, arms: Ints, outcomes: Floats) -> None:
+    """`outcomes` has a row for each of `arms`, and is used up."""
+    for k in range(len(arms)):
+        board.pending[arms[k]] += 1
+        observe(state, board, arms[k], math.nan, outcomes[k])

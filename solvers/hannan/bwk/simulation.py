@@ -34,6 +34,12 @@ def simulate(
     seed: int = 0,
     *,
     epsilon: float = 0.0,
+    delay: int = 0,
+    reward_delay: int = 0,
+    rated: float = 1.0,
+    drift_to: Instance | None = None,
+    drift_start: float | None = None,
+    drift_end: float | None = None,
     time_limit: float | None = None,
     scheduler: str | None = None,
     progress: OnProgress | None = None,
@@ -46,31 +52,42 @@ def simulate(
         runs: how many times each policy plays. Run k has the same draws for all of them.
         seed: fixes every random choice, on any number of cores.
         epsilon: the share of each budget that "ucb" holds back.
+        delay: the rounds until a pull's outcome is reported. Its greatest consumption is reserved meanwhile.
+        reward_delay: the further rounds until its reward is.
+        rated: the share of rewards that are ever reported. The others are earned all the same.
+        drift_to: an instance with the same arms, whose outcomes take over. Its budgets and horizon play no part.
+        drift_start: the share of the horizon at which they do, by default a half.
+        drift_end: makes the change gradual, in ten steps, until this share; it then starts at 0 by default.
         time_limit: after this many seconds, return the runs that every policy has finished, which may be none.
         scheduler: the address of a Dask scheduler, whose cluster then plays the runs.
         progress: called with a Progress up to twenty times a second.
         cancel: setting it from another thread raises Cancelled in this one.
     """
-    options = SimulateOptions.checked(policy, runs, seed, epsilon, time_limit)
+    world = delay, reward_delay, rated, drift_to, drift_start, drift_end
+    options = SimulateOptions.checked(policy, runs, seed, epsilon, time_limit, *world)
     scheduler, driver = validate.scheduler(scheduler), Driver(options.time_limit, progress, cancel)
-    environment = Environment.of(require_instance(instance))
+    environment = Environment.of(require_instance(instance), options)
     blocks = _blocks(options.runs, environment.horizon)
     parts = len(blocks) * (len(options.policy) + 2)
     rounds = options.runs * environment.horizon * (len(options.policy) + 2)
     culprit = "horizon" if _ROUND_SECONDS * environment.horizon > DAY_SECONDS else "runs"
     work = f"{count_text(options.runs)} × {count_text(environment.horizon)} rounds of each policy"
     driver.require_end(_ROUND_SECONDS * rounds / (parts if scheduler else min(parts, CORES)), culprit, work)
-    optimum = solve(instance, time_limit=options.time_limit, cancel=cancel)
-    best_arm = _best_arm(instance, environment)
-    support = np.flatnonzero(optimum.distribution) if optimum.distribution.any() else np.array([best_arm])
+    phases, later = environment.phases, options.drift_to
+    average = instance if later is None else phases.average(instance, later)
+    relaxed = instance if later is None else phases.relaxation(instance, later)
+    optimum = solve(relaxed, time_limit=options.time_limit, cancel=cancel)
+    shares = optimum.distribution.reshape(len(phases.ends), -1)  # of all rounds
+    best_arm = _best_arm(average, environment)
+    support = np.flatnonzero(shares.any(axis=0)) if shares.any() else np.array([best_arm])
     contenders: list[Policy | Mix] = [
         *options.policy,
-        Mix("best-fixed-arm", np.array([best_arm]), np.ones(1)),
-        Mix("lp-policy", support, optimum.distribution[support]),
+        Mix("best-fixed-arm", np.array([best_arm]), np.ones((len(shares), 1))),
+        Mix("lp-policy", support, shares[:, support] * (instance.horizon / phases.lengths[:, None])),
     ]
     tallies = _play_all(environment, contenders, blocks, options, driver, scheduler)
     *policies, best_fixed_arm, lp_policy = (
-        _performance(instance, environment, contender, tally, optimum.upper)
+        _performance(average, environment, contender, tally, optimum.upper)
         for contender, tally in zip(contenders, tallies, strict=True)
     )
     return Simulation(
@@ -79,8 +96,8 @@ def simulate(
         lp_policy=lp_policy,
         best_arm=best_arm,
         opt_lp=optimum.upper,
-        lp_distribution=optimum.distribution,
-        prices=optimum.prices,
+        lp_distribution=shares.sum(axis=0),
+        prices=optimum.prices[: len(instance.budgets)],
         horizon=instance.horizon,
         budgets=instance.budgets,
         checkpoints=environment.checkpoints,

@@ -1,1 +1,1 @@
-"""What live learners share: pending decisions, the ledger and snapshots."""
+"""What live learners share: pending decisions, late rewards, the ledger and snapshots."""

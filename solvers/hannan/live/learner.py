@@ -1,19 +1,21 @@
 """What every learner that decides round by round shares: cancelling, expiry, batches, and being saved."""
 
 import contextlib
+import functools
 import struct
 import threading
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any, ClassVar, Generic, Self, TypeVar
+from typing import Any, ClassVar, Generic, NamedTuple, Self, TypeVar
 
 from numpy.typing import ArrayLike
 
 from hannan.errors import InvalidInput
 from hannan.formats.files import FilePath, load, save
 from hannan.live import snapshots
-from hannan.live.pending import PendingDecisions, reference
+from hannan.live.pending import PendingDecisions, Reference, reference
+from hannan.live.rewards import RewardWindow
 from hannan.live.snapshots import Header
 from hannan.model import validate
 from hannan.model.arrays import Floats
@@ -23,11 +25,19 @@ Clock = Callable[[], float]
 Decided = TypeVar("Decided")
 
 
+class Books(NamedTuple):
+    """The parts that are saved an item at a time."""
+
+    pending: list[bytes]
+    lapsed: list[bytes]
+    rewards: list[bytes]
+
+
 class LiveLearner(ABC, Generic[Decided]):
     """A learner is saved in parts, so that a store need write only those that change.
 
-    They are its fixed `settings`, its `accounts`, its `memory` and its pending decisions. None is worked out from
-    another, so the accounts come back exactly even if the code that learns has changed.
+    They are its `settings`, its `accounts`, its `memory`, its pending decisions and its window of rewards. None is
+    worked out from another, so the accounts come back exactly even if the code that learns has changed.
     """
 
     KIND: ClassVar[str]
@@ -35,8 +45,21 @@ class LiveLearner(ABC, Generic[Decided]):
 
     def __init__(self, decisions: PendingDecisions, clock: Clock) -> None:
         self.decisions = decisions
+        self.rewards = RewardWindow()
         self._clock = clock
         self._lock = threading.Lock()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return functools.partial(self.restore, clock=self._clock), (self.snapshot(),)
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        """A copy reads the same clock."""
+        return self.restore(self.snapshot(), clock=memo.get(id(self._clock), self._clock))
+
+    @property
+    def due(self) -> float:
+        """Time alone changes nothing before this."""
+        return self.decisions.due
 
     @abstractmethod
     def decide(self) -> Decided: ...
@@ -55,9 +78,13 @@ class LiveLearner(ABC, Generic[Decided]):
         with self._lock:
             self._expire(self._clock())
             if (found := self.decisions.find(named)) is None:
+                self._require_own(named)
+                self.decisions.require_remembered(named.id)
                 return REPEATED
+            if self.rewards.get(named.id):
+                raise InvalidInput("decision", f"{named.id} has had a reward, so it was acted on; observe its cost")
             late = self.decisions.cancel(named.id)
-            self._on_cancel(found[0], late)
+            self._on_cancel(named.id, found[0], found[4], late)
             return Receipt(True, late)
 
     def expire(self) -> list[int]:
@@ -68,20 +95,24 @@ class LiveLearner(ABC, Generic[Decided]):
     def snapshot(self) -> bytes:
         """The whole state, pending decisions included, from which `restore` goes on exactly as this learner would."""
         with self._lock:
-            entries = b"".join(self.decisions.pending.values()), b"".join(self.decisions.lapsed.values())
-            accounts, memory = self.saved_accounts(), self.saved_memory()
-        return snapshots.pack({"kind": self.KIND, "accounts": accounts}, [self.saved_settings(), memory, *entries])
+            books = self.decisions.pending.values(), self.decisions.lapsed.values(), self.rewards.saved()
+            parts = [self.saved_settings(), self.saved_memory(), *map(snapshots.join, books)]
+            accounts = self.saved_accounts()
+        return snapshots.pack({"kind": self.KIND, "accounts": accounts}, parts)
 
     @classmethod
     def restore(cls, snapshot: bytes, *, clock: Clock = time.time) -> Self:
         with _undamaged():
-            header, (settings, memory, pending, lapsed) = snapshots.unpack(snapshot)
+            header, (settings, memory, *parts) = snapshots.unpack(snapshot)
             if header["kind"] != cls.KIND:
                 raise InvalidInput("snapshot", f"is not of a {cls.KIND}.Learner, but of another kind")
             self = cls._from_settings(settings, clock)
-            size = self.decisions.entry_bytes
-            entries = ([data[at : at + size] for at in range(0, len(data), size)] for data in (pending, lapsed))
-            return self._resume(header["accounts"], memory, *entries)
+            if len(parts) == 2:  # format 1, whose entries have one size
+                size = self.decisions.entry_bytes
+                books = [[data[at : at + size] for at in range(0, len(data), size)] for data in (*parts, b"")]
+            else:
+                books = list(map(snapshots.split, parts))
+            return self._resume(header["accounts"], memory, Books(*books))
 
     def save(self, path: FilePath) -> None:
         """Write a snapshot to a file, whole or not at all."""
@@ -96,18 +127,17 @@ class LiveLearner(ABC, Generic[Decided]):
         return snapshots.pack_arrays(*self._settings())
 
     def saved_accounts(self) -> Header:
-        return self.decisions.counts() | self._accounts()
+        window = {"first_block": self.rewards.first, "blocks": len(self.rewards.blocks)}
+        return self.decisions.counts() | window | self._accounts()
 
     def saved_memory(self) -> bytes:
-        """Its length never changes."""
+        """Its length changes only with the settings."""
         return snapshots.pack_arrays({}, self._arrays())
 
     @classmethod
-    def from_saved(
-        cls, settings: bytes, accounts: Header, memory: bytes, pending: list[bytes], lapsed: list[bytes], clock: Clock
-    ) -> Self:
+    def from_saved(cls, settings: bytes, accounts: Header, memory: bytes, books: Books, clock: Clock) -> Self:
         with _undamaged():
-            return cls._from_settings(settings, clock)._resume(accounts, memory, pending, lapsed)
+            return cls._from_settings(settings, clock)._resume(accounts, memory, books)
 
     @classmethod
     def _from_settings(cls, settings: bytes, clock: Clock) -> Self:
@@ -115,32 +145,45 @@ class LiveLearner(ABC, Generic[Decided]):
         options: dict[str, Any] = plain | arrays
         return cls(**options, clock=clock)
 
-    def _resume(self, accounts: Header, memory: bytes, pending: list[bytes], lapsed: list[bytes]) -> Self:
+    def _resume(self, accounts: Header, memory: bytes, books: Books) -> Self:
         """An array that was not saved, as one that a later release adds, stays as it is in a new learner."""
-        self.decisions.restore(accounts, pending, lapsed)
-        self._set_accounts(accounts)
         _, saved = snapshots.unpack_arrays(memory)
         for name, array in self._arrays().items():
             if name in saved and saved[name].shape == array.shape:
                 array[...] = saved[name]
+        self._set_accounts(accounts, saved)
+        self.decisions.restore(accounts, books.pending, books.lapsed, self._choices)
+        self.rewards.restore(int(accounts.get("first_block", 0)), books.rewards, self._choices)
+        if len(self.rewards.blocks) != accounts.get("blocks", 0):
+            raise ValueError("rewards are missing")
         return self
 
     def _expire(self, now: float) -> list[int]:
         if now < self.decisions.due:
             return []
         expired = self.decisions.expire(now)
-        for _, choice in expired:
-            self._on_expiry(choice)
-        return [number for number, _ in expired]
+        for entry in expired:
+            self._on_expiry(*entry)
+        return [number for number, _, _ in expired]
+
+    def _require_own(self, decision: Reference) -> None:
+        """Of a decision that is closed, if it is recent enough to tell."""
+        if record := self.rewards.get(decision.id):
+            self.decisions.require_mark(decision, record.mark)
 
     def _observe_item(self, decision: Decided | int, *outcome: Any) -> Receipt:
         return self.observe(decision, *outcome)
 
-    def _on_cancel(self, choice: int, late: bool) -> None:
+    def _on_cancel(self, number: int, choice: int, note: bytes, late: bool) -> None:
         """Undo what granting the choice did, or its expiry if `late`."""
 
-    def _on_expiry(self, choice: int) -> None:
+    def _on_expiry(self, number: int, choice: int, note: bytes) -> None:
         """Give up waiting for the outcome of a choice."""
+
+    @property
+    @abstractmethod
+    def _choices(self) -> int:
+        """How many arms or actions there are."""
 
     @abstractmethod
     def _settings(self) -> tuple[Header, dict[str, ArrayLike]]:
@@ -151,7 +194,8 @@ class LiveLearner(ABC, Generic[Decided]):
         """The totals and the state of the random numbers, for JSON."""
 
     @abstractmethod
-    def _set_accounts(self, accounts: Header) -> None: ...
+    def _set_accounts(self, accounts: Header, arrays: dict[str, Floats]) -> None:
+        """The arrays have been restored. All that were saved come too, for an earlier format's sake."""
 
     @abstractmethod
     def _arrays(self) -> dict[str, Floats]:

@@ -14,6 +14,8 @@ from hannan.model.arrays import Floats
 
 _EXACT = Context(prec=800)  # holds any sum of floats, whatever context the calling thread has set
 _add, _subtract = _EXACT.add, _EXACT.subtract
+_ZERO = Decimal(0)
+_TOTALS = "budgets", "spent", "free", "renewed", "earlier"
 
 Amounts = list[tuple[int, Decimal]]  # (resource, amount), where the amount is not 0
 
@@ -44,67 +46,98 @@ def balances(totals: dict[str, Any]) -> tuple[Floats, Floats, Floats]:
 
 
 class Ledger:
-    """A pull reserves its arm's `needs` until it is settled, or charged in full for want of an outcome."""
+    """A pull reserves what it needs until it is settled, or charged in full for want of an outcome.
 
-    def __init__(self, budgets: Floats, needs: Floats) -> None:
-        self.budgets = [exact(budget) for budget in budgets.tolist()]
+    `budgets`, `spent` and `free` are the current period's. A pull of an earlier period changes only `earlier`.
+    """
+
+    def __init__(self, budgets: Floats) -> None:
+        self.renewed = [exact(budget) for budget in budgets.tolist()]  # what each period starts with
+        self.budgets = list(self.renewed)
         self.spent = [Decimal(0)] * len(budgets)
+        self.earlier = list(self.spent)
         self.free = list(self.budgets)  # neither spent nor reserved
         self.reward = Decimal(0)
-        self.available = np.array(budgets)  # `free`, as floats that compare exactly with needs
-        self._needs = needs
-        self._exact_needs: dict[int, Amounts] = {}
-        self._greatest: list[float] = needs.max(axis=0).tolist()
+        # `free`, and that with what is reserved, as floats that compare exactly with any need up to `_greatest`.
+        self.available, self.unspent = np.array(budgets), np.array(budgets)
+        self._greatest = [math.inf] * len(budgets)
 
-    @property
-    def unspent(self) -> list[Decimal]:
-        return list(map(_subtract, self.budgets, self.spent))
+    def expect(self, needs: Floats) -> None:
+        """No pull will need more than the most in these rows."""
+        self._greatest = needs.max(axis=0).tolist()
+        for i in range(len(self.budgets)):
+            self._set(i, self.free[i], self.spent[i])
 
-    def reserve(self, arm: int) -> None:
-        """The arm must fit."""
-        for i, need in self._need(arm):
-            self._set_free(i, _subtract(self.free[i], need))
+    def reserve(self, need: Amounts) -> None:
+        """It must fit."""
+        for i, amount in need:
+            self.free[i] = free = _subtract(self.free[i], amount)
+            self.available[i] = nearest if (nearest := float(free)) > self._greatest[i] else float_within(free)
 
-    def charge(self, arm: int) -> None:
+    def charge(self, need: Amounts, is_current: bool) -> None:
         """Count a reservation as spent."""
-        for i, need in self._need(arm):
-            self.spent[i] = _add(self.spent[i], need)
+        for i, amount in need:
+            if is_current:
+                self._set(i, self.free[i], _add(self.spent[i], amount))
+            else:
+                self.earlier[i] = _add(self.earlier[i], amount)
 
-    def settle(self, arm: int, late: bool, reward: float, consumption: Sequence[float]) -> None:
+    def settle(self, need: Amounts, is_current: bool, late: bool, consumption: Sequence[float]) -> None:
         """Replace a reservation with its outcome or, if that is `late`, the charge."""
-        for i, need in self._need(arm):
-            self._set_free(i, _add(self.free[i], need))
-            if late:
-                self.spent[i] = _subtract(self.spent[i], need)
-        for i, amount in amounts_of(consumption):
-            self.spent[i] = _add(self.spent[i], amount)
-            self._set_free(i, _subtract(self.free[i], amount))
-        if reward:
-            self.reward = _add(self.reward, exact(reward))
+        used = dict(amounts_of(consumption))
+        changes = [(i, amount, used.pop(i, _ZERO)) for i, amount in need]
+        for i, held, amount in changes + [(i, _ZERO, amount) for i, amount in used.items()]:
+            change = _subtract(amount, held)
+            spending = change if late else amount
+            if is_current:
+                self._set(i, _subtract(self.free[i], change), _add(self.spent[i], spending))
+            else:
+                self.earlier[i] = _add(self.earlier[i], spending)
+
+    def earn(self, reward: float) -> None:
+        self.reward = _add(self.reward, exact(reward))
 
     def top_up(self, amounts: Sequence[float]) -> None:
         for i, amount in amounts_of(amounts):
-            self.budgets[i] = _add(self.budgets[i], amount)
-            self._set_free(i, _add(self.free[i], amount))
+            self._change_budget(i, amount)
+
+    def set_budgets(self, budgets: Sequence[float]) -> None:
+        """For this period, in place of its top-ups too, and for those to come."""
+        self.renewed = list(map(exact, budgets))
+        for i, budget in enumerate(self.renewed):
+            self._change_budget(i, _subtract(budget, self.budgets[i]))
+
+    def renew(self) -> None:
+        self.earlier, self.budgets = list(map(_add, self.earlier, self.spent)), list(self.renewed)
+        for i, budget in enumerate(self.budgets):
+            self._set(i, budget, _ZERO)
+
+    @property
+    def total_spent(self) -> Floats:
+        return np.array(list(map(_add, self.earlier, self.spent)), float)
 
     def saved(self) -> dict[str, Any]:
         """The totals, for JSON."""
-        totals = {name: list(map(str, getattr(self, name))) for name in ("budgets", "spent", "free")}
+        totals = {name: list(map(str, getattr(self, name))) for name in _TOTALS}
         return {**totals, "reward": str(self.reward)}
 
     def restore(self, totals: dict[str, Any]) -> None:
         """Raises ValueError and the like at anything that `saved` cannot have given."""
-        for i, (budget, spent, free) in enumerate(zip(totals["budgets"], totals["spent"], totals["free"], strict=True)):
-            self.budgets[i], self.spent[i] = Decimal(budget), Decimal(spent)
-            self._set_free(i, Decimal(free))
+        for name in _TOTALS:
+            if name in totals or name not in ("renewed", "earlier"):  # format 1 had no periods
+                amounts = zip(totals[name], self.budgets, strict=True)
+                setattr(self, name, [Decimal(amount) for amount, _ in amounts])
         self.reward = Decimal(totals["reward"])
+        for i in range(len(self.budgets)):
+            self._set(i, self.free[i], self.spent[i])
 
-    def _need(self, arm: int) -> Amounts:
-        if (need := self._exact_needs.get(arm)) is None:
-            need = self._exact_needs[arm] = amounts_of(self._needs[arm].tolist())
-        return need
+    def _change_budget(self, i: int, change: Decimal) -> None:
+        self.budgets[i] = _add(self.budgets[i], change)
+        self._set(i, _add(self.free[i], change), self.spent[i])
 
-    def _set_free(self, i: int, amount: Decimal) -> None:
-        self.free[i] = amount
-        nearest = float(amount)
-        self.available[i] = nearest if nearest > self._greatest[i] else float_within(amount)
+    def _set(self, i: int, free: Decimal, spent: Decimal) -> None:
+        self.free[i], self.spent[i], greatest = free, spent, self._greatest[i]
+        self.available[i] = within = nearest if (nearest := float(free)) > greatest else float_within(free)
+        if (unspent := _subtract(self.budgets[i], spent)) != free:
+            within = nearest if (nearest := float(unspent)) > greatest else float_within(unspent)
+        self.unspent[i] = within

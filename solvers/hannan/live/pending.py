@@ -10,12 +10,14 @@ from typing import Any, NamedTuple
 from hannan.errors import InvalidInput
 from hannan.model import validate
 
-# Expired and cancelled decisions; the oldest are forgotten, so that memory is bounded.
-REMEMBERED = 100_000
-REMEMBERED_BYTES = 2**26
+# Expired and cancelled decisions: as many as a server lets be pending, all of which an outage may expire.
+REMEMBERED = 1_000_000
+REMEMBERED_BYTES = 2**28
 
-ENTRY = struct.Struct("<qqdd")  # a decision's id, choice, probability and deadline; the learner's note follows
+ENTRY = struct.Struct("<qiIdd")  # a decision's id, choice, mark, probability and deadline; the learner's note follows
 _CANCELLED = -1  # in place of the choice
+
+Found = tuple[int, int, float, float, bytes]  # an entry after its id
 
 
 class Reference(NamedTuple):
@@ -39,47 +41,83 @@ class PendingDecisions:
 
     Entries are kept packed, so that saving them is a copy. A store that sets `changed` to a set finds there the ids
     of the entries that have come, gone or lapsed since.
+
+    Two copies of a learner give out the same ids. So each copy in memory has a random `mark`, which goes into the
+    entry and the issuer of each decision that it grants.
     """
 
-    def __init__(self, choices: int, expires_after: float | None, note_bytes: int = 0) -> None:
-        self.issuer = int.from_bytes(os.urandom(7)) + 1
-        self.granted = 0
+    def __init__(self, expires_after: float | None, note_bytes: int = 0) -> None:
+        self.issuer = (int.from_bytes(os.urandom(3)) + 1) << 32
+        self.mark = int.from_bytes(os.urandom(4))
+        self.granted = 0  # the latest id
+        self.gaps: list[list[int]] = []  # the ids after each first, up to its last, were never this learner's
         self.expired = 0
         self.forgotten = 0  # the greatest id among those no longer remembered
         self.pending: OrderedDict[int, bytes] = OrderedDict()
         self.lapsed: OrderedDict[int, bytes] = OrderedDict()
         self.changed: set[int] | None = None
-        self.entry_bytes = ENTRY.size + note_bytes
+        self.entry_bytes = ENTRY.size + note_bytes  # at the most
         self.due = math.inf  # nothing expires before this time
-        self._choices = choices
         self._lifetime = expires_after or math.inf
-        self._remembered = min(REMEMBERED, max(1, REMEMBERED_BYTES // self.entry_bytes))
 
     def open(self, choice: int, probability: float, now: float, note: bytes = b"") -> int:
         """Grant a decision, and return its id."""
-        self.granted += 1
-        self.pending[self.granted] = ENTRY.pack(self.granted, choice, probability, now + self._lifetime) + note
-        self.due = min(self.due, now + self._lifetime)
-        self._touch(self.granted)
-        return self.granted
+        self.granted = number = self.granted + 1
+        deadline = now + self._lifetime
+        self.pending[number] = ENTRY.pack(number, choice, self.mark, probability, deadline) + note
+        if deadline < self.due:
+            self.due = deadline
+        self._touch(number)
+        return number
 
-    def find(self, decision: Reference) -> tuple[int, float, bytes] | None:
-        """The choice, probability and note of a decision that awaits its outcome; None if it is closed or cancelled."""
+    def skip_to(self, number: int) -> None:
+        """Give out only ids above this one, since the others may be those of an earlier learner or a lost past."""
+        if number > self.granted:
+            self.gaps.append([self.granted, number])
+            self.granted = number
+
+    def before_latest(self, count: int) -> int:
+        """The id that only the latest `count` decisions are above."""
+        number = self.granted - count
+        for first, last in reversed(self.gaps):
+            number -= (last - first) * (number <= last)
+        return number
+
+    def find(self, decision: Reference) -> Found | None:
+        """The entry of a decision that awaits its outcome; None if it is closed or cancelled."""
         number, issuer = decision
-        if issuer and issuer != self.issuer:
+        if issuer and (issuer ^ self.issuer) >> 32:
             raise InvalidInput("decision", "is unknown; another learner made it")
         if (entry := self.pending.get(number) or self.lapsed.get(number)) is not None:
-            _, choice, probability, _ = ENTRY.unpack_from(entry)
-            return None if choice == _CANCELLED else (choice, probability, entry[ENTRY.size :])
+            _, choice, mark, probability, deadline = ENTRY.unpack_from(entry)
+            if choice == _CANCELLED:
+                return None
+            self.require_mark(decision, mark)
+            return choice, mark, probability, deadline, entry[ENTRY.size :]
         if number > self.granted:
             raise InvalidInput("decision", f"{number} is unknown; this learner has granted {self.granted}")
-        if number <= self.forgotten:
-            raise InvalidInput("decision", f"{number} is too old to change; it stands as it was settled or charged")
+        if any(first < number <= last for first, last in self.gaps):
+            raise InvalidInput("decision", f"{number} is unknown; it was lost when the learner was deleted or restored")
         return None
 
-    def find_to_observe(self, decision: Reference) -> tuple[int, float, bytes] | None:
-        if (found := self.find(decision)) is None and decision.id in self.lapsed:
-            raise InvalidInput("decision", f"{decision.id} was cancelled, so it can have no outcome")
+    def require_mark(self, decision: Reference, mark: int) -> None:
+        if decision.issuer and decision.issuer != self.issuer ^ mark:
+            raise InvalidInput("decision", "is unknown; another copy of this learner made it, as before a restore")
+
+    def require_remembered(self, number: int) -> None:
+        """Of a decision that `find` has not found."""
+        if number <= self.forgotten and number not in self.lapsed:
+            raise InvalidInput("decision", f"{number} is too old to change; it stands as it was settled or charged")
+
+    def require_uncancelled(self, number: int) -> None:
+        """Likewise."""
+        if number in self.lapsed:
+            raise InvalidInput("decision", f"{number} was cancelled, so it can have no outcome")
+
+    def find_to_observe(self, decision: Reference) -> Found | None:
+        if (found := self.find(decision)) is None:
+            self.require_uncancelled(decision.id)
+            self.require_remembered(decision.id)
         return found
 
     def close(self, number: int) -> bool:
@@ -94,45 +132,46 @@ class PendingDecisions:
     def cancel(self, number: int) -> bool:
         """Like `close`, but an outcome for it is then an error."""
         late = self.close(number)
-        self._remember(number, ENTRY.pack(number, _CANCELLED, 0, 0).ljust(self.entry_bytes, b"\0"))
+        self._remember(number, ENTRY.pack(number, _CANCELLED, 0, 0, 0))
         return late
 
-    def expire(self, now: float) -> list[tuple[int, int]]:
-        """Let lapse the oldest decisions whose deadline has come, and return their ids and choices."""
+    def expire(self, now: float) -> list[tuple[int, int, bytes]]:
+        """Let lapse the oldest decisions whose deadline has come, and return their ids, choices and notes."""
         expired = []
         while now >= self.due:
             if not self.pending:
                 self.due = math.inf
                 break
-            number, choice, _, self.due = ENTRY.unpack_from(next(iter(self.pending.values())))
+            number, choice, _, _, self.due = ENTRY.unpack_from(entry := next(iter(self.pending.values())))
             if now >= self.due:
                 self._remember(number, self.pending.pop(number))
                 self.expired += 1
-                expired.append((number, choice))
+                expired.append((number, choice, entry[ENTRY.size :]))
         return expired
 
-    def counts(self) -> dict[str, int]:
+    def counts(self) -> dict[str, Any]:
         counts = {name: getattr(self, name) for name in ("issuer", "granted", "expired", "forgotten")}
-        return counts | {"pending": len(self.pending)}
+        return counts | {"pending": len(self.pending), "gaps": list(self.gaps)}
 
-    def restore(self, counts: dict[str, Any], pending: Iterable[bytes], lapsed: Iterable[bytes]) -> None:
+    def restore(self, counts: dict[str, Any], pending: Iterable[bytes], lapsed: Iterable[bytes], choices: int) -> None:
         """Raises ValueError and the like at what it can never have held."""
         for name in ("issuer", "granted", "expired", "forgotten"):
             setattr(self, name, int(counts[name]))
+        self.gaps = [[int(first), int(last)] for first, last in counts.get("gaps", ())]
         for book, entries, least in ((self.pending, pending, 0), (self.lapsed, lapsed, _CANCELLED)):
             for entry in entries:
-                number, choice, _, _ = ENTRY.unpack_from(entry)
-                if len(entry) != self.entry_bytes or not least <= choice < self._choices:
+                number, choice, _, _, _ = ENTRY.unpack_from(entry)
+                if len(entry) not in (ENTRY.size, self.entry_bytes) or not least <= choice < choices:
                     raise ValueError("a decision is out of range")
                 book[number] = entry
         if len(self.pending) != counts["pending"]:
             raise ValueError("pending decisions are missing")
-        self.due = ENTRY.unpack_from(next(iter(self.pending.values())))[3] if self.pending else math.inf
+        self.due = ENTRY.unpack_from(next(iter(self.pending.values())))[4] if self.pending else math.inf
 
     def _remember(self, number: int, entry: bytes) -> None:
         self.lapsed[number] = entry
         self._touch(number)
-        if len(self.lapsed) > self._remembered:
+        if len(self.lapsed) > min(REMEMBERED, max(1, REMEMBERED_BYTES // self.entry_bytes)):
             oldest, _ = self.lapsed.popitem(last=False)
             self.forgotten = max(self.forgotten, oldest)
             self._touch(oldest)

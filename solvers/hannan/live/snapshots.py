@@ -1,9 +1,10 @@
 """The envelope of whatever a learner saves: a signature, a version, a JSON header, raw parts, and a checksum."""
 
+import itertools
 import json
 import struct
 import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from numpy.typing import ArrayLike
 from hannan.errors import InvalidInput
 from hannan.model.arrays import Floats
 
-VERSION = 1  # docs/store.md says when it rises. Every earlier version must still be read.
+VERSION = 2  # docs/store.md says when it rises. Every earlier version must still be read.
 
 Header = dict[str, Any]
 
@@ -41,6 +42,18 @@ def unpack(data: bytes) -> tuple[Header, list[bytes]]:
         parts.append(data[start : start + length])
         start += length
     return header, parts
+
+
+def join(items: Iterable[bytes]) -> bytes:
+    """One part from many items of any length."""
+    items = list(items)
+    return np.array([len(items), *map(len, items)], "<u4").tobytes() + b"".join(items)
+
+
+def split(part: bytes) -> list[bytes]:
+    count = int.from_bytes(part[:4], "little")
+    ends = itertools.accumulate(np.frombuffer(part, "<u4", count, 4).tolist(), initial=4 * (count + 1))
+    return [part[start:end] for start, end in itertools.pairwise(ends)]
 
 
 def pack_arrays(header: Header, arrays: Mapping[str, ArrayLike]) -> bytes:

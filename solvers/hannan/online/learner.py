@@ -48,9 +48,7 @@ class Learner(LiveLearner[Decision]):
         self.options = LearnerOptions.checked(actions, algorithm, horizon, cost_range, seed, expires_after)
         actions = self.options.actions
         # With full feedback, an outcome is weighed against the strategy that its action was drawn from.
-        super().__init__(
-            PendingDecisions(actions, self.options.expires_after, 0 if self._is_bandit else 8 * actions), clock
-        )
+        super().__init__(PendingDecisions(self.options.expires_after, 0 if self._is_bandit else 8 * actions), clock)
         self._memory, self._strategy = np.zeros(actions), np.full(actions, 1 / actions)
         self._rounds = 0
         # Sums over the rounds, of costs scaled to [0, 1].
@@ -70,9 +68,8 @@ class Learner(LiveLearner[Decision]):
             action = _draw(self._strategy, self.options.seed, self.decisions.granted)
             probability = float(self._strategy[action])
             announced = b"" if self._is_bandit else self._strategy.astype("<f8", copy=False).tobytes()
-            return Decision(
-                self.decisions.open(action, probability, now, announced), action, probability, self.decisions.issuer
-            )
+            number = self.decisions.open(action, probability, now, announced)
+            return Decision(number, action, probability, self.decisions.issuer ^ self.decisions.mark)
 
     def observe(
         self, decision: Decision | int, costs: ArrayLike | None = None, *, cost: float | None = None
@@ -90,7 +87,7 @@ class Learner(LiveLearner[Decision]):
             self._expire(self._clock())
             if (found := self.decisions.find_to_observe(named)) is None:
                 return REPEATED
-            action, probability, announced = found
+            action, _, probability, _, announced = found
             if self._is_bandit:
                 self._learn_from_one(action, probability, float(scaled))
             else:
@@ -125,6 +122,10 @@ class Learner(LiveLearner[Decision]):
             )
 
     @property
+    def _choices(self) -> int:
+        return self.options.actions
+
+    @property
     def _is_bandit(self) -> bool:
         return self.options.algorithm is Algorithm.EXP3
 
@@ -146,7 +147,7 @@ class Learner(LiveLearner[Decision]):
     def _accounts(self) -> Header:
         return {"rounds": self._rounds, "paid": self._paid, "delay": self._paid_for_delay, "steps": self._steps}
 
-    def _set_accounts(self, accounts: Header) -> None:
+    def _set_accounts(self, accounts: Header, arrays: dict[str, Floats]) -> None:
         self._rounds = int(accounts["rounds"])
         self._paid, self._paid_for_delay, self._steps = (float(accounts[name]) for name in ("paid", "delay", "steps"))
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import math
 from collections import OrderedDict
 from typing import TYPE_CHECKING, Any
 
@@ -50,17 +51,19 @@ class LearnerCache:
             raise TooLarge("", f"the server has its limit of {MAX_LEARNERS:,} learners; delete some")
         parts = learner.saved_settings(), json.dumps(learner.saved_accounts()), learner.saved_memory()
         resources = json.dumps(getattr(learner.options, "resources", None))
-        rows.insert(
-            database, name, kinds.rule_of(learner), self._clock(), resources, rows.Saved(0, learner.KIND, *parts)
-        )
+        saved = rows.Saved(0, learner.KIND, *parts)
+        due = learner.due if learner.due < math.inf else None
+        rows.insert(database, name, kinds.rule_of(learner), self._clock(), due, resources, saved)
 
     def delete(self, database: Database, name: str) -> None:
-        rows.delete(database, name)
+        if (stored := self._used.get(name)) is not None:
+            stored.flush(database, self._keep_decisions)
+        rows.delete(database, name, self._clock())
         self._used.pop(name, None)
         self._unload(name)
 
     def page(self, database: Database, size: int, after: str) -> ListLearnersResponse:
-        """Summaries, from the accounts alone: only a learner with overdue decisions is loaded."""
+        """Summaries, from the accounts alone: only a learner that time has changed is loaded."""
         self.flush(database)
         response, room, now = ListLearnersResponse(), PAGE_BYTES, self._clock()
         for name, kind, rule, created, due, text, resources in rows.summaries(database, after, size + 1):

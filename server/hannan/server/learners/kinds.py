@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from typing import TYPE_CHECKING, Any
 
 from hannan import bwk, online
@@ -10,7 +10,7 @@ from hannan.errors import TooLarge
 from hannan.wire.forms import Fields
 
 if TYPE_CHECKING:
-    from hannan.live.learner import LiveLearner
+    from hannan.live.learner import Clock, LiveLearner
 
 # A commit copies the whole of a learner's memory, while other learners wait.
 MAX_CELLS = 1_000_000
@@ -22,12 +22,16 @@ def learner_class(kind: str) -> type[LiveLearner[Any]]:
     return bwk.Learner if kind == "bwk" else online.Learner
 
 
-def build(kind: str, options: Fields) -> LiveLearner[Any]:
+def build(kind: str, options: Fields, clock: Clock) -> LiveLearner[Any]:
     """The sizes are judged before anything is allocated."""
     path = "arms" if kind == "bwk" else "actions"
-    arms, resources = options[path], len(options.get("budgets", ()))
-    names = [*arms, *options.get("resources", ())] if isinstance(arms, Collection) else options.get("resources", ())
-    count = len(arms) if isinstance(arms, Collection) else arms
+    arms, names = options[path], options.get("resources", ())
+    count, names = (len(arms), [*arms, *names]) if isinstance(arms, Collection) else (arms, names)
+    require_size(count, len(options.get("budgets", ())), names, path)
+    return learner_class(kind)(**options, clock=clock)
+
+
+def require_size(count: int, resources: int, names: Iterable[str], path: str) -> None:
     if resources > MAX_RESOURCES:
         raise TooLarge("budgets", f"has {resources:,} entries, and a server's learner takes {MAX_RESOURCES:,}")
     if count * (resources + 1) > MAX_CELLS:
@@ -35,7 +39,6 @@ def build(kind: str, options: Fields) -> LiveLearner[Any]:
         raise TooLarge(path, f"is {count:,}, and a server's learner with {resources:,} budgets takes {most:,}")
     if sum(map(len, names)) > MAX_NAME_CHARACTERS:
         raise TooLarge(path, f"the names take more than the limit of {MAX_NAME_CHARACTERS:,} characters in all")
-    return learner_class(kind)(**options)
 
 
 def rule_of(learner: Any) -> str:
@@ -48,7 +51,6 @@ def warm(kind: str, rule: str) -> None:
         player = online.Learner(2, rule)
         player.observe_batch([(player.decide(), 0 if rule == online.Algorithm.EXP3 else [0, 0])])
         return
-    learner = bwk.Learner(1, [1], 1000, policy=rule)
-    while (decision := learner.decide()).reason in (None, bwk.Reason.SKIP):
-        if decision.arm is not None:
-            learner.observe(decision, 1, [1])
+    learner = bwk.Learner(1, [], policy=rule)
+    learner.decide()  # which compiles the steps of an outcome and a reward too
+    learner.learn_from([0], [1])

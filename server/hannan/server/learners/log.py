@@ -4,6 +4,7 @@ import json
 from typing import Any
 
 from hannan.errors import InvalidInput
+from hannan.live.pending import ENTRY
 from hannan.server.store import Database
 from hannan.server.store.learners import read_log
 from hannan.v1 import learners_pb2
@@ -15,22 +16,27 @@ PAGE_NUMBERS = 2**16  # so that a page of a learner with many resources is quick
 
 def page(database: Database, key: int, learner: Any, size: int, after: int, last: int) -> ListDecisionsResponse:
     """The database must be up to date with `learner`."""
-    needs = learner.options.declared.max_consumption if learner.KIND == "bwk" else None
-    size = min(size, PAGE_NUMBERS // (1 if needs is None else needs.shape[1] + 1))
-    rows = read_log(database, key, after, last, size)
+    is_bwk, decisions = learner.KIND == "bwk", learner.decisions
+    size = min(size, PAGE_NUMBERS // (len(learner.options.budgets) + 1 if is_bwk else 1))
+    rows, room = read_log(database, key, after, last, size), PAGE_NUMBERS
     response = ListDecisionsResponse()
-    for number, played, arm, chance, decided, settled, value, consumption in rows:
+    for count, (number, played, arm, chance, decided, allowed, request, settled, value, used, added) in enumerate(rows):
+        if room < 0:
+            rows = rows[:count]
+            break
         fields = {"id": number, "round": played, "arm": arm, "probability": chance, "decide_time": timestamp(decided)}
+        fields |= {"allowed": allowed and json.loads(allowed), "request_id": request}
+        fields["reward" if is_bwk else "cost"] = value if added is None else added + (value or 0)
         if settled is not None:
-            fields |= {"settle_time": timestamp(settled), "cost" if needs is None else "reward": value}
-            status = learners_pb2.DECISION_STATUS_CANCELLED if value is None else learners_pb2.DECISION_STATUS_OBSERVED
-            fields["consumption"] = consumption and json.loads(consumption)
-        elif number in learner.decisions.pending:
+            fields |= {"settle_time": timestamp(settled), "consumption": used and json.loads(used)}
+            is_cancelled = value is None and used is None
+            status = learners_pb2.DECISION_STATUS_CANCELLED if is_cancelled else learners_pb2.DECISION_STATUS_OBSERVED
+        elif number in decisions.pending:
             status = learners_pb2.DECISION_STATUS_PENDING
         else:
-            status = learners_pb2.DECISION_STATUS_EXPIRED
-            fields["consumption"] = None if needs is None else needs[arm].tolist()
-        response.decisions.add(status=status, **fields)
+            status, note = learners_pb2.DECISION_STATUS_EXPIRED, decisions.lapsed.get(number, b"")[ENTRY.size :]
+            fields["consumption"] = learner.reservation(arm, note) if is_bwk else None
+        room -= len(response.decisions.add(status=status, **fields).allowed)
     if rows and rows[-1][0] < last:
         response.next_page_token = f"{key}.{rows[-1][0]}.{last}"
     return response

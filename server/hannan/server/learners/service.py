@@ -12,12 +12,12 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from google.protobuf.empty_pb2 import Empty
 from google.protobuf.message import Message
 
-from hannan.errors import HannanError, InvalidInput
-from hannan.live.pending import Reference
+from hannan.errors import HannanError
 from hannan.model import validate
 from hannan.server.handlers import Context, Method, parse
 from hannan.server.learners import kinds, log
 from hannan.server.learners.cache import LearnerCache
+from hannan.server.learners.changes import CHANGES
 from hannan.server.learners.stored import StoredLearner
 from hannan.server.settings import Settings
 from hannan.server.store import Database, Store
@@ -25,9 +25,9 @@ from hannan.server.store import learners as rows
 from hannan.server.store.replies import Replies
 from hannan.server.transfers import write_in_time
 from hannan.v1 import learner_service_pb2 as pb
-from hannan.v1.learners_pb2 import Decision, LearnerSummary, Receipt
+from hannan.v1.learners_pb2 import LearnerSummary
 from hannan.wire.arguments import refuse_unknown_fields
-from hannan.wire.learners import decode_options, encode_learner, receipt_fields, resource_labels
+from hannan.wire.learners import decode_options, encode_learner, resource_labels
 from hannan.wire.tensors import CHUNK_BYTES
 
 if TYPE_CHECKING:
@@ -45,6 +45,7 @@ class _Cold(HannanError):
 class LearnerService:
     def __init__(self, store: Store, replies: Replies, settings: Settings, clock: Clock = time.time) -> None:
         self._settings = settings
+        self._clock = clock
         self._store = store
         self._replies = replies
         self._cache = LearnerCache(store, settings.keep_decisions, clock)
@@ -56,7 +57,7 @@ class LearnerService:
     def methods(self) -> dict[str, Method]:
         changes = {
             name: functools.partial(self._change, getattr(pb, f"{name}Request"), change)
-            for name, change in _CHANGES.items()
+            for name, change in CHANGES.items()
         }
         return changes | {
             "CreateLearner": self._create,
@@ -109,7 +110,7 @@ class LearnerService:
 
     async def _create(self, data: bytes, _: Context) -> bytes:
         request = _parse(pb.CreateLearnerRequest, data)
-        learner: Any = await asyncio.to_thread(lambda: kinds.build(*decode_options(request)))
+        learner: Any = await asyncio.to_thread(lambda: kinds.build(*decode_options(request), self._clock))
         await self._warm_up(learner.KIND, kinds.rule_of(learner))
 
         def perform(database: Database) -> Message:
@@ -200,48 +201,3 @@ def _parse(kind: type[M], data: bytes) -> M:
 
 def _page_size(asked: int, default: int) -> int:
     return min(validate.count(asked, "page_size") or default, MAX_PAGE)
-
-
-def _batch_observe(stored: StoredLearner, request: pb.BatchObserveRequest) -> Message:
-    stored.require_batch(len(request.outcomes), "outcomes")
-    receipts: list[Any] = []
-    for outcome in request.outcomes:
-        try:
-            receipts.append(receipt_fields(stored.observe(outcome)))
-        except InvalidInput as error:
-            receipts.append(receipt_fields(error))
-    return pb.BatchObserveResponse(receipts=receipts)
-
-
-def _observe(stored: StoredLearner, request: pb.ObserveRequest) -> Message:
-    if not request.HasField("outcome"):
-        raise InvalidInput("outcome", "is missing")
-    return Receipt(**receipt_fields(stored.observe(request.outcome)))
-
-
-def _adjust(stored: StoredLearner, method: str, argument: object) -> Message:
-    """Call a method that only one kind of learner has."""
-    if not hasattr(stored.learner, method):
-        raise InvalidInput(
-            "name", f"is a learner with {'' if stored.kind == 'bwk' else 'no '}budgets, which has no {method}"
-        )
-    getattr(stored.learner, method)(argument)
-    stored.is_changed = True
-    return Empty()
-
-
-_CHANGES: dict[str, Callable[[StoredLearner, Any], Message]] = {
-    "Decide": lambda stored, _: Decision(**stored.decide(1)[0]),
-    "BatchDecide": lambda stored, request: pb.BatchDecideResponse(
-        decisions=stored.decide(stored.require_batch(request.count, "count"))  # type: ignore[arg-type]  # protobuf takes dicts
-    ),
-    "Observe": _observe,
-    "BatchObserve": _batch_observe,
-    "Cancel": lambda stored, request: Receipt(
-        **receipt_fields(stored.cancel(Reference(request.decision, request.issuer)))
-    ),
-    "Expire": lambda stored, _: pb.ExpireResponse(decisions=stored.learner.expire()),
-    "TopUp": lambda stored, request: _adjust(stored, "top_up", request.amounts[:]),
-    "Extend": lambda stored, request: _adjust(stored, "extend", request.rounds),
-    "Update": lambda stored, request: _adjust(stored, "update", request.costs[:]),
-}

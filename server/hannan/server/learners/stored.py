@@ -4,25 +4,25 @@ from __future__ import annotations
 
 import json
 import math
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from hannan.errors import HannanError, InvalidInput, TooLarge
+from hannan.live.learner import Books, Clock
 from hannan.live.pending import Reference, reference
 from hannan.model import validate
 from hannan.model.online.results import Receipt
 from hannan.server.learners import kinds
 from hannan.server.store import Database
 from hannan.server.store import learners as rows
-from hannan.v1.learners_pb2 import Outcome
+from hannan.v1.learner_service_pb2 import BatchDecideRequest, DecideRequest
+from hannan.v1.learners_pb2 import Outcome, Reward
 from hannan.wire.arguments import refuse_unknown_fields
 from hannan.wire.forms import Fields
-from hannan.wire.learners import batch_limit, decision_fields
-
-if TYPE_CHECKING:
-    from hannan.live.learner import Clock
+from hannan.wire.learners import batch_limit, decision_fields, decode_arms
 
 MAX_PENDING = 1_000_000
 MAX_PENDING_BYTES = 2**28
+MAX_ALLOWED = 1_000_000
 
 _ENTRY_OVERHEAD = 170  # bytes of memory, beside the entry's own
 _LEARNER_OVERHEAD = 2**15
@@ -44,20 +44,22 @@ class StoredLearner:
         self._stored_bytes = stored_bytes
         self._decisions: list[tuple[object, ...]] = []
         self._outcomes: list[tuple[object, ...]] = []
-        learner.decisions.changed = set()
+        self._rewards: dict[int, float] = {}
+        self._written_options, self._written_due = learner.options, learner.due
+        learner.decisions.changed, learner.rewards.changed = set(), set()
 
     @classmethod
     def load(cls, database: Database, name: str, clock: Clock) -> StoredLearner:
         key, kind, settings, accounts, memory = rows.load(database, name)
         pending, lapsed = (rows.entries(database, key, is_lapsed) for is_lapsed in (False, True))
+        books = Books(pending, lapsed, rows.reward_blocks(database, key))
         try:
-            learner = kinds.learner_class(kind).from_saved(
-                settings, json.loads(accounts), memory, pending, lapsed, clock
-            )
+            learner = kinds.learner_class(kind).from_saved(settings, json.loads(accounts), memory, books, clock)
         except TooLarge:
             raise
         except InvalidInput as error:  # the caller is not at fault
             raise HannanError(f"the stored learner {name!r} cannot be opened: its {error}") from None
+        learner.decisions.skip_to(rows.used_ids(database, name))
         return cls(key, learner, clock, len(settings) + len(memory))
 
     @property
@@ -65,7 +67,7 @@ class StoredLearner:
         """Roughly the bytes of memory that it takes."""
         decisions = self.learner.decisions
         entries = (len(decisions.pending) + len(decisions.lapsed)) * (decisions.entry_bytes + _ENTRY_OVERHEAD)
-        return int(_LEARNER_OVERHEAD + 2 * self._stored_bytes + entries)
+        return int(_LEARNER_OVERHEAD + 2 * self._stored_bytes + entries + self.learner.rewards.size)
 
     def require_batch(self, count: int, path: str) -> int:
         options = self.learner.options
@@ -74,8 +76,21 @@ class StoredLearner:
             raise TooLarge(path, f"makes a batch of {count:,}, and the limit is {most:,} for this learner")
         return validate.count(count, path)
 
-    def decide(self, count: int) -> list[Fields]:
-        learner, decisions = self.learner, self.learner.decisions
+    def require(self, method: str) -> Any:
+        """A method that only one kind of learner has."""
+        if not hasattr(self.learner, method):
+            raise InvalidInput("name", f"is a learner with {'no ' * (self.kind != 'bwk')}budgets, which has no {method}")
+        return getattr(self.learner, method)
+
+    def decide(self, count: int, request: DecideRequest | BatchDecideRequest) -> list[Fields]:
+        learner, decisions, options, allowed = self.learner, self.learner.decisions, {}, None
+        if request.HasField("allowed"):
+            if self.kind != "bwk":
+                raise InvalidInput("allowed", "is for a learner with budgets")
+            options["allowed"] = sorted(set(learner.options.lookup.indices(decode_arms(request.allowed, "allowed"), "allowed")))
+            if count * len(options["allowed"]) > MAX_ALLOWED:
+                raise TooLarge("allowed", f"its arms times the decisions must be at most {MAX_ALLOWED:,}, for the log")
+            allowed = json.dumps(options["allowed"], separators=(",", ":"))
         learner.expire()
         if len(decisions.pending) + count > (most := min(MAX_PENDING, MAX_PENDING_BYTES // decisions.entry_bytes)):
             raise TooLarge(
@@ -83,8 +98,9 @@ class StoredLearner:
                 f"{len(decisions.pending):,} decisions are pending, and the limit is {most:,}; observe or cancel some",
             )
         self.is_changed, key, now = True, self.key, self._clock()
-        made = [decision_fields(learner.decide()) for _ in range(count)]
-        self._decisions += [(key, it["id"], it["round"], it["arm"], it["probability"], now) for it in made if it["id"]]
+        made = [decision_fields(learner.decide(**options)) for _ in range(count)]
+        shared = now, allowed, request.request_id or None
+        self._decisions += [(key, it["id"], it["round"], it["arm"], it["probability"], *shared) for it in made if it["id"]]
         return made
 
     def observe(self, outcome: Outcome) -> Receipt:
@@ -95,6 +111,16 @@ class StoredLearner:
             self._outcomes.append((self.key, named.id, self._clock(), value, consumption))
         return receipt
 
+    def add_reward(self, reward: Reward, request_id: str = "") -> Receipt:
+        refuse_unknown_fields(reward)
+        if not reward.HasField("amount"):
+            raise InvalidInput("amount", "is missing")
+        named = Reference(reward.decision, reward.issuer)
+        receipt: Receipt = self.require("add_reward")(named, reward.amount, reward.request_id or request_id)
+        if receipt.counted:
+            self._rewards[named.id] = self._rewards.get(named.id, 0.0) + reward.amount
+        return receipt
+
     def cancel(self, named: Reference) -> Receipt:
         receipt: Receipt = self.learner.cancel(named)
         if receipt.counted:
@@ -102,11 +128,16 @@ class StoredLearner:
         return receipt
 
     def flush(self, database: Database, keep_decisions: int) -> None:
-        learner, decisions, key = self.learner, self.learner.decisions, self.key
-        if not (self.is_changed or decisions.changed):
+        learner, decisions, window, key = self.learner, self.learner.decisions, self.learner.rewards, self.key
+        if not (self.is_changed or decisions.changed or window.changed or learner.due != self._written_due):
             return
-        due = decisions.due if decisions.due < math.inf else None
-        rows.update(database, key, json.dumps(learner.saved_accounts()), due, learner.saved_memory())
+        due, memory = learner.due if learner.due < math.inf else None, learner.saved_memory()
+        rows.update(database, key, json.dumps(learner.saved_accounts()), due, memory)
+        if learner.options is not self._written_options:
+            rows.update_settings(database, key, settings := learner.saved_settings())
+            self._stored_bytes = len(settings) + len(memory)
+        blocks = [(key, number, bytes(window.blocks[number])) for number in window.changed if number in window.blocks]
+        rows.update_reward_blocks(database, key, blocks, [(it,) for it in window.changed if it not in window.blocks])
         present, gone = [], []
         for number in sorted(decisions.changed):
             if (entry := decisions.pending.get(number)) is not None:
@@ -116,15 +147,16 @@ class StoredLearner:
             else:
                 gone.append((number,))
         rows.update_entries(database, key, present, gone)
-        rows.append_log(database, key, self._decisions, self._outcomes, decisions.granted - keep_decisions)
-        self.is_changed, self._decisions, self._outcomes, decisions.changed = False, [], [], set()
+        added = [(key, number, reward) for number, reward in self._rewards.items()]
+        rows.append_log(database, key, self._decisions, self._outcomes, added, decisions.before_latest(keep_decisions))
+        self.is_changed, self._decisions, self._outcomes, self._rewards = False, [], [], {}
+        self._written_options, self._written_due = learner.options, learner.due
+        decisions.changed, window.changed = set(), set()
 
-    def _earn(self, named: Reference, outcome: Outcome) -> tuple[Receipt, float, str | None]:
+    def _earn(self, named: Reference, outcome: Outcome) -> tuple[Receipt, float | None, str | None]:
         if outcome.HasField("cost") or outcome.costs:
             raise InvalidInput("cost", "is for a learner with no budget; this one takes reward and consumption")
-        if not outcome.HasField("reward"):
-            raise InvalidInput("reward", "is missing")
-        reward, consumption = outcome.reward, outcome.consumption[:]
+        reward, consumption = outcome.reward if outcome.HasField("reward") else None, outcome.consumption[:]
         return self.learner.observe(named, reward, consumption), reward, repr(consumption)
 
     def _pay(self, named: Reference, outcome: Outcome) -> tuple[Receipt, float, str | None]:

@@ -1,14 +1,27 @@
 """What `paced-lagrange` believes of each arm, and an upper confidence bound on it.
 
-An outcome is a chance of success times a yield, where success is anything but nothing. Arms lend each other a prior:
-for the chance, for the yield as a share of the declared maximum, and for how much one arm's yields vary. So where
-yields turn out not to vary, as with posted prices, one success nearly settles an arm's yield even if undeclared.
+An arm's mean reward is p·q·v and its mean consumption p·y: p is the chance that a pull is costly, q the chance that it
+is then paid, and the yields v and y are the means of what is not 0. Once a reward has come at no cost, the reward is
+q·v. Arms lend each other a prior for each factor (empirical Bayes), with yields as shares of the declared maxima. The
+priors take their scale from the outcomes, so a bound that is loose by any factor does no harm.
 """
 
 import math
 from typing import NamedTuple
 
-from hannan.bwk.policies.board import Arena, Board, rounds_left
+from hannan.bwk.policies.board import Arena, Board
+from hannan.bwk.policies.evidence import (
+    COSTLY,
+    EVER_UNRATED,
+    LATE_RATINGS,
+    PAID,
+    TOTAL,
+    UNRATED,
+    VALUE,
+    Evidence,
+    fade,
+    immature,
+)
 from hannan.model.arrays import Floats
 from hannan.runtime.jit import inlined
 
@@ -16,119 +29,187 @@ _WIDEST = 0.25  # the greatest variance of a share
 _SETTLED = 10  # an arm with this many pulls counts half as much towards the typical chance as one with very many
 
 
-class Beliefs(NamedTuple):
-    successes: Floats
-    squares: Floats  # of each part of each arm's outcomes, summed
-    products: Floats  # of each part with the reward, summed
-    chance: Floats  # of success, for a typical arm
+class Priors(NamedTuple):
+    """From `scale` on, each has an entry for the reward and for each resource."""
+
+    chances: Floats  # p and q of a typical arm
+    rated: Floats  # the share of unrated outcomes whose reward comes in the end
+    scale: Floats  # the root mean square of the arms' yields; 0 before any is seen
     centre: Floats  # the typical yield
     between: Floats  # its variance between arms
     within: Floats  # and within one
-    jumps: Floats  # how far a yield that has not yet been seen may lie: 1 for coin flips, 0 where yields never vary
-    highest: Floats  # the greatest yield of any arm, which is above 1 only if the maxima were declared too low
-    yields: Floats  # this and `slopes` are scratch
-    slopes: Floats
+    jumps: Floats  # how far a yield that has not yet been seen may lie
+    yields: Floats  # this and `doubts` are scratch
+    doubts: Floats
 
 
-def new_beliefs(new: Arena, arms: int, resources: int) -> Beliefs:
-    width = resources + 1
-    return Beliefs(new(arms), new(arms, width), new(arms, width), new(1), *(new(width) for _ in range(7)))
-
-
-@inlined
-def record(beliefs: Beliefs, arm: int, outcome: Floats) -> None:
-    success = False
-    for j in range(len(outcome)):
-        beliefs.squares[arm, j] += outcome[j] ** 2
-        beliefs.products[arm, j] += outcome[j] * outcome[0]
-        success |= outcome[j] != 0
-    beliefs.successes[arm] += success
+def new_priors(new: Arena, resources: int) -> Priors:
+    return Priors(new(2), new(1), *(new(resources + 1) for _ in range(7)))
 
 
 @inlined
-def pool(beliefs: Beliefs, board: Board) -> None:
-    """Estimate the priors. Every arm counts about alike, and one imagined arm of the widest spread keeps them open."""
-    total, count = 0.5, 1.0
-    for a in range(len(board.pulls)):
-        if board.pulls[a] > 0:
-            weight = 1 / (board.pulls[a] + _SETTLED)
-            total += weight * beliefs.successes[a]
-            count += weight * board.pulls[a]
-    beliefs.chance[0] = total / count
-    for j in range(len(beliefs.centre)):
-        seen, total, square, repeats, within = 1.0, 0.5, 0.5, 1.0, _WIDEST
-        beliefs.highest[j] = 1
+def pool(priors: Priors, evidence: Evidence, board: Board) -> None:
+    """Estimate the priors. Every arm counts about alike, and one imagined arm of wide spread keeps them open."""
+    for series in (COSTLY, PAID):
+        total, count = 0.5, 1.0
         for a in range(len(board.pulls)):
-            successes, most = beliefs.successes[a], board.maxima[a, j]
-            if successes > 0 and most > 0 and not board.all_or_nothing[a]:
-                share = board.sums[a, j] / (successes * most)
-                seen, total, square = seen + 1, total + share, square + share**2
-                within += max(beliefs.squares[a, j] / (successes * most * most) - share**2, 0.0)
-                repeats += 1 - 1 / successes
-                beliefs.highest[j] = max(beliefs.highest[j], share)
-        beliefs.centre[j] = total / seen
-        beliefs.between[j] = max(square / seen - (total / seen) ** 2, _WIDEST / seen)
-        beliefs.within[j] = within / repeats
-        beliefs.jumps[j] = min((within - _WIDEST) / repeats / max(total / seen * (1 - total / seen), 1e-9), 1.0)
+            if evidence.counts[a, series] > 0 and not _is_certain(board, a, series):
+                weight = 1 / (evidence.counts[a, series] + _SETTLED)
+                total += weight * evidence.sums[a, series]
+                count += weight * evidence.counts[a, series]
+        if series == PAID and evidence.tune[2]:
+            total, count = _pooled(evidence, board, series, total, count)
+        priors.chances[series] = min(total / count, 1.0)
+    waiting = 0.0
+    for a in range(len(board.pulls) if evidence.lateness[EVER_UNRATED] else 0):
+        fade(evidence, board, a)
+        waiting += evidence.recent[a, UNRATED]
+    overdue, hope = max(evidence.lateness[EVER_UNRATED] - waiting, 0.0), evidence.tune[3]
+    priors.rated[0] = min((evidence.lateness[LATE_RATINGS] + hope) / (overdue + hope), 1.0)
+    for j in range(len(priors.centre)):
+        _pool_yields(priors, evidence, board, j)
 
 
 @inlined
-def upper_confidence_bound(beliefs: Beliefs, board: Board, prices: Floats, arm: int, table: Floats) -> None:
-    """Put in the arm's column of `table` the plausible mean outcome that gains the most at these prices.
+def _pooled(evidence: Evidence, board: Board, series: int, total: float, count: float) -> tuple[float, float]:
+    for _ in range(2):
+        settled = evidence.tune[2] * count / total
+        total, count = 0.5 / (1 + settled) * evidence.tune[4], 1 / (1 + settled) * evidence.tune[4]
+        for a in range(len(board.pulls)):
+            if evidence.counts[a, series] > 0 and not _is_certain(board, a, series):
+                trials = evidence.counts[a, series] - immature(evidence, a)
+                weight = 1 / (trials + settled)
+                total += weight * evidence.sums[a, series]
+                count += weight * trials
+    return total, count
 
-    Pending pulls narrow the doubt as if they had come back as expected, so that decisions in flight spread out.
+
+@inlined
+def _pool_yields(priors: Priors, evidence: Evidence, board: Board, j: int) -> None:
+    series, column = (TOTAL, TOTAL + j) if j else (VALUE, VALUE)
+    seen, square, scatter, repeats = 0.0, 0.0, 0.0, 1.0
+    for a in range(len(board.pulls)):
+        count, most = evidence.counts[a, series], board.maxima[a, j]
+        if count > 0 and most > 1e-100 and not board.all_or_nothing[a]:
+            share = evidence.sums[a, column] / (count * most)
+            seen, square = seen + 1, square + share**2
+            scatter += max(evidence.squares[a, column] / (count * most * most) - share**2, 0.0)
+            repeats += max(1 - 1 / count, 0.0)
+    scale = priors.scale[j] = math.sqrt(square / seen) if square > 1e-200 else 0.0
+    if scale == 0:
+        priors.centre[j], priors.between[j], priors.within[j], priors.jumps[j] = 0.5, _WIDEST, _WIDEST, 0.0
+        return
+    bounded = _WIDEST if scale <= 1 and not (j == 0 and board.unbounded[0]) else math.inf
+    spread = min(evidence.tune[5] * scale**2, bounded)
+    within = priors.within[j] = (min(evidence.tune[6] * scale**2, bounded) + scatter) / repeats
+    priors.jumps[j] = min(scatter / repeats / (scale * max(1 - scale, 0.3)), 3 * math.sqrt(scatter / repeats))
+    between = spread
+    for _ in range(2):  # the variance between arms, by Fisher's scoring: noisy means say little of it
+        trust, total, weights, first, second = 0.0, 0.0, 1.0, 0.0, 0.0
+        for a in range(len(board.pulls)):
+            count, most = evidence.counts[a, series], board.maxima[a, j]
+            if count > 0 and most > 1e-100 and not board.all_or_nothing[a]:
+                share, noise = evidence.sums[a, column] / (count * most), scatter / repeats / count
+                credibility = between / (between + noise)
+                trust, total = trust + credibility, total + credibility * share
+                weights += credibility**2
+                first, second = first + credibility**2 * share, second + credibility**2 * (share**2 - noise)
+        centre = total / trust
+        between = (spread + max(second - 2 * centre * first + (weights - 1) * centre**2, 0.0)) / weights
+    priors.centre[j], priors.between[j] = centre + evidence.tune[7] * math.sqrt(spread) / weights, between
+
+
+@inlined
+def upper_confidence_bound(
+    priors: Priors, evidence: Evidence, board: Board, prices: Floats, arm: int, table: Floats
+) -> float:
+    """Put in the arm's column of `table` the plausible mean outcome that gains most at these prices.
+
+    Returns the gain that is expected. Outcomes on their way narrow the doubt as if they had come back as expected, so
+    that decisions in flight spread out.
     """
-    typical, pending = beliefs.chance[0], board.pending[arm]
-    prior = 0.5 / max(min(typical, 0.5), 1e-4)  # in pulls: enough for half a success
-    chance = (beliefs.successes[arm] + prior * typical) / (board.pulls[arm] + prior)
-    trials = board.pulls[arm] + prior + pending
-    # In standard errors, squared. Most of the prior is left out, or rare successes would be given up too soon.
-    daring = math.log1p(rounds_left(board) / (len(board.pulls) * (trials - 0.7 * prior)))
-    variance = _yields(beliefs, board, prices, arm, daring, pending * chance)
+    fade(evidence, board, arm)
+    tune = evidence.tune
+    is_tied = bool(board.all_or_nothing[arm]) or not evidence.untied[0]
+    chances = (board.future[0] - board.round[0] + 1) / len(board.pulls)  # to pull it again
+    pending, unripe = board.pending[arm], immature(evidence, arm)
+    p, p_trials, p_seen = _chance(priors, evidence, board, arm, COSTLY, 0.0, pending)
+    reach = p if is_tied else 1.0  # the share of pulls that can be paid
+    coming = pending * reach + unripe + priors.rated[0] * evidence.recent[arm, UNRATED]
+    q, q_trials, q_seen = _chance(priors, evidence, board, arm, PAID, unripe, coming)
+    rated = min((board.rated[arm] + coming + 1) / (board.pulls[arm] + pending + 1), 1.0)
+    # In standard errors, squared: more where much is left to gain by learning.
+    cost_daring = tune[8] * math.log1p(tune[9] * chances / p_seen)
+    daring = tune[10] * math.log1p(tune[11] * chances * reach * rated / q_seen)
 
-    gain = beliefs.yields[0] + math.sqrt(daring * variance) / 2
+    yields, doubts, cost, of_cost = priors.yields, priors.doubts, 0.0, 0.0
+    _estimate_yield(priors, evidence, board, arm, 0, daring, coming * q)
     for i in range(len(prices)):
-        gain -= prices[i] * beliefs.yields[i + 1]
-    # The daring is shared between the yield and the chance, as each adds to the doubt about the gain.
-    of_yield, of_chance = chance**2 * variance, max(gain, 0.0) ** 2 * chance * (1 - chance) / trials
-    share = of_yield / (of_yield + of_chance) if of_yield > 0 else 0.0
-    reach = math.sqrt(daring * share / variance) if share > 0 else 0.0
-    slack = daring * (1 - share) / trials
-    chance = (chance + slack / 2 + math.sqrt(slack * (chance * (1 - chance) + slack / 4))) / (1 + slack)  # Wilson's
-    for j in range(len(table)):
-        mean, most = beliefs.yields[j], board.maxima[arm, j] * beliefs.highest[j]
-        table[j, arm] = chance * max(min(mean + reach * beliefs.slopes[j], max(most, mean)), 0.0)
+        _estimate_yield(priors, evidence, board, arm, i + 1, cost_daring, pending * p)
+        cost += prices[i] * yields[i + 1]
+        of_cost += (p * prices[i]) ** 2 * doubts[i + 1]
+    value, of_value = yields[0], (reach * q) ** 2 * doubts[0]
+    expected = reach * q * value - p * cost
+
+    # The daring is shared among the factors, as each adds to the doubt about the gain.
+    hoped = math.sqrt(daring * (of_value + of_cost)) / (2 * p)
+    of_q = (reach * value) ** 2 * q * (1 - q) / q_trials
+    of_p = (max(q * value - cost + hoped, 0.0) if is_tied else cost) ** 2 * p * (1 - p) / p_trials
+    doubt = of_p + of_q + of_value + of_cost + 1e-300
+    value += math.sqrt(daring / doubt) * reach * q * doubts[0]
+    if not board.unbounded[0]:
+        value = min(value, max(board.maxima[arm, 0], yields[0]))
+    for i in range(len(prices)):
+        table[i + 1, arm] = max(yields[i + 1] - math.sqrt(cost_daring / doubt) * p * prices[i] * doubts[i + 1], 0.0)
+    p = _wilson(p, cost_daring * of_p / doubt / p_trials, is_tied)
+    table[0, arm] = (p if is_tied else 1.0) * _wilson(q, daring * of_q / doubt / q_trials, value > 0) * value
+    for i in range(len(prices)):
+        table[i + 1, arm] *= p
+    return expected
 
 
 @inlined
-def _yields(beliefs: Beliefs, board: Board, prices: Floats, arm: int, daring: float, coming: float) -> float:
-    """Estimate the arm's yields, and each one's covariance with their priced gain. Returns that gain's variance.
+def _is_certain(board: Board, arm: int, series: int) -> bool:
+    """Whether a chance is 1 by declaration. An arm that reserves nothing counts as always costly."""
+    return bool(board.costless[arm] if series == COSTLY else board.all_or_nothing[arm] and not board.costless[arm])
 
-    Resources are taken to vary with the reward, not with each other.
+
+@inlined
+def _chance(
+    priors: Priors, evidence: Evidence, board: Board, arm: int, series: int, unripe: float, coming: float
+) -> tuple[float, float, float]:
+    """The posterior mean, the trials behind it, and those without most of the prior's.
+
+    Leaving them out of the daring keeps rare successes from being given up too soon.
     """
-    yields, slopes, successes = beliefs.yields, beliefs.slopes, beliefs.successes[arm]
-    trust = (1 + daring) / 2  # the successes that the pooled variance counts for
-    scale = 1 / max(successes, 1.0)
-    variance, shared, reward_ratio = 0.0, 0.0, 0.0
-    for j in range(len(yields)):
-        most = board.maxima[arm, j]
-        mean = board.sums[arm, j] * scale
-        yields[j], slopes[j] = (most if board.all_or_nothing[arm] else mean), 0.0
-        if most > 1e-100 and not board.all_or_nothing[arm]:
-            scatter = max(beliefs.squares[arm, j] - successes * mean**2, 0.0) + trust * beliefs.within[j] * most**2
-            scatter = max(scatter, 0.7 * daring * (beliefs.jumps[j] * most) ** 2)  # as in a Bernstein bound
-            noise = scatter / (max(successes - 1, 0.0) + trust)
-            between = beliefs.between[j] * most**2
-            yields[j] += (beliefs.centre[j] * most - mean) * noise / (noise + successes * between)
-            doubt = between * noise / (noise + (successes + coming) * between)
-            if j == 0:
-                slopes[0], variance, reward_ratio = doubt, doubt, doubt / scatter
-            elif prices[j - 1] > 0:
-                price = prices[j - 1]
-                together = beliefs.products[arm, j] - mean * board.sums[arm, 0]
-                covariance = together * math.sqrt(reward_ratio * doubt / scatter)
-                slopes[j] = covariance - price * doubt
-                slopes[0] -= price * covariance
-                variance += price**2 * doubt
-                shared += 2 * price * covariance
-    return max(variance - shared, variance / 50)
+    if _is_certain(board, arm, series):
+        return 1.0, 1.0, float(max(evidence.counts[arm, series], 0.3) + coming)
+    typical, count = priors.chances[series], evidence.counts[arm, series] - unripe
+    prior = evidence.tune[12 + series] / max(min(typical, 0.5), 1e-9)  # in trials: enough for half a success
+    chance = min((max(evidence.sums[arm, series], 0.0) + prior * typical) / (count + prior), 1.0)
+    return chance, count + prior + coming, count + evidence.tune[14 + series] * prior + coming
+
+
+@inlined
+def _wilson(chance: float, slack: float, upper: bool) -> float:
+    """An end of Wilson's score interval, where `slack` is z² over the trials."""
+    radius = math.sqrt(slack * (chance * (1 - chance) + slack / 4))
+    return (chance + slack / 2 + (radius if upper else -radius)) / (1 + slack)
+
+
+@inlined
+def _estimate_yield(
+    priors: Priors, evidence: Evidence, board: Board, arm: int, j: int, daring: float, coming: float
+) -> None:
+    """The posterior mean and variance of a yield, by Bühlmann's credibility."""
+    series, column = (TOTAL, TOTAL + j) if j else (VALUE, VALUE)
+    count, most = evidence.counts[arm, series], board.maxima[arm, j]
+    mean = evidence.sums[arm, column] / (count + 1e-300)
+    priors.yields[j], priors.doubts[j] = (most if board.all_or_nothing[arm] else mean), 0.0
+    if most > 1e-100 and not board.all_or_nothing[arm]:
+        trust = (1 + daring) * evidence.tune[16]  # the observations that the pooled variance counts for
+        scatter = max(evidence.squares[arm, column] - count * mean**2, 0.0) + trust * priors.within[j] * most**2
+        scatter = max(scatter, evidence.tune[17] * daring * (priors.jumps[j] * most) ** 2)  # as in a Bernstein bound
+        noise, between = scatter / (max(count - 1, 0.0) + trust) + 1e-300, priors.between[j] * most**2
+        priors.yields[j] += (priors.centre[j] * most - mean) * noise / (noise + count * between)
+        priors.doubts[j] = between * (noise / (noise + (count + coming) * between))

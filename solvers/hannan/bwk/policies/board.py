@@ -19,17 +19,26 @@ class Board(NamedTuple):
     """
 
     units: Floats
-    maxima: Floats  # each arm's greatest outcome
-    needs: Floats  # each arm's greatest consumption in the user's units, which is what must fit
+    maxima: Floats  # each arm's greatest outcome, as declared
     stream: Ints  # where the policy's random numbers have got to
+    explore: Floats  # the share of rounds in which an arm is drawn evenly from those that fit
+    allowed: Floats  # 1 for an arm that this round may have, whether or not it fits
+    barrier: Floats  # 0 for an arm that is allowed and fits, and otherwise −∞
+    restricted: Floats  # 1 in a round whose request bars some arms
     round: Floats  # rounds gone by
-    horizon: Floats
+    horizon: Floats  # the rounds that `budgets` are for
+    closes: Floats  # the round by which `left` is to be spent
+    future: Floats  # the round until which learning pays, which is later where budgets renew
+    unbounded: Floats  # 1 if rewards have no declared bound, or have broken it
     budgets: Floats
     left: Floats  # what is expected to remain of each budget once pending outcomes are in
-    barrier: Floats  # 0 for an arm that fits, and −∞ for one that doesn't
+    needs: Floats  # what each arm reserves, in the user's units, which is what must fit
+    costless: Floats  # 1 for an arm that reserves nothing
+    retired: Floats
     all_or_nothing: Floats  # 1 until an outcome belies it
     pending: Floats
-    pulls: Floats  # those whose outcome has come
+    pulls: Floats  # those whose consumption has come
+    rated: Floats  # those whose reward has
     sums: Floats
 
 
@@ -58,7 +67,7 @@ def random(stream: Ints) -> float:
 
 @inlined
 def rounds_left(board: Board) -> float:
-    return max(float(board.horizon[0] - board.round[0]), 1.0)
+    return max(float(board.closes[0] - board.round[0]), 1.0)
 
 
 @inlined
@@ -74,3 +83,9 @@ def common_budget(board: Board) -> float:
 @inlined
 def budget_share(board: Board, resource: int, amount: float) -> float:
     return amount / float(board.budgets[resource]) if board.budgets[resource] > 0 else 0.0
+
+
+@inlined
+def observations(board: Board, arm: int, part: int) -> float:
+    """How many lie behind the sum of the arm's rewards, for part 0, or of a consumption."""
+    return float(board.pulls[arm] if part else board.rated[arm])

@@ -4,41 +4,68 @@ that what is left of its budget lasts the rounds that are left. A heuristic, wit
 import math
 from typing import NamedTuple
 
-from hannan.bwk.policies.beliefs import Beliefs, new_beliefs, pool, record, upper_confidence_bound
+from hannan.bwk.policies.beliefs import Priors, new_priors, pool, upper_confidence_bound
 from hannan.bwk.policies.board import SKIP, Arena, Board, random, rounds_left
+from hannan.bwk.policies.evidence import (
+    ARRIVALS,
+    DELAY,
+    PAID,
+    TOTAL,
+    VALUE,
+    Evidence,
+    new_evidence,
+    record,
+    record_late,
+)
 from hannan.bwk.policies.relaxation import priced_best
 from hannan.model.arrays import Floats
 from hannan.runtime.jit import inlined, subroutine
 
 _STRIDE = 0.25  # a price's first step, as a share of a round's worth; later ones shrink as in AdaGrad
 _GROWTH = 0.03  # bounds are renewed when the rounds, the rounds left or an arm's pulls have changed by this share
+_RESCALED = 3  # prices start afresh when the size of the yields proves wrong by this factor
 _SEVERAL = -1
 
 
-class State(NamedTuple):
-    beliefs: Beliefs
-    table: Floats  # each arm's optimistic outcome, in a column
-    gains: Floats
-    prices: Floats
+class Pacing(NamedTuple):
+    age: Floats  # the rounds since the prices started, or had to move quickly again
     errors: Floats  # each resource's squared departures from its pace, summed
     worth: Floats  # of a round, which sets the scale of the prices
     ceiling: Floats  # the greatest optimistic reward, which no round is worth more than
     dearest: Floats  # the price of each resource above which no arm would use it
+    heaviest: Floats  # the most that any arm is hoped to use of it
+    stranded: Floats  # what will be left of it when no arm's reservation fits any more
+    scale: Floats  # of the yields, when the prices started
+
+
+class State(NamedTuple):
+    evidence: Evidence
+    priors: Priors
+    pacing: Pacing
+    prices: Floats
+    table: Floats  # each arm's optimistic outcome, in a column
+    gains: Floats
+    expected: Floats  # each arm's gain without optimism
+    owed: Floats  # the pulls that each arm is due, whatever its bound
+    probe: Floats  # one more than the first arm that is owed a pull, or 0
     allowance: Floats  # the pulls and outcomes after which each arm's column is out of date
-    due: Floats  # the round at which all of them are
     stale: Floats  # 0 if no column is out of date, one more than the arm if one is, or _SEVERAL
+    reviewed: Floats  # the round at which all of them were renewed
+    due: Floats  # and at which they will be
+    choice: Floats  # this round's arm, and how many tied for it
 
 
 def start(new: Arena, arms: int, resources: int) -> State:
-    pacing = new(resources), new(resources), new(1), new(1), new(resources)
-    return State(
-        new_beliefs(new, arms, resources), new(resources + 1, arms), new(arms), *pacing, new(arms), new(1), new(1)
-    )
+    d = resources
+    pacing = Pacing(new(1), new(d), new(1), new(1), new(d), new(d), new(d), new(d + 1))
+    learned = new_evidence(new, arms, d), new_priors(new, d), pacing, new(d), new(d + 1, arms)
+    return State(*learned, new(arms), new(arms), new(arms), new(1), new(arms), new(1), new(1), new(1), new(2))
 
 
 def revise(state: State, board: Board) -> None:
     state.due[0] = 0
-    state.errors[:] /= 100  # let the prices move quickly again
+    state.pacing.errors[:] /= 100  # let the prices move quickly again
+    state.pacing.age[0] = min(state.pacing.age[0], board.horizon[0] / 8)
 
 
 def prices(state: State, board: Board) -> Floats:
@@ -47,33 +74,84 @@ def prices(state: State, board: Board) -> Floats:
 
 @inlined
 def choose(state: State, board: Board) -> tuple[int, float]:
-    left, table, prices = rounds_left(board), state.table, state.prices
-    if state.stale[0] or board.round[0] >= state.due[0]:
+    if state.stale[0] or state.evidence.changed[0] or board.round[0] >= state.due[0]:
         _review(state, board)
-    arm, gain = priced_best(table, board.barrier, prices, state.gains)
-    if gain <= 0:
+    arm, gain = priced_best(state.table, board.barrier, state.prices, state.gains)
+    ties = 1
+    if gain <= 0 and len(state.prices):
         arm, gain = SKIP, 0.0
+    if state.probe[0] and board.barrier[int(state.probe[0]) - 1] == 0:
+        arm = int(state.probe[0]) - 1
+        state.owed[arm] -= 1
+        _next_probe(state, arm)
+    elif arm != SKIP:
+        arm, ties = _break_ties(state.gains, arm, board)
+    state.choice[0], state.choice[1] = arm, ties
+    _move_prices(state, board, arm, gain)
+    if arm != SKIP:
+        _age(state, arm)
+    return arm, 1 / ties
 
+
+@inlined
+def chance_of(state: State, board: Board, arm: int) -> float:
+    chosen, ties = int(state.choice[0]), state.choice[1]
+    return 1 / ties if arm == chosen or (ties > 1 and state.gains[arm] == state.gains[chosen]) else 0.0
+
+
+@inlined
+def learn(state: State, board: Board, arm: int, chance: float, outcome: Floats, costly: bool) -> None:
+    record(state.evidence, board, arm, outcome, costly, not math.isnan(chance))
+    _notice(state, board, arm)
+
+
+@inlined
+def amend(
+    state: State, board: Board, arm: int, chance: float, costly: bool, before: float, after: float, age: float
+) -> None:
+    record_late(state.evidence, arm, costly, before, after, age)
+    _notice(state, board, arm)
+
+
+@inlined
+def _break_ties(gains: Floats, first: int, board: Board) -> tuple[int, int]:
+    """One of the arms that gain as much as the first to do so, drawn evenly, and how many there are."""
+    best, ties = gains[first], 0
+    for a in range(len(gains)):
+        ties += gains[a] == best
+    arm = first
+    for _ in range(int(ties * random(board.stream)) if ties > 1 else 0):
+        arm += 1
+        while gains[arm] != best:
+            arm += 1
+    return arm, max(ties, 1)
+
+
+@inlined
+def _move_prices(state: State, board: Board, arm: int, gain: float) -> None:
+    pacing, prices, left = state.pacing, state.prices, rounds_left(board)
     # The dual value of the optimistic LP, which unlike the reward earned stays above 0 while rounds are skipped.
     value = gain
     for i in range(len(prices)):
         value += prices[i] * board.budgets[i] / board.horizon[0]
-    state.worth[0] += (min(value, state.ceiling[0]) - state.worth[0]) / (1 + board.round[0] / 16)
+    pacing.worth[0] += (min(value, pacing.ceiling[0]) - pacing.worth[0]) / (1 + pacing.age[0] / 16)
+    pacing.age[0] += 1
     for i in range(len(prices)):
-        pace = min(max(board.left[i], 0.0) / left, 1.0)
-        error = (table[i + 1, arm] if arm != SKIP else 0.0) - pace
-        state.errors[i] += error**2
-        scale = min(state.worth[0] * board.horizon[0] / (board.budgets[i] + 1e-100), state.dearest[i])
-        step = _STRIDE * scale / (math.sqrt(state.errors[i]) + 1e-100)
+        pace = min(max(board.left[i] - pacing.stranded[i], 0.0) / left, pacing.heaviest[i])
+        error = (state.table[i + 1, arm] if arm != SKIP else 0.0) - pace
+        pacing.errors[i] += error**2
+        scale = min(pacing.worth[0] * board.horizon[0] / (board.budgets[i] + 1e-100), pacing.dearest[i])
+        step = state.evidence.tune[18] * scale / (math.sqrt(pacing.errors[i]) + 1e-100)
         prices[i] = max(prices[i] + step * error, 0.0)
-    if arm != SKIP:
-        _age(state, arm)
-    return arm, math.nan
 
 
 @inlined
-def learn(state: State, board: Board, arm: int, chance: float, outcome: Floats) -> None:
-    record(state.beliefs, arm, outcome)
+def _notice(state: State, board: Board, arm: int) -> None:
+    """The first yield of all sets the scale of every arm's prior."""
+    counts, scale = state.evidence.counts, state.priors.scale
+    is_first = (counts[arm, VALUE] == 1 and scale[0] == 0) or (counts[arm, TOTAL] == 1 and scale[-1] == 0)
+    if is_first and not board.all_or_nothing[arm]:
+        state.due[0] = min(state.due[0], state.reviewed[0] + len(counts) / 4)
     _age(state, arm)
 
 
@@ -87,32 +165,87 @@ def _age(state: State, arm: int) -> None:
 @subroutine
 def _review(state: State, board: Board) -> None:
     """Bring up to date the columns that need it."""
-    arms, stale = len(state.gains), int(state.stale[0])
-    everything = board.round[0] >= state.due[0]
+    evidence, pacing, arms, stale = state.evidence, state.pacing, len(state.gains), int(state.stale[0])
+    everything = bool(evidence.changed[0] or board.round[0] >= state.due[0])
     if everything:
-        pool(state.beliefs, board)
-        state.ceiling[0] = 0
-        state.due[0] = board.round[0] + max(arms / 4, _GROWTH * min(board.round[0], rounds_left(board)))
+        pool(state.priors, evidence, board)
+        if evidence.changed[0]:
+            pacing.age[0] = min(pacing.age[0], evidence.tune[19])
+            for i in range(len(pacing.errors)):
+                pacing.errors[i] *= evidence.tune[20]
+        pacing.ceiling[0] = evidence.changed[0] = 0
     first, last = (stale - 1, stale) if 0 < stale <= arms and not everything else (0, arms)
     for arm in range(first, last):
         if everything or state.allowance[arm] <= 0:
-            upper_confidence_bound(state.beliefs, board, state.prices, arm, state.table)
-            state.table[0, arm] *= 1 + 1e-9 * random(board.stream)  # ties must not favour the arms listed first
-            state.ceiling[0] = max(state.ceiling[0], state.table[0, arm])
-            state.allowance[arm] = _GROWTH * board.pulls[arm]
+            state.expected[arm] = upper_confidence_bound(state.priors, evidence, board, state.prices, arm, state.table)
+            pacing.ceiling[0] = max(pacing.ceiling[0], state.table[0, arm])
+            state.allowance[arm] = _GROWTH * min(evidence.counts[arm, 0], board.pulls[arm], pacing.age[0])
     state.stale[0] = 0
     if everything:
         _gauge_prices(state, board)
+        _plan_probes(state, board)
+        wait = _GROWTH * min(pacing.age[0], board.future[0] - board.round[0])
+        state.reviewed[0], state.due[0] = board.round[0], board.round[0] + max(arms / 4, wait)
 
 
 @inlined
 def _gauge_prices(state: State, board: Board) -> None:
     """Find how high each price can usefully go. A scarce resource starts near that, so that none of it goes cheap."""
+    pacing, evidence, is_afresh = state.pacing, state.evidence, board.round[0] == 0
+    for j in range(len(pacing.scale)):
+        scale, was = state.priors.scale[j], pacing.scale[j] or 0.5
+        is_afresh |= scale > 0 and not was / evidence.tune[21] < scale < was * evidence.tune[21]
+    if is_afresh:
+        pacing.age[0] = 0
+        for j in range(len(pacing.scale)):
+            pacing.scale[j] = state.priors.scale[j]
     for i in range(len(state.prices)):
-        pace, state.dearest[i] = board.budgets[i] / board.horizon[0], 0.0
+        pace, unit = board.budgets[i] / board.horizon[0], board.units[i + 1]
+        dearest, heaviest, stranded, opening = 0.0, pace, math.inf, 0.0
         for a in range(len(state.gains)):
             reward, use = state.table[0, a], state.table[i + 1, a]
-            if board.maxima[a, i + 1] > 0 or use > 0:
-                state.dearest[i] = max(state.dearest[i], reward / (use + 1e-100))
-            if board.round[0] == 0 and use > pace:
-                state.prices[i] = max(state.prices[i], reward / use * (1 - pace / use) / len(state.prices))
+            if board.needs[a, i] > 0 and not board.retired[a]:
+                dearest, heaviest = max(dearest, reward / (use + 1e-100)), max(heaviest, use)
+                if evidence.counts[a, TOTAL] > 0:
+                    used = evidence.sums[a, TOTAL + 1 + i] / evidence.counts[a, TOTAL]
+                    stranded = min(stranded, max(board.needs[a, i] / unit - used, 0.0))
+                if use > pace:
+                    opening = max(opening, reward / use * (1 - pace / use) / len(state.prices))
+        pacing.dearest[i], pacing.heaviest[i] = dearest, 2 * heaviest
+        pacing.stranded[i] = stranded if stranded < math.inf else 0.0
+        if is_afresh:
+            state.prices[i], pacing.errors[i] = opening, 0.0
+
+
+@inlined
+def _plan_probes(state: State, board: Board) -> None:
+    """Spend a small share of the reward on arms that their bounds have ruled out, so that none is dropped for good."""
+    evidence, arms = state.evidence, len(state.gains)
+    best, thin, life = 0.0 if len(state.prices) else -math.inf, 0, board.future[0]
+    for a in range(arms):
+        if not board.retired[a]:
+            best = max(best, state.expected[a])
+            thin += _is_thin(evidence, board, a)
+    worth = abs(best)
+    for i in range(len(state.prices)):
+        worth += state.prices[i] * board.budgets[i] / board.horizon[0]
+    rounds = (board.round[0] - state.reviewed[0]) * 2 * max(1 - board.round[0] / life, 0.0)
+    for a in range(arms):
+        share = evidence.tune[22] / thin if thin and _is_thin(evidence, board, a) else evidence.tune[23] / arms
+        loss = max(best - state.expected[a], worth / 10) + 1e-300
+        state.owed[a] = 0.0 if board.retired[a] else state.owed[a] % 1 + rounds * share * worth / loss
+    _next_probe(state, 0)
+
+
+@inlined
+def _is_thin(evidence: Evidence, board: Board, arm: int) -> bool:
+    """Whether the arm has never paid, on too few tries to rule out a jackpot."""
+    is_unknown = evidence.counts[arm, VALUE] == 0 and not board.all_or_nothing[arm]
+    return bool(is_unknown and board.rated[arm] ** 2 < board.future[0])
+
+
+@inlined
+def _next_probe(state: State, arm: int) -> None:
+    while arm < len(state.owed) and state.owed[arm] < 1:
+        arm += 1
+    state.probe[0] = arm + 1 if arm < len(state.owed) else 0

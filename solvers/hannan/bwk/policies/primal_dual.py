@@ -22,10 +22,11 @@ class State(NamedTuple):
     memory: Floats
     weights: Floats
     costs: Floats
+    choice: Floats
 
 
 def start(new: Arena, arms: int, resources: int) -> State:
-    return State(new(resources + 1, arms), new(arms), new(1), new(1), *(new(resources + 1) for _ in range(3)))
+    return State(new(resources + 1, arms), new(arms), new(1), new(1), *(new(resources + 1) for _ in range(3)), new(1))
 
 
 def revise(state: State, board: Board) -> None:
@@ -50,8 +51,8 @@ def choose(state: State, board: Board) -> tuple[int, float]:
     for a in range(len(priced)):
         if board.barrier[a] == 0:
             if board.pulls[a] + board.pending[a] == 0:  # it starts with one pull of each arm
-                table[0, a] = board.maxima[a, 0]
-                return a, math.nan
+                table[0, a], state.choice[0] = board.maxima[a, 0], a
+                return a, 1.0
             if table[0, a] > ratio * priced[a]:
                 best, ratio = a, table[0, a] / priced[a]
     if best != SKIP:
@@ -61,10 +62,22 @@ def choose(state: State, board: Board) -> tuple[int, float]:
         state.costs[resources] = -budget / board.horizon[0]
         step = math.log1p(math.sqrt(math.log(resources + 1) / budget))  # each weight grows by (1 + ε) to the use
         hedge(step, False, state.memory, state.weights, state.costs)
-    state.ratio[0] = ratio
-    return best, math.nan
+    state.ratio[0], state.choice[0] = ratio, best
+    return best, 1.0
 
 
 @inlined
-def learn(state: State, board: Board, arm: int, chance: float, outcome: Floats) -> None:
+def chance_of(state: State, board: Board, arm: int) -> float:
+    return 1.0 if arm == state.choice[0] else 0.0
+
+
+@inlined
+def learn(state: State, board: Board, arm: int, chance: float, outcome: Floats, costly: bool) -> None:
+    bound(board, state.level[0], arm, state.table)
+
+
+@inlined
+def amend(
+    state: State, board: Board, arm: int, chance: float, costly: bool, before: float, after: float, age: float
+) -> None:
     bound(board, state.level[0], arm, state.table)

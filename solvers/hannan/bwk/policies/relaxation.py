@@ -32,7 +32,7 @@ def new_program(new: Arena, arms: int, resources: int) -> Program:
 
 @inlined
 def is_stale(program: Program, board: Board) -> bool:
-    stale = bool(board.round[0] >= program.due[0])
+    stale = bool(board.round[0] >= program.due[0] or board.restricted[0])
     for row in range(len(program.basis)):
         arm = int(program.basis[row])
         stale |= 0 <= arm < len(board.barrier) and board.barrier[arm] < 0
@@ -66,7 +66,7 @@ def solve(program: Program, board: Board, scratch: Floats) -> None:
     if slacks:
         program.weights[last] = max(1 - total, 0.0)  # the null arm's share
     program.solved_at[0] = board.round[0]
-    program.due[0] = board.round[0] + _GROWTH * min(board.round[0], rounds_left(board))
+    program.due[0] = 0 if board.restricted[0] else board.round[0] + _GROWTH * min(board.round[0], rounds_left(board))
 
 
 def scratch_size(arms: int, resources: int) -> int:

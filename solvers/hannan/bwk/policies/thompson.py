@@ -6,7 +6,7 @@ Each mean, as a share of the arm's declared maximum, has a Beta posterior. An al
 import math
 from typing import NamedTuple
 
-from hannan.bwk.policies.board import Arena, Board, random, rounds_left
+from hannan.bwk.policies.board import Arena, Board, observations, random, rounds_left
 from hannan.bwk.policies.relaxation import Program, is_stale, new_program, sample, scratch_size, solve
 from hannan.model.arrays import Floats, Ints
 from hannan.runtime.jit import inlined, subroutine
@@ -45,11 +45,24 @@ def choose(state: State, board: Board) -> tuple[int, float]:
         for i in range(len(program.rates)):
             program.rates[i] = board.left[i] / rounds_left(board)
         solve(program, board, state.scratch)
-    return sample(program, board)
+    return sample(program, board)[0], math.nan
 
 
 @inlined
-def learn(state: State, board: Board, arm: int, chance: float, outcome: Floats) -> None:
+def chance_of(state: State, board: Board, arm: int) -> float:
+    """It would take an integral over the posterior."""
+    return math.nan
+
+
+@inlined
+def learn(state: State, board: Board, arm: int, chance: float, outcome: Floats, costly: bool) -> None:
+    """The board's tally is all that it needs."""
+
+
+@inlined
+def amend(
+    state: State, board: Board, arm: int, chance: float, costly: bool, before: float, after: float, age: float
+) -> None:
     """The board's tally is all that it needs."""
 
 
@@ -60,8 +73,9 @@ def _imagine(board: Board, arm: int, table: Floats) -> None:
     for j in range(len(table)):
         most = board.maxima[arm, j]
         if most > 0 and not (drawn and board.all_or_nothing[arm]):
-            successes = max(0.0, min(board.sums[arm, j] / most, board.pulls[arm]))
-            share, drawn = beta(1 + successes, 1 + board.pulls[arm] - successes, board.stream), True
+            count = observations(board, arm, j)
+            successes = max(0.0, min(board.sums[arm, j] / most, count))
+            share, drawn = beta(1 + successes, 1 + count - successes, board.stream), True
         table[j, arm] = share * most
 
 

@@ -3,7 +3,7 @@
 import math
 from typing import NamedTuple
 
-from hannan.bwk.policies.board import Arena, Board
+from hannan.bwk.policies.board import Arena, Board, observations
 from hannan.bwk.policies.relaxation import Program, is_stale, new_program, sample, scratch_size, solve
 from hannan.model.arrays import Floats
 from hannan.runtime.jit import inlined
@@ -44,7 +44,22 @@ def choose(state: State, board: Board) -> tuple[int, float]:
 
 
 @inlined
-def learn(state: State, board: Board, arm: int, chance: float, outcome: Floats) -> None:
+def chance_of(state: State, board: Board, arm: int) -> float:
+    chance = 0.0
+    for row in range(len(state.program.basis)):
+        chance += state.program.weights[row] if state.program.basis[row] == arm else 0.0
+    return chance
+
+
+@inlined
+def learn(state: State, board: Board, arm: int, chance: float, outcome: Floats, costly: bool) -> None:
+    """The board's tally is all that it needs."""
+
+
+@inlined
+def amend(
+    state: State, board: Board, arm: int, chance: float, costly: bool, before: float, after: float, age: float
+) -> None:
     """The board's tally is all that it needs."""
 
 
@@ -56,8 +71,8 @@ def confidence_level(board: Board) -> float:
 @inlined
 def bound(board: Board, level: float, arm: int, table: Floats) -> None:
     """Put an upper bound on the arm's reward, and a lower one on each consumption, in its column of `table`."""
-    slack = level / max(board.pulls[arm], 1.0)
     for j in range(len(table)):
-        mean = board.sums[arm, j] / max(board.pulls[arm], 1.0)
+        count = max(observations(board, arm, j), 1.0)
+        mean, slack = board.sums[arm, j] / count, level / count
         radius = math.sqrt(slack * abs(mean)) + slack
         table[j, arm] = max(mean - radius, 0.0) if j else min(mean + radius, max(board.maxima[arm, 0], mean))

@@ -185,10 +185,10 @@ def from_outcomes(
     return replace(means, outcomes=table, declared=declared)
 
 
-def require_instance(instance: object) -> Instance:
+def require_instance(instance: object, path: str = "instance") -> Instance:
     if not isinstance(instance, Instance):
         kind = type(instance).__name__
-        raise InvalidInput("instance", f"must come from from_means, from_outcomes, read or a scenario, not be a {kind}")
+        raise InvalidInput(path, f"must come from from_means, from_outcomes, read or a scenario, not be a {kind}")
     return instance
 
 

@@ -27,7 +27,7 @@ class Receipt:
     """What became of an outcome or a cancellation.
 
     Attributes:
-        counted: false if the decision had been settled before, so that nothing changed.
+        counted: false if the decision had been settled before, or the reward added before, so that nothing changed.
         late: the decision had expired. Under a budget, this replaced its charge.
         out_of_bounds: under a budget, the outcome exceeded what its arm declared. It was recorded in full.
     """
@@ -73,7 +73,7 @@ def each_alone(call: Callable[..., Outcome], outcomes: Iterable[Sequence[Any]]) 
     for item in outcomes:
         try:
             if not isinstance(item, tuple | list) or not 2 <= len(item) <= 3:
-                raise InvalidInput("outcome", "must be a tuple of observe's arguments: a decision, then its outcome")
+                raise InvalidInput("outcome", "must be a tuple of one call's arguments: a decision, then its outcome")
             results.append(call(*item))
         except InvalidInput as error:
             results.append(error)

@@ -68,5 +68,23 @@ CREATE TABLE job_parts (
 );
 """
 
+_LATE_REWARDS = """
+CREATE TABLE reward_blocks (  -- the latest decisions, which may still have rewards; see hannan.live.rewards
+    learner INTEGER NOT NULL, block INTEGER NOT NULL, content BLOB NOT NULL,
+    PRIMARY KEY (learner, block)
+);
+CREATE TABLE added_rewards (  -- of the log: the sum of a decision's rewards, but for the one in its outcome
+    learner INTEGER, decision INTEGER, reward REAL NOT NULL,
+    PRIMARY KEY (learner, decision)
+) WITHOUT ROWID;
+ALTER TABLE decisions ADD COLUMN allowed TEXT;  -- JSON; NULL if the request barred no arm
+ALTER TABLE decisions ADD COLUMN request_id TEXT;
+-- From here on, an outcome with a consumption and no value is one whose reward was not known.
+CREATE TABLE used_ids (
+    name_digest BLOB PRIMARY KEY,  -- of a deleted learner's name; or empty, for every name, after a restore
+    decision INTEGER NOT NULL  -- no id up to this one is given out again
+) WITHOUT ROWID;
+"""
+
 # Step n takes a store from format n to format n + 1. A released step never changes.
-STEPS = (_LEARNERS + _JOBS,)
+STEPS = (_LEARNERS + _JOBS, _LATE_REWARDS)
