@@ -30,7 +30,7 @@ def one_round(instance, policy, runs):
 def one_pair(instance):
     """The seconds of a decide and an observe, where each arm yields its means."""
     rewards, consumption = instance.rewards.tolist(), instance.consumption.tolist()
-    declared = (instance.declared.max_reward, instance.declared.max_consumption) if instance.declared else ()
+    declared = (instance.declared.max_reward, instance.declared.max_consumption) if instance.declared else (1, 1)
     pairs = 0
 
     def play():

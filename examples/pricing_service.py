@@ -30,6 +30,7 @@ class Shop:
                 resources=["stock"],
                 horizon=VISITORS,
                 max_reward=PRICES,
+                max_consumption=[1],
                 all_or_nothing=True,  # a visitor pays the price for one item, or leaves
                 expires_after=15 * 60,  # an offer with no answer by then counts as sold, until one comes
             )

@@ -80,7 +80,7 @@ def test_each_reason_for_no_arm_is_told_apart():
 
 @pytest.mark.parametrize("policy", bwk.Policy)
 def test_a_budget_topped_up_from_zero_is_used(policy):
-    learner = bwk.Learner(20, [0], 1000, policy=policy)
+    learner = bwk.Learner(20, [0], 1000, 1, 1, policy=policy)
     assert learner.decide().reason is Reason.BUDGET_SPENT
     learner.top_up(100)
     sell(learner, 999)
@@ -154,7 +154,7 @@ def test_memory_does_not_grow_with_history(monkeypatch):
     learner = eager(budget=10**6, horizon=10**6, expires_after=1, clock=(clock := Clock()))
     sizes = []
     for _ in range(2):
-        for _ in range(500):
+        for _ in range(512):
             learner.observe(learner.decide(), 1, [1])
             learner.decide()
             clock.now += 1
@@ -203,18 +203,19 @@ def test_threads_never_overspend():
 
 @pytest.mark.parametrize("policy", bwk.Policy)
 def test_a_loaded_learner_goes_on_exactly_as_the_saved_one(policy, tmp_path):
-    learner = bwk.Learner([f"{p:.2f}" for p in PRICES], [200], 1000, PRICES, policy=policy, seed=3, clock=Clock())
+    learner = bwk.Learner([f"{p:.2f}" for p in PRICES], [200], 1000, PRICES, 1, policy=policy, seed=3, clock=Clock())
     last = [decision for decision in sell(learner, 300, delay=20) if decision.arm is not None][-1]
     learner.save(tmp_path / "learner")
     loaded = bwk.Learner.load(tmp_path / "learner", clock=Clock())
     assert loaded.observe(last, 0, [0]) == learner.observe(last, 0, [0])
     assert sell(loaded, 300, seed=1) == sell(learner, 300, seed=1)
-    assert loaded.snapshot() == learner.snapshot()
+    assert_same(loaded.state(), learner.state())
+    assert loaded.saved_memory() == learner.saved_memory()
 
 
 @pytest.mark.parametrize("policy", bwk.Policy)
 def test_the_accounts_and_estimates_outlast_a_change_in_a_policys_arrays(policy):
-    learner = bwk.Learner(20, [200], 1000, PRICES, policy=policy, clock=Clock())
+    learner = bwk.Learner(20, [200], 1000, PRICES, 1, policy=policy, clock=Clock())
     last = [decision for decision in sell(learner, 300, delay=20) if decision.arm is not None][-1]
     header, (settings, memory, *entries) = snapshots.unpack(learner.snapshot())
     arrays = {name.replace("policy.", "former."): array for name, array in snapshots.unpack_arrays(memory)[1].items()}
@@ -228,16 +229,9 @@ def test_the_accounts_and_estimates_outlast_a_change_in_a_policys_arrays(policy)
 
 def test_a_damaged_or_newer_snapshot_is_refused():
     data = eager().snapshot()
-    for bad, cause in [(b"junk", "not a saved"), (data[:-9], "damaged"), (data[:14] + b"\2" + data[15:], "format 2")]:
+    for bad, cause in [(b"junk", "not a saved"), (data[:-9], "damaged"), (data[:14] + b"\3" + data[15:], "format 3")]:
         with pytest.raises(InvalidInput, match=cause):
             bwk.Learner.restore(bad)
-
-
-def test_the_probability_is_the_chance_of_the_arm():
-    decisions = [bwk.Learner(3, [], 100, policy="lagrange", seed=seed).decide() for seed in range(400)]
-    assert {decision.probability for decision in decisions if decision.arm is not None} == {0.25}
-    assert sum(decision.arm == 0 for decision in decisions) == pytest.approx(100, abs=30)
-    assert bwk.Learner(3, [], 100).decide().probability is None
 
 
 @pytest.mark.parametrize(
@@ -250,7 +244,7 @@ def test_an_amount_may_be_any_kind_of_number(one):
 
 
 def test_it_still_learns_when_rewards_were_declared_too_low():
-    learner = bwk.Learner(20, [2000], 10_000, max_reward=0.025)
+    learner = bwk.Learner(20, [2000], 10_000, max_reward=0.025, max_consumption=1)
     sell(learner, 10_000)
     assert learner.state().reward > 0.9 * 1596.37
     assert learner.state().out_of_bounds == learner.state().spent[0]

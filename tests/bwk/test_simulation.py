@@ -106,7 +106,11 @@ def test_a_seed_gives_the_same_result_on_any_number_of_workers(monkeypatch):
         assert one.spent.tolist() == other.spent.tolist()
     assert bwk.simulate(pricing(), runs=40, seed=8).rewards.tolist() != results[0].rewards.tolist()
 
-    job = Environment.of(pricing()), SimulateOptions.checked(seed=7), (bwk.Policy.THOMPSON, range(5, 9))
+    job = (
+        Environment.of(pricing(), options := SimulateOptions.checked(seed=7)),
+        options,
+        (bwk.Policy.THOMPSON, range(5, 9)),
+    )
     assert play_block(*pickle.loads(pickle.dumps(job))).rewards.tolist() == results[0]["thompson"].rewards[5:9].tolist()
 
 

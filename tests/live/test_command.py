@@ -8,6 +8,7 @@ from tests.cli.conftest import Hannan
 
 PRICING = Path(__file__).parents[2] / "examples" / "pricing.json"
 SALE = "--arms low,high --budget stock=3 --budget post=9 --horizon 5 --max-reward 30,40 --policy primal-dual"
+SHOP = f"{SALE} --max-consumption 1"
 
 
 @pytest.fixture
@@ -67,7 +68,9 @@ def test_a_single_player(run):
 
 
 def test_a_table_may_be_longer_than_a_batch(run, client, name):
-    learner = client.create_learner(name, arms=1, budgets=[10**6], horizon=10**6, policy="primal-dual")
+    learner = client.create_learner(
+        name, arms=1, budgets=[10**6], horizon=10**6, max_consumption=1, policy="primal-dual"
+    )
     made = learner.decide_batch(10_000) + learner.decide_batch(3)
     table = "id,reward,used_1\n" + "".join(f"{it.id},1,0.5\n" for it in made)
     for _ in range(2):
@@ -76,7 +79,7 @@ def test_a_table_may_be_longer_than_a_batch(run, client, name):
 
 
 def test_a_table_of_outcomes_counts_its_good_rows(run):
-    run(f"create NAME {SALE}")
+    run(f"create NAME {SHOP}")
     run("decide NAME --count 3")
     table = "Monday\n\nID;Reward;used_post;used_stock\n1;29,5;0,25;1\n7;1;1;1\n2;;;\n3;0;0;0\n"
     output = run("observe NAME --from -", 2, stdin=table)
@@ -87,18 +90,19 @@ def test_a_table_of_outcomes_counts_its_good_rows(run):
 
 
 def test_slips_are_named(run):
-    run(f"create NAME {SALE}")
+    run(f"create NAME {SHOP}")
     refused = functools.partial(run, code=2)
     for line, cause in {
-        f"create NAME {SALE}": "already a learner",
-        "create x --arms 3": "--horizon: is missing",
+        f"create NAME {SHOP}": "already a learner",
+        "create x --arms 3 --budget 5 --horizon 9": "--max-consumption: is missing",
+        "create x --arms 3 --budget 5": "--horizon: is missing",
         "create x --arms 3 --horizon 9 --budget 1,000": "--budget: must be one number",
         "create x --arms 3 --horizon 9 --budget a=1 --budget 2": "a name of their own",
         "create x --actions 3 --budget 5": "--budget: is for a learner with budgets",
         "create x --arms 3 --horizon 9 --algorithm exp3": "--algorithm: is for a learner with no budget",
         f"create x --from {PRICING} --arms 3": "--arms: cannot be given with --from",
         "show nobody": "no learner called 'nobody'",
-        "observe NAME 1 --consumption 0,0": "--reward: is missing",
+        "observe NAME 1": "--reward: is missing",
         "observe NAME 1 --cost 1": "--cost: is for a learner with no budget",
         "observe NAME --reward 1": "ID: is missing",
         "top-up NAME stok=1": "stock",
@@ -109,7 +113,7 @@ def test_slips_are_named(run):
 
 
 def test_a_learner_has_a_report(run, name):
-    run(f"create NAME {SALE}")
+    run(f"create NAME {SHOP}")
     run("decide NAME")
     run("observe NAME 1 --reward 30 --consumption 1,0")
     run("show NAME --report page.html", 0)

@@ -23,7 +23,7 @@ from hannan.v1.learner_service_pb2_grpc import LearnerServiceStub
 from tests.service.samples import assert_same
 from tests.service.servers import eventually
 
-EAGER = {"arms": 1, "budgets": [10**6], "horizon": 10**6, "policy": "primal-dual"}
+EAGER = {"arms": 1, "budgets": [10**6], "horizon": 10**6, "max_consumption": 1, "policy": "primal-dual"}
 
 
 @pytest.fixture
@@ -65,9 +65,12 @@ def test_a_name_is_one_learner_until_it_is_deleted(remote, name):
     for call in (lambda: remote.learner(name), lambda: remote.delete_learner(name), handle.decide, handle.snapshot):
         with pytest.raises(NotFound, match=name):
             call()
-    assert remote.create_learner(name, **EAGER).decide().id == old.id
-    with pytest.raises(InvalidInput, match="another learner made it"):
-        handle.observe(old, 1, [1])
+    new = remote.create_learner(name, **EAGER).decide()
+    assert (old.id, new.id) == (1, 2)
+    for stale, cause in ((old, "another learner made it"), (old.id, "deleted or restored")):
+        with pytest.raises(InvalidInput, match=cause):
+            handle.observe(stale, 1, [1])
+    assert handle.observe(new.id, 1, [1]).counted
 
 
 @pytest.mark.parametrize("bad", ["", " x", "a\nb", "x" * 129, "\ud800", 7])
@@ -97,11 +100,16 @@ def test_a_repeated_id_gets_the_first_reply_and_other_content_is_refused(client,
 
 
 def test_a_hand_written_request_needs_little_and_its_slips_are_named(stub, name):
-    created = stub.CreateLearner(pb.CreateLearnerRequest(name=name, bwk={"arms": 2, "budgets": [5], "horizon": 5}))
+    options = {"arms": 2, "budgets": [5], "horizon": 5, "max_consumption": {"values": [1]}}
+    created = stub.CreateLearner(pb.CreateLearnerRequest(name=name, bwk=options))
     assert (created.bwk.policy, list(created.bwk.mean_consumption.shape)) == ("paced-lagrange", [2, 1])
     outcome = {"decision": stub.Decide(pb.DecideRequest(name=name)).id, "consumption": [1]}
     for method, fields, code, cause in [
-        ("Observe", {"outcome": outcome}, "INVALID_ARGUMENT", "reward: is missing"),
+        ("AddReward", {"reward": {"decision": 1}}, "INVALID_ARGUMENT", "amount: is missing"),
+        ("RetireArm", {}, "INVALID_ARGUMENT", "arm: is missing"),
+        ("Decide", {"allowed": {"indices": [0], "names": ["a"]}}, "INVALID_ARGUMENT", "both indices and names"),
+        ("LearnFrom", {"arms": {"indices": [0]}, "rewards": [1]}, "INVALID_ARGUMENT", "consumption: has 0 amounts"),
+        ("CreateLearner", {"bwk": {"arms": 2, "budgets": [1], "horizon": 1}}, "INVALID_ARGUMENT", "max_consumption"),
         ("Observe", {"outcome": {"decision": 1, "cost": 1}}, "INVALID_ARGUMENT", "cost: is for a learner with no"),
         ("Observe", {}, "INVALID_ARGUMENT", "outcome: is missing"),
         ("Cancel", {"decision": -1}, "INVALID_ARGUMENT", "has no arm"),
@@ -111,7 +119,7 @@ def test_a_hand_written_request_needs_little_and_its_slips_are_named(stub, name)
         ("ListDecisions", {"page_token": "1.2"}, "INVALID_ARGUMENT", "page_token"),
         ("CreateLearner", {}, "INVALID_ARGUMENT", "needs bwk or online"),
         ("CreateLearner", {"bwk": {"horizon": 1}}, "INVALID_ARGUMENT", "arms: must be set"),
-        ("CreateLearner", {"bwk": {"arms": 2}}, "INVALID_ARGUMENT", "horizon: is missing"),
+        ("CreateLearner", {"bwk": {"arms": 2, "budgets": [1]}}, "INVALID_ARGUMENT", "horizon: is missing"),
         ("CreateLearner", {"bwk": {"arms": 10**12, "horizon": 1}}, "RESOURCE_EXHAUSTED", "takes 1,000,000"),
         ("CreateLearner", {"online": {"actions": 2}}, "ALREADY_EXISTS", name),
     ]:
@@ -221,7 +229,9 @@ def test_the_store_does_not_grow_past_its_limits_and_a_deletion_leaves_nothing(t
         await asyncio.to_thread(eventually, lambda: query(tmp_path, tables) == [(0, 0, 0)])
 
     served(tmp_path, use, keep_decisions=50)
-    query(tmp_path, "INSERT INTO decisions VALUES (1, 1, 1, 0, NULL, 0)")  # as a crash in mid-sweep leaves it
+    query(
+        tmp_path, "INSERT INTO decisions VALUES (1, 1, 1, 0, NULL, 0, NULL, NULL)"
+    )  # as a crash in mid-sweep leaves it
     query(tmp_path, "INSERT OR IGNORE INTO deleted_learners VALUES (1)")
     served(tmp_path, swept)
 
@@ -259,7 +269,7 @@ def test_learners_that_memory_has_no_room_for_go_on_from_disk(tmp_path, monkeypa
 
     async def use(client):
         pairs = [
-            (await client.create_learner(str(n), 5, [50], 100, seed=n), bwk.Learner(5, [50], 100, seed=n))
+            (await client.create_learner(str(n), 5, [50], 100, 1, 1, n), bwk.Learner(5, [50], 100, 1, 1, n))
             for n in range(3)
         ]
         for _ in range(10):

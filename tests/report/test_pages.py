@@ -45,7 +45,7 @@ def named_instance():
 
 
 def named_learner():
-    learner = bwk.Learner(NAMES, [30] * 6, 100, resources=NAMES)
+    learner = bwk.Learner(NAMES, [30] * 6, 100, 1, 1, resources=NAMES)
     for _ in NAMES:
         learner.observe(learner.decide(), reward=0.5, consumption=random(6) / 4)
     return learner.state(), None
@@ -105,7 +105,7 @@ def test_a_large_result_makes_a_small_page(make):
         lambda: solved(games.from_payoffs(case_payoffs("one-player.json"))),
         lambda: (ranking.rank(ranking.from_scores([[0]])), None),
         lambda: (bwk.simulate(bwk.from_means([0], np.empty((1, 0)), [], 1), runs=1), None),
-        lambda: (bwk.Learner(2, [0], 5).state(), None),
+        lambda: (bwk.Learner(2, [0], 5, 1, 1).state(), None),
         lambda: (online.Learner(1).state(), None),
     ],
 )

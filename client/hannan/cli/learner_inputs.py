@@ -1,9 +1,12 @@
 """What `hannan learner` reads: a new learner's options, amounts of resources, and tables of outcomes."""
 
+import contextlib
+import math
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
+import numpy as np
 
 from hannan.cli import options
 from hannan.cli.builders import Commas
@@ -11,6 +14,8 @@ from hannan.cli.run import Run
 from hannan.errors import InvalidInput
 from hannan.formats.documents import suggestion
 from hannan.formats.files import format_of, load
+from hannan.model.arrays import Floats
+from hannan.model.bwk.arms import ArmNames
 from hannan.model.bwk.learner import LearnerState
 from hannan.model.bwk.options import DEFAULT_POLICY, Policy
 from hannan.model.online.options import Algorithm
@@ -18,8 +23,12 @@ from hannan.model.online.results import State
 from hannan.model.words import counted
 from hannan.wire.learners import resource_labels
 
+if TYPE_CHECKING:
+    from hannan.formats.tables import Sheet
+
 _NUMBERS = Commas(click.FLOAT)
 _ONLINE = ("algorithm", "cost_range")
+_BUDGETED = ("policy", "epsilon", "explore", "period", "ends_at", "timezone", "plan")
 _DECLARED = ("arms", "budgets", "max_reward", "max_consumption", "all_or_nothing")
 
 creation_options = options.together(
@@ -27,23 +36,32 @@ creation_options = options.together(
     click.option("--arms", metavar="N|NAME,…", help="How many arms there are, or their names."),
     click.option("--budget", "budgets", multiple=True, metavar="[NAME=]X", help="Repeat it for each resource."),
     click.option("--horizon", type=options.Count(), help="The number of rounds."),
-    click.option("--max-reward", type=_NUMBERS, help="A pull's greatest reward, once or for each arm; 1 by default."),
+    click.option(
+        "--period", metavar="S|hour|day|week|month", help="Renew the budgets so often, and pace by the clock."
+    ),
+    click.option("--ends-at", metavar="TIME", help="Close the budgets then, as in 2031-05-31T18:00; likewise."),
+    click.option("--timezone", metavar="NAME", help="For those two, as in Europe/Paris. The default is UTC."),
+    click.option("--plan", type=_NUMBERS, help="A weight of spending for each equal part of the period or horizon."),
+    click.option("--max-reward", type=_NUMBERS, help="A pull's greatest reward, if known; once or for each arm."),
     click.option(
         "--max-consumption",
         type=_NUMBERS,
         multiple=True,
-        help="What a pull reserves of each resource; 1 by default. Give it once, or repeat it for each arm.",
+        help="What a pull reserves of each resource. Give it once, or repeat it for each arm.",
     ),
     click.option(
         "--all-or-nothing", is_flag=True, help="A pull yields those maxima or nothing, as a posted price does."
     ),
     click.option("--policy", type=options.one_of(Policy), help=f"The default is {DEFAULT_POLICY}."),
     click.option("--epsilon", type=float, metavar="X", help="The share of each budget that ucb holds back."),
+    click.option("--explore", type=float, metavar="X", help="The share of rounds in which the arm is drawn evenly."),
     click.option("--actions", type=options.Count(), help="Make a learner with no budget, of this many actions."),
     click.option("--algorithm", type=options.one_of(Algorithm), help="With --actions. The default is hedge."),
     click.option("--cost-range", type=_NUMBERS, metavar="LOW,HIGH", help="With --actions. The default is 0,1."),
     click.option(
-        "--expires-after", metavar="S|never", help="How long a decision awaits its outcome; a day by default."
+        "--expires-after",
+        metavar="S|never",
+        help="How long a decision awaits its outcome and rewards; a day by default.",
     ),
     options.seed,
 )
@@ -55,15 +73,18 @@ def creation_arguments(typed: dict[str, Any]) -> dict[str, Any]:
     if (expiry := given.get("expires_after")) is not None:
         given["expires_after"] = None if expiry.lower() == "never" else _number(expiry, "expires_after")
     if "actions" in given:
-        _refuse(given, ("file", *_DECLARED, "policy", "epsilon"), "is for a learner with budgets, not with --actions")
+        _refuse(given, ("file", *_DECLARED, *_BUDGETED), "is for a learner with budgets, not with --actions")
         return given
     _refuse(given, _ONLINE, "is for a learner with no budget, which --actions makes")
+    for name in given.keys() & {"period", "ends_at"}:
+        with contextlib.suppress(ValueError):  # or else it is a word or a date
+            given[name] = float(given[name])
     if "file" in given:
         _refuse(given, _DECLARED, "cannot be given with --from, since the file has it")
-        return _instance_arguments(given.pop("file")) | given
-    for name in ("arms", "horizon"):
-        if name not in given:
-            raise InvalidInput(name, "is missing; a learner needs --arms and --horizon, or --from, or --actions")
+        timed = {"horizon": None} if given.keys() & {"period", "ends_at"} else {}
+        return _instance_arguments(given.pop("file")) | timed | given
+    if "arms" not in given:
+        raise InvalidInput("arms", "is missing; a learner needs --arms, or --from, or --actions")
     arms = [name.strip() for name in given["arms"].split(",")]
     given["arms"] = arms if len(arms) > 1 or not arms[0][:1].isdigit() else options.Count().convert(arms[0], None, None)
     given["resources"], given["budgets"] = _named_amounts(given.get("budgets", ()), "budgets")
@@ -73,15 +94,22 @@ def creation_arguments(typed: dict[str, Any]) -> dict[str, Any]:
     return given
 
 
-def additions(texts: Sequence[str], state: LearnerState) -> list[float]:
-    names, amounts = _named_amounts(texts, "amounts")
+def arm_named(text: str, state: LearnerState) -> int | str:
+    """An arm's name or, if none has that name, its index."""
+    text = text.strip()
+    return int(text) if text.isascii() and text.isdigit() and text not in (state.arms or ()) else text
+
+
+def amounts_given(texts: Sequence[str], state: LearnerState, others: Sequence[float], path: str) -> list[float]:
+    """An amount for each resource. Where only some are named, the rest have those in `others`."""
+    names, amounts = _named_amounts(texts, path)
     if names is None:
         return amounts
     known = resource_labels(state.resources, len(state.budgets))
-    added = dict.fromkeys(known, 0.0)
+    added = dict(zip(known, others, strict=True))
     for name, amount in zip(names, amounts, strict=True):
         if name not in known:
-            raise InvalidInput("amounts", f"there is no resource {name!r}; {suggestion(name, known)}")
+            raise InvalidInput(path, f"there is no resource {name!r}; {suggestion(name, known)}")
         added[name] = amount
     return list(added.values())
 
@@ -91,22 +119,71 @@ def read_outcomes(path: str, state: LearnerState | State) -> tuple[list[str], li
     from hannan.formats.tables import is_missing, read_sheet
 
     if isinstance(state, LearnerState):
-        names = ["reward", *(f"used_{name}" for name in resource_labels(state.resources, len(state.budgets)))]
+        names = ["reward", *_used(state)]
     elif state.algorithm is Algorithm.EXP3:
         names = ["cost"]
     else:
         names = [f"cost_{action}" for action in range(len(state.strategy))]
     with load(path).located() as source:
         sheet = read_sheet(source)
+        is_unrated = names[0] == "reward" and len(names) > 1 and sheet.width == len(names) and not _has(sheet, "reward")
+        names = names[is_unrated:]
         ids, *columns = map(sheet.column, ["id", *names])
         # In an export, an expired decision has a charge but no reward.
         rows = [i for i in range(1, sheet.height) if not is_missing(sheet.rows[i][columns[0]])]
         numbers = sheet.numbers(rows, [ids, *columns]).tolist()
     if blank := sorted(set(range(1, sheet.height)) - set(rows)):
         click.echo(f"Left out {counted(len(blank), 'row')} with no {names[0]}, from {sheet.place(blank[0])}.", err=True)
+    if is_unrated:
+        return list(map(sheet.place, rows)), [(number, None, used) for number, *used in numbers]
     if isinstance(state, LearnerState):
         return list(map(sheet.place, rows)), [(number, reward, used) for number, reward, *used in numbers]
     return list(map(sheet.place, rows)), [(number, it[0] if names == ["cost"] else it) for number, *it in numbers]
+
+
+def read_rewards(path: str) -> tuple[list[str], list[tuple[Any, ...]]]:
+    """Each row's place in the file, and its item for `add_reward_batch`."""
+    from hannan.formats.tables import read_sheet
+
+    with load(path).located() as source:
+        sheet = read_sheet(source)
+        rows = range(1, sheet.height)
+        numbers = sheet.numbers(rows, [sheet.column("id"), sheet.column("reward")]).tolist()
+        # An export's request ids are those of the decisions, and its rewards have been counted.
+        if _has(sheet, "decided_at"):
+            raise InvalidInput("", "is a learner's log, whose rewards have been added already")
+        column = sheet.column("request_id") if _has(sheet, "request_id") else None
+    ids = [None if column is None else sheet.rows[i][column] for i in rows]
+    return list(map(sheet.place, rows)), [(*pair, own) for pair, own in zip(numbers, ids, strict=True)]
+
+
+def read_past(path: str, state: LearnerState) -> tuple[list[int], list[float | None], Floats]:
+    """The arguments of `learn_from`. Of an export, only the decisions that were observed count."""
+    from hannan.formats.tables import read_sheet
+
+    lookup = ArmNames(len(state.pulls), state.arms)
+    with load(path).located() as source:
+        sheet = read_sheet(source)
+        is_log = _has(sheet, "status") and _has(sheet, "decided_at")
+        rows: Sequence[int] = range(1, sheet.height)
+        if is_log:
+            status = sheet.column("status")
+            rows = [i for i in rows if sheet.rows[i][status] == "observed"]
+        is_named = _has(sheet, "arm_name") and state.arms is not None
+        arm, *columns = map(sheet.column, ["arm_name" if is_named else "arm", "reward", *_used(state)])
+        arms = [lookup.index(arm_named(sheet.rows[i][arm], state), sheet.place(i, arm)) for i in rows]
+        numbers = sheet.numbers(rows, columns, missing=True).reshape(len(rows), len(columns))
+        for row, column in np.argwhere(~(numbers[:, 1:] >= 0))[:1].tolist():
+            raise InvalidInput(sheet.place(rows[row], columns[column + 1]), "must be an amount of at least 0")
+    return arms, [None if math.isnan(reward) else reward for reward in numbers[:, 0].tolist()], numbers[:, 1:]
+
+
+def _has(sheet: "Sheet", heading: str) -> bool:
+    return heading in map(str.casefold, sheet.rows[0])
+
+
+def _used(state: LearnerState) -> list[str]:
+    return [f"used_{name}" for name in resource_labels(state.resources, len(state.budgets))]
 
 
 def check_output(file: str, format: str | None, run: Run) -> None:

@@ -140,7 +140,9 @@ class _Handle(Connected[Kind]):
     def _state(self, timeout: float | None) -> Script[Any]:
         return wire.decode_state((yield from self._service.read("GetLearner", timeout, name=self.name)))
 
-    def _batch(self, method: str, field: str, encode: Callable[..., Fields], outcomes: Outcomes, call: Any) -> Script[Receipts]:
+    def _batch(
+        self, method: str, field: str, encode: Callable[..., Fields], outcomes: Outcomes, call: Any
+    ) -> Script[Receipts]:
         items = each_alone(encode, outcomes)
         sent = [item for item in items if not isinstance(item, InvalidInput)]
         receipts = iter(wire.decode_receipts((yield from self._change(method, call, **{field: sent})).receipts))
@@ -184,11 +186,18 @@ class BwkHandle(_Handle[Kind]):
 
     @scripted
     def add_reward(
-        self, decision: bwk.Decision | int, reward: float, request_id: str | None = None, *, timeout: float | None = None
+        self,
+        decision: bwk.Decision | int,
+        reward: float,
+        request_id: str | None = None,
+        *,
+        timeout: float | None = None,
     ) -> Script[Receipt]:
         """Add to a decision's reward, before or after its outcome. The same `request_id` for it counts only once."""
         fields = {"reward": _added(decision, reward)}
-        return wire.decode_receipt((yield from self._service.change("AddReward", self.name, fields, request_id, timeout)))
+        return wire.decode_receipt(
+            (yield from self._service.change("AddReward", self.name, fields, request_id, timeout))
+        )
 
     @scripted
     def add_reward_batch(self, rewards: Outcomes, **call: Unpack[ChangeKeywords]) -> Script[Receipts]:
@@ -202,7 +211,10 @@ class BwkHandle(_Handle[Kind]):
         """Learn from past outcomes, which spend nothing. A long history is checked whole, and goes in several calls."""
         listed, state = checked_arms(arms, "arms"), (yield from self._state(call.get("timeout")))
         indices = ArmNames(len(state.pulls), state.arms).indices(listed, "arms")
-        past, most = checked_past(len(listed), rewards, consumption, len(state.budgets)), wire.past_limit(len(state.budgets))
+        past, most = (
+            checked_past(len(listed), rewards, consumption, len(state.budgets)),
+            wire.past_limit(len(state.budgets)),
+        )
         for start in range(0, len(past), most):
             some, own = past[start : start + most], call.copy()
             if start and (request_id := call.get("request_id")):
@@ -224,7 +236,9 @@ class BwkHandle(_Handle[Kind]):
         fields = {
             "arm_name": None if name is None else validate.text(name, "name"),
             "max_reward": None if max_reward is None else validate.number(max_reward, "max_reward"),
-            "max_consumption": None if max_consumption is None else checked_amounts(max_consumption, None, "max_consumption"),
+            "max_consumption": None
+            if max_consumption is None
+            else checked_amounts(max_consumption, None, "max_consumption"),
             "all_or_nothing": validate.flag(all_or_nothing, "all_or_nothing"),
         }
         return int((yield from self._change("AddArm", call, **fields)).arm)
@@ -298,7 +312,9 @@ class OnlineHandle(_Handle[Kind]):
     @scripted
     def observe_batch(self, outcomes: Outcomes, **call: Unpack[ChangeKeywords]) -> Script[Receipts]:
         """Report (decision, costs) or (decision, cost) items. A bad one gives its error, and the rest still count."""
-        return self._batch("BatchObserve", "outcomes", lambda decision, *outcome: _paid(decision, **feedback(*outcome)), outcomes, call)
+        return self._batch(
+            "BatchObserve", "outcomes", lambda decision, *outcome: _paid(decision, **feedback(*outcome)), outcomes, call
+        )
 
     @scripted
     def update(self, costs: ArrayLike, **call: Unpack[ChangeKeywords]) -> Script[None]:

@@ -83,7 +83,7 @@ def account(result: Subject) -> Account:
             facts += [Fact("Runs of each policy", f"{len(result.rewards):,}"), Fact("Seed", str(result.seed))]
             return Account("Simulation", result.title, budgets.simulation_view(result), facts)
         case LearnerState():
-            facts = [Fact("Horizon gone", percent(result.rounds / result.horizon))]
+            facts = [Fact("Horizon gone", percent(result.elapsed))]
             facts.append(Fact("Budgets", *(("overdrawn", Tone.BAD) if any(result.overdrawn) else ("kept", Tone.GOOD))))
             return Account("Learner", "", learners.state_view(result), facts)
         case State():

@@ -1,6 +1,7 @@
 """Live learners: their state, a server's list of them, their decisions, and what became of outcomes."""
 
 from collections.abc import Iterator, Sequence
+from datetime import UTC, datetime
 from typing import Any
 
 import numpy as np
@@ -26,12 +27,23 @@ def state_document(state: LearnerState | State) -> Document:
 
 def _budgeted(state: LearnerState, who: str) -> Iterator[Block]:
     if overdrawn := [resource_name(state, i) for i, over in enumerate(state.overdrawn) if over]:
-        yield Sentence(f"Outcomes beyond what their arms declared have overdrawn {listed(overdrawn)}.", Tone.BAD)
-    yield from headline(f"{who} has earned {amount(state.reward)} in {state.rounds:,} of {state.horizon:,} rounds.")
+        yield Sentence(
+            f"Outcomes beyond what their arms declared, or cuts, have overdrawn {listed(overdrawn)}.", Tone.BAD
+        )
+    rounds = f"{state.rounds:,} of {state.horizon:,} rounds" if state.horizon else counted(state.rounds, "round")
+    yield from headline(f"{who} has earned {amount(state.reward)} in {rounds}.")
+    if state.period_start is not None and state.period_end is not None:
+        start, end = (
+            f"{datetime.fromtimestamp(it, UTC):%Y-%m-%d %H:%M}" for it in (state.period_start, state.period_end)
+        )
+        yield Sentence(f"The budgets are for {start} to {end} UTC, of which {percent(state.elapsed)} has gone.")
     counts = {"pending": state.pending, "expired": state.expired, "out of bounds": state.out_of_bounds}
+    counts["with no reward known"] = int((state.pulls - state.rated).sum())
     decisions = ", ".join(f"{count:,} {word}" for word, count in counts.items() if count or word == "pending")
     size = f"{counted(len(state.pulls), 'arm')}, {counted(len(state.budgets), 'budget')}"
     yield Sentence(f"{state.policy} ({size}). Decisions: {int(state.pulls.sum()):,} observed, {decisions}.")
+    if state.retired:
+        yield Sentence(f"Retired: {listed([arm_name(state, arm) for arm in state.retired])}.")
 
     if shown := largest(state.pace):
         figures = state.budgets, state.spent, state.reserved, state.prices
@@ -43,7 +55,8 @@ def _budgeted(state: LearnerState, who: str) -> Iterator[Block]:
         yield Table("", headings, "<>>>>>", rows, len(state.budgets) - len(shown))
     if tried := int(np.count_nonzero(state.pulls)):
         top = np.argsort(-state.pulls, kind="stable")[: min(tried, MAX_ROWS)]
-        rows = [(arm_name(state, arm), f"{state.pulls[arm]:,}", amount(state.mean_rewards[arm], 4)) for arm in top]
+        means = [amount(state.mean_rewards[arm], 4) if state.rated[arm] else "not known" for arm in top]
+        rows = [(arm_name(state, arm), f"{state.pulls[arm]:,}", mean) for arm, mean in zip(top, means, strict=True)]
         yield Table("", ("Arm", "Pulls", "Mean reward"), "<>>", rows, tried - len(top))
 
 
@@ -64,8 +77,9 @@ def _online(state: State, who: str) -> Iterator[Block]:
 _NO_ARM = {
     Reason.SKIP: "skip this round, to keep the budgets for later",
     Reason.RESERVED: "pending decisions have reserved what is left; observe or cancel them",
-    Reason.BUDGET_SPENT: "the budget is spent; top it up to go on",
-    Reason.HORIZON_REACHED: "the horizon is reached; extend it to go on",
+    Reason.BUDGET_SPENT: "the budget is spent; top it up, or wait for its next period",
+    Reason.HORIZON_REACHED: "the horizon or the end time is reached; a horizon can be extended",
+    Reason.NONE_ALLOWED: "every arm is retired, or barred for this request",
 }
 
 
@@ -94,24 +108,24 @@ def decision_document(decision: Any, names: Sequence[str] | None) -> Document:
 
 def receipt_view(receipt: Receipt, done: str) -> Iterator[Block]:
     if not receipt.counted:
-        yield Sentence("That decision was settled before, so nothing changed.", Tone.DOUBT)
+        yield Sentence("That was reported before, so nothing changed.", Tone.DOUBT)
         return
     yield Sentence(done + " The decision had expired by then." * receipt.late)
     if receipt.out_of_bounds:
         yield Sentence("It exceeds what its arm declared, and was recorded in full.", Tone.DOUBT)
 
 
-def receipts_view(places: Sequence[str], receipts: Sequence[Receipt | InvalidInput]) -> Iterator[Block]:
+def receipts_view(places: Sequence[str], receipts: Sequence[Receipt | InvalidInput], noun: str) -> Iterator[Block]:
     taken = [it for it in receipts if isinstance(it, Receipt)]
     errors = [(place, str(it)) for place, it in zip(places, receipts, strict=True) if not isinstance(it, Receipt)]
     counts = {
         "late": sum(it.late for it in taken),
         "out of bounds": sum(it.out_of_bounds for it in taken),
-        "settled before": sum(not it.counted for it in taken),
+        "settled before" if noun == "outcome" else "added before": sum(not it.counted for it in taken),
         "refused": len(errors),
     }
     notes = "".join(f"; {count:,} {words}" for words, count in counts.items() if count)
-    yield Sentence(f"Counted {sum(it.counted for it in taken):,} of {counted(len(receipts), 'outcome')}{notes}.")
+    yield Sentence(f"Counted {sum(it.counted for it in taken):,} of {counted(len(receipts), noun)}{notes}.")
     if errors:
         yield Table("", ("", ""), "<<", errors[:MAX_ROWS], max(len(errors) - MAX_ROWS, 0))
 
@@ -121,7 +135,7 @@ def receipts_document(receipts: Sequence[Receipt | InvalidInput]) -> Document:
 
 
 def _choice(decision: Any, names: Sequence[str] | None) -> str:
-    chance = "" if decision.probability is None else f", drawn with chance {percent(decision.probability)}"
+    chance = "" if decision.probability in (None, 1) else f", drawn with chance {percent(decision.probability)}"
     if not isinstance(decision, Decision):
         return f"action {decision.action}{chance}"
     if decision.arm is None:

@@ -350,7 +350,9 @@ class Learner(LiveLearner[Decision]):
 
     def reservation(self, arm: int, note: bytes) -> list[float]:
         """What a decision with this arm and this note reserved."""
-        held: list[float] = (np.frombuffer(note, "<f8") if note else self.options.declared.max_consumption[arm]).tolist()
+        held: list[float] = (
+            np.frombuffer(note, "<f8") if note else self.options.declared.max_consumption[arm]
+        ).tolist()
         return held
 
     @property

@@ -35,7 +35,7 @@ class Phases(NamedTuple):
         """An instance with the same OPT_LP: each arm once for each phase, whose rounds are one more budget."""
         weights = self.shares[:, None]
         rewards = (1 - weights) * first.rewards + weights * last.rewards
-        used = np.vstack((1 - weights[..., None]) * first.consumption + weights[..., None] * last.consumption)
+        used = np.vstack([(1 - share) * first.consumption + share * last.consumption for share in self.shares])
         rounds = np.repeat(np.eye(len(weights)), len(first.rewards), axis=0)
         return from_means(rewards.ravel(), np.hstack([used, rounds]), [*first.budgets, *self.lengths], first.horizon)
 

@@ -176,10 +176,11 @@ def play_block(
     needs, d, checkpoints = player.board.needs, len(environment.budgets), environment.checkpoints
     delays = [min(delay, environment.horizon) for delay in (options.delay, options.reward_delay)]
     require_memory(32 * sum(delays), "delay" if delays[0] > delays[1] else "reward_delay", "the outcomes on their way")
-    rings = np.zeros(size := 1 << sum(delays).bit_length(), dtype=np.int64), *np.zeros((3, size))
+    size = 1 << sum(delays).bit_length()
+    rings = np.zeros(size, dtype=np.int64), np.zeros(size), np.zeros(size), np.zeros(size)
     block = _Runs(
         World(*(read_only(array) for array in environment.world)),
-        Phases(*map(np.array, environment.phases)),
+        Phases(environment.phases.ends.copy(), environment.phases.shares.copy()),
         len(environment.declared.max_reward),
         _Feedback(delays[0], delays[1], options.rated, *rings, np.zeros(d), np.zeros((2, d))),
         np.array(contender.arms) if isinstance(contender, Mix) else np.arange(len(needs)),

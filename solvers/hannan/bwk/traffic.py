@@ -63,4 +63,4 @@ def _seconds(start: float, end: float) -> Floats:
     """How much of an interval falls in each hour of the day."""
     (first, begun), (last, ended) = divmod(start, DAY), divmod(end, DAY)
     within = np.minimum(np.maximum(ended - _STARTS, 0), HOUR) - np.minimum(np.maximum(begun - _STARTS, 0), HOUR)
-    return within + (last - first) * HOUR
+    return np.asarray(within + (last - first) * HOUR)

@@ -8,7 +8,7 @@ from hannan.model.arrays import Floats
 
 
 def from_format_1(player: Player, saved: dict[str, Floats]) -> None:
-    """The arrays that kept their names have been restored. Every outcome then had its reward, and every mean is kept."""
+    """The arrays that kept their names have been restored. Every outcome then had its reward. Each mean is kept."""
     board = player.board
     board.rated[:] = board.pulls
     # An arm's greatest outcome was not kept, but a mean above its reservation shows that to be too low.

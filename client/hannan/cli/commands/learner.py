@@ -68,7 +68,8 @@ def create(run: Run, client: Client, name: str, request_id: str | None, **given:
 
     \b
       hannan learner create sale --arms low,mid,high --budget stock=200 --horizon 1000 \\
-          --max-reward 30,35,40 --all-or-nothing
+          --max-reward 30,35,40 --max-consumption 1 --all-or-nothing
+      hannan learner create ads --arms 12 --budget 60 --period day --max-consumption 0.05
       hannan learner create routes --actions 3 --algorithm exp3 --cost-range 0,200
     """
     arguments = learner_inputs.creation_arguments(given)
@@ -96,13 +97,19 @@ def show(run: Run, client: Client, name: str) -> None:
 @command.command()
 @_name
 @click.option("--count", type=options.Count(), help="Play this many rounds at once.")
+@click.option("--allowed", type=Commas(click.STRING), metavar="ARM,…", help="Only these arms, by name or index.")
 @_request_id
 @_served
-def decide(run: Run, client: Client, name: str, count: int | None, request_id: str | None) -> None:
+def decide(
+    run: Run, client: Client, name: str, count: int | None, allowed: list[str] | None, request_id: str | None
+) -> None:
     """Play a round: get an arm, numbered from 0, and an id for its outcome."""
     learner: Any = client.learner(name)
-    names = getattr(learner.state(), "arms", None)
-    made = learner.decide_batch(1 if count is None else count, request_id=request_id)
+    names = getattr(state := learner.state(), "arms", None)
+    if not hasattr(learner, "top_up"):
+        options.refuse({"allowed": allowed}, "is for a learner with budgets")
+    among = {} if allowed is None else {"allowed": [learner_inputs.arm_named(arm, state) for arm in allowed]}
+    made = learner.decide_batch(1 if count is None else count, request_id=request_id, **among)
     documents = [views.decision_document(decision, names) for decision in made]
     run.finish(views.decisions_view(made, names), lambda: documents[0] if count is None else {"decisions": documents})
 
@@ -110,7 +117,9 @@ def decide(run: Run, client: Client, name: str, count: int | None, request_id: s
 @command.command()
 @_name
 @click.argument("decision", metavar="[ID]", type=options.Count(), required=False)
-@click.option("--reward", type=float, metavar="X", help="With budgets: what it earned.")
+@click.option(
+    "--reward", type=float, metavar="X", help="With budgets: what it earned. Leave it out if it is not known."
+)
 @click.option("--consumption", type=_NUMBERS, help="With budgets: what it used of each.")
 @click.option("--cost", type=float, metavar="X", help="For exp3: the cost paid.")
 @click.option("--costs", type=_NUMBERS, help="Otherwise: every action's cost. With no ID, no action was drawn.")
@@ -125,16 +134,10 @@ def observe(
     if file is not None:
         options.refuse(outcome | {"ID": decision}, "cannot be given with --from")
         places, outcomes = learner_inputs.read_outcomes(file, state := learner.state())
-        most = batch_limit(*state.mean_consumption.shape if hasattr(state, "budgets") else (len(state.strategy), 0))
-        receipts = []
-        for start in range(0, len(outcomes), most):
-            own_id = f"{request_id}+{start}" if request_id and start else request_id
-            receipts += learner.observe_batch(outcomes[start : start + most], request_id=own_id)
-        code = Exit.DONE if all(isinstance(it, Receipt) for it in receipts) else Exit.BAD_INPUT
-        run.finish(views.receipts_view(places, receipts), lambda: views.receipts_document(receipts), code)
+        _report_table(run, learner.observe_batch, state, places, outcomes, request_id, "outcome")
     if hasattr(learner, "top_up"):
         options.refuse({key: outcome.pop(key) for key in ("cost", "costs")}, "is for a learner with no budget")
-        if outcome["reward"] is None:
+        if outcome["reward"] is None and outcome["consumption"] is None:
             raise InvalidInput("reward", "is missing; give 0 if there was none")
     else:
         options.refuse({key: outcome.pop(key) for key in ("reward", "consumption")}, "is for a learner with budgets")
@@ -143,8 +146,77 @@ def observe(
             _acknowledge(run, Receipt(counted=True), "Counted the costs.")
     if decision is None:
         raise InvalidInput("ID", "is missing; give the id that `decide` printed")
-    receipt = learner.observe(decision, **options.given(outcome), request_id=request_id)
-    _acknowledge(run, receipt, f"Counted the outcome of decision {decision}.")
+    unknown = {"reward": None} if outcome.get("reward", 0) is None else {}
+    receipt = learner.observe(decision, **options.given(outcome), **unknown, request_id=request_id)
+    _acknowledge(run, receipt, f"Counted the {'cost' if unknown else 'outcome'} of decision {decision}.")
+
+
+@command.command("add-reward")
+@_name
+@click.argument("decision", metavar="[ID]", type=options.Count(), required=False)
+@click.option("--reward", type=float, metavar="X", help="The amount to add.")
+@click.option("--from", "file", type=options.INPUT, help="Many, in a table of id, reward and, optionally, request_id.")
+@_request_id
+@_served
+def add_reward(
+    run: Run,
+    client: Client,
+    name: str,
+    decision: int | None,
+    reward: float | None,
+    file: str | None,
+    request_id: str | None,
+) -> None:
+    """Add to a decision's reward, which may come late and in parts."""
+    learner, given = _with_budgets(client, name), {"ID": decision, "reward": reward}
+    if file is not None:
+        options.refuse(given, "cannot be given with --from")
+        places, rewards = learner_inputs.read_rewards(file)
+        _report_table(run, learner.add_reward_batch, learner.state(), places, rewards, request_id, "reward")
+    for missing in given.keys() - options.given(given):
+        raise InvalidInput(missing, "is missing")
+    _acknowledge(run, learner.add_reward(decision, reward, request_id), f"Added to the reward of decision {decision}.")
+
+
+@command.command("learn-from")
+@_name
+@click.argument("file", type=options.INPUT)
+@_request_id
+@_served
+def learn_from(run: Run, client: Client, name: str, file: str, request_id: str | None) -> None:
+    """Learn from past outcomes, which spend nothing.
+
+    FILE is an export, or a table with the columns arm, reward and used_RESOURCE.
+    """
+    learner = _with_budgets(client, name)
+    learner.learn_from(*learner_inputs.read_past(file, learner.state()), request_id=request_id)
+    _show(run, learner)
+
+
+@command.command("add-arm")
+@_name
+@click.argument("arm", required=False)
+@click.option("--max-reward", type=float, metavar="X", help="A pull's greatest reward, if known.")
+@click.option("--max-consumption", type=_NUMBERS, help="What a pull reserves of each resource.")
+@click.option("--all-or-nothing", is_flag=True, help="A pull yields those maxima or nothing.")
+@_request_id
+@_served
+def add_arm(run: Run, client: Client, name: str, arm: str | None, **given: Any) -> None:
+    """Add an arm, called ARM if that is given. No other arm's index changes."""
+    index = _with_budgets(client, name).add_arm(arm, **given)
+    run.finish([Sentence(f"Added arm {index}.")], lambda: {"arm": index})
+
+
+@command.command("retire-arm")
+@_name
+@click.argument("arm")
+@_request_id
+@_served
+def retire_arm(run: Run, client: Client, name: str, arm: str, request_id: str | None) -> None:
+    """Never grant an arm again. Give its name or its index."""
+    learner = _with_budgets(client, name)
+    learner.retire_arm(learner_inputs.arm_named(arm, learner.state()), request_id=request_id)
+    _show(run, learner)
 
 
 @command.command()
@@ -163,9 +235,37 @@ def cancel(run: Run, client: Client, name: str, decision: int, request_id: str |
 @_request_id
 @_served
 def top_up(run: Run, client: Client, name: str, amounts: tuple[str, ...], request_id: str | None) -> None:
-    """Add to the budgets: an amount for each, or only for those named."""
+    """Add to this period's budgets: an amount for each, or only for those named."""
     learner = _with_budgets(client, name)
-    learner.top_up(learner_inputs.additions(amounts, learner.state()), request_id=request_id)
+    zeros = [0.0] * len((state := learner.state()).budgets)
+    learner.top_up(learner_inputs.amounts_given(amounts, state, zeros, "amounts"), request_id=request_id)
+    _show(run, learner)
+
+
+@command.command("set-budgets")
+@_name
+@click.argument("budgets", metavar="[RESOURCE=]X...", nargs=-1, required=True)
+@_request_id
+@_served
+def set_budgets(run: Run, client: Client, name: str, budgets: tuple[str, ...], request_id: str | None) -> None:
+    """Raise or cut the budgets, for this period and those to come. Give every one."""
+    learner = _with_budgets(client, name)
+    unsaid = [-1.0] * len((state := learner.state()).budgets)
+    if -1 in (amounts := learner_inputs.amounts_given(budgets, state, unsaid, "budgets")):
+        raise InvalidInput("budgets", "must give every resource an amount of at least 0")
+    learner.set_budgets(amounts, request_id=request_id)
+    _show(run, learner)
+
+
+@command.command("set-horizon")
+@_name
+@click.argument("horizon", type=options.Count())
+@_request_id
+@_served
+def set_horizon(run: Run, client: Client, name: str, horizon: int, request_id: str | None) -> None:
+    """Make the horizon longer or shorter. It counts the rounds already played."""
+    learner = _with_budgets(client, name)
+    learner.set_horizon(horizon, request_id=request_id)
     _show(run, learner)
 
 
@@ -190,8 +290,8 @@ def export(run: Run, client: Client, name: str, file: str) -> None:
     learner_inputs.check_output(file, "csv", run)
     with tidy_interrupt():
         ids = client.learner(name).export(file)
-    if ids.start > 1:
-        click.echo(f"The log starts at decision {ids.start:,}; the server has dropped the earlier ones.", err=True)
+    if ids and ids[0] > 1:
+        click.echo(f"The log starts at decision {ids[0]:,}; the server keeps none of the earlier ones.", err=True)
     if file != "-":
         run.finish([Sentence(f"Wrote {counted(len(ids), 'decision')} to {file}.")], lambda: {"decisions": len(ids)})
 
@@ -228,6 +328,18 @@ def delete(run: Run, client: Client, name: str, yes: bool, request_id: str | Non
 def _show(run: Run, learner: Any) -> None:
     state = learner.state()
     run.finish(state_view(state, learner.name), lambda: {"name": learner.name} | state_document(state), subject=state)
+
+
+def _report_table(
+    run: Run, send: Any, state: Any, places: list[str], items: list[Any], request_id: str | None, noun: str
+) -> None:
+    most = batch_limit(*state.mean_consumption.shape if hasattr(state, "budgets") else (len(state.strategy), 0))
+    receipts = []
+    for start in range(0, len(items), most):
+        own_id = f"{request_id}+{start}" if request_id and start else request_id
+        receipts += send(items[start : start + most], request_id=own_id)
+    code = Exit.DONE if all(isinstance(it, Receipt) for it in receipts) else Exit.BAD_INPUT
+    run.finish(views.receipts_view(places, receipts, noun), lambda: views.receipts_document(receipts), code)
 
 
 def _acknowledge(run: Run, receipt: Receipt, done: str) -> None:

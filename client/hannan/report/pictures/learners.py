@@ -1,5 +1,6 @@
 """A live learner's state."""
 
+import math
 from collections.abc import Iterator
 from typing import Any
 
@@ -19,13 +20,14 @@ from hannan.views.text import percent
 def budgeted_plots(state: LearnerState, solver: Any) -> Iterator[Plot]:
     spent, reserved = shares_of(state.spent, state.budgets), shares_of(state.reserved, state.budgets)
     if shown := largest(spent + reserved):
-        caption = "A bar that passes the line is on course to run out before the horizon."
+        caption = "A bar that passes the line is on course to run out early."
         caption += among(len(shown), len(spent), "fullest budgets")
         plot = Plot("budgets", "Budget use against an even pace", caption, height_for(len(shown)) + 0.4)
         axes, rows = plot.add_subplot(xlabel="Share of the budget"), range(len(shown))
         axes.barh(rows, spent[shown], 0.68, color=BLUE, label="Spent")
         axes.barh(rows, reserved[shown], 0.68, spent[shown], color=ORANGE, label="Reserved")
-        axes.axvline(state.rounds / state.horizon, color=INK, linestyle=":", label="Even pace")
+        pace = "Even pace" if math.isclose(state.planned, state.elapsed) else "The plan"
+        axes.axvline(state.planned, color=INK, linestyle=":", label=pace)
         axes.set_xlim(0, 1.02 * max(1, (spent + reserved).max()))
         canvas.name_rows(axes, [resource_name(state, i) for i in shown])
         canvas.as_percent(axes.xaxis)
@@ -34,9 +36,14 @@ def budgeted_plots(state: LearnerState, solver: Any) -> Iterator[Plot]:
     if not state.pulls.any():
         return
 
-    estimated = from_means(state.mean_rewards, state.mean_consumption, state.budgets, state.horizon)
-    caption = "The share of the rounds that each arm was seen in, beside the best mix if the means so far were true."
-    yield mix_against_lp(state, {"So far": state.pulls / state.rounds}, solver.solve(estimated).distribution, caption)
+    if state.horizon and state.rounds:
+        rewards = state.mean_rewards.copy()
+        rewards[list(state.retired)] = 0
+        best = solver.solve(from_means(rewards, state.mean_consumption, state.budgets, state.horizon)).distribution
+        caption = (
+            "The share of the rounds that each arm was seen in, beside the best mix if the means so far were true."
+        )
+        yield mix_against_lp(state, {"So far": state.pulls / max(state.rounds, state.pulls.sum())}, best, caption)
 
     tried = int(np.count_nonzero(state.pulls))
     shown = largest(state.pulls.astype(float), min(tried, canvas.MAX_BARS))

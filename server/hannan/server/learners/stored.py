@@ -79,7 +79,9 @@ class StoredLearner:
     def require(self, method: str) -> Any:
         """A method that only one kind of learner has."""
         if not hasattr(self.learner, method):
-            raise InvalidInput("name", f"is a learner with {'no ' * (self.kind != 'bwk')}budgets, which has no {method}")
+            raise InvalidInput(
+                "name", f"is a learner with {'no ' * (self.kind != 'bwk')}budgets, which has no {method}"
+            )
         return getattr(self.learner, method)
 
     def decide(self, count: int, request: DecideRequest | BatchDecideRequest) -> list[Fields]:
@@ -87,7 +89,9 @@ class StoredLearner:
         if request.HasField("allowed"):
             if self.kind != "bwk":
                 raise InvalidInput("allowed", "is for a learner with budgets")
-            options["allowed"] = sorted(set(learner.options.lookup.indices(decode_arms(request.allowed, "allowed"), "allowed")))
+            options["allowed"] = sorted(
+                set(learner.options.lookup.indices(decode_arms(request.allowed, "allowed"), "allowed"))
+            )
             if count * len(options["allowed"]) > MAX_ALLOWED:
                 raise TooLarge("allowed", f"its arms times the decisions must be at most {MAX_ALLOWED:,}, for the log")
             allowed = json.dumps(options["allowed"], separators=(",", ":"))
@@ -100,7 +104,9 @@ class StoredLearner:
         self.is_changed, key, now = True, self.key, self._clock()
         made = [decision_fields(learner.decide(**options)) for _ in range(count)]
         shared = now, allowed, request.request_id or None
-        self._decisions += [(key, it["id"], it["round"], it["arm"], it["probability"], *shared) for it in made if it["id"]]
+        self._decisions += [
+            (key, it["id"], it["round"], it["arm"], it["probability"], *shared) for it in made if it["id"]
+        ]
         return made
 
     def observe(self, outcome: Outcome) -> Receipt:

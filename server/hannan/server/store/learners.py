@@ -35,7 +35,9 @@ def count(database: Database) -> int:
     return int(database.execute("SELECT count(*) FROM learners").fetchone()[0])
 
 
-def insert(database: Database, name: str, rule: str, now: float, due: float | None, resources: str, saved: Saved) -> None:
+def insert(
+    database: Database, name: str, rule: str, now: float, due: float | None, resources: str, saved: Saved
+) -> None:
     """It gets a new key, whatever `saved` has."""
     row = name, saved.kind, rule, now, due, saved.accounts
     database.execute("INSERT INTO learners (name, kind, rule, created, due, accounts) VALUES (?, ?, ?, ?, ?, ?)", row)

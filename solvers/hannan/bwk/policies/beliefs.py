@@ -101,7 +101,7 @@ def _pool_yields(priors: Priors, evidence: Evidence, board: Board, j: int) -> No
         return
     bounded = _WIDEST if scale <= 1 and not (j == 0 and board.unbounded[0]) else math.inf
     spread = min(evidence.tune[5] * scale**2, bounded)
-    within = priors.within[j] = (min(evidence.tune[6] * scale**2, bounded) + scatter) / repeats
+    priors.within[j] = (min(evidence.tune[6] * scale**2, bounded) + scatter) / repeats
     priors.jumps[j] = min(scatter / repeats / (scale * max(1 - scale, 0.3)), 3 * math.sqrt(scatter / repeats))
     between = spread
     for _ in range(2):  # the variance between arms, by Fisher's scoring: noisy means say little of it
@@ -165,7 +165,7 @@ def upper_confidence_bound(
     table[0, arm] = (p if is_tied else 1.0) * _wilson(q, daring * of_q / doubt / q_trials, value > 0) * value
     for i in range(len(prices)):
         table[i + 1, arm] *= p
-    return expected
+    return float(expected)
 
 
 @inlined

@@ -7,9 +7,6 @@ from typing import NamedTuple
 from hannan.bwk.policies.beliefs import Priors, new_priors, pool, upper_confidence_bound
 from hannan.bwk.policies.board import SKIP, Arena, Board, random, rounds_left
 from hannan.bwk.policies.evidence import (
-    ARRIVALS,
-    DELAY,
-    PAID,
     TOTAL,
     VALUE,
     Evidence,

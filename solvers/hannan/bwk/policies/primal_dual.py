@@ -26,7 +26,8 @@ class State(NamedTuple):
 
 
 def start(new: Arena, arms: int, resources: int) -> State:
-    return State(new(resources + 1, arms), new(arms), new(1), new(1), *(new(resources + 1) for _ in range(3)), new(1))
+    memory, weights, costs = (new(resources + 1) for _ in range(3))
+    return State(new(resources + 1, arms), new(arms), new(1), new(1), memory, weights, costs, new(1))
 
 
 def revise(state: State, board: Board) -> None:

@@ -30,7 +30,7 @@ _VAST = 1e50  # an outcome this far past its declared bound still has a finite s
 # Reservations throttle the last of a budget. Overcounting those that will come back leaves time for that slow end.
 _HASTE = 2.5
 EVER_RESERVED, EVER_USED = range(2)  # the rows of `flows`, which has a column for each resource
-TUNE = [1, .08, 1, 30, .5, 1, 1, .5, 1, 1, 1, 1, .5, .5, .3, .3, .5, .7, .25, 300, .1, 3, .01, .001]
+TUNE = [1, 0.08, 1, 30, 0.5, 1, 1, 0.5, 1, 1, 1, 1, 0.5, 0.5, 0.3, 0.3, 0.5, 0.7, 0.25, 300, 0.1, 3, 0.01, 0.001]
 
 
 class Player:
@@ -82,7 +82,11 @@ class Player:
 
     def set_limits(self, budgets: Floats, horizon: float, closes: float = 0, future: float = 0) -> None:
         """Call this before the first round, and whenever the budgets, the horizon or the arms change."""
-        self.board.horizon[0], self.board.closes[0], self.board.future[0] = horizon, closes or horizon, future or horizon
+        self.board.horizon[0], self.board.closes[0], self.board.future[0] = (
+            horizon,
+            closes or horizon,
+            future or horizon,
+        )
         with np.errstate(over="ignore"):
             self.board.budgets[:] = np.minimum(budgets / self._units[1:], _VAST)
         self._module.revise(self.state, self.board)

@@ -21,6 +21,7 @@ MAX_ENTRIES = 20_000_000  # of an instance's table of outcomes
 _QUANTILES = 1 / (1 + np.exp(np.linspace(25, -25, 2000)))
 _GAUSS = np.array([1 - 3**-0.5, 1 + 3**-0.5]) / 2
 _REACHES = (200, 20_000, 2_000_000)
+_RARELY = 1e-6
 _FEW_VALUES = 1000  # fewer than a continuous distribution is cut into
 
 
@@ -72,6 +73,15 @@ class Draws(NamedTuple):
     def position(self, cuts: Floats, *, inclusive: bool) -> Ints:
         """For one quantity, how many rows lie below each cut, or up to and including it."""
         return np.searchsorted(self.values[:, 0], cuts, "right" if inclusive else "left")
+
+
+def greatest(group: Samples | Named, draws: Draws) -> Floats:
+    """The most that each quantity can be. Where a distribution has no end, it passes this once in a million draws."""
+    if isinstance(group, Named) and (end := group.distribution.support()[1]) <= LARGEST:
+        return np.array([max(end, 0.0)])
+    rare = 0 if isinstance(group, Samples) else np.searchsorted(np.cumsum(draws.chances[::-1]), _RARELY)
+    most: Floats = draws.values[: len(draws.values) - rare].max(axis=0)
+    return most
 
 
 def with_grid(

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from hannan.bwk.scenarios.draws import DEFAULT_ARMS, MAX_ARMS, Draws, for_each_arm, require_size, rounded
+from hannan.bwk.scenarios.draws import DEFAULT_ARMS, MAX_ARMS, Draws, for_each_arm, greatest, require_size, rounded
 from hannan.bwk.scenarios.sources import Reading, Source, find_column, numbers, one_each, resolve
 from hannan.errors import InvalidInput
 from hannan.formats.files import load
@@ -93,10 +93,12 @@ def scheduling(
     factors = _multiples(multiples, machines)
     count = len(factors)
 
-    chances, sizes = np.ones(1), np.zeros((1, 3))
+    chances, sizes, largest = np.ones(1), np.zeros((1, 3)), np.zeros(3)
     for group in resolve(needs, Reading(sheet, decimal)):  # groups are independent, so their chances multiply
-        draws = Draws.of(group).merged(_JOB_CELLS)
-        own = draws.values @ np.eye(3)[[list(needs).index(path) for path in group.paths]]
+        places = [list(needs).index(path) for path in group.paths]
+        draws = (whole := Draws.of(group)).merged(_JOB_CELLS)
+        largest[places] = np.maximum(greatest(group, whole), draws.values.max(axis=0))  # pooling hides the largest jobs
+        own = draws.values @ np.eye(3)[places]
         chances, sizes = np.outer(chances, draws.chances).reshape(-1), (sizes[:, None] + own).reshape(-1, 3)
     require_size(count * len(chances), 3 * count, "machines")
     used = np.zeros((count, len(chances), count, 3))
@@ -110,6 +112,7 @@ def scheduling(
     return from_outcomes(
         np.tile(chances, count), np.ones(count * len(chances)), frozen(used.reshape(-1, 3 * count)),
         np.resize(limits, 3 * count), horizon, starts=len(chances) * np.arange(count + 1),
+        max_consumption=(np.eye(count)[:, :, None] * (factors * largest)[:, None]).reshape(count, -1),
         title="Job scheduling", arms=names, resources=[f"{name} {need}" for name in names for need in needs],
     )  # fmt: skip
 
