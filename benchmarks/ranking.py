@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 from scipy.optimize import linprog, minimize
-from scipy.special import expit, log_expit
+from scipy.special import expit, log_expit, logit
 from scipy.stats import kendalltau
 
 from benchmarks.harness import SEED, Comparison, at_most, duration, multiple, row, table, target, timed
@@ -38,11 +38,15 @@ def world(random, cyclic, agents=AGENTS):
     return expit(strengths[:, None] - strengths + cyclic * (np.outer(u, v) - np.outer(v, u)) / 2)
 
 
-def true_ratings(rates):
-    """Against the equilibrium that HiGHS finds. Those of its support are exactly 0."""
+def true_mixture(rates):
+    """The equilibrium that HiGHS finds."""
     n = len(rates)
-    mixture = linprog(np.zeros(n), rates - 0.5, np.zeros(n), np.ones((1, n)), [1]).x
-    return ((rates - 0.5) @ mixture).round(9)
+    return linprog(np.zeros(n), rates - 0.5, np.zeros(n), np.ones((1, n)), [1]).x
+
+
+def true_ratings(rates):
+    """Those of the equilibrium's support are exactly 0."""
+    return ((rates - 0.5) @ true_mixture(rates)).round(9)
 
 
 def played(random, rates, pairs, times=1):
@@ -98,6 +102,21 @@ def coverage(cyclic, pairs, times, runs, seed=SEED):
     return held, width / square**0.5
 
 
+def first_rank(cyclic, edge, pairs, times, runs, seed=SEED):
+    """How often rank 1 holds the heaviest agent of the true equilibrium, and its mean size.
+
+    Each pair has an edge of its own in the logit, with this standard deviation.
+    """
+    found = []
+    for run in range(runs):
+        random = np.random.default_rng([seed, cyclic, pairs, times, run, 1])
+        edges = np.triu(random.normal(0, edge, (AGENTS, AGENTS)), 1)
+        rates = expit(logit(world(random, cyclic)) + edges - edges.T)
+        first = [int(s.name) for s in ranked(played(random, rates, pairs, times)).ranking if s.rank == 1]
+        found.append([true_mixture(rates).argmax() in first, len(first)])
+    return np.mean(found, axis=0)
+
+
 def accuracy(runs):
     note = f"Kendall's τ against the true ratings of {AGENTS} agents who meet in random pairs, over {runs} worlds."
     table("Order", "World", '`prior="none"`', "Bradley–Terry", "Hannan", note=note)
@@ -123,6 +142,19 @@ def calibration(runs):
     held, width = np.min(found, axis=0)[0], np.max(found, axis=0)[1]
     target("95% intervals that hold the true rating, the worst world", "at least 92%", f"{held:.1%}", held >= 0.92)
     at_most("Their mean width, the worst world", width, 5, "the root-mean-square error")
+
+
+def leaders(runs):
+    note = f"The best of {AGENTS} agents is the heaviest in the true equilibrium. Each row is over {runs} worlds."
+    table("The first rank", "World", "Holds the best", "Agents in it", note=note)
+    for name, cyclic, edge, pairs, times in (
+        ("ordered", False, 0, 800, 1),
+        ("cyclic", True, 0, 6000, 1),
+        ("pairs' own edges of 0.3", False, 0.3, 900, 7),
+        ("pairs' own edges of 1", False, 1, 900, 10),
+    ):
+        held, size = first_rank(cyclic, edge, pairs, times, runs)
+        row(f"{name}, {pairs:,} pairings × {times}", f"{held:.0%}", f"{size:.1f}")
 
 
 def arena(count):
@@ -186,6 +218,7 @@ def logs(sizes):
 def main(quick=False):
     accuracy(10 if quick else 40)
     calibration(5 if quick else 30)
+    leaders(5 if quick else 60)
     arena(200_000 if quick else 1_700_000)
     tables([59] if quick else [59, 500])
     logs([(59, 9_000), *[(500, 1_000_000)] * (not quick)])

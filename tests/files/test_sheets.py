@@ -7,6 +7,7 @@ import polars as pl
 import pytest
 import xlsxwriter
 
+from hannan import bwk
 from hannan.errors import InvalidInput, TooLarge
 from hannan.formats.files import Source
 from hannan.formats.tables import read_column, read_sheet
@@ -136,6 +137,11 @@ def test_memory_follows_the_cells_that_hold_something():
     assert (wide.height, wide.width) == (30_001, 2)
     with pytest.raises(TooLarge, match="scattered over 30,001 rows and 30,001 columns"):
         sheet_of("1," * 30_000 + "2\n" + "3,4\n" * 30_000)
+
+
+def test_a_workbook_is_not_taken_for_text_in_another_encoding():
+    with pytest.raises(InvalidInput, match=r"is \.xlsx, which is not a format for this"):
+        bwk.read(workbook([[1, 2]]))
 
 
 def test_a_cell_may_be_long():

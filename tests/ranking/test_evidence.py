@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.stats import binomtest
 
-from benchmarks.ranking import bradley_terry, by_agent, coverage, played, taus, true_ratings, world
+from benchmarks.ranking import bradley_terry, by_agent, coverage, first_rank, played, taus, true_ratings, world
 from hannan import ranking
 from hannan.errors import InvalidInput
 from hannan.views.rankings import ranking_view
@@ -74,6 +74,43 @@ def test_one_win_over_the_best_does_not_lead(records):
     assert ranking.rank(log_of(*records, ("guest", "a", 90, 10)))["guest"].weight > 0
 
 
+@pytest.mark.parametrize("cyclic", [False, True])
+@pytest.mark.parametrize("wins", [1, 4])
+def test_a_thin_record_neither_leads_nor_widens_the_intervals_of_others(cyclic, wins):
+    random = np.random.default_rng(4)
+    log = played(random, world(random, cyclic, 8), 20_000)
+    before = ranking.rank(log)
+    extra = (log.first, 8), (log.second, int(before.names[0])), (log.shares, 1)
+    after = ranking.rank(ranking.match_log([*log.agents, "guest"], *(np.append(x, [y] * wins) for x, y in extra)))
+    guest = after["guest"]
+    assert (guest.provisional, guest.weight, guest.rating_interval[1]) == (True, 0, 0)
+    assert guest.rank > 1
+    assert "the best" not in first_line(after)
+    assert [s.rank for s in after.ranking] == sorted(s.rank for s in after.ranking)
+    for own in before.ranking:
+        other = after[own.name]
+        assert not other.provisional
+        assert other.rating_interval == pytest.approx(own.rating_interval, abs=0.02)
+        assert other.elo_interval == pytest.approx(own.elo_interval, abs=2)
+
+
+def test_an_overwhelming_short_record_still_leads():
+    result = ranking.rank(log_of(("a", "b", 600, 400), ("guest", "a", 25, 0)))
+    assert (result.names[0], result["guest"].provisional, result["a"].rank) == ("guest", True, 2)
+
+
+def test_the_first_rank_holds_the_best_and_few_others_where_pairs_have_their_own_edges():
+    held, size = first_rank(False, 0.5, 900, 10, 10, seed=1)
+    assert held >= 0.9
+    assert size < 8
+
+
+def test_agents_with_equal_estimates_are_not_said_to_have_the_same_results():
+    result = ranking.rank(ranking.from_tasks([[9, 9], [1, 2], [2, 1]]), resamples=0)
+    assert any("same margin over every agent, and share one weight: 2 = 3" in note for note in result.notes)
+    assert not any("same results" in note for note in result.notes)
+
+
 @pytest.mark.parametrize("wins", [9, 40, 1000])
 def test_an_unbeaten_agent_is_the_best(wins):
     for others in ([], [("b", "c", wins, 0), ("a", "c", wins, 0)]):
@@ -126,7 +163,7 @@ def test_counts_stand_for_repeated_matches():
 def test_strays_are_left_out_only_beside_a_far_larger_group():
     result = ranking.rank(log_of(("a", "b", 5, 2), ("x", "y", 1, 0)), resamples=0)
     assert result.names == ("a", "b")
-    assert "left out: x, y" in result.notes[0]
+    assert "left out: x and y" in result.notes[0]
     assert ranking.rank(ranking.from_tasks([[1, 2], [2, 3], [NAN, NAN]])).names == ("2", "1")
     with pytest.raises(InvalidInput, match="2 groups"):
         ranking.rank(log_of(("a", "b", 4, 2), ("x", "y", 4, 0)))

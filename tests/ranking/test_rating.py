@@ -119,9 +119,9 @@ def test_near_copies_are_told_apart():
 
 
 def test_groups_that_never_met_are_named():
-    with pytest.raises(InvalidInput, match=r"2 groups .*\[ann, bo\]; \[cy, di\]"):
+    with pytest.raises(InvalidInput, match=r"2 groups .*\[ann and bo\] and \[cy and di\]"):
         ranking.rank(ranking.from_matches([("ann", "bo"), ("cy", "di")]))
-    with pytest.raises(InvalidInput, match=r"\[1, 2\]; \[3, 4\]"):
+    with pytest.raises(InvalidInput, match=r"\[1 and 2\] and \[3 and 4\]"):
         ranking.rank(ranking.from_tasks([[1, NAN], [2, NAN], [NAN, 1], [NAN, 2]]))
 
 
@@ -212,7 +212,7 @@ def test_resamples_depend_on_the_seed_alone():
 def test_a_resample_is_solved_whole_from_its_contenders():
     """With far more agents than the first contenders, who are here the wrong ones."""
     records = Records.of(Tally.of(ranking.from_matches(matches(70, 3000))))
-    resampler = Resampler(records, np.arange(70), 1)
+    resampler = Resampler(records, 70, np.arange(70), 1)
     block = pickle.loads(pickle.dumps(resampler.block))(range(17, 20))
     assert (block == resample(resampler, 40, Driver())[17:20]).all()
     advantages = records(np.random.default_rng([1, 17]))(np.arange(70))

@@ -77,6 +77,10 @@ def test_scores_gaps_and_flags(read):
         ("model,task,score/ann,x,1/ann,y,2/ann,z,3/bo,x,4/bo,y,5/bo,z,6", {}),
         ("env,seed,algo,return/x,1,ann,0/x,2,ann,2/y,1,ann,2/z,1,ann,3/x,1,bo,4/y,1,bo,5/z,1,bo,6", {}),
         ("who,what,got/ann,x,1/ann,y,2/ann,z,3/bo,x,4/bo,y,5/bo,z,6", {"pivot": ["who", "what", "got"]}),
+        ("model,x,y,z/ann,1*,**2**,3†/bo,4.0 *,5±1‡,6", {}),
+        ("model,task,score/ann,x,1/ann,y,2/ann,z,3/bo,X,4/bo,y,5/bo,z,6", {}),
+        ("model,task,metric,value/ann,x,f1,1/ann,y,f1,2/ann,z,F1,3/bo,x,F1,4/bo,y,f1,5/bo,z,f1,6", {}),
+        ("model,x,y,z/ann,1,2,3/bo,4,5,6//,,,,,,a far note", {}),
         ("# game ann bo/x 1 4±2/y 2 5/z 3 6", {}),
         (",ann,bo/x,1,4/y,2,5/z,3,6", {"agents_in": "columns"}),
     ],
@@ -135,10 +139,10 @@ def test_logs_however_they_are_spelled(read, text, layout):
     ("text", "message"),
     [
         (",a,b/a,0.5,oops/b,0.3,0.5", "row 2, column 3: must be a number"),
-        (",a,b,c/a,0,1,2/b,1,0,2/d,1,2,0", "'d', 'c' must label one of each"),
+        (",a,b,c/a,0,1,2/b,1,0,2/d,1,2,0", "'d' and 'c' must label one of each"),
         (",x,y/a,1,2/a,3,4", "row 3, column 1: repeats 'a'"),
         ("1 50 3/2 70 9/4 20 1", 'give kind="scores" or kind="tasks"'),
-        ("model,rank,votes/ann,1,3/bo,2,6", "holds no results, leaving out 'rank', 'votes'; .* tasks="),
+        ("model,rank,votes/ann,1,3/bo,2,6", "holds no results, leaving out 'rank' and 'votes'; .* tasks="),
         ("model,url,x,y/ann,a.org,1,2/ann,b.org,3,4", "row 3, column 1: repeats 'ann'"),
         ("who,what,got/ann,x,1/ann,y,2/bo,x,3", "repeats 'ann' .* pivot="),
         ("model,task,f1,recall/ann,x,1,1/ann,y,2,2", 'pivot="model,task,f1"'),
@@ -152,6 +156,8 @@ def test_logs_however_they_are_spelled(read, text, layout):
         ("a,b,winner/ann,bo,ann/ann,bo,cy", "row 3, column 3: the winner must be 'ann', 'bo'"),
         ("a,b,winner/ann,bo,ann/ann,,ann", "row 3, column 2: needs an agent's name"),
         ("a,b,winner/ann,bo,0/ann,bo,1/ann,bo,2", "row ., column 3: the winner must be .* codes="),
+        ("Home,BOB,ANN/Anna,2-1,-/Bobby,-,0-0", "does not say who the opponents"),
+        ("model,1,2,3/1,3,4,9/2,1,5,2", 'for agents by tasks give kind="tasks"'),
         ("me,you,who/ann,bo,ann", "give first=…, second=… and winner=…"),
     ],
 )
@@ -186,7 +192,8 @@ def test_atari(public_data, name, best):
 def test_language_models(public_data):
     log = ranking.read(public_data / "evalica" / "llmfao.csv")
     assert (len(log.agents), len(log.shares), (log.shares == 0.5).sum()) == (59, 8931, 3471)
-    result = ranking.rank(log, resamples=20)
+    result = ranking.rank(log)
+    assert sum(s.rank == 1 for s in result.ranking) < 12
     assert (result.status, np.count_nonzero(result.observed) // 2) == ("converged", 927)
     assert (result.names[0], result.ranking[0].weight) == ("GPT 4", 1)
 
@@ -245,8 +252,8 @@ def test_two_readings_are_asked_about_and_each_answer_works(read, text):
         ("unplayed-fixture", "the higher of 'home_score' and 'away_score' wins, leaving out 1 unplayed game (row 8)."),
         ("weight-column", "a log of 13 matches among 3 agents"),
         ("preferred-0-1", "'preferred' has 0 where the first wins and 1 where the second does"),
-        ("leaderboard-rank-column", "4 agents on 3 tasks, leaving out 'Rank (Borda)', 'Mean (Task)'."),
-        ("crosstable-numbered", "win rates among 4 agents, leaving out 'No.', 'Rating', 'Pts'."),
+        ("leaderboard-rank-column", "4 agents on 3 tasks, leaving out 'Rank (Borda)' and 'Mean (Task)'."),
+        ("crosstable-numbered", "win rates among 4 agents, leaving out 'No.', 'Rating' and 'Pts'."),
     ],
 )
 def test_it_says_how_it_read(name, words):
@@ -258,12 +265,26 @@ def test_cross_tables_and_long_tables_of_pairs(read):
     for text in (
         "#,Name,Elo,1,2,3,Total/1,ann,9,*,1,½,1½/2,bo,8,0,*,1,1/3,cy,7,=,0,*,½",
         "Name,cy,bo,ann,Pts/ann,0.5,1,,1.5/bo,1,,0,1/cy,,0,0.5,0.5",
+        "Team,ANN,BOB,CYR,Pts/Anna,X,1,0.5,1.5/Bob,0,X,1,1/Cyril,0.5,0,X,0.5",
         "agent,opponent,win_rate/ann,bo,1/bo,ann,0/ann,cy,.5/cy,ann,.5/bo,cy,1/cy,bo,0",
     ):
         np.testing.assert_array_equal(read(text).values, expected)
     assert read("agent,opponent,score/ann,bo,3/bo,ann,1").kind == "scores"
     log = read("Home,ann,bo/ann,—,2–1/bo,0–0,—")
     assert (log.first.tolist(), log.shares.tolist()) == ([0, 1], [1, 0.5])
+
+
+def test_abbreviated_columns_are_the_rows_agents(read):
+    log = read("Home,ARS,MUN/Arsenal,—,2–1/United,0–0,—")
+    assert (log.agents, log.shares.tolist()) == (("Arsenal", "United"), [1, 0.5])
+    assert "as 'ARS' for 'Arsenal'" in log.read_as
+    assert read(",AR,BO,CY/Arsenal,.5,.6,.7/Bolton,.4,.5,.6/Cyprus,.3,.4,.5").kind == "win-rates"
+    assert read(",x,y,z/Arsenal,,.6,.7/Bolton,.4,,.6/Cyprus,.3,.4,").tasks == ("x", "y", "z")
+
+
+def test_metrics_in_another_letter_case_differ_only_where_an_agent_has_both(read):
+    assert "taking 'ACC' for 'acc'" in read("model,task,metric,value/a,t,acc,1/b,t,ACC,2").read_as
+    assert read("model,task,metric,value/a,t,mAP,1/a,t,MAP,2/b,t,mAP,3").tasks == ("t mAP", "t MAP")
 
 
 SAVERS = {

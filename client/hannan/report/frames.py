@@ -125,6 +125,7 @@ def _game(result: Result) -> dict[str, _Columns]:
 def _ranking(ranking: Ranking) -> dict[str, _Columns]:
     first = ranking.ranking[0]
     present = [name for name in ("matches", "top_share", "elo") if getattr(first, name) is not None]
+    present += ["provisional"] * (first.matches is not None)
     agents = _records(ranking.ranking, "name", "rank", "rating", "weight", "mean", *present)
     for name in ("rating", "weight", "elo"):
         if getattr(first, f"{name}_interval"):

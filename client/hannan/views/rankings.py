@@ -41,14 +41,14 @@ def ranking_view(ranking: Ranking) -> Iterator[Block]:
     if intervals:
         columns["On top"] = [f"{agent.top_share:.0%}" for agent in shown]
     if agents[0].matches is not None:
-        columns["Matches"] = [f"{agent.matches:,}" for agent in shown]
+        columns["Matches"] = ["provisional, " * agent.provisional + f"{agent.matches:,}" for agent in shown]
     rows = list(zip(*columns.values(), strict=True))
     yield Table("", list(columns), "><" + ">" * (len(columns) - 2), rows, len(agents) - len(shown))
 
     legend = "Rating is the expected advantage against the equilibrium mixture. Mean is the plain average."
     if intervals:
         legend += f" On top is the share of {counted(ranking.resamples, 'resample')} with a rating of 0."
-        legend += " A rank is 1 more than the number of agents that are surely above."
+        legend += " Rank 1 is for those who may be the best, and a later rank counts those surely above."
     yield Sentence(f"{legend} The equilibrium's gap is {small(ranking.gap)}.")
     yield from map(Sentence, ranking.notes)
     yield from _task_view(ranking)
@@ -69,6 +69,9 @@ def _answer(ranking: Ranking) -> str:
         return f"{leads}, but the results do not separate {'them' if weighted[1:] else 'it'} from {listed(rivals)}."
     if any(agent.top_share is not None and agent.top_share < ranking.confidence for agent in weighted):
         return f"{leads}, but the results leave it open who is best."
+    unproven = [a.name for a in agents if a.provisional and a.rank > 1 and (a.top_share or 0) > 1 - ranking.confidence]
+    if unproven:
+        return f"{leads}, but there are too few matches to rule out {listed(unproven)}."
     if len(weighted) == 1:
         return f"{agents[0].name} is the best {among}, and takes all of the equilibrium's weight."
     return f"No one is best alone {among}: the equilibrium mixes {mixture}."

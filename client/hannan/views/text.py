@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 from hannan.model.words import UNPRINTABLE
 from hannan.model.words import counted as counted
+from hannan.model.words import listed as listed
 from hannan.model.words import printable as printable
 
 _LONGEST_CELL = 200
@@ -45,9 +46,3 @@ def aligned(values: Iterable[float], digits: int = 5) -> list[str]:
 
 def percent(share: float) -> str:
     return "<0.1%" if 0 < share < 0.0005 else f"{share:z.1%}"
-
-
-def listed(words: list[str], most: int = 4) -> str:
-    """ "a, b and c", or "a, b, c, d and 96 more"."""
-    shown = words if len(words) <= most else [*words[:most], f"{len(words) - most:,} more"]
-    return " and ".join(filter(None, (", ".join(shown[:-1]), shown[-1])))

@@ -451,6 +451,7 @@ class Standing(_message.Message):
     ELO_FIELD_NUMBER: _builtins.int
     ELO_INTERVAL_FIELD_NUMBER: _builtins.int
     RANK_FIELD_NUMBER: _builtins.int
+    PROVISIONAL_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """The agent."""
     rating: _builtins.float
@@ -466,7 +467,11 @@ class Standing(_message.Message):
     elo: _builtins.float
     """For a match log, its Bradley–Terry strength, where 400 points are odds of 10 to 1 and the average is 1,000."""
     rank: _builtins.int
-    """1 more than the number of agents that are surely above it, or with no resamples, that are rated higher."""
+    """1 for those that may be the best. After them, 1 more than the number of agents surely above it or above one listed
+    earlier, and at least 2. With no resamples, 1 more than the number that are rated higher.
+    """
+    provisional: _builtins.bool
+    """For a match log, it has played far less than the rest, and so is rated with caution."""
     @_builtins.property
     def rating_interval(self) -> _common_pb2.Interval:
         """With resamples, an interval for `rating`."""
@@ -493,10 +498,11 @@ class Standing(_message.Message):
         elo: _builtins.float | None = ...,
         elo_interval: _common_pb2.Interval | None = ...,
         rank: _builtins.int = ...,
+        provisional: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_elo", b"_elo", "_matches", b"_matches", "_top_share", b"_top_share", "elo", b"elo", "elo_interval", b"elo_interval", "matches", b"matches", "rating_interval", b"rating_interval", "top_share", b"top_share", "weight_interval", b"weight_interval"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_elo", b"_elo", "_matches", b"_matches", "_top_share", b"_top_share", "elo", b"elo", "elo_interval", b"elo_interval", "matches", b"matches", "mean", b"mean", "name", b"name", "rank", b"rank", "rating", b"rating", "rating_interval", b"rating_interval", "top_share", b"top_share", "weight", b"weight", "weight_interval", b"weight_interval"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_elo", b"_elo", "_matches", b"_matches", "_top_share", b"_top_share", "elo", b"elo", "elo_interval", b"elo_interval", "matches", b"matches", "mean", b"mean", "name", b"name", "provisional", b"provisional", "rank", b"rank", "rating", b"rating", "rating_interval", b"rating_interval", "top_share", b"top_share", "weight", b"weight", "weight_interval", b"weight_interval"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__elo: _TypeAlias = _typing.Literal["elo"]  # noqa: Y015
     _WhichOneofArgType__elo: _TypeAlias = _typing.Literal["_elo", b"_elo"]  # noqa: Y015

@@ -55,6 +55,8 @@ class Source:
         try:
             return self.data.decode("utf-8-sig")
         except UnicodeDecodeError as error:
+            if self.format in ("xlsx", "parquet", "npy", "npz"):
+                raise InvalidInput("", f"is .{self.format}, which is not a format for this kind of input") from None
             line = self.data.count(b"\n", 0, error.start) + 1
             raise InvalidInput(f"line {line}", "is not UTF-8 text; save the file as UTF-8") from None
 

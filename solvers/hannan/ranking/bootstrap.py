@@ -23,7 +23,7 @@ Against = Callable[[Ints], Floats]  # a game, as every agent's advantage over ea
 Draw = Callable[[np.random.Generator], Against]
 
 _PRIOR = 0.5  # Jeffreys's
-_CONTENDERS = 24
+_FIRST_MEMBERS = 24
 _GAP = RELATIVE_TOLERANCE / 100
 _BLOCK_CELLS = 2**20
 _MOST_BLOCKS = 2**16
@@ -59,45 +59,48 @@ class Records:
 
 @dataclass(frozen=True, eq=False)
 class Resampler:
-    """Plain data, so that it can be sent to another process. `order` has all agents, the likeliest to be best first."""
+    """Plain data, so that it can be sent to another process.
+
+    All `agents` are rated, but only the `contenders` may be in an equilibrium. They come with the likeliest first.
+    """
 
     draw: Draw
-    order: Ints
+    agents: int
+    contenders: Ints
     seed: int
 
     def block(
         self, indices: range, progress: OnProgress | None = None, cancel: threading.Event | None = None
     ) -> Floats:
         """Ratings and weights, in shape (resamples, 2, agents). A resample depends on the seed and its index alone."""
-        outcomes = np.zeros((len(indices), 2, len(self.order)))
+        outcomes = np.zeros((len(indices), 2, self.agents))
         driver = Driver(None, progress, cancel)
         for done, index in enumerate(indices):
             driver.proceed("bootstrap", done)
             against = self.draw(np.random.default_rng([self.seed, index]))
-            outcomes[done] = _solve(against, self.order, Driver(cancel=cancel))
+            outcomes[done] = _solve(against, self.agents, self.contenders, Driver(cancel=cancel))
         return outcomes
 
 
-def _solve(against: Against, order: Ints, driver: Driver) -> tuple[Floats, Floats]:
-    """Ratings and weights, by the double-oracle method: only the contenders' columns of the game are ever drawn."""
-    members, columns, joining = order[:0], np.empty((len(order), 0)), order[:_CONTENDERS]
+def _solve(against: Against, agents: int, contenders: Ints, driver: Driver) -> tuple[Floats, Floats]:
+    """Ratings and weights, by the double-oracle method: only its members' columns of the game are ever drawn."""
+    members, columns, joining = contenders[:0], np.empty((agents, 0)), contenders[:_FIRST_MEMBERS]
     while True:
         drawn = against(joining)
         # A pair has one result, though it comes up in both agents' columns.
         drawn[joining], drawn[members] = (upper := np.triu(drawn[joining], 1)) - upper.T, -columns[joining].T
         members, columns = np.append(members, joining), np.hstack([columns, drawn])
         mixture = find_saddle(StoredMatrix(-columns[members], 1.0), _GAP, Limits(), driver).x
-        ratings, weights = columns @ mixture, np.zeros(len(order))
-        outsiders = ratings.copy()
-        outsiders[members], weights[members] = -np.inf, mixture
-        if outsiders.max() <= _GAP:
+        ratings, weights = columns @ mixture, np.zeros(agents)
+        weights[members], outsiders = mixture, np.setdiff1d(contenders, members, assume_unique=True)
+        if ratings[outsiders].max(initial=0) <= _GAP:
             return ratings, weights
-        joining = np.argsort(-outsiders)[: min(len(members), len(order) - len(members))]
+        joining = outsiders[np.argsort(-ratings[outsiders])[: len(members)]]
 
 
 def resample(resampler: Resampler, count: int, driver: Driver, scheduler: str | None = None) -> Floats:
     """The first `count` resamples as `Resampler.block` gives them, or as many as time allows."""
-    agents = len(resampler.order)
+    agents = resampler.agents
     work = f"{count:,} resamples of {agents:,} agents"
     require_memory(48 * count * agents, "resamples", work)
     driver.require_end(_CELL_SECONDS * count * agents**2 / (count if scheduler else CORES), "resamples", work)

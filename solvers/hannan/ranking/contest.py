@@ -9,11 +9,12 @@ from numpy.typing import NDArray
 
 from hannan.model.arrays import Floats
 from hannan.model.games.options import RELATIVE_TOLERANCE
-from hannan.model.ranking.inputs import Kind, PairTable, TaskTable
+from hannan.model.ranking.inputs import MAX_NAMED, Kind, PairTable, TaskTable
 from hannan.model.ranking.options import TaskScale
+from hannan.model.words import listed
 from hannan.optimize.tolerances import GIVEN_TIE
 from hannan.ranking.ballots import Ballots
-from hannan.ranking.filling import Copies, PairFill, fill_tasks, leaders, listed, pair_copies, task_copies
+from hannan.ranking.filling import Copies, PairFill, fill_tasks, leaders, pair_copies, task_copies
 from hannan.ranking.groups import NO_COMMON_TASK, main_group
 from hannan.ranking.posterior import Model
 from hannan.ranking.tally import Tally
@@ -58,8 +59,8 @@ def match_contest(tally: Tally, model: Model | None, tolerance: float | None) ->
     note = model.note()
     if unmet := np.count_nonzero(np.triu(tally.matches == 0, 1)):
         note += f" Of {math.comb(len(tally.agents), 2):,} pairs, {unmet:,} never met."
-    whole = np.ones_like(tally.matches)
-    contest = _duel(Kind.MATCHES, tally.agents, model.advantages(), whole, tally.means, [*notes, note], tolerance)
+    advantages, notes = model.advantages(), [*notes, note]
+    contest = _duel(Kind.MATCHES, tally.agents, advantages, None, tally.means, notes, tolerance, "estimated win rates")
     return dataclasses.replace(contest, observed=tally.matches)
 
 
@@ -69,9 +70,8 @@ def ballot_contest(against_tasks: Contest, ballots: Ballots, tolerance: float | 
     advantages = leads / (2 * ballots.scores.shape[1])
     if missing := np.count_nonzero(against_tasks.observed == 0):
         notes.append(f"A missing score counts as a loss to every agent that has one. Missing scores: {missing:,}.")
-    contest = _duel(
-        Kind.TASKS, against_tasks.agents, advantages, np.ones_like(leads), against_tasks.means, notes, tolerance
-    )
+    agents, means = against_tasks.agents, against_tasks.means
+    contest = _duel(Kind.TASKS, agents, advantages, None, means, notes, tolerance, "margin over every agent")
     return dataclasses.replace(contest, observed=ballots.compared(), merits=leads.sum(axis=1))
 
 
@@ -108,7 +108,7 @@ def task_contest(table: TaskTable, task_scale: TaskScale, tolerance: float | Non
     # Every agent scores alike on a constant task, so the tasks' side could choose it and make them all tie.
     used = np.where(telling.any(), telling, known.any(axis=0))
     tasks, idle = (tuple(name for name, kept in zip(table.tasks, used, strict=True) if kept == u) for u in (1, 0))
-    notes = [f"These tasks tell no agents apart, and were left out: {listed(idle)}."] if idle else []
+    notes = [f"These tasks tell no agents apart, and were left out: {listed(idle, MAX_NAMED)}."] if idle else []
     blurs = np.spacing(np.minimum(np.abs(worst), np.abs(best)))
     if task_scale is TaskScale.RANGE:
         ranges = np.where(telling, best - worst, 1)
@@ -157,16 +157,20 @@ def _telling(values: Floats, worst: Floats, best: Floats) -> NDArray[np.bool_]:
 
 
 def _duel(
-    kind: Kind, agents: tuple[str, ...], advantages: Floats, observed: Floats, means: Floats, notes: list[str],
-    tolerance: float | None,
+    kind: Kind, agents: tuple[str, ...], advantages: Floats, observed: Floats | None, means: Floats, notes: list[str],
+    tolerance: float | None, shared: str = "results",
 ) -> Contest:  # fmt: skip
-    """Agents against agents. Copies are merged before the fit, which they would otherwise sway."""
+    """Agents against agents. Copies are merged before the fit, which they would otherwise sway.
+
+    With no `observed`, every pair has its advantage. `shared` says in words what copies have in common.
+    """
+    observed = np.ones_like(advantages) if observed is None else observed
     known = (observed > 0) | np.eye(len(agents), dtype=bool)
     scale = _ordinary(np.where(known, advantages, np.nan), bounded=kind is not Kind.SCORES)
     copies = pair_copies(advantages, observed, _copy_gap(scale, tolerance) / 2)  # a cell moves with its row and column
     fill = PairFill.of(copies.merge(copies.merge(observed).T), math.inf if kind is Kind.SCORES else 0.5)
     game = fill(advantages[np.ix_(copies.originals, copies.originals)])
-    notes = notes + copies.notes(agents, "agents")
+    notes = notes + copies.notes(agents, "agents", shared)
     if len(missing := np.argwhere(np.triu(observed == 0, 1))):
         examples = listed([f"{agents[i]} – {agents[j]}" for i, j in missing[:_EXAMPLES]], total=len(missing))
         notes.append(

@@ -6,9 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from hannan.model.arrays import Floats, Ints
+from hannan.model.ranking.inputs import MAX_NAMED
+from hannan.model.words import listed
 from hannan.runtime.memory import require_memory
 
-_LISTED = 12
 _TABLES = 16  # arrays of the game's size held at once
 
 
@@ -40,10 +41,12 @@ class Copies(NamedTuple):
         """Each group's weight, shared evenly."""
         return np.asarray(weights / np.bincount(self.groups))[self.groups]
 
-    def notes(self, names: Sequence[str], noun: str) -> list[str]:
-        repeated = np.flatnonzero(np.bincount(self.groups) > 1)
-        sets = [listed([names[i] for i in np.flatnonzero(self.groups == group).tolist()], " = ") for group in repeated]
-        return [f"These {noun} have the same results, and share one weight: {listed(sets, '; ')}."] if sets else []
+    def notes(self, names: Sequence[str], noun: str, shared: str = "results") -> list[str]:
+        sets = []
+        for group in np.flatnonzero(np.bincount(self.groups) > 1):
+            members = [names[i] for i in np.flatnonzero(self.groups == group).tolist()]
+            sets.append(" = ".join(members[:MAX_NAMED] + ["…"] * (len(members) > MAX_NAMED)))
+        return [f"These {noun} have the same {shared}, and share one weight: {listed(sets, MAX_NAMED)}."] * bool(sets)
 
 
 def pair_copies(advantages: Floats, observed: Floats, radius: float) -> Copies:
@@ -107,12 +110,6 @@ def fill_tasks(scores: Floats, observed: Floats) -> Floats:
 
 def require_room(rows: int, columns: int) -> None:
     require_memory(8 * _TABLES * rows * columns, "agents", f"ranking {rows:,} agents")
-
-
-def listed(items: Sequence[str], separator: str = ", ", total: int | None = None) -> str:
-    """The first few of `items`, which are themselves the first of `total`."""
-    more = (total or len(items)) - min(len(items), _LISTED)
-    return separator.join(items[:_LISTED]) + (f" and {more:,} more" if more else "")
 
 
 def _laplacian(links: Floats) -> Floats:

@@ -21,7 +21,10 @@ _USUAL_VARIANCE = 0.5  # of strengths; it counts as much as one agent
 _WIDE_VARIANCE = 2.0  # the mean of its exponential tail, which stops unbeaten records from driving it to infinity
 _MAX_PLANES, _MAX_PARAMETERS = 4, 4096  # the covariance of all parameters is factorised
 _EVIDENCE = 2.0  # nats that a plane must gain
-_NOISE_EDGE = 2.0  # the largest singular value of noise whose rows have variance 1, by the semicircle law
+# Noise whose rows have variance 1 has singular values up to about 2, by the semicircle law. A variational fit keeps
+# none below about 2.2, so trying one would only cost time.
+_NOISE_EDGE = 2.2
+_DENSE = 8  # where one pair in so many met, a matrix product is quicker than looking each up
 _STEP = 0.8  # agents move at once, and whole steps could swing for ever
 
 # The prior on the departures' standard deviation: half at 0, and half exponential with a mean of 0.7.
@@ -65,6 +68,7 @@ class Fit:
         """
         self.agents = len(matches)
         self.own, self.other = np.nonzero(matches)
+        self._cells, self._ones = np.flatnonzero(matches), np.ones(self.agents)
         self._starts = np.searchsorted(self.own, np.arange(self.agents))
         self._points, self._matches = (table[self.own, self.other] / dispersion for table in (points, matches))
         # One match is a win or a loss whatever the departure, so only a pair's further matches can show it.
@@ -131,25 +135,32 @@ class Fit:
         """With the slope and curvature expected under the posterior. Those at its mode would understate all spreads."""
         flattening = 1 / np.sqrt(1 + np.pi / 8 * np.minimum(variances, 1))  # past 1, doubt would feed on itself
         odds = np.exp(np.clip(flattening * logits, -30, 30))
-        wins, losses = odds / (1 + odds), 1 / (1 + odds)  # apart, since 1 − p would lose a lopsided pair's digits
+        losses = 1 / (1 + odds)
+        wins = odds * losses  # 1 − p would lose a lopsided pair's digits
         self.logits, self.precisions = logits, self._matches * flattening * wins * losses
         self.seen = logits + (self._points * losses - (self._matches - self._points) * wins) / self.precisions
 
+    def _at_pairs(self, own: list[Floats], other: list[Floats]) -> Floats:
+        """The sum over k of `own[k][i] * other[k][j]`, for each pair i, j."""
+        left, right = np.array(own), np.array(other)
+        if self.agents**2 < _DENSE * len(self.own):
+            return np.asarray((left.T @ right).take(self._cells))
+        return np.asarray(np.einsum("kp,kp->p", left.take(self.own, 1), right.take(self.other, 1)))
+
     def _differences(self, strengths: Floats) -> Floats:
-        return strengths[self.own] - strengths[self.other]
+        return self._at_pairs([strengths, -self._ones], [self._ones, strengths])
 
     def _cycle(self, plane: Plane) -> Floats:
         u, v = plane.u.mean, plane.v.mean
-        return u[self.own] * v[self.other] - v[self.own] * u[self.other]
+        return self._at_pairs([u, -v], [v, u])
 
     def _doubts(self) -> Floats:
         """The posterior variance of what the strengths and planes say of each pair."""
-        own, other = self.own, self.other
-        doubts = self.strengths.variance[own] + self.strengths.variance[other]
+        own, other = [self.strengths.variance], [self._ones]
         for u, v in self.planes:
-            for a, b in ((own, other), (other, own)):
-                doubts += u.variance[a] * (v.mean**2 + v.variance)[b] + (u.mean**2)[a] * v.variance[b]
-        return doubts
+            own += [u.variance, u.mean**2]
+            other += [v.mean**2 + v.variance, v.variance]
+        return self._at_pairs(own + other, other + own)
 
     def _fit_strengths(self, target: Floats, weights: Floats) -> None:
         """Ridge regression by conjugate gradients, and then MacKay's update of the prior."""

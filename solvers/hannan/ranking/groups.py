@@ -7,8 +7,9 @@ import numpy as np
 
 from hannan.errors import InvalidInput
 from hannan.model.arrays import Floats, Ints
-from hannan.model.ranking.inputs import PairTable, TaskTable
-from hannan.ranking.filling import listed, require_room
+from hannan.model.ranking.inputs import MAX_NAMED, PairTable, TaskTable
+from hannan.model.words import listed
+from hannan.ranking.filling import require_room
 from hannan.ranking.tally import Tally
 
 _MOST = 2 / 3
@@ -54,8 +55,8 @@ def main_group(met: Floats, results: Floats, agents: Sequence[str], cause: str) 
     if len(groups) == 1:
         return np.array(main), []
     if results[main].sum() <= _MOST * results.sum():
-        named = listed([f"[{listed([agents[i] for i in group])}]" for group in groups], "; ")
+        named = listed([f"[{listed([agents[i] for i in group])}]" for group in groups], MAX_NAMED)
         advice = "rank each by itself, or add results that link them"
         raise InvalidInput("agents", f"form {len(groups)} groups {cause}: {named}; {advice}")
-    strays = listed([agents[i] for group in groups if group is not main for i in group])
+    strays = listed([agents[i] for group in groups if group is not main for i in group], MAX_NAMED)
     return np.array(main), [f"No chain of results links these agents to the rest, so they were left out: {strays}."]

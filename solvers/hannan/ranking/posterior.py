@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from statistics import NormalDist
 
 import numpy as np
+from numpy.typing import NDArray
 
 from hannan.model.arrays import Floats, Ints
 from hannan.ranking.filling import Copies, pair_copies
@@ -16,16 +17,23 @@ from hannan.runtime.memory import require_memory
 
 _ELO_CENTRE, _ELO_UNIT = 1000, 400 / math.log(10)
 _CAUTION = 0.5  # standard errors that come off a strength, so that an unknown agent never leads for being unknown
+_THIN_CAUTION = 2.0  # more of them, at most, that come off a provisional agent's lead over the average
+_ENOUGH_MATCHES, _ENOUGH_SHARE = 30, 0.2  # the second is of a typical record; with neither, an agent is provisional
 _UNSEEN = 0.6  # widens errors where records are too short to show a plane; set by the coverage in simulated worlds
 _LEAST_DISPERSION = 0.2
 
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    """A fit to the distinct agents of a log."""
+    """A fit to the distinct agents of a log.
+
+    `shortfalls` are the share of enough matches that each has yet to play. One that falls short is provisional, and no
+    other agent is measured from it.
+    """
 
     copies: Copies
     fit: Fit
+    shortfalls: Floats
 
     @classmethod
     def bradley_terry(cls, tally: Tally, driver: Driver) -> "Model":
@@ -34,28 +42,39 @@ class Model:
         matches = wins + wins.T + ties
         # Results vary less where ties are common, so each then says more.
         dispersion = max(1 - ties.sum() / (matches.sum() + 8), _LEAST_DISPERSION)
-        return cls(copies, Fit(wins + ties / 2, matches, dispersion).settled(driver, departing=False))
+        fit = Fit(wins + ties / 2, matches, dispersion).settled(driver, departing=False)
+        return cls(copies, fit, _shortfalls(matches))
 
     def with_cycles(self, driver: Driver) -> "Model":
-        return Model(self.copies, self.fit.with_cycles(driver))
+        return Model(self.copies, self.fit.with_cycles(driver), self.shortfalls)
+
+    @property
+    def provisional(self) -> NDArray[np.bool_]:
+        return self.shortfalls > 0
 
     def elo(self) -> Floats:
-        return _ELO_CENTRE + _ELO_UNIT * self.fit.strengths.mean[self.copies.groups]
+        strengths = self.fit.strengths.mean
+        return np.asarray(_ELO_CENTRE + _ELO_UNIT * (strengths - strengths[~self.provisional].mean()))[
+            self.copies.groups
+        ]
 
     def elo_margins(self, confidence: float) -> Floats:
         """Half the width of each interval."""
         root = _covariance_root(self.fit)[:: 1 + 2 * len(self.fit.planes)]
-        errors = np.linalg.norm(root - root.mean(axis=0), axis=1)[self.copies.groups]
+        errors = np.linalg.norm(root - root[~self.provisional].mean(axis=0), axis=1)[self.copies.groups]
         return np.asarray(-NormalDist().inv_cdf((1 - confidence) / 2) * _ELO_UNIT * errors)
 
     def advantages(self) -> Floats:
         """Every agent's win rate against every other, less ½."""
-        fit = self.fit
-        cautious = fit.strengths.mean - _CAUTION * _errors(fit)
+        fit, errors, trust = self.fit, _errors(self.fit), 1 - self.shortfalls
+        cautious = fit.strengths.mean - _CAUTION * errors
+        lead = np.maximum(fit.strengths.mean - cautious[~self.provisional].mean(), 0)
+        cautious -= np.minimum(lead, _THIN_CAUTION * self.shortfalls * errors)
         logits = cautious[:, None] - cautious
         for u, v in fit.planes:
-            logits += np.outer(u.mean, v.mean) - np.outer(v.mean, u.mean)
-        logits[fit.own, fit.other] += fit.departure**2 * fit.weights * (fit.seen - logits[fit.own, fit.other])
+            logits += (cycle := np.outer(trust * u.mean, trust * v.mean)) - cycle.T
+        own_share = trust[fit.own] * trust[fit.other] * fit.departure**2 * fit.weights
+        logits[fit.own, fit.other] += own_share * (fit.seen - logits[fit.own, fit.other])
         return np.asarray(np.tanh((logits - logits.T) / 4) / 2)[np.ix_(self.copies.groups, self.copies.groups)]
 
     def note(self) -> str:
@@ -70,30 +89,32 @@ class Model:
 class Posterior:
     """Laplace's approximation, as plain data. `means` has a row an agent: its strength, then u and v of each plane.
 
-    `learnt` is the share of each strength's prior variance that the records have removed.
+    `learnt` is the share of each strength's prior variance that the records have removed. Errors grow by `widening`.
     """
 
     means: Floats
     learnt: Floats
+    widening: float
     root: Floats
     seen: Floats
     precisions: Floats
     chances: Floats
 
     @classmethod
-    def of(cls, fit: Fit) -> "Posterior":
+    def of(cls, model: Model) -> "Posterior":
+        fit = model.fit
         seen, precisions = np.zeros((2, fit.agents, fit.agents))
         seen[fit.own, fit.other], precisions[fit.own, fit.other] = fit.seen, fit.precisions
         learnt = np.maximum(1 - fit.strengths.variance / fit.prior, 0)
-        return cls(_means(fit), learnt, _covariance_root(fit), seen, precisions, fit.chances)
+        widening = 1 + _UNSEEN * (1 - float(learnt[~model.provisional].mean()))
+        return cls(_means(fit), learnt, widening, _covariance_root(fit), seen, precisions, fit.chances)
 
     def __call__(self, random: np.random.Generator) -> Callable[[Ints], Floats]:
         # The covariance is that under the median departure, and would be too wide for a smaller one.
         departure = departure_at(max(random.random(), 0.5), self.chances)
         # Departures flatten the win rates, so with larger ones the same records mean larger logits.
         stretch = math.sqrt((8 + math.pi * departure**2) / (8 + math.pi * departure_at(0.5, self.chances) ** 2))
-        errors = (self.root @ random.standard_normal(len(self.root))).reshape(self.means.shape)
-        errors *= 1 + _UNSEEN * (1 - self.learnt.mean())
+        errors = self.widening * (self.root @ random.standard_normal(len(self.root))).reshape(self.means.shape)
         drawn = self.means + errors
         # The strengths' prior variance is itself uncertain, and with it how far each should have been shrunk.
         wider = math.exp(random.normal(0, math.sqrt(2 / (1 + self.learnt @ self.learnt))))
@@ -118,9 +139,21 @@ class Posterior:
 def _copies(tally: Tally) -> Copies:
     """Agents with the same record, unless it is so short that some two would share one by chance."""
     alike = pair_copies((tally.wins - tally.wins.T) / np.maximum(tally.matches, 1e-300), tally.matches, 0)
+    if len(alike.originals) == len(alike.groups):
+        return alike
     matches = np.where(alike.groups[:, None] == alike.groups, 0, tally.matches)
     is_long = np.log1p(matches[:, alike.originals]).sum(axis=1) > 2 * math.log(len(alike.originals))
     return Copies.among(np.column_stack([np.where(is_long, alike.groups, -1 - np.arange(len(matches))), matches]))
+
+
+def _shortfalls(matches: Floats) -> Floats:
+    """A typical record is the shorter of the two in the median match, so at least two agents never fall short."""
+    records = matches.sum(axis=1)
+    order = np.argsort(records)
+    places = np.argsort(order)
+    as_shorter = np.cumsum(np.sum(matches, axis=1, where=places[:, None] < places)[order])
+    typical = records[order[np.searchsorted(as_shorter, as_shorter[-1] / 2)]]
+    return np.asarray(np.maximum(1 - records / min(_ENOUGH_MATCHES, _ENOUGH_SHARE * typical), 0))
 
 
 def _errors(fit: Fit) -> Floats:

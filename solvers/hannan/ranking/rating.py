@@ -5,24 +5,25 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from statistics import NormalDist
-from typing import Unpack
+from typing import Any, Unpack
 
 import numpy as np
 from numpy.typing import NDArray
 
 from hannan.model import validate
 from hannan.model.arrays import Ints
-from hannan.model.ranking.inputs import MatchLog, PairTable, TaskTable, described, plain
+from hannan.model.ranking.inputs import MAX_NAMED, MatchLog, PairTable, TaskTable, described, plain
 from hannan.model.ranking.options import DEFAULT_RESAMPLES, Layout, Prior, RankOptions
 from hannan.model.ranking.results import Ranking, TaskGame
+from hannan.model.words import listed
 from hannan.ranking.ballots import Ballots
 from hannan.ranking.bootstrap import Draw, Records, Resampler, resample
 from hannan.ranking.contest import ballot_contest, match_contest, pair_contest, task_contest
 from hannan.ranking.equilibrium import rate
 from hannan.ranking.files.reading import Rankable, as_results
-from hannan.ranking.filling import Copies, listed
+from hannan.ranking.filling import Copies
 from hannan.ranking.groups import linked_pairs, linked_tally, linked_tasks
-from hannan.ranking.intervals import doubts, with_intervals
+from hannan.ranking.intervals import doubts, intervals
 from hannan.ranking.posterior import Model, Posterior
 from hannan.ranking.tally import Tally
 from hannan.runtime.blas import single_threaded
@@ -92,16 +93,16 @@ class _Ranker:
         ranking = rate(match_contest(tally, model, options.tolerance), options, driver)
         places = _places(tally.agents, ranking)
         if model:
-            ranking = self._resampled(ranking, lambda: Posterior.of(model.fit), model.copies, places)
+            ranking = _with(ranking, provisional=model.provisional[model.copies.groups[places]].tolist())
+            ranking = self._resampled(ranking, lambda: Posterior.of(model), model.copies, places)
         else:
             ranking = self._resampled(ranking, lambda: Records.of(tally), Copies.none(len(places)), places)
-        elo = strengths.elo()[places].tolist()
-        margins = strengths.elo_margins(options.confidence)[places].tolist() if ranking.resamples else [None] * len(elo)
-        standings = tuple(
-            replace(s, matches=round(n), elo=points, elo_interval=margin and (points - margin, points + margin))
-            for s, n, points, margin in zip(ranking.ranking, ranking.observed.sum(axis=1), elo, margins, strict=True)
-        )
-        ranking = replace(ranking, ranking=standings, notes=(*ranking.notes, *doubts(ranking)))
+        elo, played = strengths.elo()[places], ranking.observed.sum(axis=1).tolist()
+        ranking = _with(ranking, elo=elo.tolist(), matches=list(map(round, played)))
+        if ranking.resamples:
+            margins = strengths.elo_margins(options.confidence)[places]
+            ranking = _with(ranking, elo_interval=list(map(tuple, (elo + [[-1], [1]] * margins).T.tolist())))
+        ranking = replace(ranking, notes=(*ranking.notes, *doubts(ranking)))
         return ranking if is_fitted else self._cut_short(ranking, "Time ran out while the model was being fitted.")
 
     def tasks(self, table: TaskTable) -> Ranking:
@@ -123,10 +124,9 @@ class _Ranker:
         places = _places(table.agents, ranking)
         scores, wins = ballots.scores[places], ballots.wins[np.ix_(places, places)]
         if scores.shape[1] == 1:
-            ranks = 1 + (wins > 0).sum(axis=0)
-            standings = tuple(replace(s, rank=int(rank)) for s, rank in zip(ranking.ranking, ranks, strict=True))
+            ranking = _with(ranking, rank=(1 + (wins > 0).sum(axis=0)).tolist())
             note = "There is only one task, so agents are in the order of their scores, with no intervals."
-            return replace(ranking, ranking=standings, notes=(*ranking.notes, note))
+            return replace(ranking, notes=(*ranking.notes, note))
         copies = Copies.among(scores)
         # A sign test, for those whom the ratings cannot part because the best beat them all alike.
         beats = wins - wins.T > -NormalDist().inv_cdf((1 - options.confidence) / 2) * np.sqrt(wins + wins.T)
@@ -140,11 +140,12 @@ class _Ranker:
         """The draws are of games among the originals of `copies`, in which the ranking's agents have these `places`."""
         wanted, groups = self.options.resamples, copies.groups[places]
         if wanted and self.driver.remaining > 0:
-            order = np.array(list(dict.fromkeys(groups.tolist())))
-            outcomes = resample(Resampler(draw(), order, self.options.seed), wanted, self.driver, self.scheduler)
-            outcomes[:, 1] /= np.bincount(groups)
-            if len(outcomes):
-                ranking = with_intervals(ranking, outcomes[:, :, groups], self.options.prior, beats)
+            contending = groups[[s.weight > 0 or not s.provisional for s in ranking.ranking]]
+            contenders = np.array(list(dict.fromkeys(contending.tolist())))
+            resampler = Resampler(draw(), len(copies.originals), contenders, self.options.seed)
+            if len(outcomes := resample(resampler, wanted, self.driver, self.scheduler)):
+                ranking = _with(ranking, **intervals(ranking, outcomes, groups, self.options.prior, beats))
+                ranking = replace(ranking, resamples=len(outcomes))
         if ranking.resamples < wanted:
             return self._cut_short(ranking, f"Time ran out after {ranking.resamples:,} of {wanted:,} resamples.")
         return ranking
@@ -155,8 +156,14 @@ class _Ranker:
 
 def _misspelt(agents: Sequence[str]) -> list[str]:
     spellings = Counter(map(plain, agents))
-    alike = listed(sorted((name for name in agents if spellings[plain(name)] > 1), key=plain))
+    alike = listed(sorted((name for name in agents if spellings[plain(name)] > 1), key=plain), MAX_NAMED)
     return [f"These names differ only in letter case or spacing, and count as different agents: {alike}."] * bool(alike)
+
+
+def _with(ranking: Ranking, **columns: Sequence[Any]) -> Ranking:
+    """With these fields of its standings replaced."""
+    rows = zip(ranking.ranking, *columns.values(), strict=True)
+    return replace(ranking, ranking=tuple(replace(s, **dict(zip(columns, row, strict=True))) for s, *row in rows))
 
 
 def _places(agents: Sequence[str], ranking: Ranking) -> Ints:

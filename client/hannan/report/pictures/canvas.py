@@ -159,8 +159,9 @@ def heat_map(
     signed: bool = False,
     zero: str = "0",
     width: int = 28,
+    key: str = "",
 ) -> None:
-    """A table as colours, with its figures where they fit and a scale where they don't. NaN is grey."""
+    """A table as colours, with NaN in grey. It has figures where they fit, and a scale if not or if it has a `key`."""
     most = float(np.abs(np.nan_to_num(table)).max()) or 1.0
     colours = matplotlib.colormaps["RdBu" if signed else "Blues"].with_extremes(bad="#cbd2d9")
     image = axes.imshow(table, colours, vmin=-most * signed, vmax=most, aspect="auto", interpolation="none")
@@ -173,9 +174,12 @@ def heat_map(
     if len(ticked) * (1 + max(len(text.get_text()) for text in ticked)) > 2.5 * width:
         for text in ticked:
             text.set(rotation=45 if len(ticked) <= 20 else 90, ha="right", va="center", rotation_mode="anchor")
-    if max(table.shape) > width // 2:
+    is_crowded = max(table.shape) > width // 2
+    if is_crowded or key:
         scale = axes.figure.colorbar(image, ax=axes, format=lambda value, _: spell(value), aspect=30, pad=0.02)
         scale.outline.set_visible(False)
+        scale.set_label(key)
+    if is_crowded:
         return
     for (i, j), value in np.ndenumerate(table):
         if not np.isnan(value):

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from hannan.model.arrays import Floats
+from hannan.model.ranking.inputs import Kind
 from hannan.model.ranking.results import Ranking
 from hannan.report.pictures import canvas
 from hannan.report.pictures.canvas import BLUE, GREY, ORANGE, Plot, among
@@ -68,7 +69,9 @@ def _pairs(ranking: Ranking) -> Plot:
     table = np.where(ranking.observed[_CORNER] > 0, ranking.table[_CORNER], np.nan)
     np.fill_diagonal(table, 0)
     caption = "The row's advantage over the column, as it was rated: blue where it wins, red where not."
-    return _heat_map(ranking, "pairs" if ranking.tasks else "table", "Who beats whom", caption, table, ranking.names)
+    key = "The row's advantage in score" if ranking.kind is Kind.SCORES else "The row's win rate, less ½"
+    name = "pairs" if ranking.tasks else "table"
+    return _heat_map(ranking, name, "Who beats whom", caption, key, table, ranking.names)
 
 
 def _scores(ranking: Ranking) -> Plot:
@@ -76,15 +79,22 @@ def _scores(ranking: Ranking) -> Plot:
     table = np.where(game.observed[_CORNER] > 0, game.table[_CORNER], np.nan)
     caption = "Each agent's score in the game against tasks, with the heaviest tasks first."
     caption += among(table.shape[1], len(tasks), "heaviest tasks")
-    return _heat_map(ranking, "table", "Scores by task", caption, table, tasks, signed=bool((table < 0).any()))
+    return _heat_map(ranking, "table", "Scores by task", caption, "Score", table, tasks, signed=bool((table < 0).any()))
 
 
 def _heat_map(
-    ranking: Ranking, name: str, heading: str, caption: str, table: Floats, across: Sequence[str], signed: bool = True
+    ranking: Ranking,
+    name: str,
+    heading: str,
+    caption: str,
+    key: str,
+    table: Floats,
+    across: Sequence[str],
+    signed: bool = True,
 ) -> Plot:
     rows, columns = ranking.names[:_MAX_AGENTS], across[:_MAX_AGENTS]
     caption += " Grey cells have no result." * bool(np.isnan(table).any())
     caption += among(len(rows), len(ranking.ranking), "best agents")
     plot = Plot(name, heading, caption, canvas.heat_map_height(rows, columns))
-    canvas.heat_map(plot.add_subplot(), table, rows, columns, signed=signed)
+    canvas.heat_map(plot.add_subplot(), table, rows, columns, signed=signed, key=key)
     return plot

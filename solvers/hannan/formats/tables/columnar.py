@@ -30,24 +30,25 @@ def parquet_columns(source: Source) -> list[pl.Series]:
         raise InvalidInput("", f"is damaged, or is not a Parquet file ({str(error).splitlines()[0][:200]})") from None
 
 
-def factorised(series: pl.Series) -> tuple[list[object], Ints]:
+def factorised(series: pl.Series, hashes: pl.Series | None = None) -> tuple[list[object], Ints]:
     """The distinct values in order of appearance, and which of them each row has.
 
-    Values are told apart by their 64-bit hashes, which takes half as long as polars's own categories do.
+    Values are told apart by their 64-bit `hashes`, which takes half as long as polars's own categories do.
     """
-    hashes = series.hash()
+    hashes = series.hash() if hashes is None else hashes
     firsts = hashes.arg_unique()
-    keys, distinct = hashes.to_numpy().view(np.int64), hashes.gather(firsts).to_numpy().view(np.int64)
-    values, mask = series.gather(firsts).to_list(), 2 ** min(2 * len(distinct).bit_length(), _SLOT_BITS) - 1
+    values, distinct = series.gather(firsts).to_list(), hashes.gather(firsts).to_numpy().view(np.int64)
+    mask = 2 ** min(2 * len(distinct).bit_length() - 1, _SLOT_BITS) - 1
     for shift in range(64 - _SLOT_BITS):
         if len(np.unique(slots := (distinct >> shift) & mask)) == len(slots):  # these bits suffice to look one up
-            table = np.zeros(mask + 1, np.int64)
+            table, codes, start = np.zeros(mask + 1, np.int32), np.empty(len(series), np.int64), 0
             table[slots] = np.arange(len(slots))
-            codes = keys >> shift
-            codes &= mask
-            return values, table.take(codes, out=codes, mode="wrap")
+            for chunk in hashes.get_chunks():  # one stays in the cache
+                codes[start : start + len(chunk)] = table.take((chunk.to_numpy().view(np.int64) >> shift) & mask)
+                start += len(chunk)
+            return values, codes
     order = np.argsort(distinct)
-    return values, order[np.searchsorted(distinct[order], keys)]
+    return values, order[np.searchsorted(distinct[order], hashes.to_numpy().view(np.int64))]
 
 
 def text_columns(
@@ -65,23 +66,25 @@ def text_columns(
     require_memory(4 * source.size, "", "reading it")
     schema: dict[str, pl.DataType] = {str(j): pl.String() for j in range(1, head.column_numbers[-1] + 1)}
     schema |= {str(j): pl.Float64() for j in numbers}
+    names = list(map(str, dict.fromkeys([*labels, *numbers])))
     try:
         with source.open() as file:
             table = pl.scan_csv(file, has_header=False, separator=head.separator, skip_lines=top, schema=schema)
-            frame = table.select(map(str, dict.fromkeys([*labels, *numbers]))).collect()
+            # Hashing each piece as it is parsed finds it still in the cache.
+            frame = table.select(*names, *(pl.col(str(j)).hash().alias(f"#{j}") for j in set(labels))).collect()
     except _FAULTS:
         return None
-    while frame.height and not any(cell is not None for cell in frame.row(-1)):
+    while frame.height and not any(cell is not None for cell in frame.row(-1)[: len(names)]):
         frame = frame.head(-1)
     if frame.height < head.height - 1:
         return None
-    gappy = sum(column.has_nulls() for column in frame)
-    if gappy >= frame.width - 1 and frame.select((pl.sum_horizontal(pl.all().is_not_null()) < 2).any()).item():
+    gappy = sum(frame[name].has_nulls() for name in names)
+    if gappy >= len(names) - 1 and frame.select((pl.sum_horizontal(pl.col(names).is_not_null()) < 2).any()).item():
         return None
 
     values, found = np.empty((len(numbers), frame.height)), []
     with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
-        columns = pool.map(factorised, [frame[str(j)] for j in labels])
+        columns = pool.map(factorised, [frame[str(j)] for j in labels], [frame[f"#{j}"] for j in labels])
         for row, j in zip(values, numbers, strict=True):
             np.concatenate([chunk.to_numpy() for chunk in frame[str(j)].get_chunks()], out=row)
     for j, (cells, codes) in zip(labels, columns, strict=True):

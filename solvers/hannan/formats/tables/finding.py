@@ -1,6 +1,5 @@
 """Finding the table among a file's titles, comments and empty rows."""
 
-import contextlib
 import functools
 from collections import Counter
 from dataclasses import replace
@@ -50,8 +49,8 @@ def open_sheet(source: Source, sheet: str | None = None, decimal: str | None = N
 
 
 @collector_paused()
-def _text_sheet(source: Source, decimal: str | None, separator: str | None = None) -> Sheet:
-    sheet = _found(*split_text(source, separator), decimal)
+def _text_sheet(source: Source, decimal: str | None, separator: str | None = None, most: int | None = None) -> Sheet:
+    sheet = _found(*split_text(source, separator, most), decimal)
     return replace(sheet, rows=[list(map(unescape, row)) for row in sheet.rows]) if b"'" in source.data else sheet
 
 
@@ -59,19 +58,20 @@ def _head(source: Source, decimal: str | None) -> Sheet | None:
     """The first rows of a long text, if they are so regular that polars may read the rest."""
     if not find_spec("polars"):
         return None
-    lines, rows, quotes = [], 0, 0
-    with source.open() as file:
-        while rows < _HEAD_ROWS and 4 * file.tell() < source.size:
-            lines.append(file.readline(source.size // 4))
-            quotes += lines[-1].count(b'"')
-            rows += 1 - quotes % 2  # a quoted cell may run over several lines
-    with contextlib.suppress(InvalidInput):  # the whole text will say what is wrong
-        head = _text_sheet(Source(source.name, b"".join(lines)), decimal) if rows == _HEAD_ROWS else None
-        if head and head.separator != " " and head.row_numbers == list(range(head.row_numbers[0], rows + 1)):
+    for size in (2**16, 2**20, 2**24):
+        with source.open() as file:
+            opening = Source(source.name, file.read(min(size, source.size // 4)) + file.readline(size))
+        try:
+            head = _text_sheet(opening, decimal, most=_HEAD_ROWS)
+        except InvalidInput:  # perhaps a cell was cut; if not, the whole text will say what is wrong
+            continue
+        if head.separator != " " and head.row_numbers == list(range(head.row_numbers[0], _HEAD_ROWS + 1)):
             from hannan.formats.tables.columnar import text_columns
 
             whole = functools.cache(functools.partial(_text_sheet, source, decimal))
             return replace(head, rest=Rest(whole, functools.partial(text_columns, source, head)))
+        if head.row_numbers[-1] == _HEAD_ROWS:
+            break
     return None
 
 
@@ -112,7 +112,7 @@ def _split_titles(rows: list[Row], usual: int, separator: str) -> tuple[list[Row
 
     def is_lone(cells: list[str]) -> bool:
         texts = list(filter(None, cells))
-        return len(texts) == 1 and _extent(cells) < max(usual, 2) and not is_number(texts[0])
+        return len(texts) == 1 and (usual == 1 or _extent(cells) != usual) and not is_number(texts[0])
 
     def is_prose(cells: list[str]) -> bool:
         return separator == " " and _extent(cells) > usual and not is_number(cells[_extent(cells) - 2])

@@ -16,14 +16,16 @@ _MISSING = {"", "-", "–", "—", "?", "na", "n/a", "#n/a", "nan", "null", "non
 _TIDY = str.maketrans({"−": "-", "–": "-", **dict.fromkeys("$€£¥₹"), **dict.fromkeys("\u00a0\u202f\u2009'’", " ")})
 _INFINITY = re.compile(r"(?:\+|(?P<minus>[-−–]))?\s?(?:inf(?:inity|inite|ty)?|∞)", re.IGNORECASE)
 _SHOWN_COMMA = re.compile(r",(?!\d{3}(?:;|$))|(?<![^;+-])0?,|\d{4},")  # one that groups no thousands
+_FOOTNOTE = "(?: ?[*†‡§]{1,4})?"
 _AS_JSON = bytes.maketrans(b",;", b".,")
 
 
 def _numeral(mark: str, group: str) -> re.Pattern[str]:
     return re.compile(
+        r"(?:\*\*(?=.+\*\*))?"  # Markdown's bold
         rf"(?P<digits>[-+]?(?=[{mark}]?\d)(?:[1-9]\d{{0,2}}(?:[{group} ]\d{{3}})+|\d*)(?:[{mark}]\d*)?)"
         r"(?:[eE](?P<exponent>[-+]?\d{1,4})|/(?P<divisor>0*[1-9]\d*))? ?(?P<percent>%)?"
-        r"(?: ?(?:±|\+/-) ?[\d.,eE+-]+ ?%?)?"  # a mean's error bar
+        rf"{_FOOTNOTE}(?: ?(?:±|\+/-) ?[\d.,eE+-]+ ?%?{_FOOTNOTE})?"  # a mean's error bar
     )
 
 

@@ -1,4 +1,8 @@
-"""Delimited text to and from rows of cells."""
+"""Delimited text to and from rows of cells, by the standard library's `csv`.
+
+polars reads only the columns of long files. It takes longer to import than a short one takes to read, is larger than
+the whole client, and gives every row one width.
+"""
 
 import csv
 import io
@@ -19,8 +23,8 @@ NAME_WITH_HASH = re.compile(r"#(\d|N/A|[A-Z/0]+[!?])")  # a label or a spreadshe
 _ACTIVE = ("=", "+", "-", "@", "#", "'", "\t", "\r")  # text that starts so may be run as a formula, or skipped
 
 
-def split_text(source: Source, separator: str | None = None) -> tuple[list[Row], str]:
-    """Every row that holds something, and the separator, where " " is any run of blanks."""
+def split_text(source: Source, separator: str | None = None, most: int | None = None) -> tuple[list[Row], str]:
+    """Every row that holds something, among the first `most`, and the separator, where " " is any run of blanks."""
     require_memory(20 * len(source.data), "", "reading it")
     text = unicodedata.normalize("NFC", source.text())
     if hint := re.match(r"sep=([,;\t|])(?=[\r\n])", text):  # Excel's
@@ -32,7 +36,7 @@ def split_text(source: Source, separator: str | None = None) -> tuple[list[Row],
     rows: list[Row] = []
     number = 0
     try:
-        for number, raw in enumerate(reader, 1):
+        for number, raw in enumerate(islice(reader, most), 1):
             if any(cells := list(map(str.strip, raw))):
                 rows.append((number, cells))
     except csv.Error as error:

@@ -20,6 +20,7 @@ from hannan.model.arrays import Floats, Ints, as_floats, read_only, require_all
 from hannan.model.words import counted
 
 MAX_AGENTS = 10_000
+MAX_NAMED = 12  # agents or columns in a note or a message
 MAX_COUNT = 1e12  # matches in a row of a log; with more, rounding would swamp the prior
 
 # The first agent's share of a match, by the words that logs use for it.

@@ -21,7 +21,9 @@ class Standing:
         rating_interval, weight_interval: each (low, high).
         top_share: the share of resamples in which it is among the best, with a rating of 0.
         elo, elo_interval: its Bradley–Terry strength, where 400 points are odds of 10 to 1 and the average is 1,000.
-        rank: 1 more than the number of agents that are surely above it, or with no resamples, that are rated higher.
+        rank: 1 for those that may be the best. After them, 1 more than the number of agents surely above it or above
+            one listed earlier, and at least 2. With no resamples, 1 more than the number that are rated higher.
+        provisional: it has played far less than the rest, and so is rated with caution.
     """
 
     name: str
@@ -35,6 +37,7 @@ class Standing:
     elo: float | None = None
     elo_interval: tuple[float, float] | None = None
     rank: int = field(kw_only=True)
+    provisional: bool = False
 
 
 @dataclass(frozen=True)

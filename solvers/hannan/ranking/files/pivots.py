@@ -7,12 +7,12 @@ import numpy as np
 from hannan.errors import InvalidInput
 from hannan.formats.tables import Coded, Sheet
 from hannan.formats.tables.sheet import require_filled
-from hannan.model.words import counted
+from hannan.model.ranking.inputs import MAX_NAMED
+from hannan.model.words import counted, listed
 from hannan.ranking.files.headings import RATES, find, holds_text, key, sides_by_heading
 from hannan.ranking.files.labels import AGENTS, TASKS, names_results
 from hannan.ranking.files.logs import has_counts
 from hannan.ranking.files.tables import Grid
-from hannan.ranking.filling import listed
 
 _SCORES = "(main|mean|avg|test|final)?(score|value|result|accuracy|acc|reward|return|performance|loss|error|time)"
 
@@ -52,6 +52,24 @@ def _repeats(sheet: Sheet, *columns: int) -> bool:
     return any(len({row[j] for row in sheet.rows}) < sheet.height for j in columns)
 
 
+def _one_spelling(agents: Coded, columns: list[Coded]) -> tuple[list[Coded], list[str]]:
+    """Tasks and metrics with one name for those that differ only in letter case or spacing, and the changes in words.
+
+    Where an agent has scores under both, as for mAP and MAP, they are different things.
+    """
+    merged, changes = [], []
+    for cells in columns:
+        first: dict[str, str] = {}
+        names = [first.setdefault("".join(label.casefold().split()), label) for label in cells.labels]
+        changes += [f"{old!r} for {new!r}" for old, new in zip(cells.labels, names, strict=True) if old != new]
+        merged.append(Coded.merged(names, cells.codes))
+
+    def cells_filled(each: list[Coded]) -> int:
+        return len(set(zip(agents.codes.tolist(), *(cells.codes.tolist() for cells in each), strict=True)))
+
+    return (merged, changes) if changes and cells_filled(merged) == cells_filled(columns) else (columns, [])
+
+
 def pivoted(sheet: Sheet, columns: list[int]) -> Grid:
     """Several rows for one cell, as from several seeds, are averaged. Each metric of a task is a task of its own."""
     headings = [repr(sheet.rows[0][j]) for j in columns]
@@ -61,6 +79,10 @@ def pivoted(sheet: Sheet, columns: list[int]) -> Grid:
     for column, cells in zip(columns, (agents, tasks), strict=False):
         if "" in cells.labels:
             raise InvalidInput(sheet.place(cells.first_row(cells.labels.index("")), column), "needs a name")
+    is_pairs = (sides and set(sides.columns) == set(columns[:2])) or not set(agents.labels).isdisjoint(tasks.labels)
+    respelt: list[str] = []
+    if not is_pairs:
+        (tasks, *metric), respelt = _one_spelling(agents, [tasks, *metric])
     # Metrics, and a melted table's variables, may be errors or ranks, as a wide table's columns may.
     kinds = metric[0] if metric else tasks
     is_result = np.ones(len(kinds.labels), dtype=np.bool_)
@@ -71,7 +93,7 @@ def pivoted(sheet: Sheet, columns: list[int]) -> Grid:
         pairs = zip(tasks.codes.tolist(), metric[0].codes.tolist(), strict=True)
         tasks = Coded.of([f"{tasks.labels[task]} {metric[0].labels[each]}" for task, each in pairs])
     down, across, rows, cells_across = agents.labels, tasks.labels, agents.codes, tasks.codes
-    if (sides and set(sides.columns) == set(columns[:2])) or not set(down).isdisjoint(across):
+    if is_pairs:
         both = Coded.of([*down, *across])
         down, across, cells_across = both.labels, both.labels, both.codes[len(down) :][cells_across]
 
@@ -82,11 +104,13 @@ def pivoted(sheet: Sheet, columns: list[int]) -> Grid:
     counts = np.bincount(places, minlength=size)
     table = np.where(counts, np.bincount(places, values[known], size) / np.maximum(counts, 1), np.nan)
     how = f", from one row for each {headings[0]} and {headings[1]} with its {headings[2]}"
+    if respelt:
+        how += f", taking {listed(respelt, MAX_NAMED)}"
     if repeated := np.count_nonzero(counts > 1):
         how += f", averaging the rows of {counted(int(repeated), 'pair')} with several"
     table = table.reshape(len(down), -1)
     if is_result.any() and not is_result.all():
         kept = np.unique(cells_across[is_result[kinds.codes]])
         table, across = table[:, kept], [across[j] for j in kept]
-        how += f", leaving out {listed([repr(kinds.labels[k]) for k in np.flatnonzero(~is_result)])}"
+        how += f", leaving out {listed([repr(kinds.labels[k]) for k in np.flatnonzero(~is_result)], MAX_NAMED)}"
     return Grid(table, down, across, how, measure)

@@ -11,6 +11,7 @@ from hannan.errors import InvalidInput
 from hannan.formats.tables import Sheet, is_missing, is_number, is_text
 from hannan.model.arrays import Floats
 from hannan.model.ranking.inputs import (
+    MAX_NAMED,
     Kind,
     MatchLog,
     PairTable,
@@ -24,10 +25,10 @@ from hannan.model.ranking.inputs import (
     plain,
 )
 from hannan.model.ranking.options import Axis
+from hannan.model.words import listed
 from hannan.ranking.files.headings import CROSSES, LOSSES, WINS, find, key
 from hannan.ranking.files.labels import AGENTS, TASKS, is_lower_better, is_numbering, is_summary_row, names_results
 from hannan.ranking.files.outcomes import is_unplayed, scoreline
-from hannan.ranking.filling import listed
 
 _VERSUS = re.compile(r"^(vs?\.?|versus|against)[ _]", re.IGNORECASE)
 _SUM_SLACK = 0.2  # how far from 1 a typical pair of win rates may sum
@@ -49,8 +50,7 @@ def read_wide(
     if not sheet.is_oriented and axis is None:
         advice = 'give agents_in="rows" if the outer keys are the agents, or agents_in="columns" if the inner are'
         raise InvalidInput("", f"is an object of objects, which can be read either way round; {advice}")
-    sheet, left_out = _trimmed(sheet.whole(), kind, tasks)
-    how = f", leaving out {listed(list(map(repr, left_out)))}" * bool(left_out)
+    sheet, how = _trimmed(sheet.whole(), kind, tasks)
     has_header, has_labels = _margins(sheet)
     rows, columns = range(has_header, sheet.height), range(has_labels, sheet.width)
     if not rows or not columns:
@@ -81,7 +81,7 @@ def table_of(grid: Grid, kind: Kind | None, axis: Axis | None, lower_is_better: 
             are_lower = np.array([is_lower_better(task, lower_is_better) for task in across])
             if not (lower_is_better := bool(are_lower.all())) and are_lower.any():
                 values, negated = np.where(are_lower, -values, values), np.array(across)[are_lower].tolist()
-                how += f", negating {listed(list(map(repr, negated)))}, where lower is better"
+                how += f", negating {listed(list(map(repr, negated)), MAX_NAMED)}, where lower is better"
         table = from_tasks(values, agents=down, tasks=across, lower_is_better=lower_is_better)
     else:
         values = values[:, order].T if axis is Axis.COLUMNS else values[:, order]
@@ -96,8 +96,8 @@ def table_of(grid: Grid, kind: Kind | None, axis: Axis | None, lower_is_better: 
     return dataclasses.replace(table, read_as=f"Read as {described(table)}{where}{how}.")
 
 
-def _trimmed(sheet: Sheet, kind: Kind | None, tasks: Sequence[str] | None) -> tuple[Sheet, list[str]]:
-    """The sheet with its labels first and then only results, and the labels of what went."""
+def _trimmed(sheet: Sheet, kind: Kind | None, tasks: Sequence[str] | None) -> tuple[Sheet, str]:
+    """The sheet with its labels first and then only results, and what that took, to end the sentence on the reading."""
     header, *body = sheet.rows
     chosen = None if tasks is None else list(map(sheet.column, tasks))
     texts = [j for j in range(sheet.width) if _is_mostly_text([row[j] for row in body])]
@@ -109,15 +109,20 @@ def _trimmed(sheet: Sheet, kind: Kind | None, tasks: Sequence[str] | None) -> tu
         key=lambda j: (j not in headed or is_numbering(header[j]), j not in texts, j not in distinct, j),
     )
     if not candidates and not (sheet.is_headed and not header[0]):
-        return sheet, []
+        return sheet, ""
     labels = candidates[0] if candidates else 0
     if labels == 0 and header[0] and not (sheet.is_headed or headed or any(map(is_text, header[1:]))):
-        return sheet, []  # there is no header, or one of numbers alone
+        return sheet, ""  # there is no header, or one of numbers alone
     rows = [i for i, row in enumerate(body, 1) if not is_summary_row(row[labels])]
     names = [sheet.rows[i][labels] for i in rows]
 
     cells = [list(row) for row in (header, *map(sheet.rows.__getitem__, rows))]
-    if chosen is None and kind is not Kind.TASKS and (opponents := _opponents(cells, labels)):
+    opponents, how = None, ""
+    if chosen is None and kind is not Kind.TASKS:
+        opponents = _opponents(cells, labels)
+        if not opponents and (opponents := _abbreviated(cells, labels)):
+            how = f", taking the columns for the rows' agents in order, as {header[opponents[0]]!r} for {names[0]!r}"
+    if opponents:
         kept = sorted(opponents)
         for i, j in enumerate(opponents, 1):
             cells[0][j] = names[i - 1]
@@ -126,14 +131,18 @@ def _trimmed(sheet: Sheet, kind: Kind | None, tasks: Sequence[str] | None) -> tu
             row[:] = ["0.5" if cell == "=" else cell for cell in row]
     else:
         kept = _score_columns(cells, labels, texts) if chosen is None else chosen
+        if not kept and any(scoreline(cell) is not None for cell in body[0]):
+            advice = "head each column with the name of a row, or put them in the rows' order with an empty diagonal"
+            raise InvalidInput(sheet.place(0), f"does not say who the opponents in this grid of scores are; {advice}")
     left_out = [heading for j, heading in enumerate(header) if j != labels and j not in kept and heading]
     left_out += [row[labels] for row in body if is_summary_row(row[labels])]
+    how += f", leaving out {listed(list(map(repr, left_out)), MAX_NAMED)}" * bool(left_out)
     return dataclasses.replace(
         sheet,
         rows=[[row[j] for j in (labels, *kept)] for row in cells],
         row_numbers=[sheet.row_numbers[i] for i in (0, *rows)],
         column_numbers=[sheet.column_numbers[j] for j in (labels, *kept)],
-    ), left_out
+    ), how
 
 
 def _score_columns(cells: list[list[str]], labels: int, texts: list[int]) -> list[int]:
@@ -164,6 +173,8 @@ def _is_mostly_text(cells: list[str]) -> bool:
 def _opponents(cells: list[list[str]], labels: int) -> list[int] | None:
     """In a cross table, the column of each row's agent, which is headed by its name or by its row's number."""
     header, *body = cells
+    if sum(heading.isdecimal() for j, heading in enumerate(header) if j != labels) > len(body):
+        return None  # more numbers than agents, so they number something else
     for spelling in (str, _opponent):
         position = {spelling(heading): j for j, heading in enumerate(header) if j != labels}
         found = [position.get(spelling(row[labels]), -1) for row in body]
@@ -176,6 +187,22 @@ def _opponents(cells: list[list[str]], labels: int) -> list[int] | None:
             diagonal = {row[j] for row, j in zip(body, found, strict=True)}
             if not any(map(is_number, diagonal)) or (len(diagonal) == 1 and len(body) > 2):
                 return found
+    return None
+
+
+def _abbreviated(cells: list[list[str]], labels: int) -> list[int] | None:
+    """Columns that stand for the rows' agents in order, as ARS does for Arsenal. The diagonal shows that they do."""
+    header, *body = cells
+    for start in range(labels + 1, len(header) - len(body) + 1) if len(body) > 1 else ():
+        columns = range(start, start + len(body))
+        diagonal = {row[j] for row, j in zip(body, columns, strict=True)}
+        is_empty = all(is_missing(cell) or CROSSES.fullmatch(cell) for cell in diagonal)
+        if is_empty and any(scoreline(body[0][j]) is not None for j in columns):
+            return list(columns)
+        if len(body) > 2 and (is_empty or (len(diagonal) == 1 and body[0][start] != body[0][start + 1])):
+            initials = sum(key(header[j])[:1] == key(row[labels])[:1] for row, j in zip(body, columns, strict=True))
+            if 3 * initials > 2 * len(body):
+                return list(columns)
     return None
 
 
@@ -253,7 +280,7 @@ def _pairing(
     shared = position.keys() & set(map(_opponent, down))
     if required or 2 * len(shared) >= min(shape):
         lone = [repr(name) for name in (*down, *across) if _opponent(name) not in shared]
-        cause = f"has rows and columns that don't match: {listed(lone)} must label one of each"
+        cause = f"has rows and columns that don't match: {listed(lone, MAX_NAMED)} must label one of each"
         raise InvalidInput("", cause + ("" if required else '; for agents by tasks give kind="tasks"'))
     return None
 
