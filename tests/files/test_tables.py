@@ -152,3 +152,17 @@ def test_a_long_table_reads_as_a_short_one_does(cell, outcome, monkeypatch):
         game = read(text.replace("'-", "'=") if outcome == 7 else text)
         assert np.array_equal(game.array, costs)
         assert game.outline.actions[0][1] == ("=1" if outcome == 7 else "-1")
+
+
+def test_a_long_table_has_its_numbers_in_any_column_and_its_faults_named():
+    text = "payoff,row,column\n1,a,x\n2,a,y\n3,b,x\n4,b,y\n"
+    assert read(text, layout="zero-sum").array[0].tolist() == [[1, 2], [3, 4]]
+    with pytest.raises(InvalidInput, match="row 4, column 1: must be a finite"):
+        read(text.replace("3", "inf"), layout="zero-sum")
+    with pytest.raises(InvalidInput, match="3 other columns, but needs two columns of actions"):
+        read(text.replace("\n", ",more\n"), layout="zero-sum")
+
+
+def test_two_matrices_with_headers_may_have_other_empty_rows():
+    game = read(",l,r\nu,1,2\n\nd,3,4\n\n,l,r\nu,5,6\nd,7,8\n", sense="costs")
+    assert game.array.ravel().tolist() == list(range(1, 9))

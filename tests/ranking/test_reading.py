@@ -158,6 +158,7 @@ def test_logs_however_they_are_spelled(read, text, layout):
         ("a,b,winner/ann,bo,0/ann,bo,1/ann,bo,2", "row ., column 3: the winner must be .* codes="),
         ("Home,BOB,ANN/Anna,2-1,-/Bobby,-,0-0", "does not say who the opponents"),
         ("model,1,2,3/1,3,4,9/2,1,5,2", 'for agents by tasks give kind="tasks"'),
+        ("day,home,away,home_score,away_score/mon,,bo,1,2/tue,,cy,0,0", "row 2, column 2: needs an agent's name"),
         ("me,you,who/ann,bo,ann", "give first=…, second=… and winner=…"),
     ],
 )
@@ -277,6 +278,7 @@ def test_cross_tables_and_long_tables_of_pairs(read):
 def test_abbreviated_columns_are_the_rows_agents(read):
     log = read("Home,ARS,MUN/Arsenal,—,2–1/United,0–0,—")
     assert (log.agents, log.shares.tolist()) == (("Arsenal", "United"), [1, 0.5])
+    assert len(read("Home,A,B,C,City/Al,,1-0,2-0,Rome/Bo,1-1,,0-2,Oslo/Cy,3-1,2-2,,Bern").shares) == 6
     assert "as 'ARS' for 'Arsenal'" in log.read_as
     assert read(",AR,BO,CY/Arsenal,.5,.6,.7/Bolton,.4,.5,.6/Cyprus,.3,.4,.5").kind == "win-rates"
     assert read(",x,y,z/Arsenal,,.6,.7/Bolton,.4,,.6/Cyprus,.3,.4,").tasks == ("x", "y", "z")

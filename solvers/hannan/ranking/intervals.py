@@ -58,7 +58,8 @@ def _ranks(ranking: Ranking, drawn: Floats, heaviest: Ints, beats: NDArray[np.bo
     # Neighbours whose figures are the same are in no order, so chance must not part them.
     figures = np.column_stack([ratings, ranking.table.mean(axis=1)])
     is_new = np.append(True, np.abs(np.diff(figures, axis=0)).max(axis=1) > RELATIVE_TOLERANCE)
-    return np.maximum.accumulate(np.minimum.reduceat(ranks, np.flatnonzero(is_new)))[np.cumsum(is_new) - 1]
+    ranks = np.minimum.reduceat(ranks, np.flatnonzero(is_new))
+    return np.asarray(np.maximum.accumulate(ranks)[np.cumsum(is_new) - 1])
 
 
 def doubts(ranking: Ranking) -> list[str]:

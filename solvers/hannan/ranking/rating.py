@@ -101,7 +101,9 @@ class _Ranker:
         ranking = _with(ranking, elo=elo.tolist(), matches=list(map(round, played)))
         if ranking.resamples:
             margins = strengths.elo_margins(options.confidence)[places]
-            ranking = _with(ranking, elo_interval=list(map(tuple, (elo + [[-1], [1]] * margins).T.tolist())))
+            ranking = _with(
+                ranking, elo_interval=list(zip((elo - margins).tolist(), (elo + margins).tolist(), strict=True))
+            )
         ranking = replace(ranking, notes=(*ranking.notes, *doubts(ranking)))
         return ranking if is_fitted else self._cut_short(ranking, "Time ran out while the model was being fitted.")
 

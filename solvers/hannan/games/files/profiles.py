@@ -70,10 +70,17 @@ def long_columns(sheet: Sheet) -> tuple[list[int], int] | None:
     numbers = [j for j, name in enumerate(header) if stated_sense(name) or name.lower() == "value"]
     labels = [j for j in range(sheet.width) if j not in numbers]
     players = [j for j in labels if header[j].lower() in ("player", "agent")]
-    if len(numbers) != 1 or len(players) > 1 or (len(labels) < 2 if players else len(labels) != 2):
+    if len(numbers) != 1 or len(players) > 1 or len(labels) < 2 or not all(header):
         return None
-    if not all(header) or len({row[labels[0]] for row in body}) == len(body) or numbers == [0]:
+    if numbers == [0] and all(is_entry(row[-1]) for row in body):  # the corner of a matrix
         return None
+    if len({row[labels[0]] for row in body}) == len(body):
+        return None
+    if len(labels) > 2 and not players:
+        if not stated_sense(header[numbers[0]]):
+            return None
+        need = "two columns of actions, or else a column headed 'player'"
+        raise InvalidInput(sheet.place(0), f"has one number a row and {len(labels)} other columns, but needs {need}")
     return players * (len(labels) > 2) + [j for j in labels if j not in players or len(labels) == 2], numbers[0]
 
 
@@ -88,7 +95,11 @@ def read_long(sheet: Sheet, options: ReadOptions, title: str, labels: list[int],
         order = [names[1].index(name) for name in names[0]] if options.layout is Layout.SYMMETRIC else None
         array = options.both_players(array if order is None else array[:, order], stated)
         actions = [names[0], names[1] if order is None else names[0]]
-        return dense_game(array, options.settle_sense(stated), title, players, actions)
+
+        def cell(index: tuple[int, ...]) -> str:
+            return sheet.place(rows((index[1], order[index[2]] if order else index[2])), column) if index[1:] else ""
+
+        return dense_game(array, options.settle_sense(stated), title, players, actions, cell)
     if len(names[0]) != len(labels) - 1:
         cause = f"names {len(names[0])} players, but there are {len(labels) - 1} columns of actions"
         raise InvalidInput(sheet.place(0, labels[0]), cause)

@@ -73,11 +73,14 @@ def _halves(sheet: Sheet) -> tuple[Sheet, Sheet] | None:
     """Two tables of one size, with an empty row or a title between them."""
     rows = [i for i, row in enumerate(sheet.rows) if any(row[1:]) or is_entry(row[0])]
     cuts = [k for k in range(1, len(rows)) if sheet.row_numbers[rows[k]] > sheet.row_numbers[rows[k - 1]] + 1]
-    if len(rows) < 4 or len(rows) % 2 or cuts != [len(rows) // 2]:
+    middle = len(rows) // 2
+    if len(rows) < 4 or len(rows) % 2 or middle not in cuts:
+        return None
+    if len(cuts) > 1 and is_entry(sheet.rows[rows[middle]][-1]):  # with no second header, no one gap is the divide
         return None
     first, second = (
         replace(sheet, rows=[sheet.rows[i] for i in half], row_numbers=[sheet.row_numbers[i] for i in half])
-        for half in (rows[: cuts[0]], rows[cuts[0] :])
+        for half in (rows[:middle], rows[middle:])
     )
     return (first, second) if is_entry(first.rows[0][-1]) == is_entry(second.rows[0][-1]) else None
 

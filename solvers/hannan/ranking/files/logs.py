@@ -65,7 +65,8 @@ def read_log(sheet: Sheet, given: Columns, expected: bool) -> MatchLog | None:
     winner = None if given.winner is None else sheet.column(given.winner)
     sides = _sides(sheet, header, given, winner)
     results = list(_results(sheet, header, sides, winner)) if sides else []
-    if sides and not (expected or all(holds_text(sheet, j) for j in sides.columns)):  # a, b may as well be tasks
+    filled = [j for j in sides.columns if any(row[j] for row in sheet.rows[1:])] if sides else []
+    if sides and not (expected or (filled and all(holds_text(sheet, j) for j in filled))):  # a, b may as well be tasks
         expected = _are_ids(sheet, sides, bool(results))
         if not expected:
             return None
@@ -74,7 +75,9 @@ def read_log(sheet: Sheet, given: Columns, expected: bool) -> MatchLog | None:
     if sides and sheet.height == 1:
         raise InvalidInput(sheet.place(0), "has no matches below it")
     last = [cell for cell in sheet.rows[-1] if scoreline(cell) is None]  # those may fill a cross table
-    if expected or sides or (sheet.height > 1 and sum(map(is_text, last)) > 1 and not any(map(is_number, last[1:]))):
+    is_grid = sheet.width - len(last) >= max(2, sheet.height - 2)
+    is_wordy = sheet.height > 1 and sum(map(is_text, last)) > 1 and not any(map(is_number, last[1:]))
+    if expected or ((sides or is_wordy) and not is_grid):
         needs = "winner=…" if sides else "first=…, second=… and winner=…"
         raise InvalidInput(sheet.place(0), f"does not say which columns hold a match's names and winner; give {needs}")
     return None
