@@ -6,7 +6,7 @@
   flat arrays, in which player i's actions are `starts[i]:starts[i + 1]`. It has:
   - `lay_out`, which returns its `Layout` of arrays, the number of parts in an evaluation, and roughly its operations;
   - an evaluation's steps: `prepare`, then `fill` for each part (on any core, writing its own output), then `gather`;
-  - `extremes`, bounds on each player's values, and perhaps `terms` and `statistics`.
+  - `extremes`, bounds on each player's values, and perhaps `terms`, `matrix` and `statistics`.
 """
 
 import importlib

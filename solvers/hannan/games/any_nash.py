@@ -10,7 +10,7 @@ import numpy as np
 from hannan.games.dynamics.averages import exact_average
 from hannan.games.dynamics.best_response import best_responses
 from hannan.games.dynamics.run import Run
-from hannan.games.nash import lemke_howson, logit, newton
+from hannan.games.nash import lemke, lemke_howson, logit, newton
 from hannan.games.nash.pure import pure_equilibria
 from hannan.games.task import ROUND_WORK, Task
 from hannan.model.arrays import Floats
@@ -73,7 +73,9 @@ def _dense(task: Task) -> Attempts:
 def _compact(task: Task) -> Attempts:
     shape = task.game.shape
     yield best_responses(task, np.repeat(1 / np.array(shape), shape), 50 + len(shape) // 10), "best-response", 0
+    yield from _lemke(task, _LEARNING // 10)
     yield from _learning(task)
+    yield from _lemke(task, _PIVOTING // 16)
     yield from _logit(task)
     yield from _restarts(task)
 
@@ -85,6 +87,10 @@ def _pivoting(task: Task, paths: range) -> Attempts:
         work += pivots * task.game.outline.profiles
         if work > _PIVOTING and task.options.time_limit is None:
             return
+
+
+def _lemke(task: Task, work: int) -> Attempts:
+    return ((end, lemke.NAME, pivots) for end, pivots in lemke.path_ends(task, work))
 
 
 def _learning(task: Task) -> Attempts:

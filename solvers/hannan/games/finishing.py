@@ -11,7 +11,7 @@ import numpy as np
 from hannan.games.dynamics.averages import Rounds, exact_average, regret_count
 from hannan.games.dynamics.best_response import best_responses
 from hannan.games.dynamics.run import Run
-from hannan.games.nash import newton
+from hannan.games.nash import lemke, newton
 from hannan.games.presolve import Presolved, presolve
 from hannan.games.task import ROUND_WORK, Task
 from hannan.model.arrays import Floats
@@ -35,6 +35,7 @@ _TABULATING = 100  # operations for each entry of a table, to write it and solve
 _STRETCH = 8  # times the rounds so far, for dynamics that are nearly there
 _NEARLY = _STRETCH**2  # times the tolerance: a gap falls about as the square of the rounds
 _DESPERATE = 10**10  # operations
+_LONG = 2 * 10**10
 
 
 def run_dynamics(task: Task, finishes: Finishes, learners: Task | None = None) -> Finding:
@@ -109,7 +110,7 @@ def _compact_attempts(task: Task, run: Run) -> Attempts:
         if task.driver.remaining <= 0:
             return
 
-        from hannan.games.dynamics.reweighting import GENERATION, generate_profiles, generation_work, reweight
+        from hannan.games.dynamics.reweighting import GENERATION, allowances, generate_profiles, generation_work, reweight
 
         candidates = np.vstack([kept, sample.rows()[1], np.hstack(run.mean().strategies), run.players.played])
         weights = reweight(task, candidates)
@@ -119,16 +120,22 @@ def _compact_attempts(task: Task, run: Run) -> Attempts:
         yield answer, "reweighting"
         if task.is_at_limit(run.rounds):
             return
-        gap = float((task.certify(answer).gains / task.units.scales).max())
-        idle, least, stop = 0 if gap < 0.9 * least else idle + 1, min(gap, least), 4 * stop
+        gap = float((task.certify(answer).gains / allowances(task)).max())
+        rate = gap / least
+        idle, least, stop = 0 if rate < 0.9 else idle + 1, min(gap, least), 4 * stop
         # A finish may take as long as the next two epochs or, once they have stopped helping, far longer.
-        allowance = (16 * run.rounds * (run.work + ROUND_WORK) + _DESPERATE * idle) * limits.stops_at_tolerance
+        spent = run.rounds * (run.work + ROUND_WORK)
+        allowance = (16 * spent + _DESPERATE * idle) * limits.stops_at_tolerance
         if newton.newton_work(task) < allowance:
             yield newton.newton_nash(task, run.mean()), newton.NAME
+        pivoting = int(min(allowance, generation_work(task), _DESPERATE))
+        yield from ((end, lemke.NAME) for end, _ in lemke.path_ends(task, pivoting) if end)
         if generation_work(task) < allowance:
             yield generate_profiles(task, answer), GENERATION
         if task.has_small_table and _TABULATING * players * task.game.outline.profiles < allowance:
             break
+        if spent > _LONG and rate**2 * gap > 1 and limits.stops_at_tolerance and not limits.time_limit:
+            return  # at this rate, two more epochs would not do
         if idle:  # huge early regrets can freeze the learners
             run.memories.memory[:] = 0
 

@@ -41,6 +41,16 @@ class Oracle:
         listed = self._family.terms(self._game, self.layout) if hasattr(self._family, "terms") else None
         return listed or (np.empty(0), np.zeros_like(self.starts))
 
+    @property
+    def is_linear(self) -> bool:
+        """Whether the values are a matrix times everyone's strategies, as in a polymatrix game."""
+        return hasattr(self._family, "matrix")
+
+    def matrix(self) -> Floats:
+        """That matrix, with no offsets taken off."""
+        slopes: Floats = self._family.matrix(self._game, self.starts)
+        return slopes
+
     def sharing(self, strategies: Floats) -> AbstractContextManager[Ints]:
         """The board that `evaluate` needs, for a run of calls with this one array of strategies."""
         return sharing(self._parts, _share, self.layout, strategies, alone=self.work < _SHARED_WORK)

@@ -51,6 +51,13 @@ def terms(game: PolymatrixGame, layout: Layout) -> tuple[Floats, Ints]:
     return entries, np.append(layout.entry_starts, len(layout.entries))[layout.side_starts]
 
 
+def matrix(game: PolymatrixGame, starts: Ints) -> Floats:
+    slopes = np.zeros((starts[-1], starts[-1]))
+    for owner, opponent, table in _sides(game):
+        slopes[starts[owner] : starts[owner + 1], starts[opponent] : starts[opponent + 1]] += table.T
+    return slopes
+
+
 def _sides(game: PolymatrixGame) -> list[tuple[int, int, Floats]]:
     sides = [
         side

@@ -13,7 +13,7 @@ from hannan.games.task import Task
 from hannan.model.arrays import Floats, frozen
 from hannan.model.games.distributions import Mixture
 from hannan.model.games.game import from_costs
-from hannan.model.games.options import SolveOptions
+from hannan.model.games.options import Concept, SolveOptions
 
 GENERATION = "column-generation"
 
@@ -31,9 +31,10 @@ def reweight(task: Task, products: Floats) -> Floats:
 
 def generation_work(task: Task) -> float:
     """Roughly, the operations that `generate_profiles` takes where it succeeds; infinite if it needs much memory."""
-    if _SEARCHES * max(task.game.shape) * regret_count(task) > _MOST_ENTRIES:
+    actions = sum(task.game.shape)
+    if _SEARCHES * max(max(task.game.shape) * actions, _KEPT * regret_count(task)) > _MOST_ENTRIES:
         return math.inf
-    return float(3 * _SEARCHES * sum(task.game.shape) * (task.oracle.work + 10 * regret_count(task)))
+    return float(3 * _SEARCHES * actions * (task.oracle.work + 10 * actions))
 
 
 def generate_profiles(task: Task, start: Mixture) -> Mixture:
@@ -63,14 +64,26 @@ def generate_profiles(task: Task, start: Mixture) -> Mixture:
     return best
 
 
+def allowances(task: Task) -> Floats:
+    """Each player's tolerance, or the default one where that is 0."""
+    return np.where(task.tolerances > 0, task.tolerances, task.units.tolerances(None))
+
+
 def _descend(task: Task, products: Floats, prices: Floats, random: np.random.Generator) -> Floats:
     """Give each player in turn the action that makes each profile cheapest."""
-    for player in random.permutation(len(task.game.shape)):
-        first, actions = task.oracle.starts[player], task.game.shape[player]
+    shape, starts, swaps = np.array(task.game.shape), task.oracle.starts[:-1], task.options.concept.has_swaps
+    # At a profile, only the swaps from the actions played can gain, and each gains what that switch always would.
+    switches, shares = task.asking(concept=Concept.CCE), shape.repeat(shape) if swaps else 1
+    from_first = np.arange(shape.sum()) + ((shape**2).cumsum() - shape**2 - starts).repeat(shape)
+    for player in random.permutation(len(shape)):
+        first, actions = starts[player], shape[player]
         options = products[:, None].repeat(actions, axis=1)
         options[:, :, first : first + actions] = np.eye(actions)
-        gains = _gains(task, options.reshape(-1, products.shape[1]))
-        costs = (np.maximum(gains, -_OUTLYING) @ prices / _sizes(gains)).reshape(len(products), actions)
+        profiles = options.reshape(-1, products.shape[1])
+        gains = _gains(switches, profiles) * shares
+        played = profiles.nonzero()[1].reshape(len(profiles), -1) - starts
+        own = prices[from_first + (played * shape).repeat(shape, axis=1)] if swaps else prices
+        costs = (np.vecdot(np.maximum(gains, -_OUTLYING), own) / _sizes(gains)).reshape(len(products), actions)
         products = options[np.arange(len(products)), (costs + 1e-9 * random.random(costs.shape)).argmin(axis=1)]
     return products
 
@@ -83,8 +96,8 @@ def _sizes(gains: Floats) -> Floats:
 def _gains(task: Task, products: Floats) -> Floats:
     """In units in which every player may gain 1. For a CE, that is shared among its recommendations."""
     shape, swaps = np.array(task.game.shape), task.options.concept.has_swaps
-    allowances = np.where(task.tolerances > 0, task.tolerances, task.units.tolerances(None)) / (shape if swaps else 1)
-    return regrets(task, products)[0] / np.repeat(allowances, shape * shape if swaps else shape)
+    allowed = allowances(task) / (shape if swaps else 1)
+    return regrets(task, products)[0] / np.repeat(allowed, shape * shape if swaps else shape)
 
 
 def _mediate(task: Task, gains: Floats) -> tuple[Floats, Floats]:

@@ -16,10 +16,11 @@ from hannan.games.task import Task
 from hannan.model.arrays import Floats, Ints
 from hannan.model.games.distributions import Mixture, Profiles, product
 from hannan.model.games.game import DenseGame
-from hannan.optimize.exact_simplex import Tableau, as_integers
+from hannan.optimize import exact_simplex
+from hannan.optimize.tableau import Tableau, enter
 from hannan.runtime.blas import single_threaded
 from hannan.runtime.driver import Slice
-from hannan.runtime.jit import inlined, kernel, subroutine
+from hannan.runtime.jit import kernel, subroutine
 from hannan.runtime.memory import require_memory
 
 NAME = "lemke-howson"
@@ -31,27 +32,9 @@ _QUICK_PATHS = 12
 _PATHS_A_CUT_OFF = 4
 _REACH = 1e5  # ordinary differences. A greater penalty would drown the rest in rounding, and leads to the same supports
 _TIE_BREAK = 1e-13
-_LEAST_PIVOT = 1e-13
 _LEAST_SHARE = 1e-10  # of a strategy; less than this is only what broke a tie
 _GLANCE, _OPPOSED = 256, -0.9  # profiles, and the correlation of the players' costs at them
-_BLOCK = 8  # pivots that reach a tableau together, which saves passes through memory
-_LINE = 8  # entries in a cache line. Rows that start at one are updated a third sooner
 _EXACT_PROFILES, _EXACT_WORK = 10**5, 2 * 10**10
-
-
-class _Tableau(NamedTuple):
-    """One player's best-reply polytope. A row says: its label's variable = its value − its entries · their variables.
-
-    The entries are `entries` − `downs`ᵀ·`acrosses`, of which the first `pending[0]` rows hold the latest pivots.
-    """
-
-    entries: Floats
-    values: Floats
-    downs: Floats
-    acrosses: Floats
-    pending: Ints
-    row_labels: Ints
-    column_labels: Ints
 
 
 def has_short_paths(game: DenseGame) -> bool:
@@ -111,9 +94,9 @@ def exact_path_ends(task: Task) -> Iterator[tuple[Mixture | None, int]]:
     if game.outline.profiles > _EXACT_PROFILES:
         return
     (m, n), path = game.shape, 0
-    first, second = (as_integers(-game.sense.sign * own, 0) for own in game.array)
+    first, second = (exact_simplex.as_integers(-game.sense.sign * own, 0) for own in game.array)
     while work < _EXACT_WORK:
-        tableaux = [Tableau(own - own.min() + 1, 1, 0) for own in (second.T, first)]
+        tableaux = [exact_simplex.Tableau(own - own.min() + 1, 1, 0) for own in (second.T, first)]
         dropped, cut_off = _course(path, m, n)
         side, label, pivots = int(dropped >= m), dropped, 0
         while pivots < cut_off and (label != dropped or not pivots):
@@ -130,7 +113,7 @@ def exact_path_ends(task: Task) -> Iterator[tuple[Mixture | None, int]]:
         work, path = work + tableaux[0].work + tableaux[1].work, path + 1
 
 
-def _read_off(tableaux: tuple[_Tableau, _Tableau]) -> Mixture | None:
+def _read_off(tableaux: tuple[Tableau, Tableau]) -> Mixture | None:
     m, n = len(tableaux[1].values), len(tableaux[0].values)
     x, y = (np.bincount(t.row_labels, t.values, m + n) for t in tableaux)
     return _normalised(*(np.where(own > _LEAST_SHARE * own.max(), own, 0) for own in (x[:m], y[m:])))
@@ -149,21 +132,12 @@ def _end(task: Task, rows: Ints, columns: Ints) -> Mixture | None:
     return _normalised(x, y)
 
 
-def _tableaux(m: int, n: int) -> tuple[_Tableau, _Tableau]:
+def _tableaux(m: int, n: int) -> tuple[Tableau, Tableau]:
     """Room for the first player's polytope, and for the second's."""
-
-    def blank(height: int, width: int) -> _Tableau:
-        down, labels = np.empty((_BLOCK + 1, height)), np.empty(1 + height + width, dtype=np.int64)
-        parts = labels[:1], labels[1 : 1 + height], labels[1 + height :]
-        padded = width + -width % _LINE
-        room = np.zeros((height + _BLOCK) * padded + _LINE)
-        rows = room[-room.ctypes.data // 8 % _LINE :][: len(room) - _LINE].reshape(-1, padded)
-        return _Tableau(rows[:height], down[0], down[1:], rows[height:], *parts)
-
-    return blank(n, m), blank(m, n)
+    return Tableau.blank(n, m), Tableau.blank(m, n)
 
 
-def _follow(task: Task, tableaux: tuple[_Tableau, _Tableau], dropped: int, cut_off: int) -> tuple[bool, int]:
+def _follow(task: Task, tableaux: tuple[Tableau, Tableau], dropped: int, cut_off: int) -> tuple[bool, int]:
     """Whether the path ended, and its pivots."""
     done, side, label = 0, int(dropped >= task.game.shape[0]), dropped
     cut_off = min(cut_off, task.options.round_limit or cut_off) if task.options.concept.is_product else cut_off
@@ -185,7 +159,7 @@ def _course(path: int, m: int, n: int) -> tuple[int, int]:
 
 
 @kernel
-def _set_up(game: Floats, offsets: Floats, factors: Floats, tableaux: tuple[_Tableau, _Tableau]) -> None:
+def _set_up(game: Floats, offsets: Floats, factors: Floats, tableaux: tuple[Tableau, Tableau]) -> None:
     """Each player's polytope has the other's payoffs, made positive."""
     m, n = len(tableaux[1].entries), len(tableaux[0].entries)
     for i in range(2):
@@ -207,7 +181,7 @@ def _set_up(game: Floats, offsets: Floats, factors: Floats, tableaux: tuple[_Tab
 
 @kernel
 def _first_end(
-    game: Floats, offsets: Floats, factors: Floats, tableaux: tuple[_Tableau, _Tableau], played: Ints, chances: Floats
+    game: Floats, offsets: Floats, factors: Floats, tableaux: tuple[Tableau, Tableau], played: Ints, chances: Floats
 ) -> int:
     """List the profiles of the equilibrium with their chances, and return how many there are."""
     m, n = len(tableaux[1].entries), len(tableaux[0].entries)
@@ -220,7 +194,7 @@ def _first_end(
 
 
 @subroutine
-def _list_product(first: _Tableau, second: _Tableau, played: Ints, chances: Floats) -> int:
+def _list_product(first: Tableau, second: Tableau, played: Ints, chances: Floats) -> int:
     m, count = len(second.entries), 0
     x_total, y_total = _mass(first, 0, m), _mass(second, m, m + len(first.entries))
     for a in range(m):
@@ -239,7 +213,7 @@ def _list_product(first: _Tableau, second: _Tableau, played: Ints, chances: Floa
 
 
 @subroutine
-def _mass(tableau: _Tableau, low: int, high: int) -> float:
+def _mass(tableau: Tableau, low: int, high: int) -> float:
     """The sum of the variables with labels from `low` up to `high`."""
     total = 0.0
     for r in range(len(tableau.entries)):
@@ -249,73 +223,10 @@ def _mass(tableau: _Tableau, low: int, high: int) -> float:
 
 
 @kernel
-def _walk(tableaux: tuple[_Tableau, _Tableau], dropped: int, side: int, label: int, most: int) -> tuple[int, int, int]:
+def _walk(tableaux: tuple[Tableau, Tableau], dropped: int, side: int, label: int, most: int) -> tuple[int, int, int]:
     """Returns the tableau and the label to enter next (`dropped` at the path's end, −1 if lost), and the pivots."""
     for done in range(most):
-        side, label = 1 - side, _enter(tableaux[side], label)
+        side, label = 1 - side, enter(tableaux[side], label)
         if label < 0 or label == dropped:
             return side, label, done + 1
     return side, label, most
-
-
-@subroutine
-def _enter(tableau: _Tableau, label: int) -> int:
-    """Bring a label into the basis, and return the one that leaves, or -1 if none can."""
-    entries, values, downs, acrosses, pending, row_labels, column_labels = tableau
-    column, count = 0, pending[0]
-    while column_labels[column] != label:
-        column += 1
-    down, across = downs[count], acrosses[count]
-    for r in range(len(down)):
-        down[r], entries[r, column] = entries[r, column], 0
-    for k in range(count):
-        _subtract(down, acrosses[k, column], downs[k])
-        acrosses[k, column] = 0
-    row, top, bottom = -1, 1.0, 0.0  # the least ratio so far, as a fraction
-    for r in range(len(down)):
-        if max(values[r], 0.0) * bottom < top * down[r] and down[r] > _LEAST_PIVOT:
-            row, top, bottom = r, max(values[r], 0.0), down[r]
-    if row < 0:
-        return -1
-    # The pivot's row and column are cleared and then wholly rewritten by its update, so nothing cancels in them.
-    old, scale = entries[row], 1 / bottom
-    for c in range(len(across)):
-        across[c], old[c] = old[c] * scale, 0
-    for k in range(count):
-        _subtract(across, downs[k, row] * scale, acrosses[k])
-        downs[k, row] = 0
-    across[column], down[row], values[row] = scale, -1, 0
-    _subtract(values, top * scale, down)
-    pending[0] = (count + 1) % _BLOCK
-    if pending[0] == 0:
-        _catch_up(entries, downs, acrosses)
-    left = row_labels[row]
-    row_labels[row], column_labels[column] = label, left
-    return int(left)
-
-
-@inlined
-def _subtract(target: Floats, factor: float, source: Floats) -> None:
-    for k in range(len(target)):
-        target[k] -= factor * source[k]
-
-
-@subroutine
-def _catch_up(entries: Floats, downs: Floats, acrosses: Floats) -> None:
-    """Apply a block of pivots in one pass."""
-    s, t, u, v, w, x, y, z = (
-        acrosses[0],
-        acrosses[1],
-        acrosses[2],
-        acrosses[3],
-        acrosses[4],
-        acrosses[5],
-        acrosses[6],
-        acrosses[7],
-    )
-    for r in range(len(entries)):
-        row = entries[r]
-        a, b, c, d = downs[0, r], downs[1, r], downs[2, r], downs[3, r]
-        e, f, g, h = downs[4, r], downs[5, r], downs[6, r], downs[7, r]
-        for k in range(len(row)):
-            row[k] -= a * s[k] + b * t[k] + c * u[k] + d * v[k] + e * w[k] + f * x[k] + g * y[k] + h * z[k]
