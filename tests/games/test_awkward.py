@@ -10,6 +10,7 @@ from benchmarks.awkward import draw
 from benchmarks.referee import Referee
 from hannan import games
 from hannan.errors import TooLarge
+from hannan.games import finishing
 from hannan.games.checks import scales
 from tests import reference
 from tests.games import faults
@@ -57,6 +58,54 @@ def test_a_spread_equilibrium_of_a_game_with_no_interior_is_proved(seed):
 @pytest.mark.parametrize("seed", [1044389, 1052758, 1058981])
 def test_a_selection_whose_value_is_huge_beside_the_differences_is_proved(seed):
     assert draw(seed).run().status == "converged"
+
+
+@pytest.mark.parametrize("seed", [1001487, 1069364, 1074069])
+def test_a_spread_equilibrium_past_the_normal_equations_is_proved(seed):
+    assert sweep.judge(seed).fault is None
+
+
+@pytest.mark.parametrize("seed", [73, 102, 252, 331, 553, 709, 846, 1182, 1556, 4476])
+def test_whole_numbers_with_faint_noise_have_a_most_spread_equilibrium(seed):
+    random = np.random.default_rng(seed)
+    shape, noise = (2, *random.integers(2, 9, 2)), 10.0 ** -random.integers(7, 15)
+    costs = random.integers(0, random.choice([2, 3, 5]), shape) + noise * random.standard_normal(shape)
+    concept, select = [("nash", "gini"), ("nash", "entropy"), ("ce", "entropy")][seed % 6]
+    costs[1] = -costs[0] if concept == "nash" else costs[1]
+    result = games.solve(games.from_costs(costs), concept, select)
+    assert result.status == "converged"
+    assert reference.gains(costs, result.joint(), result.concept).max() < 1e-5
+
+
+def opposed_graph(players, actions, reach, share, seed):
+    random, edges = np.random.default_rng(seed), []
+    for first, step in np.ndindex(players, reach):
+        matrix = random.standard_normal((actions, actions))
+        costs = [matrix, -matrix] + 0.01 * random.standard_normal((2, actions, actions))
+        costs[random.random(costs.shape) < share] = 1e9
+        edges.append({"between": [first, (first + step + 1) % players], "costs": costs})
+    return edges
+
+
+@pytest.mark.parametrize(("concept", "share", "sense"), [("nash", 0.1, "costs"), ("ce", 0.02, "payoffs")])
+def test_pivots_solve_a_nearly_zero_sum_polymatrix_game_with_penalties(concept, share, sense):
+    edges, sign = opposed_graph(40, 5, 2, share, seed=0), 1 if sense == "costs" else -1
+    game = games.polymatrix([{"between": edge["between"], sense: sign * edge["costs"]} for edge in edges])
+    result = games.solve(game, concept, time_limit=60)
+    assert result.status == "converged" and "lemke" in (result.algorithm, result.finish)
+    strategies, costs = result.marginals(), np.zeros((40, 5))
+    for edge in edges:
+        (first, second), (own, other) = edge["between"], edge["costs"]
+        costs[first] += own @ strategies[second]
+        costs[second] += strategies[first] @ other
+    assert ((costs * strategies).sum(axis=1) - costs.min(axis=1) < 1e-5 + 1e-14 * costs.min(axis=1)).all()
+
+
+def test_epochs_that_make_no_headway_end(monkeypatch):
+    monkeypatch.setattr(finishing, "_LONG", 0)
+    result = games.solve(games.polymatrix(opposed_graph(40, 8, 3, 0.1, seed=0)), "ce")
+    assert (result.status, result.rounds) == ("round_limit", 128)
+    assert result.gap > 1e-3
 
 
 def test_a_zero_sum_game_whose_value_is_huge_beside_the_differences_solves():

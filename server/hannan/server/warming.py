@@ -103,6 +103,7 @@ def _opposed(*shape: int) -> games.DenseGame:
 
 def _selection(rare: bool) -> Steps:
     from hannan.games.selection.basis import Basis
+    from hannan.optimize import lu
 
     small, matrix = _opposed(10, 10), np.random.default_rng(0).random((30, 30))
     for game in (small, _opposed(6, 6, 6)):
@@ -125,6 +126,7 @@ def _selection(rare: bool) -> Steps:
         yield partial(games.solve, games.auction("first-price", [1, 1], np.linspace(0, 1, 9)), "ce", "best")
         yield partial(ranking.rank, ranking.from_tasks(matrix), resamples=1)
         yield partial(Basis.empty(np.array([1]), 1).invert, np.array([0]))  # no small game loses enough accuracy
+        yield lambda: lu.factorise(np.eye(2, dtype=complex), Driver(), "")(np.ones(2))  # type: ignore[misc]
 
 
 def _dynamics(rare: bool) -> Steps:
@@ -143,6 +145,7 @@ def _dynamics(rare: bool) -> Steps:
         yield partial(games.logit, dense[1], tolerance=1e-300)  # which goes on past its first limit
         yield partial(games.equilibria, dense[0])
         yield partial(games.equilibria, games.from_costs(np.round(dense[0].array)))
+        yield partial(games.solve, compact[2], "nash")
         yield partial(games.undominated, _opposed(30, 3))
         for game in (*dense, *compact):
             for concept in ("cce", "ce"):

@@ -35,7 +35,7 @@ _TABULATING = 100  # operations for each entry of a table, to write it and solve
 _STRETCH = 8  # times the rounds so far, for dynamics that are nearly there
 _NEARLY = _STRETCH**2  # times the tolerance: a gap falls about as the square of the rounds
 _DESPERATE = 10**10  # operations
-_LONG = 2 * 10**10
+_LONG = 2 * 10**10  # operations, which take about half a minute
 
 
 def run_dynamics(task: Task, finishes: Finishes, learners: Task | None = None) -> Finding:
@@ -50,7 +50,8 @@ def run_dynamics(task: Task, finishes: Finishes, learners: Task | None = None) -
         if task.options.stops_at_tolerance and best.is_certified:
             break
     assert best is not None
-    return dataclasses.replace(best, rounds=run.rounds, trace=run.trace().ending(run.rounds, best.certificate.gap))
+    trace, is_cut_short = run.trace().ending(run.rounds, best.certificate.gap), not best.is_certified and _is_long(run)
+    return dataclasses.replace(best, rounds=run.rounds, trace=trace, is_cut_short=is_cut_short)
 
 
 def _dense_attempts(task: Task, run: Run, finishes: Finishes) -> Attempts:
@@ -124,8 +125,7 @@ def _compact_attempts(task: Task, run: Run) -> Attempts:
         rate = gap / least
         idle, least, stop = 0 if rate < 0.9 else idle + 1, min(gap, least), 4 * stop
         # A finish may take as long as the next two epochs or, once they have stopped helping, far longer.
-        spent = run.rounds * (run.work + ROUND_WORK)
-        allowance = (16 * spent + _DESPERATE * idle) * limits.stops_at_tolerance
+        allowance = (16 * run.rounds * (run.work + ROUND_WORK) + _DESPERATE * idle) * limits.stops_at_tolerance
         if newton.newton_work(task) < allowance:
             yield newton.newton_nash(task, run.mean()), newton.NAME
         pivoting = int(min(allowance, generation_work(task), _DESPERATE))
@@ -134,10 +134,17 @@ def _compact_attempts(task: Task, run: Run) -> Attempts:
             yield generate_profiles(task, answer), GENERATION
         if task.has_small_table and _TABULATING * players * task.game.outline.profiles < allowance:
             break
-        if spent > _LONG and rate**2 * gap > 1 and limits.stops_at_tolerance and not limits.time_limit:
+        if _is_long(run) and rate**2 * gap > 1:
             return  # at this rate, two more epochs would not do
         if idle:  # huge early regrets can freeze the learners
             run.memories.memory[:] = 0
+
+
+def _is_long(run: Run) -> bool:
+    """Whether the rounds have taken long, and only the tolerance would ever stop them."""
+    limits = run.task.options
+    is_open = limits.stops_at_tolerance and not (limits.time_limit or limits.rounds)
+    return is_open and run.rounds * (run.work + ROUND_WORK) > _LONG
 
 
 def _sample_size(task: Task, rounds: int) -> int:

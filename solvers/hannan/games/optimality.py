@@ -105,14 +105,14 @@ def conceded(task: Task, finding: Finding, sign: float) -> Finding:
     return replace(finding, objective=replace(objective, bound=objective.value))
 
 
-def guarantee(task: Task, player: int, strategy: Floats) -> DoubleDouble:
+def guarantee(task: Task, player: int, strategy: Vector) -> DoubleDouble:
     """The most that a player of a two-player game can be made to pay, as a cost, when it plays this strategy."""
-    game, weights = task.game.dense(), DoubleDouble(np.maximum(strategy, 0))
+    game, weights = task.game.dense(), DoubleDouble(strategy) * (np.asarray(strategy) > 0)
     paid = weighted_rows(weights / weights.sum() * game.sense.sign, np.moveaxis(game.array[player], player, 0))
     return DoubleDouble(stored(paid).max())
 
 
-def strategy_bound(task: Task, measure: Measure, player: int, multipliers: Vector, witness: Floats) -> float:
+def strategy_bound(task: Task, measure: Measure, player: int, multipliers: Vector, witness: Vector) -> float:
     """The least concentration of the player's optimal strategies, in a constant-sum game of two.
 
     None of them pays more, against any reply, than the strategy `witness` guarantees. Each reply has a multiplier.

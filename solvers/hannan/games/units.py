@@ -32,7 +32,7 @@ _DEPTH = 3
 _BLOCK = 256
 # Where 0 was meant, 0.3 - 3 * 0.1 leaves a residue: this share of the largest difference. Beside a penalty of 1e16 an
 # ordinary difference has that share too, so only what is also tiny in itself is taken for one.
-_RESIDUE_SHARES = 2.0**-64, 2.0**-46
+_RESIDUE_SHARES = 2.0**-64, 2.0**-36
 _LARGEST_RESIDUE = 1e-12
 _SINGLE_RESIDUE = 2.0**-20  # single precision leaves larger ones, which are known by having only a few bits
 

@@ -8,18 +8,21 @@ where φ is convex or 0. With slacks w, multipliers y, reduced costs z and a lev
 
 as μ falls to 0. Neither ties nor scaling slow it, and it needs no interior. Where float64 gives out before the caller
 is satisfied, it goes on in double-double from the last point that rounding had not spoilt. If its steps jam, or that
-fails too, it starts again from far up the path, since the thinnest feasible sets need vast multipliers.
+fails too, it starts again from far up the path, since the thinnest feasible sets need vast multipliers. The last
+resort is to solve Newton's equations unreduced, which loses half as many digits.
 """
 
+import itertools
 from collections.abc import Callable, Generator, Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from hannan.model.arrays import Floats
+from hannan.optimize import lu
 from hannan.optimize.cholesky import Solve, factorise
 from hannan.optimize.double_double import DoubleDouble, Vector, add_constant, stored, wrapped
-from hannan.optimize.matrices import Matrix
+from hannan.optimize.matrices import Matrix, Sparse
 from hannan.runtime.blas import single_threaded
 from hannan.runtime.driver import Driver
 from hannan.runtime.memory import require_memory
@@ -35,6 +38,7 @@ _LAGGING = 3.0  # times the complementarity: with this much infeasibility, a ste
 _BALANCING = 0.03, 0.1
 _SHORT_STEP = 0.2  # the predictor's second-order term is trusted less when its step is shorter than this
 _MOST_PRECISE_WORK = 10**10  # multiplications a step in double-double, which are some seconds' worth
+_MOST_UNREDUCED = 1500  # rows and columns, at which a step takes about as long
 _HIGH_BARRIER = 1e15
 _VECTORS = 25  # of a point's size, held at once
 _TO_BOUNDARY = 0.9, 0.99  # of the way, for the shortest steps and for full ones
@@ -102,11 +106,12 @@ def approach_optimum(
         steps += more
     if order**3 / 6 + program.matrix.gram_products > _MOST_PRECISE_WORK:
         return
-    for x, w, y, z, level in (point, _start(high, 1)):
+    kinds = (_Newton, _Unreduced) if order + length <= _MOST_UNREDUCED else (_Newton,)
+    for kind, (x, w, y, z, level) in itertools.product(kinds, (point, _start(high, 1))):
         if steps < most_steps and driver.remaining > 0:
             require_memory(16 * order**2, "game", "the interior-point method")
             start = Point(DoubleDouble(x), w, DoubleDouble(y), z, DoubleDouble(level))
-            steps += (yield from _follow(write(True), start, aim, most_steps - steps, driver))[1]
+            steps += (yield from _follow(write(True), start, aim, most_steps - steps, driver, kind=kind))[1]
 
 
 def _start(program: Program, tightness: float) -> Point:
@@ -122,11 +127,11 @@ def _start(program: Program, tightness: float) -> Point:
 
 def _follow(
     program: Program, start: Point, aim: Callable[[Floats], float], most_steps: int, driver: Driver,
-    feasibility: float = _FEASIBILITY, most_short: int = _MOST_STEPS,
+    feasibility: float = _FEASIBILITY, most_short: int = _MOST_STEPS, kind: "type[_Newton] | None" = None,
 ) -> Generator[Solution, None, tuple[Point, int, bool]]:  # fmt: skip
     """Returns the last point before any that rounding spoilt, the steps taken, and whether they jammed."""
     with np.errstate(all="ignore"):
-        newton = before = _Newton(program, start)
+        newton = before = (kind or _Newton)(program, start)
     lagging = _LAGGING
     sound, spoilt, short, steps, reported = start, 0, 0, 0, -1
 
@@ -232,7 +237,7 @@ class _Newton:
                 self._penalty = 1 / float((1 / np.asarray(diagonal)[:summed]).sum())
                 add_constant(gram[:summed, :summed], self._penalty)
             if solve := factorise(gram, driver, STAGE):
-                self._solve_normal: Solve = solve
+                self._solve_factorised: Solve = solve
                 self._per_level = self._solve(self._program.members, np.zeros(matrix.rows))
                 return True
             if driver.remaining <= 0:
@@ -263,9 +268,9 @@ class _Newton:
         """The equations after the step, and how far rounding moved it, in units of the room that it has."""
         (x, w, y, z, level), reach = self.point, self.reach(step, 1 / _TO_BOUNDARY[1])
         forward, back = reach * np.interp(reach, (0.5, 1), _TO_BOUNDARY)
-        del self._solve_normal
+        del self._solve_factorised
         primal, dual = (x + forward * step.x, w + forward * step.w), (y + back * step.y, z + back * step.z)
-        after = _Newton(self._program, Point(*primal, *dual, level + back * step.level))
+        after = type(self)(self._program, Point(*primal, *dual, level + back * step.level))
         slopes = self._slopes + back * self._curvatures * np.asarray(step.x)
         unbalanced = np.asarray(after._prices + slopes - dual[1] - (1 - back) * (self._prices + self._slopes - z))
         unmet = np.asarray(
@@ -280,7 +285,26 @@ class _Newton:
         if isinstance(self._slack, DoubleDouble):
             f, g = DoubleDouble(f), DoubleDouble(g)
         if matrix.by_columns:
-            dx = self._solve_normal(f + matrix.transposed_times(g * self._y_weights))
+            dx = self._solve_factorised(f + matrix.transposed_times(g * self._y_weights))
             return dx, (matrix.times(dx) - g) * self._y_weights
-        dy = self._solve_normal(matrix.times(f * self._x_weights) - g)
+        dy = self._solve_factorised(matrix.times(f * self._x_weights) - g)
         return (f - matrix.transposed_times(dy)) * self._x_weights, dy
+
+
+class _Unreduced(_Newton):
+    """The augmented system, in double-double. The normal equations have the square of its condition number."""
+
+    def factorise(self, driver: Driver) -> bool:
+        matrix = self._program.matrix
+        assert isinstance(matrix, Sparse)
+        system = np.diag(stored(DoubleDouble(1.0) / np.append(self._x_weights, -self._y_weights)))
+        system[matrix.columns :, : matrix.columns] = entries = matrix.entries.toarray()
+        system[: matrix.columns, matrix.columns :] = entries.T
+        if solve := lu.factorise(system, driver, STAGE):
+            self._solve_factorised = solve
+            self._per_level = self._solve(self._program.members, np.zeros(matrix.rows))
+        return solve is not None
+
+    def _solve(self, f: Vector, g: Vector) -> tuple[Vector, Vector]:
+        both = self._solve_factorised(np.append(stored(f), stored(g)))
+        return both[: len(f)], both[len(f) :]

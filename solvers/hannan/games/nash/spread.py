@@ -5,7 +5,8 @@ One equilibrium gives the value. A player's optimal strategies are then those th
 
 import dataclasses
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from fractions import Fraction
 from typing import NamedTuple
 
 import numpy as np
@@ -29,7 +30,8 @@ from hannan.model.games.distributions import Mixture
 from hannan.model.games.options import RELATIVE_TOLERANCE
 from hannan.model.games.results import Finding
 from hannan.model.validate import MAX_COUNT
-from hannan.optimize.double_double import DoubleDouble, Vector, stored
+from hannan.optimize.double_double import DoubleDouble, Numbers, Vector, stored
+from hannan.optimize.exact_simplex import Tableau, as_integers
 from hannan.optimize.tolerances import SUM_ROUNDING
 
 _EXACT = 1e-11  # the gap asked of the first equilibrium, as the value's error is multiplied in the bound
@@ -37,6 +39,7 @@ _NEAR_BEST = 1e-3
 _AIM = 1e-3  # strategies are short, and their weights are read to many digits
 _CLOSE = 0.25  # of the error allowed
 _SWAY = 1e-4  # multipliers times rounding: past this, they prove only what the entries' last bits say
+_EXACT_PROFILES, _EXACT_WORK = 10**4, 5 * 10**9
 _AMOUNTS = np.append(0, 4.0 ** np.arange(26))
 
 
@@ -64,8 +67,19 @@ def select(task: Task) -> Finding:
 
 def spread_strategies(task: Task, blur: float = 0.0) -> Finding:
     """Their product. `blur` is the rounding in the entries, where it is more than their size suggests."""
-    first, measure = exact_equilibrium(task), MEASURES[task.options.select]
-    optimal, rounds, picks = first.distribution.marginals(), first.rounds, []
+    first = exact_equilibrium(task)
+    finding = _spread_from(task, first.distribution.marginals(), first, blur)
+    if finding.is_certified or task.is_at_limit(finding.rounds):
+        return finding
+    # In float64, strategies that play huge entries give the value too roughly.
+    if (exact := _without_rounding(task)) is None:
+        return finding
+    finer = task.units._replace(scales=shared_tolerances(dataclasses.replace(task, tolerances=task.units.scales)))
+    return _spread_from(dataclasses.replace(task, units=finer), exact, finding, blur).or_better(finding)
+
+
+def _spread_from(task: Task, optimal: Sequence[Vector], first: Finding, blur: float) -> Finding:
+    measure, rounds, picks = MEASURES[task.options.select], first.rounds, []
     for player in range(1 if is_symmetric(task) else 2):
         side = _Side(task, measure, player, optimal, blur)
         best, bound, finish = side.own, -math.inf, first.finish
@@ -93,23 +107,25 @@ class _Side:
     That, with a leeway for rounding, is no better than the game's value, so a bound covers every optimal strategy.
     """
 
-    def __init__(self, task: Task, measure: Measure, player: int, optimal: tuple[Floats, ...], blur: float) -> None:
+    def __init__(self, task: Task, measure: Measure, player: int, optimal: Sequence[Vector], blur: float) -> None:
         game, (offsets, scales, _) = task.game.dense(), task.units
         self._task, self._measure, self._player = task, measure, player
         # What one strategy gives away, the other player gains, so each must meet the finer tolerance of the two.
         self._allowed = allowed_gaps(dataclasses.replace(task, tolerances=shared_tolerances(task)))[player]
         self._costs, self._factor = np.moveaxis(game.array[player], player, 1), game.sense.sign / scales[player]
-        own, reply = optimal[player], optimal[1 - player]
+        own, reply = np.asarray(optimal[player]), np.asarray(optimal[1 - player])
         matrix = (self._costs - reply @ self._costs @ own) * self._factor  # from the value, which may be huge
         self.own, self._reply = _polished(matrix, own, reply), _polished(-matrix.T, reply, own)
+        is_exact = isinstance(optimal[player], DoubleDouble)
+        self._witness = optimal[player] if is_exact else self.own
         # Decimals such as 0.7 - 0.5 and 0.5 - 0.3 are meant to tie, and miss by up to this.
         self._rounding = SUM_ROUNDING + 4 * max(blur, math.ulp(offsets[player])) / scales[player]
         self._leeway = min(self._rounding, self._allowed / 16)
-        self._matrix = matrix - (matrix @ self.own).max() - self._leeway
+        self._matrix = self._precise().real.copy() if is_exact else matrix - (matrix @ self.own).max() - self._leeway
 
     def bound(self, multipliers: Vector) -> float:
         """On the concentration of every strategy that is optimal but for rounding."""
-        exact = strategy_bound(self._task, self._measure, self._player, multipliers, self.own)
+        exact = strategy_bound(self._task, self._measure, self._player, multipliers, self._witness)
         return float(exact - self._leeway * np.maximum(np.asarray(multipliers), 0).sum())
 
     def error(self, strategy: Floats, bound: float) -> tuple[float, float]:
@@ -146,11 +162,7 @@ class _Side:
         from hannan.optimize.matrices import Dense, Matrix, Sparse
 
         def program(precise: bool) -> Program:
-            written: Matrix = Dense(matrix)
-            if precise:
-                value = guarantee(self._task, self._player, own) * self._task.game.sense.sign
-                entries = stored((DoubleDouble(self._costs.ravel()) - value) * self._factor - self._leeway)
-                written = Sparse(sparse.csr_array(entries.reshape(matrix.shape)))
+            written: Matrix = Sparse(sparse.csr_array(self._precise())) if precise else Dense(matrix)
             return Program(written, np.zeros(len(reply)), 0.0, np.ones(len(own)), measure.derivatives, measure.barrier)
 
         def aim(x: Floats) -> float:
@@ -158,6 +170,12 @@ class _Side:
 
         for found in approach_optimum(program, aim, rounds - attempt.rounds, driver):
             yield _Offer(found.xs, found.y, found.steps, "precise" if found.is_precise else "interior-point")
+
+    def _precise(self) -> Numbers:
+        """The matrix in double-double."""
+        value = guarantee(self._task, self._player, self._witness) * self._task.game.sense.sign
+        entries = (DoubleDouble(self._costs.ravel()) - value) * self._factor - self._leeway
+        return stored(entries).reshape(self._costs.shape)
 
     def _with_reply(self, multipliers: Floats) -> Floats:
         """Adding the right amount of the reply makes the multipliers positive and prices out unused actions."""
@@ -181,6 +199,23 @@ def is_symmetric(task: Task) -> bool:
     """Whether the second player's problem is the first's."""
     first, second = task.game.dense().array
     return np.array_equal(first, second.T)
+
+
+def _without_rounding(task: Task) -> list[DoubleDouble] | None:
+    """Each player's optimal strategy by exact pivots, unless they would take too long."""
+    game, strategies = task.game.dense(), []
+    if game.outline.profiles > _EXACT_PROFILES:
+        return None
+    for costs in (game.array[0].T, game.array[1]):
+        whole = as_integers(game.sense.sign * costs, 0)
+        tableau = Tableau(whole - whole.min() + 1, 1, 1)
+        while tableau.improve():
+            if tableau.work > _EXACT_WORK or not task.driver.proceed("precise"):
+                return None
+        weights = tableau.solution()[: costs.shape[1]]
+        chances = weights * Fraction(1, weights.sum())
+        strategies.append(DoubleDouble([complex(each, each - Fraction(float(each))) for each in chances]))
+    return strategies
 
 
 def _polished(matrix: Floats, own: Floats, reply: Floats) -> Floats:
