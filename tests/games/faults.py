@@ -26,4 +26,5 @@ def break_float64(monkeypatch):
 
 
 def break_interior_point(monkeypatch):
-    monkeypatch.setattr(interior_point, "factorise", lambda *arguments: None)
+    for module in (interior_point, interior_point.lu):
+        monkeypatch.setattr(module, "factorise", lambda *arguments: None)

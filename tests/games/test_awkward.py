@@ -92,13 +92,22 @@ def test_pivots_solve_a_nearly_zero_sum_polymatrix_game_with_penalties(concept, 
     edges, sign = opposed_graph(40, 5, 2, share, seed=0), 1 if sense == "costs" else -1
     game = games.polymatrix([{"between": edge["between"], sense: sign * edge["costs"]} for edge in edges])
     result = games.solve(game, concept, time_limit=60)
-    assert result.status == "converged" and "lemke" in (result.algorithm, result.finish)
+    assert result.status == "converged"
+    assert "lemke" in (result.algorithm, result.finish)
     strategies, costs = result.marginals(), np.zeros((40, 5))
     for edge in edges:
         (first, second), (own, other) = edge["between"], edge["costs"]
         costs[first] += own @ strategies[second]
         costs[second] += strategies[first] @ other
     assert ((costs * strategies).sum(axis=1) - costs.min(axis=1) < 1e-5 + 1e-14 * costs.min(axis=1)).all()
+
+
+@pytest.mark.parametrize(("values", "concept"), [([1] * 11, "ce"), ([1, 0.7, 0.3] * 4, "nash")])
+def test_tied_bidders_in_an_all_pay_auction_play_alike(values, concept):
+    result = games.solve(games.auction("all-pay", values, np.linspace(0, 1, 180)), concept, time_limit=30)
+    assert result.status == "converged"
+    assert np.array_equal(result.marginals()[0], result.marginals()[3])
+    assert result.statistics["revenue"]["expected"] == pytest.approx(1, abs=0.05)  # ties dissipate the whole rent
 
 
 def test_epochs_that_make_no_headway_end(monkeypatch):

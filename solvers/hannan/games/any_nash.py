@@ -102,8 +102,7 @@ def _learning(task: Task) -> Attempts:
     yield run.latest(), algorithm.value, run.rounds
     yield run.mean(), algorithm.value, 0
     yield best_responses(task, run.players.strategies, 50 + players // 10), "best-response", 0
-    if newton.newton_work(task) < _NEWTON:
-        yield newton.newton_nash(task, run.mean()), newton.NAME, 0
+    yield from ((answer, newton.NAME, 0) for answer in newton.attempts(task, run.mean(), _NEWTON))
 
 
 def _logit(task: Task, tilt: Floats | None = None, share: float = 1.0) -> Attempts:

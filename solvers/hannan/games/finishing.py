@@ -111,7 +111,13 @@ def _compact_attempts(task: Task, run: Run) -> Attempts:
         if task.driver.remaining <= 0:
             return
 
-        from hannan.games.dynamics.reweighting import GENERATION, allowances, generate_profiles, generation_work, reweight
+        from hannan.games.dynamics.reweighting import (
+            GENERATION,
+            allowances,
+            generate_profiles,
+            generation_work,
+            reweight,
+        )
 
         candidates = np.vstack([kept, sample.rows()[1], np.hstack(run.mean().strategies), run.players.played])
         weights = reweight(task, candidates)
@@ -122,12 +128,11 @@ def _compact_attempts(task: Task, run: Run) -> Attempts:
         if task.is_at_limit(run.rounds):
             return
         gap = float((task.certify(answer).gains / allowances(task)).max())
-        rate = gap / least
+        rate = gap / least if gap < least else 1
         idle, least, stop = 0 if rate < 0.9 else idle + 1, min(gap, least), 4 * stop
         # A finish may take as long as the next two epochs or, once they have stopped helping, far longer.
         allowance = (16 * run.rounds * (run.work + ROUND_WORK) + _DESPERATE * idle) * limits.stops_at_tolerance
-        if newton.newton_work(task) < allowance:
-            yield newton.newton_nash(task, run.mean()), newton.NAME
+        yield from ((end, newton.NAME) for end in newton.attempts(task, run.mean(), allowance))
         pivoting = int(min(allowance, generation_work(task), _DESPERATE))
         yield from ((end, lemke.NAME) for end, _ in lemke.path_ends(task, pivoting) if end)
         if generation_work(task) < allowance:

@@ -66,7 +66,8 @@ def generate_profiles(task: Task, start: Mixture) -> Mixture:
 
 def allowances(task: Task) -> Floats:
     """Each player's tolerance, or the default one where that is 0."""
-    return np.where(task.tolerances > 0, task.tolerances, task.units.tolerances(None))
+    allowed: Floats = np.where(task.tolerances > 0, task.tolerances, task.units.tolerances(None))
+    return allowed
 
 
 def _descend(task: Task, products: Floats, prices: Floats, random: np.random.Generator) -> Floats:

@@ -59,7 +59,7 @@ def _softened(costs: Floats) -> Floats:
 
 
 def _start(task: Task, costs: Floats, random: np.random.Generator) -> Tableau:
-    """At a random profile, with t the least at which it is an equilibrium. The labels are those of x, of w, and of t."""
+    """At a random profile, with t the least at which it is an equilibrium. Labels number x, w and then t."""
     shape, n = task.game.shape, len(costs)
     played = task.oracle.starts[:-1] + random.integers(shape)
     own, actions = played.repeat(shape), np.arange(n)

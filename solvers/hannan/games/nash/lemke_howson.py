@@ -7,7 +7,6 @@ rounding may lead a path astray, so the certificate judges whatever comes out, a
 """
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
 import numpy as np
 

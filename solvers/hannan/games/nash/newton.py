@@ -8,11 +8,12 @@ as μ falls to 0, by Mehrotra's predictor and corrector. It suits games that are
 player cannot affect, such as contests, where dynamics are at their slowest. Elsewhere it may stall, and soon gives up.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
 from hannan.games.nash.slopes import Costs
+from hannan.games.nash.symmetry import SharedCosts, alike_players
 from hannan.games.task import ROUND_WORK, Task
 from hannan.model.arrays import Floats, Ints
 from hannan.model.games.distributions import Mixture
@@ -29,22 +30,30 @@ _IDLE = 1e4  # z/x, past which an action has too little weight to move any other
 Direction = Callable[[Floats], tuple[Floats, Floats, float]]  # from the x·z wanted: dx, dz and the longest step
 
 
-def newton_work(task: Task) -> int:
-    """Roughly, the operations that `newton_nash` takes."""
-    actions = sum(task.game.shape)
-    return int(actions**3 // 20 + 3 * actions * (task.oracle.work + ROUND_WORK) + 10**6)
+def attempts(task: Task, start: Mixture, allowance: int) -> Iterator[Mixture]:
+    """First with players who are alike sharing a strategy, and then freely: each if it fits this many operations."""
+
+    def fits(actions: int) -> bool:
+        return bool(actions**3 // 20 + 3 * actions * (task.oracle.work + ROUND_WORK) + 10**6 < allowance)
+
+    shape = task.game.shape
+    if fits(max(shape)) and (classes := alike_players(task)) is not None:
+        sizes = dict(zip(classes.tolist(), shape, strict=True))
+        yield from [newton_nash(task, start, classes)] if fits(sum(sizes.values())) else ()
+    if fits(sum(shape)):
+        yield newton_nash(task, start)
 
 
 @single_threaded()
 @np.errstate(all="ignore")
-def newton_nash(task: Task, start: Mixture) -> Mixture:
-    """The best product that it finds from this one."""
-    game = Costs(task)
-    best = x = np.hstack(start.marginals())
+def newton_nash(task: Task, start: Mixture, classes: Ints | None = None) -> Mixture:
+    """The best product that it finds from this one. The players of each class play alike."""
+    game = Costs(task) if classes is None else SharedCosts(task, classes)
+    best = x = game.normalised(np.bincount(game.places, np.hstack(start.marginals())).astype(np.float64))
     least, short_steps = game.error(x), 0
     lift = max(least, 1) * game.allowed.max()
     z = game.excess(x) + lift
-    x = game.normalised(np.maximum(x, 0.3 * lift / np.take(task.game.shape, game.owners) / z))
+    x = game.normalised(np.maximum(x, 0.3 * lift / np.bincount(game.owners)[game.owners] / z))
     for done in range(_MOST_STEPS):
         used = np.flatnonzero(z < _IDLE * x)
         affordable = fits_memory(24 * len(used) * len(x)) and task.driver.proceed(NAME, done)
@@ -59,7 +68,7 @@ def newton_nash(task: Task, start: Mixture) -> Mixture:
         for candidate in (game.normalised(x * (z < _IDLE * x)), x):
             if least > _AIM and (error := game.error(candidate)) < least:
                 best, least = candidate, error
-    return task.oracle.mixture(np.ones(1), best[None])
+    return task.oracle.mixture(np.ones(1), best[None, game.places])
 
 
 def _linearised(game: Costs, x: Floats, z: Floats, used: Ints) -> Direction:

@@ -86,8 +86,9 @@ class Costs:
     def __init__(self, task: Task) -> None:
         self._oracle, self._firsts, shape = task.oracle, task.oracle.starts[:-1], task.game.shape
         self.players, self.owners = len(shape), np.arange(len(shape)).repeat(shape)
+        self.places = np.arange(len(self.owners))  # where each of the game's actions is in a vector of strategies
         self.allowed = task.tolerances / task.units.scales
-        self._factors = (task.game.sense.sign / task.units.scales)[self.owners]
+        self.factors = (task.game.sense.sign / task.units.scales)[self.owners]
         self._offsets = (task.units.offsets - task.oracle.offsets)[self.owners]
         self._known, self._slopes = np.empty(0, np.int64), np.empty((0, len(self.owners)))
 
@@ -95,7 +96,7 @@ class Costs:
         return np.asarray(x / np.add.reduceat(x, self._firsts)[self.owners])
 
     def costs(self, x: Floats) -> Floats:
-        return np.asarray((self._oracle.values(x[None])[0] - self._offsets) * self._factors)
+        return np.asarray((self._oracle.values(x[None])[0] - self._offsets) * self.factors)
 
     def excess(self, x: Floats) -> Floats:
         """What each action costs beyond a best reply."""
@@ -117,5 +118,5 @@ class Costs:
         for rows in np.array_split(np.arange(len(used)), 1 + len(used) * len(x) // _BATCH_ENTRIES):
             products = np.where(self.owners[used[rows], None] == self.owners, 0, x)
             products[np.arange(len(rows)), used[rows]] = 1
-            self._slopes[rows] = (self._oracle.values(products) - base) * self._factors
+            self._slopes[rows] = (self._oracle.values(products) - base) * self.factors
         return self._slopes
