@@ -7,3 +7,4 @@ lint:
   except: [RPC_RESPONSE_STANDARD_NAME, RPC_REQUEST_RESPONSE_UNIQUE]
 breaking:
   use: [FILE]
+  except: [FILE_SAME_GO_PACKAGE] # the first release had none, and Go could not be generated without one

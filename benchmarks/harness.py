@@ -4,6 +4,7 @@ import math
 import os
 import statistics
 import sys
+import tempfile
 import time
 from dataclasses import dataclass, field
 
@@ -12,6 +13,9 @@ from hannan.runtime.driver import clock
 INSTANT = 1e-3  # seconds
 TARGET = "Target: "  # starts a line that the performance page moves to its summary
 SEED = int(os.environ.get("BENCH_SEED", "0"))  # `make bench` draws a new one each time, so that nothing is tuned to it
+
+_TOKENS = tempfile.TemporaryDirectory()  # for those of the servers that a benchmark starts
+os.environ["XDG_CONFIG_HOME"] = _TOKENS.name
 
 
 def timed(call, budget=1.0):

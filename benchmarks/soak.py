@@ -28,7 +28,7 @@ from tests.service.servers import eventually, logged_server, memory_cap, server_
 
 CLIENTS = 64
 CAP = 2**29  # the server gets the budget that it would choose in a container of this size
-FLAT = 0.1  # the most that resting memory may grow after the second wave, as a share
+FLAT = 0.1  # the most that resting memory may grow after the first wave, as a share
 ENDLESS = {"algorithm": "hedge", "tolerance": 0, "rounds": 2**62}
 
 SMALL = [games.from_costs(opposed(shape, seed)) for seed in range(20) for shape in ((10, 10), (4, 4, 4))]
@@ -157,9 +157,7 @@ def report(times, refusals, idle, peak, resting, closed):
     note = (
         f"A watchdog kills the server if it and its worker processes pass {CAP / 1e6:.0f} MB, which fails the soak, as "
         f"does a wrong answer or a logged fault. Its budget for calls is {CAP / 2e6:.0f} MB, the default for a "
-        "container of that size; the interpreter, the kernels and gRPC's buffers are outside the budget. The target "
-        "for growth counts from the second wave, to leave out caches that fill once. It still counts the read "
-        "buffer that gRPC keeps for each open connection, whose size follows that connection's uploads."
+        "container of that size; the interpreter, the kernels and gRPC's buffers are outside the budget."
     )
     table("The server's resident memory", "When", "MB", note=note)
     row("Before", f"{idle / 1e6:.0f}")
@@ -167,10 +165,9 @@ def report(times, refusals, idle, peak, resting, closed):
     row("The peak, less the figure before", f"{(peak - idle) / 1e6:.0f}")
     row("After each wave", ", ".join(f"{size / 1e6:.0f}" for size in resting))
     row("Once the clients have disconnected", f"{closed / 1e6:.0f}")
-    first, second = (max(resting[wave + 1 :]) / resting[wave] - 1 for wave in (0, 1))
-    growth = f"{second:.1%} ({first:.1%} after the first)"
+    growth = max(resting[1:]) / resting[0] - 1
     target("Soak: peak memory", f"under a cap of {CAP / 1e6:.0f} MB", f"{peak / 1e6:.0f} MB", peak < CAP)
-    target("Soak: growth at rest after the second wave", f"at most {FLAT:.0%}", growth, second <= FLAT)
+    target("Soak: growth at rest after the first wave", f"at most {FLAT:.0%}", f"{growth:.1%}", growth <= FLAT)
 
 
 def largest_gain(game, result):

@@ -23,8 +23,10 @@ def public_data():
 
 
 @pytest.fixture(scope="session", autouse=True)
-def _no_real_data_folder(tmp_path_factory):
-    """Tests give their servers a folder. One that forgets must still not touch the user's."""
+def _no_real_user_folders(tmp_path_factory):
+    """Servers keep their tokens, and by default their data, in the user's own folders."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("XDG_DATA_HOME", str(tmp_path_factory.mktemp("user-data")))
+        for variable in ("XDG_DATA_HOME", "XDG_CONFIG_HOME", "XDG_RUNTIME_DIR"):
+            patch.setenv(variable, str(tmp_path_factory.mktemp("user")))
+        patch.delenv("HANNAN_STORE", raising=False)
         yield

@@ -12,3 +12,8 @@ def test_the_client_has_the_same_version_and_the_same_floors():
     )
     assert (client["version"], client["requires-python"]) == (whole["version"], whole["requires-python"])
     assert {*client["dependencies"], *client["optional-dependencies"]["tables"]} <= set(whole["dependencies"])
+
+
+def test_every_proto_names_the_same_go_package():
+    for path in (ROOT / "proto").rglob("*.proto"):
+        assert 'option go_package = "hannan/v1;hannanv1";' in path.read_text("utf-8"), path.name

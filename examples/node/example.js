@@ -1,4 +1,5 @@
-// Solves a game and drives a learner, from the .proto files alone. Usage: node example.js [HOST:PORT]
+// Solves a game and drives a learner, from the .proto files alone.
+// Usage: HANNAN_TOKEN=… node example.js [HOST:PORT]
 import assert from "node:assert/strict";
 import { randomUUID } from "node:crypto";
 import { fileURLToPath } from "node:url";
@@ -17,7 +18,9 @@ const { v1 } = grpc.loadPackageDefinition(definition).hannan;
 const address = process.argv[2] ?? "127.0.0.1:50051";
 const solver = new v1.SolverService(address, grpc.credentials.createInsecure());
 const learners = new v1.LearnerService(address, grpc.credentials.createInsecure());
-const call = (client, method, request) => promisify(client[method]).call(client, request);
+const headers = new grpc.Metadata();
+headers.set("authorization", `Bearer ${process.env.HANNAN_TOKEN}`);
+const call = (client, method, request) => promisify(client[method]).call(client, request, headers);
 
 // Two drivers at a crossing each stop or go. Costs are indexed [player][north's action][east's action].
 const result = await call(solver, "solveGame", {

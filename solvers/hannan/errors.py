@@ -2,7 +2,19 @@
 
 
 class HannanError(Exception):
-    """Base of every error that Hannan raises on purpose."""
+    """Base of every error that Hannan raises on purpose.
+
+    Attributes:
+        in_doubt: whether the call that failed may have changed something on the server all the same.
+        request_id: the id under which to repeat such a call, if it needs one.
+    """
+
+    in_doubt = False
+    request_id: str | None = None
+
+    def __str__(self) -> str:
+        how = f"repeat it with request_id={self.request_id!r}" if self.request_id else "repeat it"
+        return super().__str__() + f". The call may have taken effect; {how}, and it counts only once" * self.in_doubt
 
 
 class InvalidInput(HannanError, ValueError):
@@ -42,16 +54,29 @@ class DeadlineExceeded(HannanError, TimeoutError):
 
 
 class Unavailable(HannanError, ConnectionError):
-    """The server could not be reached, or could not use its store."""
+    """The server could not be reached, or could not use its store. If that may pass, it gives `retry_after`."""
+
+    def __init__(self, message: str = "", retry_after: float | None = None) -> None:
+        super().__init__(message)
+        self.retry_after = retry_after
 
 
 class Overloaded(Unavailable):
     """The server has no room for the call just now. It suggests another try after `retry_after` seconds."""
 
+    retry_after: float
+
     def __init__(self, message: str, retry_after: float = 1.0) -> None:
-        super().__init__(message)
-        self.retry_after = retry_after
+        super().__init__(message, retry_after)
 
 
 class Unauthenticated(HannanError):
     """The server wants a bearer token, and the call had none that it knows."""
+
+
+class PermissionDenied(HannanError):
+    """The server knows the call's token, whose scopes do not cover the call."""
+
+
+class StoreDamaged(HannanError):
+    """What a store holds is not what was written to it. The message names the part."""

@@ -20,7 +20,7 @@ TASK = {"solve_game": {"game": {"costs": {"shape": [1, 2], "values": [3, 2]}}}}
 
 @pytest.fixture(scope="module")
 def server():
-    with server_process(job_workers=1, max_job_bytes=2**25) as process:
+    with server_process(job_workers=1, max_job_bytes=2**25, insecure=True) as process:
         yield process
 
 

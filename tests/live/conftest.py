@@ -14,7 +14,7 @@ _NUMBERS = itertools.count()
 
 @pytest.fixture(scope="session")
 def server():
-    with server_process() as process:
+    with server_process(insecure=True) as process:
         yield process
 
 

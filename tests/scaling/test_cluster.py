@@ -1,5 +1,6 @@
 """A real scheduler, and worker processes, on loopback alone."""
 
+import pickletools
 import socket
 import threading
 from pathlib import Path
@@ -100,6 +101,18 @@ def test_killing_a_worker_midway_changes_nothing(cluster, address):
 
     assert_same(bwk.simulate(instance, runs=40, seed=5, scheduler=address, progress=kill_one), expected)
     assert len(killed) == 1
+
+
+def test_the_scheduler_needs_no_hannan(cluster, address, monkeypatch):
+    """It runs in this process, where whatever it unpickles can be seen."""
+    seen, loads = [], distributed.protocol.pickle.loads
+    monkeypatch.setattr(
+        distributed.protocol.pickle, "loads", lambda x, **more: seen.append(bytes(x)) or loads(x, **more)
+    )
+    batch.solve([samples.CHICKEN], scheduler=address)
+    names = {name for data in seen for _, name, _ in pickletools.genops(data) if isinstance(name, str)}
+    assert "call" in names
+    assert not [name for name in names if name.startswith("hannan.")]
 
 
 def test_a_scheduler_that_is_not_there_is_named(monkeypatch):

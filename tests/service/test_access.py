@@ -29,8 +29,8 @@ def files(tmp_path_factory):
     folder = tmp_path_factory.mktemp("access")
     ca, stranger = trustme.CA(), trustme.CA()
     texts = {"ca": ca.cert_pem.bytes(), "tokens": f"\ufeff# sales\r\n{TOKEN}\r\n\r\n {SPARE} \r\n".encode()}
-    for name, issuer in (("server", ca), ("client", ca), ("stranger", stranger)):
-        leaf = issuer.issue_cert("127.0.0.1")
+    for name, issuer in (("server", ca), ("client", ca), ("stranger", stranger), ("local", ca)):
+        leaf = issuer.issue_cert("localhost" if name == "local" else "127.0.0.1")
         texts |= {f"{name}_cert": leaf.cert_chain_pems[0].bytes(), f"{name}_key": leaf.private_key_pem.bytes()}
     for name, text in texts.items():
         (folder / name).write_bytes(text)
@@ -72,24 +72,39 @@ def test_every_method_but_the_health_probe_needs_a_token(guarded, files):
         Client(guarded.address, tls_ca=files.ca, token=TOKEN) as known,
         Client(guarded.address, tls_ca=files.ca) as not_known,
     ):
-        database = ProtoReflectionDescriptorDatabase(known._connection.channel)
+        database = ProtoReflectionDescriptorDatabase(known._connection.endpoint.channel)
         reflect = database._stub.ServerReflectionInfo
-        database._stub.ServerReflectionInfo = lambda requests: reflect(requests, metadata=known._connection._headers)
+        database._stub.ServerReflectionInfo = lambda requests: reflect(
+            requests, metadata=[("authorization", f"Bearer {TOKEN}")]
+        )
         pool = descriptor_pool.DescriptorPool(database)
         services = [pool.FindServiceByName(name) for name in database.get_services()]
         codes = {}
         for path in (f"/{service.full_name}/{method.name}" for service in services for method in service.methods):
-            call = not_known._connection.channel.stream_stream(path)(iter([b""]), timeout=30)
+            call = not_known._connection.endpoint.channel.stream_stream(path)(iter([b""]), timeout=30)
             codes[path] = call.code() if path != OPEN_METHOD else list(call) and call.code()
     assert codes.pop(OPEN_METHOD) is grpc.StatusCode.OK
     assert "/grpc.reflection.v1alpha.ServerReflection/ServerReflectionInfo" in codes
     assert set(codes.values()) == {grpc.StatusCode.UNAUTHENTICATED}
 
 
-@pytest.mark.parametrize("access", [{}, {"tls": True}])
-def test_a_client_in_the_clear_or_with_other_authorities_cannot_connect(guarded, access):
-    with pytest.raises(Unavailable):
-        solves(guarded.address, token=TOKEN, **access)
+def test_a_client_that_cannot_connect_is_told_why(guarded, server, files):
+    for address, access, cause in (
+        (guarded.address, {}, "cannot reach"),
+        (guarded.address, {"tls": True}, "authority that this client does not trust"),
+        (guarded.address.replace("127.0.0.1", "localhost"), {"tls_ca": files.ca}, "for another name"),
+        (server.address, {"tls_ca": files.ca}, "does not use TLS"),
+    ):
+        with pytest.raises(Unavailable, match=cause):
+            solves(address, token=TOKEN, **access)
+
+
+def test_a_certificate_for_localhost_serves_beside_the_server_s_own_token(files):
+    with (
+        server_process(tls_cert=files.local_cert, tls_key=files.local_key) as server,
+        Client(server.address.replace("127.0.0.1", "localhost"), tls_ca=files.ca) as client,
+    ):
+        assert client.learners() == []
 
 
 def test_metrics_are_under_the_same_rule(guarded, files):

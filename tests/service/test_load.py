@@ -182,6 +182,27 @@ def test_a_worker_process_claims_from_its_caller_s_budget():
     assert budget.held == 0
 
 
+@pytest.mark.parametrize(("total", "most", "expected"), [(10**10, 2, 2), (10**10, 9, 4), (500 * MB, 9, 1)])
+def test_worker_processes_keep_to_the_workers_and_the_budget(monkeypatch, total, most, expected):
+    monkeypatch.setattr(processes, "_pools", processes._new_pools())
+    monkeypatch.setattr(processes._Worker, "measure", lambda _: None)
+    budget = Budget(total, most)
+
+    def pid(_):
+        with budget.hold(MB) as hold:
+            account.set(hold)
+            return processes.call("builtins:eval", "__import__('time').sleep(0.1) or __import__('os').getpid()")
+
+    try:
+        with ThreadPoolExecutor(4) as pool:
+            assert len(set(pool.map(pid, range(4)))) == expected
+        assert processes.resident_bytes() == expected * processes.USUAL_BYTES
+        with budget.hold(total - MB):  # idle processes make way for a call
+            assert processes.resident_bytes() == 0
+    finally:
+        processes._close()
+
+
 @pytest.mark.parametrize(
     ("line", "folder", "names"),
     [
@@ -191,8 +212,9 @@ def test_a_worker_process_claims_from_its_caller_s_budget():
 )
 def test_a_container_s_limit_counts(tmp_path, line, folder, names):
     group = f"sys/fs/cgroup/{folder}"
-    texts = {f"{group}/{names[0]}": "9000", f"{group}/{names[1]}": "5000", f"{group}/memory.stat": f"{names[2]} 300\n"}
+    cache = f"{names[2]} 300\n{names[2].replace('inactive', 'active')} 20\n"
+    texts = {f"{group}/{names[0]}": "9000", f"{group}/{names[1]}": "5000", f"{group}/memory.stat": cache}
     for name, text in {"proc/self/cgroup": line, f"{group}/app/{names[0]}": "max", **texts}.items():
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(text)
-    assert machine_memory(tmp_path) == (9000, 4300)
+    assert machine_memory(tmp_path) == (9000, 4320)

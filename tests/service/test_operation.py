@@ -63,7 +63,7 @@ def test_calls_are_logged_and_counted_under_their_ids():
         line = server.logged(request_id="order-7")
         assert (line["code"], line["error"]) == ("INVALID_ARGUMENT", "game: is missing")
         assert len(server.logged(code="OK", method=line["method"])["request_id"]) == 16
-        metrics = server.metrics()
+        metrics = server.metrics(token=Path(server.logged(event="started")["token_file"]).read_text().strip())
         assert metrics["hannan_calls_total", ("OK", line["method"], "")] == 1
         assert metrics["hannan_call_seconds_count", (line["method"],)] == 2
         assert metrics["hannan_learner_spent", ('a "b"', "1")] == 1
@@ -160,3 +160,11 @@ def test_kernels_are_kept_with_the_data_when_nowhere_else_can_be_written(tmp_pat
     blocked = dict.fromkeys(("HOME", "XDG_CACHE_HOME"), str(tmp_path / "__pycache__"))
     subprocess.run([sys.executable, "-c", code], cwd=tmp_path, env=environment | blocked, check=True)
     assert list((tmp_path / "kernels").rglob("own.one*"))
+
+
+def test_a_probe_needs_no_token_and_learns_only_the_health():
+    with logged_server(health="127.0.0.1:0", token="s3cret") as server:
+        probe = ["--server", server.logged(event="started")["health"]]
+        assert CliRunner().invoke(app, ["health", *probe]).output == "SERVING\n"
+        assert "UNIMPLEMENTED" in CliRunner().invoke(app, ["learner", "list", *probe]).stderr
+    assert CliRunner().invoke(app, ["health", *probe]).exit_code == 1

@@ -4,6 +4,7 @@ import contextlib
 import functools
 import logging
 import os
+import shlex
 import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -14,6 +15,7 @@ from click.core import ParameterSource
 
 from hannan import bwk, games, ranking
 from hannan.cli.options import given, refuse, together
+from hannan.errors import HannanError, InvalidInput
 from hannan.model.games.game import Game
 
 if TYPE_CHECKING:
@@ -40,6 +42,24 @@ class Remote:
 
         token = None if "token_file" in self.access else os.environ.get(TOKEN_VARIABLE) or None
         return Client(self.address, token=token, **self.access)
+
+    @contextlib.contextmanager
+    def changing(self, request_id: str | None) -> Iterator[tuple["Client", str]]:
+        """A client and a request id, for a command that changes something. A failure says how to repeat it safely."""
+        from hannan.client.connection import new_request_id
+        from hannan.wire.errors import NO_EFFECT
+
+        with self.client() as client:
+            try:
+                yield client, (request_id := request_id or new_request_id())
+            except HannanError as error:
+                # The change may have been answered, and only the look at its result have failed.
+                if isinstance(error, InvalidInput) or not (error.in_doubt or client._connection.has_changed):
+                    raise
+                raise HannanError(
+                    f"{error.args[0].replace(NO_EFFECT, '')}. The change may have been made; "
+                    f"run the command again with --request-id {shlex.quote(request_id or '')}, and it counts only once"
+                ) from None
 
 
 def connecting(help: str, default: str | None = None) -> Callable[[Callable[..., None]], Callable[..., None]]:

@@ -86,8 +86,11 @@ class Run:
 
         context = click.get_current_context()
         note = json.dumps({"files": context.params.get("files", [])})
-        with remote.client() as client:
-            job = client.jobs.submit(method, *arguments, note=note.encode(), **context.meta[SUBMISSION], **options)
+        title, given_id = context.meta[SUBMISSION]
+        with remote.changing(given_id) as (client, request_id):
+            job = client.jobs.submit(
+                method, *arguments, note=note.encode(), title=title, request_id=request_id, **options
+            )
         self.finish([Sentence(job.name)], lambda: job_document(job))
 
     def _write_report(self, path: str, view: Iterable[Block], subject: Any, game: Any) -> bool:

@@ -96,9 +96,10 @@ class _Methods(Connected[Kind]):
 
 
 class Client(_Methods[Blocking]):
-    """The library's computations on the server at `address`. Threads may share one.
+    """The library's computations on the server at `address`, or on replicas whose addresses it lists with commas.
 
-    `timeout` is the default for each call, in seconds. ConnectionKeywords describes the other options.
+    Threads may share one. `timeout` is the default for each call, in seconds. ConnectionKeywords
+    describes the other options.
     """
 
     solve = cast("methods.Solve[games.Result, bwk.Result]", _computing(methods.solve))
@@ -110,7 +111,7 @@ class Client(_Methods[Blocking]):
 
     def close(self) -> None:
         """Close the connection, cancelling any calls in progress."""
-        self._connection.channel.close()
+        self._connection.close()
 
     def __enter__(self) -> Self:
         return self
@@ -134,8 +135,7 @@ class AsyncClient(_Methods[Awaited]):
 
     async def close(self) -> None:
         """Close the connection, cancelling any calls in progress."""
-        self._connection.channel.close()
-        await self._connection.unary_channel.close()
+        await self._connection.aclose()
 
     async def __aenter__(self) -> Self:
         return self

@@ -5,6 +5,8 @@ A script is a generator. It yields whatever would block, and is sent the result 
 
 import asyncio
 import functools
+import os
+import random
 import threading
 import time
 from collections.abc import Callable, Coroutine, Generator, Iterator
@@ -13,18 +15,15 @@ from typing import Any, Concatenate, Generic, NamedTuple, ParamSpec, Protocol, S
 
 import grpc
 from google.protobuf.descriptor import MethodDescriptor
-from google.protobuf.message_factory import GetMessageClass
 
-from hannan.client.channels import open_channel, take_token
-from hannan.errors import Cancelled, DeadlineExceeded, HannanError, Overloaded, Unavailable
+from hannan.client.channels import Endpoint, stub
+from hannan.client.retries import Fate, Tries, judge
+from hannan.errors import Cancelled, Unauthenticated
 from hannan.model import validate
 from hannan.wire.address import Address
-from hannan.wire.calls import arity
-from hannan.wire.errors import from_status
 
 LONGEST_TIMEOUT = 1e8  # gRPC's clock overflows on vast timeouts, and the call then expires at once
 RETRY_SECONDS = 60.0
-FIRST_PATIENCE = 0.5  # before a server has ever answered, the address is more likely wrong
 _POLL_SECONDS = 0.02  # how often a stream looks at its `cancel` event
 
 
@@ -41,26 +40,39 @@ Script = Generator[Unary | float | Callable[[], Any], Any, Outcome]  # a call, s
 
 
 class Connection:
-    """A channel, which connects on first use, and the rules for trying a call again."""
+    """One server or several replicas, and the rules for trying a call again. Calls stay with one until it fails."""
+
+    _LIBRARY: Any = grpc
 
     def __init__(
         self, address: str, timeout: float | None, retry_seconds: float = RETRY_SECONDS, **access: Any
     ) -> None:
-        self._address, self._access = Address.checked(address, "address"), access
+        addresses = [Address.checked(each, "address") for each in validate.text(address, "address").split(",")]
         self.timeout = checked_timeout(timeout)
         self.retry_seconds = validate.number(retry_seconds, "retry_seconds", least=0)
-        self._headers = take_token(self._address, access)
-        self.channel = open_channel(grpc, self._address, **access)
-        self._stubs = functools.cache(functools.partial(_stub, self.channel))
-        self._has_answered = False
+        self.endpoints = [Endpoint(each, self._LIBRARY, **access) for each in addresses]
+        self.endpoint = random.SystemRandom().choice(self.endpoints)
+        self.has_changed = False  # whether a change has ever been acknowledged
+        self._has_connected = False
 
-    def call(self, method: MethodDescriptor, request: bytes, timeout: float | None, patience: float = 0) -> Script[Any]:
+    def close(self) -> None:
+        for endpoint in self.endpoints:
+            endpoint.channel.close()
+
+    def call(
+        self,
+        method: MethodDescriptor,
+        request: bytes,
+        timeout: float | None,
+        patience: float = 0,
+        change: str | None = None,
+    ) -> Script[Any]:
         """A unary method's reply."""
 
         def attempt(left: float | None) -> Script[Any]:
             return (yield Unary(method, request, left))
 
-        return self.retried(attempt, timeout, patience)
+        return self.retried(attempt, timeout, patience, change=change, is_brief=patience > 0)
 
     def stream(
         self,
@@ -71,8 +83,9 @@ class Connection:
         cancel: threading.Event | None = None,
     ) -> Script[None]:
         """One attempt at a streaming method. Leaving it early, as on Ctrl-C, stops the server's work."""
-        stub = _stub(self.channel, method)
-        call = (stub if method.server_streaming else stub.future)(requests, timeout, self._headers)
+        endpoint = self.endpoint
+        begin = stub(endpoint.channel, method)
+        call = (begin if method.server_streaming else begin.future)(requests, timeout, endpoint.headers(method))
         replies = call if method.server_streaming else map(type(call).result, [call])
         try:
             if cancel is not None:
@@ -89,40 +102,40 @@ class Connection:
         patience: float = 0,
         cancel: threading.Event | None = None,
         done: Callable[[], int] = lambda: 0,
+        change: str | None = None,
+        is_brief: bool = False,
     ) -> Script[Outcome]:
         """Call `attempt` with the time that is left, until it succeeds.
 
-        A busy server gets `retry_seconds`, and one that doesn't answer gets `patience`; both start again whenever
-        `done` rises.
+        A busy server gets `retry_seconds`, and one that is away gets `patience`; both start again whenever `done`
+        rises. `change` is the request id of a call that changes something, or "" if it is safe to repeat with none.
+        A call that `is_brief` is taken from a silent replica to the next.
         """
-        timeout, began = checked_timeout(timeout) or self.timeout, time.monotonic()
-        failing_since: dict[int, float] = {}
+        timeout = checked_timeout(timeout) or self.timeout
+        tries = Tries(timeout, patience, self.retry_seconds, len(self.endpoints), is_brief)
         while True:
             _stop_if(cancel)
+            endpoint = self.endpoint
             try:
-                outcome = yield from attempt(timeout and began + timeout - time.monotonic())
-                self._has_answered = True
-                return outcome
-            except grpc.RpcError as failure:
+                outcome = yield from attempt(tries.seconds())
+            except grpc.RpcError as failed:
                 _stop_if(cancel)
-                error, now = self._error(failure), time.monotonic()
-                waited = now - failing_since.setdefault(done(), now)
-                pause, allowed = min(0.01 + waited / 8, 0.5), patience if _is_lost(failure) else 0
-            if isinstance(error, Overloaded):
-                pause, allowed = float(error.retry_after), self.retry_seconds
-            elif not self._has_answered:
-                allowed = min(allowed, FIRST_PATIENCE)
-            if waited + pause > allowed or (timeout and now + 2 * pause > began + timeout):
-                raise error from None
+                failure = judge(failed, endpoint.address)
+            else:
+                self._has_connected = True
+                self.has_changed |= change is not None
+                return outcome
+            self._has_connected |= failure.fate is not Fate.UNSENT
+            if (pause := tries.pause_after(failure, endpoint, done(), self._has_connected)) is None:
+                raise tries.worded(failure, change) from None
+            if self.endpoint is endpoint and not isinstance(failure.error, Unauthenticated):
+                self.endpoint = self.endpoints[(self.endpoints.index(endpoint) + 1) % len(self.endpoints)]
             yield functools.partial(cancel.wait, pause) if cancel else pause
 
-    def _error(self, failure: Any) -> HannanError:
-        code, text = failure.code(), failure.details() or ""
-        if code is grpc.StatusCode.UNAVAILABLE and not failure.trailing_metadata():
-            return Unavailable(f"cannot reach a server at {self._address} ({text.rpartition(': ')[2]})")
-        if code is grpc.StatusCode.DEADLINE_EXCEEDED and not failure.trailing_metadata():
-            return DeadlineExceeded("the call timed out; a time_limit would return the best answer so far")
-        return from_status(code, text, tuple(failure.trailing_metadata() or ()))
+    def _unary(self, step: Unary) -> Any:
+        endpoint = self.endpoint
+        headers = endpoint.headers(step.method)
+        return endpoint.unary_stub(step.method)(step.request, timeout=step.timeout, metadata=headers)
 
 
 class Blocking(Connection):
@@ -131,7 +144,7 @@ class Blocking(Connection):
         while not is_over:
             try:
                 if isinstance(step, Unary):
-                    result = self._stubs(step.method)(step.request, timeout=step.timeout, metadata=self._headers)
+                    result = self._unary(step)
                 else:
                     result = threading.Event().wait(step) if isinstance(step, float) else step()
             except BaseException as error:
@@ -145,10 +158,12 @@ class Awaited(Connection):
     """Streams take the blocking channel and a thread. When a call ends in mid-upload, grpc.aio often replaces the
     server's status with "Internal error from Core" (https://github.com/grpc/grpc/issues/36066)."""
 
-    def __init__(self, address: str, timeout: float | None, **options: Any) -> None:
-        super().__init__(address, timeout, **options)
-        self.unary_channel = open_channel(grpc.aio, self._address, **self._access)
-        self._stubs = functools.cache(functools.partial(_stub, self.unary_channel))
+    _LIBRARY = grpc.aio
+
+    async def aclose(self) -> None:
+        self.close()
+        for endpoint in self.endpoints:
+            await endpoint.unary_channel.close()
 
     async def run(self, script: Script[Outcome]) -> Outcome:
         step, is_over = _resume(script.send, None)
@@ -156,7 +171,7 @@ class Awaited(Connection):
         while not is_over:
             try:
                 if isinstance(step, Unary):
-                    result = await self._stubs(step.method)(step.request, timeout=step.timeout, metadata=self._headers)
+                    result = await self._unary(step)
                 elif isinstance(step, float):
                     result = await asyncio.sleep(step, False)
                 else:
@@ -219,6 +234,11 @@ def _awaited_subclass(kind: type) -> Any:
     return with_coroutines(type(kind.__name__, (kind,), {}))
 
 
+def new_request_id() -> str:
+    """Ids that rise with time keep together in the server's index."""
+    return f"{time.time_ns():x}{os.urandom(8).hex()}"
+
+
 def checked_timeout(timeout: object) -> float | None:
     return None if timeout is None else min(validate.number(timeout, "timeout", positive=True), LONGEST_TIMEOUT)
 
@@ -229,18 +249,6 @@ def _resume(how: Callable[[Any], Any], value: object) -> tuple[Any, bool]:
         return how(value), False
     except StopIteration as end:
         return end.value, True
-
-
-def _stub(channel: Any, method: MethodDescriptor) -> Any:
-    path, reply = f"/{method.containing_service.full_name}/{method.name}", GetMessageClass(method.output_type)
-    return getattr(channel, arity(method))(path, response_deserializer=reply.FromString)
-
-
-def _is_lost(failure: Any) -> bool:
-    """Whether a call got no answer from the server. One that is stopping may cancel a call that has just arrived."""
-    code = failure.code()
-    is_dropped = code is grpc.StatusCode.CANCELLED and "closed" not in (failure.details() or "")
-    return (code is grpc.StatusCode.UNAVAILABLE or is_dropped) and not failure.trailing_metadata()
 
 
 def _stop_if(cancel: threading.Event | None) -> None:

@@ -1,7 +1,6 @@
 """Jobs: computations that the server keeps, to be watched and collected later by anyone who has their name."""
 
 import builtins
-import functools
 import threading
 import time
 from dataclasses import dataclass
@@ -15,9 +14,18 @@ from google.protobuf.message_factory import GetMessageClass
 
 from hannan.client import methods
 from hannan.client.computation import in_chunks
-from hannan.client.connection import LONGEST_TIMEOUT, Connected, Kind, Script, Unary, checked_timeout, scripted
+from hannan.client.connection import (
+    LONGEST_TIMEOUT,
+    Connected,
+    Kind,
+    Script,
+    Unary,
+    checked_timeout,
+    new_request_id,
+    scripted,
+)
 from hannan.client.keywords import CallKeywords
-from hannan.errors import DeadlineExceeded, HannanError, InvalidInput, Unavailable
+from hannan.errors import DeadlineExceeded, HannanError, InvalidInput, NotFound, Unavailable
 from hannan.model import validate
 from hannan.model.batch import as_problems
 from hannan.runtime.driver import Driver, OnProgress, Progress
@@ -104,14 +112,17 @@ class Jobs(Connected[Kind]):
         fields = computation.tasks[0]
         if computation.call is BATCH_SOLVE:
             fields = {**fields, "problems": [each for bundle in computation.tasks for each in bundle["problems"]]}
-        labels = {"title": validate.text(title, "title"), "request_id": validate.text(request_id, "request_id")}
+        request_id = validate.text(request_id, "request_id") or new_request_id()
+        labels = {"title": validate.text(title, "title"), "request_id": request_id}
         head, replies = {"task": {computation.call.field: fields}, "note": note, **labels}, builtins.list[Any]()
 
         def attempt(timeout: float | None) -> Script[None]:
             requests = in_chunks(head, job_pb2.SubmitJobRequest)
             return self._connection.stream(JOB_SERVICE.methods_by_name["SubmitJob"], requests, replies.append, timeout)
 
-        yield from self._connection.retried(attempt, computation.timeout)
+        yield from self._connection.retried(
+            attempt, computation.timeout, self._connection.retry_seconds, change=request_id
+        )
         return _job(replies[0])
 
     @scripted
@@ -148,13 +159,23 @@ class Jobs(Connected[Kind]):
     @scripted
     def cancel(self, job: Job | str) -> Script[Job]:
         """Stop the job, and say where it stands. One that has already ended is left as it is."""
-        yield from self._operation("CancelOperation", name=_name(job))
+        yield from self._operation("CancelOperation", change="", name=_name(job))
         return _job_of((yield from self._operation("GetOperation", name=_name(job))))
 
     @scripted
     def delete(self, job: Job | str) -> Script[None]:
         """Stop the job if need be, and forget it and its answer."""
-        yield from self._operation("DeleteOperation", name=_name(job))
+        asked, tries = _request(OPERATIONS, "DeleteOperation", name=_name(job)), builtins.list[object]()
+
+        def attempt(timeout: float | None) -> Script[None]:
+            tries.append(timeout)
+            yield Unary(*asked, timeout)
+
+        try:
+            yield from self._connection.retried(attempt, None, self._connection.retry_seconds, change="")
+        except NotFound:
+            if len(tries) == 1:  # or an attempt whose answer was lost has deleted it
+                raise
 
     def _wait(
         self,
@@ -165,14 +186,16 @@ class Jobs(Connected[Kind]):
     ) -> Script[Job]:
         connection, driver, seconds = self._connection, Driver(checked_timeout(timeout), cancel=cancel), 0.0
 
-        def attempt(_: object) -> Script[Job]:
+        def attempt(left: float | None) -> Script[Job]:
             asked = _request(OPERATIONS, "WaitOperation", name=_name(job), timeout=timedelta(seconds=seconds))
-            return _job_of((yield Unary(*asked, connection.timeout and connection.timeout + seconds)))
+            return _job_of(
+                (yield Unary(*asked, min(left or LONGEST_TIMEOUT, (connection.timeout or LONGEST_TIMEOUT) + seconds)))
+            )
 
         while True:
             patience = min(connection.retry_seconds, driver.remaining)
             try:
-                found = yield from connection.retried(attempt, LONGEST_TIMEOUT, patience, cancel)
+                found = yield from connection.retried(attempt, LONGEST_TIMEOUT, patience, cancel, is_brief=True)
             except Unavailable as error:
                 raise Unavailable(f"{error}; the job is kept, and can be waited for again") from None
             if found.end_time is not None:
@@ -197,13 +220,17 @@ class Jobs(Connected[Kind]):
             unpacker.add(response.chunk)
             note.extend(response.note)
 
-        asked = _request(JOB_SERVICE, "CollectJob", name=found.name)
-        yield from self._connection.retried(functools.partial(self._connection.stream, *asked, receive), None)
+        def attempt(timeout: float | None) -> Script[None]:
+            del answer[:], note[:]
+            return self._connection.stream(*_request(JOB_SERVICE, "CollectJob", name=found.name), receive, timeout)
+
+        yield from self._connection.retried(attempt, None, self._connection.retry_seconds)
         result = CALLS[found.kind].result(getattr(Answer.FromString(bytes(answer)), found.kind), unpacker)
         return Collected(result, bytes(note))
 
-    def _operation(self, method: str, **fields: Any) -> Script[Any]:
-        return self._connection.call(*_request(OPERATIONS, method, **fields), None)
+    def _operation(self, method: str, change: str | None = None, **fields: Any) -> Script[Any]:
+        connection = self._connection
+        return connection.call(*_request(OPERATIONS, method, **fields), None, connection.retry_seconds, change)
 
 
 def _all_valid(problems: object) -> list[object]:

@@ -15,7 +15,8 @@ class ConnectionKeywords(TypedDict, total=False):
     """What a client takes. Any of the TLS files implies `tls`.
 
     Attributes:
-        token: a bearer token. Unless the server is on this machine, it needs TLS.
+        token: a bearer token. Unless the server is on this machine, it needs TLS. One that this account's server
+            on loopback has made for itself is found unasked.
         token_file: a file whose first line is that token.
         tls: encrypt, trusting the public authorities.
         tls_ca: trust this authority's PEM file instead.

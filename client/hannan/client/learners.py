@@ -5,19 +5,17 @@ A call that goes unanswered is sent again, byte for byte, so it counts once.
 
 from __future__ import annotations
 
-import functools
 import io
 import os
-import time
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO, Unpack
 
 from hannan import bwk, online
-from hannan.client.connection import Connected, Kind, Script, scripted
+from hannan.client.connection import Connected, Kind, Script, new_request_id, scripted
 from hannan.client.decision_log import LogSheet
 from hannan.client.keywords import ChangeKeywords
-from hannan.errors import DeadlineExceeded, InvalidInput
+from hannan.errors import InvalidInput, Unavailable
 from hannan.formats.files import FilePath, saving
 from hannan.live.pending import reference
 from hannan.model import validate
@@ -62,22 +60,18 @@ class Learners(Connected[Kind]):
     def backup(self, path: FilePath, timeout: float | None) -> Script[None]:
         if Path(f"{Path(path).resolve()}-wal").exists():  # replacing it would lose what its server has written
             raise InvalidInput(os.fspath(path), "is a database that is in use; save the backup under another name")
-        with saving(path) as file:
+        with saving(path, is_private=True) as file:
             yield from self.download("Backup", file, timeout)
 
     def read(self, method: str, timeout: float | None, **fields: Any) -> Script[Any]:
         patience = timeout or self._connection.timeout or PATIENCE
-        try:
-            return (yield from self._connection.call(*_request(method, fields), timeout, patience))
-        except DeadlineExceeded:
-            raise DeadlineExceeded("the call timed out; a change that it asked for may still have been made") from None
+        return self._connection.call(*_request(method, fields), timeout, patience, fields.get("request_id"))
 
     def change(
         self, method: str, name: str, fields: Fields, request_id: str | None = None, timeout: float | None = None
     ) -> Script[Any]:
-        # Each sorts after earlier ids, and after users' own, which spares the server a search.
         given = "" if request_id is None else validate.text(request_id, "request_id")
-        chosen = given or f"~{time.time_ns():x}{os.urandom(8).hex()}"
+        chosen = given or new_request_id()
         return self.read(method, timeout, name=validate.text(name, "name"), request_id=chosen, **fields)
 
     def pages(self, method: str, take: Callable[[Any], object], timeout: float | None, **fields: Any) -> Script[None]:
@@ -88,8 +82,15 @@ class Learners(Connected[Kind]):
             token = page.next_page_token
 
     def download(self, method: str, file: BinaryIO, timeout: float | None, **fields: Any) -> Script[None]:
-        attempt = functools.partial(self._connection.stream, *_request(method, fields), lambda it: file.write(it.data))
-        return self._connection.retried(attempt, timeout)
+        written: list[object] = []
+
+        def attempt(left: float | None) -> Script[None]:
+            if written:  # the file may be a pipe, which cannot start again
+                raise Unavailable("the server went away in the middle of the download")
+            request = _request(method, fields)
+            return self._connection.stream(*request, lambda it: written.append(file.write(it.data)), left)
+
+        return self._connection.retried(attempt, timeout, timeout or self._connection.timeout or PATIENCE)
 
 
 class _Handle(Connected[Kind]):
@@ -120,14 +121,14 @@ class _Handle(Connected[Kind]):
     @scripted
     def save(self, path: FilePath, *, timeout: float | None = None) -> Script[None]:
         """Write a snapshot to a file here, whole or not at all."""
-        with saving(path) as file:
+        with saving(path, is_private=True) as file:
             yield from self._service.download("Snapshot", file, timeout, name=self.name)
 
     @scripted
     def export(self, path: FilePath, *, timeout: float | None = None) -> Script[range]:
         """Write the log of decisions to a CSV file here, whole or not at all. Returns the ids that it holds."""
         learner = yield from self._service.read("GetLearner", timeout, name=self.name)
-        with saving(path) as file:
+        with saving(path, is_private=True) as file:
             sheet = LogSheet(learner, file)
             yield from self._service.pages("ListDecisions", sheet.add, timeout, name=self.name)
         return sheet.ids

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Iterator
 from pathlib import Path
 
 from hannan.errors import InvalidInput
@@ -17,13 +18,17 @@ def checked_token(value: object, path: str) -> str:
     return value.strip()
 
 
-def read_tokens(file: File, path: str) -> list[str]:
-    """One a line. Empty lines, and those that start with #, don't count."""
-    lines = map(str.strip, read_file(file, path).decode("utf-8-sig", errors="replace").splitlines())
-    tokens = [checked_token(line, path) for line in lines if line and not line.startswith("#")]
-    if not tokens:
-        raise InvalidInput(path, "holds no token")
-    return tokens
+def token_lines(content: bytes) -> Iterator[tuple[int, str, str]]:
+    """Each line's number, its token, and what follows that. Empty lines and comments don't count."""
+    for number, line in enumerate(content.decode("utf-8-sig", errors="replace").splitlines(), 1):
+        if words := re.split(r"(?:^|\s)#", line)[0].split(maxsplit=1):
+            yield number, words[0], "".join(words[1:])
+
+
+def first_token(file: File, path: str) -> str:
+    for _, token, rest in token_lines(read_file(file, path)):
+        return checked_token(token if re.match(r"\w+=|$", rest) else "", path)  # not a word of some other file
+    raise InvalidInput(path, "holds no token")
 
 
 def read_file(file: File, path: str) -> bytes:

@@ -12,6 +12,8 @@ from hannan.errors import (
     InvalidInput,
     NotFound,
     Overloaded,
+    PermissionDenied,
+    StoreDamaged,
     TooLarge,
     Unauthenticated,
     Unavailable,
@@ -23,6 +25,9 @@ PUSHBACK_KEY = "grpc-retry-pushback-ms"
 # Past 8 KB of trailers gRPC may replace the status with its own. These limits keep well clear, escapes included.
 MAX_PATH_BYTES = 200
 MAX_MESSAGE_BYTES = 700
+NO_EFFECT = ", and the call had no effect"  # which a client takes back if an earlier attempt may have had one
+
+_IN_DOUBT = ". The call may have taken effect; send it again with the same request_id, and it counts only once"
 
 Trailers = Iterable[tuple[str, str | bytes]]
 
@@ -36,6 +41,8 @@ _KINDS: dict[str, tuple[type[HannanError], StatusCode]] = {
     "DEADLINE_EXCEEDED": (DeadlineExceeded, StatusCode.DEADLINE_EXCEEDED),
     "OVERLOADED": (Overloaded, StatusCode.RESOURCE_EXHAUSTED),
     "UNAUTHENTICATED": (Unauthenticated, StatusCode.UNAUTHENTICATED),
+    "PERMISSION_DENIED": (PermissionDenied, StatusCode.PERMISSION_DENIED),
+    "STORE_DAMAGED": (StoreDamaged, StatusCode.DATA_LOSS),
     "UNAVAILABLE": (Unavailable, StatusCode.UNAVAILABLE),
     "INTERNAL": (HannanError, StatusCode.INTERNAL),
 }
@@ -44,7 +51,7 @@ _KINDS: dict[str, tuple[type[HannanError], StatusCode]] = {
 def error_fields(error: HannanError) -> dict[str, str]:
     """The fields of the Error message."""
     reason = next(reason for reason, (kind, _) in _KINDS.items() if isinstance(error, kind))
-    path, message = (error.path, error.reason) if isinstance(error, InvalidInput) else ("", str(error))
+    path, message = (error.path, error.reason) if isinstance(error, InvalidInput) else ("", Exception.__str__(error))
     return {"reason": reason, "path": _cut(path, MAX_PATH_BYTES), "message": _cut(message, MAX_MESSAGE_BYTES)}
 
 
@@ -59,14 +66,15 @@ def to_status(error: HannanError) -> tuple[StatusCode, str, Trailers]:
 
     fields = error_fields(error)
     _, code = _KINDS[fields["reason"]]
-    text = str(from_fields(**fields))
+    text = str(from_fields(**fields)) + _IN_DOUBT * error.in_doubt
+    fields |= {"in_doubt": "true"} if error.in_doubt else {}
     status = status_pb2.Status(code=code.value[0], message=text)
     status.details.add().Pack(error_details_pb2.ErrorInfo(reason=fields.pop("reason"), domain=DOMAIN, metadata=fields))
     if isinstance(error, InvalidInput):
         violation = {"field": fields["path"], "description": fields["message"]}
         status.details.add().Pack(error_details_pb2.BadRequest(field_violations=[violation]))
     pushback = -1 if isinstance(error, TooLarge) else None  # tells gRPC's own retry policies not to try again
-    if isinstance(error, Overloaded):
+    if isinstance(error, Unavailable) and error.retry_after is not None:
         pushback, retry = round(1000 * error.retry_after), error_details_pb2.RetryInfo()
         retry.retry_delay.FromMilliseconds(pushback)
         status.details.add().Pack(retry)
@@ -74,19 +82,25 @@ def to_status(error: HannanError) -> tuple[StatusCode, str, Trailers]:
     return code, text, ((DETAILS_KEY, status.SerializeToString()), *hint)
 
 
-def from_status(code: StatusCode, text: str, trailers: Trailers) -> HannanError:
-    """The error that the server raised, or else the nearest to what gRPC itself reports."""
+def server_error(trailers: Trailers) -> HannanError | None:
+    """The error that the server raised, if the status is its own."""
     from google.rpc import error_details_pb2, status_pb2
 
     info, retry = error_details_pb2.ErrorInfo(), error_details_pb2.RetryInfo()
     details = status_pb2.Status.FromString(dict(trailers).get(DETAILS_KEY, b"")).details
-    if any(detail.Unpack(info) and info.domain == DOMAIN for detail in details):
-        error = from_fields(info.reason, info.metadata["path"], info.metadata["message"])
-        if isinstance(error, Overloaded) and any(detail.Unpack(retry) for detail in details):
-            error.retry_after = retry.retry_delay.ToMilliseconds() / 1000
-        return error
+    if not any(detail.Unpack(info) and info.domain == DOMAIN for detail in details):
+        return None
+    error = from_fields(info.reason, info.metadata["path"], info.metadata["message"])
+    error.in_doubt = "in_doubt" in info.metadata
+    if isinstance(error, Unavailable) and any(detail.Unpack(retry) for detail in details):
+        error.retry_after = retry.retry_delay.ToMilliseconds() / 1000
+    return error
+
+
+def from_status(code: StatusCode, text: str, trailers: Trailers) -> HannanError:
+    """The error that the server raised, or else the nearest to what gRPC itself reports."""
     reason = next((reason for reason, (_, own) in _KINDS.items() if own is code), None)
-    return from_fields(reason, "", text) if reason else HannanError(f"{code.name}: {text}")
+    return server_error(trailers) or (from_fields(reason, "", text) if reason else HannanError(f"{code.name}: {text}"))
 
 
 def _cut(text: str, limit: int) -> str:

@@ -3,6 +3,7 @@
 Solvers look at `cancel` between rounds. Where a single step would be too long, they run in a killable process.
 """
 
+import contextlib
 import functools
 import threading
 from typing import Any, NamedTuple, cast
@@ -11,7 +12,7 @@ import numpy as np
 from google.protobuf.message import Message
 
 from hannan import games
-from hannan.errors import TooLarge
+from hannan.errors import Overloaded, TooLarge
 from hannan.model import validate
 from hannan.model.games.options import Concept
 from hannan.runtime import processes
@@ -71,7 +72,9 @@ def answer_apart(task: Task, unpacker: Unpacker, progress: OnProgress, cancel: t
     """`answer` for a bundle, in another process: small problems spend most of their time holding the GIL."""
     poll = functools.partial(Driver(None, progress, cancel).proceed, "batch", 0, len(task.batch_solve.problems))
     arguments = task, unpacker, is_watched(cancel)
-    return cast(Answer, processes.call(f"{__name__}:_answer_here", *arguments, poll=poll, purpose=Purpose.SOLVING))
+    with contextlib.suppress(Overloaded):  # with no room for a process, it takes its turns at the GIL
+        return cast(Answer, processes.call(f"{__name__}:_answer_here", *arguments, poll=poll, purpose=Purpose.SOLVING))
+    return answer(task, unpacker, progress, cancel)
 
 
 def _answer_here(task: Task, unpacker: Unpacker, watched: bool) -> Answer:

@@ -7,7 +7,7 @@ import re
 import time
 import traceback
 from collections.abc import Awaitable, Callable, Mapping
-from typing import Any, TypeVar
+from typing import Any, Protocol, TypeVar
 
 import grpc
 from google.protobuf.descriptor import ServiceDescriptor
@@ -15,6 +15,7 @@ from google.protobuf.message import DecodeError, Message
 from grpc import StatusCode
 
 from hannan.errors import Cancelled, DeadlineExceeded, HannanError, InvalidInput, TooLarge
+from hannan.server.callers import NOBODY, Caller, caller
 from hannan.server.logs import log, note, request_id
 from hannan.wire.calls import arity
 from hannan.wire.errors import error_fields, to_status
@@ -29,15 +30,24 @@ _REQUEST_ID = re.compile(r"[!-~]{1,128}")
 _LEVELS = {
     StatusCode.INTERNAL: logging.ERROR,
     StatusCode.UNAVAILABLE: logging.ERROR,
+    StatusCode.DATA_LOSS: logging.ERROR,
+    StatusCode.PERMISSION_DENIED: logging.WARNING,
     StatusCode.RESOURCE_EXHAUSTED: logging.WARNING,
     StatusCode.UNAUTHENTICATED: logging.WARNING,
 }
 
 
+class Guard(Protocol):
+    def identify(self, authorization: object) -> Caller | None: ...
+
+    def authorize(self, caller: Caller | None, method: str) -> None: ...
+
+
 class Calls:
     """The calls of one server. `observe`, if set, is told each one's method, code, reason and seconds."""
 
-    def __init__(self) -> None:
+    def __init__(self, guard: Guard) -> None:
+        self._guard = guard
         self.in_progress = 0
         self.observe: Callable[[str, str, str, float], None] | None = None
 
@@ -52,9 +62,13 @@ class Calls:
 
     def guarded(self, name: str, method: Method) -> Method:
         async def handle(request: Any, context: Context) -> bytes | None:
-            start, own = time.perf_counter(), ((REQUEST_ID_KEY, _identify(context)),)
+            start, headers = time.perf_counter(), dict(context.invocation_metadata() or ())
+            own = ((REQUEST_ID_KEY, _identify(headers.get(REQUEST_ID_KEY))),)
+            who = self._guard.identify(headers.get("authorization"))
+            caller.set(who or NOBODY)
             self.in_progress += 1
             try:
+                self._guard.authorize(who, name)
                 reply = await method(request, context)
             except asyncio.CancelledError as error:
                 self._record(name, context, start, _gone(context))
@@ -89,7 +103,8 @@ class Calls:
         status = (StatusCode.OK, "", ()) if error is None else to_status(error)
         code, why = status[0], {} if error is None else {"reason": error_fields(error)["reason"], "error": status[1]}
         level = _LEVELS.get(code, logging.INFO)
-        note(level, "call", method=name, code=code.name, **why, seconds=round(seconds, 6), peer=context.peer())
+        who = {"token": token} if (token := caller.get().name) else {}
+        note(level, "call", method=name, code=code.name, **why, seconds=round(seconds, 6), peer=context.peer(), **who)
         if self.observe is not None:
             self.observe(name, code.name, why.get("reason", ""), seconds)
         return status
@@ -109,9 +124,8 @@ def forget_locals(error: BaseException | None) -> None:
         error = error.__context__
 
 
-def _identify(context: Context) -> str:
+def _identify(given: object) -> str:
     """Give the call its id: the caller's own, if it sent a usable one."""
-    given = dict(context.invocation_metadata() or ()).get(REQUEST_ID_KEY)
     chosen = given if isinstance(given, str) and _REQUEST_ID.fullmatch(given) else f"{random.getrandbits(64):016x}"
     request_id.set(chosen)
     return chosen

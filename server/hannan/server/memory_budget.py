@@ -1,10 +1,11 @@
-"""The memory that calls may hold between them."""
+"""The memory that calls and worker processes may hold between them."""
 
 import random
 import threading
 from typing import Self
 
 from hannan.errors import Overloaded, TooLarge
+from hannan.runtime import processes
 from hannan.runtime.memory import NEGLIGIBLE, bytes_text
 
 
@@ -22,8 +23,11 @@ def overloaded(cause: str) -> Overloaded:
 
 
 class Budget:
-    def __init__(self, total: int) -> None:
+    """Worker processes may have half of it. One may always run, and then counts for no more than that half."""
+
+    def __init__(self, total: int, most_processes: int = 1) -> None:
         self.total = total
+        self._most_processes = most_processes  # of one purpose
         self.held = 0
         self._lock = threading.Lock()
 
@@ -45,9 +49,22 @@ class Budget:
         with self._lock:
             # Large calls leave a tenth for small ones, unless they could never run that way.
             is_large = 4 * NEGLIGIBLE < whole <= 0.9 * self.total
-            if self.held + size > (0.9 if is_large else 1) * self.total:
-                raise overloaded(f"other calls hold {bytes_text(self.held)} of its {bytes_text(self.total)} of memory")
+            room = (0.9 if is_large else 1) * self.total - self.held - size
+            while room < (kept := min(processes.resident_bytes(), self.total // 2)):
+                if room >= 0 and processes.end_idle():
+                    continue
+                if room >= 0 and self.held + size == whole:  # it is alone, and would wait for itself
+                    break
+                held = bytes_text(self.held + kept)
+                raise overloaded(f"other calls hold {held} of its {bytes_text(self.total)} of memory")
             self.held += size
+
+    def allows_process(self, siblings: int, own: int) -> bool:
+        """For a call that holds `own` bytes. If it is alone, it always gets one."""
+        kept = processes.resident_bytes()
+        wanted = kept + processes.USUAL_BYTES if kept else min(processes.USUAL_BYTES, self.total // 2)
+        others = self.held if kept else self.held - own
+        return siblings < self._most_processes and wanted <= min(self.total // 2, self.total - others)
 
     def give_back(self, size: int) -> None:
         with self._lock:
@@ -72,6 +89,9 @@ class Hold:
             if self._is_open and size > self._claimed:
                 self._budget.take(size - self._claimed, self._size + size)
                 self._claimed = size
+
+    def allows_process(self, siblings: int) -> bool:
+        return self._budget.allows_process(siblings, self._size + self._claimed)
 
     def release(self, *_: object) -> None:
         with self._lock:

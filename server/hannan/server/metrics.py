@@ -15,7 +15,9 @@ from prometheus_client import CollectorRegistry, Counter, Histogram, MetricsHand
 from prometheus_client.core import GaugeMetricFamily
 
 from hannan.errors import HannanError
+from hannan.runtime.processes import resident_bytes
 from hannan.server.access import Access, cannot_listen
+from hannan.server.callers import Caller, Scope, caller
 from hannan.server.handlers import Calls
 from hannan.server.workers import Workers
 from hannan.wire.address import Address
@@ -63,11 +65,12 @@ class Metrics:
             registry, timeout = self._registry, SCRAPE_SECONDS
 
             def do_GET(self) -> None:
-                if not access.admits(self.headers["Authorization"]):
+                if (who := access.identify(self.headers["Authorization"])) is None:
                     self.send_response(HTTPStatus.UNAUTHORIZED)
                     self.send_header("WWW-Authenticate", "Bearer")
                     self.end_headers()
                 elif self.path.partition("?")[0] == "/metrics":
+                    caller.set(who)  # each request has a thread of its own
                     super().do_GET()
                 else:
                     self.send_error(HTTPStatus.NOT_FOUND, explain="The metrics are at /metrics")
@@ -84,13 +87,17 @@ class Metrics:
             yield address._replace(port=server.server_address[1])
 
     def collect(self) -> list[GaugeMetricFamily]:
-        return asyncio.run_coroutine_threadsafe(self._gauges(), self._loop).result()
+        return asyncio.run_coroutine_threadsafe(self._gauges(caller.get()), self._loop).result()
 
-    async def _gauges(self) -> list[GaugeMetricFamily]:
+    async def _gauges(self, who: Caller) -> list[GaugeMetricFamily]:
+        """A learner is shown only to those who may use it, or may read all metrics."""
         gauges = list(self._load())
         with contextlib.suppress(HannanError):  # the rest matter all the more when the store fails
             gauges.append(_gauge("jobs", "Jobs that are kept.", ["state"], (await self._jobs()).items()))
-            gauges += _learner_gauges(await self._learners())
+            if who.has(Scope.METRICS) or who.has(Scope.LEARNERS):
+                gauges += _learner_gauges(
+                    [it for it in await self._learners() if who.has(Scope.METRICS) or who.may_use(it.name)]
+                )
         return gauges
 
     def _load(self) -> Iterable[GaugeMetricFamily]:
@@ -100,6 +107,7 @@ class Metrics:
         yield _gauge("workers_busy", "Computations running.", ["lane"], lanes.running.items())
         yield GaugeMetricFamily("hannan_memory_budget_bytes", "The memory that calls may hold.", budget.total)
         yield GaugeMetricFamily("hannan_memory_held_bytes", "The memory that calls hold.", budget.held)
+        yield GaugeMetricFamily("hannan_memory_workers_bytes", "The memory of worker processes.", resident_bytes())
         yield GaugeMetricFamily("process_resident_memory_bytes", "Memory in use.", psutil.Process().memory_info().rss)
 
 

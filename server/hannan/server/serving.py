@@ -11,7 +11,7 @@ from grpc_health.v1 import health, health_pb2_grpc
 from grpc_health.v1.health_pb2 import HealthCheckResponse
 from grpc_reflection.v1alpha import reflection
 
-from hannan.server.access import Access
+from hannan.server.access import Access, cannot_listen
 from hannan.server.handlers import Calls
 from hannan.server.jobs.runner import Jobs
 from hannan.server.jobs.services import job_services
@@ -25,8 +25,11 @@ from hannan.server.store.sqlite.commits import SqliteStore
 from hannan.server.tuning import tune_process
 from hannan.server.warming import keep_kernels_in, warm_up
 from hannan.server.workers import Workers
+from hannan.wire.address import Address
 from hannan.wire.calls import SERVICE
 from hannan.wire.learners import SERVICE as LEARNER_SERVICE
+
+MAX_WAITING_CALLS = 20_000
 
 _NEED_KERNELS = (health.OVERALL_HEALTH, SERVICE.full_name)
 _LAST_REPLIES_SECONDS = 1.0
@@ -57,7 +60,7 @@ async def running(settings: Settings, hurry: asyncio.Event | None = None) -> Asy
 
 @contextlib.asynccontextmanager
 async def _listening(settings: Settings, store: Store, access: Access, hurry: asyncio.Event) -> AsyncIterator[str]:
-    calls = Calls()
+    calls = Calls(access)
     server = grpc.aio.server(
         interceptors=access.interceptors(calls),
         options=[
@@ -65,6 +68,12 @@ async def _listening(settings: Settings, store: Store, access: Access, hurry: as
             ("grpc.max_receive_message_length", settings.max_message_bytes),
             ("grpc.http2.min_ping_interval_without_data_ms", 10_000),  # clients ping during a long, silent call
             ("grpc.keepalive_time_ms", 60_000),  # the work of a caller whose machine has vanished is stopped
+            # Or a connection's window grows with its uploads, and with it the read buffer that it keeps at rest.
+            ("grpc.http2.bdp_probe", 0),
+            # gRPC cancels calls that it cannot hand over at once, by default from the thousandth or after 30 s.
+            ("grpc.server.max_pending_requests", MAX_WAITING_CALLS),
+            ("grpc.server.max_pending_requests_hard_limit", MAX_WAITING_CALLS),
+            ("grpc.server_max_unrequested_time_in_server", 600),
         ],
     )
     workers = Workers(settings)
@@ -90,19 +99,42 @@ async def _listening(settings: Settings, store: Store, access: Access, hurry: as
 
             metrics = Metrics(calls, workers, jobs.census, learners.summaries)
             addresses["metrics"] = stack.enter_context(metrics.served(addresses["metrics"], access))
-        addresses["listen"] = access.bind(server, addresses["listen"])
+        if "health" in addresses:
+            addresses["health"] = await stack.enter_async_context(_probed(checks, addresses["health"]))
+        is_lasting, addresses["listen"] = addresses["listen"].port != 0, access.bind(server, addresses["listen"])
+        listening = stack.enter_context(contextlib.ExitStack())
+        listening.enter_context(access.own_token(addresses["listen"], is_lasting))
+        if settings.token_file:
+            stack.callback(asyncio.create_task(access.tokens.follow_file()).cancel)
         stack.push_async_callback(workers.close)
         await stack.enter_async_context(jobs.running())
         await stack.enter_async_context(learners.sweeping())
         await server.start()
-        stack.push_async_callback(_drain, server, calls, settings.grace_seconds, hurry)
+        stack.push_async_callback(_drain, server, calls, settings.grace_seconds, hurry, listening)
         stack.push_async_callback(checks.enter_graceful_shutdown)
         if settings.warm:
             stack.callback(asyncio.create_task(_turn_healthy(checks)).cancel)
-        note(logging.INFO, "started", **{name: str(address) for name, address in addresses.items()})
+        places = addresses | ({"token_file": access.token_path} if access.token_path else {})
+        note(logging.INFO, "started", **{name: str(place) for name, place in places.items()})
         if settings.insecure and settings.exposed:
             note(logging.WARNING, "insecure", reason="the rule for addresses beyond loopback is turned off")
         yield str(addresses["listen"])
+
+
+@contextlib.asynccontextmanager
+async def _probed(checks: health.aio.HealthServicer, address: Address) -> AsyncIterator[Address]:
+    """Health alone and in the clear, since a container's probe has no certificates."""
+    server = grpc.aio.server(options=[("grpc.so_reuseport", 0), ("grpc.max_receive_message_length", 2**10)])
+    health_pb2_grpc.add_HealthServicer_to_server(checks, server)
+    try:
+        address = address._replace(port=server.add_insecure_port(str(address)))
+    except RuntimeError:
+        raise cannot_listen(address) from None
+    await server.start()
+    try:
+        yield address
+    finally:
+        await server.stop(0)
 
 
 async def _turn_healthy(checks: health.aio.HealthServicer) -> None:
@@ -115,10 +147,14 @@ async def _turn_healthy(checks: health.aio.HealthServicer) -> None:
             await checks.set(name, HealthCheckResponse.SERVING)
 
 
-async def _drain(server: grpc.aio.Server, calls: Calls, seconds: float, hurry: asyncio.Event) -> None:
+async def _drain(
+    server: grpc.aio.Server, calls: Calls, seconds: float, hurry: asyncio.Event, listening: contextlib.ExitStack
+) -> None:
     """Refuse new calls, and let the rest finish. gRPC alone would also wait out streams that merely watch health."""
     note(logging.INFO, "draining", calls=calls.in_progress)
     stopping = asyncio.create_task(server.stop(seconds))
+    await asyncio.wait([stopping], timeout=0.01)
+    listening.close()  # the port is now free for anyone to take
     while calls.in_progress and not (stopping.done() or hurry.is_set()):
         await asyncio.wait([stopping], timeout=0.02)
     await server.stop(0 if hurry.is_set() else _LAST_REPLIES_SECONDS)
@@ -130,6 +166,8 @@ async def _serve(settings: Settings) -> None:
     for number in (signal.SIGINT, signal.SIGTERM):
         with contextlib.suppress(NotImplementedError):  # on Windows, Ctrl-C cancels this task instead
             asyncio.get_running_loop().add_signal_handler(number, lambda: (hurry if stop.is_set() else stop).set())
+    if settings.token_file and hasattr(signal, "SIGHUP"):  # operators send it to have the file read, as it is anyway
+        signal.signal(signal.SIGHUP, lambda *_: None)
     async with running(settings, hurry) as address:
         print(f"listening on {address}", flush=True)
         await stop.wait()

@@ -77,9 +77,9 @@ class Settings:
     tls_cert: File | None = setting(None, "Encrypt calls, with this PEM certificate chain.", Kind.FILE)
     tls_key: File | None = setting(None, "The certificate's PEM key.", Kind.FILE)
     tls_client_ca: File | None = setting(None, "Require client certificates from this authority.", Kind.FILE)
-    token_file: File | None = setting(None, "Require a bearer token: any line of this file.", Kind.FILE)
+    token_file: File | None = setting(None, "Require a bearer token from this file, which may change.", Kind.FILE)
     token: str | None = setting(None, "Require this bearer token.", Kind.TOKEN)
-    insecure: bool = setting(False, "Listen beyond loopback without TLS or authentication.", Kind.SWITCH)
+    insecure: bool = setting(False, "Need neither TLS nor authentication, on any address.", Kind.SWITCH)
 
     workers: int = setting(max(4, 2 * CORES), "Computations that run at once.", Kind.COUNT, least=1)
     quick_workers: int = setting(CORES, "More workers, kept for small and short computations.", Kind.COUNT)
@@ -103,6 +103,7 @@ class Settings:
     scheduler: str | None = setting(None, "Send batches, simulations and bootstraps to this Dask scheduler.", Kind.TEXT)
 
     metrics: str | None = setting(None, "Serve Prometheus metrics here, at /metrics.", Kind.ADDRESS)
+    health: str | None = setting(None, "Answer health checks here too, with no TLS and no token.", Kind.ADDRESS)
     log_level: str = setting("info", "info logs every call, warning those refused, error only faults.", Kind.TEXT)
     warm: bool = setting(True, "Compile the kernels before health turns SERVING.", Kind.SWITCH)
     grace_seconds: float = setting(20, "How long running calls have to finish on SIGTERM.", Kind.SECONDS, least=0)
@@ -133,13 +134,13 @@ class Settings:
     @property
     def addresses(self) -> dict[str, Address]:
         """Each that the server listens on, by the name of its setting."""
-        given = {"listen": self.listen, "metrics": self.metrics}
+        given = {"listen": self.listen, "metrics": self.metrics, "health": self.health}
         return {name: _to_bind(Address.checked(text, name)) for name, text in given.items() if text is not None}
 
     @property
     def exposed(self) -> str | None:
-        """The name of an address that other machines can reach, if there is one."""
-        return next((name for name, address in self.addresses.items() if not address.is_loopback), None)
+        """The name of an address that other machines can reach, if one tells more than the server's health."""
+        return next((name for name, it in self.addresses.items() if name != "health" and not it.is_loopback), None)
 
 
 def _to_bind(address: Address) -> Address:

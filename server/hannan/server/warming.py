@@ -54,6 +54,7 @@ def _compile_and_load(driver: Driver) -> None:
 
     with contextlib.suppress(processes.WorkerFailed):  # the kernels are then compiled here
         processes.call(f"{__name__}:exercise", poll=poll)
+        processes.end_idle()  # the compiler has left it large
     exercise(poll)
 
 

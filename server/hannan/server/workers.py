@@ -81,7 +81,7 @@ class Workers:
     """
 
     def __init__(self, settings: Settings) -> None:
-        self.budget = Budget(settings.memory_budget)
+        self.budget = Budget(settings.memory_budget, settings.workers)
         self.lanes = Lanes(settings.workers, settings.quick_workers, settings.max_queue)
         self._max_seconds = settings.max_call_seconds
         self._pool = ThreadPoolExecutor(settings.workers + settings.quick_workers, thread_name_prefix="hannan-worker")

@@ -130,14 +130,17 @@ def _read(stream: BinaryIO, size: int, name: str) -> bytes:
     return b"".join(chunks)
 
 
-def save(path: FilePath, data: bytes) -> None:
-    """Write a file whole or not at all: if this fails, what was there before is still there."""
-    with saving(path) as file:
+def save(path: FilePath, data: bytes, is_private: bool = False) -> None:
+    """Write a file whole or not at all: if this fails, what was there before is still there.
+
+    One that `is_private` is its owner's alone, whatever it replaces.
+    """
+    with saving(path, is_private) as file:
         file.write(data)
 
 
 @contextmanager
-def saving(path: FilePath) -> Iterator[BinaryIO]:
+def saving(path: FilePath, is_private: bool = False) -> Iterator[BinaryIO]:
     """Like `save`, for what comes in pieces."""
     try:
         if path == "-" or os.fspath(path) in _STREAMS:  # opening one anew would empty a file that it appends to
@@ -148,7 +151,7 @@ def saving(path: FilePath) -> Iterator[BinaryIO]:
             with Path(path).open("wb") as file:  # a pipe or a device must not be replaced
                 yield file
         else:
-            yield from _replacing(Path(path).resolve())
+            yield from _replacing(Path(path).resolve(), is_private)
     except HannanError:  # the block's own, some of which are OSErrors too
         raise
     except (FileNotFoundError, IsADirectoryError, NotADirectoryError, PermissionError) as error:
@@ -169,13 +172,13 @@ class _Terminal(NamedTuple):
         self.stream.write("\n".join("\t".join(map(printable, line.split("\t"))) for line in lines).encode())
 
 
-def _replacing(target: Path) -> Iterator[BinaryIO]:
+def _replacing(target: Path, is_private: bool) -> Iterator[BinaryIO]:
     draft = target.with_name(f".hannan-{os.urandom(6).hex()}")
     try:
-        with draft.open("xb") as file:
+        with open(draft, "xb", opener=functools.partial(os.open, mode=0o600 if is_private else 0o666)) as file:
             if target.exists():
                 target.open("ab").close()  # renaming would get round a read-only file's protection
-                draft.chmod(target.stat().st_mode)
+                draft.chmod(0o600 if is_private else target.stat().st_mode)
             yield file
             file.flush()
             os.fsync(file.fileno())

@@ -85,7 +85,7 @@ class LiveLearner(ABC, Generic[Decided]):
 
     def save(self, path: FilePath) -> None:
         """Write a snapshot to a file, whole or not at all."""
-        save(path, self.snapshot())
+        save(path, self.snapshot(), is_private=True)
 
     @classmethod
     def load(cls, path: FilePath, *, clock: Clock = time.time) -> Self:

@@ -4,6 +4,7 @@ import contextlib
 import functools
 import itertools
 import logging
+import operator
 import pickle
 import threading
 import time
@@ -32,11 +33,14 @@ def arrivals(work: Callable[..., Any], parts: Sequence[Any], scheduler: str) -> 
             log.warning("The Dask scheduler at %s has no workers yet; waiting for one.", scheduler)
         # A task's result is made again if its worker is lost, as scattered data would not be.
         shared = client.submit(bytes, _packed(work), pure=False)
-        run, waiting = functools.partial(_run_part, version("hannan"), wanted), enumerate(parts)
+        # The scheduler unpickles every task, and would need Hannan for a function of ours that was not packed.
+        run = client.submit(pickle.loads, _packed(functools.partial(_run_part, version("hannan"))), pure=False)
+        waiting = enumerate(parts)
         running: dict[Any, int] = {}
         while True:
             for index, part in itertools.islice(waiting, max(_LEAST_PARTS, _PARTS_A_THREAD * threads) - len(running)):
-                running[client.submit(run, shared, _packed(part), pure=False, priority=-index)] = index
+                task = operator.call, run, wanted, shared, _packed(part)
+                running[client.submit(*task, pure=False, priority=-index)] = index
             if client.status != "running":
                 raise CancelledError
             finished = [future for future in running if future.done()]

@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 # For control groups of versions 2 and 1: the files with the quota and its period,
 _CPU_NAMES = {"": ("cpu.max",), "cpu": ("cpu.cfs_quota_us", "cpu.cfs_period_us")}
-# and the limit on memory, the use, and the reclaimable part of it.
+# and the limit on memory, the use, and the parts of it that are only the cache of files.
 _MEMORY_NAMES = {
-    "": ("memory.max", "memory.current", "inactive_file"),
-    "memory": ("memory.limit_in_bytes", "memory.usage_in_bytes", "total_inactive_file"),
+    "": ("memory.max", "memory.current", "active_file", "inactive_file"),
+    "memory": ("memory.limit_in_bytes", "memory.usage_in_bytes", "total_active_file", "total_inactive_file"),
 }
 
 
@@ -39,12 +39,12 @@ def machine_memory(root: Path = Path("/")) -> Memory:
 
     physical = psutil.virtual_memory()
     totals, frees = [physical.total], [physical.available]
-    for controller, (limit, used, reclaimable) in _MEMORY_NAMES.items():
+    for controller, (limit, used, *cached) in _MEMORY_NAMES.items():
         for folder in _control_groups(root, controller):
             with contextlib.suppress(OSError, ValueError):  # the group is out of sight, or its limit is "max"
                 total = int((folder / limit).read_text())
                 counts = dict(map(str.split, (folder / "memory.stat").read_text().splitlines()))
-                frees.append(total - int((folder / used).read_text()) + int(counts.get(reclaimable, 0)))
+                frees.append(total - int((folder / used).read_text()) + sum(int(counts.get(it, 0)) for it in cached))
                 totals.append(total)
     return Memory(min(totals), max(0, min(frees)))
 

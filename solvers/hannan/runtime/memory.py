@@ -19,6 +19,9 @@ class Account(Protocol):
     def claim(self, size: int) -> None:
         """Set `size` bytes aside, or raise Overloaded if others hold them."""
 
+    def allows_process(self, siblings: int) -> bool:
+        """Whether a worker process may start beside the `siblings` that have its purpose."""
+
 
 account: ContextVar[Account | None] = ContextVar("account", default=None)
 

@@ -21,11 +21,12 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Any, BinaryIO
 
-from hannan.errors import HannanError
+from hannan.errors import HannanError, Overloaded
 from hannan.runtime.memory import account
 from hannan.runtime.threads import CORES
 
 START_SECONDS = 60.0  # for a worker to start and import its modules, even on a cold and busy disk
+USUAL_BYTES = 2**27 + 2**26  # of a worker with the solvers or cvxpy loaded, until it has been measured
 _POLL_SECONDS = 0.02
 _PROTOCOL = 5  # which keeps read-only arrays so; a kernel would compile again for writable ones
 
@@ -70,6 +71,9 @@ class _CallersAccount:
     def claim(self, size: int) -> None:
         tell(_Claim(size))
 
+    def allows_process(self, siblings: int) -> bool:
+        return True
+
 
 class _Worker:
     """One process. A thread of its own does the talking, so that a caller is never stuck in a pipe."""
@@ -83,6 +87,7 @@ class _Worker:
             env=os.environ | {"PYTHONPATH": os.pathsep.join(map(str, sys.path)), "OPENBLAS_NUM_THREADS": "1"},
             start_new_session=True,  # Ctrl-C is for the parent to act on
         )
+        self.size = USUAL_BYTES
         self._requests: queue.SimpleQueue[tuple[object, queue.SimpleQueue[Any]] | None] = queue.SimpleQueue()
         threading.Thread(target=self._talk, name="hannan-worker", daemon=True).start()
 
@@ -92,6 +97,13 @@ class _Worker:
         payer = account.get()
         self._requests.put(((function, arguments, None if payer is None else payer.room()), reply))
         return reply
+
+    def measure(self) -> None:
+        """What it keeps between calls. What a call needs beyond that, the call claims."""
+        import psutil
+
+        with contextlib.suppress(psutil.Error):
+            self.size = psutil.Process(self.process.pid).memory_info().rss
 
     def kill(self) -> None:
         self.process.kill()
@@ -122,10 +134,12 @@ class _Pool:
         self.running: set[_Worker] = set()
 
     @contextlib.contextmanager
-    def worker(self) -> Iterator[_Worker]:
+    def worker(self, poll: Callable[[], object]) -> Iterator[_Worker]:
         """Lend a worker to a caller that holds a slot. One that fails, or is left in mid-call, is killed."""
         try:
-            worker = self._take()
+            while (worker := self._take()) is None:
+                poll()
+                time.sleep(_POLL_SECONDS)
             try:
                 yield worker
             except BaseException:
@@ -139,16 +153,30 @@ class _Pool:
         for worker in list(self.running):
             self._end(worker)
 
-    def _take(self) -> _Worker:
+    def end_idle(self) -> bool:
+        """End one worker that has nothing to do, if there is one."""
+        with contextlib.suppress(IndexError):
+            self._end(self.idle.pop(0))
+            return True
+        return False
+
+    def _take(self) -> _Worker | None:
+        """None if the caller's account has no room for another, so that it must wait for one that is at work."""
         with contextlib.suppress(IndexError):
             while (worker := self.idle.pop()).process.poll() is not None:
                 self._end(worker)
             return worker
-        try:
-            worker = _Worker()
-        except OSError as error:
-            raise WorkerFailed(f"could not start ({error.strerror})") from None
-        self.running.add(worker)
+        with _starting:
+            while (payer := account.get()) is not None and not payer.allows_process(len(self.running)):
+                if self.running:
+                    return None
+                if not end_idle():
+                    raise Overloaded("the server is busy: its memory has no room for a worker process")
+            try:
+                worker = _Worker()
+            except OSError as error:
+                raise WorkerFailed(f"could not start ({error.strerror})") from None
+            self.running.add(worker)
         return worker
 
     def _end(self, worker: _Worker) -> None:
@@ -161,15 +189,30 @@ def _new_pools() -> dict[Purpose, _Pool]:
 
 
 _pools = _new_pools()
+_starting = threading.Lock()
 is_worker = False  # a worker has its core to itself, and starts no solvers of its own
 _to_caller: BinaryIO  # set in a worker
+
+
+def resident_bytes() -> int:
+    """The memory that the workers keep."""
+    return sum(worker.size for pool in _pools.values() for worker in list(pool.running))
+
+
+def end_idle() -> bool:
+    """Free the memory of one idle worker. False if there is none."""
+    return any(pool.end_idle() for pool in _pools.values())
 
 
 def preload(module: str) -> None:
     """Have a worker import `module`, and return at once, so that a later `call` finds it ready."""
     pool = _pools[Purpose.CHECKING]
+
+    def give_up() -> None:
+        raise WorkerFailed("could not start")
+
     if pool.slots.acquire(blocking=False):
-        with contextlib.suppress(WorkerFailed), pool.worker() as worker:
+        with contextlib.suppress(WorkerFailed, Overloaded), pool.worker(give_up) as worker:
             worker.send(f"{__name__}:_load", module)
 
 
@@ -190,11 +233,13 @@ def call(
     pool = _pools[purpose]
     while not pool.slots.acquire(timeout=_POLL_SECONDS):
         poll()
-    with pool.worker() as worker:
+    with pool.worker(poll) as worker:
         loading = worker.send(f"{__name__}:_load", function.partition(":")[0])
         succeeded, value = _wait(loading, START_SECONDS, poll, hear)
         if succeeded:
             succeeded, value = _wait(worker.send(function, *arguments), seconds, poll, hear)
+        if account.get() is not None:
+            worker.measure()
     if not succeeded:
         raise value if isinstance(value, HannanError) else WorkerFailed(value)
     return value
@@ -217,6 +262,8 @@ def _wait(reply: _Replies, seconds: float, poll: Callable[[], object], hear: Cal
 
 def _leave_to_parent() -> None:
     """After a fork, the workers are the parent's. Holding their pipes open would let them outlive it."""
+    global _starting
+    _starting = threading.Lock()
     with open(os.devnull, "wb") as nowhere:  # noqa: PTH123
         for worker in [worker for pool in _pools.values() for worker in pool.running]:
             if worker.process.stdin:

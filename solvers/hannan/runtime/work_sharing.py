@@ -18,6 +18,7 @@ import sys
 from collections.abc import Callable, Iterator
 from typing import Any
 
+import numba  # noqa: F401  # this waits for another thread that is importing it, as importing a part would not
 import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, types

@@ -76,7 +76,7 @@ class _Submit(click.Group):
             files = options.get("files") or [options["file"]]
             named = f"{cmd_name} {files[0][-150:]}" + f" and {len(files) - 1:,} more" * (len(files) > 1)
             named = named.encode(errors="replace").decode()
-            ctx.meta[SUBMISSION] = {"title": named if title is None else title, "request_id": request_id}
+            ctx.meta[SUBMISSION] = named if title is None else title, request_id
             assert original.callback
             original.callback(server=server, **unset, **options)
 

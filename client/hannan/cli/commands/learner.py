@@ -36,8 +36,8 @@ def _served(command: Callable[..., None]) -> Callable[..., None]:
     @functools.wraps(command)
     def with_client(run: Run, **arguments: Any) -> None:
         assert run.remote is not None
-        with run.remote.client() as client:
-            command(run, client, **arguments)
+        with run.remote.changing(arguments.get("request_id")) as (client, request_id):
+            command(run, client, **arguments | ({"request_id": request_id} if "request_id" in arguments else {}))
 
     server = connecting(f"The server that keeps the learners. The default is {DEFAULT_ADDRESS}.", DEFAULT_ADDRESS)
     return computing(with_client, server)

@@ -59,11 +59,13 @@ class LearnerCache:
         self._used.pop(name, None)
         self._unload(name)
 
-    def page(self, database: Database, size: int, after: str) -> ListLearnersResponse:
+    def page(
+        self, database: Database, size: int, after: str, prefixes: tuple[str, ...] = ("",)
+    ) -> ListLearnersResponse:
         """Summaries, from the accounts alone: only a learner with overdue decisions is loaded."""
         self.flush(database)
         response, room, now = ListLearnersResponse(), PAGE_BYTES, self._clock()
-        for name, kind, rule, created, due, text, resources in rows.summaries(database, after, size + 1):
+        for name, kind, rule, created, due, text, resources in rows.summaries(database, after, size + 1, prefixes):
             if len(response.learners) == size or room < 0:
                 response.next_page_token = response.learners[-1].name
                 break

@@ -15,6 +15,7 @@ from google.protobuf.message import Message
 from hannan.errors import HannanError, InvalidInput
 from hannan.live.pending import Reference
 from hannan.model import validate
+from hannan.server.callers import caller
 from hannan.server.handlers import Context, Method, parse
 from hannan.server.learners import kinds, log
 from hannan.server.learners.cache import LearnerCache
@@ -126,7 +127,8 @@ class LearnerService:
     async def _list(self, data: bytes, _: Context) -> bytes:
         request = _parse(pb.ListLearnersRequest, data)
         size = _page_size(request.page_size, default=100)
-        page = await self._store.run(lambda database: self._cache.page(database, size, request.page_token))
+        prefixes = ("",) if caller.get().may_use("") else caller.get().prefixes
+        page = await self._store.run(lambda database: self._cache.page(database, size, request.page_token, prefixes))
         return page.SerializeToString()
 
     async def _delete(self, data: bytes, _: Context) -> bytes:
@@ -195,6 +197,8 @@ class LearnerService:
 
 def _parse(kind: type[M], data: bytes) -> M:
     refuse_unknown_fields(request := parse(kind, data))
+    if (name := getattr(request, "name", None)) is not None:
+        caller.get().require_learner(name)
     return request
 
 

@@ -63,11 +63,14 @@ def update_entries(database: Database, key: int, present: Rows, gone: Rows) -> N
     execute_rows(database, f"DELETE FROM dockets WHERE learner = {key} AND decision IN ({{}})", gone)
 
 
-def summaries(database: Database, after: str, most: int) -> Rows:
+def summaries(database: Database, after: str, most: int, prefixes: Sequence[str]) -> Rows:
     """Rows of (name, kind, rule, created, due, accounts, resources), by name."""
-    following = "FROM learners JOIN learner_settings USING (learner) WHERE name > ? ORDER BY name LIMIT ?"
+    wanted = " OR ".join(f"substr(name, 1, {len(prefix)}) = ?" for prefix in prefixes)
+    following = (
+        f"FROM learners JOIN learner_settings USING (learner) WHERE name > ? AND ({wanted}) ORDER BY name LIMIT ?"
+    )
     query = f"SELECT name, kind, rule, created, due, accounts, resources {following}"
-    return list(database.execute(query, (after, most)))
+    return list(database.execute(query, (after, *prefixes, most)))
 
 
 def delete(database: Database, name: str) -> None:

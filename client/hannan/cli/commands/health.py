@@ -1,0 +1,28 @@
+"""hannan health"""
+
+from typing import Any
+
+import click
+from grpc_health.v1 import health_pb2
+
+from hannan.cli.backend import Remote, connecting
+from hannan.cli.failures import Command, Exit
+from hannan.client.connection import Blocking
+from hannan.wire.address import DEFAULT_ADDRESS
+
+_CHECK: Any = health_pb2.DESCRIPTOR.services_by_name["Health"].methods_by_name["Check"]
+
+
+@click.command("health", cls=Command)
+@click.option("--service", default="", metavar="NAME", help="Ask about one service, such as hannan.v1.LearnerService.")
+@click.option("--timeout", type=float, default=5, metavar="S", help="Give up after S seconds. The default is 5.")
+@connecting(f"The server to ask. The default is {DEFAULT_ADDRESS}.", DEFAULT_ADDRESS)
+def command(remote: Remote, service: str, timeout: float) -> None:
+    """Print a server's health, and exit with 0 if it is SERVING and 1 if not."""
+    connection = Blocking(remote.address, timeout, **remote.access)
+    reply = connection.run(
+        connection.call(_CHECK, health_pb2.HealthCheckRequest(service=service).SerializeToString(), None)
+    )
+    connection.close()
+    click.echo(reply.ServingStatus.Name(reply.status))
+    click.get_current_context().exit(Exit.DONE if reply.status == reply.SERVING else Exit.COULD_NOT_RUN)
