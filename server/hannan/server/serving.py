@@ -68,8 +68,7 @@ async def _listening(settings: Settings, store: Store, access: Access, hurry: as
             ("grpc.max_receive_message_length", settings.max_message_bytes),
             ("grpc.http2.min_ping_interval_without_data_ms", 10_000),  # clients ping during a long, silent call
             ("grpc.keepalive_time_ms", 60_000),  # the work of a caller whose machine has vanished is stopped
-            # Or a connection's window grows with its uploads, and with it the read buffer that it keeps at rest.
-            ("grpc.http2.bdp_probe", 0),
+            ("grpc.experimental.tcp_max_read_buffer_size", 2**17),  # which a connection keeps, even at rest
             # gRPC cancels calls that it cannot hand over at once, by default from the thousandth or after 30 s.
             ("grpc.server.max_pending_requests", MAX_WAITING_CALLS),
             ("grpc.server.max_pending_requests_hard_limit", MAX_WAITING_CALLS),
