@@ -146,7 +146,8 @@ def _dynamics(rare: bool) -> Steps:
         yield partial(games.logit, dense[1], tolerance=1e-300)  # which goes on past its first limit
         yield partial(games.equilibria, dense[0])
         yield partial(games.equilibria, games.from_costs(np.round(dense[0].array)))
-        yield partial(games.solve, compact[2], "nash")
+        star = games.polymatrix([{"between": [0, i], "costs": dense[0].array} for i in (1, 2)])
+        yield partial(games.solve, star, "nash")
         yield partial(games.undominated, _opposed(30, 3))
         for game in (*dense, *compact):
             for concept in ("cce", "ce"):

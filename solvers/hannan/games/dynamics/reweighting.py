@@ -66,8 +66,7 @@ def generate_profiles(task: Task, start: Mixture) -> Mixture:
 
 def allowances(task: Task) -> Floats:
     """Each player's tolerance, or the default one where that is 0."""
-    allowed: Floats = np.where(task.tolerances > 0, task.tolerances, task.units.tolerances(None))
-    return allowed
+    return np.where(task.tolerances > 0, task.tolerances, task.units.tolerances(None))
 
 
 def _descend(task: Task, products: Floats, prices: Floats, random: np.random.Generator) -> Floats:
@@ -98,7 +97,7 @@ def _gains(task: Task, products: Floats) -> Floats:
     """In units in which every player may gain 1. For a CE, that is shared among its recommendations."""
     shape, swaps = np.array(task.game.shape), task.options.concept.has_swaps
     allowed = allowances(task) / (shape if swaps else 1)
-    return regrets(task, products)[0] / np.repeat(allowed, shape * shape if swaps else shape)
+    return np.asarray(regrets(task, products)[0] / np.repeat(allowed, shape * shape if swaps else shape))
 
 
 def _mediate(task: Task, gains: Floats) -> tuple[Floats, Floats]:
