@@ -37,6 +37,7 @@ def test_a_sale_from_creation_to_deletion(run, name):
     assert run("top-up NAME post=0.5")["budgets"] == [3, 9.5]
     assert run("top-up NAME 1 0")["budgets"] == [4, 9.5]
     assert run("extend NAME 1e2")["horizon"] == 105
+    assert run("set-horizon NAME 50")["horizon"] == 50
     shown = run("show NAME", 0)
     assert all(word in shown for word in ("stock", "Spent", "Pace", "Price", "Mean reward", "1 pending"))
     assert "1 of 4 stock" in next(line for line in run("list", 0).splitlines() if f"{name} " in line)
@@ -48,6 +49,28 @@ def test_a_sale_from_creation_to_deletion(run, name):
     assert run("backup copy.db")["bytes"] == Path("copy.db").stat().st_size
     assert run("delete NAME") == {"deleted": name}
     assert name not in [learner["name"] for learner in run("list")["learners"]]
+
+
+def test_a_daily_budget_with_late_rewards_and_changing_arms(run):
+    options = "--period day --timezone Europe/Paris --ends-at 2999-01-01 --plan 1,1 --explore 1 --max-consumption 2"
+    assert run(f"create NAME --arms a,b --budget money=60 {options}")["horizon"] is None
+    assert run("add-arm NAME c --max-consumption 1") == {"arm": 2}
+    assert run("retire-arm NAME a")["retired"] == [0]
+    assert {it["arm_name"] for it in run("decide NAME --count 3 --allowed a,2")["decisions"]} == {"c"}
+    assert "Counted the cost of decision 1" in run("observe NAME 1 --consumption 0.5", 0)
+    run("observe NAME --from -", stdin="id,used_money\n2,0.25\n")
+    for _ in range(2):
+        run("add-reward NAME 1 --reward 40 --request-id NAME")
+        run("add-reward NAME --from -", stdin="Orders\nID;Reward;request_id\n1;-2,5;o1\n\n3;1;o2\n")
+    run("export NAME log.csv")
+    assert "added already" in run("add-reward NAME --from log.csv", 2)
+    assert run("learn-from NAME log.csv")["pulls"] == [0, 0, 4]
+    assert run("learn-from NAME -", stdin="arm,reward,used_money\nb,,1\n1,3,1\n")["rated"] == [0, 1, 2]
+    assert "row 2" in run("learn-from NAME -", 2, stdin="arm,reward,used_money\nz,1,1\n")
+    state = run("set-budgets NAME money=70")
+    assert (state["reward"], state["total_spent"], state["budgets"]) == (38.5, [0.75], [70])
+    assert "paced by the clock" in run("set-horizon NAME 5", 2)
+    assert all(words in run("show NAME --report page.html", 0) for words in ("The budgets are for", "Retired: a"))
 
 
 def test_an_instance_gives_a_learner_all_but_its_probabilities(run):

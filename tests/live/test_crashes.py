@@ -78,6 +78,25 @@ def test_every_acknowledged_outcome_counts_once_through_twenty_kills(tmp_path):
                 assert stored.observe_batch(item) == twin.observe_batch(item)
         assert_same(stored.state(), twin.state())
 
+    def changing(stored, twin):
+        """So does one with late rewards, whose arms and limits keep changing."""
+        for number in itertools.takewhile(lambda _: not stop.is_set(), itertools.count()):
+            newest = 4 + number
+            decision = stored.decide(allowed=[0, newest])
+            assert decision == twin.decide(allowed=[0, newest])
+            for learner in (stored, twin):
+                if decision.id:
+                    learner.observe(decision.id, None, [number % 3, 0])
+                    learner.add_reward(decision.id, 0.5, request_id=f"reward-{number}")
+                    learner.add_reward_batch([(decision.id, 0.25), (decision.id, 0.5, f"reward-{number}")])
+                assert learner.add_arm(None, None, [1, 0]) == newest + 1
+                learner.learn_from([newest + 1], [1], [[1, 0]])
+                learner.retire_arm(newest)
+                learner.set_horizon(10**6 - number)
+                learner.set_budgets([10**6 - number, 10**4])
+        assert stored.state().reward > 0
+        assert_same(stored.state(), twin.state())
+
     with contextlib.ExitStack() as stack:
         server = Restarting(tmp_path / "data", stack)
         client = stack.enter_context(Client(server.settings.listen, timeout=120))
@@ -86,10 +105,11 @@ def test_every_acknowledged_outcome_counts_once_through_twenty_kills(tmp_path):
             (client.create_learner("twin", **SHOP), bwk.Learner(**SHOP), lambda x: (x, [x, 0])),
             (client.create_online_learner("bandit", 4, "exp3"), online.Learner(4, "exp3"), lambda x: (x,)),
         ]
-        pool = stack.enter_context(ThreadPoolExecutor(8))
+        pool = stack.enter_context(ThreadPoolExecutor(9))
         stack.callback(stop.set)
         callers = [pool.submit(sell, shop, size) for size in (1, 1, 1, 3, 10, 50)]
         callers += [pool.submit(mirror, *twin) for twin in twins]
+        callers.append(pool.submit(changing, client.create_learner("changing", **SHOP), bwk.Learner(**SHOP)))
         for pause in (random.Random(kill).uniform(0, 0.05) for kill in range(KILLS)):
             goal = len(acknowledged) + 100
             while len(acknowledged) < goal and not any(caller.done() for caller in callers):
@@ -127,6 +147,13 @@ def test_a_full_disk_fails_the_call_and_leaves_memory_and_disk_in_agreement(tmp_
             lambda: shop.decide_batch(500),
             lambda: shop.observe(decision, 1, [1, 0], request_id="again"),
             lambda: shop.top_up([1, 1]),
+            lambda: shop.add_reward(decision, 1),
+            lambda: shop.add_reward_batch([(decision, 1)]),
+            lambda: shop.add_arm("new", 1, 1),
+            lambda: shop.retire_arm(0),
+            lambda: shop.set_horizon(9),
+            lambda: shop.set_budgets([5, 5]),
+            lambda: shop.learn_from([0], [1], [[2, 2]]),
             lambda: client.create_learner("other", **SHOP),
             lambda: client.delete_learner("shop"),
         ):

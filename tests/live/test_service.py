@@ -18,6 +18,7 @@ from hannan.client import AsyncClient, Client
 from hannan.errors import AlreadyExists, HannanError, InvalidInput, NotFound, TooLarge, Unavailable
 from hannan.server import Settings, running
 from hannan.server.learners import cache, kinds, stored
+from hannan.server.store.learners import skip_lost_ids
 from hannan.v1 import learner_service_pb2 as pb
 from hannan.v1.learner_service_pb2_grpc import LearnerServiceStub
 from tests.service.samples import assert_same
@@ -185,6 +186,35 @@ def test_a_backup_serves_as_the_store_did(remote, name, tmp_path):
             await client.backup(tmp_path / "hannan.db")
 
     served(tmp_path, use)
+
+
+def test_no_id_is_given_out_again_after_a_restore(client, name, tmp_path):
+    learner = client.create_learner(name, **EAGER)
+    kept = learner.decide_batch(3)[-1]
+    client.backup(tmp_path / "hannan.db")
+    lost, later = learner.decide(), client.create_learner(f"{name}-later", **EAGER).decide()
+    with contextlib.closing(sqlite3.connect(tmp_path / "hannan.db", isolation_level=None)) as database:
+        skip_lost_ids(database, time.time())
+
+    async def use(client):
+        restored, again = await client.learner(name), await client.create_learner(f"{name}-later", **EAGER)
+        for learner, old in ((restored, lost), (again, later)):
+            new = await learner.decide()
+            assert old.id < new.id < 10**15
+            with pytest.raises(InvalidInput, match="deleted or restored"):
+                await learner.observe(old.id, 1, [1])
+            assert (await learner.observe(new.id, 1, [1])).counted
+        assert (await restored.observe(kept, 1, [1])).counted
+        assert await restored.export(tmp_path / "log.csv") == [2, 3, new.id]
+
+    served(tmp_path, use, keep_decisions=3)
+
+
+def test_a_list_shows_the_period_that_has_begun(client, name):
+    learner = client.create_learner(name, **EAGER | {"horizon": None, "period": 0.05})
+    learner.observe(learner.decide(), 1, [1])
+    time.sleep(0.05)
+    assert [it.spent[0] for it in client.learners() if it.name == name] == [0]
 
 
 def test_a_failed_download_leaves_the_old_file(server, tmp_path):

@@ -4,7 +4,9 @@ import contextlib
 import json
 import shutil
 import sqlite3
+import time
 
+import numpy as np
 import pytest
 
 from hannan import bwk, online
@@ -44,6 +46,20 @@ def test_a_stored_sample_opens_whole_and_goes_on(folder, tmp_path):
     assert saved.spent.tolist() == expected["learners"]["paced-lagrange"]["state"]["spent"]
 
 
+def test_what_the_default_policy_had_learned_in_format_1_still_guides_it():
+    """That release played 3,000 of its rounds here, with a few decisions left pending and a few expired."""
+    prices, learner = np.arange(1, 21) / 21, bwk.Learner.load(FOLDERS[0] / "pricing.learner", clock=lambda: 0)
+    before, made = learner.state(), []
+    assert (before.rounds, before.pending, before.expired) == (3000, 3, 2)
+    for value in np.random.default_rng(1).random(300):
+        if (decision := learner.decide()).arm is not None:
+            sold = int(value >= prices[decision.arm])
+            learner.observe(decision, sold * prices[decision.arm], [sold])
+            made.append(decision.arm)
+    assert (len(made) > 280, min(made) >= 13) == (True, True)  # a new learner would try the low prices
+    assert learner.state().prices == pytest.approx(before.prices, rel=0.15)
+
+
 def test_no_table_and_no_array_of_a_learner_has_changed_without_a_new_format():
     def columns(database):
         query = "SELECT t.name, c.* FROM sqlite_master t, pragma_table_info(t.name) c WHERE t.type = 'table'"
@@ -58,6 +74,7 @@ def test_no_table_and_no_array_of_a_learner_has_changed_without_a_new_format():
     ):
         fresh.executescript("".join(STEPS))
         assert columns(stored) == columns(fresh)
-        for kind, rule, memory in stored.execute("SELECT kind, rule, memory FROM learners NATURAL JOIN learner_memory"):
-            learner = bwk.Learner(**sample.SHOP, policy=rule) if kind == "bwk" else online.Learner(3, rule)
+        parts = "learners NATURAL JOIN learner_settings NATURAL JOIN learner_memory"
+        for kind, rule, settings, memory in stored.execute(f"SELECT kind, rule, settings, memory FROM {parts}"):
+            learner = (bwk if kind == "bwk" else online).Learner._from_settings(settings, time.time)
             assert shapes(memory) == shapes(learner.saved_memory()), rule

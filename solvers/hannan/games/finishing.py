@@ -11,7 +11,7 @@ import numpy as np
 from hannan.games.dynamics.averages import Rounds, exact_average, regret_count
 from hannan.games.dynamics.best_response import best_responses
 from hannan.games.dynamics.run import Run
-from hannan.games.nash import newton
+from hannan.games.nash import lemke, newton
 from hannan.games.presolve import Presolved, presolve
 from hannan.games.task import ROUND_WORK, Task
 from hannan.model.arrays import Floats
@@ -35,6 +35,7 @@ _TABULATING = 100  # operations for each entry of a table, to write it and solve
 _STRETCH = 8  # times the rounds so far, for dynamics that are nearly there
 _NEARLY = _STRETCH**2  # times the tolerance: a gap falls about as the square of the rounds
 _DESPERATE = 10**10  # operations
+_LONG = 2 * 10**10  # operations, which take about half a minute
 
 
 def run_dynamics(task: Task, finishes: Finishes, learners: Task | None = None) -> Finding:
@@ -49,7 +50,8 @@ def run_dynamics(task: Task, finishes: Finishes, learners: Task | None = None) -
         if task.options.stops_at_tolerance and best.is_certified:
             break
     assert best is not None
-    return dataclasses.replace(best, rounds=run.rounds, trace=run.trace().ending(run.rounds, best.certificate.gap))
+    trace, is_cut_short = run.trace().ending(run.rounds, best.certificate.gap), not best.is_certified and _is_long(run)
+    return dataclasses.replace(best, rounds=run.rounds, trace=trace, is_cut_short=is_cut_short)
 
 
 def _dense_attempts(task: Task, run: Run, finishes: Finishes) -> Attempts:
@@ -109,7 +111,13 @@ def _compact_attempts(task: Task, run: Run) -> Attempts:
         if task.driver.remaining <= 0:
             return
 
-        from hannan.games.dynamics.reweighting import GENERATION, generate_profiles, generation_work, reweight
+        from hannan.games.dynamics.reweighting import (
+            GENERATION,
+            allowances,
+            generate_profiles,
+            generation_work,
+            reweight,
+        )
 
         candidates = np.vstack([kept, sample.rows()[1], np.hstack(run.mean().strategies), run.players.played])
         weights = reweight(task, candidates)
@@ -119,18 +127,29 @@ def _compact_attempts(task: Task, run: Run) -> Attempts:
         yield answer, "reweighting"
         if task.is_at_limit(run.rounds):
             return
-        gap = float((task.certify(answer).gains / task.units.scales).max())
-        idle, least, stop = 0 if gap < 0.9 * least else idle + 1, min(gap, least), 4 * stop
+        gap = float((task.certify(answer).gains / allowances(task)).max())
+        rate = gap / least if gap < least else 1
+        idle, least, stop = 0 if rate < 0.9 else idle + 1, min(gap, least), 4 * stop
         # A finish may take as long as the next two epochs or, once they have stopped helping, far longer.
         allowance = (16 * run.rounds * (run.work + ROUND_WORK) + _DESPERATE * idle) * limits.stops_at_tolerance
-        if newton.newton_work(task) < allowance:
-            yield newton.newton_nash(task, run.mean()), newton.NAME
+        yield from ((end, newton.NAME) for end in newton.attempts(task, run.mean(), allowance))
+        pivoting = int(min(allowance, generation_work(task), _DESPERATE))
+        yield from ((end, lemke.NAME) for end, _ in lemke.path_ends(task, pivoting) if end)
         if generation_work(task) < allowance:
             yield generate_profiles(task, answer), GENERATION
         if task.has_small_table and _TABULATING * players * task.game.outline.profiles < allowance:
             break
+        if _is_long(run) and rate**2 * gap > 1:
+            return  # at this rate, two more epochs would not do
         if idle:  # huge early regrets can freeze the learners
             run.memories.memory[:] = 0
+
+
+def _is_long(run: Run) -> bool:
+    """Whether the rounds have taken long, and only the tolerance would ever stop them."""
+    limits = run.task.options
+    is_open = limits.stops_at_tolerance and not (limits.time_limit or limits.rounds)
+    return is_open and run.rounds * (run.work + ROUND_WORK) > _LONG
 
 
 def _sample_size(task: Task, rounds: int) -> int:

@@ -33,6 +33,7 @@ class Priors(NamedTuple):
     """From `scale` on, each has an entry for the reward and for each resource."""
 
     chances: Floats  # p and q of a typical arm
+    strengths: Floats  # the trials that each counts for
     rated: Floats  # the share of unrated outcomes whose reward comes in the end
     scale: Floats  # the root mean square of the arms' yields; 0 before any is seen
     centre: Floats  # the typical yield
@@ -44,7 +45,7 @@ class Priors(NamedTuple):
 
 
 def new_priors(new: Arena, resources: int) -> Priors:
-    return Priors(new(2), new(1), *(new(resources + 1) for _ in range(7)))
+    return Priors(new(2), new(2), new(1), *(new(resources + 1) for _ in range(7)))
 
 
 @inlined
@@ -59,7 +60,10 @@ def pool(priors: Priors, evidence: Evidence, board: Board) -> None:
                 count += weight * evidence.counts[a, series]
         if series == PAID and evidence.tune[2]:
             total, count = _pooled(evidence, board, series, total, count)
-        priors.chances[series] = min(total / count, 1.0)
+        typical = priors.chances[series] = min(total / count, 1.0)
+        priors.strengths[series] = evidence.tune[12 + series] / max(min(typical, 0.5), 1e-9)
+        if series == PAID and evidence.tune[29] and typical < 1:
+            priors.strengths[series] = _strength(evidence, board, typical, priors.strengths[series])
     waiting = 0.0
     for a in range(len(board.pulls) if evidence.lateness[EVER_UNRATED] else 0):
         fade(evidence, board, a)
@@ -85,6 +89,19 @@ def _pooled(evidence: Evidence, board: Board, series: int, total: float, count: 
 
 
 @inlined
+def _strength(evidence: Evidence, board: Board, typical: float, least: float) -> float:
+    """More trials than `least` where the arms' chances of being paid prove to be alike."""
+    weights, spread = evidence.tune[29], evidence.tune[29] / (least + 1)
+    for a in range(len(board.pulls)):
+        trials = evidence.counts[a, PAID] - immature(evidence, a)
+        if trials > 1 and not _is_certain(board, a, PAID):
+            weight = (trials / (trials + least)) ** 2
+            distance = (evidence.sums[a, PAID] / trials - typical) ** 2 / (typical * (1 - typical))
+            weights, spread = weights + weight, spread + weight * (distance - 1 / trials)
+    return float(max(weights / max(spread, evidence.tune[29] / (least + 1)) - 1, least))
+
+
+@inlined
 def _pool_yields(priors: Priors, evidence: Evidence, board: Board, j: int) -> None:
     series, column = (TOTAL, TOTAL + j) if j else (VALUE, VALUE)
     seen, square, scatter, repeats = 0.0, 0.0, 0.0, 1.0
@@ -100,7 +117,7 @@ def _pool_yields(priors: Priors, evidence: Evidence, board: Board, j: int) -> No
         priors.centre[j], priors.between[j], priors.within[j], priors.jumps[j] = 0.5, _WIDEST, _WIDEST, 0.0
         return
     bounded = _WIDEST if scale <= 1 and not (j == 0 and board.unbounded[0]) else math.inf
-    spread = min(evidence.tune[5] * scale**2, bounded)
+    spread = min(evidence.tune[5] * scale**2 / (1 + evidence.tune[24] * scatter / repeats / scale**2), bounded)
     priors.within[j] = (min(evidence.tune[6] * scale**2, bounded) + scatter) / repeats
     priors.jumps[j] = min(scatter / repeats / (scale * max(1 - scale, 0.3)), 3 * math.sqrt(scatter / repeats))
     between = spread
@@ -137,6 +154,11 @@ def upper_confidence_bound(
     reach = p if is_tied else 1.0  # the share of pulls that can be paid
     coming = pending * reach + unripe + priors.rated[0] * evidence.recent[arm, UNRATED]
     q, q_trials, q_seen = _chance(priors, evidence, board, arm, PAID, unripe, coming)
+    affordable = 1.0
+    for i in range(len(prices) if evidence.counts[arm, TOTAL] > 0 else 0):
+        use = p * evidence.sums[arm, TOTAL + 1 + i] / evidence.counts[arm, TOTAL]
+        affordable = min(affordable, (board.budgets[i] / board.horizon[0] + 1e-300) / (use + 1e-300))
+    chances *= affordable ** tune[26]
     rated = min((board.rated[arm] + coming + 1) / (board.pulls[arm] + pending + 1), 1.0)
     # In standard errors, squared: more where much is left to gain by learning.
     cost_daring = tune[8] * math.log1p(tune[9] * chances / p_seen)
@@ -161,8 +183,8 @@ def upper_confidence_bound(
         value = min(value, max(board.maxima[arm, 0], yields[0]))
     for i in range(len(prices)):
         table[i + 1, arm] = max(yields[i + 1] - math.sqrt(cost_daring / doubt) * p * prices[i] * doubts[i + 1], 0.0)
-    p = _wilson(p, cost_daring * of_p / doubt / p_trials, is_tied)
-    table[0, arm] = (p if is_tied else 1.0) * _wilson(q, daring * of_q / doubt / q_trials, value > 0) * value
+    p = _wilson(p, cost_daring * of_p / doubt / p_trials, is_tied, 1.0)
+    table[0, arm] = (p if is_tied else 1.0) * _wilson(q, daring * of_q / doubt / q_trials, value > 0, tune[27]) * value
     for i in range(len(prices)):
         table[i + 1, arm] *= p
     return float(expected)
@@ -185,16 +207,16 @@ def _chance(
     if _is_certain(board, arm, series):
         return 1.0, 1.0, float(max(evidence.counts[arm, series], 0.3) + coming)
     typical, count = priors.chances[series], evidence.counts[arm, series] - unripe
-    prior = evidence.tune[12 + series] / max(min(typical, 0.5), 1e-9)  # in trials: enough for half a success
+    prior = priors.strengths[series]
     chance = min((max(evidence.sums[arm, series], 0.0) + prior * typical) / (count + prior), 1.0)
     return chance, count + prior + coming, count + evidence.tune[14 + series] * prior + coming
 
 
 @inlined
-def _wilson(chance: float, slack: float, upper: bool) -> float:
+def _wilson(chance: float, slack: float, upper: bool, skew: float) -> float:
     """An end of Wilson's score interval, where `slack` is z² over the trials."""
-    radius = math.sqrt(slack * (chance * (1 - chance) + slack / 4))
-    return (chance + slack / 2 + (radius if upper else -radius)) / (1 + slack)
+    radius = math.sqrt(slack * (chance * (1 - chance) + skew**2 * slack / 4))
+    return max(0.0, min((chance + skew * slack / 2 + (radius if upper else -radius)) / (1 + skew * slack), 1.0))
 
 
 @inlined

@@ -148,7 +148,7 @@ def _add(evidence: Evidence, arm: int, series: int, value: float, is_live: bool)
         variance = square / count - mean * mean
         in_flight = mean * _late_share(evidence) * evidence.lateness[DELAY] if series == PAID else 0.0
         slack = evidence.tune[0] * math.sqrt(variance / count)
-        window = add_error(evidence.watch[series], value - mean, variance, slack, in_flight)
+        window = add_error(evidence.watch[series], value - mean, variance, slack, in_flight, evidence.tune[25])
         if window:
             _forget(evidence, series, evidence.tune[1] * window)
 

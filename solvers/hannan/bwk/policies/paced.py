@@ -136,6 +136,8 @@ def _move_prices(state: State, board: Board, arm: int, gain: float) -> None:
     for i in range(len(prices)):
         pace = min(max(board.left[i] - pacing.stranded[i], 0.0) / left, pacing.heaviest[i])
         error = (state.table[i + 1, arm] if arm != SKIP else 0.0) - pace
+        if arm != SKIP and board.pulls[arm] > 30:
+            error += state.evidence.tune[28] * (board.sums[arm, i + 1] / board.pulls[arm] - state.table[i + 1, arm])
         pacing.errors[i] += error**2
         scale = min(pacing.worth[0] * board.horizon[0] / (board.budgets[i] + 1e-100), pacing.dearest[i])
         step = state.evidence.tune[18] * scale / (math.sqrt(pacing.errors[i]) + 1e-100)

@@ -30,7 +30,7 @@ _VAST = 1e50  # an outcome this far past its declared bound still has a finite s
 # Reservations throttle the last of a budget. Overcounting those that will come back leaves time for that slow end.
 _HASTE = 2.5
 EVER_RESERVED, EVER_USED = range(2)  # the rows of `flows`, which has a column for each resource
-TUNE = [1, 0.08, 1, 30, 0.5, 1, 1, 0.5, 1, 1, 1, 1, 0.5, 0.5, 0.3, 0.3, 0.5, 0.7, 0.25, 300, 0.1, 3, 0.01, 0.001]
+TUNE = [1, .08, 1, 30, .5, 4, 1, 1, 1, 1, 1, 1, .5, .5, .3, .3, .5, .7, .25, 300, .1, 3, .01, .001, 4, 20, 1, 1, 0, 2, 1, 1]
 
 
 class Player:
