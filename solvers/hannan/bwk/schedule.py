@@ -12,8 +12,9 @@ from hannan.model.bwk.learner import LearnerOptions
 from hannan.model.bwk.periods import period_at, zone
 
 _GROWTH = 0.03  # a forecast lasts until the time left, the rounds left or the rounds gone have changed by this share
-_PERIODS_AHEAD = 4  # at the least, for which learning is taken to pay where budgets renew for ever
-_LEAST_FUTURE = 10_000  # rounds, likewise, of a learner with no end at all
+# With no end in sight, learning is taken to pay for as long again as it has gone on; but at least for the next period
+# and this many rounds.
+_LEAST_FUTURE = 10_000
 _SAVED = "start", "end", "behind_since", "part", "latest", "counted_at", "counted", "forecast_until", "forecast_rounds"
 
 
@@ -121,7 +122,7 @@ class Schedule:
             max(expected_rounds(rates, start + local, end + local), 1.0)
             for start, end in ((now, edges[part]), (max(self.start, self.created), self.end))
         )
-        future = max(rounds, _PERIODS_AHEAD * horizon) + left
+        future = max(rounds, horizon, _LEAST_FUTURE) + left
         if self.closes_at < math.inf:
             future = min(future if self.end < self.closes_at else math.inf, self._until_closed(now, local))
         next_hour = now + HOUR - (now + local) % HOUR

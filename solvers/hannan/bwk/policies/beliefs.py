@@ -23,17 +23,20 @@ from hannan.bwk.policies.evidence import (
     immature,
 )
 from hannan.model.arrays import Floats
-from hannan.runtime.jit import inlined
+from hannan.runtime.jit import inlined, subroutine
 
 _WIDEST = 0.25  # the greatest variance of a share
-_SETTLED = 10  # an arm with this many pulls counts half as much towards the typical chance as one with very many
+_SETTLED = 10  # an arm with this many trials counts half as much towards a typical chance as one with very many
+_PRIOR_SUCCESSES = 0.5, 1.0  # what the priors of p and q are worth
+# The share of each that counts against daring. Leaving the rest out keeps rare successes from being given up too soon.
+_PRIOR_SEEN = 0.3, 0.5
+_HOPE = 30  # unrated outcomes must be overdue by about this many before their rewards are thought not to be coming
 
 
 class Priors(NamedTuple):
     """From `scale` on, each has an entry for the reward and for each resource."""
 
     chances: Floats  # p and q of a typical arm
-    strengths: Floats  # the trials that each counts for
     rated: Floats  # the share of unrated outcomes whose reward comes in the end
     scale: Floats  # the root mean square of the arms' yields; 0 before any is seen
     centre: Floats  # the typical yield
@@ -45,63 +48,39 @@ class Priors(NamedTuple):
 
 
 def new_priors(new: Arena, resources: int) -> Priors:
-    return Priors(new(2), new(2), new(1), *(new(resources + 1) for _ in range(7)))
+    return Priors(new(2), new(1), *(new(resources + 1) for _ in range(7)))
 
 
 @inlined
 def pool(priors: Priors, evidence: Evidence, board: Board) -> None:
     """Estimate the priors. Every arm counts about alike, and one imagined arm of wide spread keeps them open."""
     for series in (COSTLY, PAID):
-        total, count = 0.5, 1.0
-        for a in range(len(board.pulls)):
-            if evidence.counts[a, series] > 0 and not _is_certain(board, a, series):
-                weight = 1 / (evidence.counts[a, series] + _SETTLED)
-                total += weight * evidence.sums[a, series]
-                count += weight * evidence.counts[a, series]
-        if series == PAID and evidence.tune[2]:
-            total, count = _pooled(evidence, board, series, total, count)
-        typical = priors.chances[series] = min(total / count, 1.0)
-        priors.strengths[series] = evidence.tune[12 + series] / max(min(typical, 0.5), 1e-9)
-        if series == PAID and evidence.tune[29] and typical < 1:
-            priors.strengths[series] = _strength(evidence, board, typical, priors.strengths[series])
+        typical = _typical_chance(evidence, board, series, _SETTLED, 1.0)
+        for _ in range(2 if series == PAID else 0):  # an arm says little of a rare reward before it is due one
+            typical = _typical_chance(evidence, board, series, 1 / typical, 0.5 * typical / (1 + typical))
+        priors.chances[series] = typical
     waiting = 0.0
     for a in range(len(board.pulls) if evidence.lateness[EVER_UNRATED] else 0):
         fade(evidence, board, a)
         waiting += evidence.recent[a, UNRATED]
-    overdue, hope = max(evidence.lateness[EVER_UNRATED] - waiting, 0.0), evidence.tune[3]
-    priors.rated[0] = min((evidence.lateness[LATE_RATINGS] + hope) / (overdue + hope), 1.0)
+    overdue = max(evidence.lateness[EVER_UNRATED] - waiting, 0.0)
+    priors.rated[0] = min((evidence.lateness[LATE_RATINGS] + _HOPE) / (overdue + _HOPE), 1.0)
     for j in range(len(priors.centre)):
         _pool_yields(priors, evidence, board, j)
 
 
-@inlined
-def _pooled(evidence: Evidence, board: Board, series: int, total: float, count: float) -> tuple[float, float]:
-    for _ in range(2):
-        settled = evidence.tune[2] * count / total
-        total, count = 0.5 / (1 + settled) * evidence.tune[4], 1 / (1 + settled) * evidence.tune[4]
-        for a in range(len(board.pulls)):
-            if evidence.counts[a, series] > 0 and not _is_certain(board, a, series):
-                trials = evidence.counts[a, series] - immature(evidence, a)
-                weight = 1 / (trials + settled)
-                total += weight * evidence.sums[a, series]
-                count += weight * trials
-    return total, count
-
-
-@inlined
-def _strength(evidence: Evidence, board: Board, typical: float, least: float) -> float:
-    """More trials than `least` where the arms' chances of being paid prove to be alike."""
-    weights, spread = evidence.tune[29], evidence.tune[29] / (least + 1)
+@subroutine
+def _typical_chance(evidence: Evidence, board: Board, series: int, settled: float, imagined: float) -> float:
+    total, count = imagined / 2, imagined
     for a in range(len(board.pulls)):
-        trials = evidence.counts[a, PAID] - immature(evidence, a)
-        if trials > 1 and not _is_certain(board, a, PAID):
-            weight = (trials / (trials + least)) ** 2
-            distance = (evidence.sums[a, PAID] / trials - typical) ** 2 / (typical * (1 - typical))
-            weights, spread = weights + weight, spread + weight * (distance - 1 / trials)
-    return float(max(weights / max(spread, evidence.tune[29] / (least + 1)) - 1, least))
+        if evidence.counts[a, series] > 0 and not _is_certain(board, a, series):
+            trials = evidence.counts[a, series] - (immature(evidence, a) if series == PAID else 0.0)
+            total += max(evidence.sums[a, series], 0.0) / (trials + settled)
+            count += trials / (trials + settled)
+    return max(min(total / count, 1.0), 1e-9)
 
 
-@inlined
+@subroutine
 def _pool_yields(priors: Priors, evidence: Evidence, board: Board, j: int) -> None:
     series, column = (TOTAL, TOTAL + j) if j else (VALUE, VALUE)
     seen, square, scatter, repeats = 0.0, 0.0, 0.0, 1.0
@@ -117,8 +96,9 @@ def _pool_yields(priors: Priors, evidence: Evidence, board: Board, j: int) -> No
         priors.centre[j], priors.between[j], priors.within[j], priors.jumps[j] = 0.5, _WIDEST, _WIDEST, 0.0
         return
     bounded = _WIDEST if scale <= 1 and not (j == 0 and board.unbounded[0]) else math.inf
-    spread = min(evidence.tune[5] * scale**2 / (1 + evidence.tune[24] * scatter / repeats / scale**2), bounded)
-    priors.within[j] = (min(evidence.tune[6] * scale**2, bounded) + scatter) / repeats
+    # Rewards that vary widely within an arm, such as the values of sales, are taken to vary less between arms.
+    spread = min(4 * scale**2 / (1 + (0 if j else 30) * scatter / repeats / scale**2), bounded)
+    priors.within[j] = (min(scale**2, bounded) + scatter) / repeats
     priors.jumps[j] = min(scatter / repeats / (scale * max(1 - scale, 0.3)), 3 * math.sqrt(scatter / repeats))
     between = spread
     for _ in range(2):  # the variance between arms, by Fisher's scoring: noisy means say little of it
@@ -133,7 +113,8 @@ def _pool_yields(priors: Priors, evidence: Evidence, board: Board, j: int) -> No
                 first, second = first + credibility**2 * share, second + credibility**2 * (share**2 - noise)
         centre = total / trust
         between = (spread + max(second - 2 * centre * first + (weights - 1) * centre**2, 0.0)) / weights
-    priors.centre[j], priors.between[j] = centre + evidence.tune[7] * math.sqrt(spread) / weights, between
+    # The imagined arm lies high, since an arm that is thought too poor is never corrected.
+    priors.centre[j], priors.between[j] = centre + math.sqrt(spread) / weights, between
 
 
 @inlined
@@ -146,7 +127,6 @@ def upper_confidence_bound(
     that decisions in flight spread out.
     """
     fade(evidence, board, arm)
-    tune = evidence.tune
     is_tied = bool(board.all_or_nothing[arm]) or not evidence.untied[0]
     chances = (board.future[0] - board.round[0] + 1) / len(board.pulls)  # to pull it again
     pending, unripe = board.pending[arm], immature(evidence, arm)
@@ -154,18 +134,20 @@ def upper_confidence_bound(
     reach = p if is_tied else 1.0  # the share of pulls that can be paid
     coming = pending * reach + unripe + priors.rated[0] * evidence.recent[arm, UNRATED]
     q, q_trials, q_seen = _chance(priors, evidence, board, arm, PAID, unripe, coming)
-    affordable = 1.0
+    affordable = 1.0  # the share of rounds in which the budgets could pay for it
     for i in range(len(prices) if evidence.counts[arm, TOTAL] > 0 else 0):
         use = p * evidence.sums[arm, TOTAL + 1 + i] / evidence.counts[arm, TOTAL]
         affordable = min(affordable, (board.budgets[i] / board.horizon[0] + 1e-300) / (use + 1e-300))
-    chances *= affordable ** tune[26]
+    chances *= affordable
     rated = min((board.rated[arm] + coming + 1) / (board.pulls[arm] + pending + 1), 1.0)
     # In standard errors, squared: more where much is left to gain by learning.
-    cost_daring = tune[8] * math.log1p(tune[9] * chances / p_seen)
-    daring = tune[10] * math.log1p(tune[11] * chances * reach * rated / q_seen)
+    cost_daring = math.log1p(chances / p_seen)
+    daring = math.log1p(chances * reach * rated / q_seen)
+    hits = evidence.counts[arm, VALUE] + coming * q + 0.15
+    value_daring = math.log1p(chances * reach * rated * q / hits)
 
     yields, doubts, cost, of_cost = priors.yields, priors.doubts, 0.0, 0.0
-    _estimate_yield(priors, evidence, board, arm, 0, daring, coming * q)
+    _estimate_yield(priors, evidence, board, arm, 0, value_daring, coming * q)
     for i in range(len(prices)):
         _estimate_yield(priors, evidence, board, arm, i + 1, cost_daring, pending * p)
         cost += prices[i] * yields[i + 1]
@@ -174,17 +156,17 @@ def upper_confidence_bound(
     expected = reach * q * value - p * cost
 
     # The daring is shared among the factors, as each adds to the doubt about the gain.
-    hoped = math.sqrt(daring * (of_value + of_cost)) / (2 * p)
+    hoped = math.sqrt(value_daring * of_value + cost_daring * of_cost) / (2 * p)
     of_q = (reach * value) ** 2 * q * (1 - q) / q_trials
     of_p = (max(q * value - cost + hoped, 0.0) if is_tied else cost) ** 2 * p * (1 - p) / p_trials
     doubt = of_p + of_q + of_value + of_cost + 1e-300
-    value += math.sqrt(daring / doubt) * reach * q * doubts[0]
+    value += math.sqrt(value_daring / doubt) * reach * q * doubts[0]
     if not board.unbounded[0]:
         value = min(value, max(board.maxima[arm, 0], yields[0]))
     for i in range(len(prices)):
         table[i + 1, arm] = max(yields[i + 1] - math.sqrt(cost_daring / doubt) * p * prices[i] * doubts[i + 1], 0.0)
-    p = _wilson(p, cost_daring * of_p / doubt / p_trials, is_tied, 1.0)
-    table[0, arm] = (p if is_tied else 1.0) * _wilson(q, daring * of_q / doubt / q_trials, value > 0, tune[27]) * value
+    p = _wilson(p, cost_daring * of_p / doubt / p_trials, is_tied)
+    table[0, arm] = (p if is_tied else 1.0) * _wilson(q, daring * of_q / doubt / q_trials, value > 0) * value
     for i in range(len(prices)):
         table[i + 1, arm] *= p
     return float(expected)
@@ -200,26 +182,23 @@ def _is_certain(board: Board, arm: int, series: int) -> bool:
 def _chance(
     priors: Priors, evidence: Evidence, board: Board, arm: int, series: int, unripe: float, coming: float
 ) -> tuple[float, float, float]:
-    """The posterior mean, the trials behind it, and those without most of the prior's.
-
-    Leaving them out of the daring keeps rare successes from being given up too soon.
-    """
+    """The posterior mean, the trials behind it, and those that count against daring."""
     if _is_certain(board, arm, series):
         return 1.0, 1.0, float(max(evidence.counts[arm, series], 0.3) + coming)
     typical, count = priors.chances[series], evidence.counts[arm, series] - unripe
-    prior = priors.strengths[series]
+    prior = _PRIOR_SUCCESSES[series] / min(typical, 0.5)  # in trials
     chance = min((max(evidence.sums[arm, series], 0.0) + prior * typical) / (count + prior), 1.0)
-    return chance, count + prior + coming, count + evidence.tune[14 + series] * prior + coming
+    return chance, count + prior + coming, count + _PRIOR_SEEN[series] * prior + coming
 
 
 @inlined
-def _wilson(chance: float, slack: float, upper: bool, skew: float) -> float:
+def _wilson(chance: float, slack: float, upper: bool) -> float:
     """An end of Wilson's score interval, where `slack` is z² over the trials."""
-    radius = math.sqrt(slack * (chance * (1 - chance) + skew**2 * slack / 4))
-    return max(0.0, min((chance + skew * slack / 2 + (radius if upper else -radius)) / (1 + skew * slack), 1.0))
+    radius = math.sqrt(slack * (chance * (1 - chance) + slack / 4))
+    return max(0.0, min((chance + slack / 2 + (radius if upper else -radius)) / (1 + slack), 1.0))
 
 
-@inlined
+@subroutine
 def _estimate_yield(
     priors: Priors, evidence: Evidence, board: Board, arm: int, j: int, daring: float, coming: float
 ) -> None:
@@ -229,9 +208,9 @@ def _estimate_yield(
     mean = evidence.sums[arm, column] / (count + 1e-300)
     priors.yields[j], priors.doubts[j] = (most if board.all_or_nothing[arm] else mean), 0.0
     if most > 1e-100 and not board.all_or_nothing[arm]:
-        trust = (1 + daring) * evidence.tune[16]  # the observations that the pooled variance counts for
+        trust = (1 + daring) / 2  # the observations that the pooled variance counts for
         scatter = max(evidence.squares[arm, column] - count * mean**2, 0.0) + trust * priors.within[j] * most**2
-        scatter = max(scatter, evidence.tune[17] * daring * (priors.jumps[j] * most) ** 2)  # as in a Bernstein bound
+        scatter = max(scatter, 0.7 * daring * (priors.jumps[j] * most) ** 2)  # as in a Bernstein bound
         noise, between = scatter / (max(count - 1, 0.0) + trust) + 1e-300, priors.between[j] * most**2
         priors.yields[j] += (priors.centre[j] * most - mean) * noise / (noise + count * between)
         priors.doubts[j] = between * (noise / (noise + (count + coming) * between))

@@ -15,7 +15,7 @@ _ALARM = 20.0  # squared standard errors
 
 
 @inlined
-def add_error(sums: Floats, error: float, variance: float, slack: float, in_flight: float, _ALARM: float) -> float:
+def add_error(sums: Floats, error: float, variance: float, slack: float, in_flight: float) -> float:
     """Take in an observation. Returns the length of the shortest window that shows a change, or 0.
 
     `slack` is the doubt about the mean that predicted it, and `in_flight` what rewards on their way may account for.

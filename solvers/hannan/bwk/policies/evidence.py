@@ -37,14 +37,13 @@ class Evidence(NamedTuple):
     lateness: Floats
     watch: Floats  # for each series, the sums that `drift` keeps
     changed: Floats  # 1 if something was forgotten, or seen for the first time, until the policy has noticed
-    tune: Floats
 
 
 def new_evidence(new: Arena, arms: int, resources: int) -> Evidence:
     width = FIRST_RESOURCE + resources
     series = new(arms, FIRST_RESOURCE), new(arms, width), new(arms, width)
     late = new(arms, 2), new(arms), new(6)
-    return Evidence(*series, new(arms), new(1), *late, new(FIRST_RESOURCE, 4, WINDOWS), new(1), new(40))
+    return Evidence(*series, new(arms), new(1), *late, new(FIRST_RESOURCE, 4, WINDOWS), new(1))
 
 
 @inlined
@@ -147,10 +146,10 @@ def _add(evidence: Evidence, arm: int, series: int, value: float, is_live: bool)
         mean = total / count
         variance = square / count - mean * mean
         in_flight = mean * _late_share(evidence) * evidence.lateness[DELAY] if series == PAID else 0.0
-        slack = evidence.tune[0] * math.sqrt(variance / count)
-        window = add_error(evidence.watch[series], value - mean, variance, slack, in_flight, evidence.tune[25])
+        slack = math.sqrt(variance / count)
+        window = add_error(evidence.watch[series], value - mean, variance, slack, in_flight)
         if window:
-            _forget(evidence, series, evidence.tune[1] * window)
+            _forget(evidence, series, _KEPT * window)
 
 
 @inlined

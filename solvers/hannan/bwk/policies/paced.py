@@ -21,6 +21,9 @@ from hannan.runtime.jit import inlined, subroutine
 _STRIDE = 0.25  # a price's first step, as a share of a round's worth; later ones shrink as in AdaGrad
 _GROWTH = 0.03  # bounds are renewed when the rounds, the rounds left or an arm's pulls have changed by this share
 _RESCALED = 3  # prices start afresh when the size of the yields proves wrong by this factor
+_YOUNG = 300  # the age in rounds to which a change in the world sets the prices back
+# The shares of the reward that probes may cost: of arms that have never paid, and of all.
+_FOR_THIN, _FOR_ALL = 0.01, 0.001
 _SEVERAL = -1
 
 
@@ -136,11 +139,9 @@ def _move_prices(state: State, board: Board, arm: int, gain: float) -> None:
     for i in range(len(prices)):
         pace = min(max(board.left[i] - pacing.stranded[i], 0.0) / left, pacing.heaviest[i])
         error = (state.table[i + 1, arm] if arm != SKIP else 0.0) - pace
-        if arm != SKIP and board.pulls[arm] > 30:
-            error += state.evidence.tune[28] * (board.sums[arm, i + 1] / board.pulls[arm] - state.table[i + 1, arm])
         pacing.errors[i] += error**2
         scale = min(pacing.worth[0] * board.horizon[0] / (board.budgets[i] + 1e-100), pacing.dearest[i])
-        step = state.evidence.tune[18] * scale / (math.sqrt(pacing.errors[i]) + 1e-100)
+        step = _STRIDE * scale / (math.sqrt(pacing.errors[i]) + 1e-100)
         prices[i] = max(prices[i] + step * error, 0.0)
 
 
@@ -169,9 +170,9 @@ def _review(state: State, board: Board) -> None:
     if everything:
         pool(state.priors, evidence, board)
         if evidence.changed[0]:
-            pacing.age[0] = min(pacing.age[0], evidence.tune[19])
+            pacing.age[0] = min(pacing.age[0], _YOUNG)
             for i in range(len(pacing.errors)):
-                pacing.errors[i] *= evidence.tune[20]
+                pacing.errors[i] *= 0.1
         pacing.ceiling[0] = evidence.changed[0] = 0
     first, last = (stale - 1, stale) if 0 < stale <= arms and not everything else (0, arms)
     for arm in range(first, last):
@@ -193,7 +194,7 @@ def _gauge_prices(state: State, board: Board) -> None:
     pacing, evidence, is_afresh = state.pacing, state.evidence, board.round[0] == 0
     for j in range(len(pacing.scale)):
         scale, was = state.priors.scale[j], pacing.scale[j] or 0.5
-        is_afresh |= scale > 0 and not was / evidence.tune[21] < scale < was * evidence.tune[21]
+        is_afresh |= scale > 0 and not was / _RESCALED < scale < was * _RESCALED
     if is_afresh:
         pacing.age[0] = 0
         for j in range(len(pacing.scale)):
@@ -230,7 +231,7 @@ def _plan_probes(state: State, board: Board) -> None:
         worth += state.prices[i] * board.budgets[i] / board.horizon[0]
     rounds = (board.round[0] - state.reviewed[0]) * 2 * max(1 - board.round[0] / life, 0.0)
     for a in range(arms):
-        share = evidence.tune[22] / thin if thin and _is_thin(evidence, board, a) else evidence.tune[23] / arms
+        share = _FOR_THIN / thin if thin and _is_thin(evidence, board, a) else _FOR_ALL / arms
         loss = max(best - state.expected[a], worth / 10) + 1e-300
         state.owed[a] = 0.0 if board.retired[a] else state.owed[a] % 1 + rounds * share * worth / loss
     _next_probe(state, 0)

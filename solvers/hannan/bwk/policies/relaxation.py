@@ -44,7 +44,7 @@ def sample(program: Program, board: Board) -> tuple[int, float]:
     row = draw(program.weights, random(board.stream))
     arm = int(program.basis[row])
     if not 0 <= arm < len(board.barrier):
-        return SKIP, math.nan
+        return SKIP, program.weights[row]
     program.allowance[row] -= 1
     if program.allowance[row] <= 0:
         program.due[0] = 0

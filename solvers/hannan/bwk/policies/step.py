@@ -30,7 +30,6 @@ _VAST = 1e50  # an outcome this far past its declared bound still has a finite s
 # Reservations throttle the last of a budget. Overcounting those that will come back leaves time for that slow end.
 _HASTE = 2.5
 EVER_RESERVED, EVER_USED = range(2)  # the rows of `flows`, which has a column for each resource
-TUNE = [1, .08, 1, 30, .5, 4, 1, 1, 1, 1, 1, 1, .5, .5, .3, .3, .5, .7, .25, 300, .1, 3, .01, .001, 4, 20, 1, 1, 0, 2, 1, 1]
 
 
 class Player:
@@ -55,8 +54,6 @@ class Player:
         self.board.all_or_nothing[:] = declared.all_or_nothing
         self.board.needs[:] = declared.max_consumption
         self.board.costless[:] = ~declared.max_consumption.any(axis=1)
-        if self._module is paced:
-            self.state.evidence.tune[: len(TUNE)] = TUNE
 
     def _lay_out(self, new: Arena) -> tuple[Board, State]:
         arms, d = len(self._maxima), len(self._units) - 1
@@ -82,11 +79,8 @@ class Player:
 
     def set_limits(self, budgets: Floats, horizon: float, closes: float = 0, future: float = 0) -> None:
         """Call this before the first round, and whenever the budgets, the horizon or the arms change."""
-        self.board.horizon[0], self.board.closes[0], self.board.future[0] = (
-            horizon,
-            closes or horizon,
-            future or horizon,
-        )
+        board = self.board
+        board.horizon[0], board.closes[0], board.future[0] = horizon, closes or horizon, future or horizon
         with np.errstate(over="ignore"):
             self.board.budgets[:] = np.minimum(budgets / self._units[1:], _VAST)
         self._module.revise(self.state, self.board)
@@ -144,8 +138,8 @@ def decide(state: State, board: Board) -> tuple[int, float]:
             fitting += board.barrier[a] == 0
         level = random(board.stream) / board.explore[0]
         if level < 1:
-            drawn = _fitting_arm(board, int(level * fitting))
-            arm, chance = drawn, (chance if drawn == arm else chance_of(state, board, drawn) + 0 * chance)
+            arm = _fitting_arm(board, int(level * fitting))
+            chance = chance if math.isnan(chance) else chance_of(state, board, arm)
         chance += board.explore[0] * (1 / fitting - chance)
     board.round[0] += 1
     if arm != SKIP:
