@@ -262,7 +262,7 @@ def play(learner, rounds, outcome):
 
 
 @pytest.mark.parametrize("explore", [0, 0.3])
-@pytest.mark.parametrize("policy", set(bwk.Policy) - {bwk.Policy.THOMPSON})
+@pytest.mark.parametrize("policy", sorted(set(bwk.Policy) - {bwk.Policy.THOMPSON}))
 def test_the_probability_is_the_chance_that_the_arm_had(policy, explore):
     """Learners that know the same, and differ only in their seeds."""
     made = []

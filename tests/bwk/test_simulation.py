@@ -157,7 +157,8 @@ def test_rare_rewards_never_lock_the_default_out(public_data):
 
 
 def test_rare_clicks_never_lock_the_default_out():
-    instance = bwk.from_outcomes([0.001, 0.999, 0.004, 0.996, 0.01, 0.99, 0.02, 0.98], [1, 0] * 4, np.ones(8), [25_000], 50_000, starts=[0, 2, 4, 6, 8])  # fmt: skip
+    chances = np.ravel([(rate, 1 - rate) for rate in (0.001, 0.004, 0.01, 0.02)])
+    instance = bwk.from_outcomes(chances, [1, 0] * 4, np.ones(8), [25_000], 50_000, starts=[0, 2, 4, 6, 8])
     result = bwk.simulate(instance, runs=40)
     assert result.rewards.min() > 0.75 * result.opt_lp
 
