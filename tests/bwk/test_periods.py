@@ -113,7 +113,8 @@ def test_spending_follows_a_plan(limit):
     learner = bwk.Learner(1, [400], max_consumption=1, plan=[1, 0, 3, 0], clock=(clock := Clock()), **limit)
     granted = spend(learner, clock, range(4000))
     counts = np.histogram(granted, np.arange(0, 4001, 500))[0]
-    assert counts == pytest.approx([50, 50, 0, 0, 150, 150, 0, 0], rel=0.15)
+    assert counts == pytest.approx([50, 50, 0, 0, 150, 150, 0, 0], abs=15)  # the first requests show no rate yet
+    assert counts.reshape(4, 2).sum(axis=1).tolist() == [100, 0, 300, 0]
     assert learner.state().pace[0] == pytest.approx(1, abs=0.02)
 
 

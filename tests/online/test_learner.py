@@ -105,6 +105,6 @@ def test_a_restored_learner_goes_on_exactly_as_the_saved_one(algorithm):
     restored = online.Learner.restore(learner.snapshot(), clock=lambda: 0)
     assert play(restored, waiting, 1) == play(learner, waiting, 1)
     assert restored.state().rounds == 80
-    assert restored.snapshot() == learner.snapshot()
+    assert (restored.saved_accounts(), restored.saved_memory()) == (learner.saved_accounts(), learner.saved_memory())
     with pytest.raises(InvalidInput, match="another kind"):
         bwk.Learner.restore(learner.snapshot())

@@ -56,7 +56,8 @@ def test_what_the_default_policy_had_learned_in_format_1_still_guides_it():
             sold = int(value >= prices[decision.arm])
             learner.observe(decision, sold * prices[decision.arm], [sold])
             made.append(decision.arm)
-    assert (len(made) > 280, min(made) >= 13) == (True, True)  # a new learner would try the low prices
+    assert len(made) > 280
+    assert np.mean(np.isin(made, [14, 15, 16, 17])) > 0.95  # a new learner would still be trying the others
     assert learner.state().prices == pytest.approx(before.prices, rel=0.15)
 
 

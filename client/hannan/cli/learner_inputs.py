@@ -148,10 +148,10 @@ def read_rewards(path: str) -> tuple[list[str], list[tuple[Any, ...]]]:
     with load(path).located() as source:
         sheet = read_sheet(source)
         rows = range(1, sheet.height)
-        numbers = sheet.numbers(rows, [sheet.column("id"), sheet.column("reward")]).tolist()
         # An export's request ids are those of the decisions, and its rewards have been counted.
         if _has(sheet, "decided_at"):
             raise InvalidInput("", "is a learner's log, whose rewards have been added already")
+        numbers = sheet.numbers(rows, [sheet.column("id"), sheet.column("reward")]).tolist()
         column = sheet.column("request_id") if _has(sheet, "request_id") else None
     ids = [None if column is None else sheet.rows[i][column] for i in rows]
     return list(map(sheet.place, rows)), [(*pair, own) for pair, own in zip(numbers, ids, strict=True)]

@@ -8,7 +8,8 @@ HOUR, DAY = 3600, 86_400
 
 _STARTS = np.arange(0.0, DAY, HOUR)
 _MEMORY = 7 * HOUR  # of each hour of the day, so about a week
-_PRIOR_SECONDS, _PRIOR_ROUNDS = 60, 10  # at the mean rate, which are added to what an hour or the recent past has seen
+_PRIOR_SECONDS = 30  # at the mean rate, which are added to what each hour has seen
+_PRIOR_ROUNDS = 10  # as expected, which are added to the recent ones
 _OUTAGE = 4  # a silence this many times the longest before it says nothing of the traffic
 
 
@@ -46,7 +47,7 @@ class Traffic:
         """The rounds a second to expect at each hour."""
         counts, seconds, recent = self.hours
         mean = (counts.sum() + 1) / (seconds.sum() + 1e-9)
-        prior = max(_PRIOR_SECONDS, _PRIOR_ROUNDS / mean)
+        prior = max(_PRIOR_SECONDS, 1 / mean)
         usual: Floats = (counts + mean * prior) / (seconds + prior)
         return usual * float((self.totals[0] + _PRIOR_ROUNDS) / (usual @ recent + _PRIOR_ROUNDS))
 
