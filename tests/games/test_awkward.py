@@ -102,12 +102,47 @@ def test_pivots_solve_a_nearly_zero_sum_polymatrix_game_with_penalties(concept, 
     assert ((costs * strategies).sum(axis=1) - costs.min(axis=1) < 1e-5 + 1e-14 * costs.min(axis=1)).all()
 
 
-@pytest.mark.parametrize(("values", "concept"), [([1] * 11, "ce"), ([1, 0.7, 0.3] * 4, "nash")])
+@pytest.mark.parametrize(("values", "concept"), [([1] * 11, "ce"), ([0.7, 1, 0.3] * 4, "nash")])
 def test_tied_bidders_in_an_all_pay_auction_play_alike(values, concept):
     result = games.solve(games.auction("all-pay", values, np.linspace(0, 1, 180)), concept, time_limit=30)
     assert result.status == "converged"
-    assert np.array_equal(result.marginals()[0], result.marginals()[3])
+    assert np.array_equal(result.marginals()[1], result.marginals()[4])
     assert result.statistics["revenue"]["expected"] == pytest.approx(1, abs=0.05)  # ties dissipate the whole rent
+
+
+@pytest.mark.parametrize("concept", ["cce", "ce", "nash"])
+def test_small_polymatrix_games_with_penalties_of_both_signs(concept):
+    for seed in range(40):
+        random = np.random.default_rng(seed)
+        shape, edges = random.integers(1, 5, 12), []
+        for pair in [(i, (i + step) % 11) for i in range(11) for step in (1, 4)]:
+            costs = random.standard_normal((2, *shape[list(pair)]))
+            costs[random.random(costs.shape) < 0.15] = random.choice([1e9, -1e9])
+            edges.append({"between": pair, "costs": costs - 0.9 * costs.mean(axis=0) * (np.abs(costs) < 9).all(axis=0)})
+        game = games.polymatrix(edges, actions=[list("abcd")[:n] for n in shape])  # the last player is in no edge
+        assert games.solve(game, concept).status == "converged", seed
+
+
+@pytest.mark.parametrize("rounds", [100, 3000, 20_000])
+def test_the_methods_of_a_nash_search_share_its_rounds(rounds):
+    result = games.solve(games.polymatrix(opposed_graph(40, 8, 3, 0.1, seed=0)), "nash", rounds=rounds)
+    assert (result.status, result.rounds) == ("round_limit", rounds)
+
+
+@pytest.mark.parametrize("scale", [2.0**-24, 2.0**-30, 2.0**-36])
+def test_small_whole_multiples_of_a_power_of_two_are_not_taken_for_rounding(scale):
+    costs = np.array([[[1e9, 5, 4], [2, 2, 0], [0, 0, 1]], [[1e9, 5, 8], [4, 5, 8], [6, 5, 4]]])
+    result = games.solve(games.from_costs(scale * costs))
+    assert reference.gains(costs, result.joint(), "cce").max() < 1e-5
+
+
+@pytest.mark.parametrize(("seed", "select", "share"), [(777239, "worst", 0), (777321, "gini", 0.15)])
+def test_a_ce_is_selected_where_the_total_is_noise_or_noise_meets_penalties(seed, select, share):
+    random = np.random.default_rng(seed)
+    shape = (2, *random.integers(1, 8, 2))
+    costs = random.integers(0, 3, shape) + 10.0 ** -random.integers(8, 14) * random.standard_normal(shape)
+    costs[random.random(shape) < share] = random.choice([1e9, -1e9])
+    assert games.solve(games.from_costs(costs), "ce", select).status == "converged"
 
 
 def test_epochs_that_make_no_headway_end(monkeypatch):

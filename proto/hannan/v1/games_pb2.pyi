@@ -967,7 +967,7 @@ class GameResult(_message.Message):
     ran_as_asked: _builtins.bool
     """Whether it ran a fixed number of rounds, so that STATUS_ROUND_LIMIT is no failure."""
     is_cut_short: _builtins.bool
-    """Whether a search for Nash equilibria used up the work that it is allowed."""
+    """Whether a search for equilibria used up the work that it is allowed."""
     @_builtins.property
     def values(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
         """Each player's expected cost or payoff."""

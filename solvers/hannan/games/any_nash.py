@@ -3,7 +3,8 @@
 import dataclasses
 import itertools
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 
 import numpy as np
 
@@ -16,12 +17,13 @@ from hannan.games.task import ROUND_WORK, Task
 from hannan.model.arrays import Floats
 from hannan.model.games.distributions import Distribution, Profiles, product
 from hannan.model.games.equilibria import PURE_SCAN
-from hannan.model.games.game import DenseGame
+from hannan.model.games.game import DenseGame, Game
 from hannan.model.games.options import Concept
 from hannan.model.games.results import Finding
 from hannan.model.online.options import Algorithm
 
 Attempts = Iterator[tuple[Distribution | None, str, int]]  # an answer if there is one, its method, and its rounds
+Method = Callable[[Task], Attempts]
 
 _EARLY_PATHS, _PATHS = 32, 56
 _PIVOTING = 3 * 10**11  # operations, after which longer paths are not tried without a time limit
@@ -33,12 +35,16 @@ _FEW_ACTIONS = 200  # in all; with more, a few iterations on the logit branch ta
 
 def search(task: Task) -> Finding:
     """The first answer that is certified or, failing that, the one with the least gap."""
+    searched, limit = task, task.options.round_limit
     if len(task.game.shape) == 2 and not isinstance(task.game, DenseGame) and task.has_cheap_table:
-        attempts = _dense(dataclasses.replace(task.tabulated(), tolerances=task.tolerances))
-    else:
-        attempts = _dense(task) if isinstance(task.game, DenseGame) else _compact(task)
+        searched = dataclasses.replace(task.tabulated(), tolerances=task.tolerances)
     best, rounds, is_exact = None, 0, False
-    for answer, method, more in attempts:
+
+    def attempts() -> Attempts:
+        for each in _dense(searched.game) if isinstance(searched.game, DenseGame) else _compact():
+            yield from each(searched.asking(rounds=limit - rounds) if limit else searched)
+
+    for answer, method, more in attempts():
         rounds += more
         if answer is not None:
             best = Finding(answer, task.certify(answer), method, 0).or_better(best)
@@ -53,31 +59,30 @@ def search(task: Task) -> Finding:
     return dataclasses.replace(best, rounds=rounds, is_cut_short=not is_exact and task.driver.remaining > 0)
 
 
-def _dense(task: Task) -> Attempts:
-    game = task.game.dense()
-    if len(pure := pure_equilibria(game)):
-        yield Profiles.from_flat(game.shape, pure[:1], np.ones(1)), PURE_SCAN, 0
+def _dense(game: Game) -> list[Method]:
     if len(game.shape) != 2:
-        for method in (_logit, _learning) if sum(game.shape) <= _FEW_ACTIONS else (_learning, _logit):
-            yield from method(task)
-    else:
-        yield from _pivoting(task, range(_EARLY_PATHS))
-        yield from _learning(task)
-        yield from _pivoting(task, range(_EARLY_PATHS, _PATHS))
-        yield from _logit(task)
-        for end, pivots in lemke_howson.exact_path_ends(task):
-            yield end, lemke_howson.NAME, pivots
-    yield from _restarts(task)
+        return [_pure, *((_logit, _learning) if sum(game.shape) <= _FEW_ACTIONS else (_learning, _logit)), _restarts]
+    early, late = (partial(_pivoting, paths=paths) for paths in (range(_EARLY_PATHS), range(_EARLY_PATHS, _PATHS)))
+    return [_pure, early, _learning, late, _logit, _exact_pivoting, _restarts]
 
 
-def _compact(task: Task) -> Attempts:
+def _compact() -> list[Method]:
+    early, late = (partial(_lemke, work=work) for work in (_LEARNING // 10, _PIVOTING // 16))
+    return [_best_responses, early, _learning, late, _logit, _restarts]
+
+
+def _pure(task: Task) -> Attempts:
+    if len(pure := pure_equilibria(task.game.dense())):
+        yield Profiles.from_flat(task.game.shape, pure[:1], np.ones(1)), PURE_SCAN, 0
+
+
+def _best_responses(task: Task) -> Attempts:
     shape = task.game.shape
     yield best_responses(task, np.repeat(1 / np.array(shape), shape), 50 + len(shape) // 10), "best-response", 0
-    yield from _lemke(task, _LEARNING // 10)
-    yield from _learning(task)
-    yield from _lemke(task, _PIVOTING // 16)
-    yield from _logit(task)
-    yield from _restarts(task)
+
+
+def _exact_pivoting(task: Task) -> Attempts:
+    return ((end, lemke_howson.NAME, pivots) for end, pivots in lemke_howson.exact_path_ends(task))
 
 
 def _pivoting(task: Task, paths: range) -> Attempts:
@@ -123,4 +128,6 @@ def _restarts(task: Task) -> Attempts:
     goes_on = task.options.time_limit and not task.has_small_table and sum(task.game.shape) <= logit.MOST_ACTIONS
     for k in itertools.count() if goes_on else range(_RESTARTS):
         share = 2 * (1 + k // _RESTARTS) ** 2 / _RESTARTS
-        yield from _logit(task, random.standard_normal(sum(task.game.shape)), share)
+        for attempt in _logit(task, random.standard_normal(sum(task.game.shape)), share):
+            yield attempt
+            task = task.asking(rounds=task.options.rounds - attempt[2]) if task.options.rounds else task

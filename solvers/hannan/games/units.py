@@ -30,11 +30,11 @@ _LEAST_ROOM = 4.0  # the narrowest gap after a cluster, as a ratio
 _THREADED = 2**18  # entries
 _DEPTH = 3
 _BLOCK = 256
-# Where 0 was meant, 0.3 - 3 * 0.1 leaves a residue: this share of the largest difference. Beside a penalty of 1e16 an
-# ordinary difference has that share too, so only what is also tiny in itself is taken for one.
+# Where 0 was meant, 0.3 - 3 * 0.1 leaves a residue: this share of a real difference. Beside a penalty,
+# an ordinary difference has that share too, so only what is also tiny in itself is taken for one.
 _RESIDUE_SHARES = 2.0**-64, 2.0**-36
 _LARGEST_RESIDUE = 1e-12
-_SINGLE_RESIDUE = 2.0**-20  # single precision leaves larger ones, which are known by having only a few bits
+_SINGLE_RESIDUE = 2.0**-20  # single precision leaves larger ones, which have only a few bits
 
 
 class Units(NamedTuple):
@@ -119,9 +119,8 @@ def _search_terms(terms: Floats, starts: Ints, sign: float, scratch: Floats, sca
     """A sample of sums may show nothing but penalties, though some of their terms are ordinary."""
     for player in range(len(scales)):
         if starts[player] < starts[player + 1]:
-            scales[player] = _searched(
-                terms[starts[player] : starts[player + 1]], sign, 0.0, scales[player], _LEAST_ROOM, scratch
-            )[1]
+            own = terms[starts[player] : starts[player + 1]]
+            scales[player] = _searched(own, sign, 0.0, scales[player], _LEAST_ROOM, _single_residue(own), scratch)[1]
 
 
 @kernel
@@ -132,11 +131,12 @@ def _summarise(
         found = 0
         for sample in range(_SAMPLES):
             found += _note(seen[player, sample], other[player, sample], differences, found)
-        usual, finest = _usual_and_finest(differences[:found], other[player]) if found else (0.0, 0.0)
+        single = _single_residue(seen[player])
+        usual, finest = _usual_and_finest(differences[:found], single, other[player]) if found else (0.0, 0.0)
         scale = finest or usual
         offset = _select(seen[player], _SAMPLES // 10)
         offsets[player], scales[player], spans[player] = _searched(
-            seen[player], sign, offset, scale, PENALTY, differences
+            seen[player], sign, offset, scale, PENALTY, single, differences
         )
 
 
@@ -164,33 +164,33 @@ def _measure(
             )
         if found < _SAMPLES // 8 and actions > 1:
             found = _scan(own, actions, stride, differences, found)
-        offset = _select(seen, _SAMPLES // 10)
-        usual, finest = _usual_and_finest(differences[:found], seen) if found else (max(abs(offset), 1.0), 0.0)
-        offsets[player], scale, spans[player] = _searched(own, sign, offset, usual, _LEAST_ROOM, differences)
+        offset, single = _select(seen, _SAMPLES // 10), _single_residue(seen)
+        usual, finest = _usual_and_finest(differences[:found], single, seen) if found else (max(abs(offset), 1.0), 0.0)
+        offsets[player], scale, spans[player] = _searched(own, sign, offset, usual, _LEAST_ROOM, single, differences)
         scales[player] = finest if finest and scale == usual else scale
 
 
 @subroutine
-def _usual_and_finest(differences: Floats, scratch: Floats) -> tuple[float, float]:
+def _usual_and_finest(differences: Floats, single: float, scratch: Floats) -> tuple[float, float]:
     """The second is that of a few far smaller differences, or 0. Penalties that add up leave no other cluster."""
-    scale = ordinary(differences)
-    return scale, abs(_cluster_member(differences, 0.0, scale, scale, PENALTY, scratch))
+    scale = _ordinary(differences, single)
+    return scale, abs(_cluster_member(differences, 0.0, scale, scale, PENALTY, single, scratch))
 
 
 @subroutine
 def _searched(
-    own: Floats, sign: float, offset: float, scale: float, room: float, scratch: Floats
+    own: Floats, sign: float, offset: float, scale: float, room: float, single: float, scratch: Floats
 ) -> tuple[float, float, float]:
     """The offset and scale of the finest cluster of entries, or those given if there is none; and the span."""
     low, high = _extremes(own)
     best = low if sign > 0 else high
     size = max(high - low, abs(offset))
-    if scale < _LARGEST_RESIDUE and _is_residue(scale, size):
+    if scale < _LARGEST_RESIDUE and _is_residue(scale, size, single):
         scale = size  # the player's actions are all copies
     for k, origin in enumerate((best, 0.0)):
         is_needless = k and (best == 0 or not low - scale < 0 < high + scale)
         for _ in range(0 if is_needless else _DEPTH):  # a cluster may hold a finer one, away from its origin
-            member = _cluster_member(own, origin, scale, size, room, scratch)
+            member = _cluster_member(own, origin, scale, size, room, single, scratch)
             if member == 0:
                 break
             offset, scale, origin = origin, abs(member), origin + member
@@ -211,7 +211,9 @@ def _extremes(own: Floats) -> tuple[float, float]:
 
 
 @subroutine
-def _cluster_member(own: Floats, origin: float, scale: float, span: float, least_room: float, steps: Floats) -> float:
+def _cluster_member(
+    own: Floats, origin: float, scale: float, span: float, least_room: float, single: float, steps: Floats
+) -> float:
     """The step from `origin` to the median of those entries that lie far nearer to it than all the others, or 0.
 
     A sample may repeat one small value by chance, so it needs a greater `least_room` than a full list does.
@@ -224,7 +226,8 @@ def _cluster_member(own: Floats, origin: float, scale: float, span: float, least
         for k in range(len(block) if near else 0):
             distance = abs(block[k] - origin)
             if tie < distance < reach and found < len(steps):
-                tie = distance if _is_residue(distance, span) else tie  # what is smaller than a residue is one too
+                if _is_residue(distance, span, single) or _is_residue(distance, scale, single):
+                    tie = distance  # what is smaller than a residue is one too
                 steps[found] = block[k] - origin
                 found += distance > tie
         if found == len(steps):
@@ -270,9 +273,9 @@ def _note(first: float, second: float, differences: Floats, found: int) -> int:
 
 
 @subroutine
-def ordinary(differences: Floats) -> float:
+def _ordinary(differences: Floats, single: float) -> float:
     """The median of positive differences, leaving out residues, and those that dwarf the smallest tenth."""
-    differences = differences[: _drop_residues(differences)]
+    differences = differences[: _drop_residues(differences, single)]
     ceiling = PENALTY * _select(differences, len(differences) // 10)
     kept = 0
     for difference in differences:
@@ -281,28 +284,44 @@ def ordinary(differences: Floats) -> float:
 
 
 @subroutine
-def _drop_residues(differences: Floats) -> int:
+def _drop_residues(differences: Floats, single: float) -> int:
     """Move the others to the front, and count them."""
     largest, residue, kept = 0.0, 0.0, 0
     for difference in differences:
         largest = max(largest, difference)
     for difference in differences:  # what is smaller than a residue of float64 is one too
-        residue = (
-            difference if residue < difference < _LARGEST_RESIDUE and _is_residue(difference, largest) else residue
-        )
+        for other in differences[: len(differences) * (residue < difference < _LARGEST_RESIDUE)]:
+            residue = difference if _is_residue(difference, other, single) else residue
     for difference in differences:
         differences[kept] = difference
-        kept += difference > residue and not _is_residue(difference, largest)
+        kept += difference > residue and not _is_residue(difference, largest, single)
     return kept
 
 
 @subroutine
-def _is_residue(difference: float, largest: float) -> bool:
+def _single_residue(entries: Floats) -> float:
+    """The share that single precision leaves, if two of the first entries are neighbours in it, and otherwise 0.
+
+    Few bits are not proof enough: whole numbers times 2⁻²⁴ have as few.
+    """
+    some = entries[:_SAMPLES]
+    for entry in some:
+        near = 0
+        for k in range(len(some) if np.float32(entry) == entry else 0):
+            near += (some[k] != entry) & (abs(some[k] - entry) < _SINGLE_RESIDUE * abs(entry))
+        if near:
+            return _SINGLE_RESIDUE
+    return 0.0
+
+
+@subroutine
+def _is_residue(difference: float, largest: float, single: float) -> bool:
     least = _RESIDUE_SHARES[0] * largest if largest > PENALTY else 0.0  # two residues may differ by ever so little
     if not least < difference < _SINGLE_RESIDUE * min(largest, 1.0):
         return False
     last_bits = difference / 2.0 ** math.floor(math.log2(difference)) * 64
-    return difference < min(_RESIDUE_SHARES[1] * largest, _LARGEST_RESIDUE) or last_bits % 1 == 0
+    is_single = difference < single * min(largest, 1.0) and last_bits % 1 == 0
+    return is_single or difference < min(_RESIDUE_SHARES[1] * largest, _LARGEST_RESIDUE)
 
 
 @subroutine

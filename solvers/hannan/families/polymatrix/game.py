@@ -83,9 +83,10 @@ def polymatrix(
             raise InvalidInput(f"{path}.{sense}", f"has shape {tables.shape}, but these players need {expected}")
         checked.append(Edge(pair[0], pair[1], tables))
         banned.update((pair[side], action) for side, action in _bans(tables, sense, f"{path}.{sense}"))
-    count = max(len(names), max(sizes) + 1)
+    listed = [] if actions is None else entries(actions, "actions")
+    count = max(len(names) or len(listed), max(sizes) + 1)
     require_players(count, "players")
-    for i, (path, own) in enumerate([] if actions is None else entries(actions, "actions")):
+    for i, (path, own) in enumerate(listed):
         sizes.setdefault(i, max(1, len(entries(own, path))))
     for i in range(count):
         if i not in sizes:

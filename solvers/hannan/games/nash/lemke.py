@@ -9,7 +9,6 @@ actions are the only solution at the start. Paths differ vastly in length, so ea
 """
 
 import contextlib
-import itertools
 from collections.abc import Iterator
 
 import numpy as np
@@ -25,37 +24,50 @@ from hannan.runtime.memory import fits_memory
 
 NAME = "lemke"
 
-_REACH = 1e5  # ordinary differences. A greater penalty would drown the rest, and mostly leads to the same supports
+# In ordinary differences. Greater penalties drown the rest in rounding, and mostly lead to the same supports, so they
+# are tried only when the paths keep ending at the same wrong ones.
+_REACHES, _REPEATS = (1e5, 1e7, np.inf), 8
 _TIE_BREAK = 1e-11
-_LEAST_PIVOTS, _FIRST_CUT_OFF, _GROWTH = 4, 32, 1.3  # the first two are for each action
+_LEAST_PIVOTS, _FIRST_CUT_OFF = 4, 32  # for each action
+_START = 1000  # pivots, which take as long as starting a path in a small game
 _ENTRIES = 16  # of the tableau, which a pivot updates in the time of one operation of the dynamics
 
 
 def path_ends(task: Task, work: int) -> Iterator[tuple[Mixture | None, int]]:
     """Each path's end, if it came soon, and its pivots, for about this many operations. Other games have no paths."""
     actions = sum(task.game.shape)
-    left = work * _ENTRIES // (actions**2 + 1000)
+    left = min(work * _ENTRIES // (actions**2 + 1000), task.options.round_limit or work)
     if not (task.oracle.is_linear and left >= _LEAST_PIVOTS * actions and fits_memory(64 * actions**2)):
         return
-    costs = task.oracle.matrix() * (task.game.sense.sign / task.units.scales.repeat(task.game.shape))[:, None]
-    mild = np.vstack([_softened(own) for own in np.split(costs, task.oracle.starts[1:-1])])
-    for each in (costs, mild):  # what a player cannot affect changes no equilibrium, and may be huge
-        each -= np.minimum.reduceat(each, task.oracle.starts[:-1]).repeat(task.game.shape, axis=0)
-    random = np.random.default_rng([task.options.seed, work])
-    for path in itertools.count():
-        cut_off = min(int(_FIRST_CUT_OFF * actions * _GROWTH**path), left, task.options.round_limit or left)
-        tableau = _start(task, mild, random)
-        has_ended, pivots = _follow(task, tableau, cut_off)
-        yield _end(task, costs, tableau.row_labels[tableau.row_labels < actions]) if has_ended else None, pivots
-        left -= pivots + actions + _FIRST_CUT_OFF**2
-        if left < actions or task.driver.remaining <= 0:
-            return
+    given = task.oracle.matrix() * (task.game.sense.sign / task.units.scales.repeat(task.game.shape))[:, None]
+    costs, random = _avoidable(task, given), np.random.default_rng([task.options.seed, work])
+    cut_off = _FIRST_CUT_OFF * actions
+    for reach in _REACHES:
+        mild = _avoidable(task, np.vstack([_softened(own, reach) for own in np.split(given, task.oracle.starts[1:-1])]))
+        refused: list[bytes] = []  # the supports of the ends so far, since the caller has asked for more
+        while len(refused) < len(set(refused)) + _REPEATS:
+            if left < actions or not task.driver.proceed(NAME):
+                return
+            tableau = _start(task, mild, random)
+            has_ended, pivots = _follow(task, tableau, min(cut_off, left))
+            used = np.sort(tableau.row_labels[tableau.row_labels < actions])
+            yield _end(task, costs, used) if has_ended else None, pivots
+            left -= pivots + actions + _START
+            refused += [used.tobytes()] * has_ended
+            cut_off += cut_off // 3 * (pivots == cut_off)
 
 
-def _softened(costs: Floats) -> Floats:
-    """With every wide gap between one player's entries narrowed. Unlike a cap, that keeps how penalties differ."""
+def _avoidable(task: Task, costs: Floats) -> Floats:
+    """Less what each player cannot affect, which changes no equilibrium and may be huge."""
+    return np.asarray(costs - np.minimum.reduceat(costs, task.oracle.starts[:-1]).repeat(task.game.shape, axis=0))
+
+
+def _softened(costs: Floats, reach: float) -> Floats:
+    """With every wider gap between one player's entries narrowed. Unlike a cap, that keeps how penalties differ."""
+    if np.ptp(costs) <= reach:
+        return costs
     levels = np.unique(costs)
-    return np.append(0, np.minimum(np.diff(levels), _REACH).cumsum())[np.searchsorted(levels, costs)]
+    return np.append(0, np.minimum(np.diff(levels), reach).cumsum())[np.searchsorted(levels, costs)]
 
 
 def _start(task: Task, costs: Floats, random: np.random.Generator) -> Tableau:

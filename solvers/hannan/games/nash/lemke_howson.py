@@ -15,6 +15,7 @@ from hannan.games.task import Task
 from hannan.model.arrays import Floats, Ints
 from hannan.model.games.distributions import Mixture, Profiles, product
 from hannan.model.games.game import DenseGame
+from hannan.model.validate import MAX_COUNT
 from hannan.optimize import exact_simplex
 from hannan.optimize.tableau import Tableau, enter
 from hannan.runtime.blas import single_threaded
@@ -63,17 +64,18 @@ def path_ends(task: Task, paths: range, patience: int = 0) -> Iterator[tuple[Mix
     game, (offsets, scales, _) = task.game.dense(), task.units
     (m, n), factors = game.shape, game.sense.sign / scales
     require_memory(2 * game.array.nbytes, "game", "pivoting on it")
-    tableaux = _tableaux(m, n)
+    tableaux, left = _tableaux(m, n), (task.options.concept.is_product and task.options.round_limit) or MAX_COUNT
     for path in paths:
         _set_up(game.flat, offsets, factors, tableaux)
         dropped, cut_off = _course(path, m, n)
-        has_ended, pivots = _follow(task, tableaux, dropped, max(cut_off, patience))
+        has_ended, pivots = _follow(task, tableaux, dropped, min(max(cut_off, patience), left))
+        left -= pivots
         if has_ended and min(m, n) > _FEW_TO_SOLVE:  # the tableaux's own strategies nearly always do
             yield _read_off(tableaux), pivots
             pivots = 0
         rows, columns = (t.row_labels for t in tableaux)
         yield _end(task, rows[rows < m], columns[columns >= m] - m) if has_ended else None, pivots
-        if task.driver.remaining <= 0:
+        if task.driver.remaining <= 0 or left <= 0:
             return
 
 
@@ -139,7 +141,6 @@ def _tableaux(m: int, n: int) -> tuple[Tableau, Tableau]:
 def _follow(task: Task, tableaux: tuple[Tableau, Tableau], dropped: int, cut_off: int) -> tuple[bool, int]:
     """Whether the path ended, and its pivots."""
     done, side, label = 0, int(dropped >= task.game.shape[0]), dropped
-    cut_off = min(cut_off, task.options.round_limit or cut_off) if task.options.concept.is_product else cut_off
 
     def advance(pivots: int) -> Slice:
         nonlocal done, side, label

@@ -11,7 +11,10 @@ _REFINEMENTS = 8
 
 
 def alike_players(task: Task) -> Ints | None:
-    """Number the classes of players who have the same costs whenever each class plays alike. None if all differ."""
+    """Number the classes of players whose costs are the same whenever each class plays alike.
+
+    None if all who have a choice differ.
+    """
     shape, firsts, random = np.array(task.game.shape), task.oracle.starts[:-1], np.random.default_rng(0)
     owners, classes = np.arange(len(shape)).repeat(shape), np.unique(shape, return_inverse=True)[1]
     actions, tie = np.arange(len(owners)) - firsts[owners], 1e-3 * RELATIVE_TOLERANCE * task.units.scales.min()
@@ -22,7 +25,7 @@ def alike_players(task: Task) -> Ints | None:
         order, finer = np.lexsort((keys, classes)), np.zeros_like(classes)
         finer[order[1:]] = ((np.diff(keys[order]) > tie) | (np.diff(classes[order]) > 0)).cumsum()
         if finer.max() in (classes.max(), len(shape) - 1):
-            return finer if finer.max() < len(shape) - 1 else None
+            return finer if (np.bincount(finer[shape > 1]) > 1).any() else None
         classes = finer
     return None
 
@@ -35,8 +38,8 @@ class SharedCosts(Costs):
         _, firsts, sizes = np.unique(classes, return_index=True, return_counts=True)
         self.players, self.owners = len(firsts), np.arange(len(firsts)).repeat(shape[firsts])
         self._firsts, self.allowed = shape[firsts].cumsum() - shape[firsts], self._whole.allowed[firsts]
-        self._kept, self._sizes = np.flatnonzero(np.isin(self._whole.owners, firsts)), sizes[self.owners]
         self.places = np.arange(shape.sum()) + (self._firsts[classes] - task.oracle.starts[:-1]).repeat(shape)
+        self._kept, self._sizes = np.unique(self.places, return_index=True)[1], sizes[self.owners]
 
     def costs(self, x: Floats) -> Floats:
         return self._whole.costs(x[self.places])[self._kept]
@@ -48,5 +51,5 @@ class SharedCosts(Costs):
         """What a class does to one player follows, by symmetry, from what one of the class does to that player's."""
         factors = self._whole.factors
         each = self._whole.slopes(x[self.places], self._kept[used], afresh=True) / factors
-        summed = np.array([np.bincount(self.places, row) for row in each])
+        summed = np.array([np.bincount(self.places, row) for row in each]).reshape(len(used), len(x))
         return np.asarray(summed * self._sizes[used, None] * (factors[self._kept] / self._sizes))

@@ -62,6 +62,10 @@ def follow_path(
             map(distribution, solution.xs), multipliers, "precise" if solution.is_precise else "interior-point"
         ):
             return
+        found = incumbent.finding
+        is_exact = task.is_exact(found.certificate) and (found.objective is None or found.objective.is_optimal)
+        if solution.is_precise and is_exact and task.options.tolerance == 0:  # float64 can show no better answer
+            return
         yield multipliers
 
 

@@ -59,7 +59,9 @@ class Quantity(NamedTuple):
         if scale > near and (np.abs(total.values - total.offset) < near).mean() > 0.5:
             scale = usual  # a sum that is constant but for a few penalties has no ordinary differences of its own
         rounding = SUM_ROUNDING * (sum(map(abs, offsets.tolist())) + usual)
-        return total._replace(scale=max(scale, rounding / RELATIVE_TOLERANCE))
+        scale = max(scale, rounding / RELATIVE_TOLERANCE)
+        is_far = SUM_ROUNDING * abs(total.offset) > 2 * RELATIVE_TOLERANCE * scale  # a bound from it would be rough
+        return total._replace(scale=scale, offset=float(offsets.sum()) if is_far else total.offset)
 
     @property
     def is_constant(self) -> bool:
@@ -126,7 +128,7 @@ def _search(incumbent: Incumbent, goal: Linear, any_will_do: bool = False) -> No
         size = math.cbrt(order**3 + 50 * profiles * height**2)
         widest = size / 6 if profiles < rows else max(260, size / 3)
     search = Generation(presolved, goal, widest, budget, any_will_do)
-    if by_simplex(incumbent, search):
+    if by_simplex(incumbent, search) or profiles == 1:
         return
 
     from hannan.games.selection.interior import follow_path

@@ -147,7 +147,7 @@ class Result(Reported, Finding):
         history: the strategies of a named algorithm by round, if they were asked for.
         branch: from `logit`, the way to the answer.
         ran_as_asked: whether it ran a fixed number of rounds, so that "round_limit" is no failure.
-        is_cut_short: whether a search for Nash equilibria used up the work that it is allowed.
+        is_cut_short: whether a search for equilibria used up the work that it is allowed.
         slivers: for the best, the worst or an end of `bounds`, the total of the tiny probabilities that the objective
             rests on because the entries beside them are huge, as with 1e-9 on a cost of 1e9. Usually 0.
         statistics: a compact family's own figures, such as each resource's load.
