@@ -13,6 +13,7 @@ from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, 
 
 from hannan.errors import InvalidInput, Unavailable
 from hannan.server import Settings
+from hannan.server.callers import ANYBODY, caller
 from hannan.server.learners.service import LearnerService
 from hannan.server.store.replies import Replies
 from hannan.server.store.sqlite.commits import SqliteStore
@@ -60,7 +61,11 @@ class Ledger(RuleBasedStateMachine):
 
     def call(self, method, **fields):
         request = getattr(pb, f"{method}Request")(**fields).SerializeToString()
-        return self.loop.run_until_complete(self.service.methods[method](request, None))
+        token = caller.set(ANYBODY)
+        try:
+            return self.loop.run_until_complete(self.service.methods[method](request, None))
+        finally:
+            caller.reset(token)
 
     def change(self, method, **fields):
         fields |= {"name": "it", "request_id": str(len(self.history))}
