@@ -135,7 +135,7 @@ def test_two_matrices_remarks_and_other_formats(tmp_path):
         ("", "not empty"),
         ("nan", "not 'nan'"),
         ("1e200", "within"),
-        ("1,5", "beyond"),
+        ("1,5", "more cells"),
     ],
 )
 def test_a_long_table_reads_as_a_short_one_does(cell, outcome, monkeypatch):
@@ -145,7 +145,7 @@ def test_a_long_table_reads_as_a_short_one_does(cell, outcome, monkeypatch):
     rows[-2] = f"{rows[-2].rpartition(',')[0]},{cell}"
     text = "x,y,x cost,y cost\n" + "\n".join(rows)
     if isinstance(outcome, str):
-        with pytest.raises(InvalidInput, match=f"row 1200, column .*{outcome}"):
+        with pytest.raises(InvalidInput, match=f"row 1200[,:] .*{outcome}"):
             read(text)
     else:
         costs[1, -2, -1] = outcome

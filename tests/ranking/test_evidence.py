@@ -219,3 +219,23 @@ def test_long_records_stand_however_lopsided(seed):
     rows, columns = (np.argsort(list(map(int, result.names)))[side] for side in (first, second))
     assert result.status == "converged"
     assert result.table[rows, columns][counts > 1000] == pytest.approx(shares[counts > 1000] - 0.5, abs=0.06)
+
+
+def test_a_table_with_no_counts_names_no_best():
+    line = first_line(ranking.rank(ranking.from_win_rates([[NAN, 1], [0, NAN]])))
+    assert line == "1 leads among 2 agents; at face value, there is no telling how much of that is chance."
+
+
+def test_the_first_line_names_thin_records_beside_close_rivals():
+    result = ranking.rank(log_of(("a", "b", 52, 48), ("guest", "a", 1, 0), ("guest", "b", 0, 1)))
+    assert result["guest"].rank > 1
+    assert first_line(result).endswith("do not separate it from b, and there are too few matches to rule out guest.")
+
+
+@pytest.mark.parametrize(
+    ("name", "other", "is_noted"),
+    [("St. Pauli", "St Pauli", True), ("GPT", "ＧＰＴ", True), ("Köln", "Koln", True), ("v3.1", "v31", False)],
+)
+def test_names_that_may_be_one_are_noted(name, other, is_noted):
+    notes = ranking.rank(log_of((name, other, 2, 1)), resamples=0).notes
+    assert any("count as different agents" in note for note in notes) == is_noted

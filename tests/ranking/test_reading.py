@@ -233,6 +233,8 @@ def test_files_as_they_are_published(name, expected):
     [
         "a,b,winner/ann,bo,0/ann,bo,1",
         "a,b,winner/x,y,0/x,y,1",
+        "a,b,winner/ann,bo,0/ann,bo,1/ann,bo,-1",
+        "a,b,preference/ann,bo,-1/ann,bo,1",
         "a,b,label/ann,bo,0/ann,bo,1/ann,bo,0.5",
         "model_0,model_1,result/ann,bo,0/ann,bo,1",
         "attacker,defender,result/ann,bo,A/ann,bo,D/bo,ann,D",
@@ -377,6 +379,9 @@ def test_a_long_log_reads_as_a_short_one_does(line, is_quick, tmp_path, monkeypa
         ("model,task,metric,value/bad,t1,ppl,5/bad,t2,ppl,5/good,t1,ppl,1/good,t2,ppl,1", {}),
         ("model,task,metric,value/bad,t,acc,1/bad,t,acc_stderr,2/good,t,acc,9/good,t,acc_stderr,1", {}),
         ("model,variable,value/bad,mmlu,1/bad,rank,2/good,mmlu,9/good,rank,1", {}),
+        ("model,task,rank/bad,t1,2/bad,t2,2/good,t1,1/good,t2,1", {}),
+        ("model,task,cost/bad,t1,2/bad,t2,2/good,t1,1/good,t2,1", {}),
+        ("model,task,seed,correct/bad,t1,1,False/bad,t2,1,False/good,t1,1,True/good,t2,1,TRUE", {}),
         ("model,Passage Ranking,Final Ranking/bad,50,2/good,90,1", {}),
         ("Team,W,D,L,Pts/bad,0,1,9,1/good,9,1,0,28", {"tasks": "Pts"}),
     ],
@@ -413,3 +418,70 @@ def test_results_that_could_mean_the_opposite_are_refused(read, text, message):
 )
 def test_each_match_that_was_played_counts_once(read, text, matches):
     assert len(read(text).shares) == matches
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("Visitor,Score,Home/a,102-99,b", 'first="Visitor" and second="Home", or first="Home" and second="Visitor"'),
+        ("away,home,result/a,b,W/b,c,L", "does not say whose result"),
+        ("player,opponent,color,result/a,b,black,0-1", "says which colour or venue won"),
+        ("team,opponent,winner/a,b,away/a,c,home", "says which colour or venue won"),
+        ("player1,player2,score/a,b,6-7(5) 6-3 6-4", "row 2, column 3: the winner must be"),
+        ("Tag;Heim;Gast;TH;TG/1.8.;a;b;2;1/2.8.;b;c;0;0/3.8.;c;a;1;3", "give first=.* the two scores"),
+        ("Name,1,2/a,X,½1/b,½0,X", "row 1: does not say"),
+        ("Team,Pld,GF,GA,Pts/a,3,9,1,9/b,3,2,7,3", "is a league table"),
+        ("Team,Wins,Defeats/a,3,0/b,0,3", "is a league table"),
+        ("Name,Rtg,1.Rd,2.Rd,Pts/a,2000,3w1,2b1,2/b,1900,4b1,1w0,1", "is a league table"),
+        ("model,task,verdict/a,x,fine/a,y,poor", 'pivot="model,task,SCORE"'),
+    ],
+)
+def test_layouts_that_would_be_misread_are_refused(read, text, message):
+    with pytest.raises(InvalidInput, match=message):
+        read(text)
+
+
+@pytest.mark.parametrize(
+    ("text", "layout"),
+    [
+        ("Visitor,Score,Home/a,102-99,b", {"first": "Visitor", "second": "Home"}),
+        ("Visitor,Score,Home/b,102-99,a", {"first": "Home", "second": "Visitor"}),
+        ("away,home,result/a,b,A", {}),
+        ("away,home,home_win/a,b,0", {}),
+        ("away,home,result,away_score,home_score/a,b,W,2,1", {}),
+        ("player,opponent,color,result/a,b,black,win", {}),
+        ("Heim;Gast;TH;TG/b;a;1;2", {"first": "Heim", "second": "Gast", "winner": "TH,TG"}),
+        ("home,away,home_score,away_score,status/a,b,1,0,FINISHED/b,a,0,0,SCHEDULED", {}),
+        ("player1,player2,winner,score/a,b,a,6-4 6-3/a,b,b,Walkover", {}),
+        ("N°,White,Black,Result/7,a,b,1-0", {}),
+        ("n,White,Black,Result/1,a,b,*/2,a,b,*/3,a,b,*/4,a,b,*/5,a,b,1-0", {}),
+        ("winner,loser,/a,b,a note at the side", {}),
+    ],
+)
+def test_logs_of_one_win(read, text, layout):
+    result = ranking.rank(read(text, **layout), resamples=0)
+    assert (result["a"].mean, result["a"].matches) == (1, 1)
+
+
+def test_numbered_agents_on_numbered_tasks_do_not_play_each_other(read):
+    rows = "/1,1,5/1,2,6/2,1,7/2,2,8"
+    for table in read("model_id,task_id,score" + rows), read("u,v,w" + rows + "/1,3,0", pivot="u,v,w", kind="tasks"):
+        assert (table.agents, table.tasks[:2]) == (("1", "2"), ("1", "2"))
+
+
+@pytest.mark.parametrize(
+    "heading", ["Input price ($)", "Cost per task", "Size (GB)", "Release year", "x_q025", "upper", "min", "Rang"]
+)
+def test_facts_bounds_and_places_are_no_tasks(read, heading):
+    facts = range(1, 6) if heading == "Rang" else range(10, 60, 10)
+    assert read(f"model,x,{heading}" + "".join(f"/m{k},{70 - k},{k}" for k in facts)).tasks == ("x",)
+
+
+@pytest.mark.parametrize("length", [50, 400, 3000])
+def test_a_comma_in_a_name_shifts_no_cells_however_long_the_log(read, length, monkeypatch):
+    monkeypatch.setattr(finding, "LONG_TEXT", 2000)
+    monkeypatch.setattr(files, "LONG_TEXT", 2000)
+    with pytest.raises(InvalidInput, match=f"row {length + 2}: has more cells than the header"):
+        read("winner,loser,city/" + "ann,bo,Rome/" * length + "Smith, J,bo,Oslo/bo,ann,Bern")
+    log = read("winner,loser,city,/" + "ann,bo,Rome,/" * length + "bo,ann,Bern,a note")
+    assert len(log.shares) == length + 1

@@ -48,7 +48,8 @@ def ranking_view(ranking: Ranking) -> Iterator[Block]:
     legend = "Rating is the expected advantage against the equilibrium mixture. Mean is the plain average."
     if intervals:
         legend += f" On top is the share of {counted(ranking.resamples, 'resample')} with a rating of 0."
-        legend += " Rank 1 is for those who may be the best, and a later rank counts those surely above."
+        proven = " of the agents that have played enough" * any(agent.provisional for agent in agents)
+        legend += f" Rank 1 is for those who may be the best{proven}, and a later rank counts those surely above."
     yield Sentence(f"{legend} The equilibrium's gap is {small(ranking.gap)}.")
     yield from map(Sentence, ranking.notes)
     yield from _task_view(ranking)
@@ -62,16 +63,19 @@ def _answer(ranking: Ranking) -> str:
     leads = f"{agents[0].name} leads {among}"
     if len(weighted) > 1:
         leads = f"{listed([agent.name for agent in weighted])} share the lead {among}"
-    if not ranking.resamples and (agents[0].matches is not None or ranking.task_game):
-        return f"{leads}; with no resamples, there is no telling how much of that is chance."
-    rivals = [agent.name for agent in agents if agent.rank == 1 and agent.weight <= NEGLIGIBLE]
-    if rivals and ranking.resamples:
-        return f"{leads}, but the results do not separate {'them' if weighted[1:] else 'it'} from {listed(rivals)}."
-    if any(agent.top_share is not None and agent.top_share < ranking.confidence for agent in weighted):
-        return f"{leads}, but the results leave it open who is best."
+    if not ranking.resamples:
+        why = "with no resamples" if agents[0].matches is not None or ranking.task_game else "at face value"
+        return f"{leads}; {why}, there is no telling how much of that is chance."
+    doubts = []
+    if rivals := [agent.name for agent in agents if agent.rank == 1 and agent.weight <= NEGLIGIBLE]:
+        doubts.append(f"the results do not separate {'them' if weighted[1:] else 'it'} from {listed(rivals)}")
+    elif any((agent.top_share or 0) < ranking.confidence for agent in weighted):
+        doubts.append("the results leave it open who is best")
     unproven = [a.name for a in agents if a.provisional and a.rank > 1 and (a.top_share or 0) > 1 - ranking.confidence]
     if unproven:
-        return f"{leads}, but there are too few matches to rule out {listed(unproven)}."
+        doubts.append(f"there are too few matches to rule out {listed(unproven)}")
+    if doubts:
+        return f"{leads}, but {', and '.join(doubts)}."
     if len(weighted) == 1:
         return f"{agents[0].name} is the best {among}, and takes all of the equilibrium's weight."
     return f"No one is best alone {among}: the equilibrium mixes {mixture}."

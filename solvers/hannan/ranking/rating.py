@@ -1,6 +1,8 @@
 """`rank`: turn results into a zero-sum game, solve it, and see how much of the answer may be chance."""
 
+import re
 import threading
+import unicodedata
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -12,7 +14,7 @@ from numpy.typing import NDArray
 
 from hannan.model import validate
 from hannan.model.arrays import Ints
-from hannan.model.ranking.inputs import MAX_NAMED, MatchLog, PairTable, TaskTable, described, plain
+from hannan.model.ranking.inputs import MAX_NAMED, MatchLog, PairTable, TaskTable, described
 from hannan.model.ranking.options import DEFAULT_RESAMPLES, Layout, Prior, RankOptions
 from hannan.model.ranking.results import Ranking, TaskGame
 from hannan.model.words import listed
@@ -157,9 +159,15 @@ class _Ranker:
 
 
 def _misspelt(agents: Sequence[str]) -> list[str]:
-    spellings = Counter(map(plain, agents))
-    alike = listed(sorted((name for name in agents if spellings[plain(name)] > 1), key=plain), MAX_NAMED)
-    return [f"These names differ only in letter case or spacing, and count as different agents: {alike}."] * bool(alike)
+    def bare(name: str) -> str:
+        """A stop or a dash between digits stays, since 3.1 is not 31."""
+        letters = unicodedata.normalize("NFKD", name).casefold().replace("–", "-")
+        return re.sub(r"[\s_()'’\u0300-\u036f]|(?<!\d)[.,-]|[.,-](?!\d)", "", letters)
+
+    spellings = Counter(map(bare, agents))
+    alike = listed(sorted((name for name in agents if spellings[bare(name)] > 1), key=bare), MAX_NAMED)
+    ways = "letter case, spacing, accents or punctuation"
+    return [f"These names differ only in {ways}, and count as different agents: {alike}."] * bool(alike)
 
 
 def _with(ranking: Ranking, **columns: Sequence[Any]) -> Ranking:

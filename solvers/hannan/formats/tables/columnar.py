@@ -56,7 +56,7 @@ def text_columns(
 ) -> tuple[list[Coded], Floats] | None:
     """These columns, counted from 1, of the table that starts as `head` does.
 
-    None if it has anything that takes the slower reader's care: comments, empty rows, or numbers that are not bare.
+    None if it has anything that takes the slower reader's care: comments, empty or long rows, or numbers not bare.
     """
     top = head.row_numbers[0]
     if 1 not in (*labels, *numbers) and b"#" in source.data and len(re.findall(rb'\n[ \t"]*#', source.data)) >= top:
@@ -71,7 +71,9 @@ def text_columns(
         with source.open() as file:
             table = pl.scan_csv(file, has_header=False, separator=head.separator, skip_lines=top, schema=schema)
             # Hashing each piece as it is parsed finds it still in the cache.
-            frame = table.select(*names, *(pl.col(str(j)).hash().alias(f"#{j}") for j in set(labels))).collect()
+            hashes = {f"#{j}": pl.col(str(j)).hash() for j in labels}
+            # polars notices a row with too many cells only if it reads every column.
+            frame = table.with_columns(**hashes).collect().select(*names, *hashes)
     except _FAULTS:
         return None
     while frame.height and not any(cell is not None for cell in frame.row(-1)[: len(names)]):

@@ -89,7 +89,10 @@ def _found(rows: list[Row], separator: str, decimal: str | None) -> Sheet:
     _refuse_totals(rows)
     notes = [" ".join(filter(None, cells)).lstrip("# ") for _, cells in above]
     cells, columns = _rectangle([cells for _, cells in rows], usual, separator)
-    return Sheet(cells, [number for number, _ in rows], [j + 1 for j in columns], notes, separator, decimal)
+    sheet = Sheet(cells, [number for number, _ in rows], [j + 1 for j in columns], notes, separator, decimal)
+    if separator and columns[-1] >= (most := max(usual, len(rows[0][1]))):
+        return replace(sheet, overlong=next((i for i, (_, row) in enumerate(rows) if _extent(row) > most), None))
+    return sheet
 
 
 def _is_comment(cells: list[str], separator: str) -> bool:

@@ -80,7 +80,7 @@ def require_ungrouped(listed: str, path: str) -> None:
 def _value(cell: str, mark: str) -> float | None:
     if isinstance(cell, Stored):
         return float(cell) if cell[-1].isdigit() else None
-    if not (parts := _NUMERALS[mark].fullmatch(cell.translate(_TIDY).replace("½", f"{mark}5").strip())):
+    if not (parts := _NUMERALS[mark].fullmatch(cell.translate(_TIDY).replace("½", f"{mark}5 ").strip())):
         return None
     digits = parts["digits"].replace(" ", "").replace("," if mark == "." else ".", "").replace(",", ".")
     exponent = int(parts["exponent"] or 0) - (2 if parts["percent"] else 0)

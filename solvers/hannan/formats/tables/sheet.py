@@ -64,6 +64,7 @@ class Sheet:
     is_headed: bool = False  # the format says that the first row is a header
     is_oriented: bool = True  # the format says which labels are the rows'
     rest: Rest | None = None
+    overlong: int | None = None  # the first row of a text that has more cells than its header
 
     @property
     def height(self) -> int:
@@ -101,14 +102,14 @@ class Sheet:
     def columns(self, labels: Sequence[int], numbers: Sequence[int] = ()) -> tuple["Sheet", list[Coded], Floats]:
         """The sheet that places their cells, and whole columns below the header: of text, and of a game's numbers."""
         sheet = self
-        if self.rest:
+        if self.rest and not self.overlong:
             if found := self.rest.columns(*([self.column_numbers[j] for j in each] for each in (labels, numbers))):
                 return self, *found
-            if (sheet := self.whole()).column_numbers[-1] > self.column_numbers[-1]:
-                row = next(i for i, cells in enumerate(sheet.rows) if cells[-1])
-                raise InvalidInput(sheet.place(row, sheet.width - 1), "lies beyond the last column that has a heading")
-            if sheet.width > self.width:
+            if (sheet := self.whole()).width > self.width:
                 sheet = sheet.only([sheet.column_numbers.index(number) for number in self.column_numbers])
+        if sheet.overlong:
+            advice = "put quotation marks around a cell that holds the separator, or give the last column a heading"
+            raise InvalidInput(sheet.place(sheet.overlong), f"has more cells than the header; {advice}")
         coded, body = [Coded.of([row[j] for row in sheet.rows[1:]]) for j in labels], range(1, sheet.height)
         return sheet, coded, sheet.numbers(body, numbers, infinite=True).T if numbers else np.empty((0, len(body)))
 

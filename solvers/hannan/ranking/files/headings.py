@@ -15,7 +15,7 @@ _WINNING = {"winner", "winning", "chosen", "w"}
 _AGENT = "model|agent|player|team|club|bot|policy|system|side|generator|engine|fighter|item|p"
 _NAMES = re.compile(f"({_AGENT})?(name)?"), re.compile(f"({_AGENT})?id")  # names serve better than ids
 _OPPONENT = re.compile(f"(opponent|opp|against|versus|vs)({_AGENT})?(name|id)?")
-WINS, LOSSES = "(n|num)?(wins?|won)|w", "(n|num)?(losses|lost)|l"
+WINS, LOSSES = "(n|num)?(wins?|won)|w", "(n|num)?(losses|lost|defeats)|l"
 RATES = "win(ning)?(rate|prob|probability|pct|percent|percentage|share)|rate"
 CROSSES = re.compile(r"x+|×|\*+|-{2,}|[•■\\/]", re.IGNORECASE)  # on the diagonal of a cross table
 
@@ -26,6 +26,7 @@ class Sides(NamedTuple):
     columns: tuple[int, int]
     marks: tuple[str, str]
     stem: str = ""
+    is_given: bool = False  # the user said which is first
 
     @property
     def names_winner(self) -> bool:
@@ -38,7 +39,12 @@ class Sides(NamedTuple):
 
 def key(heading: str) -> str:
     """A heading without letter case, blanks and punctuation."""
-    return re.sub(r"[\W_]", "", heading.casefold())
+    return re.sub(r"[\W_]", "", heading.casefold().replace("°", "o"))
+
+
+def numbers_rows(cells: list[str]) -> bool:
+    """Whether a column is 1, 2, 3 and so on, for longer than any results would be."""
+    return len(cells) > 4 and all(cell == str(number) for number, cell in enumerate(cells, 1))
 
 
 def find(header: list[str], pattern: str) -> list[int]:

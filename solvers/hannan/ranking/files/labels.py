@@ -13,19 +13,21 @@ AGENTS = (
 
 _NUMBERING = re.compile("|no|nr|pos|position|place|index|id|unnamed0|rk|rank(ing)?")
 _RANKS = {"rank", "ranking", "borda"}
+_PRICES = {"price", "pricing", "cost"}
 _SPREADS = {"std", "stdev", "stddev", "sd", "stderr", "se", "sem", "ci", "±", "variance", "deviation"}
 # These stand after a task's name.
 _ERRORS = {"err", "error", "var", "lower", "upper", "low", "high", "min", "max", "n", "count", "raw"}
 _FACTS = re.compile(
     "(n|num|numberof|total|active|max|embedding|hub)?"
     "(n|count|votes|games|matches|battles|samples|tasks|runs|seeds|params|parameters|size|tokens|dimensions|likes"
-    "|downloads)(b|m|billions?|millions?)?|model(size|params).*|memoryusage.*|context(length|window|size)?"
-    "|(avg|average|mean)?length|year|(release|submission)?date|(knowledge)?cutoff|zeroshot|(co2?|co₂)?cost(kg|usd)?|price|hub|standarderror"
+    "|downloads)([bkm]|[gm]b|billions?|millions?)?|model(size|params).*|memoryusage.*|context(length|window|size)?"
+    "|(avg|average|mean)?length|(release|submission)?(date|year)|(knowledge)?cutoff|zeroshot|hub|standarderror"
+    "|(lower|upper)(bound)?|min|max|.*q(025|975)"
 )
 _SUMMARIES = {"average", "avg", "mean", "median", "overall", "total", "sum"}
 _GENERIC = {"score", "scores", "task", "tasks", "tasktype", "type", "datasets", "all", "of", "win", "rate", "global"}
 _GENERIC |= {"accuracy", "acc", "weighted", "macro", "micro", "normalized", "normalised", "grand"}
-_FAULTS = "loss|errors?|err|latency|runtime|regret|perplexity|ppl|wer|cer|fid|mae|mape|r?mse|nll"
+_FAULTS = "loss|errors?|err|latency|runtime|regret|cost|perplexity|ppl|wer|cer|fid|mae|mape|r?mse|nll"
 _ENDING = r"(.* )?({})( (rate|m?s|secs?|seconds))?"  # "word error rate", but not "error detection"
 
 
@@ -43,7 +45,7 @@ def names_results(headings: list[str]) -> list[bool]:
         is_fact = (
             _FACTS.fullmatch(key(heading)) or heading.strip() == "+/-" or (len(own) > 1 and own[0] in ("n", "num"))
         )
-        return bool(is_error or is_fact or is_numbering(heading) or (_RANKS | _SPREADS) & set(own))
+        return bool(is_error or is_fact or is_numbering(heading) or (_RANKS | _SPREADS | _PRICES) & set(own))
 
     def is_summary(own: list[str]) -> bool:
         """Or a bare "error", which like a summary is a result only where there is no other."""
@@ -61,7 +63,9 @@ def is_lower_better(label: str, otherwise: bool) -> bool:
     if "↑" in said or "higher is better" in said:
         return False
     words = " ".join(re.findall(r"[^\W_]+", said))
-    if otherwise or "↓" in said or "lower is better" in said or re.fullmatch(_ENDING.format(_FAULTS), words):
+    if otherwise or "↓" in said or "lower is better" in said:
+        return True
+    if words == "rank" or re.fullmatch(_ENDING.format(_FAULTS), words):
         return True
     if re.fullmatch(_ENDING.format("time|duration"), words):
         advice = "end the label with ↓ or ↑, or give lower_is_better if that is so of the whole table"

@@ -21,9 +21,11 @@ from hannan.ranking.files.headings import (
     find,
     holds_text,
     key,
+    numbers_rows,
     sides_at,
     sides_by_heading,
 )
+from hannan.ranking.files.labels import AGENTS, TASKS
 from hannan.ranking.files.outcomes import Matches, Unclear, Verdicts, is_unplayed, scoreline
 
 # Patterns for headings.
@@ -62,9 +64,15 @@ def read_log(sheet: Sheet, given: Columns, expected: bool) -> MatchLog | None:
         rows, numbers = [["first", "second", "result"], *sheet.rows], [sheet.row_numbers[0], *sheet.row_numbers]
         sheet = dataclasses.replace(sheet, rows=rows, row_numbers=numbers)
     header = list(map(key, sheet.rows[0]))
-    winner = None if given.winner is None else sheet.column(given.winner)
+    named = [] if given.winner is None else [given.winner]
+    if named and key(named[0]) not in header:  # perhaps two scores
+        named = named[0].split(",", 1)
+    chosen = tuple(map(sheet.column, named))
+    winner = next(iter(chosen), None)
     sides = _sides(sheet, header, given, winner)
     results = list(_results(sheet, header, sides, winner)) if sides else []
+    if len(chosen) == 2:
+        results = [_Result("scores", chosen)]
     filled = [j for j in sides.columns if any(row[j] for row in sheet.rows[1:])] if sides else []
     if sides and not (expected or (filled and all(holds_text(sheet, j) for j in filled))):  # a, b may as well be tasks
         expected = _are_ids(sheet, sides, bool(results))
@@ -77,8 +85,8 @@ def read_log(sheet: Sheet, given: Columns, expected: bool) -> MatchLog | None:
     last = [cell for cell in sheet.rows[-1] if scoreline(cell) is None]  # those may fill a cross table
     is_grid = sheet.width - len(last) >= max(2, sheet.height - 2)
     is_wordy = sheet.height > 1 and sum(map(is_text, last)) > 1 and not any(map(is_number, last[1:]))
-    if expected or ((sides or is_wordy) and not is_grid):
-        needs = "winner=…" if sides else "first=…, second=… and winner=…"
+    if expected or ((sides or is_wordy or _has_fixtures(sheet, header)) and not is_grid):
+        needs = "first=…, second=… and " * (not sides) + "winner=…, which may be the headings of the two scores"
         raise InvalidInput(sheet.place(0), f"does not say which columns hold a match's names and winner; give {needs}")
     return None
 
@@ -99,7 +107,7 @@ def _sides(sheet: Sheet, header: list[str], given: Columns, winner: int | None) 
     if given.first is not None and given.second is not None:
         if (first := sheet.column(given.first)) == (second := sheet.column(given.second)):
             raise InvalidInput("second", "names the same column as first")
-        return sides_at(header, first, second)
+        return sides_at(header, first, second)._replace(is_given=True)
     if sides := sides_by_heading(sheet, header):
         return sides
     # The only two other columns of text, or the only two that ever hold the winner's name.
@@ -118,6 +126,18 @@ def _each_pair(header: list[str], columns: list[int]) -> Iterator[Sides]:
 
 def _overlap(sheet: Sheet, first: int, second: int) -> bool:
     return not {row[first] for row in sheet.rows[1:]}.isdisjoint(row[second] for row in sheet.rows[1:])
+
+
+def _has_fixtures(sheet: Sheet, header: list[str]) -> bool:
+    """Whether two columns hold much the same names but never the same one in a row, under whatever headings."""
+    if find(header, f"{AGENTS}|{TASKS}"):
+        return False
+    texts = [j for j in range(min(sheet.width, 12)) if holds_text(sheet, j)]
+    for own, other in itertools.combinations(([row[j] for row in sheet.rows[1:200]] for j in texts), 2):
+        shared = set(filter(is_text, own)) & set(other)
+        if len(shared) > max(2, len(set(own)) / 3) and all(map(str.__ne__, own, other)):
+            return True
+    return False
 
 
 def _are_ids(sheet: Sheet, sides: Sides, has_result: bool) -> bool:
@@ -198,8 +218,11 @@ class _Body:
         counts = [] if result.form in ("records", "wins_of") else find(header, _COUNTS)[:1]
         if result.form == "records":  # beside one-hot columns, but not beside counts, which it would only add up
             counts = find(header, "weight") or find(header, "count") * header[result.columns[0]].startswith("winner")
+        counts = [j for j in counts if not numbers_rows([row[j] for row in sheet.rows[1:]])]
         self._sides, self._result, self._codes, self._count = sides, result, codes, next(iter(counts), None)
-        self._remarks = find(header, "score|comment") if result.form == "first_wins" else []
+        # Where a walkover or a postponement is marked. An arena's comments are prose, and slow to search.
+        self._remarks = find(header, "status|score" + "|comment" * sides.names_winner)
+        self._has_colours = bool(find(header, "colou?r"))
         used = [*sides.columns, *result.columns, *counts[:1], *self._remarks]
         self._sheet, cells, _ = sheet.columns(used)
         self._cells = dict(zip(used, cells, strict=True))
@@ -210,6 +233,9 @@ class _Body:
     def log(self) -> MatchLog:
         shares, counts, how = getattr(self, self._result.form)(*self._result.columns)
         played = ~np.isnan(shares) if counts is None else ~np.isnan(shares) & (counts > 0)
+        for j in set(self._remarks) - set(self._result.columns):
+            labels, codes = self._cells[j]
+            played &= np.array([is_missing(text) or not is_unplayed(text) for text in labels])[codes]
         absent = np.flatnonzero(~np.atleast_2d(played).any(axis=0))
         if self._count is not None:
             weights = self._amounts(self._count)
@@ -250,12 +276,28 @@ class _Body:
     def verdicts(self, column: int) -> tuple[Floats, None, str]:
         verdicts = Verdicts(self._sheet, column, self._cells[column], self._sides, self._matches)
         shares, words = verdicts.read(self._codes)
+        if not self._sides.is_given:
+            self._require_known_order(column, shares)
         return shares, None, f"{self._name(column)} {words}"
+
+    def _require_known_order(self, column: int, shares: Floats) -> None:
+        """A result such as 3-1 or W is the first side's, and the headings may leave it open which that is."""
+        (agents, first, second), (columns, marks, *_), cells = self._matches, self._sides, self._cells[column]
+        place, said = self._sheet.place(0, column), {plain(cell) for cell in set(cells.labels) - set(agents)}
+        by_colour = self._has_colours and marks[0] != "white" and said & {"white", "black", "1-0", "0-1"}
+        if by_colour or (self._sides.names_opponent and said & {"white", "black", "home", "away"}):
+            advice = "head the agents' columns white and black, or home and away, with each agent under its own"
+            raise Unclear(place, f"says which colour or venue won, and not which agent; {advice}")
+        if marks[0] == "home" and columns[0] > columns[1] and "home" not in key(self._sheet.rows[0][column]):
+            as_listed = Sides(columns[::-1], marks[::-1]), Matches(agents, second, first)
+            others, _ = Verdicts(self._sheet, column, cells, *as_listed).read(self._codes)
+            if not np.allclose(shares, 1 - others, equal_nan=True):
+                home, away = (self._sheet.rows[0][j] for j in columns)
+                advice = f'first="{away}" and second="{home}", or first="{home}" and second="{away}"'
+                raise Unclear(place, f"does not say whose result it gives, or gives first; give {advice}")
 
     def first_wins(self, ties: int | None = None) -> tuple[Floats, None, str]:
         shares = np.ones(len(self._matches.first))
-        for cells in map(self._cells.__getitem__, self._remarks):  # where tennis marks a walkover
-            shares[np.array([is_unplayed(t) and not is_missing(t) for t in cells.labels])[cells.codes]] = np.nan
         if ties is None:
             return shares, None, "the first wins"
         tied = np.nan_to_num(self._amounts(ties))

@@ -19,7 +19,10 @@ _UNPLAYED |= {"abandoned", "unplayed", "scheduled", "ppd", "w/o", "walkover"}
 _TIES = dict.fromkeys("dtx", 0.5) | {"0.5": 0.5, "0,5": 0.5}
 _LETTERS = ("w", "l"), ("h", "a"), ("a", "b"), ("l", "r"), ("w", "b")
 _YES_NO = dict.fromkeys(("true", "yes", "y"), 1.0) | dict.fromkeys(("false", "no", "n"), 0.0)
-_SCORELINE = re.compile(r"\[?(\d{1,3}) ?[-–:,] ?(\d{1,3})\]?(?: ?[(*].*| ?[a-z. ]+)?|([wldt]),? \d+ ?[-–:] ?\d+.*")
+_SCORELINE = re.compile(
+    r"\[?(\d{1,3}) ?[-–:,] ?(\d{1,3})\]?(?!.*\)[ ,]*\d)(?: ?[(*].*| ?[a-z. ]+)?"  # but not the first of several sets
+    r"|([wldt]),? \d+ ?[-–:] ?\d+.*"
+)
 _CHOICE = re.compile(r"winner.*|prefer.*|label|choice|chosen|vote")  # headings under which a number may name a side
 _UNREAD = -1.0  # among shares, a cell that says nothing of its match
 
@@ -166,6 +169,8 @@ class Verdicts:
                 meanings = dict(zip(map(plain, numbers), scaled, strict=True))
                 found = coded(f"{first:g}", f"{second:g}", meanings)
                 readings.append(found._replace(shares={c: s for c, s in found.shares.items() if 0 <= s <= 1}))
+            if _CHOICE.fullmatch(self._heading) and set(cells) == {"0", "1", "-1"}:  # the winner's index, or none
+                readings.append(Reading({"0": 1, "1": 0, "-1": 0.5}, "", "0=first,1=second,-1=tie"))
         return readings
 
     def _scales(self, values: list[float], given: dict[str, float]) -> list[tuple[float, float]]:
@@ -181,7 +186,7 @@ class Verdicts:
         is_share = not is_choice or (self._heading == "winner" and any(0 < value < 1 for value in values))
         scales: list[tuple[float, float]] = [(1, 0)] if is_share else [(1, 0), (0, 1)]
         if min(values) == -1:
-            return [(1, -1)]
+            return [(1, -1), (-1, 1)] if is_choice else [(1, -1)]
         return scales if "score" in self._heading else [(1, 2), *scales]
 
     def _misfit(self, named: Floats, readings: list[Reading]) -> InvalidInput:

@@ -1,5 +1,6 @@
 """Long tables, with one row a score: an agent, a task or an opponent, and the score."""
 
+import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -7,7 +8,7 @@ import numpy as np
 from hannan.errors import InvalidInput
 from hannan.formats.tables import Coded, Sheet
 from hannan.formats.tables.sheet import require_filled
-from hannan.model.ranking.inputs import MAX_NAMED
+from hannan.model.ranking.inputs import MAX_NAMED, Kind
 from hannan.model.words import counted, listed
 from hannan.ranking.files.headings import RATES, find, holds_text, key, sides_by_heading
 from hannan.ranking.files.labels import AGENTS, TASKS, names_results
@@ -15,6 +16,8 @@ from hannan.ranking.files.logs import has_counts
 from hannan.ranking.files.tables import Grid
 
 _SCORES = "(main|mean|avg|test|final)?(score|value|result|accuracy|acc|reward|return|performance|loss|error|time)"
+_TRUTHS = {"true": "1", "false": "0"}
+_SUCCESSES = "(is)?(correct|passed|success|solved|resolved)"
 
 
 def long_columns(sheet: Sheet, headings: Sequence[str] | None) -> list[int] | None:
@@ -37,11 +40,11 @@ def long_columns(sheet: Sheet, headings: Sequence[str] | None) -> list[int] | No
     if not (agents and tasks and _repeats(sheet, agents[0], tasks[0])):
         return None
     numbers = [j for j in range(sheet.width) if header[j] and j not in agents + tasks and not holds_text(sheet, j)]
-    scores = find(header, _SCORES) or numbers
+    scores = find(header, _SCORES) or find(header, _SUCCESSES) or numbers
     if len(scores) != 1:
         if not _repeats(sheet, agents[0]):
             return None
-        names = ",".join(sheet.rows[0][j] for j in (agents[0], tasks[0], *scores[:1]))
+        names = ",".join(sheet.rows[0][j] for j in (agents[0], tasks[0], *scores[:1])) + ",SCORE" * (not scores)
         raise InvalidInput(
             sheet.place(0), f'does not say which column holds the scores; name it, as in pivot="{names}"'
         )
@@ -70,7 +73,7 @@ def _one_spelling(agents: Coded, columns: list[Coded]) -> tuple[list[Coded], lis
     return (merged, changes) if changes and cells_filled(merged) == cells_filled(columns) else (columns, [])
 
 
-def pivoted(sheet: Sheet, columns: list[int]) -> Grid:
+def pivoted(sheet: Sheet, columns: list[int], kind: Kind | None) -> Grid:
     """Several rows for one cell, as from several seeds, are averaged. Each metric of a task is a task of its own."""
     headings = [repr(sheet.rows[0][j]) for j in columns]
     sides = sides_by_heading(sheet, list(map(key, sheet.rows[0])))
@@ -80,6 +83,8 @@ def pivoted(sheet: Sheet, columns: list[int]) -> Grid:
         if "" in cells.labels:
             raise InvalidInput(sheet.place(cells.first_row(cells.labels.index("")), column), "needs a name")
     is_pairs = (sides and set(sides.columns) == set(columns[:2])) or not set(agents.labels).isdisjoint(tasks.labels)
+    if kind is Kind.TASKS or (kind is None and re.fullmatch(TASKS, key(headings[1]))):  # both may be numbered from 1
+        is_pairs, kind = False, Kind.TASKS
     respelt: list[str] = []
     if not is_pairs:
         (tasks, *metric), respelt = _one_spelling(agents, [tasks, *metric])
@@ -97,6 +102,7 @@ def pivoted(sheet: Sheet, columns: list[int]) -> Grid:
         both = Coded.of([*down, *across])
         down, across, cells_across = both.labels, both.labels, both.codes[len(down) :][cells_across]
 
+    scores = Coded([_TRUTHS.get(cell.lower(), cell) for cell in scores.labels], scores.codes)
     values, size = sheet.coded_numbers(scores, columns[2]), len(down) * len(across)
     require_filled(len(down), len(across), len(values))
     known = ~np.isnan(values)
@@ -113,4 +119,4 @@ def pivoted(sheet: Sheet, columns: list[int]) -> Grid:
         kept = np.unique(cells_across[is_result[kinds.codes]])
         table, across = table[:, kept], [across[j] for j in kept]
         how += f", leaving out {listed([repr(kinds.labels[k]) for k in np.flatnonzero(~is_result)], MAX_NAMED)}"
-    return Grid(table, down, across, how, measure)
+    return Grid(table, down, across, how, measure, kind)

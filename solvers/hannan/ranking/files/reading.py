@@ -61,7 +61,7 @@ def _results(sheet: Sheet, layout: Layout) -> Results:
     is_log = kind is Kind.MATCHES or bool(given)
 
     if not (is_log or tasks) and (columns := long_columns(sheet, pivot)):
-        return table_of(pivoted(sheet, columns), kind, axis, lower_is_better)
+        return table_of(pivoted(sheet, columns, kind), kind, axis, lower_is_better)
     named = Columns(*map(given.get, Columns._fields))
     log = read_log(sheet, named, is_log) if is_log or not (kind or tasks) else None
     if log is None:

@@ -26,11 +26,12 @@ from hannan.model.ranking.inputs import (
 )
 from hannan.model.ranking.options import Axis
 from hannan.model.words import listed
-from hannan.ranking.files.headings import CROSSES, LOSSES, WINS, find, key
+from hannan.ranking.files.headings import CROSSES, LOSSES, WINS, find, key, numbers_rows
 from hannan.ranking.files.labels import AGENTS, TASKS, is_lower_better, is_numbering, is_summary_row, names_results
 from hannan.ranking.files.outcomes import is_unplayed, scoreline
 
 _VERSUS = re.compile(r"^(vs?\.?|versus|against)[ _]", re.IGNORECASE)
+_STANDINGS = (WINS, LOSSES), ("gf", "ga"), ("(r|rd|round)1|1rd", "pts|points")  # headings that make a league table
 _SUM_SLACK = 0.2  # how far from 1 a typical pair of win rates may sum
 
 
@@ -42,6 +43,7 @@ class Grid(NamedTuple):
     across: list[str] | None
     how: str = ""
     measure: str = ""
+    kind: Kind | None = None  # if the headings say
 
 
 def read_wide(
@@ -70,7 +72,8 @@ def read_wide(
 
 
 def table_of(grid: Grid, kind: Kind | None, axis: Axis | None, lower_is_better: bool) -> PairTable | TaskTable:
-    values, down, across, how, measure = grid
+    values, down, across, how, measure, stated = grid
+    kind = kind or stated
     lower_is_better = is_lower_better(measure, lower_is_better)
     table: PairTable | TaskTable
     order = None if kind is Kind.TASKS else _pairing(down, across, values.shape, required=kind is not None)
@@ -148,10 +151,11 @@ def _trimmed(sheet: Sheet, kind: Kind | None, tasks: Sequence[str] | None) -> tu
 def _score_columns(cells: list[list[str]], labels: int, texts: list[int]) -> list[int]:
     """A column with no heading is pandas's index if it comes before the labels, and otherwise lacks its name."""
     header, *body = cells
-    if all(find(list(map(key, header)), pattern) for pattern in (WINS, LOSSES)):
+    if any(all(find(list(map(key, header)), pattern) for pattern in signs) for signs in _STANDINGS):
         advice = "give the matches themselves, or name the columns to rank by with tasks=…"
         raise InvalidInput("", f"is a league table, which does not say who beat whom; {advice}")
     numeric = [j for j in range(len(header)) if j != labels and j not in texts and (header[j] or j > labels)]
+    numeric = [j for j in numeric if not numbers_rows([row[j] for row in body])]
     are_results = names_results([header[j] for j in numeric])
 
     def is_ranking_task(j: int) -> bool:
