@@ -26,6 +26,7 @@ MODULES = {
     "opt_lp": "OPT_LP",
     "simulation": "Simulation",
     "learning": "Learning quality",
+    "traffic": "Learning from real traffic",
     "reading": "Files",
     "service": "The service",
     "learners": "Live learners",
@@ -36,7 +37,7 @@ MODULES = {
     "shapes": "Awkward shapes",
 }
 _PINNED_BLAS = ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")  # they would keep the baselines off this CPU's best kernels
-_PATIENCE = {"benchmarks.sweep": 5000}  # seconds for one module, where it is not 600
+_PATIENCE = {"benchmarks.sweep": 5000, "benchmarks.traffic": 2000}  # seconds for one module, where it is not 600
 
 
 def run(module, quick):

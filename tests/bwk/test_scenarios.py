@@ -196,4 +196,4 @@ def test_scheduling_declares_the_largest_job_and_not_a_pooled_one():
     told = scenarios.scheduling(cpu=jobs[0], memory=jobs[1], bandwidth=jobs[2], multiples=[1, 2]).declared
     assert told.max_consumption.tolist() == np.kron(np.diag([1, 2]), jobs.max(axis=1)).tolist()
     told = scenarios.scheduling(cpu="uniform(0, 8)", bandwidth="expon(scale=10)", machines=1).declared
-    assert told.max_consumption[0, [0, 2]] == pytest.approx([8, 10 * np.log(1e6)], rel=0.01)
+    assert told.max_consumption[0, [0, 2]] == pytest.approx([8, 10 * np.log(1e5)], rel=0.01)

@@ -84,15 +84,15 @@ class Ledger:
 
     def settle(self, need: Amounts, is_current: bool, late: bool, consumption: Sequence[float]) -> None:
         """Replace a reservation with its outcome or, if that is `late`, the charge."""
-        used = dict(amounts_of(consumption))
-        changes = [(i, amount, used.pop(i, _ZERO)) for i, amount in need]
-        for i, held, amount in changes + [(i, _ZERO, amount) for i, amount in used.items()]:
-            change = _subtract(amount, held)
-            spending = change if late else amount
-            if is_current:
-                self._set(i, _subtract(self.free[i], change), _add(self.spent[i], spending))
-            else:
-                self.earlier[i] = _add(self.earlier[i], spending)
+        held = dict(need)
+        for i, value in enumerate(consumption or [0.0] * len(self.budgets)):
+            if value or i in held:
+                amount = exact(value) if value else _ZERO
+                change = _subtract(amount, held.get(i, _ZERO))
+                if is_current:
+                    self._set(i, _subtract(self.free[i], change), _add(self.spent[i], change if late else amount))
+                else:
+                    self.earlier[i] = _add(self.earlier[i], change if late else amount)
 
     def earn(self, reward: float) -> None:
         self.reward = _add(self.reward, exact(reward))

@@ -30,6 +30,7 @@ _SETTLED = 10  # an arm with this many trials counts half as much towards a typi
 _PRIOR_SUCCESSES = 0.5, 1.0  # what the priors of p and q are worth
 # The share of each that counts against daring. Leaving the rest out keeps rare successes from being given up too soon.
 _PRIOR_SEEN = 0.3, 0.5
+_SKEW = 1.3  # widens the bound on q where rewards are few, which is when the best arm might be dropped
 _HOPE = 30  # unrated outcomes must be overdue by about this many before their rewards are thought not to be coming
 
 
@@ -101,12 +102,13 @@ def _pool_yields(priors: Priors, evidence: Evidence, board: Board, j: int) -> No
     priors.within[j] = (min(scale**2, bounded) + scatter) / repeats
     priors.jumps[j] = min(scatter / repeats / (scale * max(1 - scale, 0.3)), 3 * math.sqrt(scatter / repeats))
     between = spread
+    noisy = 0.0 if j else scatter / repeats  # costs keep a wider prior, or a few dear pulls would rule an arm out
     for _ in range(2):  # the variance between arms, by Fisher's scoring: noisy means say little of it
         trust, total, weights, first, second = 0.0, 0.0, 1.0, 0.0, 0.0
         for a in range(len(board.pulls)):
             count, most = evidence.counts[a, series], board.maxima[a, j]
             if count > 0 and most > 1e-100 and not board.all_or_nothing[a]:
-                share, noise = evidence.sums[a, column] / (count * most), scatter / repeats / count
+                share, noise = evidence.sums[a, column] / (count * most), noisy / count
                 credibility = between / (between + noise)
                 trust, total = trust + credibility, total + credibility * share
                 weights += credibility**2
@@ -142,7 +144,7 @@ def upper_confidence_bound(
     rated = min((board.rated[arm] + coming + 1) / (board.pulls[arm] + pending + 1), 1.0)
     # In standard errors, squared: more where much is left to gain by learning.
     cost_daring = math.log1p(chances / p_seen)
-    daring = math.log1p(chances * reach * rated / q_seen)
+    daring = 1.5 * math.log1p(0.3 * chances * reach * rated / q_seen)
     hits = evidence.counts[arm, VALUE] + coming * q + 0.15
     value_daring = math.log1p(chances * reach * rated * q / hits)
 
@@ -165,8 +167,8 @@ def upper_confidence_bound(
         value = min(value, max(board.maxima[arm, 0], yields[0]))
     for i in range(len(prices)):
         table[i + 1, arm] = max(yields[i + 1] - math.sqrt(cost_daring / doubt) * p * prices[i] * doubts[i + 1], 0.0)
-    p = _wilson(p, cost_daring * of_p / doubt / p_trials, is_tied)
-    table[0, arm] = (p if is_tied else 1.0) * _wilson(q, daring * of_q / doubt / q_trials, value > 0) * value
+    p = _wilson(p, cost_daring * of_p / doubt / p_trials, is_tied, 1.0)
+    table[0, arm] = (p if is_tied else 1.0) * _wilson(q, daring * of_q / doubt / q_trials, value > 0, _SKEW) * value
     for i in range(len(prices)):
         table[i + 1, arm] *= p
     return float(expected)
@@ -192,10 +194,10 @@ def _chance(
 
 
 @inlined
-def _wilson(chance: float, slack: float, upper: bool) -> float:
-    """An end of Wilson's score interval, where `slack` is z² over the trials."""
-    radius = math.sqrt(slack * (chance * (1 - chance) + slack / 4))
-    return max(0.0, min((chance + slack / 2 + (radius if upper else -radius)) / (1 + slack), 1.0))
+def _wilson(chance: float, slack: float, upper: bool, skew: float) -> float:
+    """With a `skew` of 1, an end of Wilson's score interval, where `slack` is z² over the trials."""
+    radius = math.sqrt(slack * (chance * (1 - chance) + skew**2 * slack / 4))
+    return max(0.0, min((chance + skew * slack / 2 + (radius if upper else -radius)) / (1 + skew * slack), 1.0))
 
 
 @subroutine

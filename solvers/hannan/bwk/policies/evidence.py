@@ -143,13 +143,15 @@ def _add(evidence: Evidence, arm: int, series: int, value: float, is_live: bool)
     evidence.sums[arm, series] = total + value
     evidence.squares[arm, series] = square + value * value
     if is_live and count >= _WATCHED and square * count - total * total > 1e-9 * total * total:
-        mean = total / count
-        variance = square / count - mean * mean
-        in_flight = mean * _late_share(evidence) * evidence.lateness[DELAY] if series == PAID else 0.0
-        slack = math.sqrt(variance / count)
-        window = add_error(evidence.watch[series], value - mean, variance, slack, in_flight)
-        if window:
-            _forget(evidence, series, _KEPT * window)
+        _watch(evidence, series, value - total / count, total / count, square / count - (total / count) ** 2, count)
+
+
+@subroutine
+def _watch(evidence: Evidence, series: int, error: float, mean: float, variance: float, count: float) -> None:
+    in_flight = mean * _late_share(evidence) * evidence.lateness[DELAY] if series == PAID else 0.0
+    window = add_error(evidence.watch[series], error, variance, math.sqrt(variance / count), in_flight)
+    if window:
+        _forget(evidence, series, _KEPT * window)
 
 
 @inlined

@@ -7,6 +7,8 @@ from typing import NamedTuple
 from hannan.bwk.policies.beliefs import Priors, new_priors, pool, upper_confidence_bound
 from hannan.bwk.policies.board import SKIP, Arena, Board, random, rounds_left
 from hannan.bwk.policies.evidence import (
+    COSTLY,
+    FIRST_RESOURCE,
     TOTAL,
     VALUE,
     Evidence,
@@ -24,6 +26,7 @@ _RESCALED = 3  # prices start afresh when the size of the yields proves wrong by
 _YOUNG = 300  # the age in rounds to which a change in the world sets the prices back
 # The shares of the reward that probes may cost: of arms that have never paid, and of all.
 _FOR_THIN, _FOR_ALL = 0.01, 0.001
+_SEEN = 8  # pulls
 _SEVERAL = -1
 
 
@@ -138,11 +141,21 @@ def _move_prices(state: State, board: Board, arm: int, gain: float) -> None:
     pacing.age[0] += 1
     for i in range(len(prices)):
         pace = min(max(board.left[i] - pacing.stranded[i], 0.0) / left, pacing.heaviest[i])
-        error = (state.table[i + 1, arm] if arm != SKIP else 0.0) - pace
+        error = (_use(state, arm, i) if arm != SKIP else 0.0) - pace
         pacing.errors[i] += error**2
         scale = min(pacing.worth[0] * board.horizon[0] / (board.budgets[i] + 1e-100), pacing.dearest[i])
         step = _STRIDE * scale / (math.sqrt(pacing.errors[i]) + 1e-100)
         prices[i] = max(prices[i] + step * error, 0.0)
+
+
+@inlined
+def _use(state: State, arm: int, resource: int) -> float:
+    """What the arm is seen to use. Until there is enough of that, what it is hoped to."""
+    counts, sums = state.evidence.counts, state.evidence.sums
+    if counts[arm, COSTLY] <= _SEEN:
+        return float(state.table[resource + 1, arm])
+    chance = sums[arm, COSTLY] / counts[arm, COSTLY]
+    return float(chance * sums[arm, FIRST_RESOURCE + resource] / (counts[arm, TOTAL] + 1e-300))
 
 
 @inlined
@@ -179,7 +192,7 @@ def _review(state: State, board: Board) -> None:
         if everything or state.allowance[arm] <= 0:
             state.expected[arm] = upper_confidence_bound(state.priors, evidence, board, state.prices, arm, state.table)
             pacing.ceiling[0] = max(pacing.ceiling[0], state.table[0, arm])
-            state.allowance[arm] = _GROWTH * min(evidence.counts[arm, 0], board.pulls[arm], pacing.age[0])
+            state.allowance[arm] = _GROWTH * min(evidence.counts[arm, COSTLY], board.pulls[arm], pacing.age[0])
     state.stale[0] = 0
     if everything:
         _gauge_prices(state, board)
@@ -207,7 +220,7 @@ def _gauge_prices(state: State, board: Board) -> None:
             if board.needs[a, i] > 0 and not board.retired[a]:
                 dearest, heaviest = max(dearest, reward / (use + 1e-100)), max(heaviest, use)
                 if evidence.counts[a, TOTAL] > 0:
-                    used = evidence.sums[a, TOTAL + 1 + i] / evidence.counts[a, TOTAL]
+                    used = evidence.sums[a, FIRST_RESOURCE + i] / evidence.counts[a, TOTAL]
                     stranded = min(stranded, max(board.needs[a, i] / unit - used, 0.0))
                 if use > pace:
                     opening = max(opening, reward / use * (1 - pace / use) / len(state.prices))
@@ -222,10 +235,11 @@ def _plan_probes(state: State, board: Board) -> None:
     """Spend a small share of the reward on arms that their bounds have ruled out, so that none is dropped for good."""
     evidence, arms = state.evidence, len(state.gains)
     best, thin, life = 0.0 if len(state.prices) else -math.inf, 0, board.future[0]
+    has_room = board.unbounded[0] > 0 or state.priors.scale[0] < 0.5  # for a jackpot, within the declared bounds
     for a in range(arms):
         if not board.retired[a]:
             best = max(best, state.expected[a])
-            thin += _is_thin(evidence, board, a)
+            thin += has_room and _is_thin(evidence, board, a)
     worth = abs(best)
     for i in range(len(state.prices)):
         worth += state.prices[i] * board.budgets[i] / board.horizon[0]

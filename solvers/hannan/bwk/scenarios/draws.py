@@ -21,7 +21,7 @@ MAX_ENTRIES = 20_000_000  # of an instance's table of outcomes
 _QUANTILES = 1 / (1 + np.exp(np.linspace(25, -25, 2000)))
 _GAUSS = np.array([1 - 3**-0.5, 1 + 3**-0.5]) / 2
 _REACHES = (200, 20_000, 2_000_000)
-_RARELY = 1e-6
+_RARELY = 1e-5
 _FEW_VALUES = 1000  # fewer than a continuous distribution is cut into
 
 
@@ -76,7 +76,7 @@ class Draws(NamedTuple):
 
 
 def greatest(group: Samples | Named, draws: Draws) -> Floats:
-    """The most that each quantity can be. Where a distribution has no end, it passes this once in a million draws."""
+    """The most that each quantity can be. Where a distribution has no end, it passes this once in 100,000 draws."""
     if isinstance(group, Named) and (end := group.distribution.support()[1]) <= LARGEST:
         return np.array([max(end, 0.0)])
     rare = 0 if isinstance(group, Samples) else np.searchsorted(np.cumsum(draws.chances[::-1]), _RARELY)
