@@ -485,3 +485,26 @@ def test_a_comma_in_a_name_shifts_no_cells_however_long_the_log(read, length, mo
         read("winner,loser,city/" + "ann,bo,Rome/" * length + "Smith, J,bo,Oslo/bo,ann,Bern")
     log = read("winner,loser,city,/" + "ann,bo,Rome,/" * length + "bo,ann,Bern,a note")
     assert len(log.shares) == length + 1
+
+
+@pytest.mark.parametrize("summary", [np.mean, np.sum])
+def test_a_column_that_sums_up_the_others_is_no_task_in_any_language(read, summary):
+    scores = np.random.default_rng(0).uniform(20, 90, (8, 3))
+    rows = [f"m{i},{summary(row.round(1)):.1f},{row[0]:.1f},{row[1]:.1f},{row[2]:.1f}" for i, row in enumerate(scores)]
+    text = "/".join(["model,Moyenne,a1,b1,c1", *rows])
+    assert read(text).tasks == ("a1", "b1", "c1")
+    assert len(read(text, tasks="Moyenne,a1,b1,c1").tasks) == 4
+    assert len(read(text.replace("m3,", "m3,1")).tasks) == 4
+
+
+def test_a_log_with_some_matches_from_both_sides_counts_each_once(read):
+    rows = "d1,A,B,W/d1,B,A,L/d2,A,C,L/d2,C,A,W/d3,A,Z,W/d4,B,A,L"
+    assert "4 matches" in read(f"date,team,opponent,result/{rows}").read_as
+    rematches = "d1,A,B,W/d1,B,A,L/d1,B,A,W/d1,A,B,W/d1,B,A,L/d1,B,A,L"
+    assert "6 matches" in read(f"date,team,opponent,result/{rematches}").read_as
+
+
+def test_the_column_of_counts_can_be_named_or_turned_off(read):
+    text = "winner,loser,weight,bouts/A,B,155,2/B,C,170,3"
+    for count, total in ((None, 325), ("none", 2), ("bouts", 5)):
+        assert f"{total} matches" in read(text, count=count).read_as

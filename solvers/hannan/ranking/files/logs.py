@@ -35,6 +35,7 @@ _SCORES = "(team|player)?(ft|final|fulltime)?(score|goals?|points|pts|runs|g)"
 _WINS = "(n|num)?(winner|wins?|won)"
 _TIES = "(winner|is|n|num)?(tie[sd]?|draw[sn]?)"
 _COUNTS = "count|weight|freq(uency)?|n|(n|num)?(games|matches|battles|played)"
+_OCCASIONS = "(game|match)?(date|id)|day|week|round"
 
 _FLAGS = dict.fromkeys(("false", "no", "n"), "0") | dict.fromkeys(("true", "yes", "y", "x"), "1")
 
@@ -46,6 +47,7 @@ class Columns(NamedTuple):
     second: str | None
     winner: str | None
     codes: str | None
+    count: str | None
 
 
 class _Result(NamedTuple):
@@ -79,7 +81,7 @@ def read_log(sheet: Sheet, given: Columns, expected: bool) -> MatchLog | None:
         if not expected:
             return None
     if sides and results and sheet.height > 1:
-        return _log(sheet, header, sides, results, given.codes)
+        return _log(sheet, header, sides, results, given)
     if sides and sheet.height == 1:
         raise InvalidInput(sheet.place(0), "has no matches below it")
     last = [cell for cell in sheet.rows[-1] if scoreline(cell) is None]  # those may fill a cross table
@@ -186,15 +188,15 @@ def _for_and_against(header: list[str]) -> tuple[int, int] | None:
     return (own[0], other[0]) if own and other else None
 
 
-def _log(sheet: Sheet, header: list[str], sides: Sides, results: list[_Result], codes: str | None) -> MatchLog:
+def _log(sheet: Sheet, header: list[str], sides: Sides, results: list[_Result], given: Columns) -> MatchLog:
     """Scores settle a column of verdicts that is in doubt."""
     try:
-        return _Body(sheet, header, sides, results[0], codes).log()
+        return _Body(sheet, header, sides, results[0], given).log()
     except Unclear:
         scores = [result for result in results[1:] if result.form == "scores"]
-        if codes or not scores:
+        if given.codes or not scores:
             raise
-        return _Body(sheet, header, sides, scores[0], codes).log()
+        return _Body(sheet, header, sides, scores[0], given).log()
 
 
 def _is_mirrored(first: Ints, second: Ints, shares: Floats, counts: Floats | None) -> bool:
@@ -206,24 +208,40 @@ def _is_mirrored(first: Ints, second: Ints, shares: Floats, counts: Floats | Non
     )
 
 
+def _first_listings(first: Ints, second: Ints, shares: Floats, occasions: Ints) -> Ints | None:
+    """The rows to keep, where two agents meet once on an occasion and some matches are listed from both sides."""
+    pairs = np.array([occasions, np.minimum(first, second), np.maximum(first, second)])
+    order = np.lexsort(pairs)
+    repeats = np.flatnonzero((np.diff(pairs[:, order]) == 0).all(axis=0))
+    own, other = order[repeats], order[repeats + 1]
+    are_mirrors = (first[own] != first[other]) & np.isclose(shares[own] + shares[other], 1)
+    # A few doubleheaders aside, every repeat must be a mirror. Among separate matches about a quarter would be.
+    if are_mirrors.sum() < max(2, 0.9 * len(repeats)):
+        return None
+    return np.delete(np.arange(len(first)), other[are_mirrors])
+
+
 class _Body:
     """A log's rows. Each way to read results gives shares, their counts or None, and itself in words.
 
     A row may stand for several outcomes, which then lie along a first axis. A share is NaN if nothing was played.
     """
 
-    def __init__(self, sheet: Sheet, header: list[str], sides: Sides, result: _Result, codes: str | None) -> None:
-        if codes and result.form != "verdicts":
+    def __init__(self, sheet: Sheet, header: list[str], sides: Sides, result: _Result, given: Columns) -> None:
+        if (codes := given.codes) and result.form != "verdicts":
             raise InvalidInput("codes", "is for one column that says who won; name it with winner=…")
         counts = [] if result.form in ("records", "wins_of") else find(header, _COUNTS)[:1]
         if result.form == "records":  # beside one-hot columns, but not beside counts, which it would only add up
             counts = find(header, "weight") or find(header, "count") * header[result.columns[0]].startswith("winner")
         counts = [j for j in counts if not numbers_rows([row[j] for row in sheet.rows[1:]])]
+        if given.count is not None:
+            counts = [] if given.count == "none" else [sheet.column(given.count)]
+        self._occasion = find(header, _OCCASIONS)[:1] * sides.names_opponent
         self._sides, self._result, self._codes, self._count = sides, result, codes, next(iter(counts), None)
         # Where a walkover or a postponement is marked. An arena's comments are prose, and slow to search.
         self._remarks = find(header, "status|score" + "|comment" * sides.names_winner)
         self._has_colours = bool(find(header, "colou?r"))
-        used = [*sides.columns, *result.columns, *counts[:1], *self._remarks]
+        used = [*sides.columns, *result.columns, *counts[:1], *self._remarks, *self._occasion]
         self._sheet, cells, _ = sheet.columns(used)
         self._cells = dict(zip(used, cells, strict=True))
         first, second = cells[:2]
@@ -258,14 +276,12 @@ class _Body:
             present = np.bincount(first, minlength=len(agents)) + np.bincount(second, minlength=len(agents)) > 0
             agents, position = [agents[i] for i in np.flatnonzero(present)], np.cumsum(present) - 1
             first, second = position[first], position[second]
-        if self._sides.names_opponent and _is_mirrored(first, second, shares, counts):
-            once, how = first < second, how + ", counting once each match that is listed from both sides"
-            first, second, shares, counts = (
-                first[once],
-                second[once],
-                shares[once],
-                None if counts is None else counts[once],
-            )
+        once = first < second if self._sides.names_opponent and _is_mirrored(first, second, shares, counts) else None
+        for j in self._occasion if once is None else ():
+            once = _first_listings(first, second, shares, np.broadcast_to(self._cells[j].codes, played.shape)[played])
+        if once is not None:
+            first, second, shares, counts = (x if x is None else x[once] for x in (first, second, shares, counts))
+            how += ", counting once each match that is listed from both sides"
         log = match_log(agents, first, second, frozen(shares), counts)
         between = " and ".join(map(self._name, self._sides.columns))
         if len(absent):

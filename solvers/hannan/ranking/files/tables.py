@@ -68,6 +68,9 @@ def read_wide(
     values = sheet.numbers(rows, columns, missing=True)
     for i, j in np.argwhere((values < 0) | (values > 1))[:1] if kind is Kind.WIN_RATES and not _whole(values) else ():
         raise InvalidInput(sheet.place(rows[i], columns[j]), f"must be a win rate, not {values[i, j]:g}")
+    if across and tasks is None and axis is not Axis.COLUMNS and not _is_square(down or [], across):
+        for j in [j for j in (len(across) - 1, 0) if _sums_up(values[:, j], np.delete(values, j, axis=1))][:1]:
+            values, how = np.delete(values, j, axis=1), f"{how}, leaving out {across.pop(j)!r}, which sums up the rest"
     return table_of(Grid(values, down, across, how), kind, axis, lower_is_better)
 
 
@@ -167,6 +170,17 @@ def _score_columns(cells: list[list[str]], labels: int, texts: list[int]) -> lis
     return [
         j for j, is_result in zip(numeric, are_results, strict=True) if is_result or not header[j] or is_ranking_task(j)
     ]
+
+
+def _sums_up(column: Floats, others: Floats) -> bool:
+    """Whether a column, under whatever heading, is the others' mean or total to its last digit, and not by chance."""
+    known = ~np.isnan(column + others.sum(axis=1))
+    column, others = column[known], others[known]
+    if len(column) < 5 or others.shape[1] < 2:
+        return False
+    digit = next((10.0**-k for k in range(9) if (column.round(k) == column).all()), 1e-9)
+    fits = any(np.abs(column - each).max() < digit for each in (others.mean(axis=1), others.sum(axis=1)))
+    return fits and bool(np.median(np.ptp(others, axis=1)) > 5 * digit)
 
 
 def _is_mostly_text(cells: list[str]) -> bool:
