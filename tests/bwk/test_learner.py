@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from hannan import bwk
+from hannan import bwk, online
 from hannan.bwk import Reason, Receipt
 from hannan.errors import InvalidInput
 from hannan.live import pending, snapshots
@@ -148,6 +148,13 @@ def test_an_expired_decision_is_charged_in_full_and_corrected_once():
     assert learner.observe(decision, 1, [0.25]) == Receipt(counted=True, late=True)
     assert not learner.observe(decision, 1, [0]).counted
     assert (learner.state().spent[0], learner.state().expired) == (0.25, 0)
+
+
+def test_every_outcome_counts_after_an_outage_has_expired_them_all():
+    learner = online.Learner(2, "exp3", expires_after=60, clock=(clock := Clock()))
+    first, *_ = learner.decide_batch(100_001)
+    clock.now = 60
+    assert learner.observe(first, cost=0) == Receipt(counted=True, late=True)
 
 
 def test_memory_does_not_grow_with_history(monkeypatch):

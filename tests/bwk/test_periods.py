@@ -118,6 +118,14 @@ def test_spending_follows_a_plan(limit):
     assert learner.state().pace[0] == pytest.approx(1, abs=0.02)
 
 
+def test_changes_within_a_part_of_the_plan_do_not_renew_its_share():
+    learner, granted = bwk.Learner(1, [200], 2000, max_consumption=1, plan=[1, 3], clock=(clock := Clock())), 0
+    for _ in range(10):
+        learner.top_up([0])
+        granted += len(spend(learner, clock, range(100)))
+    assert granted == pytest.approx(50, abs=8)
+
+
 @pytest.mark.parametrize("policy", bwk.Policy)
 def test_every_policy_keeps_each_periods_budget_and_goes_on_the_same_from_a_copy(policy):
     learner = bwk.Learner(2, [30], period=200, max_consumption=1, policy=policy, clock=(clock := Clock()))

@@ -36,6 +36,7 @@ from hannan.model.bwk.learner import (
     checked_past,
     checked_reward,
 )
+from hannan.model.bwk.periods import LATEST
 from hannan.model.online.options import DEFAULT_EXPIRY
 from hannan.model.online.results import COUNTED, REPEATED, Receipt, each_alone
 from hannan.runtime.jit import specialised
@@ -127,7 +128,7 @@ class Learner(LiveLearner[Decision]):
             expires_after=expires_after,
             resources=resources,
         )
-        created = float(clock()) if options.is_timed else 0.0
+        created = validate.number(clock(), "clock", below=LATEST) if options.is_timed else 0.0
         if options.ends_at is not None and options.ends_at <= created:
             raise InvalidInput("ends_at", f"must be a time to come, but the clock reads {created:,.0f} already")
         self._begin(options, created, None, clock)
@@ -209,7 +210,8 @@ class Learner(LiveLearner[Decision]):
             self.rewards.put(number, (OBSERVED, costly, chance, arm, mark, self._rounds % 2**32, deadline, earned), now)
             if any(map(float.__gt__, amounts, terms.max_consumption)):
                 beyond = True
-                self._note_needs()
+                if any(map(float.__gt__, amounts, self.reservation(arm, terms.note))):
+                    self._note_needs()
             self._out_of_bounds += beyond
             return Receipt(True, late, beyond) if late or beyond else COUNTED
 

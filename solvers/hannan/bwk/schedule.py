@@ -89,11 +89,11 @@ class Schedule:
         self.forecast_until = math.inf
         if horizon is None:
             self.forecast_rounds, future = rounds * (1 + _GROWTH) + 100, 2 * rounds + _LEAST_FUTURE
-            return Forecast(future, future, future, self._enter(0))
+            return Forecast(future, future, future, self._enter(0, 1))
         parts = len(self._plan)
         part = min(rounds * parts // horizon, parts - 1)
         self.forecast_rounds = -(-horizon * (part + 1) // parts)
-        return Forecast(horizon, self.forecast_rounds, horizon, self._enter(part))
+        return Forecast(horizon, self.forecast_rounds, horizon, self._enter(part, part + 1 - rounds * parts / horizon))
 
     def saved(self) -> dict[str, Any]:
         """For JSON, which has no infinity."""
@@ -128,16 +128,18 @@ class Schedule:
         next_hour = now + HOUR - (now + local) % HOUR
         self.forecast_until = min(now + max(_GROWTH * (edges[part] - now), span / 1e4), edges[part], next_hour)
         self.forecast_rounds = rounds + _GROWTH * min(rounds, left)
-        return Forecast(horizon, rounds + left, rounds + max(future, left), self._enter(part))
+        withheld = self._enter(part, (edges[part] - now) * len(edges) / span)
+        return Forecast(horizon, rounds + left, rounds + max(future, left), withheld)
 
     def _until_closed(self, now: float, local: float) -> float:
         return expected_rounds(self.traffic.rates(), now + local, self.closes_at + local)
 
-    def _enter(self, part: int) -> float | None:
+    def _enter(self, part: int, to_come: float) -> float | None:
+        """Only the share of the part that is still `to_come` has a claim on what is left."""
         if part == self.part:
             return None
-        self.part = part
-        return float(self._plan[part + 1 :].sum() / self._plan[part:].sum()) if self._plan[part] else math.inf
+        self.part, later = part, float(self._plan[part + 1 :].sum())
+        return later / (later + float(self._plan[part]) * max(to_come, 1e-9)) if self._plan[part] else math.inf
 
     def _period_at(self, now: float) -> tuple[float, float]:
         assert self._options.period is not None
