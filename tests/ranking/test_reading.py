@@ -507,4 +507,4 @@ def test_a_log_with_some_matches_from_both_sides_counts_each_once(read):
 def test_the_column_of_counts_can_be_named_or_turned_off(read):
     text = "winner,loser,weight,bouts/A,B,155,2/B,C,170,3"
     for count, total in ((None, 325), ("none", 2), ("bouts", 5)):
-        assert f"{total} matches" in read(text, count=count).read_as
+        assert f"{total} matches" in read(text, counts=count).read_as

@@ -21,7 +21,7 @@ from hannan.model.ranking.options import DEFAULT_RESAMPLES, Layout, Prior, TaskS
 @click.option("--second", metavar="HEADING", help="Its column for the other side.")
 @click.option("--winner", metavar="HEADING", help="Its column for the result, or both scores' with a comma between.")
 @click.option("--codes", metavar="CODES", help="What its results mean, as in 0=first,1=second,2=tie,empty=unplayed.")
-@click.option("--count", metavar="HEADING", help="Its column for how many matches a row stands for, or none.")
+@click.option("--counts", metavar="HEADING", help="Its column for how many matches a row stands for, or none.")
 @click.option("--tasks", metavar="HEADING,…", help="The columns that are tasks, in a table with others too.")
 @click.option("--pivot", metavar="AGENT,TASK,SCORE", help="The headings of a table with one row a score.")
 @problems.table

@@ -41,7 +41,7 @@ class Layout(TypedDict, total=False):
         agents_in: "rows" or "columns" of a table.
         first, second, winner: the headings of a match log's columns.
         codes: what a log's results mean, as in "0=first,1=second,2=tie,empty=unplayed"; or "names".
-        count: the heading of a log's column that says how many matches each row stands for, or "none".
+        counts: the heading of a log's column that says how many matches each row stands for, or "none".
         tasks: the headings of the columns that are tasks, in a list or with commas between them.
         pivot: for a table with one row a score, the headings of the agent, the task or opponent, and the score.
         sheet: the name of a workbook's sheet.
@@ -55,7 +55,7 @@ class Layout(TypedDict, total=False):
     second: str | None
     winner: str | None
     codes: str | None
-    count: str | None
+    counts: str | None
     tasks: str | Sequence[str] | None
     pivot: str | Sequence[str] | None
     sheet: str | None

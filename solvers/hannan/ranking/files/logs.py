@@ -47,7 +47,7 @@ class Columns(NamedTuple):
     second: str | None
     winner: str | None
     codes: str | None
-    count: str | None
+    counts: str | None
 
 
 class _Result(NamedTuple):
@@ -234,8 +234,8 @@ class _Body:
         if result.form == "records":  # beside one-hot columns, but not beside counts, which it would only add up
             counts = find(header, "weight") or find(header, "count") * header[result.columns[0]].startswith("winner")
         counts = [j for j in counts if not numbers_rows([row[j] for row in sheet.rows[1:]])]
-        if given.count is not None:
-            counts = [] if given.count == "none" else [sheet.column(given.count)]
+        if given.counts is not None:
+            counts = [] if given.counts == "none" else [sheet.column(given.counts)]
         self._occasion = find(header, _OCCASIONS)[:1] * sides.names_opponent
         self._sides, self._result, self._codes, self._count = sides, result, codes, next(iter(counts), None)
         # Where a walkover or a postponement is marked. An arena's comments are prose, and slow to search.
@@ -276,11 +276,13 @@ class _Body:
             present = np.bincount(first, minlength=len(agents)) + np.bincount(second, minlength=len(agents)) > 0
             agents, position = [agents[i] for i in np.flatnonzero(present)], np.cumsum(present) - 1
             first, second = position[first], position[second]
-        once = first < second if self._sides.names_opponent and _is_mirrored(first, second, shares, counts) else None
+        is_mirrored = self._sides.names_opponent and _is_mirrored(first, second, shares, counts)
+        once = np.flatnonzero(first < second) if is_mirrored else None
         for j in self._occasion if once is None else ():
             once = _first_listings(first, second, shares, np.broadcast_to(self._cells[j].codes, played.shape)[played])
         if once is not None:
-            first, second, shares, counts = (x if x is None else x[once] for x in (first, second, shares, counts))
+            first, second, shares = first[once], second[once], shares[once]
+            counts = None if counts is None else counts[once]
             how += ", counting once each match that is listed from both sides"
         log = match_log(agents, first, second, frozen(shares), counts)
         between = " and ".join(map(self._name, self._sides.columns))
