@@ -1,0 +1,1 @@
+"""Traffic assignment: the Wardrop equilibrium and the system optimum of a road network."""
