@@ -22,6 +22,7 @@ MODULES = {
     "memory": "Memory",
     "nash": "Zero-sum games",
     "equilibria": "Nash equilibria",
+    "networks": "Road networks and crowds",
     "ranking": "Ranking",
     "opt_lp": "OPT_LP",
     "simulation": "Simulation",

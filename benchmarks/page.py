@@ -23,6 +23,7 @@ _PACKAGES = (
     "open-spiel",
     "pygambit",
     "quantecon",
+    "aequilibrae",
     "polars",
 )
 _FAILED = "**failed**"

@@ -150,7 +150,7 @@ def test_bounds_that_are_too_narrow_are_caught(concept, epsilon):
     bounds = games.bounds(game, 0, concept, epsilon=epsilon, check=True)
     assert set(verdicts(bounds).values()) == {"agreed"}
     narrow = replace(bounds, at_highest=bounds.at_lowest, highest=bounds.lowest)
-    found = verdicts(running.check_bounds(game, narrow, CHICKEN[0], lambda d: games.verify(game, d), Driver()))
+    found = verdicts(running.check_bounds(game, narrow, lambda: CHICKEN[0], lambda d: games.verify(game, d), Driver()))
     assert (found["lowest"], found["highest"], found["equilibria"]) == ("agreed", "disagreed", "disagreed")
 
 

@@ -23,7 +23,14 @@ class Shown(NamedTuple):
 def solution(result: Any, has_tolerance: bool) -> Shown:
     """Rounds that were given without a tolerance ran as asked, and did not run out."""
     from hannan.model.games.results import Result
+    from hannan.model.games.traffic import Assignment
 
+    if isinstance(result, Assignment):
+        from hannan.views.networks import assignment_document, assignment_view
+
+        return Shown(
+            assignment_view(result), lambda: assignment_document(result), exit_code(result.status, result.checks)
+        )
     if isinstance(result, Result):
         from hannan.views.games import result_document, result_view
     else:
@@ -54,9 +61,14 @@ def batch(files: Sequence[str], outcomes: Sequence[Any], has_tolerance: bool, ex
 
 
 def bounds(result: Any) -> Shown:
+    from hannan.model.games.traffic import NetworkBounds
     from hannan.views.games import bounds_document, bounds_view
+    from hannan.views.networks import network_bounds_document, network_bounds_view
 
-    return Shown(bounds_view(result), lambda: bounds_document(result), exit_code(result.status, result.checks))
+    code = exit_code(result.status, result.checks)
+    if isinstance(result, NetworkBounds):
+        return Shown(network_bounds_view(result), lambda: network_bounds_document(result), code)
+    return Shown(bounds_view(result), lambda: bounds_document(result), code)
 
 
 def equilibria(result: Any) -> Shown:

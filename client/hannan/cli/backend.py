@@ -15,6 +15,7 @@ from click.core import ParameterSource
 from hannan import bwk, games, ranking
 from hannan.cli.options import given, refuse, together
 from hannan.model.games.game import Game
+from hannan.model.games.network import Network
 
 if TYPE_CHECKING:
     from hannan.client import Client
@@ -70,7 +71,9 @@ def connecting(help: str, default: str | None = None) -> Callable[[Callable[...,
 class Embedded:
     """The library behind the client's methods. Each solver loads only when it is called."""
 
-    def solve(self, problem: "Game | bwk.Instance", **options: Any) -> Any:
+    def solve(self, problem: "Game | Network | bwk.Instance", **options: Any) -> Any:
+        if isinstance(problem, Network):
+            return games.solve(problem, **options)
         if isinstance(problem, Game):
             if options.get("check"):
                 from hannan.games.checks.running import prepare

@@ -84,7 +84,8 @@ tolerance = click.option(
     "--tolerance",
     type=float,
     metavar="X",
-    help="The largest gap to accept, in the file's units. By default, a millionth of its ordinary differences.",
+    help="The largest gap to accept, in the file's units. By default, a millionth of its ordinary differences. "
+    "For a road network it is the relative gap, by default 1e-10.",
 )
 time_limit = click.option("--time-limit", type=float, metavar="S", help="After S seconds, give the best answer so far.")
 seed = click.option("--seed", type=Count(), help="Fixes every random choice. The default is 0.")

@@ -1,4 +1,4 @@
-"""Reading and writing the files that a command is given, which may hold a game or a BwK instance."""
+"""Reading and writing the files that a command is given, which may hold a game, a road network or a BwK instance."""
 
 from typing import Any
 
@@ -7,20 +7,28 @@ import click
 from hannan import bwk, games
 from hannan.bwk import files
 from hannan.cli.interrupts import tidy_interrupt
-from hannan.cli.options import given, one_of, refuse, together
+from hannan.cli.options import INPUT, given, one_of, refuse, together
 from hannan.errors import InvalidInput
 from hannan.formats.documents import parse_json
 from hannan.formats.files import FORMATS, Source, format_of, load
-from hannan.games.files.formats import from_document
+from hannan.games.files.formats import from_document, holds_links
 from hannan.games.files.options import Layout, ReadOptions
 from hannan.model.bwk.instance import Instance
 from hannan.model.games.game import Game, Sense
+from hannan.model.games.network import Network
 
 table = together(
     click.option("--sheet", metavar="NAME", help="The sheet of a workbook."),
     click.option("--decimal", type=one_of(".,"), help="The decimal mark, where 1,250 could be read either way."),
 )
-READING = ("costs", "payoffs", "layout", "sheet", "decimal")  # the names of the options below
+_ROADS = "trips", "nodes", "toll_factor", "distance_factor"
+READING = ("costs", "payoffs", "layout", "sheet", "decimal", *_ROADS)  # the names of the options below
+roads = together(
+    click.option("--trips", type=INPUT, metavar="FILE", help="A road network's demand, if it is not beside its links."),
+    click.option("--nodes", type=INPUT, metavar="FILE", help="Its nodes, with their coordinates."),
+    click.option("--toll-factor", type=float, metavar="X", help="The time that a unit of toll is worth."),
+    click.option("--distance-factor", type=float, metavar="X", help="The time that a unit of length is worth."),
+)
 reading = together(
     click.option("--costs", is_flag=True, help="The numbers are costs, in a table or array that doesn't say."),
     click.option("--payoffs", is_flag=True, help="They are payoffs."),
@@ -29,13 +37,19 @@ reading = together(
 )
 
 
-def read_problem(path: str | Source, options: dict[str, Any]) -> Game | Instance:
-    """The game or instance in a file. It takes the `reading` options out of `options`."""
+def read_problem(path: str | Source, options: dict[str, Any]) -> Game | Network | Instance:
+    """The problem in a file. It takes the `reading` and `roads` options out of `options`."""
     senses = given({sense.value: options.pop(sense, None) for sense in Sense})
     shape = given({name: options.pop(name, None) for name in ("layout", "sheet", "decimal")})
     if len(senses) > 1:
         raise InvalidInput("costs", "cannot be given with --payoffs")
     source, sense = load(path), next(iter(senses), None)
+    network = given({name: options.pop(name, None) for name in _ROADS})
+    if source.format != "json" and ("trips" in network or holds_links(source)):
+        decimal = shape.pop("decimal", None)
+        refuse(senses | shape, "does not apply to a road network")
+        return games.read_network(source, **network, decimal=decimal)
+    refuse(network, "is for a road network's links in TNTP or a table, with their trips")
     if source.format != "json":
         return games.read(source, sense, **shape)
     refuse(shape, "is for tables and arrays, and this file is JSON")
@@ -45,15 +59,23 @@ def read_problem(path: str | Source, options: dict[str, Any]) -> Game | Instance
         if isinstance(problem, Game):
             ReadOptions.checked(sense).settle_sense(problem.sense)
             return problem
-    refuse(senses, "applies to games, and this is a BwK instance")
+    refuse(
+        senses, f"applies to games, and this is a {'BwK instance' if isinstance(problem, Instance) else 'road network'}"
+    )
+    return problem
+
+
+def read_game_or_network(path: str | Source, options: dict[str, Any]) -> Game | Network:
+    source = load(path)
+    if isinstance(problem := read_problem(source, options), Instance):
+        raise InvalidInput(source.name, "holds a BwK instance, and this command needs a game; try solve or simulate")
     return problem
 
 
 def read_game(path: str, options: dict[str, Any]) -> Game:
     source = load(path)
-    problem = read_problem(source, options)
-    if not isinstance(problem, Game):
-        raise InvalidInput(source.name, "holds a BwK instance, and this command needs a game; try solve or simulate")
+    if isinstance(problem := read_game_or_network(source, options), Network):
+        raise InvalidInput(source.name, "holds a road network, which only solve, bounds and convert take")
     return problem
 
 
@@ -68,9 +90,9 @@ def read_instance(path: str) -> Instance:
 file_format = click.option("--format", type=one_of(FORMATS), help="By default the name's ending says, and - is JSON.")
 
 
-def write_problem(problem: "Game | bwk.Instance", path: str, format: str | None) -> None:
+def write_problem(problem: "Game | Network | bwk.Instance", path: str, format: str | None) -> None:
     with tidy_interrupt():
-        if isinstance(problem, Game):
+        if isinstance(problem, Game | Network):
             games.write(problem, path, format)
         elif (format or format_of(path) or "json") == "json":
             bwk.write(problem, path)

@@ -10,6 +10,7 @@ from typing import Any, NoReturn
 
 import click
 
+from hannan import games
 from hannan.cli.backend import Remote, backend, connecting
 from hannan.cli.failures import Exit
 from hannan.cli.interrupts import tidy_interrupt
@@ -31,14 +32,24 @@ class Run:
     as_json: bool
     out: str | None
     report: str | None = None
+    flows: str | None = None
 
     @classmethod
-    def checked(cls, remote: Remote | None, as_json: bool, out: str | None, report: str | None) -> "Run":
+    def checked(
+        cls, remote: Remote | None, as_json: bool, out: str | None, report: str | None, flows: str | None
+    ) -> "Run":
         if out is not None:
             _check_out(out)
         if report is not None:
             _check_report(report, out)
-        return cls(remote, as_json, out, report)
+        if flows is not None:
+            _check_flows(flows)
+        return cls(remote, as_json, out, report, flows)
+
+    def require_links(self, subject: object) -> None:
+        """Refuse --flows, unless this is a road network or the answer for one."""
+        if self.flows and not isinstance(subject, games.Network | games.Assignment | games.NetworkBounds):
+            raise InvalidInput("flows", "is only for one road network")
 
     def compute(self, method: str, *arguments: object, **options: object) -> Any:
         """Call a method of the client, or its like in this process, with the options that the user gave.
@@ -72,6 +83,9 @@ class Run:
             if self.out and self.out != "-":
                 with tidy_interrupt():
                     save(self.out, data)
+            if self.flows:
+                with tidy_interrupt():
+                    games.write_flows(subject, self.flows)
         finally:  # a full disk must not cost the answer too
             if self.as_json or self.out == "-":
                 click.echo(data, nl=False)
@@ -109,6 +123,7 @@ class Run:
 
 # For a command under `computing` that gives `Run.finish` a subject.
 reporting = click.option("--report", type=Output(), metavar="FILE.html", help="Write a page with plots too.")
+exporting = click.option("--flows", type=Output(), metavar="FILE.csv", help="Write a road network's links as a table.")
 
 
 _ELSEWHERE = connecting("Compute on this server, not in this process.")
@@ -124,7 +139,7 @@ def computing(command: Callable[..., None], server: Callable[[Any], Any] = _ELSE
     )
     @functools.wraps(command)
     def with_run(remote: Remote | None, as_json: bool, out: str | None, **options: Any) -> None:
-        command(Run.checked(remote, as_json, out, options.pop("report", None)), **options)
+        command(Run.checked(remote, as_json, out, options.pop("report", None), options.pop("flows", None)), **options)
 
     return with_run
 
@@ -144,11 +159,23 @@ def _check_report(report: str, out: str | None) -> None:
     _spare_inputs("report", report)
 
 
-def _spare_inputs(option: str, path: str) -> None:
+def _check_flows(flows: str) -> None:
+    from hannan.games.files.flows import flows_format
+    from hannan.games.files.networks import nodes_beside, trips_beside
+
+    if flows == "-":
+        raise InvalidInput("flows", "needs the name of a file, since standard output has the answer")
+    flows_format(flows, "flows")
+    _spare_inputs("flows", flows, (trips_beside, nodes_beside))
+
+
+def _spare_inputs(option: str, path: str, neighbours: Iterable[Callable[[str], Path | None]] = ()) -> None:
+    """`neighbours` find the files that are read along with one that is named."""
     context = click.get_current_context()
     for param in context.command.params:
         value = context.params.get(param.name or "") if type(param.type) is click.Path else None
-        for source in value if isinstance(value, tuple) else [value]:
+        named = list(filter(None, value if isinstance(value, tuple) else [value]))
+        for source in [*named, *(find(name) for find in neighbours for name in named)]:
             with contextlib.suppress(OSError):
                 if source and "-" not in (source, path) and Path(path).samefile(source):
                     raise InvalidInput(option, f"would overwrite the input, {source}")

@@ -30,6 +30,8 @@ if TYPE_CHECKING:
     from hannan.formats.files import FilePath
     from hannan.wire.learners import LearnerSummary
 
+_Later = Coroutine[Any, Any, Outcome]
+
 
 def _computing(prepare: Callable[Arguments, Computation[Outcome]]) -> Scripted[Arguments, Outcome]:
     @functools.wraps(prepare, assigned=("__name__", "__doc__"))
@@ -44,7 +46,6 @@ class _Methods(Connected[Kind]):
 
     solve_batch = _computing(methods.solve_batch)
     verify = _computing(methods.verify)
-    bounds = _computing(methods.bounds)
     equilibria = _computing(methods.equilibria)
     logit = _computing(methods.logit)
     undominated = _computing(methods.undominated)
@@ -101,7 +102,8 @@ class Client(_Methods[Blocking]):
     `timeout` is the default for each call, in seconds. ConnectionKeywords describes the other options.
     """
 
-    solve = cast("methods.Solve[games.Result, bwk.Result]", _computing(methods.solve))
+    solve = cast("methods.Solve[games.Result, games.Assignment, bwk.Result]", _computing(methods.solve))
+    bounds = cast("methods.Bound[games.Bounds, games.NetworkBounds]", _computing(methods.bounds))
 
     def __init__(
         self, address: str = DEFAULT_ADDRESS, *, timeout: float | None = None, **options: Unpack[ConnectionKeywords]
@@ -124,8 +126,9 @@ class AsyncClient(_Methods[Awaited]):
     """Like Client, with methods to await. Make it inside its event loop. Cancelling a task cancels its call."""
 
     solve = cast(
-        "methods.Solve[Coroutine[Any, Any, games.Result], Coroutine[Any, Any, bwk.Result]]", _computing(methods.solve)
+        "methods.Solve[_Later[games.Result], _Later[games.Assignment], _Later[bwk.Result]]", _computing(methods.solve)
     )
+    bounds = cast("methods.Bound[_Later[games.Bounds], _Later[games.NetworkBounds]]", _computing(methods.bounds))
 
     def __init__(
         self, address: str = DEFAULT_ADDRESS, *, timeout: float | None = None, **options: Unpack[ConnectionKeywords]

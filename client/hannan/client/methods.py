@@ -14,9 +14,11 @@ from hannan import bwk, games, ranking
 from hannan.client.computation import Computation
 from hannan.errors import HannanError, InvalidInput
 from hannan.model.arrays import as_floats
+from hannan.model.games.bounds import BoundsOptions
 from hannan.model.games.distributions import as_distribution, as_product
 from hannan.model.games.game import require_game
 from hannan.model.games.options import LogitOptions, SolveOptions, Steering
+from hannan.model.games.traffic import NetworkOptions
 from hannan.runtime.driver import Progress
 from hannan.wire import calls
 from hannan.wire.arguments import PLURALS
@@ -39,25 +41,46 @@ if TYPE_CHECKING:
     from hannan.ranking.files.reading import Rankable
 
 ForGame = TypeVar("ForGame", covariant=True)
+ForNetwork = TypeVar("ForNetwork", covariant=True)
 ForInstance = TypeVar("ForInstance", covariant=True)
 
 
-class Solve(Protocol[ForGame, ForInstance]):
-    """The two signatures of a client's `solve`."""
+class Solve(Protocol[ForGame, ForNetwork, ForInstance]):
+    """The signatures of a client's `solve`."""
 
     @overload
     def __call__(
         self, game: games.Game, /, concept: str = ..., select: str = ..., **options: Unpack[GameKeywords]
     ) -> ForGame: ...
     @overload
+    def __call__(self, network: games.Network, /, **options: Unpack[SolveKeywords]) -> ForNetwork: ...
+    @overload
     def __call__(self, instance: bwk.Instance, /, **options: Unpack[SolveKeywords]) -> ForInstance: ...
 
 
-def solve(problem: games.Game | bwk.Instance, /, *arguments: Any, **options: Any) -> Computation[Any]:
-    """`games.solve` for a game, and `bwk.solve` for an instance."""
+class Bound(Protocol[ForGame, ForNetwork]):
+    """The signatures of a client's `bounds`."""
+
+    @overload
+    def __call__(
+        self,
+        game: games.Game,
+        quantity: str | int | ArrayLike | None = ...,
+        concept: str = ...,
+        **options: Unpack[BoundsKeywords],
+    ) -> ForGame: ...
+    @overload
+    def __call__(self, game: games.Network, **options: Unpack[BoundsKeywords]) -> ForNetwork: ...
+
+
+def solve(problem: games.Game | games.Network | bwk.Instance, /, *arguments: Any, **options: Any) -> Computation[Any]:
+    """`games.solve` for a game or a network, and `bwk.solve` for an instance."""
     own, call = _split(options)
-    if isinstance(problem, games.Game):
+    if isinstance(problem, games.Game | games.Network):
         steering = {name: own.pop(name) for name in Steering.__dataclass_fields__ if name in own}
+        if isinstance(problem, games.Network):
+            limits = NetworkOptions.of_solve(SolveOptions.checked(*arguments, **own), Steering.checked(**steering))
+            return Computation(calls.SOLVE_NETWORK, [{"game": problem, **_fields(limits)}], **call)
         fields = {"game": problem, **_fields(checked := SolveOptions.checked(*arguments, **own))}
         if steering:  # checking rescales a start, so the original goes, to be rescaled only once
             fields |= vars(Steering.checked(**steering).suiting(checked, problem.shape))
@@ -94,16 +117,19 @@ def verify(
 
 
 def bounds(
-    game: games.Game,
+    game: games.Game | games.Network,
     quantity: str | int | ArrayLike | None = None,
     concept: str = "cce",
     **options: Unpack[BoundsKeywords],
-) -> Computation[games.Bounds]:
+) -> Computation[games.Bounds | games.NetworkBounds]:
     """`games.bounds`."""
-    from hannan.model.games.bounds import BoundsOptions
-
     own, call = _split(options)
-    fields = {"game": require_game(game), **_fields(BoundsOptions.checked(quantity, concept, **own))}
+    checked = BoundsOptions.checked(quantity, concept, **own)
+    if isinstance(game, games.Network):
+        return Computation(
+            calls.FIND_NETWORK_BOUNDS, [{"game": game, **_fields(NetworkOptions.of_bounds(checked))}], **call
+        )
+    fields = {"game": require_game(game), **_fields(checked)}
     return Computation(calls.FIND_BOUNDS, [fields], isinstance(game, games.DenseGame), **call)
 
 
@@ -162,11 +188,11 @@ def rank(results: Rankable, **options: Unpack[RankKeywords]) -> Computation[rank
 
 
 def solve_batch(
-    problems: Iterable[games.Game | bwk.Instance | HannanError],
+    problems: Iterable[games.Game | games.Network | bwk.Instance | HannanError],
     concept: str = "cce",
     select: str = "any",
     **options: Unpack[SolveKeywords],
-) -> Computation[list[games.Result | bwk.Result | HannanError]]:
+) -> Computation[list[games.Result | games.Assignment | bwk.Result | HannanError]]:
     """`batch.solve`. The problems go in bundles, so that the server solves one while the last one's results arrive."""
     from hannan.model.batch import as_problems, bundles, in_place
 

@@ -6,13 +6,16 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from hannan.games.files.flows import link_columns
 from hannan.model.bwk import results as budgeted
 from hannan.model.bwk.learner import LearnerState
 from hannan.model.bwk.results import Simulation
 from hannan.model.games.bounds import Bounds
+from hannan.model.games.counts import Counts
 from hannan.model.games.dominance import Dominance
 from hannan.model.games.equilibria import Equilibria
 from hannan.model.games.results import Result, Trace
+from hannan.model.games.traffic import Assignment, NetworkBounds
 from hannan.model.online.results import State
 from hannan.model.ranking.results import Ranking, TaskGame
 from hannan.report import nash_frames
@@ -46,6 +49,14 @@ def _tables(result: Subject) -> dict[str, _Columns]:
     match result:
         case Result():
             return _game(result) | nash_frames.course(result) | _certified(result.trace, result.checks)
+        case Assignment():
+            return {"links": link_columns(result)} | _certified(result.trace, result.checks)
+        case NetworkBounds():
+            totals = {
+                "end": ["equilibrium", "optimum"],
+                **_records([result.equilibrium, result.at_optimum], "total", "gap"),
+            }
+            return {"ends": totals, "links": link_columns(result)} | _certified(Trace(), result.checks)
         case Equilibria():
             return nash_frames.equilibria(result) | _certified(Trace(), result.checks)
         case Dominance():
@@ -119,6 +130,22 @@ def _game(result: Result) -> dict[str, _Columns]:
             found["profiles"]["probability"][-1] = rest
     for name, figures in result.statistics.items():
         found[name] = {"name": list(figures), name: list(figures.values())}
+    return found | (_crowd(result) if result.groups else {})
+
+
+def _crowd(result: Result) -> dict[str, _Columns]:
+    groups, answer = result.groups, result.distribution
+    sizes = {"group": [group.name for group in groups], "players": [len(group.players) for group in groups]}
+    pairs = [(g.name, result.outline.action_name(g.players[0], a)) for g in groups for a in range(len(g.counts))]
+    labels = dict(zip(("group", "action"), np.array(pairs, dtype=object).T, strict=True))
+    found = {"groups": sizes | _records(groups, "value", "gain")}
+    found["group actions"] = labels | {"players": np.concatenate([group.counts for group in groups])}
+    if isinstance(answer, Counts):
+        rows, columns = np.nonzero(answer.counts)
+        found["counts"] = {"outcome": rows, "probability": answer.probabilities[rows]}
+        found["counts"] |= {name: own[columns] for name, own in labels.items()} | {
+            "players": answer.counts[rows, columns]
+        }
     return found
 
 

@@ -10,6 +10,7 @@ from markupsafe import Markup
 
 from hannan.formats.files import FilePath, require_page_name, save
 from hannan.model.games.game import Game
+from hannan.model.games.network import Network
 from hannan.model.words import printable
 from hannan.report.subjects import Subject, account, require_subject
 from hannan.views.blocks import Block, Sentence, Table, Tone
@@ -18,7 +19,7 @@ from hannan.views.text import printable_cell
 _MAX_LEADING_ROWS = 12
 
 
-def write(result: Subject, path: FilePath, *, game: Game | None = None, client: Any = None) -> None:
+def write(result: Subject, path: FilePath, *, game: Game | Network | None = None, client: Any = None) -> None:
     """Write a result's report: one page that opens offline.
 
     Args:
@@ -30,12 +31,12 @@ def write(result: Subject, path: FilePath, *, game: Game | None = None, client: 
     save(path, html(result, game=game, client=client).encode())
 
 
-def html(result: Subject, *, game: Game | None = None, client: Any = None) -> str:
+def html(result: Subject, *, game: Game | Network | None = None, client: Any = None) -> str:
     """The page that `write` saves."""
     return page(result, None, game, client)
 
 
-def page(result: Subject, view: Iterable[Block] | None, game: Game | None, client: Any) -> str:
+def page(result: Subject, view: Iterable[Block] | None, game: Game | Network | None, client: Any) -> str:
     """With the `view` that a command has printed, so that the page says the same."""
     from hannan.report.pictures.drawing import draw
 

@@ -13,15 +13,17 @@ from hannan.model.games.bounds import Bounds
 from hannan.model.games.dominance import Dominance
 from hannan.model.games.equilibria import Equilibria
 from hannan.model.games.results import Result
+from hannan.model.games.traffic import Assignment, NetworkBounds
 from hannan.model.online.results import State
 from hannan.model.ranking.results import Ranking
 from hannan.model.words import counted
 from hannan.runtime.driver import Status
-from hannan.views import budgets, games, learners, nash, rankings
+from hannan.views import budgets, games, learners, nash, networks, rankings
 from hannan.views.blocks import Block, Tone
 from hannan.views.text import amount, percent, small
 
-Subject = Result | Bounds | Equilibria | Dominance | Ranking | budgeted.Result | Simulation | LearnerState | State
+_OfGames = Result | Bounds | Equilibria | Dominance | Assignment | NetworkBounds
+Subject = _OfGames | Ranking | budgeted.Result | Simulation | LearnerState | State
 
 
 class Fact(NamedTuple):
@@ -64,6 +66,14 @@ def account(result: Subject) -> Account:
             limits = " to ".join(amount(end.objective.bound) for end in ends if end.objective)
             facts += [Fact("Proved to lie within", limits), *_checks(result.checks)]
             return Account("Bounds over equilibria", result.outline.title, games.bounds_view(result), facts)
+        case Assignment():
+            facts = _certificate(result.status, result.gap, result.tolerance) + _checks(result.checks)
+            return Account("Traffic", result.title, networks.assignment_view(result), facts)
+        case NetworkBounds():
+            selfish, best = result.equilibrium, result.at_optimum
+            facts = _certificate(result.status, max(selfish.gap, best.gap), best.tolerance)
+            facts += [Fact("Proved limit on the total", amount(best.objective.bound, 7)), *_checks(result.checks)]
+            return Account("The price of anarchy", best.title, networks.network_bounds_view(result), facts)
         case Equilibria():
             facts = [_verdict(result.status), Fact("Greatest certified gap", small(result.gains.max(initial=0)))]
             facts += _checks(result.checks)

@@ -6,6 +6,7 @@ from typing import Any
 
 from hannan.model.checks import Verdict
 from hannan.model.games.results import Result
+from hannan.model.games.traffic import Assignment
 from hannan.model.words import counted
 from hannan.runtime.driver import Status
 from hannan.views.blocks import Block, Sentence, Table, Tone
@@ -43,6 +44,8 @@ def _status(outcome: Any) -> str:
 def _figures(outcome: Any) -> tuple[str, str]:
     if isinstance(outcome, str):
         return "", ""
+    if isinstance(outcome, Assignment):
+        return small(outcome.gap), f"total cost {amount(outcome.total)}"
     if not isinstance(outcome, Result):
         return small(outcome.upper - outcome.lower), f"OPT_LP {amount(outcome.lower)}"
     unit = unit_name(outcome.outline)

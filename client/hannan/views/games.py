@@ -8,10 +8,11 @@ from hannan.formats.documents import Document
 from hannan.games.files.answers import distribution_document
 from hannan.model.arrays import Floats
 from hannan.model.games.bounds import TOTAL, Bounds
+from hannan.model.games.counts import Counts
 from hannan.model.games.distributions import Profiles
 from hannan.model.games.game import Outline, Sense
 from hannan.model.games.options import Concept, Select
-from hannan.model.games.results import Certificate, Result
+from hannan.model.games.results import Certificate, Group, Result
 from hannan.model.words import counted
 from hannan.runtime.driver import Status
 from hannan.views.blocks import (
@@ -43,10 +44,14 @@ def result_view(result: Result, ran_as_asked: bool = False) -> Iterator[Block]:
     yield from _slivers("This total", result)
     yield from _course(result)
     yield from about(outline)
-    yield _players(outline, result.certificate, result.marginals(), result.regret_bounds)
+    yield (
+        _groups(result)
+        if shown_groups(result)
+        else _players(outline, result.certificate, result.marginals(), result.regret_bounds)
+    )
     if len(outline.shape) > 2:
         yield Sentence(f"The total expected {unit_name(outline)} is {amount(result.values.sum())}.")
-    yield from _strategies(result) if result.concept.is_product else _profiles(result, "Likeliest profiles")
+    yield from _strategies(result) if result.concept.is_product else _profiles(result)
     for name, figures in result.statistics.items():
         names, values = list(figures), np.array(list(figures.values()))
         shown = largest(values)
@@ -113,7 +118,10 @@ def bounds_view(bounds: Bounds) -> Iterator[Block]:
             rows += [(name, "undefined" if price is None else amount(price)) for name, price in prices]
         yield Table("", ("", ""), "<>", rows)
     for end, value, result in (("lowest", lowest, bounds.at_lowest), ("highest", highest, bounds.at_highest)):
-        yield from _profiles(result, f"Likeliest profiles at the {end}, {value} (gap {small(result.gap)})", 5)
+        where = f"t the {end}, {value} (gap {small(result.gap)})"
+        if shown_groups(result):
+            yield _groups(result)._replace(title=f"A{where}")
+        yield from _profiles(result, f" a{where}", 5)
     yield from _nash_equilibria(bounds.at_lowest)
     yield from check_table(bounds.checks)
 
@@ -142,6 +150,11 @@ def likeliest(result: Result, most: int) -> Profiles | None:
     top = result.distribution.likeliest(most)
     used = _used(top.probabilities)
     return Profiles(top.shape, top.actions[used], top.probabilities[used])
+
+
+def shown_groups(result: Result) -> tuple[Group, ...]:
+    """Its groups, unless there are so few players that each can have a row of its own."""
+    return result.groups if isinstance(result.distribution, Counts) or len(result.values) > _MAX_COLUMNS else ()
 
 
 def _answer(result: Result) -> str:
@@ -228,19 +241,38 @@ def _players(
     headings += [] if bounds is None else ["Proved bound"]
     rows = []
     for i in largest(certificate.gains):
-        deviation = outline.action_name(i, certificate.deviations[i])
-        if certificate.recommendations is not None:
-            deviation += f" when told {outline.action_name(i, certificate.recommendations[i])}"
         row = [
             outline.player_name(i),
             rounded_value(certificate.values[i], certificate.tolerances[i]),
             mix(outline, i, marginals[i]),
         ]
-        row += [deviation if certificate.gains[i] else "none", small(certificate.gains[i])]
+        row += _deviation(outline, certificate, i)
         rows.append(row if bounds is None else [*row, small(bounds[i])])
     omitted = len(outline.shape) - len(rows)
     title = "The players who gain most by deviating" if omitted and certificate.gap else ""
     return Table(title, headings, "<><<>>"[: len(headings)], rows, omitted)
+
+
+def _groups(result: Result) -> Table:
+    """A group's deviation is that of the member who gains most."""
+    outline, certificate, bounds = result.outline, result.certificate, result.regret_bounds
+    headings = ["Group", "Players", f"Mean {unit_name(outline)}", "Plays", "Best deviation", "Gain"]
+    headings += [] if bounds is None else ["Proved bound"]
+    rows = []
+    for group in (result.groups[k] for k in largest(np.array([len(group.players) for group in result.groups]))):
+        i, size = group.players[certificate.gains[group.players].argmax()], len(group.players)
+        row = [group.name, f"{size:,}", rounded_value(group.value, certificate.tolerances[i])]
+        row += [mix(outline, i, group.counts / size), *_deviation(outline, certificate, i)]
+        rows.append(row if bounds is None else [*row, small(bounds[i])])
+    return Table("", headings, "<>><<>>"[: len(headings)], rows, len(result.groups) - len(rows))
+
+
+def _deviation(outline: Outline, certificate: Certificate, player: int) -> list[str]:
+    """The cells for a player's best deviation and its gain."""
+    deviation = outline.action_name(player, certificate.deviations[player])
+    if certificate.recommendations is not None:
+        deviation += f" when told {outline.action_name(player, certificate.recommendations[player])}"
+    return [deviation if certificate.gains[player] else "none", small(certificate.gains[player])]
 
 
 def mix(outline: Outline, player: int, strategy: Floats, most: int = 3) -> str:
@@ -266,17 +298,32 @@ def _strategies(result: Result) -> Iterator[Block]:
             yield Table(f"Strategy of {result.outline.player_name(i)}", ("", ""), "><", rows, len(used) - len(rows))
 
 
-def _profiles(result: Result, title: str, most: int = _LIKELIEST) -> Iterator[Block]:
-    outline, players = result.outline, range(len(result.outline.shape))
-    if (top := likeliest(result, most)) is None:
+def _profiles(result: Result, where: str = "", most: int = _LIKELIEST) -> Iterator[Block]:
+    """The likeliest profiles or, for a crowd, how many of each group take each action in them."""
+    outline, answer = result.outline, result.distribution
+    if isinstance(answer, Counts):
+        answer = answer.likeliest_counts(most)
+        title, names, chances = "Likeliest counts", [group.name for group in result.groups], answer.probabilities
+        columns = [
+            [
+                ", ".join(f"{row[a]:,} × {outline.action_name(players[0], a)}" for a in np.flatnonzero(row))
+                for row in own
+            ]
+            for players, own in zip(answer.members, answer.by_group(), strict=True)
+        ]
+    elif top := likeliest(result, most):
+        title, names, chances = (
+            "Likeliest profiles",
+            [*map(outline.player_name, range(len(top.shape)))],
+            top.probabilities,
+        )
+        columns = [[outline.action_name(i, a) for a in own] for i, own in enumerate(top.actions.T)]
+    else:
         return
-    rows = [
-        (percent(chance), *(outline.action_name(i, actions[i]) for i in players))
-        for chance, actions in zip(top.probabilities, top.actions, strict=True)
-    ]
-    if (rest := 1 - top.probabilities.sum()) >= 0.0005:
-        rows.append((percent(rest), "(all others)", *[""] * (len(players) - 1)))
-    yield Table(title, ("Chance", *map(outline.player_name, players)), ">" + "<" * len(players), rows)
+    rows = list(zip(map(percent, chances), *columns, strict=True))
+    if (rest := 1 - chances.sum()) >= 0.0005:
+        rows.append((percent(rest), "(all others)", *[""] * (len(names) - 1)))
+    yield Table(title + where, ("Chance", *names), ">" + "<" * len(names), rows)
 
 
 def _nash_equilibria(result: Result) -> Iterator[Block]:

@@ -110,7 +110,7 @@ Global___Select: _TypeAlias = Select  # noqa: Y015
 
 @_typing.final
 class Game(_message.Message):
-    """A game. Set one of `costs`, `payoffs`, `congestion`, `auction` and `polymatrix`.
+    """A game. Set one of `costs`, `payoffs`, `congestion`, `auction`, `polymatrix` and `symmetric`.
 
     They are not a oneof, which would silently drop all but the last, so that setting two can be refused.
     """
@@ -125,6 +125,7 @@ class Game(_message.Message):
     CONGESTION_FIELD_NUMBER: _builtins.int
     AUCTION_FIELD_NUMBER: _builtins.int
     POLYMATRIX_FIELD_NUMBER: _builtins.int
+    SYMMETRIC_FIELD_NUMBER: _builtins.int
     title: _builtins.str
     """What to call the game. Optional."""
     @_builtins.property
@@ -155,6 +156,10 @@ class Game(_message.Message):
     def polymatrix(self) -> Global___Polymatrix:
         """A polymatrix game."""
 
+    @_builtins.property
+    def symmetric(self) -> Global___Symmetric:
+        """A symmetric game."""
+
     def __init__(
         self,
         *,
@@ -166,14 +171,57 @@ class Game(_message.Message):
         congestion: Global___Congestion | None = ...,
         auction: Global___Auction | None = ...,
         polymatrix: Global___Polymatrix | None = ...,
+        symmetric: Global___Symmetric | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["auction", b"auction", "congestion", b"congestion", "costs", b"costs", "payoffs", b"payoffs", "polymatrix", b"polymatrix"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["auction", b"auction", "congestion", b"congestion", "costs", b"costs", "payoffs", b"payoffs", "polymatrix", b"polymatrix", "symmetric", b"symmetric"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["actions", b"actions", "auction", b"auction", "congestion", b"congestion", "costs", b"costs", "payoffs", b"payoffs", "players", b"players", "polymatrix", b"polymatrix", "title", b"title"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["actions", b"actions", "auction", b"auction", "congestion", b"congestion", "costs", b"costs", "payoffs", b"payoffs", "players", b"players", "polymatrix", b"polymatrix", "symmetric", b"symmetric", "title", b"title"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Game: _TypeAlias = Game  # noqa: Y015
+
+@_typing.final
+class Symmetric(_message.Message):
+    """Players who are all alike. Set `cost` or `payoff`."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PLAYERS_FIELD_NUMBER: _builtins.int
+    ACTIONS_FIELD_NUMBER: _builtins.int
+    COST_FIELD_NUMBER: _builtins.int
+    PAYOFF_FIELD_NUMBER: _builtins.int
+    players: _builtins.int
+    """How many there are."""
+    @_builtins.property
+    def actions(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """A name for each action. Optional."""
+
+    @_builtins.property
+    def cost(self) -> _common_pb2.Tensor:
+        """What a player pays. It has a column for each own action, and a row for each way to count the other players onto
+        the actions, in descending lexicographic order: (2, 0, 0), (1, 1, 0), (1, 0, 1), (0, 2, 0) and so on.
+        """
+
+    @_builtins.property
+    def payoff(self) -> _common_pb2.Tensor:
+        """What a player earns, in the same shape."""
+
+    def __init__(
+        self,
+        *,
+        players: _builtins.int = ...,
+        actions: _abc.Iterable[_builtins.str] | None = ...,
+        cost: _common_pb2.Tensor | None = ...,
+        payoff: _common_pb2.Tensor | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["cost", b"cost", "payoff", b"payoff"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["actions", b"actions", "cost", b"cost", "payoff", b"payoff", "players", b"players"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Symmetric: _TypeAlias = Symmetric  # noqa: Y015
 
 @_typing.final
 class Congestion(_message.Message):
@@ -474,6 +522,7 @@ class Distribution(_message.Message):
     MIXTURE_FIELD_NUMBER: _builtins.int
     PROFILES_FIELD_NUMBER: _builtins.int
     TABLE_FIELD_NUMBER: _builtins.int
+    COUNTS_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def mixture(self) -> Global___Mixture:
         """A mixture of product distributions."""
@@ -486,22 +535,71 @@ class Distribution(_message.Message):
     def table(self) -> Global___Table:
         """The probability of every profile."""
 
+    @_builtins.property
+    def counts(self) -> Global___Counts:
+        """A list of how many players of each group take each action."""
+
     def __init__(
         self,
         *,
         mixture: Global___Mixture | None = ...,
         profiles: Global___Profiles | None = ...,
         table: Global___Table | None = ...,
+        counts: Global___Counts | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["form", b"form", "mixture", b"mixture", "profiles", b"profiles", "table", b"table"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["counts", b"counts", "form", b"form", "mixture", b"mixture", "profiles", b"profiles", "table", b"table"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["form", b"form", "mixture", b"mixture", "profiles", b"profiles", "table", b"table"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["counts", b"counts", "form", b"form", "mixture", b"mixture", "profiles", b"profiles", "table", b"table"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_form: _TypeAlias = _typing.Literal["mixture", "profiles", "table"]  # noqa: Y015
+    _WhichOneofReturnType_form: _TypeAlias = _typing.Literal["mixture", "profiles", "table", "counts"]  # noqa: Y015
     _WhichOneofArgType_form: _TypeAlias = _typing.Literal["form", b"form"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_form) -> _WhichOneofReturnType_form | None: ...
 
 Global___Distribution: _TypeAlias = Distribution  # noqa: Y015
+
+@_typing.final
+class Counts(_message.Message):
+    """With probability `probabilities[k]`, row k of `counts` says how many players of each group take each action. Within a
+    group, every way to deal out the actions is equally likely.
+    """
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SIZES_FIELD_NUMBER: _builtins.int
+    GROUPS_FIELD_NUMBER: _builtins.int
+    COUNTS_FIELD_NUMBER: _builtins.int
+    PROBABILITIES_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def sizes(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+        """The number of actions of each player."""
+
+    @_builtins.property
+    def groups(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+        """Each player's group, by index from 0."""
+
+    @_builtins.property
+    def counts(self) -> _common_pb2.Tensor:
+        """A row for each of k count vectors, with a column for each action of each group in turn."""
+
+    @_builtins.property
+    def probabilities(self) -> _common_pb2.Tensor:
+        """The probability of each row."""
+
+    def __init__(
+        self,
+        *,
+        sizes: _abc.Iterable[_builtins.int] | None = ...,
+        groups: _abc.Iterable[_builtins.int] | None = ...,
+        counts: _common_pb2.Tensor | None = ...,
+        probabilities: _common_pb2.Tensor | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["counts", b"counts", "probabilities", b"probabilities"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["counts", b"counts", "groups", b"groups", "probabilities", b"probabilities", "sizes", b"sizes"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Counts: _TypeAlias = Counts  # noqa: Y015
 
 @_typing.final
 class Mixture(_message.Message):
@@ -896,6 +994,46 @@ class GameResult(_message.Message):
         def WhichOneof(self, oneof_group: _Never) -> None: ...
 
     @_typing.final
+    class Group(_message.Message):
+        """The figures of some players who are alike."""
+
+        DESCRIPTOR: _descriptor.Descriptor
+
+        NAME_FIELD_NUMBER: _builtins.int
+        PLAYERS_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        GAIN_FIELD_NUMBER: _builtins.int
+        COUNTS_FIELD_NUMBER: _builtins.int
+        name: _builtins.str
+        """What to call them."""
+        value: _builtins.float
+        """Their mean expected cost or payoff."""
+        gain: _builtins.float
+        """The greatest gain that one of them has from deviating."""
+        @_builtins.property
+        def players(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+            """Who they are, by index from 0."""
+
+        @_builtins.property
+        def counts(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
+            """How many of them take each action, on average."""
+
+        def __init__(
+            self,
+            *,
+            name: _builtins.str = ...,
+            players: _abc.Iterable[_builtins.int] | None = ...,
+            value: _builtins.float = ...,
+            gain: _builtins.float = ...,
+            counts: _abc.Iterable[_builtins.float] | None = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["counts", b"counts", "gain", b"gain", "name", b"name", "players", b"players", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    @_typing.final
     class StrategyPair(_message.Message):
         """A Nash equilibrium of two players."""
 
@@ -946,6 +1084,7 @@ class GameResult(_message.Message):
     BRANCH_FIELD_NUMBER: _builtins.int
     RAN_AS_ASKED_FIELD_NUMBER: _builtins.int
     IS_CUT_SHORT_FIELD_NUMBER: _builtins.int
+    GROUPS_FIELD_NUMBER: _builtins.int
     status: _common_pb2.Status.ValueType
     """Why the solver stopped."""
     gap: _builtins.float
@@ -1020,6 +1159,10 @@ class GameResult(_message.Message):
     def branch(self) -> Global___Branch:
         """From `FindLogit`, the way to the answer."""
 
+    @_builtins.property
+    def groups(self) -> _containers.RepeatedCompositeFieldContainer[Global___GameResult.Group]:
+        """Where some players are alike, the figures of each group."""
+
     def __init__(
         self,
         *,
@@ -1046,10 +1189,11 @@ class GameResult(_message.Message):
         branch: Global___Branch | None = ...,
         ran_as_asked: _builtins.bool = ...,
         is_cut_short: _builtins.bool = ...,
+        groups: _abc.Iterable[Global___GameResult.Group] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_finish", b"_finish", "branch", b"branch", "certificate", b"certificate", "distribution", b"distribution", "finish", b"finish", "history", b"history", "objective", b"objective", "outline", b"outline", "trace", b"trace", "value_bounds", b"value_bounds"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_finish", b"_finish", "algorithm", b"algorithm", "branch", b"branch", "certificate", b"certificate", "checks", b"checks", "distribution", b"distribution", "finish", b"finish", "gap", b"gap", "history", b"history", "is_cut_short", b"is_cut_short", "nash_equilibria", b"nash_equilibria", "objective", b"objective", "outline", b"outline", "ran_as_asked", b"ran_as_asked", "regret_bounds", b"regret_bounds", "rounds", b"rounds", "seconds", b"seconds", "select", b"select", "slivers", b"slivers", "statistics", b"statistics", "status", b"status", "trace", b"trace", "value_bounds", b"value_bounds", "values", b"values"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_finish", b"_finish", "algorithm", b"algorithm", "branch", b"branch", "certificate", b"certificate", "checks", b"checks", "distribution", b"distribution", "finish", b"finish", "gap", b"gap", "groups", b"groups", "history", b"history", "is_cut_short", b"is_cut_short", "nash_equilibria", b"nash_equilibria", "objective", b"objective", "outline", b"outline", "ran_as_asked", b"ran_as_asked", "regret_bounds", b"regret_bounds", "rounds", b"rounds", "seconds", b"seconds", "select", b"select", "slivers", b"slivers", "statistics", b"statistics", "status", b"status", "trace", b"trace", "value_bounds", b"value_bounds", "values", b"values"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__finish: _TypeAlias = _typing.Literal["finish"]  # noqa: Y015
     _WhichOneofArgType__finish: _TypeAlias = _typing.Literal["_finish", b"_finish"]  # noqa: Y015
@@ -1107,7 +1251,7 @@ class Quantity(_message.Message):
     PLAYER_FIELD_NUMBER: _builtins.int
     TABLE_FIELD_NUMBER: _builtins.int
     name: _builtins.str
-    """"total", a player's name, or one of the family's own, such as an auction's "revenue"."""
+    """"total", a player's or a group's name, or one of the family's own, such as an auction's "revenue"."""
     player: _builtins.int
     """The cost or payoff of this player, by index from 0."""
     @_builtins.property

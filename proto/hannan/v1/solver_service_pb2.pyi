@@ -10,6 +10,7 @@ from google.protobuf.internal import containers as _containers
 from hannan.v1 import bwk_pb2 as _bwk_pb2
 from hannan.v1 import common_pb2 as _common_pb2
 from hannan.v1 import games_pb2 as _games_pb2
+from hannan.v1 import networks_pb2 as _networks_pb2
 from hannan.v1 import ranking_pb2 as _ranking_pb2
 import builtins as _builtins
 import sys
@@ -107,6 +108,7 @@ class Problem(_message.Message):
 
     GAME_FIELD_NUMBER: _builtins.int
     INSTANCE_FIELD_NUMBER: _builtins.int
+    NETWORK_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def game(self) -> _games_pb2.Game:
         """A game."""
@@ -115,15 +117,20 @@ class Problem(_message.Message):
     def instance(self) -> _bwk_pb2.Instance:
         """An instance of bandits with knapsacks."""
 
+    @_builtins.property
+    def network(self) -> _networks_pb2.Network:
+        """A road network."""
+
     def __init__(
         self,
         *,
         game: _games_pb2.Game | None = ...,
         instance: _bwk_pb2.Instance | None = ...,
+        network: _networks_pb2.Network | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["game", b"game", "instance", b"instance"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["game", b"game", "instance", b"instance", "network", b"network"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["game", b"game", "instance", b"instance"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["game", b"game", "instance", b"instance", "network", b"network"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -162,6 +169,7 @@ class Solution(_message.Message):
     GAME_FIELD_NUMBER: _builtins.int
     INSTANCE_FIELD_NUMBER: _builtins.int
     ERROR_FIELD_NUMBER: _builtins.int
+    NETWORK_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def game(self) -> _games_pb2.GameResult:
         """The result for a game."""
@@ -174,18 +182,23 @@ class Solution(_message.Message):
     def error(self) -> _common_pb2.Error:
         """Why this problem failed. The others are not affected."""
 
+    @_builtins.property
+    def network(self) -> _networks_pb2.Assignment:
+        """The result for a road network."""
+
     def __init__(
         self,
         *,
         game: _games_pb2.GameResult | None = ...,
         instance: _bwk_pb2.BwkResult | None = ...,
         error: _common_pb2.Error | None = ...,
+        network: _networks_pb2.Assignment | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["error", b"error", "game", b"game", "instance", b"instance", "outcome", b"outcome"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["error", b"error", "game", b"game", "instance", b"instance", "network", b"network", "outcome", b"outcome"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["error", b"error", "game", b"game", "instance", b"instance", "outcome", b"outcome"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["error", b"error", "game", b"game", "instance", b"instance", "network", b"network", "outcome", b"outcome"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_outcome: _TypeAlias = _typing.Literal["game", "instance", "error"]  # noqa: Y015
+    _WhichOneofReturnType_outcome: _TypeAlias = _typing.Literal["game", "instance", "error", "network"]  # noqa: Y015
     _WhichOneofArgType_outcome: _TypeAlias = _typing.Literal["outcome", b"outcome"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_outcome) -> _WhichOneofReturnType_outcome | None: ...
 
@@ -207,6 +220,8 @@ class Task(_message.Message):
     FIND_EQUILIBRIA_FIELD_NUMBER: _builtins.int
     FIND_LOGIT_FIELD_NUMBER: _builtins.int
     FIND_UNDOMINATED_FIELD_NUMBER: _builtins.int
+    SOLVE_NETWORK_FIELD_NUMBER: _builtins.int
+    FIND_NETWORK_BOUNDS_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def solve_game(self) -> _games_pb2.SolveGameRequest:
         """Find an equilibrium."""
@@ -247,6 +262,14 @@ class Task(_message.Message):
     def find_undominated(self) -> _games_pb2.FindUndominatedRequest:
         """Remove dominated actions."""
 
+    @_builtins.property
+    def solve_network(self) -> _networks_pb2.SolveNetworkRequest:
+        """Find a road network's equilibrium."""
+
+    @_builtins.property
+    def find_network_bounds(self) -> _networks_pb2.FindNetworkBoundsRequest:
+        """Find a road network's price of anarchy."""
+
     def __init__(
         self,
         *,
@@ -260,12 +283,14 @@ class Task(_message.Message):
         find_equilibria: _games_pb2.FindEquilibriaRequest | None = ...,
         find_logit: _games_pb2.FindLogitRequest | None = ...,
         find_undominated: _games_pb2.FindUndominatedRequest | None = ...,
+        solve_network: _networks_pb2.SolveNetworkRequest | None = ...,
+        find_network_bounds: _networks_pb2.FindNetworkBoundsRequest | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["batch_solve", b"batch_solve", "find_bounds", b"find_bounds", "find_equilibria", b"find_equilibria", "find_logit", b"find_logit", "find_undominated", b"find_undominated", "rank", b"rank", "request", b"request", "simulate", b"simulate", "solve_bwk", b"solve_bwk", "solve_game", b"solve_game", "verify", b"verify"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["batch_solve", b"batch_solve", "find_bounds", b"find_bounds", "find_equilibria", b"find_equilibria", "find_logit", b"find_logit", "find_network_bounds", b"find_network_bounds", "find_undominated", b"find_undominated", "rank", b"rank", "request", b"request", "simulate", b"simulate", "solve_bwk", b"solve_bwk", "solve_game", b"solve_game", "solve_network", b"solve_network", "verify", b"verify"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["batch_solve", b"batch_solve", "find_bounds", b"find_bounds", "find_equilibria", b"find_equilibria", "find_logit", b"find_logit", "find_undominated", b"find_undominated", "rank", b"rank", "request", b"request", "simulate", b"simulate", "solve_bwk", b"solve_bwk", "solve_game", b"solve_game", "verify", b"verify"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["batch_solve", b"batch_solve", "find_bounds", b"find_bounds", "find_equilibria", b"find_equilibria", "find_logit", b"find_logit", "find_network_bounds", b"find_network_bounds", "find_undominated", b"find_undominated", "rank", b"rank", "request", b"request", "simulate", b"simulate", "solve_bwk", b"solve_bwk", "solve_game", b"solve_game", "solve_network", b"solve_network", "verify", b"verify"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_request: _TypeAlias = _typing.Literal["solve_game", "verify", "find_bounds", "solve_bwk", "simulate", "rank", "batch_solve", "find_equilibria", "find_logit", "find_undominated"]  # noqa: Y015
+    _WhichOneofReturnType_request: _TypeAlias = _typing.Literal["solve_game", "verify", "find_bounds", "solve_bwk", "simulate", "rank", "batch_solve", "find_equilibria", "find_logit", "find_undominated", "solve_network", "find_network_bounds"]  # noqa: Y015
     _WhichOneofArgType_request: _TypeAlias = _typing.Literal["request", b"request"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_request) -> _WhichOneofReturnType_request | None: ...
 
@@ -287,6 +312,8 @@ class Answer(_message.Message):
     FIND_EQUILIBRIA_FIELD_NUMBER: _builtins.int
     FIND_LOGIT_FIELD_NUMBER: _builtins.int
     FIND_UNDOMINATED_FIELD_NUMBER: _builtins.int
+    SOLVE_NETWORK_FIELD_NUMBER: _builtins.int
+    FIND_NETWORK_BOUNDS_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def solve_game(self) -> _games_pb2.GameResult:
         """An equilibrium."""
@@ -327,6 +354,14 @@ class Answer(_message.Message):
     def find_undominated(self) -> _games_pb2.Dominance:
         """The surviving actions."""
 
+    @_builtins.property
+    def solve_network(self) -> _networks_pb2.Assignment:
+        """A road network's equilibrium."""
+
+    @_builtins.property
+    def find_network_bounds(self) -> _networks_pb2.NetworkBounds:
+        """A road network's price of anarchy."""
+
     def __init__(
         self,
         *,
@@ -340,12 +375,14 @@ class Answer(_message.Message):
         find_equilibria: _games_pb2.Equilibria | None = ...,
         find_logit: _games_pb2.GameResult | None = ...,
         find_undominated: _games_pb2.Dominance | None = ...,
+        solve_network: _networks_pb2.Assignment | None = ...,
+        find_network_bounds: _networks_pb2.NetworkBounds | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["batch_solve", b"batch_solve", "find_bounds", b"find_bounds", "find_equilibria", b"find_equilibria", "find_logit", b"find_logit", "find_undominated", b"find_undominated", "rank", b"rank", "response", b"response", "simulate", b"simulate", "solve_bwk", b"solve_bwk", "solve_game", b"solve_game", "verify", b"verify"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["batch_solve", b"batch_solve", "find_bounds", b"find_bounds", "find_equilibria", b"find_equilibria", "find_logit", b"find_logit", "find_network_bounds", b"find_network_bounds", "find_undominated", b"find_undominated", "rank", b"rank", "response", b"response", "simulate", b"simulate", "solve_bwk", b"solve_bwk", "solve_game", b"solve_game", "solve_network", b"solve_network", "verify", b"verify"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["batch_solve", b"batch_solve", "find_bounds", b"find_bounds", "find_equilibria", b"find_equilibria", "find_logit", b"find_logit", "find_undominated", b"find_undominated", "rank", b"rank", "response", b"response", "simulate", b"simulate", "solve_bwk", b"solve_bwk", "solve_game", b"solve_game", "verify", b"verify"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["batch_solve", b"batch_solve", "find_bounds", b"find_bounds", "find_equilibria", b"find_equilibria", "find_logit", b"find_logit", "find_network_bounds", b"find_network_bounds", "find_undominated", b"find_undominated", "rank", b"rank", "response", b"response", "simulate", b"simulate", "solve_bwk", b"solve_bwk", "solve_game", b"solve_game", "solve_network", b"solve_network", "verify", b"verify"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_response: _TypeAlias = _typing.Literal["solve_game", "verify", "find_bounds", "solve_bwk", "simulate", "rank", "batch_solve", "find_equilibria", "find_logit", "find_undominated"]  # noqa: Y015
+    _WhichOneofReturnType_response: _TypeAlias = _typing.Literal["solve_game", "verify", "find_bounds", "solve_bwk", "simulate", "rank", "batch_solve", "find_equilibria", "find_logit", "find_undominated", "solve_network", "find_network_bounds"]  # noqa: Y015
     _WhichOneofArgType_response: _TypeAlias = _typing.Literal["response", b"response"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_response) -> _WhichOneofReturnType_response | None: ...
 

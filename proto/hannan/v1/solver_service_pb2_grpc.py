@@ -5,6 +5,7 @@ import warnings
 
 from hannan.v1 import bwk_pb2 as hannan_dot_v1_dot_bwk__pb2
 from hannan.v1 import games_pb2 as hannan_dot_v1_dot_games__pb2
+from hannan.v1 import networks_pb2 as hannan_dot_v1_dot_networks__pb2
 from hannan.v1 import ranking_pb2 as hannan_dot_v1_dot_ranking__pb2
 from hannan.v1 import solver_service_pb2 as hannan_dot_v1_dot_solver__service__pb2
 
@@ -70,6 +71,16 @@ class SolverServiceStub(object):
                 '/hannan.v1.SolverService/FindUndominated',
                 request_serializer=hannan_dot_v1_dot_games__pb2.FindUndominatedRequest.SerializeToString,
                 response_deserializer=hannan_dot_v1_dot_games__pb2.Dominance.FromString,
+                _registered_method=True)
+        self.SolveNetwork = channel.unary_unary(
+                '/hannan.v1.SolverService/SolveNetwork',
+                request_serializer=hannan_dot_v1_dot_networks__pb2.SolveNetworkRequest.SerializeToString,
+                response_deserializer=hannan_dot_v1_dot_networks__pb2.Assignment.FromString,
+                _registered_method=True)
+        self.FindNetworkBounds = channel.unary_unary(
+                '/hannan.v1.SolverService/FindNetworkBounds',
+                request_serializer=hannan_dot_v1_dot_networks__pb2.FindNetworkBoundsRequest.SerializeToString,
+                response_deserializer=hannan_dot_v1_dot_networks__pb2.NetworkBounds.FromString,
                 _registered_method=True)
         self.SolveBwk = channel.unary_unary(
                 '/hannan.v1.SolverService/SolveBwk',
@@ -147,6 +158,20 @@ class SolverServiceServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def SolveNetwork(self, request, context):
+        """Finds the Wardrop equilibrium of a road network.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def FindNetworkBounds(self, request, context):
+        """Finds a road network's equilibrium, its system optimum, its price of anarchy and the tolls that remove it.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def SolveBwk(self, request, context):
         """Finds OPT_LP of an instance of bandits with knapsacks.
         """
@@ -217,6 +242,16 @@ def add_SolverServiceServicer_to_server(servicer, server):
                     servicer.FindUndominated,
                     request_deserializer=hannan_dot_v1_dot_games__pb2.FindUndominatedRequest.FromString,
                     response_serializer=hannan_dot_v1_dot_games__pb2.Dominance.SerializeToString,
+            ),
+            'SolveNetwork': grpc.unary_unary_rpc_method_handler(
+                    servicer.SolveNetwork,
+                    request_deserializer=hannan_dot_v1_dot_networks__pb2.SolveNetworkRequest.FromString,
+                    response_serializer=hannan_dot_v1_dot_networks__pb2.Assignment.SerializeToString,
+            ),
+            'FindNetworkBounds': grpc.unary_unary_rpc_method_handler(
+                    servicer.FindNetworkBounds,
+                    request_deserializer=hannan_dot_v1_dot_networks__pb2.FindNetworkBoundsRequest.FromString,
+                    response_serializer=hannan_dot_v1_dot_networks__pb2.NetworkBounds.SerializeToString,
             ),
             'SolveBwk': grpc.unary_unary_rpc_method_handler(
                     servicer.SolveBwk,
@@ -410,6 +445,60 @@ class SolverService(object):
             '/hannan.v1.SolverService/FindUndominated',
             hannan_dot_v1_dot_games__pb2.FindUndominatedRequest.SerializeToString,
             hannan_dot_v1_dot_games__pb2.Dominance.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def SolveNetwork(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/hannan.v1.SolverService/SolveNetwork',
+            hannan_dot_v1_dot_networks__pb2.SolveNetworkRequest.SerializeToString,
+            hannan_dot_v1_dot_networks__pb2.Assignment.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def FindNetworkBounds(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/hannan.v1.SolverService/FindNetworkBounds',
+            hannan_dot_v1_dot_networks__pb2.FindNetworkBoundsRequest.SerializeToString,
+            hannan_dot_v1_dot_networks__pb2.NetworkBounds.FromString,
             options,
             channel_credentials,
             insecure,

@@ -7,6 +7,7 @@ from collections import abc as _abc
 from grpc import aio as _aio
 from hannan.v1 import bwk_pb2 as _bwk_pb2
 from hannan.v1 import games_pb2 as _games_pb2
+from hannan.v1 import networks_pb2 as _networks_pb2
 from hannan.v1 import ranking_pb2 as _ranking_pb2
 from hannan.v1 import solver_service_pb2 as _solver_service_pb2
 import abc as _abc_1
@@ -52,6 +53,10 @@ class SolverServiceStub:
     """Finds a logit equilibrium of a game, or their limit."""
     FindUndominated: _grpc.UnaryUnaryMultiCallable[_games_pb2.FindUndominatedRequest, _games_pb2.Dominance]
     """Finds the actions that survive iterated dominance."""
+    SolveNetwork: _grpc.UnaryUnaryMultiCallable[_networks_pb2.SolveNetworkRequest, _networks_pb2.Assignment]
+    """Finds the Wardrop equilibrium of a road network."""
+    FindNetworkBounds: _grpc.UnaryUnaryMultiCallable[_networks_pb2.FindNetworkBoundsRequest, _networks_pb2.NetworkBounds]
+    """Finds a road network's equilibrium, its system optimum, its price of anarchy and the tolls that remove it."""
     SolveBwk: _grpc.UnaryUnaryMultiCallable[_bwk_pb2.SolveBwkRequest, _bwk_pb2.BwkResult]
     """Finds OPT_LP of an instance of bandits with knapsacks."""
     Simulate: _grpc.UnaryUnaryMultiCallable[_bwk_pb2.SimulateRequest, _bwk_pb2.Simulation]
@@ -88,6 +93,10 @@ class SolverServiceAsyncStub(SolverServiceStub):
     """Finds a logit equilibrium of a game, or their limit."""
     FindUndominated: _aio.UnaryUnaryMultiCallable[_games_pb2.FindUndominatedRequest, _games_pb2.Dominance]  # type: ignore[assignment]
     """Finds the actions that survive iterated dominance."""
+    SolveNetwork: _aio.UnaryUnaryMultiCallable[_networks_pb2.SolveNetworkRequest, _networks_pb2.Assignment]  # type: ignore[assignment]
+    """Finds the Wardrop equilibrium of a road network."""
+    FindNetworkBounds: _aio.UnaryUnaryMultiCallable[_networks_pb2.FindNetworkBoundsRequest, _networks_pb2.NetworkBounds]  # type: ignore[assignment]
+    """Finds a road network's equilibrium, its system optimum, its price of anarchy and the tolls that remove it."""
     SolveBwk: _aio.UnaryUnaryMultiCallable[_bwk_pb2.SolveBwkRequest, _bwk_pb2.BwkResult]  # type: ignore[assignment]
     """Finds OPT_LP of an instance of bandits with knapsacks."""
     Simulate: _aio.UnaryUnaryMultiCallable[_bwk_pb2.SimulateRequest, _bwk_pb2.Simulation]  # type: ignore[assignment]
@@ -157,6 +166,22 @@ class SolverServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_games_pb2.Dominance, _abc.Awaitable[_games_pb2.Dominance]]:
         """Finds the actions that survive iterated dominance."""
+
+    @_abc_1.abstractmethod
+    def SolveNetwork(
+        self,
+        request: _networks_pb2.SolveNetworkRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_networks_pb2.Assignment, _abc.Awaitable[_networks_pb2.Assignment]]:
+        """Finds the Wardrop equilibrium of a road network."""
+
+    @_abc_1.abstractmethod
+    def FindNetworkBounds(
+        self,
+        request: _networks_pb2.FindNetworkBoundsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_networks_pb2.NetworkBounds, _abc.Awaitable[_networks_pb2.NetworkBounds]]:
+        """Finds a road network's equilibrium, its system optimum, its price of anarchy and the tolls that remove it."""
 
     @_abc_1.abstractmethod
     def SolveBwk(

@@ -78,6 +78,10 @@ FIND_LOGIT = Call("FindLogit", "find_logit", "hannan.games:logit", "hannan.games
 FIND_UNDOMINATED = Call(
     "FindUndominated", "find_undominated", "hannan.games:undominated", "hannan.games:Dominance", ("game",)
 )
+SOLVE_NETWORK = Call("SolveNetwork", "solve_network", "hannan.games:solve", "hannan.games:Assignment", ("game",))
+FIND_NETWORK_BOUNDS = Call(
+    "FindNetworkBounds", "find_network_bounds", "hannan.games:bounds", "hannan.games:NetworkBounds", ("game",)
+)
 SOLVE_BWK = Call("SolveBwk", "solve_bwk", "hannan.bwk:solve", "hannan.bwk:Result", ("instance",))
 SIMULATE = Call(
     "Simulate", "simulate", "hannan.bwk:simulate", "hannan.bwk:Simulation", ("instance",), is_divisible=True
@@ -86,12 +90,17 @@ RANK = Call("Rank", "rank", "hannan.ranking:rank", "hannan.ranking:Ranking", ("r
 BATCH_SOLVE = Call("BatchSolve", "batch_solve", "hannan.batch:solve", None, ("problems",), is_divisible=True)
 
 _FOR_GAMES = SOLVE_GAME, VERIFY, FIND_BOUNDS, FIND_EQUILIBRIA, FIND_LOGIT, FIND_UNDOMINATED
-CALLS = {call.field: call for call in (*_FOR_GAMES, SOLVE_BWK, SIMULATE, RANK, BATCH_SOLVE)}
+CALLS = {
+    call.field: call
+    for call in (*_FOR_GAMES, SOLVE_NETWORK, FIND_NETWORK_BOUNDS, SOLVE_BWK, SIMULATE, RANK, BATCH_SOLVE)
+}
 
 
 def _solution(solution: service_pb2.Solution, unpacker: Unpacker) -> Any:
     if solution.HasField("game"):
         return SOLVE_GAME.result(solution.game, unpacker)
+    if solution.HasField("network"):
+        return SOLVE_NETWORK.result(solution.network, unpacker)
     if solution.HasField("instance"):
         return SOLVE_BWK.result(solution.instance, unpacker)
     return from_fields(solution.error.reason, solution.error.path, solution.error.message)

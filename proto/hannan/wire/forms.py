@@ -14,6 +14,7 @@ from hannan import bwk, games, ranking
 from hannan.errors import HannanError, InvalidInput
 from hannan.families import COMPACT, forms
 from hannan.model.games.game import Sense, dense_game, require_game
+from hannan.model.games.network import checked_network
 from hannan.wire.errors import error_fields
 
 Built = TypeVar("Built")
@@ -105,18 +106,28 @@ def _bare_results(fields: Fields) -> ranking.Results:
 
 def _distribution(fields: Fields) -> games.Distribution:
     """Unchecked, like any that a user builds: `verify` checks it against the game."""
-    form, given = _take_one(fields, ("mixture", "profiles", "table"))
+    form, given = _take_one(fields, ("mixture", "profiles", "table", "counts"))
     if form == "mixture":
         return games.Mixture(given.get("weights", []), tuple(given.get("strategies", ())))
     if form == "profiles":
         return games.Profiles(tuple(given.get("sizes", ())), given.get("actions", []), given.get("probabilities", []))
+    if form == "counts":
+        arrays = (given.get(name, []) for name in ("groups", "counts", "probabilities"))
+        return games.Counts(tuple(given.get("sizes", ())), *arrays)
     return games.Table(given.get("probabilities", []))
 
 
 def _distribution_fields(distribution: games.Distribution) -> Fields:
-    if isinstance(distribution, games.Mixture):
-        return {"mixture": distribution}
-    return {"profiles" if isinstance(distribution, games.Profiles) else "table": distribution}
+    return _one_of(distribution, "table", mixture=games.Mixture, profiles=games.Profiles, counts=games.Counts)
+
+
+def _network(fields: Fields) -> games.Network:
+    return checked_network(fields.get("title", ""), *(fields.get(part, {}) for part in ("nodes", "links", "demand")))
+
+
+def _one_of(value: object, otherwise: str, **kinds: type) -> Fields:
+    """The value in the field for its class."""
+    return {next((name for name, kind in kinds.items() if isinstance(value, kind)), otherwise): value}
 
 
 def _quantity_fields(quantity: object) -> Fields:
@@ -126,7 +137,7 @@ def _quantity_fields(quantity: object) -> Fields:
 def _solution_fields(solution: object) -> Fields:
     if isinstance(solution, HannanError):
         return {"error": error_fields(solution)}
-    return {"game" if isinstance(solution, games.Result) else "instance": solution}
+    return _one_of(solution, "instance", game=games.Result, network=games.Assignment)
 
 
 def _take_one(fields: Fields, names: Sequence[str]) -> tuple[str, Any]:
@@ -156,13 +167,14 @@ def _built(path: str, constructor: Callable[..., Built], inner: Fields, outer: F
 
 FORMS = {
     "Game": Form(_game_fields, _game),
+    "Network": Form(lambda network: dict(vars(network)), _network),
     "Instance": Form(_instance_fields, _instance),
     "Results": Form(_results_fields, _results),
     "Distribution": Form(_distribution_fields, _distribution),
     "Quantity": Form(_quantity_fields, lambda fields: _take_one(fields, ("name", "player", "table"))[1]),
     "Problem": Form(
-        lambda problem: {"game" if isinstance(problem, games.Game) else "instance": problem},
-        lambda fields: _take_one(fields, ("game", "instance"))[1],
+        lambda problem: _one_of(problem, "instance", game=games.Game, network=games.Network),
+        lambda fields: _take_one(fields, ("game", "network", "instance"))[1],
     ),
     "Solution": Form(_solution_fields),
 }

@@ -15,6 +15,7 @@ from google.protobuf.message import Message
 
 from hannan.errors import HannanError
 from hannan.model.arrays import Floats, Ints
+from hannan.model.games.counts import Counts
 from hannan.model.games.distributions import Distribution, Mixture, Profiles, Table
 from hannan.wire.encoding import member_names
 from hannan.wire.errors import from_fields
@@ -22,7 +23,7 @@ from hannan.wire.tensors import Unpacker
 
 _Convert = Callable[[Any, Unpacker], Any]
 
-_DISTRIBUTIONS = {"mixture": Mixture, "profiles": Profiles, "table": Table}
+_DISTRIBUTIONS = {"mixture": Mixture, "profiles": Profiles, "table": Table, "counts": Counts}
 _DTYPES = {Floats: np.float64, Ints: np.int64}
 
 

@@ -100,7 +100,7 @@ def has_long_steps(call: Call, arguments: Fields) -> bool:
     if call is VERIFY:
         return _verify_operations(**arguments) > MAX_VERIFY_OPERATIONS
     problems = arguments.get("problems") or [arguments.get("game")]
-    return any(_is_compact(game) and sum(game.shape) > MAX_COMPACT_ACTIONS for game in problems)
+    return any(map(_has_long_rounds, problems))
 
 
 def compute_apart(call: Call, arguments: Fields, progress: OnProgress | None, cancel: threading.Event | None) -> Any:
@@ -115,8 +115,15 @@ def _outcome(field: str, arguments: Fields, watched: bool) -> Any:
     return call.function(**arguments, **observers)
 
 
-def _is_compact(problem: object) -> bool:
-    return isinstance(problem, games.Game) and not isinstance(problem, games.DenseGame)
+def _has_long_rounds(problem: object) -> bool:
+    if not isinstance(problem, games.Game) or isinstance(problem, games.DenseGame):
+        return False
+    return sum(problem.shape) > MAX_COMPACT_ACTIONS or _averaging(problem) > MAX_VERIFY_OPERATIONS
+
+
+def _averaging(game: games.Game) -> int:
+    """The operations with which a symmetric game's table is averaged over its players."""
+    return 3 * game.table.size * len(game.shape) if isinstance(game, games.SymmetricGame) else 0
 
 
 def _verify_operations(game: games.Game, joint: games.Distribution, concept: str = "cce", **_: object) -> int:
@@ -124,7 +131,8 @@ def _verify_operations(game: games.Game, joint: games.Distribution, concept: str
     rows = np.size(joint.weights if isinstance(joint, games.Mixture) else vars(joint)["probabilities"])
     actions, has_swaps = sum(game.shape), validate.choice(concept, Concept, "concept").has_swaps
     if not isinstance(game, games.DenseGame):
-        return (16 + rows) * actions * (_OPERATIONS_AN_ACTION + (max(game.shape) if has_swaps else 0))
+        each = actions * (_OPERATIONS_AN_ACTION + (max(game.shape) if has_swaps else 0))
+        return (16 + rows) * each + rows * _averaging(game)
     if isinstance(joint, games.Profiles):
         return 10 * rows * actions
     # The rest are matrix products, of which a core does some twenty operations in the time of one of the others.

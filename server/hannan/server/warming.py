@@ -133,6 +133,7 @@ def _dynamics(rare: bool) -> Steps:
         games.auction("first-price", [1, 0.8, 0.6], np.linspace(0, 1, 60)),
         games.congestion({"a": [0, 0.02], "b": [1]}, [{"count": 100, "routes": [["a"], ["b"]]}]),
         games.polymatrix([{"between": [i, (i + 1) % 20], "costs": _opposed(3, 3).array} for i in range(20)]),
+        games.symmetric(6, 3, cost=lambda action, counts: counts[action - 1] + action / 2),
     ]
     yield from (partial(games.solve, game, concept) for game in dense for concept in ("cce", "ce"))
     yield from (partial(games.solve, game, rounds=1000) for game in (_opposed(200, 200), *compact))
@@ -148,6 +149,12 @@ def _dynamics(rare: bool) -> Steps:
             for concept in ("cce", "ce"):
                 yield partial(games.solve, game, concept, algorithm="hedge", rounds=1000)
                 yield partial(games.solve, game, concept, rounds=1000)
+
+
+def _crowds(rare: bool) -> Steps:
+    links = [(0, 1, 1, 1), (0, 1, 2, 1), (0, 1, 3, 1), (0, 1, 4, 1), (0, 1, 5, 1)]  # more routes than first have room
+    yield partial(games.bounds, games.network(links, {(0, 1): 20}))
+    yield partial(games.bounds, games.congestion({"a": [0, 0.1], "b": [1]}, [{"count": 20, "routes": [["a"], ["b"]]}]))
 
 
 def _budgets(rare: bool) -> Steps:
@@ -174,4 +181,4 @@ def _budgets(rare: bool) -> Steps:
         yield from (partial(play, algorithm) for algorithm in ("hedge", "exp3"))
 
 
-_GROUPS = _budgets, _selection, _dynamics  # each yields its common steps, and its rare ones if asked
+_GROUPS = _budgets, _selection, _dynamics, _crowds  # each yields its common steps, and its rare ones if asked

@@ -15,7 +15,7 @@ from hannan.runtime.driver import Driver, OnProgress, Relay, is_watched
 from hannan.runtime.parallel_map import map_parts
 from hannan.runtime.threads import CORES
 
-Solution = games.Result | bwk.Result | HannanError
+Solution = games.Result | games.Assignment | bwk.Result | HannanError
 
 _BUNDLES_A_CORE = 16  # so that the cores finish together, although problems differ
 _CLUSTER_BUNDLES = 256
@@ -80,7 +80,7 @@ def solve_bundle(
 
 def _solve_one(problem: Problem, options: SolveOptions, shared: Mapping[str, Any]) -> Solution:
     try:
-        if isinstance(problem, games.Game):
+        if isinstance(problem, games.Game | games.Network):
             return games.solve(problem, options.concept, options.select, **shared)
         return bwk.solve(problem, **shared)
     except (Cancelled, Overloaded):

@@ -7,6 +7,8 @@
   - `lay_out`, which returns its `Layout` of arrays, the number of parts in an evaluation, and roughly its operations;
   - an evaluation's steps: `prepare`, then `fill` for each part (on any core, writing its own output), then `gather`;
   - `extremes`, bounds on each player's values, and perhaps `terms` and `statistics`.
+
+A family whose players may be alike subclasses `CrowdGame`, and then needs no table for its best and worst equilibria.
 """
 
 import importlib
@@ -15,7 +17,7 @@ from typing import Any, Protocol, cast
 
 from hannan.model.games.game import Game
 
-COMPACT = ("congestion", "auction", "polymatrix")
+COMPACT = ("congestion", "auction", "polymatrix", "symmetric")
 
 Arguments = dict[str, Any]
 

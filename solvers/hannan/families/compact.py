@@ -40,10 +40,13 @@ class CompactGame(Game):
         """That of any large terms whose difference may be one of the player's entries."""
         return 0.0
 
+    @property
+    def has_table(self) -> bool:
+        return len(self.shape) < MAX_DEPTH and fits_memory(8 * len(self.shape) * self.outline.profiles)
+
     def require_table(self) -> None:
-        players = len(self.shape)
-        if players >= MAX_DEPTH or not fits_memory(8 * players * self.outline.profiles):
-            self._claim_table(players)
+        if not self.has_table:
+            self._claim_table(len(self.shape))
 
     def tabulate(self, function: Callable[[Ints], Floats], rows: int) -> Floats:
         """`function` at every profile, in an array of shape (rows, n1, …, nN)."""

@@ -5,7 +5,10 @@ from hannan.families.congestion.game import CongestionGame as CongestionGame
 from hannan.families.congestion.game import congestion as congestion
 from hannan.families.polymatrix.game import PolymatrixGame as PolymatrixGame
 from hannan.families.polymatrix.game import polymatrix as polymatrix
+from hannan.families.symmetric.game import SymmetricGame as SymmetricGame
+from hannan.families.symmetric.game import symmetric as symmetric
 from hannan.model.games.bounds import Bounds as Bounds
+from hannan.model.games.counts import Counts as Counts
 from hannan.model.games.distributions import Distribution as Distribution
 from hannan.model.games.distributions import Mixture as Mixture
 from hannan.model.games.distributions import Profiles as Profiles
@@ -18,14 +21,20 @@ from hannan.model.games.game import Outline as Outline
 from hannan.model.games.game import Sense as Sense
 from hannan.model.games.game import from_costs as from_costs
 from hannan.model.games.game import from_payoffs as from_payoffs
+from hannan.model.games.network import Network as Network
 from hannan.model.games.results import Certificate as Certificate
 from hannan.model.games.results import Result as Result
+from hannan.model.games.traffic import Assignment as Assignment
+from hannan.model.games.traffic import NetworkBounds as NetworkBounds
 
 from .bounding import bounds as bounds
 from .files.answers import read_array as read_array
 from .files.answers import read_distribution as read_distribution
+from .files.flows import write_flows as write_flows
 from .files.formats import read as read
 from .files.formats import write as write
+from .files.networks import network as network
+from .files.networks import read_network as read_network
 from .nash_calls import equilibria as equilibria
 from .nash_calls import logit as logit
 from .nash_calls import undominated as undominated

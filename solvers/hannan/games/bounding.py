@@ -1,28 +1,41 @@
 """`bounds`: the least and greatest mean of a quantity over all equilibria."""
 
-import dataclasses
+import functools
 import threading
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple, overload
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from hannan.errors import InvalidInput
+from hannan.families.crowd import CrowdGame
 from hannan.games import bans
-from hannan.games.methods import extreme_finder
+from hannan.games.methods import extreme_finder, groups_to_count
 from hannan.games.selection.linear import Quantity
 from hannan.games.slivers import slivers
 from hannan.games.solving import settle
 from hannan.games.task import Task
-from hannan.model.arrays import Floats, is_moderate, require_finite
+from hannan.model.arrays import Floats, Ints, is_moderate, require_finite
 from hannan.model.games.bounds import TOTAL, Bounds, BoundsOptions
+from hannan.model.games.distributions import Distribution
 from hannan.model.games.game import Game, Outline, Sense, require_game
+from hannan.model.games.network import Network
 from hannan.model.games.options import Select, SolveOptions
+from hannan.model.games.results import Finding, Result
+from hannan.model.games.traffic import NetworkBounds, NetworkOptions
 from hannan.runtime.driver import Driver, OnProgress, Status
 
 _NAMES_SHOWN = 8
 
 
-def bounds(
-    game: Game,
+@overload
+def bounds(game: Game, quantity: str | int | ArrayLike | None = ..., concept: str = ..., **options: Any) -> Bounds: ...
+@overload
+def bounds(game: Network, quantity: str | None = ..., concept: str = ..., **options: Any) -> NetworkBounds: ...
+def bounds(  # type: ignore[misc]
+    game: Game | Network,
     quantity: str | int | ArrayLike | None = None,
     concept: str = "cce",
     *,
@@ -32,12 +45,14 @@ def bounds(
     check: bool = False,
     progress: OnProgress | None = None,
     cancel: threading.Event | None = None,
-) -> Bounds:
+) -> Bounds | NetworkBounds:
     """Find the range of a quantity over the equilibria of `game`, and an equilibrium at each end.
 
+    For a road network, find the equilibrium, the system optimum, the price of anarchy and the tolls that remove it.
+
     Args:
-        quantity: "total" (the default); a player's name, or its index from 0, for its cost or payoff; one of
-            `game.quantities`, such as "revenue"; or an array of shape (n1, …, nN).
+        quantity: "total" (the default); a player's name, or its index from 0, for its cost or payoff; a group's
+            name, for its total; one of `game.quantities`, such as "revenue"; or an array of shape (n1, …, nN).
         concept: "cce", "ce", or "nash" for two players.
         epsilon: range over every distribution whose gap is at most this, in the game's units. Not for "nash".
         tolerance: how far past `epsilon` an answer's gap may be. By default, as in `solve`.
@@ -47,35 +62,43 @@ def bounds(
         cancel: setting it from another thread raises Cancelled in this one.
     """
     options = BoundsOptions.checked(quantity, concept, epsilon, tolerance, time_limit, check)
+    if isinstance(game, Network):
+        from hannan.games.traffic import assignment
+
+        return assignment.bounds(game, NetworkOptions.of_bounds(options), progress, cancel)
     driver = Driver(options.time_limit, progress, cancel)
     game = require_game(game)
     outline, game = game.outline, game.without_bans()
-    game.require_table()
-    named = _named(game, outline, options.quantity)
+    wanted = _wanted(game, outline, options.quantity)
+    asked = SolveOptions(options.concept, tolerance=options.tolerance, time_limit=options.time_limit)
+    groups = (
+        None if wanted.table is not None else groups_to_count(game, replace(asked, select=Select.BEST), wanted.players)
+    )
+    if groups is None:
+        game.require_table()
     if options.check:
         from hannan.games.checks.running import check_bounds, prepare
 
         prepare(game)
-    task = Task.of_table(
-        game, SolveOptions(options.concept, tolerance=options.tolerance, time_limit=options.time_limit), driver
-    )
-    task = dataclasses.replace(task, tolerances=task.tolerances + options.epsilon)
-    measured = Quantity.total(task) if named is None else Quantity.of(*named)
 
-    ends, find_extreme = [], extreme_finder(task, measured, options.epsilon)
-    for sign, share in ((1.0, 0.5), (-1.0, 1.0)):
-        select = Select.ANY if named else Select.BEST if sign == game.sense.sign else Select.WORST
-        part = dataclasses.replace(
-            task.asking(select=select), driver=Driver(share * driver.remaining, progress, cancel)
-        )
-        finding = find_extreme(part, sign)
-        ends.append(settle(dataclasses.replace(part, game=game), finding, slivers(part, finding, named and named[1])))
+    def both_ends(search: _Search) -> Iterator[Result]:
+        for sign, share in ((1.0, 0.5), (-1.0, 1.0)):
+            select = Select.ANY if not wanted.is_total else Select.BEST if sign == game.sense.sign else Select.WORST
+            part = replace(search.task.asking(select=select), driver=Driver(share * driver.remaining, progress, cancel))
+            finding = search.extreme(part, sign)
+            yield settle(replace(part, game=game), finding, slivers(part, finding, search.mean))
+
+    ends = []
+    if groups is not None and isinstance(game, CrowdGame):
+        ends = list(both_ends(search := _over_counts(game, groups, wanted, asked, options.epsilon, driver)))
+    if not ends or (any(end.status is Status.NUMERICAL_FAILURE for end in ends) and game.has_table):
+        ends = list(both_ends(search := _over_profiles(game, wanted, asked, options.epsilon, driver)))
     lowest, highest = (end.objective.value for end in ends if end.objective)
 
-    optimum, anarchy, stability = (None,) * 3 if named else _prices(game.sense, measured, lowest, highest)
+    optimum, anarchy, stability = _prices(game.sense, search, lowest, highest) if wanted.is_total else (None,) * 3
     result = Bounds(
         outline=game.outline,
-        quantity=measured.name,
+        quantity=wanted.name,
         concept=options.concept,
         epsilon=options.epsilon,
         lowest=lowest,
@@ -89,30 +112,90 @@ def bounds(
         seconds=driver.seconds,
     )
     if options.check:
-        result = check_bounds(game, result, named and named[1], task.certify, driver, options.tolerance)
+        table = None if wanted.is_total else lambda: wanted.tabulated(game)
+        result = check_bounds(game, result, table, search.task.certify, driver, options.tolerance)
     at_lowest, at_highest = (bans.lift(outline, end) for end in (result.at_lowest, result.at_highest))
-    return dataclasses.replace(result, outline=outline, at_lowest=at_lowest, at_highest=at_highest)
+    return replace(result, outline=outline, at_lowest=at_lowest, at_highest=at_highest)
 
 
-def _named(game: Game, outline: Outline, quantity: str | int | Floats) -> tuple[str, Floats, tuple[int, ...]] | None:
-    """The quantity's name, its value at every profile, and whose it is; None for the total. `outline` has the bans."""
+class _Wanted(NamedTuple):
+    """The sum of some `players`' values, or else the user's `table`, or else the family's own quantity of this name."""
+
+    name: str
+    players: Sequence[int] = ()
+    table: Floats | None = None
+    is_total: bool = False
+
+    def tabulated(self, game: Game) -> Floats:
+        if self.players:
+            array = game.dense().array
+            return array[self.players[0]] if len(self.players) == 1 else array[list(self.players)].sum(axis=0)
+        return game.quantity(self.name) if self.table is None else self.table
+
+
+class _Search(NamedTuple):
+    """How to find the least sign·quantity; its mean, unless it is the total; and its extremes and usual difference."""
+
+    task: Task
+    extreme: Callable[[Task, float], Finding]
+    mean: Callable[[Any], float] | None
+    least: float
+    greatest: float
+    scale: float
+
+
+def _over_profiles(game: Game, wanted: _Wanted, asked: SolveOptions, epsilon: float, driver: Driver) -> _Search:
+    task = Task.of_table(game, asked, driver)
+    task = replace(task, tolerances=task.tolerances + epsilon)
+    if wanted.is_total:
+        measured, mean = Quantity.total(task), None
+    else:
+        measured = Quantity.of(wanted.name, wanted.tabulated(task.game if wanted.players else game), wanted.players)
+        mean = functools.partial(_mean, measured)
+    return _Search(
+        task, extreme_finder(task, measured, epsilon), mean, measured.least, measured.greatest, measured.scale
+    )
+
+
+def _mean(quantity: Quantity, answer: Distribution) -> float:
+    return quantity.objective(answer, 0.0).value
+
+
+def _over_counts(
+    game: CrowdGame, groups: Ints, wanted: _Wanted, asked: SolveOptions, epsilon: float, driver: Driver
+) -> _Search:
+    from hannan.games.crowds.selection import extreme
+    from hannan.games.crowds.table import CountTable
+
+    table, task = CountTable(game, groups, wanted.name, wanted.players, driver), Task.of(game, asked, driver)
+    least, greatest = float(table.quantity.min()), float(table.quantity.max())
+    scale = min(float(task.units.scales.min()), abs(greatest - least))
+    return _Search(task, lambda part, sign: extreme(part, table, sign, epsilon), table.mean, least, greatest, scale)
+
+
+def _wanted(game: Game, outline: Outline, quantity: str | int | Floats) -> _Wanted:
+    """`outline` has the bans."""
     players = len(game.shape)
     if not isinstance(quantity, str | int):
         if quantity.shape != outline.shape:
             raise InvalidInput("quantity", f"has shape {quantity.shape}, but the game's is {outline.shape}")
         if not is_moderate(quantity):
             require_finite(quantity, "quantity", exempt=outline.banned_profiles())
-        return "custom", outline.without_bans_in(quantity), ()
+        return _Wanted("custom", table=outline.without_bans_in(quantity))
     if isinstance(quantity, str):
         name = quantity.strip().casefold()
         if name == TOTAL:
-            return None
+            return _Wanted(TOTAL, range(players), is_total=True)
         if name in game.quantities:
-            return name, game.quantity(name), ()
+            return _Wanted(name)
+        is_player = name in (own.strip().casefold() for own in outline.players or ())
+        if isinstance(game, CrowdGame) and not is_player and (called := game.groups_called(name)):
+            title = f"total {game.sense.removesuffix('s')} of {game.name_of(called[0])}"
+            return _Wanted(title, np.concatenate(called).tolist())
         quantity = _player(game, quantity)
     if quantity >= players:
         raise InvalidInput("quantity", f"players are indexed from 0 to {players - 1}, so there is none at {quantity}")
-    return outline.player_name(quantity), game.dense().array[quantity], (quantity,)
+    return _Wanted(outline.player_name(quantity), (quantity,))
 
 
 def _player(game: Game, text: str) -> int:
@@ -133,13 +216,13 @@ def _player(game: Game, text: str) -> int:
     return matches[0]
 
 
-def _prices(sense: Sense, total: Quantity, lowest: float, highest: float) -> tuple[float, float | None, float | None]:
+def _prices(sense: Sense, total: _Search, lowest: float, highest: float) -> tuple[float, float | None, float | None]:
     """The best total of any profile, and the prices of anarchy and of stability."""
     if sense is Sense.COSTS:
         return total.least, _ratio(highest, total.least, total), _ratio(lowest, total.least, total)
     return total.greatest, _ratio(total.greatest, lowest, total), _ratio(total.greatest, highest, total)
 
 
-def _ratio(greater: float, lesser: float, total: Quantity) -> float | None:
+def _ratio(greater: float, lesser: float, total: _Search) -> float | None:
     """Undefined unless both totals are positive by more than rounding, which would otherwise pass for a vast price."""
     return max(1.0, greater / lesser) if min(greater, lesser) > 1e-9 * total.scale else None

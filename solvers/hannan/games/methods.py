@@ -7,13 +7,17 @@ cheapest to the surest, until the certificate is satisfied. Each loads on first 
 import dataclasses
 import functools
 import pkgutil
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
+from hannan.families.crowd import CrowdGame
 from hannan.games.task import Task
-from hannan.model.games.options import Concept, Select
+from hannan.model.arrays import Ints
+from hannan.model.games.bounds import TOTAL
+from hannan.model.games.game import Game
+from hannan.model.games.options import Concept, Select, SolveOptions
 from hannan.model.games.results import Finding
 
 if TYPE_CHECKING:
@@ -45,12 +49,17 @@ CHAINS: dict[Concept, dict[Select, tuple[str, ...]]] = {
         **dict.fromkeys((Select.GINI, Select.ENTROPY), ("nash.spread:select",)),
     },
 }
+_MANY_ACTIONS = 24
 _NAMED = ("dynamics.named:run_named",)  # exactly as published, with nothing before or after
 
 
 def find(task: Task) -> Finding:
     """The equilibrium that the task's options ask for or, if no method is certified, the nearest to one."""
-    options, best = task.options, None
+    options, best = task.options, _by_counts(task)
+    if best and (
+        best.is_certified or task.is_at_limit(best.rounds) or not (best.objective is None or task.game.has_table)
+    ):
+        return best
     task = task if options.select is Select.ANY or options.concept.is_product else task.tabulated()
     for name in _NAMED if options.algorithm else CHAINS[options.concept][options.select]:
         if (found := _method(name)(task)) is not None:
@@ -59,6 +68,33 @@ def find(task: Task) -> Finding:
                 break
     assert best is not None
     return best
+
+
+def groups_to_count(game: Game, options: SolveOptions, apart: Sequence[int] = ()) -> Ints | None:
+    """Each player's group, if the LP over count vectors is to come before any table of profiles.
+
+    It finds the best and the worst. A symmetric game lists its count vectors already, so there it finds any, too.
+    """
+    is_any = options.select is Select.ANY and game.family == "symmetric" and options.stops_at_tolerance
+    is_linear = options.select in (Select.BEST, Select.WORST) or (is_any and not options.algorithm)
+    if not (isinstance(game, CrowdGame) and is_linear) or options.concept.is_product:
+        return None
+    if options.concept.has_swaps and max(game.shape) > _MANY_ACTIONS and len(game.shape) <= 3 and game.has_table:
+        return None  # the table's presolve by dominance then saves more than counting does
+    from hannan.games.crowds.table import grouped
+
+    return grouped(game, apart)
+
+
+def _by_counts(task: Task) -> Finding | None:
+    game, select = task.game, task.options.select
+    if not isinstance(game, CrowdGame) or (groups := groups_to_count(game, task.options)) is None:
+        return None
+    from hannan.games.crowds.selection import extreme
+    from hannan.games.crowds.table import CountTable
+
+    table = CountTable(game, groups, TOTAL, range(len(groups)), task.driver)
+    return extreme(task, table, game.sense.sign * {Select.BEST: 1, Select.WORST: -1}.get(select, 0))
 
 
 def extreme_finder(task: Task, quantity: "Quantity", epsilon: float = 0.0) -> Callable[[Task, float], Finding]:

@@ -3,10 +3,14 @@
 A probability of 1e-9 on a cost of 1e9 adds 1 to a total. That is right for the numbers, but seldom what they meant.
 """
 
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
 import numpy as np
 
 from hannan.games.task import Task
-from hannan.model.arrays import Floats
+from hannan.model.games.counts import Counts
 from hannan.model.games.distributions import Mixture, Profiles
 from hannan.model.games.options import RELATIVE_TOLERANCE
 from hannan.model.games.results import Finding
@@ -15,21 +19,21 @@ _TINY = 1e-4, 1e-7  # the second finds the slivers among many small probabilitie
 _HUGE = 1e3  # in ordinary differences
 
 
-def slivers(task: Task, finding: Finding, quantity: Floats | None = None) -> float:
-    """Their probability in all, or 0. The objective is `quantity`, a table over profiles, or else the total."""
+def slivers(task: Task, finding: Finding, mean: Callable[[Any], float] | None = None) -> float:
+    """Their probability in all, or 0. The objective is the `mean` of a distribution, or else the total."""
     answer, certificate, objective = finding.distribution, finding.certificate, finding.objective
     if objective is None or isinstance(answer, Mixture):  # dynamics answer only where there is nothing to optimise
         return 0.0
-    if not isinstance(answer, Profiles):
+    if not isinstance(answer, Profiles | Counts):
         answer = answer.likeliest(task.game.outline.profiles)
     for tiny in _TINY:
         kept = answer.probabilities > tiny
         if kept.all() or not kept.any():
             continue
         mass = float(answer.probabilities[~kept].sum())
-        rest = Profiles(answer.shape, answer.actions[kept], answer.probabilities[kept] / (1 - mass))
+        rest = replace(answer.only(np.flatnonzero(kept)), probabilities=answer.probabilities[kept] / (1 - mass))
         without = task.certify(rest)
-        value = without.values.sum() if quantity is None else rest.probabilities @ quantity[tuple(rest.actions.T)]
+        value = without.values.sum() if mean is None else mean(rest)
         # They must do more than the same probability could do on ordinary entries.
         moves = abs(value - objective.value) > objective.tolerance * (1 + _HUGE * mass / RELATIVE_TOLERANCE)
         deters = without.gains > np.maximum(certificate.gains, without.tolerances) + _HUGE * mass * task.units.scales

@@ -3,19 +3,23 @@
 import dataclasses
 import threading
 from collections.abc import Sequence
+from typing import Any, overload
 
 from numpy.typing import ArrayLike
 
 from hannan.errors import InvalidInput
 from hannan.games import bans
-from hannan.games.methods import find
+from hannan.games.counts_certificate import by_group
+from hannan.games.methods import find, groups_to_count
 from hannan.games.oracle import statistics
 from hannan.games.slivers import slivers
 from hannan.games.task import ROUND_WORK, Task
 from hannan.model.games.distributions import Distribution, as_distribution, as_product, is_independent
 from hannan.model.games.game import Game, require_game
+from hannan.model.games.network import Network
 from hannan.model.games.options import Select, SolveOptions, Steering
 from hannan.model.games.results import Certificate, Finding, Result
+from hannan.model.games.traffic import Assignment, NetworkOptions
 from hannan.model.online.options import Algorithm
 from hannan.runtime.driver import Driver, OnProgress, Status
 from hannan.runtime.memory import count_text
@@ -23,8 +27,12 @@ from hannan.runtime.memory import count_text
 _OPERATION_SECONDS = 1e-11  # on a fast machine
 
 
-def solve(
-    game: Game,
+@overload
+def solve(game: Game, concept: str = ..., select: str = ..., **options: Any) -> Result: ...
+@overload
+def solve(game: Network, concept: str = ..., select: str = ..., **options: Any) -> Assignment: ...
+def solve(  # type: ignore[misc]
+    game: Game | Network,
     concept: str = "cce",
     select: str = "any",
     *,
@@ -39,8 +47,10 @@ def solve(
     history: bool = False,
     progress: OnProgress | None = None,
     cancel: threading.Event | None = None,
-) -> Result:
+) -> Result | Assignment:
     """Find an equilibrium of `game`, with its certificate.
+
+    For a road network it is the Wardrop equilibrium, and the tolerance is on the relative gap, by default 1e-10.
 
     Args:
         concept: "cce", "ce" or "nash".
@@ -61,11 +71,17 @@ def solve(
     options = SolveOptions.checked(
         concept, select, algorithm, seed, check, tolerance=tolerance, rounds=rounds, time_limit=time_limit
     )
+    if isinstance(game, Network):
+        from hannan.games.traffic import assignment
+
+        return assignment.solve(
+            game, NetworkOptions.of_solve(options, Steering.checked(start, step, history)), progress, cancel
+        )
     driver = Driver(options.time_limit, progress, cancel)
     game = require_game(game)
     steering = Steering.checked(start, step, history).suiting(options, game.shape)
     outline, game = game.outline, game.without_bans()
-    if options.select is not Select.ANY:
+    if options.select is not Select.ANY and groups_to_count(game, options) is None:
         game.require_table()
     if options.check:
         from hannan.games.checks.running import check_result, prepare
@@ -104,6 +120,7 @@ def settle(task: Task, finding: Finding, on_slivers: float = 0.0) -> Result:
         status=status,
         ran_as_asked=was_fixed and not finding.is_cut_short,
         statistics=statistics(task.game, finding.distribution),
+        groups=by_group(task.game, finding.distribution, finding.certificate),
         seconds=task.driver.seconds,
         slivers=on_slivers,
     )

@@ -7,9 +7,11 @@ from typing import Any
 import numpy as np
 
 from hannan.games.certificate import certify, certify_mixture, certify_profiles, suits_oracle
+from hannan.games.counts_certificate import certify_counts, suits_counts
 from hannan.games.oracle import Oracle
 from hannan.games.units import Units, compact_units, dense_units, units_near
 from hannan.model.arrays import MAX_DEPTH, Floats
+from hannan.model.games.counts import Counts
 from hannan.model.games.distributions import Distribution, Profiles
 from hannan.model.games.game import DenseGame, Game
 from hannan.model.games.options import UNSTEERED, SolveOptions, Steering
@@ -85,6 +87,8 @@ class Task:
         """The certificate of an answer. The default tolerance also allows for rounding among huge entries."""
         game, concept, (offsets, _, spans) = self.game, self.options.concept, self.units
         rounding = GAIN_ROUNDING if self.options.tolerance is None else 0.0
+        if isinstance(answer, Counts) and suits_counts(game, answer):
+            return certify_counts(game, answer, concept, self.tolerances, rounding)
         if isinstance(game, DenseGame) and isinstance(answer, Profiles):
             return certify_profiles(game, answer, concept, self.tolerances, rounding)
         if isinstance(game, DenseGame) and not suits_oracle(answer):

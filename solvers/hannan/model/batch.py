@@ -6,8 +6,9 @@ from typing import TypeVar
 from hannan.errors import HannanError, InvalidInput
 from hannan.model.bwk.instance import Instance
 from hannan.model.games.game import DenseGame, Game, require_game
+from hannan.model.games.network import Network
 
-Problem = Game | Instance
+Problem = Game | Network | Instance
 Solution = TypeVar("Solution")
 
 BUNDLE_PROBLEMS = 256
@@ -22,7 +23,7 @@ def as_problems(problems: object) -> list[Problem | HannanError]:
 
 
 def _checked(item: object, path: str) -> Problem | HannanError:
-    if not isinstance(item, Game | Instance | HannanError):
+    if not isinstance(item, Problem | HannanError):
         return InvalidInput(path, f"must be a game or a BwK instance, not a {type(item).__name__}")
     try:
         return require_game(item) if isinstance(item, Game) else item
@@ -43,6 +44,8 @@ def bundles(problems: Sequence[Problem], at_least: int = 1) -> Iterator[Sequence
 
 def size_of(problem: Problem) -> int:
     """Roughly the bytes of its numbers or, for a compact game, of its answer."""
+    if isinstance(problem, Network):
+        return problem.nbytes
     if isinstance(problem, Instance):
         return problem.rewards.nbytes + problem.consumption.nbytes
     return problem.array.nbytes if isinstance(problem, DenseGame) else 1024 * sum(problem.shape)

@@ -14,6 +14,7 @@ from hannan.cli.problems import file_format, write_problem
 @click.argument("target", metavar="OUT", type=options.Output())
 @file_format
 @problems.reading
+@problems.roads
 def command(source: str, target: str, format: str | None, **settings: Any) -> None:
     """Write the game in IN to OUT, in the format that its name ends in, without losing a digit.
 

@@ -14,7 +14,7 @@ from hannan.cli.backend import Remote, connecting
 from hannan.cli.failures import Command, with_flags
 from hannan.cli.options import Output, together
 from hannan.cli.printing import progress_bar
-from hannan.cli.run import SUBMISSION, Run, reporting
+from hannan.cli.run import SUBMISSION, Run, exporting, reporting
 from hannan.errors import InvalidInput
 from hannan.views.blocks import Sentence
 from hannan.views.jobs import job_document, job_view, jobs_view
@@ -25,7 +25,9 @@ _SERVER_HELP = f"The server that keeps the jobs. The default is {DEFAULT_ADDRESS
 _COMMANDS = {
     "solve_game": "solve",
     "solve_bwk": "solve",
+    "solve_network": "solve",
     "batch_solve": "solve",
+    "find_network_bounds": "bounds",
     "find_bounds": "bounds",
     "find_equilibria": "equilibria",
     "find_logit": "logit",
@@ -35,6 +37,7 @@ _COMMANDS = {
 }
 _ANSWERS = {
     "find_bounds": answers.bounds,
+    "find_network_bounds": answers.bounds,
     "find_equilibria": answers.equilibria,
     "find_undominated": answers.dominance,
     "simulate": answers.simulation,
@@ -70,7 +73,7 @@ class _Submit(click.Group):
         if cmd_name not in _COMMANDS.values():
             return None
         original = _original(cmd_name)
-        unset = {param.name: None for param in original.params if param.name in ("out", "report", "scheduler")}
+        unset = {param.name: None for param in original.params if param.name in ("out", "report", "flows", "scheduler")}
 
         def submit(title: str | None, request_id: str, server: str, **options: Any) -> None:
             files = options.get("files") or [options["file"]]
@@ -102,7 +105,7 @@ def _with_jobs(function: Callable[..., None]) -> Callable[..., None]:
     )
     @functools.wraps(function)
     def with_jobs(remote: Remote, as_json: bool, **options: Any) -> None:
-        run = Run.checked(remote, as_json, options.pop("out", None), options.pop("report", None))
+        run = Run.checked(remote, as_json, *(options.pop(name, None) for name in ("out", "report", "flows")))
         with remote.client() as client:
             function(run, client.jobs, **options)
 
@@ -141,6 +144,7 @@ def watch(run: Run, jobs: Any, name: str, timeout: float | None) -> None:
 @_name
 @_timeout
 @click.option("--out", "-o", type=Output(), metavar="FILE.json", help="Save the answer in a file too.")
+@exporting
 @reporting
 @_with_jobs
 def collect(run: Run, jobs: Any, name: str, timeout: float | None) -> None:
@@ -156,6 +160,7 @@ def collect(run: Run, jobs: Any, name: str, timeout: float | None) -> None:
     if isinstance(job.error, InvalidInput):
         raise InvalidInput("", explain(job.error))
     result, note = jobs.collect_with_note(job)
+    run.require_links(result)
     if job.kind == "batch_solve":
         if run.report:
             raise InvalidInput("report", "is for one problem, and this job is a batch")

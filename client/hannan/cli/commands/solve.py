@@ -7,9 +7,10 @@ import click
 
 from hannan.cli import answers, options, problems
 from hannan.cli.failures import Command, with_flags
-from hannan.cli.run import Run, computing, reporting
+from hannan.cli.run import Run, computing, exporting, reporting
 from hannan.errors import HannanError, InvalidInput
 from hannan.model.games.game import Game
+from hannan.model.games.network import Network
 from hannan.model.games.options import Select
 from hannan.model.online.options import Algorithm
 
@@ -33,29 +34,33 @@ from hannan.model.online.options import Algorithm
 @options.seed
 @options.check
 @problems.reading
+@problems.roads
 @click.option("--batch", is_flag=True, help="Answer as for many files, even if there is only one.")
 @options.scheduler
+@exporting
 @reporting
 @computing
 def command(run: Run, files: tuple[str, ...], batch: bool, **settings: Any) -> None:
-    """Find an equilibrium of a game, or OPT_LP of a BwK instance, with a certificate.
+    """Find an equilibrium of a game or a road network, or OPT_LP of a BwK instance, with a certificate.
 
-    FILE is JSON, Gambit .nfg, CSV, .xlsx, .npy or .npz, or - for standard input. Many files make a batch, with
+    FILE is JSON, Gambit .nfg, TNTP, CSV, .xlsx, .npy or .npz, or - for standard input. Many files make a batch, with
     a result or an error for each.
 
     \b
       hannan solve examples/price-war.json --select best
+      hannan solve examples/town_links.csv --flows flows.csv
       hannan solve examples/pricing.json --json
     """
     has_tolerance = settings["tolerance"] is not None
     steering = {name: settings.pop(name) for name in ("start", "step", "history")}
     if batch or len(files) > 1:
-        options.refuse({"report": run.report, **steering}, "is for one file, and this is a batch")
+        options.refuse({"report": run.report, "flows": run.flows, **steering}, "is for one file, and this is a batch")
         outcomes = _solve_all(run, files, settings)
         explain = functools.partial(with_flags, ctx=click.get_current_context())
         run.finish(*answers.batch(files, outcomes, has_tolerance, explain))
     problem = problems.read_problem(files[0], settings)
-    game = problem if isinstance(problem, Game) else None
+    run.require_links(problem)
+    game = problem if isinstance(problem, Game | Network) else None
     if game is None:
         for_games = {name: settings.pop(name) for name in ("concept", "select")}
         options.refuse(for_games | steering, "applies to games, and this is a BwK instance")

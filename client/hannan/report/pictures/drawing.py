@@ -11,10 +11,12 @@ from hannan.model.bwk.results import Simulation
 from hannan.model.games.bounds import Bounds
 from hannan.model.games.equilibria import Equilibria
 from hannan.model.games.game import Game, require_game
+from hannan.model.games.network import Network
 from hannan.model.games.results import Result
+from hannan.model.games.traffic import Assignment, NetworkBounds
 from hannan.model.online.results import State
 from hannan.model.ranking.results import Ranking
-from hannan.report.pictures import budgets, incentives, learners, paths, rankings
+from hannan.report.pictures import budgets, incentives, learners, networks, paths, rankings
 from hannan.report.pictures.canvas import Plot, styled
 from hannan.report.pictures.convergence import game_gap
 from hannan.report.pictures.games import play, span, statistics
@@ -23,14 +25,16 @@ from hannan.report.subjects import Subject, require_subject
 from hannan.views.blocks import Sentence
 
 
-def plots(result: Subject, *, game: Game | None = None, client: Any = None) -> dict[str, Plot]:
+def plots(result: Subject, *, game: Game | Network | None = None, client: Any = None) -> dict[str, Plot]:
     """The plots of a result's report, by name. The arguments are those of `write`."""
     return {picture.name: picture for picture in draw(result, game, client) if isinstance(picture, Plot)}
 
 
-def draw(result: Subject, game: Game | None, client: Any) -> list[Plot | Sentence]:
+def draw(result: Subject, game: Game | Network | None, client: Any) -> list[Plot | Sentence]:
     """The plots, and a sentence in place of one that could not be made."""
     require_subject(result)
+    if isinstance(game, Network):  # its answers carry all that their plots need
+        game = None
     if game is not None and require_game(game).outline != getattr(result, "outline", None):
         raise InvalidInput("game", "must be the game that this result is about")
     with styled():
@@ -56,6 +60,10 @@ def _pictures(result: Subject, game: Game | None, client: Any) -> Iterator[Plot 
                 yield from payoff_region(ends, game, client or games, result.epsilon)
             yield from statistics(ends)
             yield play(ends)
+        case Assignment():
+            yield from networks.assignment_plots(result)
+        case NetworkBounds():
+            yield from networks.bounds_plots(result)
         case Equilibria():
             yield from equilibrium_values(result)
         case Ranking():

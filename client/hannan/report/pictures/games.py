@@ -13,12 +13,13 @@ from hannan.report.pictures import canvas
 from hannan.report.pictures.canvas import BLUE, GREEN, Plot, among, height_for, label
 from hannan.runtime.driver import Status
 from hannan.views.blocks import largest
-from hannan.views.games import NEGLIGIBLE, likeliest, quantity_name
+from hannan.views.games import NEGLIGIBLE, likeliest, quantity_name, shown_groups
 from hannan.views.text import amount, percent
 
 _MAX_WHOLE = 14  # actions; past it, a heat map leaves out those that are never played
 _MAX_SIDE = 200
 _PROFILES = 12
+_MAX_GROUPS = 6
 
 Answers = Mapping[str, Result]  # by the titles of their panels: one answer, or the two ends of a range
 
@@ -28,7 +29,7 @@ def play(answers: Answers) -> Plot:
     first = next(iter(answers.values()))
     if len(first.outline.shape) == 2:
         return _joint(answers)
-    return _profiles(answers) or _marginals(answers)
+    return (None if shown_groups(first) else _profiles(answers)) or _marginals(answers)
 
 
 def statistics(answers: Answers) -> Iterator[Plot]:
@@ -123,9 +124,11 @@ def _profiles(answers: Answers) -> Plot | None:
 
 
 def _marginals(answers: Answers) -> Plot:
-    """For a crowd: how many players take each action, going by its name."""
-    outline = next(iter(answers.values())).outline
-    every = [outline.action_name(i, a) for i, count in enumerate(outline.shape) for a in range(count)]
+    """For a crowd: how many players take each action, going by its name and, if they are few, by their groups."""
+    first = next(iter(answers.values()))
+    outline, groups = first.outline, first.groups if 1 < len(first.groups) <= _MAX_GROUPS else ()
+    prefixes = {i: f"{label(group.name, 20)}: " for group in groups for i in group.players.tolist()}
+    every = [prefixes.get(i, "") + outline.action_name(i, a) for i, n in enumerate(outline.shape) for a in range(n)]
     index = {name: k for k, name in enumerate(dict.fromkeys(every))}
     positions, names = [index[name] for name in every], list(index)
     counts = np.array([np.bincount(positions, np.concatenate(answer.marginals())) for answer in answers.values()])
@@ -133,6 +136,6 @@ def _marginals(answers: Answers) -> Plot:
     caption = "The expected number of players who take each action." + among(len(shown), len(names), "commonest")
     plot = Plot("joint", "What the players do", caption, height_for(len(shown)))
     for axes, title, row in zip(plot.panels(len(answers)), answers, counts, strict=True):
-        canvas.bars(axes, [names[k] for k in shown], row[shown], width=_width(answers))
-        axes.set(title=title, xlabel="Players")
+        canvas.bars(axes, [names[k] for k in shown], row[shown], width=34 if groups else _width(answers))
+        axes.set(title=title, xlabel="Players", xlim=(0, 1.3 * counts.max()))
     return plot

@@ -13,7 +13,7 @@ from hannan.model.games.results import Result
 from hannan.report.pictures import canvas
 from hannan.report.pictures.canvas import BLUE, GREY, INK, ORANGE, Plot, among, height_for, label
 from hannan.views.blocks import largest
-from hannan.views.games import NEGLIGIBLE
+from hannan.views.games import NEGLIGIBLE, shown_groups
 
 _MAX_PLAYERS = 6
 _MAX_PROFILES = 1_000_000
@@ -22,9 +22,12 @@ _MAX_NAMED = 14
 
 def gains(result: Result) -> Plot:
     """The certificate: each player's best gain, beside what it may be."""
-    certificate, shown = result.certificate, largest(result.gains, _MAX_NAMED)
+    certificate, groups = result.certificate, shown_groups(result)
+    names = {group.players[result.gains[group.players].argmax()]: group.name for group in groups}
+    players = list(names or range(len(result.gains)))  # a group is shown by the member who gains most
+    shown = [players[k] for k in largest(result.gains[players], _MAX_NAMED)]
     caption = "What each player's best deviation would bring. At an equilibrium no dot is right of its tolerance."
-    caption += among(len(shown), len(result.gains), "players who gain most")
+    caption += among(len(shown), len(players), f"{'groups' if groups else 'players'} who gain most")
     plot = Plot("gains", "Gains from deviating", caption, height_for(len(shown)) + 0.4)
     axes, rows = plot.add_subplot(xlabel="Gain"), range(len(shown))
     series = [certificate.gains[shown], certificate.tolerances[shown]]
@@ -39,7 +42,7 @@ def gains(result: Result) -> Plot:
     axes.set_xscale("symlog", linthresh=10.0 ** math.floor(math.log10(least / 10)))
     axes.set_xlim(0, 5 * most)
     canvas.as_decades(axes.xaxis)
-    canvas.name_rows(axes, [result.outline.player_name(i) for i in shown])
+    canvas.name_rows(axes, [names.get(i) or result.outline.player_name(i) for i in shown])
     plot.key(axes)
     return plot
 

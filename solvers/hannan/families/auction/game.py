@@ -1,6 +1,6 @@
 """Sealed-bid auctions of one item among bidders with known values. Ties are split evenly."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
@@ -9,7 +9,8 @@ from numpy.typing import ArrayLike
 
 from hannan.errors import InvalidInput
 from hannan.families import Arguments
-from hannan.families.compact import CompactGame, require_players
+from hannan.families.compact import require_players
+from hannan.families.crowd import CrowdGame
 from hannan.formats.documents import fields, given, numbers
 from hannan.model import validate
 from hannan.model.arrays import Floats, Ints, as_floats, require_all
@@ -23,7 +24,7 @@ class Rule(StrEnum):
 
 
 @dataclass(frozen=True, eq=False)
-class AuctionGame(CompactGame):
+class AuctionGame(CrowdGame):
     """Bidder i values the item at `values[i]`, and chooses one of `bids`. Build one with `auction`."""
 
     FAMILY = "auction"
@@ -47,6 +48,31 @@ class AuctionGame(CompactGame):
         if name != "revenue":
             return super().quantity(name)
         return self.tabulate(lambda profiles: self._outcomes(profiles)[1].sum(axis=0), 1).reshape(self.shape)
+
+    def values_by_counts(self, firsts: Ints, counts: Floats) -> Floats:
+        wins, payments = self.outcomes_by_counts(counts)
+        return (self.values[firsts, None, None] * wins - payments).reshape(counts.shape)
+
+    def quantity_by_counts(self, name: str, firsts: Ints, counts: Floats) -> Floats:
+        payments = self.outcomes_by_counts(counts)[1]
+        return np.asarray((counts.reshape(len(firsts), *payments.shape) * payments).sum(axis=(0, 1)))
+
+    def outcomes_by_counts(self, counts: Floats) -> tuple[Floats, Floats]:
+        """Each bid's chance to win and expected payment."""
+        bids, bidders = self.bids[:, None], counts.reshape(-1, len(self.bids), counts.shape[1]).sum(axis=0)
+        made = np.where(bidders > 0, bids, -np.inf)
+        highest = made == (top := made.max(axis=0))
+        wins = highest / (tied := (bidders * highest).sum(axis=0))
+        if self.rule is Rule.SECOND_PRICE:
+            second = np.where(tied > 1, top, np.where(highest, -np.inf, made).max(axis=0))
+            return wins, wins * (second if len(self.values) > 1 else 0)
+        return wins, np.broadcast_to(bids, wins.shape) if self.rule is Rule.ALL_PAY else wins * bids
+
+    def _kinds(self) -> Iterable[Hashable]:
+        return iter(self.values.tolist())
+
+    def _group_name(self, player: int) -> str:
+        return f"bidders of value {self.values[player]:.10g}"
 
     def _outcomes(self, profiles: Ints) -> tuple[Floats, Floats]:
         """Each bidder's chance to win and expected payment."""

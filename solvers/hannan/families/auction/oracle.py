@@ -11,7 +11,8 @@ import numpy as np
 
 from hannan.families.auction.game import AuctionGame, Rule
 from hannan.model.arrays import Floats, Ints
-from hannan.model.games.distributions import Distribution
+from hannan.model.games.counts import Counts
+from hannan.model.games.distributions import Distribution, Mixture
 from hannan.runtime.jit import kernel, subroutine
 from hannan.runtime.memory import require_memory
 
@@ -62,19 +63,31 @@ def extremes(game: AuctionGame) -> tuple[Floats, Floats]:
 
 
 def statistics(game: AuctionGame, answer: Distribution) -> dict[str, dict[str, float]]:
-    mixture = answer.mixture()
+    wins, revenue = _of_counts(game, answer) if isinstance(answer, Counts) else _of_mixture(game, answer.mixture())
+    names = [game.outline.player_name(i) for i in range(len(wins))]
+    if len(set(names)) < len(names):
+        names = [f"{name} ({i + 1})" for i, name in enumerate(names)]
+    return {
+        "revenue": {"expected": revenue},
+        "chance to win": dict(zip(names, wins.tolist(), strict=True)),
+    }
+
+
+def _of_mixture(game: AuctionGame, mixture: Mixture) -> tuple[Floats, float]:
+    """Each bidder's chance to win, and the expected revenue."""
     layout, parts, _ = lay_out(game, np.empty(0, dtype=np.int64), np.empty(0))
     wins = np.zeros(len(game.values))
     utility = _outcome(
         layout, parts, mixture.weights.copy(), np.hstack(mixture.strategies), np.empty(sum(game.shape)), wins
     )
-    names = [game.outline.player_name(i) for i in range(len(wins))]
-    if len(set(names)) < len(names):
-        names = [f"{name} ({i + 1})" for i, name in enumerate(names)]
-    return {
-        "revenue": {"expected": float(game.values @ wins - utility)},
-        "chance to win": dict(zip(names, wins.tolist(), strict=True)),
-    }
+    return wins, float(game.values @ wins - utility)
+
+
+def _of_counts(game: AuctionGame, answer: Counts) -> tuple[Floats, float]:
+    wins, payments = game.outcomes_by_counts(answer.counts.T.astype(np.float64))
+    expected = (answer.counts.T * answer.probabilities).reshape(-1, *wins.shape)
+    shares = (expected * wins).sum(axis=(1, 2)) / np.bincount(answer.groups)
+    return shares[answer.groups], float((expected * payments).sum())
 
 
 @subroutine

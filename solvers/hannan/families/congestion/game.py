@@ -1,6 +1,6 @@
 """Congestion games: weighted players choose routes, and a resource's latency is a polynomial in its load."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -9,7 +9,8 @@ from numpy.typing import ArrayLike
 
 from hannan.errors import InvalidInput, TooLarge
 from hannan.families import Arguments
-from hannan.families.compact import CompactGame, require_players
+from hannan.families.compact import require_players
+from hannan.families.crowd import CrowdGame
 from hannan.formats.documents import child, entries, fields, given, mapping, numbers
 from hannan.model import validate
 from hannan.model.arrays import LARGEST, Floats, Ints, as_floats
@@ -29,7 +30,7 @@ class Group:
 
 
 @dataclass(frozen=True, eq=False)
-class CongestionGame(CompactGame):
+class CongestionGame(CrowdGame):
     """`latencies[r]` holds resource r's coefficients, constant term first. Build one with `congestion`."""
 
     FAMILY = "congestion"
@@ -43,6 +44,27 @@ class CongestionGame(CompactGame):
         loads = sum(weight * uses[i][profiles[i]] for i, weight in enumerate(self.weights))
         delays = np.polyval(self.latencies.T[::-1], loads)
         return np.stack([(uses[i][profiles[i]] * delays).sum(axis=1) for i in range(len(profiles))])
+
+    def values_by_counts(self, firsts: Ints, counts: Floats) -> Floats:
+        uses = np.vstack([self._incidence[i] for i in firsts])
+        weights = np.repeat([self._group_of[i].weight for i in firsts], [self.shape[i] for i in firsts])
+        loads = (uses.T * weights) @ counts
+        delays = np.repeat(self.latencies[:, -1:], counts.shape[1], axis=1)
+        for coefficients in self.latencies.T[-2::-1]:
+            delays *= loads
+            delays += coefficients[:, None]
+        return uses @ delays
+
+    def _kinds(self) -> Iterable[Hashable]:
+        """Players who are listed one by one may be alike too, whatever their names."""
+        return ((own.routes, own.weight, own.name if own.count > 1 else "") for own in self._group_of)
+
+    def _group_name(self, player: int) -> str:
+        return self._group_of[player].name if self._group_of[player].count > 1 else ""
+
+    @cached_property
+    def _group_of(self) -> list[Group]:
+        return [group for group in self.groups for _ in range(group.count)]
 
     @property
     def weights(self) -> Floats:

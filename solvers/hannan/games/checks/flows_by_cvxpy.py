@@ -11,7 +11,7 @@ from hannan.model.games.network import Network
 from hannan.model.games.traffic import Assignment
 from hannan.peers import Opinion
 
-_CLARABEL = {"solver": "CLARABEL", "direct_solve_method": "qdldl", "tol_gap_rel": 1e-9, "tol_gap_abs": 1e-9}
+_CLARABEL = {"solver": "CLARABEL", "direct_solve_method": "qdldl"}
 _INACCURATE = Verdict.SKIPPED, "cvxpy's solver was not accurate enough on this network to judge"
 
 
@@ -33,7 +33,9 @@ def check_assignment(network: Network, found: Assignment) -> Opinion:
     fixed += links.distance_factor * links.lengths
     # Loads are measured against ours, or a tenth of the greatest, so that the cones hold numbers near 1.
     usual, powers = np.maximum(found.flows, unit / 10)[rises], links.powers[rises]
-    weights = scales[rises] * usual * (usual / links.capacities[rises]) ** powers / (1 if found.is_optimum else 1 + powers)
+    weights = (
+        scales[rises] * usual * (usual / links.capacities[rises]) ** powers / (1 if found.is_optimum else 1 + powers)
+    )
 
     def objective(flows: np.ndarray) -> float:
         return float(fixed @ flows + weights @ (np.maximum(flows[rises], 0) / usual) ** (1 + powers))

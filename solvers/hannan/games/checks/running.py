@@ -74,19 +74,19 @@ def check_result(
 def check_bounds(
     game: Game,
     bounds: Bounds,
-    quantity: Floats | None,
+    tabulate: Callable[[], Floats] | None,
     certify: Certify,
     driver: Driver,
     tolerance: float | None = None,
 ) -> Bounds:
-    """The bounds with their `checks`. `quantity` has the value at every profile; the total needs none."""
+    """The bounds with their `checks`. `tabulate` gives the quantity at every profile; the total needs none."""
     if reason := _too_large_to_write(game):
         return replace(bounds, checks=_all_skipped(game, reason))
     dense = game.dense()
-    if quantity is None:
+    if tabulate is None:
         measured = _total(dense, bounds.at_lowest)
     else:
-        measured = Goal(TOTAL, quantity.ravel(), 1, 0, 0, np.abs(quantity.ravel()))
+        measured = Goal(TOTAL, quantity := tabulate().ravel(), 1, 0, 0, np.abs(quantity))
     checks, goals = [], []
     ends = ("lowest", bounds.at_lowest, bounds.lowest, 1), ("highest", bounds.at_highest, bounds.highest, -1)
     for end, result, value, direction in ends:

@@ -9,8 +9,11 @@ from hannan.formats.documents import Document, entries, fields, mapping, numbers
 from hannan.formats.files import TABLE_FORMATS, FilePath, Source, load
 from hannan.formats.tables import Sheet, is_number, read_sheet
 from hannan.model.arrays import Floats, as_floats
+from hannan.model.games.counts import Counts
 from hannan.model.games.distributions import Distribution, Mixture, Profiles, Table, as_distribution
 from hannan.model.games.game import Game, Outline
+
+_COUNTS = "groups", "counts", "probabilities"
 
 
 def read_distribution(path: FilePath | Source, game: Game) -> Distribution:
@@ -49,6 +52,8 @@ def distribution_document(distribution: Distribution) -> Document:
         return {"weights": distribution.weights.tolist(), "strategies": strategies}
     if isinstance(distribution, Profiles):
         return {"actions": distribution.actions.tolist(), "probabilities": distribution.probabilities.tolist()}
+    if isinstance(distribution, Counts):
+        return {name: getattr(distribution, name).tolist() for name in _COUNTS}
     return {"joint": distribution.joint().tolist()}
 
 
@@ -57,7 +62,9 @@ def _from_document(value: object, shape: tuple[int, ...]) -> Distribution:
         value = mapping(value, "")["distribution"]
     if not isinstance(value, dict):
         return Table(numbers(value, "joint"))
-    fields(value, "", optional=("joint", "weights", "strategies", "actions", "probabilities"))
+    fields(value, "", optional=("joint", "weights", "strategies", "actions", *_COUNTS))
+    if "groups" in value or "counts" in value:
+        return Counts(shape, *(numbers(fields(value, "", _COUNTS)[name], name) for name in _COUNTS))  # type: ignore[arg-type]
     if "weights" in value or "strategies" in value:
         fields(value, "", ("weights", "strategies"))
         strategies = tuple(numbers(item, path) for path, item in entries(value["strategies"], "strategies"))

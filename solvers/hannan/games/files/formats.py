@@ -1,6 +1,7 @@
 """`read` and `write`, and games as JSON documents. Each other format's module loads when it is needed."""
 
 import os
+from collections.abc import Sequence
 
 from hannan.errors import InvalidInput
 from hannan.families import COMPACT, forms
@@ -10,6 +11,9 @@ from hannan.games.files.options import ReadOptions
 from hannan.lazy import needing
 from hannan.model import validate
 from hannan.model.games.game import Game, Sense, dense_game, require_game
+from hannan.model.games.network import Network
+
+NETWORK = "network"
 
 
 def read(
@@ -18,8 +22,10 @@ def read(
     layout: str | None = None,
     sheet: str | None = None,
     decimal: str | None = None,
-) -> Game:
+) -> Game | Network:
     """Read a game from a .json, .nfg, .npy or .npz file or a table, or from standard input if `path` is "-".
+
+    A road network comes from JSON, or from a file of links that has its trips beside it, as in `read_network`.
 
     Args:
         sense: "costs" or "payoffs", for a file that does not say.
@@ -29,7 +35,13 @@ def read(
         decimal: "." or ",", for a table in which no number shows whether 1,250 is above 1,000.
     """
     options = ReadOptions.checked(sense, layout, sheet, decimal)
-    with load(path).located() as source:
+    if holds_links(source := load(path)):
+        from hannan.games.files.networks import read_network
+
+        for name in given(sense=sense, layout=layout, sheet=sheet):
+            raise InvalidInput(name, "does not apply to a road network")
+        return read_network(source, decimal=decimal)
+    with source.located():
         if source.format in TABLE_FORMATS:
             from hannan.games.files.tables import read_table
 
@@ -45,14 +57,23 @@ def read(
         if source.format == "nfg":
             from hannan.games.files.nfg import read_nfg
 
-            game: Game = read_nfg(source)
+            game: Game | Network = read_nfg(source)
         else:
             game = from_document(parse_json(source))
-        options.settle_sense(game.sense)
+        options.settle_sense(game.sense if isinstance(game, Game) else Sense.COSTS)
         return game
 
 
-def write(game: Game, path: FilePath, format: str | None = None) -> None:
+def holds_links(source: Source) -> bool:
+    """Whether a file is a road network's links, as its name and its neighbours or its first lines show."""
+    if source.format not in TABLE_FORMATS:
+        return False
+    from hannan.games.files.networks import is_tntp, trips_beside
+
+    return is_tntp(source) or trips_beside(source.name) is not None
+
+
+def write(game: Game | Network, path: FilePath, format: str | None = None) -> None:
     """Write a game with every digit, in the format that `path` ends in unless `format` names one.
 
     "-" is standard output, in JSON by default. Only JSON keeps a compact game compact; the others list every profile.
@@ -61,7 +82,9 @@ def write(game: Game, path: FilePath, format: str | None = None) -> None:
     if chosen not in FORMATS:
         place = "format" if format else os.fspath(path)
         raise InvalidInput(place, f"must {'be' if format else 'end in'} one of {', '.join(FORMATS)}")
-    save(path, _encode(require_game(game), chosen))
+    if isinstance(game, Network) and chosen != "json":
+        raise InvalidInput("format" if format else os.fspath(path), "a road network can be written only as JSON")
+    save(path, format_json(to_document(game)) if isinstance(game, Network) else _encode(require_game(game), chosen))
 
 
 def _encode(game: Game, format: str) -> bytes:
@@ -81,19 +104,23 @@ def _encode(game: Game, format: str) -> bytes:
         return (npy_bytes if format == "npy" else npz_bytes)(game.dense())
     from hannan.games.files.profiles import profile_rows
 
+    return table_bytes(profile_rows(game.dense()), format)
+
+
+def table_bytes(rows: Sequence[Sequence[str | float]], format: str) -> bytes:
     if format == "xlsx":
         with needing("Writing a workbook", "tables"):
             from hannan.formats.tables.workbook import join_workbook
 
-        return join_workbook(profile_rows(game.dense()))
+        return join_workbook(rows)
     from hannan.formats.tables.text import join_text
 
-    return join_text(profile_rows(game.dense()), "," if format == "csv" else "\t")
+    return join_text(rows, "," if format == "csv" else "\t")
 
 
-def from_document(value: object) -> Game:
+def from_document(value: object) -> Game | Network:
     """The game in a parsed JSON file. A compact game's keys are the arguments of its family's function."""
-    kinds = [*Sense, *COMPACT]
+    kinds = [*Sense, *COMPACT, NETWORK]
     document = fields(value, "", optional=(*kinds, "title", "players", "actions"))
     present = [kind for kind in kinds if kind in document]
     if len(present) != 1:
@@ -108,13 +135,21 @@ def from_document(value: object) -> Game:
     title = validate.text(document.get("title", ""), "title")
     body = mapping(document[kind], kind)
     try:
+        if kind == NETWORK:
+            from hannan.games.files import networks
+
+            return networks.from_document(body, title)
         return forms(kind).build(**forms(kind).from_document(body), title=title)
     except InvalidInput as error:
         raise type(error)(f"{kind}{'' if error.path.startswith('[') else '.'}{error.path}", error.reason) from None
 
 
-def to_document(game: Game) -> Document:
+def to_document(game: Game | Network) -> Document:
     """The game as a document for `format_json`. A compact game stays compact."""
+    if isinstance(game, Network):
+        from hannan.games.files import networks
+
+        return given(title=game.title) | {NETWORK: networks.to_document(game)}
     outline = game.outline
     if game.family in COMPACT:
         return given(title=outline.title) | {game.family: forms(game.family).to_document(game)}

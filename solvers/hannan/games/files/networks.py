@@ -16,6 +16,7 @@ from hannan.formats.tables import read_sheet
 from hannan.formats.tables.frames import frame_sheet, is_frame
 from hannan.games.files import tntp
 from hannan.games.files.network_tables import DEMAND, LINKS, NODES, Kind, Records, from_python, from_sheet, is_yes
+from hannan.games.files.tntp import is_tntp as is_tntp
 from hannan.model.arrays import Ints
 from hannan.model.games.network import Network, checked_network
 
@@ -68,7 +69,7 @@ def read_network(
     """
     source, numbered = load(links), None
     with source.located():
-        if tntp.is_tntp(source):
+        if is_tntp(source):
             numbered = tntp.read_links(source, decimal)
             toll_factor = (numbered.toll_factor or 0.0) if toll_factor is None else toll_factor
             distance_factor = numbered.distance_factor if distance_factor is None else distance_factor
@@ -76,7 +77,7 @@ def read_network(
     if (trips := trips or trips_beside(source.name)) is None:
         raise InvalidInput("trips", f"is needed, since no file of trips lies beside {source.name}")
     wanted = _read(trips, DEMAND, decimal, lambda file: tntp.read_trips(file, numbered and numbered.zones, decimal))
-    nodes = nodes or _beside(source.name, _NODES_WORDS)
+    nodes = nodes or nodes_beside(source.name)
     places = None if nodes is None else _read(nodes, NODES, decimal, lambda file: tntp.read_nodes(file, decimal))
     stem = _LINKS_FILE.fullmatch(Path(source.name).name)
     title = os.fsencode(stem[1].strip("_-. ") if stem else "").decode(errors="replace")
@@ -88,6 +89,10 @@ def trips_beside(name: str) -> Path | None:
     return _beside(name, _TRIPS_WORDS)
 
 
+def nodes_beside(name: str) -> Path | None:
+    return _beside(name, _NODES_WORDS)
+
+
 def _beside(name: str, words: tuple[str, ...]) -> Path | None:
     if not (parts := _LINKS_FILE.fullmatch(Path(name).name)):
         return None
@@ -97,8 +102,7 @@ def _beside(name: str, words: tuple[str, ...]) -> Path | None:
 
 def _read(path: FilePath | Source, kind: Kind, decimal: str | None, as_tntp: Callable[[Source], Records]) -> Records:
     with load(path).located() as source:
-        is_tntp = tntp.is_tntp(source)
-        return as_tntp(source) if is_tntp else from_sheet(read_sheet(source, None, decimal), kind, source.name)
+        return as_tntp(source) if is_tntp(source) else from_sheet(read_sheet(source, None, decimal), kind, source.name)
 
 
 def _records(table: object, kind: Kind) -> Records:

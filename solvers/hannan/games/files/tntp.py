@@ -88,7 +88,9 @@ def read_trips(source: Source, zones: int | None, decimal: str | None) -> Record
     header, _, lines = _split(source)
     stated = header.count("NUMBER OF ZONES")
     if None not in (stated, zones) and stated != zones:
-        raise InvalidInput(header.place("NUMBER OF ZONES"), f"says {stated:,} zones, but the links' file says {zones:,}")
+        raise InvalidInput(
+            header.place("NUMBER OF ZONES"), f"says {stated:,} zones, but the links' file says {zones:,}"
+        )
     origins: list[tuple[int, str, int]] = []  # each one's line, its number and its first entry
     cells: list[str] = []
     counts = []

@@ -87,7 +87,10 @@ class _Traffic:
             gaps.append(gap := excess / paid if paid else 0.0)
             if gap < 0.99 * least:
                 least, deadline = gap, len(gaps) + _PATIENCE
-            is_over = not driver.proceed(stage, len(gaps), options.rounds, gap) or len(gaps) in (options.rounds, deadline)
+            is_over = not driver.proceed(stage, len(gaps), options.rounds, gap) or len(gaps) in (
+                options.rounds,
+                deadline,
+            )
             if gap <= tolerance or is_over:
                 certified = certify(self._network, self._trees, self._routes, is_optimum, driver)
                 if certified.gap <= tolerance or is_over:

@@ -57,7 +57,7 @@ def extended(routes: Routes, graph: Graph, trees: Trees, link_flows: Floats) -> 
 def search(
     graph: Graph, costs: Floats, trees: Trees, routes: Routes, labels: Labels, totals: Floats, first: int, stop: int
 ) -> None:
-    """For these origins, find each pair's shortest route among its own, and what all their trips would cost by those."""
+    """For these origins, find each pair's shortest route among its own, and what their trips would cost by those."""
     for row in range(first, stop):
         grow(graph, costs, trees, row, labels)
         total = 0.0

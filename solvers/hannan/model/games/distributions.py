@@ -1,4 +1,4 @@
-"""Joint distributions over profiles, in the three forms that an answer takes."""
+"""Joint distributions over profiles, in the forms that an answer takes. A crowd's is in `counts`."""
 
 from __future__ import annotations
 
@@ -55,10 +55,14 @@ class Distribution(ABC):
         require_memory(8 * n * len(self.shape), "n", "the sample")
         return self._sample(n, np.random.default_rng(None if seed is None else validate.count(seed, "seed")))
 
+    def checked(self, shape: tuple[int, ...]) -> Distribution:
+        """For `as_distribution`, where the form has no check of its own there."""
+        return Table(probabilities_of(self.joint(), "joint"))
+
     def likeliest(self, count: int) -> Profiles:
         """Up to `count` profiles of positive probability, likeliest first."""
         flat = self.joint().reshape(-1)
-        top = _largest(flat, count)
+        top = largest(flat, count)
         return Profiles.from_flat(self.shape, top, flat[top])
 
 
@@ -97,7 +101,7 @@ class Mixture(Distribution):
         return table.reshape(shape)
 
     def _sample(self, count: int, random: np.random.Generator) -> Ints:
-        components = _draw(self.weights, count, random)
+        components = draw(self.weights, count, random)
         profiles = np.empty((count, len(self.strategies)), dtype=np.int64)
         block = max(2048, _SAMPLE_ENTRIES // len(self.strategies))  # so that a block of profiles stays in the cache
         if count > len(self.weights):
@@ -142,8 +146,10 @@ class Profiles(Distribution):
         )
 
     def likeliest(self, count: int) -> Profiles:
-        top = _largest(self.probabilities, count)
-        return Profiles(self.shape, self.actions[top], self.probabilities[top])
+        return self.only(largest(self.probabilities, count))
+
+    def only(self, rows: Ints) -> Profiles:
+        return Profiles(self.shape, self.actions[rows], self.probabilities[rows])
 
     def _joint(self) -> Floats:
         table = np.zeros(self.shape)
@@ -151,7 +157,7 @@ class Profiles(Distribution):
         return table
 
     def _sample(self, count: int, random: np.random.Generator) -> Ints:
-        return self.actions[_draw(self.probabilities, count, random)]
+        return self.actions[draw(self.probabilities, count, random)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -185,7 +191,7 @@ class Table(Distribution):
         return self.probabilities
 
     def _sample(self, count: int, random: np.random.Generator) -> Ints:
-        return np.stack(np.unravel_index(_draw(self.probabilities.reshape(-1), count, random), self.shape), axis=1)
+        return np.stack(np.unravel_index(draw(self.probabilities.reshape(-1), count, random), self.shape), axis=1)
 
 
 def from_table(table: Floats) -> Table | Profiles:
@@ -205,7 +211,7 @@ def as_strategies(value: object, path: str) -> tuple[Floats, ...]:
     """Check one strategy a player, and scale each to sum to exactly 1."""
     if not isinstance(value, list | tuple | np.ndarray) or getattr(value, "ndim", 1) == 0:
         raise InvalidInput(path, f"must be a list with one strategy for each player, not {repr(value)[:60]}")
-    return tuple(_probabilities(strategy, f"{path}[{i}]", ndim=1) for i, strategy in enumerate(value))
+    return tuple(probabilities_of(strategy, f"{path}[{i}]", ndim=1) for i, strategy in enumerate(value))
 
 
 def require_shape(strategies: Sequence[Floats], shape: tuple[int, ...], path: str) -> None:
@@ -251,9 +257,10 @@ def is_independent(answer: Distribution) -> bool:
 def as_distribution(answer: Distribution | ArrayLike, shape: tuple[int, ...], path: str = "joint") -> Distribution:
     """Check a distribution that the user brings, and scale it to sum to exactly 1."""
     if isinstance(answer, Mixture):
-        weights = _probabilities(answer.weights, "weights", ndim=1)
+        weights = probabilities_of(answer.weights, "weights", ndim=1)
         strategies = tuple(
-            _probabilities(strategy, f"strategies[{i}]", ndim=2, axis=1) for i, strategy in enumerate(answer.strategies)
+            probabilities_of(strategy, f"strategies[{i}]", ndim=2, axis=1)
+            for i, strategy in enumerate(answer.strategies)
         )
         if any(len(strategy) != len(weights) for strategy in strategies):
             raise InvalidInput("strategies", f"each player needs one strategy for each of the {len(weights)} weights")
@@ -261,14 +268,14 @@ def as_distribution(answer: Distribution | ArrayLike, shape: tuple[int, ...], pa
     elif isinstance(answer, Profiles):
         checked = _checked_profiles(answer, shape)
     else:
-        checked = Table(_probabilities(answer.joint() if isinstance(answer, Distribution) else answer, path))
+        checked = answer.checked(shape) if isinstance(answer, Distribution) else Table(probabilities_of(answer, path))
     if checked.shape != shape:
         raise InvalidInput(path, f"has shape {checked.shape}, but the game's is {shape}")
     return checked
 
 
 def _checked_profiles(answer: Profiles, shape: tuple[int, ...]) -> Profiles:
-    probabilities = _probabilities(answer.probabilities, "probabilities", ndim=1)
+    probabilities = probabilities_of(answer.probabilities, "probabilities", ndim=1)
     actions = as_floats(answer.actions, "actions", ndim=2, keep=False)
     if actions.shape != (len(probabilities), len(shape)):
         raise InvalidInput("actions", f"needs {len(probabilities)} rows of {len(shape)}, but has shape {actions.shape}")
@@ -278,7 +285,7 @@ def _checked_profiles(answer: Profiles, shape: tuple[int, ...]) -> Profiles:
     return Profiles(tuple(answer.sizes), distinct, np.bincount(position.reshape(-1), probabilities).astype(np.float64))
 
 
-def _probabilities(value: object, path: str, ndim: int | None = None, axis: int | None = None) -> Floats:
+def probabilities_of(value: object, path: str, ndim: int | None = None, axis: int | None = None) -> Floats:
     array = as_floats(value, path, ndim, keep=False)
     # Other solvers' answers carry negative rounding errors.
     require_all(array >= -1e-9, array, path, "must not be negative")
@@ -297,7 +304,7 @@ def _products(weights: Floats, strategies: list[Floats]) -> Floats:
     return rows
 
 
-def _draw(probabilities: Floats, count: int, random: np.random.Generator) -> Ints:
+def draw(probabilities: Floats, count: int, random: np.random.Generator) -> Ints:
     totals = np.cumsum(probabilities)
     return np.asarray(np.searchsorted(totals, random.random(count) * totals[-1], side="right"), dtype=np.int64)
 
@@ -313,7 +320,7 @@ def _draw_from_rows(totals: Floats, rows: Ints, random: np.random.Generator) -> 
     return np.asarray(places - firsts)
 
 
-def _largest(values: Floats, count: int) -> Ints:
+def largest(values: Floats, count: int) -> Ints:
     top = np.flatnonzero(values)
     if len(top) > count:
         top = np.sort(top[np.argpartition(-values[top], count)[:count]])

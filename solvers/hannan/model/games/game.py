@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 from hannan.errors import InvalidInput
 from hannan.model import validate
 from hannan.model.arrays import LARGEST, Floats, Ints, as_floats, frozen, is_moderate, subscript
+from hannan.model.games.network import Network
 from hannan.runtime.memory import require_memory
 
 Place = Callable[[tuple[int, ...]], str]  # names an entry of a game's array, for a message
@@ -124,6 +125,11 @@ class Game(ABC):
 
     def require_table(self) -> None:  # noqa: B027
         """Raise what `dense` would, without doing its work."""
+
+    @property
+    def has_table(self) -> bool:
+        """Whether `dense` would find room."""
+        return True
 
     def without_bans(self) -> "Game":
         """The game of the allowed actions alone, whose numbers are all finite."""
@@ -246,6 +252,8 @@ def from_payoffs(
 
 def require_game(game: object) -> Game:
     """The game itself or, for a user's own class, its table, checked like any other."""
+    if isinstance(game, Network):
+        raise InvalidInput("game", "is a road network, which only solve and bounds take")
     if not isinstance(game, Game):
         raise InvalidInput("game", f"must come from from_costs, from_payoffs or read, not be a {type(game).__name__}")
     if game.family:

@@ -105,6 +105,17 @@ class Objective:
 
 
 @dataclass(frozen=True, eq=False)
+class Group:
+    """The mean `value` of players who are alike, their greatest `gain`, and how many take each action on average."""
+
+    name: str
+    players: Ints
+    value: float
+    gain: float
+    counts: Floats
+
+
+@dataclass(frozen=True, eq=False)
 class Finding:
     """What a solver hands back. It becomes a Result once `games.solve` has settled its status and checked it."""
 
@@ -151,6 +162,7 @@ class Result(Reported, Finding):
         slivers: for the best, the worst or an end of `bounds`, the total of the tiny probabilities that the objective
             rests on because the entries beside them are huge, as with 1e-9 on a cost of 1e9. Usually 0.
         statistics: a compact family's own figures, such as each resource's load.
+        groups: where some players are alike, the figures of each group.
         nash_equilibria: those that nashpy found while cross-checking, each a pair of strategies.
     """
 
@@ -161,6 +173,7 @@ class Result(Reported, Finding):
     status: Status
     seconds: float
     statistics: dict[str, dict[str, float]] = field(default_factory=dict)
+    groups: tuple[Group, ...] = ()
     checks: tuple[Check, ...] = ()
     nash_equilibria: tuple[tuple[Floats, Floats], ...] = ()
     slivers: float = 0.0

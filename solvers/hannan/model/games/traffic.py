@@ -54,7 +54,7 @@ class Assignment(Reported):
     """Every trip assigned to a route: a Wardrop equilibrium or, if `is_optimum`, the system optimum.
 
     Attributes:
-        gap: the relative gap, 1 − (the trips' cost on their cheapest routes)/`total`. At the optimum, in marginal costs.
+        gap: the relative gap, 1 − (the trips' cost on the cheapest routes)/`total`. At the optimum, in marginal costs.
         flows, times: for each link, in the order given.
         total: what all the trips cost together.
         trips: how many there are, with those that stay within a node.
