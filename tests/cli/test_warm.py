@@ -37,6 +37,9 @@ def use_every_feature():
                 call(game, time_limit=0.1)
     for matrix in (random.random((500, 500)), np.diag(random.random(300))):
         games.solve(games.from_payoffs([matrix, -matrix]), "nash")
+    games.bounds(games.read(EXAMPLES / "town_links.csv"))
+    for concept in ("cce", "ce"):
+        games.bounds(games.symmetric(9, 3, cost=lambda action, counts: counts[action - 1]), concept=concept)
     batch.solve(drawn[:1])
     for name in ("matches", "task-scores", "win-rates"):
         ranking.rank(EXAMPLES / f"{name}.csv", resamples=2)

@@ -27,6 +27,14 @@ NETWORK = games.polymatrix(
     ],
     players=["x", "y", "z"],
 )
+SYMMETRIC = games.symmetric(6, 2, payoff=lambda action, counts: action - counts[action] / 3)
+STREETS = games.network(
+    [("a", "b", 1, 2), {"from": "a", "to": "b", "time": 2, "toll": 1, "name": "ring"}, ("b", "c", 0)],
+    {("a", "c"): 5, ("a", "b"): 1},
+    {"a": {"x": 0, "y": 0, "through": False}, "b": (1, 0), "c": None},
+    toll_factor=0.5,
+    title="Streets",
+)
 TWO_ARMS = bwk.from_means([1, 1], [[1, 0], [0, 1]], [50, 50], 100, title="Two", arms=["a", "b"], resources=["x", "y"])
 NO_BUDGETS = bwk.from_means([0.2, 0.5], np.empty((2, 0)), [], 10)
 PRICES = bwk.from_outcomes(

@@ -21,7 +21,7 @@ from tests.service import samples
 from tests.service.samples import assert_same
 
 WAYS = {"values": (False, 2**20), "packed": (True, 2**20), "chunks": (True, 0)}
-FORMS = (games.Mixture, games.Profiles, games.Table)
+FORMS = (games.Mixture, games.Profiles, games.Table, games.Counts)
 
 
 def carried(value, kind, way):
@@ -47,7 +47,7 @@ def example(hint, variant, numbers):
     if typing.get_origin(hint) is dict:
         return {name: example(arguments[1], variant, numbers) for name in "zam"}
     if hint is games.Distribution:
-        return example(FORMS[variant % 3], variant, numbers)
+        return example(FORMS[variant % len(FORMS)], variant, numbers)
     if dataclasses.is_dataclass(hint):
         hints = typing.get_type_hints(hint)
         return hint(**{own.name: example(hints[own.name], variant, numbers) for own in dataclasses.fields(hint)})
@@ -68,7 +68,8 @@ def test_every_field_of_every_result_comes_back(call, way):
 @pytest.mark.parametrize(
     ("call", "names"),
     [
-        (calls.SOLVE_GAME, ["CHICKEN", "RANDOM", "AUCTION", "ROADS", "NETWORK"]),
+        (calls.SOLVE_GAME, ["CHICKEN", "RANDOM", "AUCTION", "ROADS", "NETWORK", "SYMMETRIC"]),
+        (calls.SOLVE_NETWORK, ["STREETS"]),
         (calls.SOLVE_BWK, ["TWO_ARMS", "NO_BUDGETS", "PRICES"]),
         (calls.RANK, ["RATES", "SCORES", "TASKS", "MATCHES"]),
     ],

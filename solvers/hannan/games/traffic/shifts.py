@@ -205,7 +205,8 @@ def _shift(curves: Curves, choices: Choices, flows: Floats, choice: int, evenly:
         step = _backtrack(curves, dearer, cheaper, step, difference)
     share = step / available
     for k in range(count):
-        moved = share * flows[moves[k, side]]
+        flow = flows[moves[k, side]]
+        moved = flow if step == available else min(share * flow, flow)  # so that rounding leaves no trace, nor a debt
         flows[moves[k, side]] -= moved
         flows[moves[k, 1 - side]] += moved
     return difference * available
