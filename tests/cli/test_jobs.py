@@ -23,6 +23,9 @@ def test_collecting_answers_as_the_command_would(hannan, there, folder):
         ("logit price-war.json --precision 0.1", 0),
         ("undominated price-war.json --weak", 0),
         ("bounds price-war.json --no-check", 0),
+        ("bounds commute.json --concept ce --no-check", 0),
+        ("solve town_links.csv --rounds 1 --no-check", 3),
+        ("bounds town_links.csv --no-check", 0),
         ("rank log.csv --resamples 20", 0),
         ("simulate pricing.json --runs 2", 0),
     ):

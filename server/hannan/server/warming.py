@@ -152,8 +152,15 @@ def _dynamics(rare: bool) -> Steps:
 
 
 def _crowds(rare: bool) -> Steps:
-    links = [(0, 1, 1, 1), (0, 1, 2, 1), (0, 1, 3, 1), (0, 1, 4, 1), (0, 1, 5, 1)]  # more routes than first have room
-    yield partial(games.bounds, games.network(links, {(0, 1): 20}))
+    # One pair has more routes than there is room for at first, and both crowd a steep link, which slows the sweeps.
+    links = [
+        (0, 1, 1, 1, 1, 8),
+        (1, 2, 1, 9),
+        (1, 3, 1, 9),
+        (0, 3, 30, 99),
+        *((0, 2, 30 + k / 99, 2) for k in range(9)),
+    ]
+    yield partial(games.bounds, games.network(links, {(0, 2): 9, (0, 3): 9}))
     yield partial(games.bounds, games.congestion({"a": [0, 0.1], "b": [1]}, [{"count": 20, "routes": [["a"], ["b"]]}]))
 
 

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from hannan.errors import InvalidInput
 from hannan.families.crowd import CrowdGame
 from hannan.games import bans
-from hannan.games.methods import extreme_finder, groups_to_count
+from hannan.games.methods import extreme_finder, groups_to_count, may_tabulate
 from hannan.games.selection.linear import Quantity
 from hannan.games.slivers import slivers
 from hannan.games.solving import settle
@@ -91,7 +91,7 @@ def bounds(  # type: ignore[misc]
     ends = []
     if groups is not None and isinstance(game, CrowdGame):
         ends = list(both_ends(search := _over_counts(game, groups, wanted, asked, options.epsilon, driver)))
-    if not ends or (any(end.status is Status.NUMERICAL_FAILURE for end in ends) and game.has_table):
+    if not ends or (any(end.status is Status.NUMERICAL_FAILURE for end in ends) and may_tabulate(game)):
         ends = list(both_ends(search := _over_profiles(game, wanted, asked, options.epsilon, driver)))
     lowest, highest = (end.objective.value for end in ends if end.objective)
 

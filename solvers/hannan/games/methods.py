@@ -50,6 +50,7 @@ CHAINS: dict[Concept, dict[Select, tuple[str, ...]]] = {
     },
 }
 _MANY_ACTIONS = 24
+_LAST_RESORT = 10**8  # entries
 _NAMED = ("dynamics.named:run_named",)  # exactly as published, with nothing before or after
 
 
@@ -57,7 +58,7 @@ def find(task: Task) -> Finding:
     """The equilibrium that the task's options ask for or, if no method is certified, the nearest to one."""
     options, best = task.options, _by_counts(task)
     if best and (
-        best.is_certified or task.is_at_limit(best.rounds) or not (best.objective is None or task.game.has_table)
+        best.is_certified or task.is_at_limit(best.rounds) or not (best.objective is None or may_tabulate(task.game))
     ):
         return best
     task = task if options.select is Select.ANY or options.concept.is_product else task.tabulated()
@@ -84,6 +85,11 @@ def groups_to_count(game: Game, options: SolveOptions, apart: Sequence[int] = ()
     from hannan.games.crowds.table import grouped
 
     return grouped(game, apart)
+
+
+def may_tabulate(game: Game) -> bool:
+    """Whether the table is a fair last resort, where rounding has defeated the LP over count vectors."""
+    return game.has_table and len(game.shape) * game.outline.profiles <= _LAST_RESORT
 
 
 def _by_counts(task: Task) -> Finding | None:

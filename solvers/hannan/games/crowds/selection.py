@@ -7,10 +7,13 @@ every count vector. That gives the next ones to add and, by weak duality, a boun
 """
 
 import dataclasses
+import functools
+import itertools
 import math
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from hannan.games.crowds.table import CountTable
 from hannan.games.task import Task
@@ -26,6 +29,9 @@ ALGORITHM = "count-vectors"
 _BLOCKS = 100  # the cheapest count vectors are neighbours, so each of at least this many stretches offers its own
 _PENALTIES = 1e3, 1e5, 1e7, 1e9, 1e12
 _NEGLIGIBLE = 1e-10  # of a scaled price or gain
+_UNIT = 0.01  # of the LP's costs, in the objective's resolution
+_LARGEST = 1e6  # of a column's entries
+_STRETCHES = 1 + 1e-14, 1 + 1e-12, 1 + 1e-10, 1 + 1e-8
 _MOST_ROUNDS = 1000
 
 
@@ -51,48 +57,74 @@ def extreme(task: Task, table: CountTable, sign: float, epsilon: float = 0.0) ->
 
 def _generate(task: Task, table: CountTable, sign: float, epsilon: float) -> Finding:
     scales, quantity, summed = task.units.scales[table.firsts], table.quantity, table.summed
-    best = float(quantity.min() if sign > 0 else quantity.max())
-    unit = float(scales.min()) * math.sqrt(len(table.groups))
-    costs, prices = (quantity - best) * (sign / unit), np.empty(table.size)
+    ends, prices = (float(quantity.min()), float(quantity.max())), np.empty(table.size)
+    usual = float(task.units.scales[list(summed) or slice(None)].mean())
+
+    def resolution(value: float) -> float:
+        """A value is wanted to a millionth of this: its distance from 0 or from an end of the quantity's range."""
+        return max(min(abs(value - origin) for origin in (0, *ends)), usual)
+
     swaps = sum(len(axis.counts) ** (1 + task.options.concept.has_swaps) for axis in table.axes)
     blocks, penalties = max(_BLOCKS, swaps // 2), list(_PENALTIES)
     spread = np.random.default_rng(0).integers(table.size, size=blocks)
-    working = np.union1d(_cheapest(costs, blocks), spread) if table.size > 4 * blocks else np.arange(table.size)
-    support, chances = working[[costs[working].argmin()]], np.ones(1)
-    bound, rounds, last = 0.0, 0, math.inf
+    working = (
+        np.union1d(_cheapest(sign * quantity, blocks), spread) if table.size > 4 * blocks else np.arange(table.size)
+    )
+    support, chances = working[[(sign * quantity[working]).argmin()]], np.ones(1)
+    bound, centre, rounds, last = min(sign * end for end in ends), float(np.median(quantity[working])), 0, math.inf
+    recentrings = itertools.count()
     while rounds < _MOST_ROUNDS and not task.is_at_limit(rounds):
-        if (solution := _solve(task, table, working, costs[working], scales, epsilon, penalties[0])) is None:
-            break
+        # Costs count from the last answer's, in its own units, so that huge values elsewhere cost it no accuracy.
+        unit = max(_UNIT * resolution(centre), usual)
+        costs = (quantity[working] - centre) * (sign / unit)
+        if (solution := _solve(task, table, working, costs, scales, epsilon, penalties[0])) is None:
+            # A huge column's share of the probabilities' sum may be lost, and then only the penalty holds it back.
+            if not (penalties := penalties[1:]):
+                break
+            continue
         rounds += 1
         is_used = solution.probabilities > 0
         support, chances = working[is_used], solution.probabilities[is_used] / solution.probabilities[is_used].sum()
-        prices[:], relief = costs, 0.0
-        for axis, multipliers, scale in zip(table.axes, solution.multipliers, scales, strict=True):
-            table.add_prices(axis, multipliers / scale, prices)
-            relief += epsilon / scale * multipliers.sum(axis=1).max()
-        offered = _cheapest(prices, blocks)
-        bound, value = max(bound, prices[offered].min() - relief), solution.level - relief
-        task.driver.proceed(ALGORITHM, rounds, None, unit * max(value - bound, 0))
-        fresh = np.setdiff1d(offered[prices[offered] < solution.level - _NEGLIGIBLE * max(1, abs(value))], working)
-        if len(fresh) and (sign or solution.artificial > _NEGLIGIBLE):
-            if value < last - _NEGLIGIBLE * max(1, abs(value)):  # dropping columns without progress could cycle
+        price = functools.partial(_price, table, solution, scales, epsilon, sign, centre, unit, prices)
+        lower, value = price(1.0)
+        bound, offered = max(bound, lower), _cheapest(prices, blocks)
+        task.driver.proceed(ALGORITHM, rounds, None, max(value - bound, 0))
+        fresh = np.setdiff1d(offered[prices[offered] < solution.level - _NEGLIGIBLE], working)
+        centre, is_feasible = float(chances @ quantity[support]), solution.artificial <= _NEGLIGIBLE
+        if len(fresh) and (sign or not is_feasible):
+            if value < last - _NEGLIGIBLE * max(unit, abs(value)):  # dropping columns without progress could cycle
                 working = np.union1d(support, working[np.argsort(prices[working])[: 3 * blocks]])
-            working, last = np.union1d(working, fresh), value
-        elif solution.artificial > _NEGLIGIBLE and len(penalties) > 1:
+            working, last = np.union1d(working, fresh), min(value, last)
+        elif not is_feasible and len(penalties) > 1:
             penalties, last = penalties[1:], math.inf
-        else:
+        elif not sign or (unit <= resolution(centre) and abs(solution.level) < 1 / _UNIT**2) or next(recentrings) > 3:
             break
+    # Where a huge value and a huge gain cancel, rounding weakens the bound. Slightly greater multipliers outweigh it.
+    for stretch in _STRETCHES if rounds and sign else ():
+        if sign * centre - bound > RELATIVE_TOLERANCE / 2 * resolution(centre):
+            bound = max(bound, price(stretch)[0])
     answer = table.distribution(support, chances)
     certificate = dataclasses.replace(task, tolerances=task.tolerances + epsilon).certify(answer)
     if not sign:
         return Finding(answer, certificate, ALGORITHM, rounds)
-    value = float(certificate.values[list(summed)].sum() if len(summed) else table.mean(answer))
-    # The value is known to a millionth of its distance from 0 or from an end of the quantity's whole range.
-    distance = min(abs(value), abs(value - quantity.min()), abs(value - quantity.max()))
-    size = float(np.abs(certificate.values).sum()) if len(summed) > 1 else abs(value)
-    tolerance = max(RELATIVE_TOLERANCE * max(distance, scales.min()), SUM_ROUNDING * size)
-    objective = Objective(table.name, value, float(best + sign * unit * bound), float(tolerance))
+    terms = certificate.values[list(summed)] if summed else np.array([table.mean(answer)])
+    tolerance = max(RELATIVE_TOLERANCE * resolution(terms.sum()), SUM_ROUNDING * np.abs(terms).sum())
+    objective = Objective(table.name, float(terms.sum()), float(sign * bound), float(tolerance))
     return Finding(answer, certificate, ALGORITHM, rounds, objective=objective)
+
+
+def _price(
+    table: CountTable, solution: _Solution, scales: Floats, epsilon: float,
+    sign: float, centre: float, unit: float, prices: Floats, stretch: float,
+) -> tuple[float, float]:  # fmt: skip
+    """Fill in every price, with the multipliers times `stretch`. Returns the bound, and the working set's optimum."""
+    np.multiply(np.subtract(table.quantity, centre, out=prices), sign / unit, out=prices)
+    relief = 0.0
+    for axis, multipliers, scale in zip(table.axes, solution.multipliers, scales / stretch, strict=True):
+        table.add_prices(axis, multipliers / scale, prices)
+        relief += epsilon / scale * multipliers.sum(axis=1).max()
+    lower, value = (sign * centre + unit * (each - relief) for each in (prices.min(), solution.level))
+    return lower - SUM_ROUNDING * max(abs(centre) - abs(lower), 0), value
 
 
 def _cheapest(prices: Floats, blocks: int) -> Ints:
@@ -130,7 +162,8 @@ def _solve(
         parts.append((rows, np.full(len(rows), count), np.full(len(rows), -1.0)))
     parts.append((np.zeros(count, np.int64), np.arange(count), np.ones(count)))
     rows, places, values = map(np.concatenate, zip(*parts, strict=True))
-    factors = np.append(largest**-0.5, np.ones(variables - count))  # which share a huge column's size with its variable
+    # A huge column shares its size with its variable, since HiGHS's tolerances are absolute for both.
+    factors = np.append(np.minimum(largest**-0.5, _LARGEST / largest), np.ones(variables - count))
     entries = Nonzeros(*(each[values != 0] for each in (rows, places, values * factors[places])))
     objective = np.concatenate([costs, [penalty], np.zeros(variables - count - 1)]) * factors
     lower = np.append(1.0, np.full(len(upper) - 1, -math.inf))
@@ -141,5 +174,25 @@ def _solve(
                 np.broadcast_to(np.maximum(-duals[first : first + n ** (1 + has_swaps)], 0).reshape(-1, n), (n, n))
                 for first, n in zip(starts, widths, strict=True)
             ]
+            amounts = _polished(entries, np.array(upper), np.maximum(amounts, 0), duals != 0)
             return _Solution((amounts * factors)[:count], amounts[count], multipliers, duals[0])
     return None
+
+
+def _polished(entries: Nonzeros, upper: Floats, amounts: Floats, is_tight: NDArray[np.bool_]) -> Floats:
+    """The same vertex to its last digits, by iterative refinement, if huge entries have left it outside a constraint."""
+    for _ in range(2):
+        terms = entries.values * amounts[entries.columns]
+        excess, sizes = (
+            np.bincount(entries.rows, terms, len(upper)) - upper,
+            np.bincount(entries.rows, abs(terms), len(upper)),
+        )
+        if not (is_broken := excess > 100 * _NEGLIGIBLE).any():
+            break
+        is_tight = (is_tight | is_broken | (np.arange(len(upper)) == 0)) & (sizes > 0)
+        used, kept = np.flatnonzero(amounts), is_tight[entries.rows] & (terms != 0)
+        matrix = np.zeros((np.count_nonzero(is_tight), len(used)))
+        places = np.cumsum(is_tight)[entries.rows[kept]] - 1, np.searchsorted(used, entries.columns[kept])
+        matrix[places] = terms[kept] / sizes[entries.rows[kept]]
+        amounts[used] *= np.maximum(1 - np.linalg.lstsq(matrix, excess[is_tight] / sizes[is_tight])[0], 0)
+    return amounts

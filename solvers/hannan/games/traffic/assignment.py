@@ -14,6 +14,7 @@ import numpy as np
 
 from hannan.games.traffic import routes, shifts, trees
 from hannan.games.traffic.certificate import Certified, certify
+from hannan.games.traffic.extrapolation import extrapolate
 from hannan.model.games.bounds import TOTAL
 from hannan.model.games.network import Network
 from hannan.model.games.results import Objective, Trace
@@ -22,7 +23,7 @@ from hannan.optimize.tolerances import SUM_ROUNDING
 from hannan.runtime.driver import Driver, OnProgress, Status
 
 _SETTLED = 0.01  # of a round's gap: past it, the routes that are still unknown matter more
-_MOST_SWEEPS, _REPEATS = 20, 8
+_EARLY_SWEEPS, _MOST_SWEEPS, _REPEATS = 8, 24, 8  # only those after the early ones are extrapolated
 _URGENT = 0.1  # of a choice's mean excess cost
 _PATIENCE = 100  # rounds in which the least gap does not fall by a hundredth
 
@@ -119,10 +120,14 @@ class _Traffic:
         choices, goal = shifts.choices_among(self._routes, len(curves.flows)), max(_SETTLED * excess, negligible)
         for k in range(_MOST_SWEEPS):
             threshold = _URGENT * excess / max(1, len(choices.urgent))
+            is_slow = k >= _EARLY_SWEEPS and k % 3 == 2
+            earlier = self._routes.flows[: self._routes.count[0] * is_slow].copy()
             excess = shifts.sweep(curves, choices, self._routes.flows, threshold, _REPEATS if k else 0)
             driver.stop_if_cancelled()
             if excess <= goal or driver.remaining <= 0:
                 return
+            if is_slow:
+                extrapolate(curves, self._routes, earlier)
 
 
 def _assignment(
