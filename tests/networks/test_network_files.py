@@ -23,7 +23,8 @@ FILES = {
 4 2 20 1 1 1e-3 2.5 0 0 1 ;
 3 4 5 1 1 0.15 4 0 0 1;
 """,
-    "x_trips.tntp": "<NUMBER OF ZONES> 2\n<TOTAL OD FLOW> 32.5\n<END OF METADATA>\n\nOrigin 1\n1 : 2.5; 2 : 30;\nOrigin 2\n1:0\n",
+    "x_trips.tntp": "<NUMBER OF ZONES> 2\n<TOTAL OD FLOW> 32.5\n<END OF METADATA>\n\n"
+    "Origin 1\n1 : 2.5; 2 : 30;\nOrigin 2\n1:0\n",
     "x_node.tntp": "node X Y ;\n1 0 0 ;\n2 2 0 ;\n3 1 1 ;\n",
     "y_links.csv": "from,to,time,capacity\nMill,Quay,2,10\nMill,Ford,1.5,5\nFord,Quay,1,\n",
     "y_trips.csv": "from,to,trips\nMill,Quay,30\nFord,Quay,2.5\n",

@@ -86,8 +86,8 @@ def greatest(values: Floats, most: int) -> list[int]:
 
 
 def most_congested(found: Assignment, most: int) -> list[int]:
-    """The links that traffic slows by the greatest factor."""
-    return greatest((found.slowdowns - 1) * (found.flows > 0) * (found.links.powers > 0), most)
+    """The links that traffic slows by the greatest factor, of those that it slows enough to show."""
+    return greatest((found.slowdowns - 1.005) * (found.links.powers > 0), most)
 
 
 def _about(found: Assignment) -> Iterator[Block]:

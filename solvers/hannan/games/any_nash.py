@@ -10,7 +10,7 @@ import numpy as np
 from hannan.games.dynamics.averages import exact_average
 from hannan.games.dynamics.best_response import best_responses
 from hannan.games.dynamics.run import Run
-from hannan.games.nash import lemke_howson, logit, newton
+from hannan.games.nash import lemke, lemke_howson, logit, newton
 from hannan.games.nash.pure import pure_equilibria
 from hannan.games.task import ROUND_WORK, Task
 from hannan.model.arrays import Floats
@@ -73,7 +73,9 @@ def _dense(task: Task) -> Attempts:
 def _compact(task: Task) -> Attempts:
     shape = task.game.shape
     yield best_responses(task, np.repeat(1 / np.array(shape), shape), 50 + len(shape) // 10), "best-response", 0
+    yield from _lemke(task, _LEARNING // 10)
     yield from _learning(task)
+    yield from _lemke(task, _PIVOTING // 16)
     yield from _logit(task)
     yield from _restarts(task)
 
@@ -87,6 +89,10 @@ def _pivoting(task: Task, paths: range) -> Attempts:
             return
 
 
+def _lemke(task: Task, work: int) -> Attempts:
+    return ((end, lemke.NAME, pivots) for end, pivots in lemke.path_ends(task, work))
+
+
 def _learning(task: Task) -> Attempts:
     """Dynamics come near an equilibrium of a potential game or a nearly zero-sum one, and then finishes reach it."""
     algorithm, players = Algorithm.PREDICTIVE_RM_PLUS, len(task.game.shape)
@@ -96,8 +102,7 @@ def _learning(task: Task) -> Attempts:
     yield run.latest(), algorithm.value, run.rounds
     yield run.mean(), algorithm.value, 0
     yield best_responses(task, run.players.strategies, 50 + players // 10), "best-response", 0
-    if newton.newton_work(task) < _NEWTON:
-        yield newton.newton_nash(task, run.mean()), newton.NAME, 0
+    yield from ((answer, newton.NAME, 0) for answer in newton.attempts(task, run.mean(), _NEWTON))
 
 
 def _logit(task: Task, tilt: Floats | None = None, share: float = 1.0) -> Attempts:

@@ -180,7 +180,7 @@ def _solve(
 
 
 def _polished(entries: Nonzeros, upper: Floats, amounts: Floats, is_tight: NDArray[np.bool_]) -> Floats:
-    """The same vertex to its last digits, by iterative refinement, if huge entries have left it outside a constraint."""
+    """The same vertex to its last digits, by iterative refinement, if huge entries left it outside a constraint."""
     for _ in range(2):
         terms = entries.values * amounts[entries.columns]
         excess, sizes = (

@@ -1,7 +1,7 @@
 """Going on in the direction that the last sweeps took.
 
-Where two choices share a link that is far steeper than the rest, each shift nearly undoes the other, and the flows creep
-along a valley. One line search along it then does the work of thousands of sweeps.
+Where two choices share a link that is far steeper than the rest, each shift nearly undoes the other, and the flows
+creep along a valley. One line search along it then does the work of thousands of sweeps.
 """
 
 import numpy as np
@@ -19,7 +19,7 @@ def extrapolate(curves: Curves, routes: Routes, earlier: Floats) -> None:
     """`earlier` has the routes' flows before those sweeps."""
     flows, along = routes.flows[: len(earlier)], np.zeros(len(curves.flows))
     changes = flows - earlier
-    _fit(routes, changes, 0.0, along)
+    _fit(routes, changes, 1.0, along)
     refresh(curves)
     descent, curvature = -(curves.costs * along).sum(), (curves.slopes * along**2).sum()
     start, multiple = curves.flows.copy(), descent / max(curvature, descent / _FURTHEST) if descent > 0 else 0
@@ -38,17 +38,19 @@ def extrapolate(curves: Curves, routes: Routes, earlier: Floats) -> None:
 
 @kernel
 def _fit(routes: Routes, changes: Floats, multiple: float, along: Floats) -> None:
-    """Scale each pair's changes by `multiple`, if given, or by less if a route would run dry. Add them up by link."""
+    """Scale the changes by `multiple`, as far as each route has flow to give, and add them up by link."""
     for first in routes.firsts:
         if routes.following[first] == NONE:
             continue
-        route, busiest, total, factor = first, first, 0.0, multiple or 1.0
+        route = busiest = first
         while route != NONE:
             busiest = route if routes.flows[route] > routes.flows[busiest] else busiest
-            if multiple and factor * -changes[route] > routes.flows[route]:
-                factor = routes.flows[route] / -changes[route]
-            route, total = routes.following[route], total + changes[route]
-        changes[busiest] -= total  # which rounding has left, and which would swamp a small descent
+            route = routes.following[route]
+        route, gained = first, 0.0
+        while route != NONE:
+            changes[route] = 0.0 if route == busiest else max(multiple * changes[route], -routes.flows[route])
+            route, gained = routes.following[route], gained + changes[route]
+        changes[busiest], factor = -gained, routes.flows[busiest] / max(gained, routes.flows[busiest])
         route = first
         while route != NONE:
             changes[route] *= factor
