@@ -306,7 +306,7 @@ def _profiles(result: Result, where: str = "", most: int = _LIKELIEST) -> Iterat
         title, names, chances = "Likeliest counts", [group.name for group in result.groups], answer.probabilities
         columns = [
             [
-                ", ".join(f"{row[a]:,} × {outline.action_name(players[0], a)}" for a in np.flatnonzero(row))
+                ", ".join(f"{row[a]:,} × {outline.action_name(players[0], a)}" for a in np.flatnonzero(row).tolist())
                 for row in own
             ]
             for players, own in zip(answer.members, answer.by_group(), strict=True)

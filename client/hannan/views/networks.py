@@ -64,7 +64,7 @@ def network_bounds_view(bounds: NetworkBounds) -> Iterator[Block]:
         rows_by_toll = list(zip([link_name(best, k) for k in shown], *columns, strict=True))
         headings = "Link", "Toll", "Flow at equilibrium", "Flow at the optimum"
         title = "The highest of the tolls that lead drivers to the optimum, in units of time"
-        yield Table(title, headings, "<>>>", rows_by_toll, np.count_nonzero(bounds.tolls) - len(shown))
+        yield Table(title, headings, "<>>>", rows_by_toll, int(np.count_nonzero(bounds.tolls)) - len(shown))
     yield from check_table(bounds.checks)
 
 

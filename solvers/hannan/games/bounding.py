@@ -129,7 +129,7 @@ class _Wanted(NamedTuple):
     def tabulated(self, game: Game) -> Floats:
         if self.players:
             array = game.dense().array
-            return array[self.players[0]] if len(self.players) == 1 else array[list(self.players)].sum(axis=0)
+            return np.asarray(functools.reduce(np.add, (array[i] for i in self.players)))
         return game.quantity(self.name) if self.table is None else self.table
 
 

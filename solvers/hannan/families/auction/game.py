@@ -69,7 +69,7 @@ class AuctionGame(CrowdGame):
         return wins, np.broadcast_to(bids, wins.shape) if self.rule is Rule.ALL_PAY else wins * bids
 
     def _kinds(self) -> Iterable[Hashable]:
-        return iter(self.values.tolist())
+        return map(float, self.values)
 
     def _group_name(self, player: int) -> str:
         return f"bidders of value {self.values[player]:.10g}"

@@ -53,7 +53,7 @@ class CongestionGame(CrowdGame):
         for coefficients in self.latencies.T[-2::-1]:
             delays *= loads
             delays += coefficients[:, None]
-        return uses @ delays
+        return np.asarray(uses @ delays)
 
     def _kinds(self) -> Iterable[Hashable]:
         """Players who are listed one by one may be alike too, whatever their names."""

@@ -83,7 +83,7 @@ def symmetric(
     if table.shape != (rows, width):
         cause = f"needs a row for each of the others' {rows:,} count vectors and a column for each of {width:,} actions"
         raise InvalidInput(path, f"has shape {table.shape}, but {cause}")
-    outline = Outline((width,) * count, sense, validate.text(title, "title"), None, names and (names,) * count)
+    outline = Outline((width,) * count, sense, validate.text(title, "title"), None, (names,) * count if names else None)
     return SymmetricGame(outline, table)
 
 
@@ -121,4 +121,5 @@ def from_document(body: Arguments) -> Arguments:
 
 def from_message(message: Arguments) -> Arguments:
     """Actions with no names are counted by the table."""
-    return {"players": 0, "actions": max(np.shape(message.get("cost", message.get("payoff", [0])))[-1], 1)} | message
+    table = message.get("cost", message.get("payoff"))
+    return {"players": 0, "actions": 1 if table is None else max(table.shape[-1], 1)} | message

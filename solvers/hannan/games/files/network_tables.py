@@ -103,7 +103,7 @@ def from_sheet(sheet: Sheet, kind: Kind, file: str) -> Records:
     if sheet.height == 1:
         raise InvalidInput(sheet.place(0), "has no rows below it")
     numeric = [name for name in found if name not in _LABELS]
-    numbers = sheet.numbers(range(1, sheet.height), [found[name] for name in numeric], missing=True) if numeric else []
+    numbers: Any = numeric and sheet.numbers(range(1, sheet.height), [found[name] for name in numeric], missing=True)
     columns: dict[str, Any] = {name: [row[j] for row in sheet.rows[1:]] for name, j in found.items() if name in _LABELS}
     columns |= zip(numeric, np.transpose(numbers), strict=True)
     return Records(columns, lambda row, name: f"{file}: {sheet.place(row + 1, found.get(name))}", is_typed=True)

@@ -129,7 +129,7 @@ class _Names:
         def place(k: int) -> str:
             return table.place(k // len(columns), columns[k % len(columns)])
 
-        if not all(issubclass(kind, str | Real) and kind is not bool for kind in set(map(type, cells))):
+        if any(kind is bool or not issubclass(kind, str | Real) for kind in set(map(type, cells))):
             k = next(k for k, cell in enumerate(cells) if not isinstance(cell, str | Real) or isinstance(cell, bool))
             raise InvalidInput(place(k), f"must be a node's name or number, not {cells[k]!r:.40}")
         for cell in dict.fromkeys(cells):

@@ -37,7 +37,7 @@ class Header(NamedTuple):
         value = parse_numbers([self.tags[tag][1]], lambda _: self.place(tag), ",")[0]
         return validate.number(float(value), self.place(tag), least=0)
 
-    def count(self, tag: str) -> int | None:
+    def whole(self, tag: str) -> int | None:
         return None if (value := self.number(tag)) is None else validate.count(value, self.place(tag))
 
 
@@ -65,28 +65,28 @@ def read_links(source: Source, decimal: str | None) -> Roads:
         raise InvalidInput("", "holds trips; name the file of links, which usually ends in _net.tntp")
     columns = _named_columns(comment, lines)
     links = _records(source, LINKS, lines, columns or _LINK_COLUMNS, _NEEDED, decimal)
-    if (stated := header.count("NUMBER OF LINKS")) not in (None, len(lines)):
+    if (stated := header.whole("NUMBER OF LINKS")) not in (None, len(lines)):
         raise InvalidInput(header.place("NUMBER OF LINKS"), f"says {stated:,} links, but the file has {len(lines):,}")
     ends = np.stack([links.columns["from"], links.columns["to"]], axis=1)
-    stated, zones = header.count("NUMBER OF NODES"), header.count("NUMBER OF ZONES")
+    stated, zones = header.whole("NUMBER OF NODES"), header.whole("NUMBER OF ZONES")
     nodes = int(max(ends.max(), zones or 0)) if stated is None else stated
     require_nodes(nodes, "" if stated is None else header.place("NUMBER OF NODES"))
     _require_numbered(ends, nodes, "node", [line for line, _ in lines])
     for tag, most in (("NUMBER OF ZONES", nodes), ("FIRST THRU NODE", nodes + 1)):
-        if (count := header.count(tag) or 0) > most:
+        if (count := header.whole(tag) or 0) > most:
             raise InvalidInput(header.place(tag), f"says {count:,}, but there are only {nodes:,} nodes")
     # Published networks leave some numbers unused, but never the last.
     if nodes > max(ends.max(), zones or 0):
         cause = f"says {nodes:,} nodes, but no link has one above {ends.max():,.0f}"
         raise InvalidInput(header.place("NUMBER OF NODES"), cause)
     factors = header.number("TOLL FACTOR"), header.number("DISTANCE FACTOR")
-    return Roads(links, nodes, zones, header.count("FIRST THRU NODE") or 1, *factors)
+    return Roads(links, nodes, zones, header.whole("FIRST THRU NODE") or 1, *factors)
 
 
 def read_trips(source: Source, zones: int | None, decimal: str | None) -> Records:
     """`zones` is the number that the file of links states."""
     header, _, lines = _split(source)
-    stated = header.count("NUMBER OF ZONES")
+    stated = header.whole("NUMBER OF ZONES")
     if None not in (stated, zones) and stated != zones:
         raise InvalidInput(
             header.place("NUMBER OF ZONES"), f"says {stated:,} zones, but the links' file says {zones:,}"

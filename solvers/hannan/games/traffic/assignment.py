@@ -79,7 +79,7 @@ class _Traffic:
         stage, curves = "optimum" if is_optimum else "equilibrium", self._curves
         if is_optimum:
             curves = curves._replace(scales=curves.scales * (1 + curves.powers))
-        if not self._routes.count[0]:
+        if not self._routes.stored[0]:
             self._search(curves, driver)
             self._routes = routes.extended(self._routes, self._graph, self._trees, curves.flows)
         gaps, least, deadline = list[float](), math.inf, _PATIENCE
@@ -98,7 +98,10 @@ class _Traffic:
                     break
                 curves.flows[:] = certified.flows  # the running sums have drifted
             self._routes = routes.extended(self._routes, self._graph, self._trees, curves.flows)
-            self._equalise(curves, excess, max(0.3 * tolerance, SUM_ROUNDING / 16) * paid, driver)
+            goal = max(_SETTLED * excess, max(0.3 * tolerance, SUM_ROUNDING / 16) * paid)
+            # Where the flows creep, a sweep can meet far less excess than there is, so all the sweeps are then made.
+            is_stuck = len(gaps) > 1 and gap > 0.9 * min(gaps[:-1]) and gap > SUM_ROUNDING
+            self._equalise(curves, excess, 0.0 if is_stuck else goal, driver)
         status = driver.status(certified.gap <= tolerance, len(gaps) == options.rounds)
         trace = Trace(np.arange(1, len(gaps) + 1), np.array([*gaps[:-1], certified.gap]))
         return _assignment(self._network, certified, tolerance, is_optimum, status, trace, driver.seconds)
@@ -116,12 +119,12 @@ class _Traffic:
         paid = float((curves.flows * curves.costs).sum())
         return paid, max(paid - float(totals.sum()), 0.0)
 
-    def _equalise(self, curves: shifts.Curves, excess: float, negligible: float, driver: Driver) -> None:
-        choices, goal = shifts.choices_among(self._routes, len(curves.flows)), max(_SETTLED * excess, negligible)
+    def _equalise(self, curves: shifts.Curves, excess: float, goal: float, driver: Driver) -> None:
+        choices = shifts.choices_among(self._routes, len(curves.flows))
         for k in range(_MOST_SWEEPS):
             threshold = _URGENT * excess / max(1, len(choices.urgent))
             is_slow = k >= _EARLY_SWEEPS and k % 3 == 2
-            earlier = self._routes.flows[: self._routes.count[0] * is_slow].copy()
+            earlier = self._routes.flows[: self._routes.stored[0] * is_slow].copy()
             excess = shifts.sweep(curves, choices, self._routes.flows, threshold, _REPEATS if k else 0)
             driver.stop_if_cancelled()
             if excess <= goal or driver.remaining <= 0:

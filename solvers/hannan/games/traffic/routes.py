@@ -25,7 +25,7 @@ class Routes(NamedTuple):
     flows: Floats
     starts: Ints
     steps: Indices
-    count: Ints  # one number: of the routes that are stored
+    stored: Ints  # one number: how many routes
 
 
 def with_room(firsts: Ints, shortest: Ints, routes: int, steps: int) -> Routes:
@@ -83,7 +83,7 @@ def _add_shortest(graph: Graph, trees: Trees, routes: Routes, link_flows: Floats
         for pair in range(max(done, trees.starts[row]), trees.starts[row + 1]):
             if routes.shortest[pair] != NONE:
                 continue
-            route = routes.count[0]
+            route = routes.stored[0]
             if route == len(routes.keys) or routes.starts[route] + len(parents) > len(routes.steps):
                 return pair
             node, key, end = trees.destinations[pair], 0, routes.starts[route]
@@ -97,7 +97,7 @@ def _add_shortest(graph: Graph, trees: Trees, routes: Routes, link_flows: Floats
                 routes.keys[route], routes.flows[route], routes.starts[route + 1] = key, flow, end
                 routes.following[route] = routes.firsts[pair]
                 routes.firsts[pair] = routes.shortest[pair] = route
-                routes.count[0] += 1
+                routes.stored[0] += 1
     return len(trees.trips)
 
 
@@ -129,4 +129,4 @@ def _copy(old: Routes, new: Routes) -> None:
             route = old.following[route]
             new.following[count] = NONE if route == NONE else count + 1
             count += 1
-    new.count[0] = count
+    new.stored[0] = count

@@ -63,10 +63,12 @@ class Labels(NamedTuple):
 
 def lay_out(network: Network) -> tuple[Graph, Trees]:
     links, demand, nodes = network.links, network.demand, len(network.nodes.names)
-    outward = np.argsort(links.tails, kind="stable")
+    outward = np.argsort(links.tails, kind="stable").astype(np.uint32)
     firsts = np.concatenate([[0], np.cumsum(np.bincount(links.tails, minlength=nodes))])
-    indices = (each.astype(np.uint32) for each in (firsts, outward, links.heads[outward], links.tails))
-    graph = Graph(*indices, network.nodes.passable, np.random.PCG64(0).random_raw(len(links)).view(np.int64))
+    firsts, ends, tails = (a.astype(np.uint32) for a in (firsts, links.heads[outward], links.tails))
+    graph = Graph(
+        firsts, outward, ends, tails, network.nodes.passable, np.random.PCG64(0).random_raw(len(links)).view(np.int64)
+    )
     pairs = np.flatnonzero(demand.origins != demand.destinations)
     pairs = pairs[np.argsort(demand.origins[pairs], kind="stable")]
     counts = np.bincount(demand.origins[pairs])
@@ -132,7 +134,7 @@ def grow(graph: Graph, costs: Floats, trees: Trees, row: int, labels: Labels) ->
             if not graph.passable[node]:
                 continue
         first, stop = graph.firsts[node], graph.firsts[node + 1]
-        allowance -= np.int64(stop) - np.int64(first)
+        allowance -= int(np.int64(stop) - np.int64(first))
         for position in range(first, stop):
             end, further = graph.ends[position], distance + costs[position]
             known = distances[end]

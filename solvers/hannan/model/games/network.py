@@ -167,7 +167,7 @@ def checked_network(
         return f"{cause}, so {trips[k]:g} trips cannot be made; links are one-way{closed}"
 
     table.require(_are_joined(checked_nodes, checked_links, origins, destinations, ~travels), "trips", stranded)
-    wanted = Demand(*(frozen(column[trips > 0]) for column in (origins, destinations, trips)))
+    wanted = Demand(frozen(origins[trips > 0]), frozen(destinations[trips > 0]), frozen(trips[trips > 0]))
     return Network(validate.text(title, "title"), checked_nodes, checked_links, wanted)
 
 
@@ -199,7 +199,7 @@ def _links(table: _Table, nodes: int, trips: float) -> Links:
         table.nodes("heads", nodes),
         table.numbers("free_flow_times", "free-flow time"),
         capacities,
-        table.numbers("b", "factor b", USUAL_B * is_given),
+        table.numbers("b", "factor b", np.where(is_given, USUAL_B, 0.0)),
         table.numbers("powers", "power", USUAL_POWER),
         table.numbers("lengths", "length", 0.0),
         table.numbers("tolls", "toll", 0.0, least=-LARGEST),
