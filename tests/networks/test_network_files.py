@@ -107,6 +107,7 @@ def test_a_file_as_people_save_it_reads_the_same(read, name, old, new):
         ("y_links.csv", "capacity\nMill,Quay,2,10", "capacity,toll\nMill,Quay,2,10,3", "toll_factor: is needed"),
         ("y_trips.csv", "Ford,Quay", "Quay,Ford", "y_trips.csv: row 3, column 3: no route leads from node Quay"),
         ("y_trips.csv", "Ford", "Fjord", "row 3, column 1: there is no node 'Fjord'; did you mean 'Ford'"),
+        ("y_trips.csv", FILES["y_trips.csv"], "to,trips\nQuay,3\n", "has no column 'from'"),
         ("y_nodes.csv", "", "node,x,y\nMill,0,0\nQuay,1,1\n", "y_links.csv: row 3, column 2: there is no node 'Ford'"),
     ],
 )

@@ -116,7 +116,10 @@ def _all(names: Sequence[str]) -> str:
 def _is_matrix(sheet: Sheet) -> bool:
     """With origins down the side and destinations along the top, which no columns' headings are."""
     header = sheet.rows[0]
-    is_list = {"from", "to"} <= set(map(DEMAND.column, header))
+    names = [DEMAND.column(heading) for heading in header]
+    is_list = {"from", "to", "trips"} <= set(names) or any(
+        n and len(h) > 1 for n, h in zip(names[1:], header[1:], strict=True)
+    )
     is_cornered = not header[0] or not is_number(header[0])
     down = {row[0].casefold() for row in sheet.rows[1:]}
     is_labelled = not header[0] or DEMAND.column(header[0]) or down & {cell.casefold() for cell in header[1:]}

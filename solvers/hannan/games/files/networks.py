@@ -2,6 +2,7 @@
 
 import os
 import re
+import unicodedata
 from collections.abc import Callable
 from numbers import Real
 from pathlib import Path
@@ -136,7 +137,7 @@ class _Names:
             name = re.sub(r"^(\d+)\.0+$", r"\1", str(cell).strip())
             if not name or cell != cell:
                 raise InvalidInput(place(cells.index(cell)), "the node is missing")
-            key = name.casefold() if self._ignores_case else name
+            key = " ".join(unicodedata.normalize("NFKC", name).casefold().split()) if self._ignores_case else name
             if key not in self._index:
                 if not adding:
                     cause = f"there is no node {name[:60]!r}; {suggestion(name, self.names[:5000])}"
