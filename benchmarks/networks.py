@@ -156,7 +156,7 @@ def crowd(budget):
             total, rows = count_lp(game, concept)
             matrix, theirs, capped = scipy.sparse.csc_array([*rows, np.ones(len(total))]), 0, False
             for sign, value in ((1, found.lowest), (-1, found.highest)):
-                spent, joint = race(lambda *how: by_highs(matrix, sign * total, *how), METHODS, 5, 0)
+                spent, joint = race(lambda *how: by_highs(matrix, sign * total, *how), METHODS[::-1], 15, 0)
                 assert joint is None or abs(total @ joint - value) < 1e-6 * value
                 theirs, capped = theirs + spent, capped or joint is None
             comparison.add(f"`examples/commute.json`, {concept.upper()}", theirs, seconds, capped)

@@ -49,7 +49,6 @@ CHAINS: dict[Concept, dict[Select, tuple[str, ...]]] = {
         **dict.fromkeys((Select.GINI, Select.ENTROPY), ("nash.spread:select",)),
     },
 }
-_MANY_ACTIONS = 24
 _LAST_RESORT = 10**8  # entries
 _NAMED = ("dynamics.named:run_named",)  # exactly as published, with nothing before or after
 
@@ -80,8 +79,6 @@ def groups_to_count(game: Game, options: SolveOptions, apart: Sequence[int] = ()
     is_linear = options.select in (Select.BEST, Select.WORST) or (is_any and not options.algorithm)
     if not (isinstance(game, CrowdGame) and is_linear) or options.concept.is_product:
         return None
-    if options.concept.has_swaps and max(game.shape) > _MANY_ACTIONS and len(game.shape) <= 3 and game.has_table:
-        return None  # the table's presolve by dominance then saves more than counting does
     from hannan.games.crowds.table import grouped
 
     return grouped(game, apart)

@@ -31,13 +31,24 @@ class Axis(NamedTuple):
 
 
 def grouped(game: CrowdGame, apart: Sequence[int]) -> Ints | None:
-    """Each player's group, with some split from theirs. None unless count vectors are far fewer than profiles."""
+    """Each player's group, with some split from theirs. None unless that makes a smaller table, of far fewer rows."""
     labels = 2 * game.alike
     labels[list(apart)] += 1
     groups = np.unique(labels, return_inverse=True)[1]
     if groups.max() + 1 == len(groups):
         return None
-    return groups if math.log(_FEWER * size_of(game, groups)) <= np.log(game.shape).sum() else None
+    firsts = np.unique(groups, return_index=True)[1]
+    size, actions = size_of(game, groups), sum(game.shape[first] for first in firsts)
+    if math.log(size) + math.log(max(_FEWER, actions / len(groups))) > np.log(game.shape).sum():
+        return None
+    if size * actions > MAX_ENTRIES:
+        raise TooLarge("game", f"{_need(size)} of {actions:,} numbers, and the limit is {MAX_ENTRIES:,} in all")
+    return groups
+
+
+def _need(size: int) -> str:
+    rows = "over 1e30" if size > 10**30 else count_text(size)
+    return f"this needs a table of how many players of each group take each action, which has {rows} rows"
 
 
 def size_of(game: CrowdGame, groups: Ints) -> int:
@@ -61,12 +72,8 @@ class CountTable:
         self.size, members = size_of(game, groups), members_of(groups)
         self.firsts = np.array([players[0] for players in members])
         widths = [game.shape[first] for first in self.firsts]
-        vectors = "over 1e30" if self.size > 10**30 else count_text(self.size)
-        work = f"this needs a table of how many players of each group take each action, which has {vectors} rows"
-        if self.size * sum(widths) > MAX_ENTRIES:
-            raise TooLarge("game", f"{work} of {sum(widths):,} numbers, and the limit is {MAX_ENTRIES:,} in all")
         own = sum(n * how_many(len(players), n) for players, n in zip(members, widths, strict=True))
-        require_memory(8 * (self.size * (sum(widths) + 4) + 7 * own), "game", f"{work} and")
+        require_memory(8 * (self.size * (sum(widths) + 4) + 7 * own), "game", f"{_need(self.size)} and")
         self.axes: list[Axis] = []
         start, stride = 0, self.size
         for players, n in zip(members, widths, strict=True):
