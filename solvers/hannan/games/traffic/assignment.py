@@ -24,6 +24,7 @@ from hannan.runtime.driver import Driver, OnProgress, Status
 
 _SETTLED = 0.01  # of a round's gap: past it, the routes that are still unknown matter more
 _EARLY_SWEEPS, _MOST_SWEEPS, _REPEATS = 8, 24, 8  # only those after the early ones are extrapolated
+_COLD = 4  # how much longer a search takes with no trees to repair
 _URGENT = 0.1  # of a choice's mean excess cost
 _PATIENCE = 100  # rounds in which the least gap does not fall by a hundredth
 
@@ -109,13 +110,12 @@ class _Traffic:
     def _search(self, curves: shifts.Curves, driver: Driver) -> tuple[float, float]:
         """What the trips pay, and how much of it the shortest routes would save."""
         shifts.refresh(curves)
-        graph, totals = self._graph, np.empty(len(self._trees.origins))
-        costs = curves.costs[graph.outward]
+        graph, costs, totals = self._graph, curves.costs, np.empty(len(self._trees.origins))
 
         def search(first: int, stop: int) -> None:
             routes.search(graph, costs, self._trees, self._routes, trees.labels_for(graph), totals, first, stop)
 
-        trees.over_origins(search, len(totals), len(costs), driver)
+        trees.over_origins(search, len(totals), len(costs) * (1 if self._trees.sizes[0] else _COLD), driver)
         paid = float((curves.flows * curves.costs).sum())
         return paid, max(paid - float(totals.sum()), 0.0)
 

@@ -1,8 +1,8 @@
-"""Shortest-path trees from every origin, each grown in the order of its last growth.
+"""Shortest-path trees from every origin, each repaired from the last round's.
 
-Costs change little between rounds, so that order nearly always has each node after its parent, and one pass over the
-links is enough. A node that improves after its turn goes through a heap. With no earlier order all do, which is
-Dijkstra's method.
+Costs change little between rounds. So the old tree is priced afresh, and one pass over the links finds its shortcuts.
+Nodes then take turns in their old order, and those with a shortcut or a better label scan their links. One that
+improves after its turn goes through a heap. With no old tree all do, which is Dijkstra's method.
 """
 
 import itertools
@@ -27,12 +27,12 @@ _PART = 2**21  # links to scan between two looks at `cancel`
 
 
 class Graph(NamedTuple):
-    """The links out of node u are `outward[firsts[u]:firsts[u + 1]]`, and lead to the same slice of `ends`."""
+    """The links out of node u are `outward[firsts[u]:firsts[u + 1]]`."""
 
     firsts: Indices
     outward: Indices
-    ends: Indices
     tails: Indices
+    heads: Indices
     passable: NDArray[np.bool_]
     keys: Ints  # random, one a link. A route is known by the sum of its links' keys
 
@@ -50,9 +50,10 @@ class Trees(NamedTuple):
 
 
 class Labels(NamedTuple):
-    """One thread's scratch: four arrays by node, the nodes in the order of their scans, and a heap."""
+    """One thread's scratch: five arrays by node, the nodes in the order of their scans, and a heap."""
 
     distances: Floats
+    priced: Floats  # the distance in the old tree, or infinity for a node with a shortcut out of it
     keys: Ints
     is_due: NDArray[np.bool_]
     last_scans: Ints
@@ -65,9 +66,9 @@ def lay_out(network: Network) -> tuple[Graph, Trees]:
     links, demand, nodes = network.links, network.demand, len(network.nodes.names)
     outward = np.argsort(links.tails, kind="stable").astype(np.uint32)
     firsts = np.concatenate([[0], np.cumsum(np.bincount(links.tails, minlength=nodes))])
-    firsts, ends, tails = (a.astype(np.uint32) for a in (firsts, links.heads[outward], links.tails))
+    firsts, tails, heads = (each.astype(np.uint32) for each in (firsts, links.tails, links.heads))
     graph = Graph(
-        firsts, outward, ends, tails, network.nodes.passable, np.random.PCG64(0).random_raw(len(links)).view(np.int64)
+        firsts, outward, tails, heads, network.nodes.passable, np.random.PCG64(0).random_raw(len(links)).view(np.int64)
     )
     pairs = np.flatnonzero(demand.origins != demand.destinations)
     pairs = pairs[np.argsort(demand.origins[pairs], kind="stable")]
@@ -88,7 +89,9 @@ def lay_out(network: Network) -> tuple[Graph, Trees]:
 def labels_for(graph: Graph) -> Labels:
     nodes, most = len(graph.passable), 5 * len(graph.tails) + 2  # `grow` scans no more links than that
     by_node = np.empty(nodes), np.empty(nodes, np.int64), np.empty(nodes, np.bool_), np.empty(nodes, np.int64)
-    return Labels(*by_node, np.empty(most + nodes, np.uint32), np.empty(most), np.empty(most, np.uint32))
+    return Labels(
+        np.empty(nodes), *by_node, np.empty(most + nodes, np.uint32), np.empty(most), np.empty(most, np.uint32)
+    )
 
 
 def over_origins(work: Callable[[int, int], object], origins: int, links: int, driver: Driver) -> None:
@@ -104,14 +107,18 @@ def over_origins(work: Callable[[int, int], object], origins: int, links: int, d
 
 @subroutine
 def grow(graph: Graph, costs: Floats, trees: Trees, row: int, labels: Labels) -> None:
-    """Bring one tree up to date, and label each node with its distance and its route's key. `costs` go by `outward`."""
-    distances, keys, is_due, last_scans, scans, heap_distances, heap_nodes = labels
+    """Bring one tree up to date, and label each node with its distance and its route's key."""
+    distances, priced, keys, is_due, last_scans, scans, heap_distances, heap_nodes = labels
     origin, parents, order = np.uint32(trees.origins[row]), trees.parents[row], trees.orders[row, : trees.sizes[row]]
     for k in range(len(distances)):
         distances[k], is_due[k] = math.inf, False
-    for node in order[1:]:
-        is_due[node] = True
     distances[origin], keys[origin], heap_distances[0], heap_nodes[0] = 0.0, 0, 0.0, origin
+    for node in order[1:]:
+        distances[node] = priced[node] = distances[graph.tails[parents[node]]] + costs[parents[node]]
+        is_due[node] = True
+    for k in range(len(costs) if len(order) else 0):
+        if distances[graph.tails[k]] + costs[k] < distances[graph.heads[k]]:
+            priced[graph.tails[k]] = math.inf
     # Corrections come first until they have cost a whole pass, and then last, when each node needs at most one.
     waiting, turn, count, allowance = 1, 1, 0, 2 * len(costs)
     while waiting or turn < len(order):
@@ -121,6 +128,7 @@ def grow(graph: Graph, costs: Floats, trees: Trees, row: int, labels: Labels) ->
             _sift_down(heap_distances, heap_nodes, waiting)
             if distance > distances[node]:
                 continue
+            priced[node] = math.inf
         else:
             node = order[turn]
             turn += 1
@@ -131,15 +139,16 @@ def grow(graph: Graph, costs: Floats, trees: Trees, row: int, labels: Labels) ->
         count += 1
         if node != origin:
             keys[node] = keys[graph.tails[parents[node]]] + graph.keys[parents[node]]
-            if not graph.passable[node]:
+            if distance >= priced[node] or not graph.passable[node]:
                 continue
         first, stop = graph.firsts[node], graph.firsts[node + 1]
         allowance -= int(np.int64(stop) - np.int64(first))
         for position in range(first, stop):
-            end, further = graph.ends[position], distance + costs[position]
+            link = graph.outward[position]
+            end, further = graph.heads[link], distance + costs[link]
             known = distances[end]
             # Written without a branch on the comparison, which no processor could predict.
-            parents[end] ^= (parents[end] ^ graph.outward[position]) * np.uint32(further < known)
+            parents[end] ^= (parents[end] ^ link) * np.uint32(further < known)
             distances[end] = min(further, known)
             if (further < known) > is_due[end]:
                 _sift_up(heap_distances, heap_nodes, waiting, further, end)
