@@ -6,6 +6,7 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
+from scipy import stats
 
 from hannan import bwk
 from hannan.bwk import Reason, Receipt
@@ -80,7 +81,7 @@ def test_each_reason_for_no_arm_is_told_apart():
 
 @pytest.mark.parametrize("policy", bwk.Policy)
 def test_a_budget_topped_up_from_zero_is_used(policy):
-    learner = bwk.Learner(20, [0], 1000, policy=policy)
+    learner = bwk.Learner(20, [0], 1000, 1, 1, policy=policy)
     assert learner.decide().reason is Reason.BUDGET_SPENT
     learner.top_up(100)
     sell(learner, 999)
@@ -154,7 +155,7 @@ def test_memory_does_not_grow_with_history(monkeypatch):
     learner = eager(budget=10**6, horizon=10**6, expires_after=1, clock=(clock := Clock()))
     sizes = []
     for _ in range(2):
-        for _ in range(500):
+        for _ in range(512):
             learner.observe(learner.decide(), 1, [1])
             learner.decide()
             clock.now += 1
@@ -203,18 +204,19 @@ def test_threads_never_overspend():
 
 @pytest.mark.parametrize("policy", bwk.Policy)
 def test_a_loaded_learner_goes_on_exactly_as_the_saved_one(policy, tmp_path):
-    learner = bwk.Learner([f"{p:.2f}" for p in PRICES], [200], 1000, PRICES, policy=policy, seed=3, clock=Clock())
+    learner = bwk.Learner([f"{p:.2f}" for p in PRICES], [200], 1000, PRICES, 1, policy=policy, seed=3, clock=Clock())
     last = [decision for decision in sell(learner, 300, delay=20) if decision.arm is not None][-1]
     learner.save(tmp_path / "learner")
     loaded = bwk.Learner.load(tmp_path / "learner", clock=Clock())
     assert loaded.observe(last, 0, [0]) == learner.observe(last, 0, [0])
     assert sell(loaded, 300, seed=1) == sell(learner, 300, seed=1)
-    assert loaded.snapshot() == learner.snapshot()
+    assert_same(loaded.state(), learner.state())
+    assert loaded.saved_memory() == learner.saved_memory()
 
 
 @pytest.mark.parametrize("policy", bwk.Policy)
 def test_the_accounts_and_estimates_outlast_a_change_in_a_policys_arrays(policy):
-    learner = bwk.Learner(20, [200], 1000, PRICES, policy=policy, clock=Clock())
+    learner = bwk.Learner(20, [200], 1000, PRICES, 1, policy=policy, clock=Clock())
     last = [decision for decision in sell(learner, 300, delay=20) if decision.arm is not None][-1]
     header, (settings, memory, *entries) = snapshots.unpack(learner.snapshot())
     arrays = {name.replace("policy.", "former."): array for name, array in snapshots.unpack_arrays(memory)[1].items()}
@@ -228,16 +230,9 @@ def test_the_accounts_and_estimates_outlast_a_change_in_a_policys_arrays(policy)
 
 def test_a_damaged_or_newer_snapshot_is_refused():
     data = eager().snapshot()
-    for bad, cause in [(b"junk", "not a saved"), (data[:-9], "damaged"), (data[:14] + b"\2" + data[15:], "format 2")]:
+    for bad, cause in [(b"junk", "not a saved"), (data[:-9], "damaged"), (data[:14] + b"\3" + data[15:], "format 3")]:
         with pytest.raises(InvalidInput, match=cause):
             bwk.Learner.restore(bad)
-
-
-def test_the_probability_is_the_chance_of_the_arm():
-    decisions = [bwk.Learner(3, [], 100, policy="lagrange", seed=seed).decide() for seed in range(400)]
-    assert {decision.probability for decision in decisions if decision.arm is not None} == {0.25}
-    assert sum(decision.arm == 0 for decision in decisions) == pytest.approx(100, abs=30)
-    assert bwk.Learner(3, [], 100).decide().probability is None
 
 
 @pytest.mark.parametrize(
@@ -250,7 +245,75 @@ def test_an_amount_may_be_any_kind_of_number(one):
 
 
 def test_it_still_learns_when_rewards_were_declared_too_low():
-    learner = bwk.Learner(20, [2000], 10_000, max_reward=0.025)
+    learner = bwk.Learner(20, [2000], 10_000, max_reward=0.025, max_consumption=1)
     sell(learner, 10_000)
     assert learner.state().reward > 0.9 * 1596.37
     assert learner.state().out_of_bounds == learner.state().spent[0]
+
+
+def play(learner, rounds, outcome):
+    """The arm of each round, after reporting `outcome(arm)`."""
+    arms = []
+    for _ in range(rounds):
+        arms.append((decision := learner.decide()).arm)
+        if decision.arm is not None:
+            learner.observe(decision, *outcome(decision.arm))
+    return arms
+
+
+@pytest.mark.parametrize("explore", [0, 0.3])
+@pytest.mark.parametrize("policy", sorted(set(bwk.Policy) - {bwk.Policy.THOMPSON}))
+def test_the_probability_is_the_chance_that_the_arm_had(policy, explore):
+    """Learners that know the same, and differ only in their seeds."""
+    made = []
+    for seed in range(300):
+        learner = bwk.Learner(5, [30], 100, 1, 1, seed, policy=policy, explore=explore)
+        learner.learn_from([0] * 30, [0.2] * 30, [1] * 30)
+        made.append(learner.decide(allowed=[0, 1, 2, 4]))
+    claimed = {it.arm: it.probability for it in made if it.id}
+    assert len({(it.arm, it.probability) for it in made if it.id}) == len(claimed)
+    for arm, chance in claimed.items():
+        assert stats.binomtest(sum(it.arm == arm for it in made), 300, min(chance, 1)).pvalue > 1e-4
+    assert not explore or (claimed.keys() == {0, 1, 2, 4} and min(claimed.values()) >= explore / 4 - 1e-12)
+
+
+def test_thompson_cannot_know_the_probability():
+    assert bwk.Learner(3, [], policy="thompson", explore=0.5).decide().probability is None
+
+
+@pytest.mark.parametrize("policy", bwk.Policy)
+def test_with_no_budgets_no_round_is_skipped(policy):
+    assert None not in play(bwk.Learner(3, [], 1000, policy=policy), 1000, lambda arm: [-1 - arm])
+
+
+@pytest.mark.parametrize("most", [None, 1, 50_000])
+@pytest.mark.parametrize("scale", [1, -1, 1e-9, 1e12])
+def test_the_scale_of_rewards_need_not_be_known(scale, most):
+    means, noise = scale * np.array([20, 50, 30]), np.random.default_rng(0)
+    arms = play(bwk.Learner(3, [], 1000, most), 1000, lambda arm: [means[arm] + scale * noise.normal(0, 5)])
+    assert np.mean(np.equal(arms, means.argmax())) > 0.97
+
+
+@pytest.mark.parametrize("feedback", ["late", "zero first", "a tenth"])
+def test_late_or_rare_ratings_and_loose_bounds_cost_little(feedback):
+    quality, costs, g = np.array([0.45, 0.68, 0.8, 0.86]), np.array([2, 20, 80, 500]), np.random.default_rng(0)
+    learner, made = bwk.Learner(4, [240_000], 8000, max_consumption=200 * costs), []
+    for now in range(8000):
+        made.append(decision := learner.decide())
+        if decision.id:
+            learner.observe(decision, 0 if feedback == "zero first" else None, costs[decision.arm] * g.exponential())
+        if now >= 200 and (due := made[now - 200]).id and (feedback != "a tenth" or g.random() < 0.1):
+            learner.add_reward(due, g.random() < quality[due.arm])
+    assert sum(quality[it.arm] for it in made if it.id) > 0.95 * 0.7 * 8000
+
+
+def test_an_arm_that_seldom_pays_a_great_deal_is_found():
+    g = np.random.default_rng(0)
+    arms = play(bwk.Learner(2, [], 8000), 8000, lambda arm: [100 * (g.random() < 0.05) if arm else 1])
+    assert np.mean(arms[-1000:]) > 0.9
+
+
+def test_past_outcomes_in_any_order_spare_the_exploring():
+    learner, g = bwk.Learner(3, [], 500), np.random.default_rng(0)
+    learner.learn_from(np.repeat([0, 1, 2], 1000), np.repeat([1, 0] * 3, [500, 500, 600, 400, 400, 600]))
+    assert play(learner, 500, lambda arm: [g.random() < [0.5, 0.6, 0.4][arm]]).count(1) > 490

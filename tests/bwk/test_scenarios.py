@@ -189,3 +189,11 @@ def test_an_unclear_decimal_mark_is_asked_for(tmp_path):
     with pytest.raises(InvalidInput, match=r"row 2, column 2: .* give decimal="):
         scenarios.bidding(prices=f"{path}:price")
     assert scenarios.bidding(prices=path, bids=[2000], decimal=",").consumption[0] == pytest.approx([1075])
+
+
+def test_scheduling_declares_the_largest_job_and_not_a_pooled_one():
+    jobs = np.random.default_rng(0).lognormal(size=(3, 500))
+    told = scenarios.scheduling(cpu=jobs[0], memory=jobs[1], bandwidth=jobs[2], multiples=[1, 2]).declared
+    assert told.max_consumption.tolist() == np.kron(np.diag([1, 2]), jobs.max(axis=1)).tolist()
+    told = scenarios.scheduling(cpu="uniform(0, 8)", bandwidth="expon(scale=10)", machines=1).declared
+    assert told.max_consumption[0, [0, 2]] == pytest.approx([8, 10 * np.log(1e6)], rel=0.01)

@@ -106,7 +106,11 @@ def test_a_seed_gives_the_same_result_on_any_number_of_workers(monkeypatch):
         assert one.spent.tolist() == other.spent.tolist()
     assert bwk.simulate(pricing(), runs=40, seed=8).rewards.tolist() != results[0].rewards.tolist()
 
-    job = Environment.of(pricing()), SimulateOptions.checked(seed=7), (bwk.Policy.THOMPSON, range(5, 9))
+    job = (
+        Environment.of(pricing(), options := SimulateOptions.checked(seed=7)),
+        options,
+        (bwk.Policy.THOMPSON, range(5, 9)),
+    )
     assert play_block(*pickle.loads(pickle.dumps(job))).rewards.tolist() == results[0]["thompson"].rewards[5:9].tolist()
 
 
@@ -152,6 +156,54 @@ def test_rare_rewards_never_lock_the_default_out(public_data):
     assert result.rewards.min() > 0.3 * result.opt_lp
 
 
+def test_rare_clicks_never_lock_the_default_out():
+    chances = np.ravel([(rate, 1 - rate) for rate in (0.001, 0.004, 0.01, 0.02)])
+    instance = bwk.from_outcomes(chances, [1, 0] * 4, np.ones(8), [25_000], 50_000, starts=[0, 2, 4, 6, 8])
+    result = bwk.simulate(instance, runs=40)
+    assert result.rewards.min() > 0.75 * result.opt_lp
+
+
+@pytest.mark.parametrize("policy", POLICIES)
+@pytest.mark.parametrize("delays", [(1, 0), (20, 0), (0, 50), (7, 30)])
+def test_delays_are_simulated_as_a_live_learner_meets_them(policy, delays):
+    """Outcomes are certain here, and so are the choices of primal-dual."""
+    earned, used, (delay, later) = [0.25, 0.75, 1], [0.125, 0.5, 1], delays
+    instance = bwk.from_outcomes([1, 1, 1], earned, used, [100], 400, max_consumption=2, all_or_nothing=False)
+    simulated = bwk.simulate(instance, policy, 1, delay=delay, reward_delay=later).policies[0]
+    assert 0 < simulated.spent[-1, 0] == simulated.pulls @ used <= 100
+    if policy is bwk.Policy.PRIMAL_DUAL:
+        learner, made = bwk.Learner(3, [100], 400, earned, 2, policy=policy), []
+        for now in range(400):
+            made.append(learner.decide())
+            if now >= delay and (due := made[now - delay]).id:
+                learner.observe(due, None if later else earned[due.arm], [used[due.arm]])
+            if later and now >= delay + later and (due := made[now - delay - later]).id:
+                learner.add_reward(due, earned[due.arm])
+        assert np.bincount([it.arm for it in made if it.id]).tolist() == simulated.pulls.tolist()
+
+
+def test_rewards_that_are_never_reported_are_earned_but_teach_nothing():
+    instance = bwk.from_means([0.1, 0.9], np.empty((2, 0)), [], 4000)
+    blind, sparse = (bwk.simulate(instance, runs=4, rated=share).policies[0] for share in (0, 0.1))
+    assert blind.mean == pytest.approx(2000, rel=0.1)
+    assert sparse.share > 0.95
+
+
+@pytest.mark.parametrize("span", [{}, {"drift_start": 0.2, "drift_end": 0.8}])
+def test_drift_is_followed_and_judged_by_an_lp_that_knows_each_phase(span):
+    prices = np.arange(1, 11) / 10
+    chances = 1 - prices, (1 - 2 * prices).clip(0)
+    first, last = (bwk.from_outcomes(sold, prices, np.ones(10), [4000], 20_000) for sold in chances)
+    result = bwk.simulate(first, ["paced-lagrange", "thompson"], 4, drift_to=last, **span)
+    shares, rounds = ([0, *np.arange(0.05, 1, 0.1), 1], [4000, *[1200] * 10, 4000]) if span else ([0, 1], [10_000] * 2)
+    sold = np.concatenate([(1 - share) * chances[0] + share * chances[1] for share in shares])
+    rows = np.vstack([sold, np.kron(np.eye(len(shares)), np.ones(10))])
+    best = -optimize.linprog(-sold * np.tile(prices, len(shares)), rows, [4000, *rounds]).fun
+    assert result.opt_lp == pytest.approx(best, rel=1e-5)
+    assert result.lp_policy.share > 0.97
+    assert result.policies[0].share > max(0.88, result["thompson"].share)
+
+
 def test_progress_is_reported_and_a_cancel_stops_every_thread():
     cancel, reports = threading.Event(), []
 
@@ -172,6 +224,10 @@ def test_progress_is_reported_and_a_cancel_stops_every_thread():
         (pricing(), {"policy": ["ucb", "greedy"]}, "policy[1]"),
         (pricing(), {"epsilon": 0.1}, "epsilon"),
         (pricing(), {"runs": 0}, "runs"),
+        (pricing(), {"rated": 1.5}, "rated"),
+        (pricing(), {"drift_end": 1}, "drift_end"),
+        (pricing(), {"drift_to": pricing(), "drift_start": 0.6, "drift_end": 0.5}, "drift_end"),
+        (pricing(), {"drift_to": scenarios.two_resources()}, "drift_to"),
     ],
 )
 def test_bad_requests_are_refused(instance, options, place):

@@ -18,12 +18,13 @@ from hannan.client import AsyncClient, Client
 from hannan.errors import AlreadyExists, HannanError, InvalidInput, NotFound, TooLarge, Unavailable
 from hannan.server import Settings, running
 from hannan.server.learners import cache, kinds, stored
+from hannan.server.store.learners import skip_lost_ids
 from hannan.v1 import learner_service_pb2 as pb
 from hannan.v1.learner_service_pb2_grpc import LearnerServiceStub
 from tests.service.samples import assert_same
 from tests.service.servers import eventually
 
-EAGER = {"arms": 1, "budgets": [10**6], "horizon": 10**6, "policy": "primal-dual"}
+EAGER = {"arms": 1, "budgets": [10**6], "horizon": 10**6, "max_consumption": 1, "policy": "primal-dual"}
 
 
 @pytest.fixture
@@ -65,9 +66,12 @@ def test_a_name_is_one_learner_until_it_is_deleted(remote, name):
     for call in (lambda: remote.learner(name), lambda: remote.delete_learner(name), handle.decide, handle.snapshot):
         with pytest.raises(NotFound, match=name):
             call()
-    assert remote.create_learner(name, **EAGER).decide().id == old.id
-    with pytest.raises(InvalidInput, match="another learner made it"):
-        handle.observe(old, 1, [1])
+    new = remote.create_learner(name, **EAGER).decide()
+    assert (old.id, new.id) == (1, 2)
+    for stale, cause in ((old, "another learner made it"), (old.id, "deleted or restored")):
+        with pytest.raises(InvalidInput, match=cause):
+            handle.observe(stale, 1, [1])
+    assert handle.observe(new.id, 1, [1]).counted
 
 
 @pytest.mark.parametrize("bad", ["", " x", "a\nb", "x" * 129, "\ud800", 7])
@@ -97,11 +101,16 @@ def test_a_repeated_id_gets_the_first_reply_and_other_content_is_refused(client,
 
 
 def test_a_hand_written_request_needs_little_and_its_slips_are_named(stub, name):
-    created = stub.CreateLearner(pb.CreateLearnerRequest(name=name, bwk={"arms": 2, "budgets": [5], "horizon": 5}))
+    options = {"arms": 2, "budgets": [5], "horizon": 5, "max_consumption": {"values": [1]}}
+    created = stub.CreateLearner(pb.CreateLearnerRequest(name=name, bwk=options))
     assert (created.bwk.policy, list(created.bwk.mean_consumption.shape)) == ("paced-lagrange", [2, 1])
     outcome = {"decision": stub.Decide(pb.DecideRequest(name=name)).id, "consumption": [1]}
     for method, fields, code, cause in [
-        ("Observe", {"outcome": outcome}, "INVALID_ARGUMENT", "reward: is missing"),
+        ("AddReward", {"reward": {"decision": 1}}, "INVALID_ARGUMENT", "amount: is missing"),
+        ("RetireArm", {}, "INVALID_ARGUMENT", "arm: is missing"),
+        ("Decide", {"allowed": {"indices": [0], "names": ["a"]}}, "INVALID_ARGUMENT", "both indices and names"),
+        ("LearnFrom", {"arms": {"indices": [0]}, "rewards": [1]}, "INVALID_ARGUMENT", "consumption: has 0 amounts"),
+        ("CreateLearner", {"bwk": {"arms": 2, "budgets": [1], "horizon": 1}}, "INVALID_ARGUMENT", "max_consumption"),
         ("Observe", {"outcome": {"decision": 1, "cost": 1}}, "INVALID_ARGUMENT", "cost: is for a learner with no"),
         ("Observe", {}, "INVALID_ARGUMENT", "outcome: is missing"),
         ("Cancel", {"decision": -1}, "INVALID_ARGUMENT", "has no arm"),
@@ -111,7 +120,7 @@ def test_a_hand_written_request_needs_little_and_its_slips_are_named(stub, name)
         ("ListDecisions", {"page_token": "1.2"}, "INVALID_ARGUMENT", "page_token"),
         ("CreateLearner", {}, "INVALID_ARGUMENT", "needs bwk or online"),
         ("CreateLearner", {"bwk": {"horizon": 1}}, "INVALID_ARGUMENT", "arms: must be set"),
-        ("CreateLearner", {"bwk": {"arms": 2}}, "INVALID_ARGUMENT", "horizon: is missing"),
+        ("CreateLearner", {"bwk": {"arms": 2, "budgets": [1]}}, "INVALID_ARGUMENT", "horizon: is missing"),
         ("CreateLearner", {"bwk": {"arms": 10**12, "horizon": 1}}, "RESOURCE_EXHAUSTED", "takes 1,000,000"),
         ("CreateLearner", {"online": {"actions": 2}}, "ALREADY_EXISTS", name),
     ]:
@@ -179,6 +188,35 @@ def test_a_backup_serves_as_the_store_did(remote, name, tmp_path):
     served(tmp_path, use)
 
 
+def test_no_id_is_given_out_again_after_a_restore(client, name, tmp_path):
+    learner = client.create_learner(name, **EAGER)
+    kept = learner.decide_batch(3)[-1]
+    client.backup(tmp_path / "hannan.db")
+    lost, later = learner.decide(), client.create_learner(f"{name}-later", **EAGER).decide()
+    with contextlib.closing(sqlite3.connect(tmp_path / "hannan.db", isolation_level=None)) as database:
+        skip_lost_ids(database, time.time())
+
+    async def use(client):
+        restored, again = await client.learner(name), await client.create_learner(f"{name}-later", **EAGER)
+        for learner, old in ((restored, lost), (again, later)):
+            new = await learner.decide()
+            assert old.id < new.id < 10**15
+            with pytest.raises(InvalidInput, match="deleted or restored"):
+                await learner.observe(old.id, 1, [1])
+            assert (await learner.observe(new.id, 1, [1])).counted
+        assert (await restored.observe(kept, 1, [1])).counted
+        assert await restored.export(tmp_path / "log.csv") == [2, 3, new.id]
+
+    served(tmp_path, use, keep_decisions=3)
+
+
+def test_a_list_shows_the_period_that_has_begun(client, name):
+    learner = client.create_learner(name, **EAGER | {"horizon": None, "period": 0.05})
+    learner.observe(learner.decide(), 1, [1])
+    time.sleep(0.05)
+    assert [it.spent[0] for it in client.learners() if it.name == name] == [0]
+
+
 def test_a_failed_download_leaves_the_old_file(server, tmp_path):
     (tmp_path / "kept").write_text("before")
     with Client(server.address) as client:
@@ -221,7 +259,9 @@ def test_the_store_does_not_grow_past_its_limits_and_a_deletion_leaves_nothing(t
         await asyncio.to_thread(eventually, lambda: query(tmp_path, tables) == [(0, 0, 0)])
 
     served(tmp_path, use, keep_decisions=50)
-    query(tmp_path, "INSERT INTO decisions VALUES (1, 1, 1, 0, NULL, 0)")  # as a crash in mid-sweep leaves it
+    query(
+        tmp_path, "INSERT INTO decisions VALUES (1, 1, 1, 0, NULL, 0, NULL, NULL)"
+    )  # as a crash in mid-sweep leaves it
     query(tmp_path, "INSERT OR IGNORE INTO deleted_learners VALUES (1)")
     served(tmp_path, swept)
 
@@ -259,7 +299,7 @@ def test_learners_that_memory_has_no_room_for_go_on_from_disk(tmp_path, monkeypa
 
     async def use(client):
         pairs = [
-            (await client.create_learner(str(n), 5, [50], 100, seed=n), bwk.Learner(5, [50], 100, seed=n))
+            (await client.create_learner(str(n), 5, [50], 100, 1, 1, n), bwk.Learner(5, [50], 100, 1, 1, n))
             for n in range(3)
         ]
         for _ in range(10):

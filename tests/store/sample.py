@@ -28,6 +28,15 @@ def fill(client):
         learner.cancel(cancelled)
         learner.top_up([1, 0.1], request_id=f"{policy}-top-up")
         learner.extend(5)
+        learner.add_reward(observed[0], 2.5, request_id=f"{policy}-reward")
+    timed = client.create_learner("timed", **SHOP | {"horizon": None, "period": 1e11, "plan": [2, 1], "explore": 1})
+    timed.learn_from(["low"], [3], [[1, 0.2]])
+    timed.retire_arm(timed.add_arm("mid", None, [1, 0.1]))
+    unrated, cancelled, _ = timed.decide_batch(3, allowed=["low"])
+    timed.observe(unrated, None, [1, 0.05])
+    timed.cancel(cancelled)
+    client.create_learner("deleted", **SHOP).decide()
+    client.delete_learner("deleted")
     for algorithm in (online.Algorithm.HEDGE, online.Algorithm.EXP3):
         learner = client.create_online_learner(algorithm, 3, algorithm, cost_range=(0, 9), expires_after=None)
         observed, cancelled, _ = learner.decide_batch(3)
@@ -48,6 +57,8 @@ def contents(client):
             client.learner(name).export(log := Path(folder) / "log.csv")
             rows = list(csv.DictReader(log.read_text("utf-8-sig").splitlines()))
             learners[name] = {"state": state_document(client.learner(name).state()), "log": rows}
+    for key in ("elapsed", "planned", "pace") if "timed" in learners else ():  # they move with the clock
+        del learners["timed"]["state"][key]
     jobs = {job.name: {"values": client.jobs.collect(job).values} for job in client.jobs.list()}
     return json.loads(format_json({"learners": learners, "jobs": jobs}))
 
