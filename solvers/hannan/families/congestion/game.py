@@ -17,6 +17,7 @@ from hannan.model.arrays import LARGEST, Floats, Ints, as_floats
 from hannan.model.games.game import Outline, Sense
 
 MAX_DEGREE = 32
+_BLOCK = 2**17  # entries
 
 
 @dataclass(frozen=True)
@@ -40,10 +41,13 @@ class CongestionGame(CrowdGame):
     groups: tuple[Group, ...]
 
     def values_at(self, profiles: Ints) -> Floats:
-        uses = self._incidence
-        loads = sum(weight * uses[i][profiles[i]] for i, weight in enumerate(self.weights))
+        step, runs, first = max(1, _BLOCK // (profiles.shape[1] * len(self.resources) + 1)), [], 0
+        for group in self.groups:  # a run is as many of its players as there is room for at once
+            own, uses, first = profiles[first : first + group.count], self._incidence[first], first + group.count
+            runs += [(group.weight, uses, own[k : k + step]) for k in range(0, group.count, step)]
+        loads = sum(weight * uses[routes].sum(axis=0) for weight, uses, routes in runs)
         delays = np.polyval(self.latencies.T[::-1], loads)
-        return np.stack([(uses[i][profiles[i]] * delays).sum(axis=1) for i in range(len(profiles))])
+        return np.vstack([np.einsum("ipr,pr->ip", uses[routes], delays) for _, uses, routes in runs])
 
     def values_by_counts(self, firsts: Ints, counts: Floats) -> Floats:
         uses = np.vstack([self._incidence[i] for i in firsts])

@@ -39,7 +39,7 @@ def grouped(game: CrowdGame, apart: Sequence[int]) -> Ints | None:
         return None
     firsts = np.unique(groups, return_index=True)[1]
     size, actions = size_of(game, groups), sum(game.shape[first] for first in firsts)
-    if math.log(size) + math.log(max(_FEWER, actions / len(groups))) > np.log(game.shape).sum():
+    if game.has_table and size * max(_FEWER, actions / len(groups)) > game.outline.profiles:
         return None
     if size * actions > MAX_ENTRIES:
         raise TooLarge("game", f"{_need(size)} of {actions:,} numbers, and the limit is {MAX_ENTRIES:,} in all")
