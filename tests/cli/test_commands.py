@@ -197,7 +197,8 @@ def test_names_stay_text_in_colour_too(monkeypatch):
 
 def test_large_answers_stay_short(hannan):
     resources, routes = {"bridge": [0, 0.002], "ring": [1]}, [["bridge"], ["ring"]]
-    drivers = {"congestion": {"resources": resources, "players": [{"count": 1000, "routes": routes}]}}
+    unlike = [{"weight": 1 + k / 1e6, "routes": routes} for k in range(1000)]  # or they would be one row
+    drivers = {"congestion": {"resources": resources, "players": unlike}}
     text = hannan("solve", "-", "--tolerance", "1e-3", stdin=drivers).stdout
     assert (len(text.splitlines()) < 50, "980 more" in text, "bridge" in text) == (True, True, True)
     means = np.random.default_rng(0).random((100_000, 2))
