@@ -191,6 +191,13 @@ def test_a_penalty_that_play_avoids_loosens_nothing(penalty):
     assert found.lowest == pytest.approx(games.bounds(game.dense(), concept="ce").lowest, abs=1e-4)
 
 
+@each_concept
+def test_a_forbidding_route_does_not_weaken_a_crowds_bound(concept):
+    game = games.congestion({"open": [1, 2], "shut": [1e9]}, [{"count": 300, "routes": [["shut"], ["open"]]}])
+    found = games.bounds(game, concept=concept)
+    assert (found.status, found.highest) == ("converged", pytest.approx(300 * 601))
+
+
 @pytest.mark.parametrize(("players", "actions"), [(1, 2), (2, 3), (5, 3), (6, 2), (3, 1)])
 def test_the_symmetric_oracle_matches_the_expansion(players, actions):
     game, random = random_symmetric(players, actions, 2), np.random.default_rng(0)
