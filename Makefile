@@ -3,7 +3,7 @@
 UV := $(or $(shell command -v uv 2>/dev/null),.tools/bin/uv)
 RUN := $(UV) run --quiet
 
-.PHONY: install client-wheel demo test bench bench-quick lint proto proto-check proto-release node-example
+.PHONY: install client-wheel demo test test-postgres bench bench-quick lint proto proto-check proto-release node-example
 
 demo: install
 	$(RUN) hannan solve examples/price-war.json
@@ -19,6 +19,11 @@ client-wheel: | $(UV)
 
 test: install
 	$(RUN) pytest -q -n 2
+
+# The tests of learners, jobs and stores again, and those of replicas. They start a PostgreSQL of their own on loopback,
+# for which initdb must be on the path or where Debian's package postgresql puts it.
+test-postgres: install
+	$(RUN) pytest -q -n 2 --postgres tests/store tests/live tests/jobs
 
 # ONLY="nash grid" reruns those modules of benchmarks/, and keeps the rest of the page.
 bench: install

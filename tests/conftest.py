@@ -1,11 +1,32 @@
+import contextlib
 from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
+from tests.store import postgres
+
 settings.register_profile("repeatable", derandomize=True, deadline=None, database=None, max_examples=50)
 settings.load_profile("repeatable")
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--postgres", action="store_true", help="keep every server's store in a PostgreSQL of the tests' own"
+    )
+
+
+def pytest_collection_modifyitems(config, items):
+    other = "sqlite" if config.getoption("postgres") else "postgres"
+    config.hook.pytest_deselected(items=[item for item in items if item.get_closest_marker(other)])
+    items[:] = [item for item in items if not item.get_closest_marker(other)]
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _chosen_store(request):
+    with postgres.cluster() if request.config.getoption("postgres") else contextlib.nullcontext() as postgres.chosen:
+        yield
 
 
 def pytest_runtest_setup(item):

@@ -1,6 +1,5 @@
 import asyncio
 import contextlib
-import sqlite3
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -13,12 +12,16 @@ from hannan.server.store.jobs import MAX_CRASHES
 from tests.scaling.parts import wait_until
 from tests.service.samples import CHICKEN, FOREVER, RANDOM, assert_same
 from tests.service.servers import server_process
+from tests.store.postgres import query
 
 
 @contextlib.contextmanager
 def served(folder, **settings):
     """The server and its jobs. It is killed at the end, unless it has been stopped."""
-    with server_process(data=str(folder), **settings) as server, Client(server.address, timeout=60) as client:
+    with (
+        server_process(data=str(folder), takeover_seconds=2, **settings) as server,
+        Client(server.address, timeout=60) as client,
+    ):
         yield server, client.jobs
 
 
@@ -82,6 +85,4 @@ def test_ended_jobs_expire_and_free_their_place_and_their_disk(tmp_path):
         wait_until(lambda: [job.name for job in jobs.list()] == [endless.name])
         jobs.delete(jobs.submit("solve", CHICKEN))
         jobs.delete(endless)
-        with contextlib.closing(sqlite3.connect(tmp_path / "hannan.db")) as database:
-            rows = "SELECT number FROM jobs UNION ALL SELECT job FROM job_parts"
-            wait_until(lambda: not database.execute(rows).fetchall())
+        wait_until(lambda: not query(tmp_path, "SELECT number FROM jobs UNION ALL SELECT job FROM job_parts"))

@@ -1,15 +1,10 @@
 """A real server is killed, or its disk fills, and the accounts stay true."""
 
 import contextlib
-import csv
 import itertools
-import multiprocessing
 import random
-import socket
-import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from decimal import Decimal
 
 import psutil
 import pytest
@@ -17,57 +12,15 @@ import pytest
 from hannan import bwk, online
 from hannan.client import Client
 from hannan.errors import Unavailable
-from hannan.server import Settings, serve
+from tests.live.shoppers import shopping
 from tests.service.samples import assert_same
-from tests.service.servers import server_process
+from tests.service.servers import Restarting, server_process
 
 KILLS = 20
 SHOP = {"arms": 5, "budgets": [10**6, 10**4], "horizon": 10**6, "max_consumption": [1, 0.01], "seed": 3}
 
 
-class Restarting:
-    """A server that comes back on the same port and folder. Each is forked with its imports done, to start quickly."""
-
-    def __init__(self, folder, stack):
-        keeper = stack.enter_context(socket.socket())  # so that nothing else takes the port between two servers
-        keeper.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
-        keeper.bind(("127.0.0.1", 0))
-        self.endpoint = keeper.getsockname()
-        self.settings = Settings(f"127.0.0.1:{self.endpoint[1]}", folder, warm=False, log_level="error")
-        self.context = multiprocessing.get_context("forkserver")
-        self.context.set_forkserver_preload(["hannan.server", "hannan.bwk.learner", "hannan.online.learner"])
-        self.start()
-        stack.callback(self.kill)
-
-    def start(self):
-        self.process = self.context.Process(target=serve, args=(self.settings,))
-        self.process.start()
-        while self.process.is_alive():
-            with contextlib.suppress(ConnectionRefusedError), socket.create_connection(self.endpoint):
-                return
-            time.sleep(0.01)
-        pytest.fail("the server did not start")
-
-    def kill(self):
-        self.process.kill()
-        self.process.join()
-
-
 def test_every_acknowledged_outcome_counts_once_through_twenty_kills(tmp_path):
-    acknowledged, rounds, top_ups, stop = {}, [], [], threading.Event()
-
-    def sell(shop, size):
-        draws = random.Random(size)
-        while not stop.is_set():
-            made = shop.decide_batch(size) if size > 1 else [shop.decide()]
-            rounds.extend(it.round for it in made)
-            outcomes = [(it, draws.randrange(100) / 100, [draws.randrange(100) / 100, 0.01]) for it in made if it.id]
-            receipts = shop.observe_batch(outcomes) if size > 1 else [shop.observe(*it) for it in outcomes]
-            assert receipts == [bwk.Receipt(counted=True)] * len(outcomes)  # a retry gets the first reply
-            acknowledged.update((it.id, (it.arm, reward, *used)) for it, reward, used in outcomes)
-            if size == 3:
-                top_ups.append(shop.top_up([0, 0.1]))
-
     def mirror(stored, twin, outcome):
         """The policy and its random numbers go on as if nothing had happened."""
         for number in itertools.takewhile(lambda _: not stop.is_set(), itertools.count()):
@@ -99,41 +52,26 @@ def test_every_acknowledged_outcome_counts_once_through_twenty_kills(tmp_path):
 
     with contextlib.ExitStack() as stack:
         server = Restarting(tmp_path / "data", stack)
-        client = stack.enter_context(Client(server.settings.listen, timeout=120))
-        shop = client.create_learner("shop", **SHOP)
+        client = stack.enter_context(Client(server.address, timeout=120))
         twins = [
             (client.create_learner("twin", **SHOP), bwk.Learner(**SHOP), lambda x: (x, [x, 0])),
             (client.create_online_learner("bandit", 4, "exp3"), online.Learner(4, "exp3"), lambda x: (x,)),
         ]
-        pool = stack.enter_context(ThreadPoolExecutor(9))
-        stack.callback(stop.set)
-        callers = [pool.submit(sell, shop, size) for size in (1, 1, 1, 3, 10, 50)]
-        callers += [pool.submit(mirror, *twin) for twin in twins]
-        callers.append(pool.submit(changing, client.create_learner("changing", **SHOP), bwk.Learner(**SHOP)))
-        for pause in (random.Random(kill).uniform(0, 0.05) for kill in range(KILLS)):
-            goal = len(acknowledged) + 100
-            while len(acknowledged) < goal and not any(caller.done() for caller in callers):
-                time.sleep(0.005)
-            time.sleep(pause)
-            server.kill()
-            server.start()
-        stop.set()
-        for caller in callers:
-            caller.result()
-        state = shop.state()
-        shop.export(tmp_path / "log.csv")
-
-    assert sorted(rounds) == list(range(1, state.rounds + 1))
-    assert (state.pulls.sum(), state.pending) == (len(acknowledged), 0)
-    assert len(acknowledged) >= 100 * KILLS
-    _, *totals = (float(sum(Decimal(str(x)) for x in column)) for column in zip(*acknowledged.values(), strict=True))
-    assert [state.reward, *state.spent] == totals
-    assert state.spent[1] <= state.budgets[1] == (10**5 + len(top_ups)) / 10
-    with (tmp_path / "log.csv").open() as file:
-        columns = "arm", "reward", "used_1", "used_2"
-        assert {int(row["id"]): tuple(float(row[it]) for it in columns) for row in csv.DictReader(file)} == acknowledged
+        with ThreadPoolExecutor(3) as pool, shopping(client) as shoppers:
+            stop = shoppers.stop
+            shoppers.callers += [pool.submit(mirror, *twin) for twin in twins]
+            shoppers.callers.append(
+                pool.submit(changing, client.create_learner("changing", **SHOP), bwk.Learner(**SHOP))
+            )
+            for pause in (random.Random(kill).uniform(0, 0.05) for kill in range(KILLS)):
+                shoppers.go_on(100)
+                time.sleep(pause)
+                server.kill()
+                server.start()
+    assert len(shoppers.acknowledged) >= 100 * KILLS
 
 
+@pytest.mark.sqlite
 @pytest.mark.skipif(not hasattr(psutil, "RLIMIT_FSIZE"), reason="needs a limit on another process's files")
 def test_a_full_disk_fails_the_call_and_leaves_memory_and_disk_in_agreement(tmp_path):
     twin = bwk.Learner(**SHOP)

@@ -22,7 +22,8 @@ from hannan.server.store.learners import skip_lost_ids
 from hannan.v1 import learner_service_pb2 as pb
 from hannan.v1.learner_service_pb2_grpc import LearnerServiceStub
 from tests.service.samples import assert_same
-from tests.service.servers import eventually
+from tests.service.servers import eventually, logged_server
+from tests.store.postgres import query, store_for
 
 EAGER = {"arms": 1, "budgets": [10**6], "horizon": 10**6, "max_consumption": 1, "policy": "primal-dual"}
 
@@ -37,7 +38,7 @@ def served(folder, use, **settings):
     """Run `use(client)` against a server in this process, where limits can be patched."""
 
     async def main():
-        options = Settings("127.0.0.1:0", folder, warm=False, **settings)
+        options = Settings("127.0.0.1:0", folder, warm=False, **{"store": store_for(folder), **settings})
         async with running(options) as address, AsyncClient(address) as client:
             return await use(client)
 
@@ -47,11 +48,6 @@ def served(folder, use, **settings):
 def rows(path):
     with path.open(encoding="utf-8-sig", newline="") as file:
         return list(csv.DictReader(file))
-
-
-def query(folder, statement):
-    with contextlib.closing(sqlite3.connect(folder / "hannan.db", isolation_level=None)) as database:
-        return database.execute(statement).fetchall()
 
 
 def test_a_name_is_one_learner_until_it_is_deleted(remote, name):
@@ -185,7 +181,7 @@ def test_a_backup_serves_as_the_store_did(remote, name, tmp_path):
         with pytest.raises(InvalidInput, match="in use"):
             await client.backup(tmp_path / "hannan.db")
 
-    served(tmp_path, use)
+    served(tmp_path, use, store=None)
 
 
 def test_no_id_is_given_out_again_after_a_restore(client, name, tmp_path):
@@ -330,3 +326,30 @@ def test_a_damaged_learner_fails_alone_and_can_be_deleted(tmp_path):
 def test_the_example_sells_out_its_stock(server, capsys):
     runpy.run_path(Path(__file__).parents[2] / "examples" / "pricing_service.py")["main"](server.address)
     assert "Sold 250 of 250 items" in capsys.readouterr().out
+
+
+def test_a_batch_within_its_limit_fits_any_limit_on_a_message(tmp_path):
+    async def use(client):
+        learner = await client.create_online_learner("wide", 3000)
+        outcomes = [(it, [0.5] * 3000) for it in await learner.decide_batch(100)]
+        for _ in range(2):
+            assert await learner.observe_batch(outcomes, request_id="it") == [bwk.Receipt(counted=True)] * 100
+        assert (await learner.state()).rounds == 100
+
+    served(tmp_path, use, max_message_bytes=2**21)
+
+
+def test_metrics_show_what_a_learner_earns_refuses_and_lets_expire():
+    with logged_server(insecure=True) as server, Client(server.address) as client:
+        options = {"arms": 1, "budgets": [3], "horizon": 3, "max_consumption": [1], "policy": "primal-dual"}
+        learner = client.create_learner("it", **options, expires_after=0.001)
+        made = learner.decide_batch(5)
+        time.sleep(0.002)
+        learner.observe(made[0], 2.5, [1])
+        metrics = server.metrics()
+    assert [metrics[f"hannan_learner_{it}", ("it",)] for it in ("reward", "pulls_total", "expiries_total")] == [
+        2.5,
+        3,
+        3,
+    ]
+    assert [metrics["hannan_learner_refusals_total", ("it", it)] for it in ("horizon_reached", "skip")] == [2, 0]

@@ -2,6 +2,9 @@
 
 import contextlib
 import json
+import multiprocessing
+import os
+import socket
 import subprocess
 import sys
 import tempfile
@@ -12,17 +15,49 @@ import urllib.request
 import psutil
 from prometheus_client.parser import text_string_to_metric_families
 
+from hannan.server import Settings, serve
+from tests.store.postgres import reserved_port, store_for
+
+
+class Restarting:
+    """A server that comes back on the same port and store. Each is forked with its imports done, to start quickly."""
+
+    def __init__(self, folder, stack, **settings):
+        self.port = stack.enter_context(reserved_port())
+        self.address = f"127.0.0.1:{self.port}"
+        settings = {"store": store_for(folder), "warm": False, "log_level": "error", **settings}
+        self.settings = Settings(self.address, folder, **settings)
+        self.context = multiprocessing.get_context("forkserver")
+        self.context.set_forkserver_preload(
+            ["hannan.server.serving", "hannan.bwk.learner", "hannan.online.learner", "psycopg"]
+        )
+        self.start()
+        stack.callback(self.kill)
+
+    def start(self):
+        self.process = self.context.Process(target=serve, args=(self.settings,))
+        self.process.start()
+        while self.process.is_alive():
+            with contextlib.suppress(ConnectionRefusedError), socket.create_connection(("127.0.0.1", self.port)):
+                return
+            time.sleep(0.01)
+        raise AssertionError("the server did not start")
+
+    def send_signal(self, number):
+        os.kill(self.process.pid, number)
+
+    def kill(self):
+        self.process.kill()
+        self.process.join()
+
 
 @contextlib.contextmanager
 def server_process(stderr=None, **settings):
     """The running process, with its `address`. It skips warm-up and, unless given `data`, has a temporary folder."""
-    with (
-        tempfile.TemporaryDirectory() as data,
-        _started(
-            {"listen": "127.0.0.1:0", "data": data, "warm": False, "log_level": "error", **settings}, stderr
-        ) as process,
-    ):
-        yield process
+    with tempfile.TemporaryDirectory() as data:
+        settings = {"listen": "127.0.0.1:0", "data": data, "warm": False, "log_level": "error", **settings}
+        with _started({"store": store_for(settings["data"]), **settings}, stderr) as process:
+            yield process
 
 
 @contextlib.contextmanager

@@ -12,7 +12,7 @@ import grpc
 import pytest
 
 from hannan.client import Client
-from hannan.errors import HannanError, InvalidInput, PermissionDenied, Unauthenticated
+from hannan.errors import HannanError, InvalidInput, NotFound, PermissionDenied, Unauthenticated
 from hannan.server import Settings
 from hannan.server.callers import Scope
 from hannan.server.tokens import Tokens
@@ -143,7 +143,9 @@ def test_scopes_bound_each_token_and_the_file_is_followed(tmp_path):
             pytest.raises(PermissionDenied, refused)
         assert server.logged(code="PERMISSION_DENIED")["token"] == "shop"
         assert lab.jobs.collect(job).status == root.jobs.collect(job).status == "converged"
-        assert zoo.solve(CHICKEN).status
+        assert (len(lab.jobs.list()), zoo.jobs.list()) == (1, [])
+        for call in (zoo.jobs.collect, zoo.jobs.cancel, zoo.jobs.delete):
+            pytest.raises(NotFound, call, job)
         assert [len(learners_in(server.metrics(token=f"{it}-token"))) for it in ("eye", "shop", "lab")] == [4, 3, 0]
 
         server.send_signal(signal.SIGHUP)

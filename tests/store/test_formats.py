@@ -16,6 +16,8 @@ from hannan.server.store.sqlite.schema import STEPS
 from tests.service.servers import server_process
 from tests.store import sample
 
+pytestmark = pytest.mark.sqlite
+
 FOLDERS = [sample.FORMATS / str(number + 1) for number in range(len(STEPS))]
 
 

@@ -18,6 +18,7 @@ COMMANDS = {
     "job": "Submit long work to a server, and collect it later.",
     "learner": "Run live learners on a server: create, decide, observe, show…",
     "serve": "Run the gRPC service.",
+    "store": "Copy, restore or check a server's store.",
     "health": "Ask a server whether it is ready.",
     "warm": "Compile everything now, so that no later run waits for it.",
 }

@@ -33,6 +33,7 @@ from hannan.wire.forms import Fields
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
+PART_NUMBERS = 2**17  # a batch with more goes in several calls, so that each fits the least limit on a message
 PATIENCE = 30.0  # seconds of retries, which outlast a restart; a call's timeout takes their place
 
 Arms = Iterable[int | str]
@@ -146,7 +147,12 @@ class _Handle(Connected[Kind]):
     ) -> Script[Receipts]:
         items = each_alone(encode, outcomes)
         sent = [item for item in items if not isinstance(item, InvalidInput)]
-        receipts = iter(wire.decode_receipts((yield from self._change(method, call, **{field: sent})).receipts))
+        widest = max((len(item.get("consumption") or item.get("costs") or ()) for item in sent), default=0)
+        most, answered = max(PART_NUMBERS // (widest + 1), 1), list[Any]()
+        for start in range(0, len(sent) or 1, most):
+            own = call | {"request_id": f"{call['request_id']}/{start}"} if start and call.get("request_id") else call
+            answered += (yield from self._change(method, own, **{field: sent[start : start + most]})).receipts
+        receipts = iter(wire.decode_receipts(answered))
         return [item if isinstance(item, InvalidInput) else next(receipts) for item in items]
 
 

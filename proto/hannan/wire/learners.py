@@ -34,8 +34,8 @@ SERVICE = learner_service_pb2.DESCRIPTOR.services_by_name["LearnerService"]
 MAX_BATCH = 10_000
 MAX_BATCH_CELLS = 10**8  # a round may visit each of a learner's cells, and other learners wait for the whole batch
 
-_REASONS = {number: Reason[name] for number, name in member_names(learners_pb2.Reason.DESCRIPTOR).items()}
-_REASON_NUMBERS = {reason: number for number, reason in _REASONS.items()}
+REASONS = {number: Reason[name] for number, name in member_names(learners_pb2.Reason.DESCRIPTOR).items()}
+_REASON_NUMBERS = {reason: number for number, reason in REASONS.items()}
 _INLINE = 2**31
 
 
@@ -126,7 +126,7 @@ def decision_fields(decision: bwk.Decision | online.Decision) -> Fields:
 
 def bwk_decision(message: learners_pb2.Decision) -> bwk.Decision:
     if not (number := message.id):
-        return bwk.Decision(None, None, message.round, None, _REASONS[message.reason], message.issuer)
+        return bwk.Decision(None, None, message.round, None, REASONS[message.reason], message.issuer)
     chance = message.probability if message.HasField("probability") else None
     return bwk.Decision(message.arm, number, message.round, chance, None, message.issuer)
 

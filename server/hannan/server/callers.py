@@ -25,15 +25,21 @@ class Caller:
     def has(self, scope: Scope) -> bool:
         return scope in self.scopes or Scope.ADMIN in self.scopes
 
-    def may_use(self, learner: str) -> bool:
-        return Scope.ADMIN in self.scopes or learner.startswith(self.prefixes)
+    @property
+    def learner_prefixes(self) -> tuple[str, ...]:
+        return ("",) if Scope.ADMIN in self.scopes else self.prefixes
+
+    @property
+    def job_owner(self) -> str | None:
+        """Whose jobs it may see, or None for everyone's."""
+        return None if Scope.ADMIN in self.scopes else self.name or ""
 
     def require(self, scope: Scope) -> None:
         if not self.has(scope):
             raise PermissionDenied(f"this call needs the scope {scope}, which the token {self.name!r} lacks")
 
     def require_learner(self, learner: str) -> None:
-        if not self.may_use(learner):
+        if not learner.startswith(self.learner_prefixes):
             allowed = " or ".join(map(repr, self.prefixes))
             raise PermissionDenied(f"the token {self.name!r} is only for learners whose names start with {allowed}")
 

@@ -8,19 +8,22 @@ import socketserver
 import threading
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
 from http import HTTPStatus
-from typing import Any
+from typing import Any, cast
 
 import psutil
 from prometheus_client import CollectorRegistry, Counter, Histogram, MetricsHandler
-from prometheus_client.core import GaugeMetricFamily
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 
 from hannan.errors import HannanError
 from hannan.runtime.processes import resident_bytes
 from hannan.server.access import Access, cannot_listen
 from hannan.server.callers import Caller, Scope, caller
 from hannan.server.handlers import Calls
+from hannan.server.learners.cache import Reading
+from hannan.server.learners.stored import tally_of
 from hannan.server.workers import Workers
 from hannan.wire.address import Address
+from hannan.wire.learners import REASONS, resource_labels
 
 BUCKETS = (0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1, 3, 10, 30, 100, 300, 1000)
 SCRAPE_SECONDS = 10
@@ -43,7 +46,7 @@ class Metrics:
         calls: Calls,
         workers: Workers,
         jobs: Callable[[], Awaitable[dict[str, int]]],
-        learners: Callable[[], Awaitable[Sequence[Any]]],
+        learners: Callable[[Sequence[str]], Awaitable[Sequence[Reading]]],
     ) -> None:
         self._calls, self._workers, self._jobs, self._learners = calls, workers, jobs, learners
         self._registry = registry = CollectorRegistry()
@@ -86,21 +89,23 @@ class Metrics:
             stack.callback(server.shutdown)
             yield address._replace(port=server.server_address[1])
 
-    def collect(self) -> list[GaugeMetricFamily]:
+    def collect(self) -> list[Metric]:
         return asyncio.run_coroutine_threadsafe(self._gauges(caller.get()), self._loop).result()
 
-    async def _gauges(self, who: Caller) -> list[GaugeMetricFamily]:
+    async def _gauges(self, who: Caller) -> list[Metric]:
         """A learner is shown only to those who may use it, or may read all metrics."""
         gauges = list(self._load())
-        with contextlib.suppress(HannanError):  # the rest matter all the more when the store fails
-            gauges.append(_gauge("jobs", "Jobs that are kept.", ["state"], (await self._jobs()).items()))
-            if who.has(Scope.METRICS) or who.has(Scope.LEARNERS):
-                gauges += _learner_gauges(
-                    [it for it in await self._learners() if who.has(Scope.METRICS) or who.may_use(it.name)]
-                )
-        return gauges
+        prefixes = ("",) if who.has(Scope.METRICS) else who.learner_prefixes
+        try:
+            async with asyncio.timeout(SCRAPE_SECONDS / 2):
+                gauges.append(_gauge("jobs", "Jobs that are kept.", ["state"], (await self._jobs()).items()))
+            gauges += _learner_metrics(await self._learners(prefixes)) if prefixes else []
+            is_up = True
+        except (HannanError, TimeoutError):  # the rest matter all the more
+            is_up = False
+        return [*gauges, GaugeMetricFamily("hannan_store_up", "Whether the store answered.", is_up)]
 
-    def _load(self) -> Iterable[GaugeMetricFamily]:
+    def _load(self) -> Iterable[Metric]:
         lanes, budget = self._workers.lanes, self._workers.budget
         yield GaugeMetricFamily("hannan_calls_in_progress", "Calls that have not ended.", self._calls.in_progress)
         yield GaugeMetricFamily("hannan_queue_depth", "Computations waiting for a worker.", len(lanes.waiting))
@@ -111,20 +116,35 @@ class Metrics:
         yield GaugeMetricFamily("process_resident_memory_bytes", "Memory in use.", psutil.Process().memory_info().rss)
 
 
-def _learner_gauges(learners: Sequence[Any]) -> Iterable[GaugeMetricFamily]:
-    pending = ((learner.name, learner.pending) for learner in learners)
-    yield _gauge("learner_pending", "Decisions that await their outcome.", ["learner"], pending)
+def _learner_metrics(readings: Sequence[Reading]) -> Iterable[Metric]:
+    """These are the store's, so every replica reports the same."""
+    damaged = [(name, 1) for name, summary, _ in readings if summary is None]
+    yield _gauge("learner_damaged", "A learner whose rows are damaged.", ["learner"], damaged)
+    whole = [(summary, accounts, tally_of(accounts)) for _, summary, accounts in readings if summary is not None]
+    rows: Iterable[tuple[Any, ...]] = ((it.name, it.pending) for it, _, _ in whole)
+    yield _gauge("learner_pending", "Decisions that await their outcome.", ["learner"], rows)
+    rows = ((it.name, float(accounts["reward"])) for it, accounts, _ in whole if "reward" in accounts)
+    yield _gauge("learner_reward", "What a learner has earned.", ["learner"], rows)
     for name, field in (("budget", "budgets"), ("spent", "spent"), ("reserved", "reserved")):
         rows = (
-            (learner.name, resource, amount)
-            for learner in learners
-            for resource, amount in zip(learner.resources, getattr(learner, field), strict=True)
+            (it.name, resource, amount)
+            for it, _, _ in whole
+            for resource, amount in zip(resource_labels(it.resources, len(it.budgets)), getattr(it, field), strict=True)
         )
         yield _gauge(f"learner_{name}", f"A learner's {name} amount of a resource.", ["learner", "resource"], rows)
+    rows = ((it.name, tally["pulls"]) for it, _, tally in whole)
+    yield _counter("learner_pulls", "Decisions that had an arm or an action.", ["learner"], rows)
+    rows = ((it.name, why, tally[str(n)]) for it, _, tally in whole if it.kind == "bwk" for n, why in REASONS.items())
+    yield _counter("learner_refusals", "Decisions that had no arm.", ["learner", "reason"], rows)
+    rows = ((it.name, accounts["expired"] + tally["late"]) for it, accounts, tally in whole)
+    yield _counter("learner_expiries", "Decisions that expired, even if reported later.", ["learner"], rows)
 
 
-def _gauge(name: str, help: str, labels: Sequence[str], rows: Iterable[tuple[Any, ...]]) -> GaugeMetricFamily:
-    gauge = GaugeMetricFamily(f"hannan_{name}", help, labels=labels)
+def _family(kind: Any, name: str, help: str, labels: Sequence[str], rows: Iterable[tuple[Any, ...]]) -> Metric:
+    family = kind(f"hannan_{name}", help, labels=labels)
     for *values, amount in rows:
-        gauge.add_metric([str(value) for value in values], amount)
-    return gauge
+        family.add_metric([str(value) for value in values], amount)
+    return cast(Metric, family)
+
+
+_gauge, _counter = (functools.partial(_family, kind) for kind in (GaugeMetricFamily, CounterMetricFamily))

@@ -8,30 +8,28 @@ from collections.abc import AsyncIterator
 
 import grpc
 from grpc_health.v1 import health, health_pb2_grpc
-from grpc_health.v1.health_pb2 import HealthCheckResponse
 from grpc_reflection.v1alpha import reflection
 
-from hannan.server.access import Access, cannot_listen
+from hannan.server.access import Access
 from hannan.server.handlers import Calls
+from hannan.server.health import Health
 from hannan.server.jobs.runner import Jobs
 from hannan.server.jobs.services import job_services
 from hannan.server.learners.service import LearnerService
 from hannan.server.logs import json_logs, log, note
 from hannan.server.settings import Settings
 from hannan.server.solver_service import SolverService
-from hannan.server.store import Store
+from hannan.server.store import places
+from hannan.server.store.commits import Store
 from hannan.server.store.replies import Replies
-from hannan.server.store.sqlite.commits import SqliteStore
 from hannan.server.tuning import tune_process
 from hannan.server.warming import keep_kernels_in, warm_up
 from hannan.server.workers import Workers
-from hannan.wire.address import Address
 from hannan.wire.calls import SERVICE
 from hannan.wire.learners import SERVICE as LEARNER_SERVICE
 
 MAX_WAITING_CALLS = 20_000
 
-_NEED_KERNELS = (health.OVERALL_HEALTH, SERVICE.full_name)
 _LAST_REPLIES_SECONDS = 1.0
 
 
@@ -52,7 +50,7 @@ async def running(settings: Settings, hurry: asyncio.Event | None = None) -> Asy
     """
     access = Access(settings)
     async with (
-        contextlib.aclosing(SqliteStore(settings.folder)) as store,
+        contextlib.aclosing(Store(places.serving(settings))) as store,
         _listening(settings, store, access, hurry or asyncio.Event()) as address,
     ):
         yield address
@@ -84,22 +82,22 @@ async def _listening(settings: Settings, store: Store, access: Access, hurry: as
     for service, methods in services.items():
         calls.register(server, service, methods)
     names = [service.full_name for service in services]
-    checks = health.aio.HealthServicer()
+    checks = Health(store, is_warm=not settings.warm)
+    await checks.update()
     health_pb2_grpc.add_HealthServicer_to_server(checks, server)
     reflection.enable_server_reflection([*names, health.SERVICE_NAME, reflection.SERVICE_NAME], server)
-    for name in (health.OVERALL_HEALTH, *names):
-        is_cold = settings.warm and name in _NEED_KERNELS
-        await checks.set(name, HealthCheckResponse.NOT_SERVING if is_cold else HealthCheckResponse.SERVING)
+    if store.is_shared:
+        await learners.warm_up()
 
     async with contextlib.AsyncExitStack() as stack:  # which unwinds from the last line up
         addresses = settings.addresses
         if "metrics" in addresses:
             from hannan.server.metrics import Metrics
 
-            metrics = Metrics(calls, workers, jobs.census, learners.summaries)
+            metrics = Metrics(calls, workers, jobs.census, learners.readings)
             addresses["metrics"] = stack.enter_context(metrics.served(addresses["metrics"], access))
         if "health" in addresses:
-            addresses["health"] = await stack.enter_async_context(_probed(checks, addresses["health"]))
+            addresses["health"] = await stack.enter_async_context(checks.alone_at(addresses["health"]))
         is_lasting, addresses["listen"] = addresses["listen"].port != 0, access.bind(server, addresses["listen"])
         listening = stack.enter_context(contextlib.ExitStack())
         listening.enter_context(access.own_token(addresses["listen"], is_lasting))
@@ -113,37 +111,23 @@ async def _listening(settings: Settings, store: Store, access: Access, hurry: as
         stack.push_async_callback(checks.enter_graceful_shutdown)
         if settings.warm:
             stack.callback(asyncio.create_task(_turn_healthy(checks)).cancel)
-        places = addresses | ({"token_file": access.token_path} if access.token_path else {})
-        note(logging.INFO, "started", **{name: str(place) for name, place in places.items()})
+        if store.is_shared:
+            stack.callback(asyncio.create_task(checks.follow_store()).cancel)
+        shown = addresses | ({"token_file": access.token_path} if access.token_path else {})
+        note(logging.INFO, "started", **{name: str(place) for name, place in shown.items()})
         if settings.insecure and settings.exposed:
             note(logging.WARNING, "insecure", reason="the rule for addresses beyond loopback is turned off")
         yield str(addresses["listen"])
 
 
-@contextlib.asynccontextmanager
-async def _probed(checks: health.aio.HealthServicer, address: Address) -> AsyncIterator[Address]:
-    """Health alone and in the clear, since a container's probe has no certificates."""
-    server = grpc.aio.server(options=[("grpc.so_reuseport", 0), ("grpc.max_receive_message_length", 2**10)])
-    health_pb2_grpc.add_HealthServicer_to_server(checks, server)
-    try:
-        address = address._replace(port=server.add_insecure_port(str(address)))
-    except RuntimeError:
-        raise cannot_listen(address) from None
-    await server.start()
-    try:
-        yield address
-    finally:
-        await server.stop(0)
-
-
-async def _turn_healthy(checks: health.aio.HealthServicer) -> None:
+async def _turn_healthy(checks: Health) -> None:
     try:
         await warm_up()
     except Exception:
         log.exception("warm-up failed, so health stays NOT_SERVING")
     else:
-        for name in _NEED_KERNELS:
-            await checks.set(name, HealthCheckResponse.SERVING)
+        checks.is_warm = True
+        await checks.update()
 
 
 async def _drain(

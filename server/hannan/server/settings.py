@@ -31,17 +31,22 @@ class Kind(StrEnum):
     FOLDER = "DIR"
     TEXT = "TEXT"
     SWITCH = "SWITCH"
+    URL = "URL"  # may hold a password
     TOKEN = "TOKEN"  # has no flag, which `ps` would show
 
 
 def setting(default: Value, help: str, kind: Kind, **bounds: Any) -> Value:
     """A field of Settings. `bounds` go to the check of a number, and a default of None makes it optional."""
     metadata = {"help": help, "kind": kind, "bounds": bounds}
-    return dataclasses.field(default=default, repr=kind is not Kind.TOKEN, metadata=metadata)
+    return dataclasses.field(default=default, repr=kind not in (Kind.TOKEN, Kind.URL), metadata=metadata)
 
 
 def variable(field: "dataclasses.Field[Any]") -> str:
     return f"HANNAN_{field.name.upper()}"
+
+
+def is_postgres(place: str) -> bool:
+    return place.startswith(("postgresql://", "postgres://"))
 
 
 def checked(field: "dataclasses.Field[Any]", value: object) -> object:
@@ -57,6 +62,8 @@ def checked(field: "dataclasses.Field[Any]", value: object) -> object:
             return str(Address.checked(value, name))
         case Kind.TEXT:
             return validate.text(value, name)
+        case Kind.URL if not (isinstance(value, str) and is_postgres(value)):
+            raise InvalidInput(name, "must start with postgresql://; for SQLite, leave it out, and see --data")
         case Kind.TOKEN:
             return checked_token(value, name)
         case Kind.SWITCH if not isinstance(value, bool):
@@ -73,6 +80,7 @@ class Settings:
 
     listen: str = setting(DEFAULT_ADDRESS, "Where to listen. Port 0 takes any free one.", Kind.ADDRESS)
     data: File | None = setting(None, "Where learners and jobs are kept, if not in the user-data folder.", Kind.FOLDER)
+    store: str | None = setting(None, "Keep them in this PostgreSQL database instead, which replicas share.", Kind.URL)
 
     tls_cert: File | None = setting(None, "Encrypt calls, with this PEM certificate chain.", Kind.FILE)
     tls_key: File | None = setting(None, "The certificate's PEM key.", Kind.FILE)
@@ -100,6 +108,7 @@ class Settings:
     max_jobs: int = setting(10_000, "Jobs kept, whether waiting, running or ended.", Kind.COUNT)
     max_job_bytes: int = setting(2**35, "The disk that jobs' inputs and answers may take.", Kind.BYTES)
     keep_job_seconds: float = setting(7 * 86400, "How long a job is kept once it has ended.", Kind.SECONDS, least=1)
+    takeover_seconds: float = setting(10, "How long a silent replica keeps its jobs.", Kind.SECONDS, least=2)
     scheduler: str | None = setting(None, "Send batches, simulations and bootstraps to this Dask scheduler.", Kind.TEXT)
 
     metrics: str | None = setting(None, "Serve Prometheus metrics here, at /metrics.", Kind.ADDRESS)

@@ -372,9 +372,10 @@ class Learner(LiveLearner[Decision]):
         )
 
     def _seat(self, player: Player) -> None:
+        if player is not vars(self).get("_player"):  # the steps are bound to its arrays
+            vars(self).pop("_steps", None)
         self._player, self._board = player, player.board
         self._board.explore[0], self._board.allowed[:] = self.options.explore, 1 - self._board.retired
-        vars(self).pop("_steps", None)
         self._note_needs()
 
     def _note_needs(self) -> None:

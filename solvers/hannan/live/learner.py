@@ -139,6 +139,15 @@ class LiveLearner(ABC, Generic[Decided]):
         with _undamaged():
             return cls._from_settings(settings, clock)._resume(accounts, memory, books)
 
+    def catch_up(self, accounts: Header, memory: bytes, decisions: set[int], blocks: set[int], books: Books) -> None:
+        """Become a later state with the same settings. `books` has what is left of these decisions and blocks."""
+        for number in decisions:
+            self.decisions.pending.pop(number, None)
+            self.decisions.lapsed.pop(number, None)
+        self.rewards.forget(blocks)
+        with _undamaged():
+            self._resume(accounts, memory, books)
+
     @classmethod
     def _from_settings(cls, settings: bytes, clock: Clock) -> Self:
         plain, arrays = snapshots.unpack_arrays(settings)

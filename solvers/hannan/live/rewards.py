@@ -4,7 +4,7 @@ import bisect
 import hashlib
 import math
 import struct
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -93,13 +93,20 @@ class RewardWindow:
     def saved(self) -> list[bytes]:
         return [bytes(self.blocks[key]) for key in self._order]
 
-    def restore(self, first: int, blocks: Iterable[bytes], choices: int) -> None:
-        """Raises ValueError and the like at what it can never have held."""
+    def forget(self, keys: Iterable[int]) -> None:
+        for key in self.blocks.keys() & keys:
+            self.size -= len(self.blocks.pop(key))
+            del self._order[bisect.bisect_left(self._order, key)]
+
+    def restore(self, first: int, blocks: Sequence[bytes], choices: int) -> None:
+        """Add saved blocks. Raises ValueError and the like at what it can never have held."""
         self.first = first
-        self.blocks = {_HEAD.unpack_from(block)[0]: bytearray(block) for block in blocks}
-        self._order, self.size = sorted(self.blocks), sum(map(len, self.blocks.values()))
-        records = b"".join(block[_HEAD.size : _REQUESTS_START] for block in self.blocks.values())
-        chosen = np.frombuffer(records, "<u4").reshape(len(self.blocks) * BLOCK, _RECORD.size // 4)[:, 1]
+        for block in blocks:
+            self.blocks[key := _HEAD.unpack_from(block)[0]] = bytearray(block)
+            bisect.insort(self._order, key)
+            self.size += len(block)
+        records = b"".join(block[_HEAD.size : _REQUESTS_START] for block in blocks)
+        chosen = np.frombuffer(records, "<u4").reshape(len(blocks) * BLOCK, _RECORD.size // 4)[:, 1]
         if chosen.max(initial=0) >= choices:
             raise ValueError("a decision is out of range")
 

@@ -1,7 +1,6 @@
 """JobService, and the standard google.longrunning.Operations service over the same jobs."""
 
 import asyncio
-import contextlib
 import functools
 import hashlib
 import re
@@ -10,8 +9,9 @@ from collections.abc import AsyncIterator, Callable
 from google.longrunning import operations_proto_pb2 as operations_pb2
 from google.protobuf.descriptor import ServiceDescriptor
 
-from hannan.errors import Cancelled, InvalidInput, Unavailable
+from hannan.errors import Cancelled, InvalidInput
 from hannan.model import validate
+from hannan.server.callers import caller
 from hannan.server.handlers import Context, Method, parse
 from hannan.server.jobs.runner import Jobs, in_parts
 from hannan.server.memory_budget import estimate
@@ -57,7 +57,7 @@ class _Methods:
             return self._job(await _submit(self._jobs, messages)).SerializeToString()
 
     async def collect(self, request: bytes, context: Context) -> None:
-        record = await self._jobs.stored(table.find, parse(CollectJobRequest, request).name)
+        record = await self._find(parse(CollectJobRequest, request).name)
         if record.state != State.SUCCEEDED:
             raise record.failure or InvalidInput("name", f"the job is still {record.state}; wait for it first")
         size = await self._jobs.stored(table.size_of, record.number, Role.ANSWER_DATA)
@@ -69,13 +69,13 @@ class _Methods:
 
     async def get(self, request: bytes, context: Context) -> bytes:
         name = parse(operations_pb2.GetOperationRequest, request).name
-        return await self._with_answer(await self._jobs.stored(table.find, name))
+        return await self._with_answer(await self._find(name))
 
     async def wait(self, request: bytes, context: Context) -> bytes:
         asked = parse(operations_pb2.WaitOperationRequest, request)
         seconds = asked.timeout.seconds + asked.timeout.nanos / 1e9 if asked.HasField("timeout") else MAX_WAIT_SECONDS
         seconds = min(validate.number(seconds, "timeout", least=0), MAX_WAIT_SECONDS)
-        return await self._with_answer(await self._jobs.wait(asked.name, seconds))
+        return await self._with_answer(await self._jobs.wait(asked.name, caller.get().job_owner, seconds))
 
     async def list(self, request: bytes, context: Context) -> bytes:
         asked = parse(operations_pb2.ListOperationsRequest, request)
@@ -86,7 +86,7 @@ class _Methods:
         if (wanted := "".join(asked.filter.lower().split())) not in filters:
             raise InvalidInput("filter", f"must be done=true or done=false, not {asked.filter[:60]!r}")
         before = int(asked.page_token or validate.MAX_COUNT)
-        records = await self._jobs.stored(table.page, before, size + 1, filters[wanted])
+        records = await self._jobs.stored(table.page, before, size + 1, filters[wanted], caller.get().job_owner)
         token = str(records[size - 1].number) if len(records) > size else ""
         operations = [self._operation(record) for record in records[:size]]
         return bytes(
@@ -95,14 +95,18 @@ class _Methods:
 
     async def cancel(self, request: bytes, context: Context) -> bytes:
         name = parse(operations_pb2.CancelOperationRequest, request).name
-        return await self._change(name, lambda db, number: table.end(db, number, Cancelled("the job was cancelled")))
+        return await self._change(name, lambda db, record: table.end(db, record, Cancelled("the job was cancelled")))
 
     async def delete(self, request: bytes, context: Context) -> bytes:
         name = parse(operations_pb2.DeleteOperationRequest, request).name
         return await self._change(name, table.delete)
 
-    async def _change(self, name: str, work: Callable[[Database, int], None]) -> bytes:
-        await self._jobs.change(lambda database: work(database, table.find(database, name).number))
+    async def _find(self, name: str) -> Record:
+        return await self._jobs.stored(table.find, name, caller.get().job_owner)
+
+    async def _change(self, name: str, work: Callable[[Database, Record], object]) -> bytes:
+        owner = caller.get().job_owner
+        await self._jobs.change(lambda database: work(database, table.find(database, name, owner)))
         return b""  # google.protobuf.Empty
 
     async def _with_answer(self, record: Record) -> bytes:
@@ -124,7 +128,7 @@ class _Methods:
         return operation
 
     def _job(self, record: Record) -> Job:
-        progress = self._jobs.progress.get(record.number) if record.state == State.RUNNING else None
+        progress = self._jobs.progress(record)
         job = Job(
             name=record.name,
             title=record.title,
@@ -160,30 +164,28 @@ async def _store(jobs: Jobs, head: SubmitJobRequest, data: AsyncIterator[bytes])
     task = await asyncio.to_thread(head.task.SerializeToString, deterministic=True)
     digest = await asyncio.to_thread(hashlib.blake2b, task, digest_size=16)
 
+    owner = caller.get().job_owner
     if earlier := await jobs.stored(table.with_request_id, head.request_id):
         async for part in data:
             digest.update(part)
-        return table.as_repeat(earlier, head.request_id, digest.digest())
+        return table.as_repeat(earlier, head.request_id, digest.digest(), owner)
 
-    size = len(task) + head.data_size + len(head.note)
-    begun = jobs.stored(table.begin, head.title, head.task, size, jobs.settings.max_jobs, jobs.settings.max_job_bytes)
-    try:
-        number, position = await asyncio.shield(begun), 0
-        await jobs.write(number, Role.TASK, in_parts(task))
-        await jobs.write(number, Role.NOTE, in_parts(head.note))
+    ((kind, request),) = head.task.ListFields()
+    async with jobs.receiving(
+        title=head.title,
+        kind=kind.name,
+        has_tolerance=int("tolerance" in request.DESCRIPTOR.fields_by_name and request.HasField("tolerance")),
+        size=len(task) + head.data_size + len(head.note),
+        owner=caller.get().name,
+    ) as record:
+        await jobs.write(record, Role.TASK, in_parts(task))
+        await jobs.write(record, Role.NOTE, in_parts(head.note))
+        position = 0
         async for part in data:
             digest.update(part)
-            await jobs.write(number, Role.TASK_DATA, [part], position)
+            await jobs.write(record, Role.TASK_DATA, [part], position)
             position += 1
-        return await jobs.change(lambda database: table.enqueue(database, number, head.request_id, digest.digest()))
-    finally:
-        await asyncio.shield(_drop_unless_queued(jobs, begun))
-
-
-async def _drop_unless_queued(jobs: Jobs, begun: asyncio.Future[int]) -> None:
-    with contextlib.suppress(InvalidInput, Unavailable):  # it never began, or the next start will drop it
-        number = await begun
-        await jobs.change(lambda database: table.delete(database, number, only_if_arriving=True))
+        return await jobs.stored(table.enqueue, record, head.request_id, digest.digest(), owner)
 
 
 async def _in_full_parts(size: int, requests: AsyncIterator[bytes], settings: Settings) -> AsyncIterator[bytes]:

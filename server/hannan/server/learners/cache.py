@@ -5,15 +5,18 @@ from __future__ import annotations
 import json
 import math
 from collections import OrderedDict
-from typing import TYPE_CHECKING, Any
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from hannan.errors import AlreadyExists, InvalidInput, TooLarge
+from hannan.errors import AlreadyExists, HannanError, InvalidInput, StoreDamaged, TooLarge
 from hannan.live.ledger import balances
 from hannan.server.learners import kinds
 from hannan.server.learners.stored import StoredLearner
-from hannan.server.store import Database, Store
+from hannan.server.store import Database, damage, tables
 from hannan.server.store import learners as rows
+from hannan.server.store.commits import Store
 from hannan.v1.learner_service_pb2 import ListLearnersResponse
+from hannan.v1.learners_pb2 import LearnerSummary
 from hannan.wire.learners import timestamp
 
 if TYPE_CHECKING:
@@ -25,6 +28,14 @@ MEMORY_BYTES = 2**29  # past this, the learners used longest ago are left on dis
 PAGE_BYTES = 2**20
 
 
+class Reading(NamedTuple):
+    """A learner that is damaged has no summary."""
+
+    name: str
+    summary: LearnerSummary | None
+    accounts: dict[str, Any]
+
+
 class LearnerCache:
     def __init__(self, store: Store, keep_decisions: int, clock: Clock) -> None:
         self._keep_decisions = keep_decisions
@@ -32,14 +43,23 @@ class LearnerCache:
         self._loaded: OrderedDict[str, StoredLearner] = OrderedDict()  # the most recently used last
         self._sizes: dict[str, int] = {}
         self._size = 0
-        self._used: dict[str, StoredLearner] = {}  # since the last flush
+        self._used: dict[str, StoredLearner] = {}  # since the last flush, and so known to be up to date
         store.caches.append(self)
 
     def find(self, database: Database, name: str) -> StoredLearner:
-        if (stored := self._loaded.get(name)) is None:
-            stored = self._loaded[name] = StoredLearner.load(database, name, self._clock)
+        if name not in self._used and (database.is_shared or name not in self._loaded):
+            try:
+                head, stored = rows.head_of(database, name), self._loaded.get(name)
+                if stored is None or not stored.catch_up(database, head):
+                    self._unload(name)
+                    self._loaded[name] = StoredLearner.load(database, head, self._clock)
+            except HannanError as error:
+                self._unload(name)
+                if isinstance(error, StoreDamaged):
+                    raise StoreDamaged(f"the stored learner {name!r} cannot be opened: {error}") from None
+                raise
         self._loaded.move_to_end(name)
-        self._used[name] = stored
+        stored = self._used[name] = self._loaded[name]
         return stored
 
     def create(self, database: Database, name: str, learner: Any) -> None:
@@ -47,13 +67,12 @@ class LearnerCache:
             raise InvalidInput("name", f"must be 1 to {MAX_NAME_LENGTH} printable characters, with no space at an end")
         if rows.key_of(database, name):
             raise AlreadyExists("name", f"there is already a learner called {name!r}")
-        if rows.count(database) >= MAX_LEARNERS:
+        if tables.LEARNERS.count(database) >= MAX_LEARNERS:
             raise TooLarge("", f"the server has its limit of {MAX_LEARNERS:,} learners; delete some")
-        parts = learner.saved_settings(), json.dumps(learner.saved_accounts()), learner.saved_memory()
+        due, accounts = learner.due if learner.due < math.inf else None, json.dumps(learner.saved_accounts())
+        head = rows.Head(0, name, learner.KIND, kinds.rule_of(learner), self._clock(), due, accounts, 0)
         resources = json.dumps(getattr(learner.options, "resources", None))
-        saved = rows.Saved(0, learner.KIND, *parts)
-        due = learner.due if learner.due < math.inf else None
-        rows.insert(database, name, kinds.rule_of(learner), self._clock(), due, resources, saved)
+        rows.insert(database, head, resources, learner.saved_settings(), learner.saved_memory())
 
     def delete(self, database: Database, name: str) -> None:
         if (stored := self._used.get(name)) is not None:
@@ -62,25 +81,39 @@ class LearnerCache:
         self._used.pop(name, None)
         self._unload(name)
 
-    def page(
-        self, database: Database, size: int, after: str, prefixes: tuple[str, ...] = ("",)
-    ) -> ListLearnersResponse:
-        """Summaries, from the accounts alone: only a learner that time has changed is loaded."""
+    def readings(self, database: Database, size: int, after: str, prefixes: Sequence[str]) -> list[Reading]:
+        """By name, from the accounts alone: only a learner that time has changed is loaded."""
         self.flush(database)
-        response, room, now = ListLearnersResponse(), PAGE_BYTES, self._clock()
-        for name, kind, rule, created, due, text, resources in rows.summaries(database, after, size + 1, prefixes):
+        readings, now = [], self._clock()
+        for found in rows.heads(database, after, size, prefixes):
+            if isinstance(found, str):
+                readings.append(Reading(found, None, {}))
+                continue
+            head, resources = found
+            if head.due is not None and head.due <= now:
+                try:
+                    self.find(database, head.name).learner.expire()
+                except StoreDamaged:
+                    readings.append(Reading(head.name, None, {}))
+                    continue
+                self.flush(database)
+                head = rows.head_of(database, head.name)
+            readings.append(
+                Reading(head.name, _summary(head, accounts := json.loads(head.accounts), resources), accounts)
+            )
+        return readings
+
+    def page(self, database: Database, size: int, after: str, prefixes: Sequence[str]) -> ListLearnersResponse:
+        response, room = ListLearnersResponse(), PAGE_BYTES
+        for name, summary, _ in self.readings(database, size + 1, after, prefixes):
             if len(response.learners) == size or room < 0:
                 response.next_page_token = response.learners[-1].name
                 break
-            accounts = json.loads(text)
-            if due is not None and due <= now:
-                (learner := self.find(database, name).learner).expire()
-                accounts = learner.saved_accounts()
-                self.flush(database)
-            fields = {"rounds": accounts["rounds"], "pending": accounts["pending"], "resources": json.loads(resources)}
-            if kind == "bwk":
-                fields |= zip(("budgets", "spent", "reserved"), (it.tolist() for it in balances(accounts)), strict=True)
-            summary = response.learners.add(name=name, kind=kind, rule=rule, create_time=timestamp(created), **fields)
+            if summary is None:
+                raise damage(
+                    f"the rows of the learner {name!r} do not match their checksums; deleting it frees the list"
+                )
+            response.learners.append(summary)
             room -= summary.ByteSize()
         return response
 
@@ -99,3 +132,11 @@ class LearnerCache:
     def _unload(self, name: str) -> None:
         self._loaded.pop(name, None)
         self._size -= self._sizes.pop(name, 0)
+
+
+def _summary(head: rows.Head, accounts: dict[str, Any], resources: str) -> LearnerSummary:
+    fields = {"rounds": accounts["rounds"], "pending": accounts["pending"], "resources": json.loads(resources)}
+    if head.kind == "bwk":
+        fields |= zip(("budgets", "spent", "reserved"), (it.tolist() for it in balances(accounts)), strict=True)
+    fields["create_time"] = timestamp(head.created)
+    return LearnerSummary(name=head.name, kind=head.kind, rule=head.rule, **fields)

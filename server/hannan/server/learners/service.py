@@ -6,29 +6,29 @@ import asyncio
 import contextlib
 import functools
 import time
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Sequence
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from google.protobuf.empty_pb2 import Empty
 from google.protobuf.message import Message
 
-from hannan.errors import HannanError
+from hannan.errors import HannanError, InvalidInput
 from hannan.model import validate
 from hannan.server.callers import caller
 from hannan.server.handlers import Context, Method, parse
 from hannan.server.learners import kinds, log
-from hannan.server.learners.cache import LearnerCache
+from hannan.server.learners.cache import LearnerCache, Reading
 from hannan.server.learners.changes import CHANGES
 from hannan.server.learners.stored import StoredLearner
 from hannan.server.settings import Settings
-from hannan.server.store import Database, Store
+from hannan.server.store import Database
 from hannan.server.store import learners as rows
+from hannan.server.store.commits import Store
 from hannan.server.store.replies import Replies
 from hannan.server.transfers import write_in_time
 from hannan.v1 import learner_service_pb2 as pb
-from hannan.v1.learners_pb2 import LearnerSummary
 from hannan.wire.arguments import refuse_unknown_fields
-from hannan.wire.learners import decode_options, encode_learner, resource_labels
+from hannan.wire.learners import decode_options, encode_learner
 from hannan.wire.tensors import CHUNK_BYTES
 
 if TYPE_CHECKING:
@@ -37,6 +37,7 @@ if TYPE_CHECKING:
 M = TypeVar("M", bound=Message)
 
 MAX_PAGE = 1000
+SWEEP_SECONDS = 60
 
 
 class _Cold(HannanError):
@@ -80,17 +81,22 @@ class LearnerService:
             task.cancel()
             await asyncio.wait([task])
 
-    async def summaries(self) -> list[LearnerSummary]:
-        """Every learner's use of its budgets. Resources with no names of their own are numbered from 1."""
-        summaries: list[LearnerSummary] = []
-        after = ""
-        while True:
-            page = await self._store.run(functools.partial(self._cache.page, size=100, after=after))
-            for summary in page.learners:
-                summary.resources[:] = resource_labels(summary.resources, len(summary.budgets))
-            summaries += page.learners
-            if not (after := page.next_page_token):
-                return summaries
+    async def readings(self, prefixes: Sequence[str]) -> list[Reading]:
+        """Of every learner whose name starts with one of these."""
+        readings: list[Reading] = []
+        while page := await self._store.run(
+            functools.partial(
+                self._cache.readings, size=100, after=readings[-1].name if readings else "", prefixes=prefixes
+            )
+        ):
+            readings += page
+        return readings
+
+    async def warm_up(self) -> None:
+        """Load the kernels of the stored learners, so that no call that another replica could have taken waits."""
+        for kind, rule in await self._store.run(rows.rules):
+            with contextlib.suppress(InvalidInput):  # the row is damaged
+                await self._warm_up(kind, rule)
 
     async def _change(
         self, kind: type[Message], change: Callable[[StoredLearner, Any], Message], data: bytes, _: Context
@@ -116,9 +122,10 @@ class LearnerService:
 
         def perform(database: Database) -> Message:
             self._cache.create(database, request.name, learner)
-            return encode_learner(request.name, learner.state())
+            return Empty()  # a recorded reply would keep the learner's names after its deletion
 
-        return await self._once(request, perform)
+        await self._once(request, perform)
+        return encode_learner(request.name, learner.state()).SerializeToString()
 
     async def _get(self, data: bytes, _: Context) -> bytes:
         name = _parse(pb.GetLearnerRequest, data).name
@@ -128,7 +135,7 @@ class LearnerService:
     async def _list(self, data: bytes, _: Context) -> bytes:
         request = _parse(pb.ListLearnersRequest, data)
         size = _page_size(request.page_size, default=100)
-        prefixes = ("",) if caller.get().may_use("") else caller.get().prefixes
+        prefixes = caller.get().learner_prefixes
         page = await self._store.run(lambda database: self._cache.page(database, size, request.page_token, prefixes))
         return page.SerializeToString()
 
@@ -147,10 +154,11 @@ class LearnerService:
     async def _sweep(self) -> None:
         while True:
             self._deleted.clear()
-            with contextlib.suppress(HannanError):  # the next deletion or start sweeps what is left
+            with contextlib.suppress(HannanError):
                 while await self._store.run(rows.sweep):
                     pass
-            await self._deleted.wait()
+            with contextlib.suppress(TimeoutError):  # a failure, or a replica that has died, may have left some
+                await asyncio.wait_for(self._deleted.wait(), SWEEP_SECONDS)
 
     async def _list_decisions(self, data: bytes, _: Context) -> bytes:
         request = _parse(pb.ListDecisionsRequest, data)
@@ -181,11 +189,7 @@ class LearnerService:
         await write_in_time(context, self._settings, pb.FileChunk(data=chunk).SerializeToString())
 
     def _once(self, request: Any, perform: Callable[[Database], Message]) -> asyncio.Future[bytes]:
-        return self._store.run(
-            lambda database: self._replies.once(
-                database, request.request_id, request, lambda: perform(database).SerializeToString()
-            )
-        )
+        return self._replies.once(request.request_id, request, lambda database: perform(database).SerializeToString())
 
     async def _warm_up(self, kind: str, rule: str) -> None:
         if (kind, rule) in self._warm:  # or it would wait while another rule compiles

@@ -4,16 +4,18 @@ from __future__ import annotations
 
 import json
 import math
+from collections import Counter
 from typing import Any
 
-from hannan.errors import HannanError, InvalidInput, TooLarge
+from hannan.errors import InvalidInput, TooLarge
 from hannan.live.learner import Books, Clock
 from hannan.live.pending import Reference, reference
 from hannan.model import validate
 from hannan.model.online.results import Receipt
 from hannan.server.learners import kinds
-from hannan.server.store import Database
+from hannan.server.store import Database, damage
 from hannan.server.store import learners as rows
+from hannan.server.store.learners import Head
 from hannan.v1.learner_service_pb2 import BatchDecideRequest, DecideRequest
 from hannan.v1.learners_pb2 import Outcome, Reward
 from hannan.wire.arguments import refuse_unknown_fields
@@ -28,39 +30,60 @@ _ENTRY_OVERHEAD = 170  # bytes of memory, beside the entry's own
 _LEARNER_OVERHEAD = 2**15
 
 
+def tally_of(accounts: dict[str, Any]) -> Counter[str]:
+    """What the metrics count beside the accounts: "pulls", "late" reports, and refusals by their reason's number."""
+    return Counter(accounts.get("tally", {"pulls": accounts["granted"]}))
+
+
 class StoredLearner:
     """Nothing is ever replayed: the rows hold the learner's whole state as of the last commit.
 
     Whoever changes `learner` directly sets `is_changed`.
     """
 
-    def __init__(self, key: int, learner: Any, clock: Clock, stored_bytes: int) -> None:
-        self.key = key
+    def __init__(self, head: Head, learner: Any, clock: Clock, stored_bytes: int) -> None:
+        self.key, self.kind, self.rule = head.key, head.kind, head.rule
         self.learner = learner
-        self.kind: str = learner.KIND
-        self.rule = kinds.rule_of(learner)
         self.is_changed = False
         self._clock = clock
         self._stored_bytes = stored_bytes
         self._decisions: list[tuple[object, ...]] = []
         self._outcomes: list[tuple[object, ...]] = []
         self._rewards: dict[int, float] = {}
-        self._written_options, self._written_due = learner.options, learner.due
-        learner.decisions.changed, learner.rewards.changed = set(), set()
+        self._tally = tally_of(json.loads(head.accounts))
+        self._note_written(head)
 
     @classmethod
-    def load(cls, database: Database, name: str, clock: Clock) -> StoredLearner:
-        key, kind, settings, accounts, memory = rows.load(database, name)
-        pending, lapsed = (rows.entries(database, key, is_lapsed) for is_lapsed in (False, True))
-        books = Books(pending, lapsed, rows.reward_blocks(database, key))
+    def load(cls, database: Database, head: Head, clock: Clock) -> StoredLearner:
+        (_, settings), memory = rows.settings(database, head.key), rows.memory(database, head.key)
+        books = Books(*rows.entries(database, head.key), rows.reward_blocks(database, head.key))
         try:
-            learner = kinds.learner_class(kind).from_saved(settings, json.loads(accounts), memory, books, clock)
+            learner = kinds.learner_class(head.kind).from_saved(
+                settings, json.loads(head.accounts), memory, books, clock
+            )
         except TooLarge:
             raise
         except InvalidInput as error:  # the caller is not at fault
-            raise HannanError(f"the stored learner {name!r} cannot be opened: its {error}") from None
-        learner.decisions.skip_to(rows.used_ids(database, name))
-        return cls(key, learner, clock, len(settings) + len(memory))
+            raise damage(f"the rows of the learner {head.name!r} do not fit together ({error})") from None
+        learner.decisions.skip_to(rows.used_ids(database, head.name))
+        return cls(head, learner, clock, len(settings) + len(memory))
+
+    def catch_up(self, database: Database, head: Head) -> bool:
+        """Take in what other replicas have done, in a time that follows its amount. False if it must be loaded anew."""
+        if head == self._head:
+            return True
+        if head.key != self.key or (touched := rows.touched_since(database, head, self._head.revision)) is None:
+            return False
+        decisions, blocks = touched
+        books = Books(*rows.entries(database, self.key, decisions), rows.reward_blocks(database, self.key, blocks))
+        try:
+            accounts = json.loads(head.accounts)
+            self.learner.catch_up(accounts, rows.memory(database, self.key), decisions, blocks, books)
+        except InvalidInput:
+            return False
+        self._tally = tally_of(accounts)
+        self._note_written(head)
+        return True
 
     @property
     def size(self) -> int:
@@ -103,6 +126,7 @@ class StoredLearner:
             )
         self.is_changed, key, now = True, self.key, self._clock()
         made = [decision_fields(learner.decide(**options)) for _ in range(count)]
+        self._tally.update("pulls" if it["id"] else str(it["reason"]) for it in made)
         shared = now, allowed, request.request_id or None
         self._decisions += [
             (key, it["id"], it["round"], it["arm"], it["probability"], *shared) for it in made if it["id"]
@@ -115,6 +139,7 @@ class StoredLearner:
         receipt, value, consumption = (self._earn if self.kind == "bwk" else self._pay)(named, outcome)
         if receipt.counted:
             self._outcomes.append((self.key, named.id, self._clock(), value, consumption))
+            self._tally["late"] += receipt.late
         return receipt
 
     def add_reward(self, reward: Reward, request_id: str = "") -> Receipt:
@@ -131,6 +156,7 @@ class StoredLearner:
         receipt: Receipt = self.learner.cancel(named)
         if receipt.counted:
             self._outcomes.append((self.key, named.id, self._clock(), None, None))
+            self._tally["late"] += receipt.late
         return receipt
 
     def flush(self, database: Database, keep_decisions: int) -> None:
@@ -138,12 +164,16 @@ class StoredLearner:
         if not (self.is_changed or decisions.changed or window.changed or learner.due != self._written_due):
             return
         due, memory = learner.due if learner.due < math.inf else None, learner.saved_memory()
-        rows.update(database, key, json.dumps(learner.saved_accounts()), due, memory)
-        if learner.options is not self._written_options:
+        accounts = json.dumps(learner.saved_accounts() | {"tally": self._tally})
+        head = self._head._replace(due=due, accounts=accounts, revision=self._head.revision + 1)
+        rows.update(database, head, memory)
+        if learner.options is not self._written_options:  # other replicas then load it anew
             rows.update_settings(database, key, settings := learner.saved_settings())
             self._stored_bytes = len(settings) + len(memory)
+        elif database.is_shared:
+            rows.note_revision(database, head, decisions.changed, window.changed)
         blocks = [(key, number, bytes(window.blocks[number])) for number in window.changed if number in window.blocks]
-        rows.update_reward_blocks(database, key, blocks, [(it,) for it in window.changed if it not in window.blocks])
+        rows.update_reward_blocks(database, key, blocks, [it for it in window.changed if it not in window.blocks])
         present, gone = [], []
         for number in sorted(decisions.changed):
             if (entry := decisions.pending.get(number)) is not None:
@@ -151,13 +181,16 @@ class StoredLearner:
             elif (entry := decisions.lapsed.get(number)) is not None:
                 present.append((key, number, 1, entry))
             else:
-                gone.append((number,))
+                gone.append(number)
         rows.update_entries(database, key, present, gone)
-        added = [(key, number, reward) for number, reward in self._rewards.items()]
-        rows.append_log(database, key, self._decisions, self._outcomes, added, decisions.before_latest(keep_decisions))
+        oldest = decisions.before_latest(keep_decisions)
+        rows.append_log(database, key, self._decisions, self._outcomes, self._rewards, oldest)
         self.is_changed, self._decisions, self._outcomes, self._rewards = False, [], [], {}
-        self._written_options, self._written_due = learner.options, learner.due
-        decisions.changed, window.changed = set(), set()
+        self._note_written(head)
+
+    def _note_written(self, head: Head) -> None:
+        self._head, self._written_options, self._written_due = head, self.learner.options, self.learner.due
+        self.learner.decisions.changed, self.learner.rewards.changed = set(), set()
 
     def _earn(self, named: Reference, outcome: Outcome) -> tuple[Receipt, float | None, str | None]:
         if outcome.HasField("cost") or outcome.costs:

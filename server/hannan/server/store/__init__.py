@@ -1,66 +1,69 @@
-"""What a server keeps across restarts. `Store` is the one interface to it, and no SQL stands outside this package.
+"""What a server keeps across restarts. `commits.Store` is the one way to it, and no SQL stands outside this package.
 
-`learners`, `jobs` and `replies` have the statements, which keep close to standard SQL and expect text to sort by its
-bytes. A kind of store is a folder like `sqlite`, with its subclass of `Store` and its schema.
+`learners`, `jobs` and `replies` have the statements, which both SQLite and PostgreSQL take, and expect text to sort by
+its bytes. A kind of store is a folder like `sqlite`, with its schema and its subclass of `Database`.
 """
 
-import asyncio
-import itertools
+import threading
 from abc import ABC, abstractmethod
-from collections.abc import AsyncGenerator, Callable, Sequence
-from typing import Any, Protocol, TypeVar
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
 
-Outcome = TypeVar("Outcome")
+from hannan.errors import HannanError, StoreDamaged, Unavailable
+from hannan.wire.errors import NO_EFFECT
 
-_STATEMENT_ROWS = 128  # older releases of SQLite take 999 parameters
-
-
-class Database(Protocol):
-    """The open transaction. Outside this package it is only passed on."""
-
-    def execute(self, statement: str, parameters: Sequence[Any] = (), /) -> Any:
-        """A DB-API cursor. Each parameter's place is a question mark."""
+Row = tuple[Any, ...]
 
 
-class Cache(Protocol):
-    """Memory that work changes in place of the database. Both methods run on the store's thread."""
+class Database(ABC):
+    """A connection, for one thread at a time. Outside this package it is only passed on."""
 
-    def flush(self, database: Database) -> None:
-        """Write what has changed, just before a commit."""
+    is_shared = False  # whether other servers may write between two transactions
+    scratch: Path | None = None  # where backups are made, if not in the system's temporary folder
 
-    def discard(self) -> None:
-        """Forget everything, after a rollback, and read the database again when next asked."""
-
-
-class Store(ABC):
-    """Make one inside its event loop, and add to its `caches`."""
-
-    caches: list[Cache]
+    @property
+    @abstractmethod
+    def changes(self) -> int:
+        """The rows that it has written or deleted so far."""
 
     @abstractmethod
-    def run(self, work: Callable[[Database], Outcome]) -> asyncio.Future[Outcome]:
-        """What `work(database)` returns or raises, once its changes and all that it has read are synced to disk.
-
-        Work runs in order, one at a time, so it must be brief. If it raises, none of its changes last. If another in
-        its group fails it runs again, so it may change only the database and the caches, and must raise any
-        HannanError before it changes a cache. Cancelling the future stops only work that has not begun.
-        """
+    def execute(self, statement: str, parameters: Sequence[Any] = (), /) -> list[Row]:
+        """Each parameter's place is a question mark."""
 
     @abstractmethod
-    def backup(self) -> AsyncGenerator[bytes]:
-        """A copy of everything as of one commit, in pieces."""
+    def load(self, table: str, columns: Sequence[str], rows: Sequence[Row]) -> None:
+        """Insert many rows, in the quickest way."""
 
     @abstractmethod
-    async def aclose(self) -> None:
-        """Finish the work that is waiting, and let go of the database."""
+    def begin(self) -> bool:
+        """Start a transaction, once no other server has one. False if earlier ones may have been undone since."""
+
+    @abstractmethod
+    def commit(self) -> None:
+        """It returns once the transaction is on disk."""
+
+    @abstractmethod
+    def rollback(self) -> None:
+        """It never fails. If it cannot undo the transaction, that is still never committed."""
+
+    @abstractmethod
+    def explain(self, error: Exception, was_committing: bool) -> HannanError | None:
+        """What to tell a caller of an error of the driver's. None for any other."""
+
+    @abstractmethod
+    def back_up(self, target: Path, abandoned: threading.Event) -> None:
+        """On any thread, write everything as of one commit to a new SQLite file, while transactions go on."""
+
+    @abstractmethod
+    def close(self) -> None: ...
 
 
-def execute_rows(database: Database, statement: str, rows: Sequence[Sequence[object]]) -> None:
-    """Run a statement for many rows, where its `{}` stands for a list of them, as in `VALUES {}`.
+def failure(cause: object, in_doubt: bool, retry_after: float | None = None) -> Unavailable:
+    error = Unavailable(f"the server's store failed{NO_EFFECT * (not in_doubt)}: {cause}", retry_after)
+    error.in_doubt = in_doubt
+    return error
 
-    `executemany` gives up the GIL at every row, and in a busy server waits each time to get it back.
-    """
-    for start in range(0, len(rows), _STATEMENT_ROWS):
-        some = rows[start : start + _STATEMENT_ROWS]
-        marks = ",".join([f"({','.join('?' * len(some[0]))})"] * len(some))
-        database.execute(statement.format(marks), list(itertools.chain.from_iterable(some)))
+
+def damage(part: object) -> StoreDamaged:
+    return StoreDamaged(f"the store is damaged: {part}. `hannan store restore` puts a backup in its place")

@@ -2,70 +2,96 @@
 
 import hashlib
 import json
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
 from hannan.errors import NotFound
 from hannan.model.validate import MAX_COUNT
-from hannan.server.store import Database, execute_rows
+from hannan.server.store import Database, Row, damage, tables
+from hannan.server.store.tables import (
+    ADDED_REWARDS,
+    DECISIONS,
+    DELETED_LEARNERS,
+    DOCKETS,
+    LEARNERS,
+    MEMORY,
+    OUTCOMES,
+    REVISIONS,
+    REWARD_BLOCKS,
+    SETTINGS,
+    USED_IDS,
+    Table,
+)
 
 DROP_ROWS = 5000  # of a table in one go, so that other work does not wait long
+KEPT_REVISIONS = 2000  # a replica that is further behind reads the whole learner again
 
-_LOG = "decisions", "outcomes", "added_rewards"
+_LOG = DECISIONS, OUTCOMES, ADDED_REWARDS
 _EVERY_NAME = b""
 _ID_EPOCH = 1_700_000_000  # ids from the clock then have at most 15 digits, which a spreadsheet keeps, until 2055
 
 Rows = Sequence[Sequence[Any]]
 
 
-class Saved(NamedTuple):
+class Head(NamedTuple):
+    """A learner's own row. Its `revision` rises with each commit that changes the learner."""
+
     key: int
+    name: str
     kind: str
-    settings: bytes
+    rule: str
+    created: float
+    due: float | None
     accounts: str
-    memory: bytes
+    revision: int
 
 
 def key_of(database: Database, name: str) -> int | None:
-    row = database.execute("SELECT learner FROM learners WHERE name = ?", (name,)).fetchone()
-    return row and int(row[0])
+    return next((key for (key,) in database.execute("SELECT learner FROM learners WHERE name = ?", (name,))), None)
 
 
-def count(database: Database) -> int:
-    return int(database.execute("SELECT count(*) FROM learners").fetchone()[0])
+def insert(database: Database, head: Head, resources: str, settings: bytes, memory: bytes) -> None:
+    """It gets a new key, whatever `head` has."""
+    update(database, head := head._replace(key=tables.next_number(database, "learners")), memory)
+    SETTINGS.put(database, [(head.key, resources, settings)])
 
 
-def insert(
-    database: Database, name: str, rule: str, now: float, due: float | None, resources: str, saved: Saved
-) -> None:
-    """It gets a new key, whatever `saved` has."""
-    row = name, saved.kind, rule, now, due, saved.accounts
-    database.execute("INSERT INTO learners (name, kind, rule, created, due, accounts) VALUES (?, ?, ?, ?, ?, ?)", row)
-    key = key_of(database, name)
-    database.execute("INSERT INTO learner_settings VALUES (?, ?, ?)", (key, resources, saved.settings))
-    database.execute("INSERT INTO learner_memory VALUES (?, ?)", (key, saved.memory))
+def head_of(database: Database, name: str) -> Head:
+    for row in LEARNERS.select(database, "name = ?", name):
+        return Head(*row)
+    raise _missing(name)
 
 
-def load(database: Database, name: str) -> Saved:
-    parts = "learners JOIN learner_settings USING (learner) JOIN learner_memory USING (learner)"
-    query = f"SELECT learner, kind, settings, accounts, memory FROM {parts} WHERE learner = ?"
-    return Saved(*database.execute(query, (_required(database, name),)).fetchone())
+def settings(database: Database, key: int) -> tuple[str, bytes]:
+    """The resources' names, as JSON, and the options."""
+    return _only(database, SETTINGS, key)[1:]
 
 
-def entries(database: Database, key: int, lapsed: bool) -> list[bytes]:
-    """The decisions that are pending, or those that have lapsed, in order."""
-    query = "SELECT entry FROM dockets WHERE learner = ? AND lapsed = ? ORDER BY decision"
-    return [entry for (entry,) in database.execute(query, (key, int(lapsed)))]
+def memory(database: Database, key: int) -> bytes:
+    return bytes(_only(database, MEMORY, key)[1])
 
 
-def reward_blocks(database: Database, key: int) -> list[bytes]:
-    return [block for (block,) in database.execute("SELECT content FROM reward_blocks WHERE learner = ?", (key,))]
+def entries(database: Database, key: int, among: Collection[int] | None = None) -> tuple[list[bytes], list[bytes]]:
+    """The decisions that are pending, and those that have lapsed, in order."""
+    found: tuple[list[bytes], list[bytes]] = [], []
+    for _, _, lapsed, entry in _some(database, DOCKETS, key, among):
+        found[lapsed].append(entry)
+    return found
+
+
+def reward_blocks(database: Database, key: int, among: Collection[int] | None = None) -> list[bytes]:
+    return [block for _, _, block in _some(database, REWARD_BLOCKS, key, among)]
+
+
+def rules(database: Database) -> list[Row]:
+    """Each kind and rule that some learner has."""
+    return database.execute("SELECT DISTINCT kind, rule FROM learners")
 
 
 def used_ids(database: Database, name: str) -> int:
     """A learner of this name must give out only ids above this one."""
-    query = "SELECT max(decision) FROM used_ids WHERE name_digest IN (?, ?)"
-    return int(database.execute(query, (_digest(name), _EVERY_NAME)).fetchone()[0] or 0)
+    rows = USED_IDS.select_among(database, "name_digest IN", [_digest(name), _EVERY_NAME])
+    return max((last for _, last in rows), default=0)
 
 
 def skip_lost_ids(database: Database, now: float) -> None:
@@ -74,65 +100,80 @@ def skip_lost_ids(database: Database, now: float) -> None:
     What came after the backup is unknown, names too. So every learner goes on from an id that the clock gives, in
     microseconds: no learner grants as many as a million decisions a second.
     """
-    (greatest,) = database.execute("SELECT max(decision) FROM used_ids").fetchone()
-    _use_ids(database, _EVERY_NAME, max(_id_at(now), (greatest or 0) + 10**10))  # in case the clock is behind
+    ((greatest,),) = database.execute("SELECT max(decision) FROM used_ids")
+    USED_IDS.put(database, [(_EVERY_NAME, max(_id_at(now), (greatest or 0) + 10**10))])  # in case the clock is behind
 
 
-def update_settings(database: Database, key: int, settings: bytes) -> None:
-    database.execute("UPDATE learner_settings SET settings = ? WHERE learner = ?", (settings, key))
+def update(database: Database, head: Head, memory: bytes) -> None:
+    LEARNERS.put(database, [head])
+    MEMORY.put(database, [(head.key, memory)])  # if it keeps its length, SQLite writes only the pages that differ
 
 
-def update_reward_blocks(database: Database, key: int, present: Rows, gone: Rows) -> None:
-    """`present` has (key, block, content), and `gone` has (block,)."""
-    replacing = "ON CONFLICT (learner, block) DO UPDATE SET content = excluded.content"
-    execute_rows(database, f"INSERT INTO reward_blocks (learner, block, content) VALUES {{}} {replacing}", present)
-    execute_rows(database, f"DELETE FROM reward_blocks WHERE learner = {key} AND block IN ({{}})", gone)
+def update_settings(database: Database, key: int, options: bytes) -> None:
+    SETTINGS.put(database, [(key, settings(database, key)[0], options)])
 
 
-def update(database: Database, key: int, accounts: str, due: float | None, memory: bytes) -> None:
-    database.execute("UPDATE learners SET accounts = ?, due = ? WHERE learner = ?", (accounts, due, key))
-    # Of a value that keeps its length, SQLite writes only the pages that differ.
-    database.execute("UPDATE learner_memory SET memory = ? WHERE learner = ?", (memory, key))
+def update_reward_blocks(database: Database, key: int, present: Rows, gone: Sequence[int]) -> None:
+    """`present` has (key, block, content)."""
+    REWARD_BLOCKS.put(database, present)
+    REWARD_BLOCKS.delete_among(database, f"learner = {key} AND block IN", gone)
 
 
-def update_entries(database: Database, key: int, present: Rows, gone: Rows) -> None:
-    """`present` has (key, decision, lapsed, entry), and `gone` has (decision,)."""
-    replacing = "ON CONFLICT (learner, decision) DO UPDATE SET lapsed = excluded.lapsed, entry = excluded.entry"
-    execute_rows(database, f"INSERT INTO dockets VALUES {{}} {replacing}", present)
-    execute_rows(database, f"DELETE FROM dockets WHERE learner = {key} AND decision IN ({{}})", gone)
+def update_entries(database: Database, key: int, present: Rows, gone: Sequence[int]) -> None:
+    """`present` has (key, decision, lapsed, entry)."""
+    DOCKETS.put(database, present)
+    DOCKETS.delete_among(database, f"learner = {key} AND decision IN", gone)
 
 
-def summaries(database: Database, after: str, most: int, prefixes: Sequence[str]) -> Rows:
-    """Rows of (name, kind, rule, created, due, accounts, resources), by name."""
+def note_revision(database: Database, head: Head, decisions: Collection[int], blocks: Collection[int]) -> None:
+    """Tell the other replicas which entries and blocks this revision has touched."""
+    REVISIONS.put(database, [(head.key, head.revision, json.dumps([list(decisions), list(blocks)]))])
+    if head.revision % 100 == 0:
+        _drop(database, REVISIONS, head.key, head.revision - KEPT_REVISIONS, DROP_ROWS)
+
+
+def touched_since(database: Database, head: Head, revision: int) -> tuple[set[int], set[int]] | None:
+    """The entries and the blocks that later revisions have touched, or None unless each of them has said."""
+    if not 0 < head.revision - revision <= KEPT_REVISIONS:
+        return None
+    rows = REVISIONS.select(database, "learner = ? AND revision > ?", head.key, revision, mend=lambda _: None)
+    if len(rows) != head.revision - revision:
+        return None
+    decisions, blocks = zip(*(json.loads(touched) for _, _, touched in rows), strict=True)
+    return set().union(*decisions), set().union(*blocks)
+
+
+def heads(database: Database, after: str, most: int, prefixes: Sequence[str]) -> list[tuple[Head, str] | str]:
+    """By name, each learner's row and its resources' names as JSON; or, if those are damaged, only its name."""
     wanted = " OR ".join(f"substr(name, 1, {len(prefix)}) = ?" for prefix in prefixes)
-    following = (
-        f"FROM learners JOIN learner_settings USING (learner) WHERE name > ? AND ({wanted}) ORDER BY name LIMIT ?"
-    )
-    query = f"SELECT name, kind, rule, created, due, accounts, resources {following}"
-    return list(database.execute(query, (after, *prefixes, most)))
+    condition = f"name > ? AND ({wanted}) ORDER BY name LIMIT ?"
+    rows = LEARNERS.select(database, condition, after, *prefixes, most, mend=lambda row: (None, str(row[1])))
+    keys = [row[0] for row in rows if row[0] is not None]
+    resources = {row[0]: row[1] for row in SETTINGS.select_among(database, "learner IN", keys, mend=lambda _: None)}
+    return [(Head(*row), resources[row[0]]) if row[0] in resources else row[1] for row in rows]
 
 
 def delete(database: Database, name: str, now: float) -> None:
     """Its log may be long, and is left for `sweep`. Its row must be up to date, since its ids are never used again."""
-    key = _required(database, name)
-    (accounts,) = database.execute("SELECT accounts FROM learners WHERE learner = ?", (key,)).fetchone()
-    try:
-        granted = int(json.loads(accounts)["granted"])
-    except (ValueError, TypeError, LookupError):  # a damaged learner can still be deleted
-        granted = _id_at(now)
+    if (key := key_of(database, name)) is None:
+        raise _missing(name)
+    whole = LEARNERS.select(database, "learner = ?", key, mend=lambda _: None)  # a damaged one can still be deleted
+    granted = json.loads(Head(*whole[0]).accounts)["granted"] if whole else _id_at(now)
     if granted > used_ids(database, name):
-        _use_ids(database, _digest(name), granted)
-    for table in ("learners", "learner_settings", "learner_memory"):
-        database.execute(f"DELETE FROM {table} WHERE learner = ?", (key,))
-    database.execute("INSERT INTO deleted_learners VALUES (?)", (key,))
+        USED_IDS.put(database, [(_digest(name), granted)])
+    for table in (LEARNERS, SETTINGS, MEMORY, *[REVISIONS] * database.is_shared):
+        database.execute(f"DELETE FROM {table.name} WHERE learner = ?", (key,))
+    DELETED_LEARNERS.put(database, [(key,)])
 
 
-def append_log(database: Database, key: int, decisions: Rows, outcomes: Rows, rewards: Rows, oldest: int) -> None:
-    """Add rows to the log, and drop those of decisions up to `oldest`. `rewards` has a decision at most once."""
-    execute_rows(database, "INSERT INTO decisions VALUES {}", decisions)
-    execute_rows(database, "INSERT INTO outcomes VALUES {}", outcomes)
-    adding = "ON CONFLICT (learner, decision) DO UPDATE SET reward = added_rewards.reward + excluded.reward"
-    execute_rows(database, f"INSERT INTO added_rewards VALUES {{}} {adding}", rewards)
+def append_log(
+    database: Database, key: int, decisions: Rows, outcomes: Rows, rewards: dict[int, float], oldest: int
+) -> None:
+    """Add rows and `rewards` to the log, and drop the rows of decisions up to `oldest`."""
+    DECISIONS.put(database, decisions)
+    OUTCOMES.put(database, outcomes)
+    earlier = {number: total for _, number, total in _some(database, ADDED_REWARDS, key, rewards)}
+    ADDED_REWARDS.put(database, [(key, number, earlier.get(number, 0.0) + more) for number, more in rewards.items()])
     if oldest > 0:
         for table in _LOG:
             _drop(database, table, key, oldest, DROP_ROWS + len(decisions) + len(outcomes) + len(rewards))
@@ -140,22 +181,39 @@ def append_log(database: Database, key: int, decisions: Rows, outcomes: Rows, re
 
 def sweep(database: Database) -> bool:
     """Drop some of the rows that deleted learners have left. False once there are none."""
-    if (row := database.execute("SELECT learner FROM deleted_learners").fetchone()) is None:
-        return False
-    dropped = sum(_drop(database, table, row[0], MAX_COUNT, DROP_ROWS) for table in (*_LOG, "dockets"))
-    if not dropped + _drop(database, "reward_blocks", row[0], MAX_COUNT, DROP_ROWS // 10 + 1, "block"):
-        database.execute("DELETE FROM deleted_learners WHERE learner = ?", row)
-    return True
+    for (key,) in DELETED_LEARNERS.select(database, "TRUE LIMIT 1"):
+        changes = database.changes
+        for table in (*_LOG, DOCKETS, REWARD_BLOCKS):
+            _drop(database, table, key, MAX_COUNT, DROP_ROWS // 10 + 1 if table is REWARD_BLOCKS else DROP_ROWS)
+        if database.changes == changes:
+            database.execute("DELETE FROM deleted_learners WHERE learner = ?", (key,))
+        return True
+    return False
 
 
 def read_log(database: Database, key: int, after: int, last: int, most: int) -> Rows:
     """Rows of (decision, round, arm, probability, decided, allowed, request_id, settled, value, consumption, added)."""
-    query = (
-        "SELECT decision, round, arm, probability, decided, allowed, request_id, settled, value, consumption, reward "
-        "FROM decisions LEFT JOIN outcomes USING (learner, decision) LEFT JOIN added_rewards USING (learner, decision) "
-        "WHERE learner = ? AND decision > ? AND decision <= ? ORDER BY decision LIMIT ?"
+    span = "learner = ? AND decision > ? AND decision <= ?"
+    if not (made := DECISIONS.select(database, f"{span} ORDER BY decision LIMIT ?", key, after, last, most)):
+        return []
+    outcomes, added = (
+        {row[1]: row[2:] for row in table.select(database, span, key, made[0][1] - 1, made[-1][1])}
+        for table in (OUTCOMES, ADDED_REWARDS)
     )
-    return list(database.execute(query, (key, after, last, most)))
+    return [(*row[1:], *outcomes.get(row[1], (None,) * 3), *added.get(row[1], (None,))) for row in made]
+
+
+def _only(database: Database, table: Table, key: int) -> Row:
+    for row in table.select(database, "learner = ?", key):
+        return row
+    raise damage(f"{table.name} has no row with learner {key}")
+
+
+def _some(database: Database, table: Table, key: int, among: Collection[int] | None) -> list[Row]:
+    """In order, the learner's rows of these numbers, or all."""
+    if among is None:
+        return [row for rows in table.pages(database, key) for row in rows]
+    return sorted(table.select_among(database, f"learner = {key} AND {table.key[1]} IN", list(among)))
 
 
 def _digest(name: str) -> bytes:
@@ -167,18 +225,12 @@ def _id_at(now: float) -> int:
     return max(int((now - _ID_EPOCH) * 1e6), 0)
 
 
-def _use_ids(database: Database, digest: bytes, last: int) -> None:
-    replacing = "ON CONFLICT (name_digest) DO UPDATE SET decision = excluded.decision"
-    database.execute(f"INSERT INTO used_ids VALUES (?, ?) {replacing}", (digest, last))
+def _missing(name: str) -> NotFound:
+    return NotFound("name", f"there is no learner called {name[:128]!r}")
 
 
-def _required(database: Database, name: str) -> int:
-    if (key := key_of(database, name)) is None:
-        raise NotFound("name", f"there is no learner called {name[:128]!r}")
-    return key
-
-
-def _drop(database: Database, table: str, key: int, last: int, most: int, column: str = "decision") -> int:
-    oldest = f"SELECT {column} FROM {table} WHERE learner = ? AND {column} <= ? ORDER BY {column} LIMIT ?"
-    statement = f"DELETE FROM {table} WHERE learner = ? AND {column} IN ({oldest})"
-    return int(database.execute(statement, (key, key, last, most)).rowcount)
+def _drop(database: Database, table: Table, key: int, last: int, most: int) -> None:
+    name, column = table.name, table.key[1]
+    oldest = f"SELECT {column} FROM {name} WHERE learner = ? AND {column} <= ? ORDER BY {column} LIMIT ?"
+    end = f"SELECT max({column}) FROM ({oldest}) AS oldest"
+    database.execute(f"DELETE FROM {name} WHERE learner = ? AND {column} <= ({end})", (key, key, last, most))

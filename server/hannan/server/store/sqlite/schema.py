@@ -1,5 +1,9 @@
 """The store's tables. docs/store.md says how a later release changes them."""
 
+from google.protobuf.message import DecodeError
+
+from hannan.v1.learners_pb2 import Learner
+
 APPLICATION_ID = 0x48414E4E  # "HANN", which marks a database as Hannan's
 
 _LEARNERS = """
@@ -86,5 +90,32 @@ CREATE TABLE used_ids (
 ) WITHOUT ROWID;
 """
 
+_REPLICAS = """
+CREATE TABLE counters (name TEXT PRIMARY KEY, value INTEGER NOT NULL) WITHOUT ROWID;  -- of learners, jobs and commits
+INSERT INTO counters SELECT name, seq FROM sqlite_sequence;
+ALTER TABLE learners ADD COLUMN revision INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE jobs ADD COLUMN owner TEXT;  -- the name of the token that submitted it
+ALTER TABLE jobs ADD COLUMN runner TEXT;  -- the server that receives or runs it
+DROP INDEX untidy_jobs;
+CREATE INDEX untidy_jobs ON jobs (untidy) WHERE untidy = 1;
+"""
+
+_CHECKSUMS = "".join(
+    f"ALTER TABLE {table} ADD COLUMN checksum INTEGER;"
+    for table in (
+        *("counters", "replies", "jobs", "job_parts", "learners", "learner_settings", "learner_memory", "dockets"),
+        *("reward_blocks", "decisions", "outcomes", "added_rewards", "deleted_learners", "used_ids"),
+    )
+)
+
 # Step n takes a store from format n to format n + 1. A released step never changes.
-STEPS = (_LEARNERS + _JOBS, _LATE_REWARDS)
+STEPS = (_LEARNERS + _JOBS, _LATE_REWARDS + _REPLICAS + _CHECKSUMS)
+
+
+def names_a_learner(reply: bytes) -> bool:
+    """Format 1 kept the reply to a creation, where a learner's names outlived it."""
+    try:
+        learner = Learner.FromString(reply)
+    except DecodeError:
+        return False
+    return bool(learner.name and learner.WhichOneof("state"))

@@ -1,0 +1,54 @@
+"""What an operator does to a whole store, with no server: copying it, restoring it and checking it."""
+
+import time
+from pathlib import Path
+from typing import NamedTuple
+
+from hannan.errors import InvalidInput
+from hannan.server.learners.stored import StoredLearner
+from hannan.server.settings import is_postgres
+from hannan.server.store import Database, jobs, learners, places, tables
+
+
+class Contents(NamedTuple):
+    """`replaced` says where the store that was there before has gone."""
+
+    learners: int
+    jobs: int
+    replaced: str | None = None
+
+
+def copy(source: str, target: str, may_replace: bool = False) -> Contents:
+    """Each is a data folder or a PostgreSQL address, and no server may be using either. The source is not changed."""
+    if not is_postgres(source) and Path(source).is_file():
+        raise InvalidInput(source, "is a file; name its data folder or, for a backup, use `hannan store restore`")
+    return _transfer(source, target, may_replace, is_backup=False)
+
+
+def restore(backup: str, target: str) -> Contents:
+    """Put a backup in the place of a store, which is set aside. No decision id is ever given out again."""
+    return _transfer(backup, target, may_replace=True, is_backup=True)
+
+
+def check(place: str) -> Contents:
+    """Read every row and open every learner, while servers go on. Raises StoreDamaged at the first fault."""
+    with places.reading(place, alone=False) as database:
+        tables.copy(database, None)
+        for rows in tables.LEARNERS.pages(database):
+            for row in rows:
+                StoredLearner.load(database, learners.Head(*row), time.time)
+        return _contents(database)
+
+
+def _transfer(source: str, target: str, may_replace: bool, is_backup: bool) -> Contents:
+    set_aside: list[str] = []
+    with places.reading(source, alone=True) as old, places.replacing(target, may_replace, set_aside) as new:
+        tables.copy(old, new)
+        if is_backup:
+            learners.skip_lost_ids(new, time.time())
+        contents = _contents(new)
+    return contents._replace(replaced=next(iter(set_aside), None))
+
+
+def _contents(database: Database) -> Contents:
+    return Contents(tables.LEARNERS.count(database), sum(jobs.census(database).values()))
