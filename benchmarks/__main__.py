@@ -29,6 +29,8 @@ MODULES = {
     "reading": "Files",
     "service": "The service",
     "learners": "Live learners",
+    "replicas": "Replicas",
+    "faults": "Bursts and kills",
     "soak": "The service under load",
     "contention": "On a busy machine",
     "startup": "Start-up",

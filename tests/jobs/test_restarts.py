@@ -40,8 +40,7 @@ def test_a_job_that_outlives_too_many_servers_fails_and_its_neighbour_does_not(t
     for crashes in range(MAX_CRASHES):
         with served(tmp_path) as (_, jobs):
             expected = {culprit} if crashes == MAX_CRASHES - 1 else {culprit, neighbour}
-            wait_until(lambda expected=expected, jobs=jobs: running(jobs) == expected)
-            assert jobs.get(culprit).crashes == crashes
+            wait_until(lambda: jobs.get(culprit).crashes == crashes and running(jobs) == expected)  # noqa: B023
     with served(tmp_path) as (_, jobs):
         with pytest.raises(HannanError, match=f"died {MAX_CRASHES} times"):
             jobs.collect(culprit)

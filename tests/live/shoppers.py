@@ -5,6 +5,7 @@ import csv
 import random
 import tempfile
 import threading
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from decimal import Decimal
 from pathlib import Path
@@ -21,8 +22,9 @@ class Shoppers:
     def __init__(self, shop):
         self.shop, self.stop, self.callers = shop, threading.Event(), []
         self.acknowledged, self.rounds, self.refusals, self.top_ups = {}, [], [], []
+        self.turns = Counter()
 
-    def sell(self, shop, size):
+    def sell(self, shop, through, size):
         draws = random.Random(size)
         while not self.stop.is_set():
             made = shop.decide_batch(size) if size > 1 else [shop.decide()]
@@ -35,6 +37,7 @@ class Shoppers:
             for index, (it, reward, used) in enumerate(outcomes):
                 assert it.id not in self.acknowledged
                 self.acknowledged[it.id] = it.arm, [reward, *[0.5] * (index < 2)], *used
+            self.turns[through] += 1
             if any(it.reason in (bwk.Reason.BUDGET_SPENT, bwk.Reason.RESERVED) for it in made):
                 self.refusals.append(size)
                 state = shop.state()
@@ -42,10 +45,15 @@ class Shoppers:
                 if size == 3:
                     self.top_ups.append(shop.top_up([0, 2]))
 
-    def go_on(self, outcomes=50):
-        """Wait until that many more have been acknowledged."""
-        goal = len(self.acknowledged) + outcomes
-        eventually(lambda: len(self.acknowledged) >= goal or any(caller.done() for caller in self.callers))
+    def go_on(self, outcomes=50, through=None):
+        """Wait until that many more have been acknowledged, and until the client of that index has had answers."""
+        goal, turns = len(self.acknowledged) + outcomes, self.turns[through] + 3 * (through is not None)
+        eventually(
+            lambda: (
+                (len(self.acknowledged) >= goal and self.turns[through] >= turns)
+                or any(caller.done() for caller in self.callers)
+            )
+        )
 
     def check(self):
         state = self.shop.state()
@@ -70,7 +78,8 @@ def shopping(*clients):
     with ThreadPoolExecutor(6) as pool:
         try:
             for index, size in enumerate((1, 1, 1, 3, 10, 50)):
-                shoppers.callers.append(pool.submit(shoppers.sell, clients[index % len(clients)].learner("shop"), size))
+                through = index % len(clients)
+                shoppers.callers.append(pool.submit(shoppers.sell, clients[through].learner("shop"), through, size))
             yield shoppers
         finally:
             shoppers.stop.set()

@@ -1,9 +1,7 @@
 """The stored ledger against a plain model in whole cents, through restarts, failed commits and repeated requests."""
 
 import asyncio
-import sqlite3
 import tempfile
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -15,11 +13,13 @@ from hannan.errors import InvalidInput, Unavailable
 from hannan.server import Settings
 from hannan.server.callers import ANYBODY, caller
 from hannan.server.learners.service import LearnerService
+from hannan.server.store import failure, places
+from hannan.server.store.commits import Store
 from hannan.server.store.replies import Replies
-from hannan.server.store.sqlite.commits import SqliteStore
 from hannan.v1 import learner_service_pb2 as pb
 from hannan.v1 import learners_pb2
 from hannan.v1.learners_pb2 import Decision, Learner, Receipt
+from tests.store.postgres import store_for
 
 NEEDS = np.array([[30, 0], [10, 20], [0, 70]])
 LIFETIME = 10
@@ -32,7 +32,7 @@ class Disk:
 
     def flush(self, database):
         if self.is_full:
-            raise sqlite3.OperationalError("database or disk is full")
+            raise failure("the disk is full", in_doubt=False)
 
     def discard(self):
         pass
@@ -50,7 +50,7 @@ class Ledger(RuleBasedStateMachine):
         self.change("CreateLearner", bwk=options | {"policy": "primal-dual"})
 
     async def open(self):
-        self.store = SqliteStore(Path(self.folder.name))
+        self.store = Store(places.serving(Settings(data=self.folder.name, store=store_for(self.folder.name))))
         self.service = LearnerService(self.store, Replies(self.store, 2**20), Settings(), lambda: self.now)
         self.store.caches.append(self.disk)
 

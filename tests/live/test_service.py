@@ -19,11 +19,13 @@ from hannan.errors import AlreadyExists, HannanError, InvalidInput, NotFound, To
 from hannan.server import Settings, running
 from hannan.server.learners import cache, kinds, stored
 from hannan.server.store.learners import skip_lost_ids
+from hannan.server.store.tables import DECISIONS, DELETED_LEARNERS
 from hannan.v1 import learner_service_pb2 as pb
 from hannan.v1.learner_service_pb2_grpc import LearnerServiceStub
 from tests.service.samples import assert_same
 from tests.service.servers import eventually, logged_server
 from tests.store.postgres import query, store_for
+from tests.store.test_store import with_store
 
 EAGER = {"arms": 1, "budgets": [10**6], "horizon": 10**6, "max_consumption": 1, "policy": "primal-dual"}
 
@@ -184,6 +186,7 @@ def test_a_backup_serves_as_the_store_did(remote, name, tmp_path):
     served(tmp_path, use, store=None)
 
 
+@pytest.mark.sqlite
 def test_no_id_is_given_out_again_after_a_restore(client, name, tmp_path):
     learner = client.create_learner(name, **EAGER)
     kept = learner.decide_batch(3)[-1]
@@ -255,10 +258,12 @@ def test_the_store_does_not_grow_past_its_limits_and_a_deletion_leaves_nothing(t
         await asyncio.to_thread(eventually, lambda: query(tmp_path, tables) == [(0, 0, 0)])
 
     served(tmp_path, use, keep_decisions=50)
-    query(
-        tmp_path, "INSERT INTO decisions VALUES (1, 1, 1, 0, NULL, 0, NULL, NULL)"
-    )  # as a crash in mid-sweep leaves it
-    query(tmp_path, "INSERT OR IGNORE INTO deleted_learners VALUES (1)")
+
+    def leave_rows(database):  # as a crash in mid-sweep does
+        DECISIONS.put(database, [(1, 1, 1, 0, None, 0, None, None)])
+        DELETED_LEARNERS.put(database, [(1,)])
+
+    with_store(tmp_path, lambda store: store.run(leave_rows))
     served(tmp_path, swept)
 
 

@@ -14,7 +14,10 @@ chosen = None  # the Cluster that stands in for every data folder, under `pytest
 
 
 class Cluster:
-    def __init__(self, folder, port):
+    """Its own crash loses nothing even if it never `syncs`, which is far quicker."""
+
+    def __init__(self, folder, port, syncs):
+        self._syncs = syncs
         self._folder, self.port, self._password = Path(folder), port, secrets.token_hex()
         self._databases = {}
         found = [*sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb")), shutil.which("initdb")]
@@ -36,7 +39,7 @@ class Cluster:
         )
 
     def start(self):
-        options = f"-c listen_addresses=127.0.0.1 -c port={self.port} -c unix_socket_directories="
+        options = f"-h 127.0.0.1 -p {self.port} -c unix_socket_directories= -c fsync={int(self._syncs)}"
         self._run("pg_ctl", "start", "--wait", "--log=log", "-o", options)
 
     def crash(self):
@@ -61,9 +64,9 @@ class Cluster:
 
 
 @contextlib.contextmanager
-def cluster():
+def cluster(syncs=False):
     with tempfile.TemporaryDirectory() as folder, reserved_port() as port:
-        (server := Cluster(folder, port)).start()
+        (server := Cluster(folder, port, syncs)).start()
         try:
             yield server
         finally:

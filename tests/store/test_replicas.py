@@ -100,14 +100,14 @@ def test_budgets_hold_and_nothing_is_lost_whatever_fails(replicas, tmp_path):
         return any(port in first.relay.ports for (port,) in query(tmp_path, LOCK_HOLDER))
 
     with shopping(first.client, second.client) as shoppers:
-        for replica in replicas * 2:
-            shoppers.go_on()
+        for index, replica in enumerate(replicas):
+            shoppers.go_on(through=index)
             replica.kill()
-            shoppers.go_on(10)
+            shoppers.go_on(0, through=1 - index)
             replica.start()
 
         eventually(freeze_with_the_lock)
-        shoppers.go_on()
+        shoppers.go_on(0, through=1)
         first.send_signal(signal.SIGCONT)
 
         for _ in range(5):
@@ -122,8 +122,9 @@ def test_budgets_hold_and_nothing_is_lost_whatever_fails(replicas, tmp_path):
         shoppers.go_on()
         eventually(lambda: health(first) == health(second) == "SERVING\n")
 
+        shoppers.go_on(through=0)
         first.relay.is_cut = True
-        shoppers.go_on()
+        shoppers.go_on(0, through=1)
         eventually(lambda: "NOT_SERVING" in health(first))
         first.relay.is_cut = False
 

@@ -15,7 +15,8 @@ from hannan import bwk, online
 from hannan.client.connection import Connected, Kind, Script, new_request_id, scripted
 from hannan.client.decision_log import LogSheet
 from hannan.client.keywords import ChangeKeywords
-from hannan.errors import InvalidInput, Unavailable
+from hannan.client.retries import mark_in_doubt
+from hannan.errors import HannanError, InvalidInput, Unavailable
 from hannan.formats.files import FilePath, saving
 from hannan.live.pending import reference
 from hannan.model import validate
@@ -139,6 +140,19 @@ class _Handle(Connected[Kind]):
     def _change(self, method: str, call: ChangeKeywords, **fields: Any) -> Script[Any]:
         return self._service.change(method, self.name, fields, **call)
 
+    def _change_in_parts(self, method: str, call: ChangeKeywords, parts: Iterable[Fields]) -> Script[list[Any]]:
+        """A call for each part, under ids that follow from one, so that the whole is safe to repeat."""
+        whole, replies = call.get("request_id") or new_request_id(), list[Any]()
+        for fields in parts:
+            own = f"{whole}+{len(replies)}" if replies else whole
+            try:
+                replies.append((yield from self._change(method, call | {"request_id": own}, **fields)))
+            except HannanError as error:
+                if replies and not isinstance(error, InvalidInput):
+                    mark_in_doubt(error, whole)
+                raise
+        return replies
+
     def _state(self, timeout: float | None) -> Script[Any]:
         return wire.decode_state((yield from self._service.read("GetLearner", timeout, name=self.name)))
 
@@ -148,11 +162,10 @@ class _Handle(Connected[Kind]):
         items = each_alone(encode, outcomes)
         sent = [item for item in items if not isinstance(item, InvalidInput)]
         widest = max((len(item.get("consumption") or item.get("costs") or ()) for item in sent), default=0)
-        most, answered = max(PART_NUMBERS // (widest + 1), 1), list[Any]()
-        for start in range(0, len(sent) or 1, most):
-            own = call | {"request_id": f"{call['request_id']}/{start}"} if start and call.get("request_id") else call
-            answered += (yield from self._change(method, own, **{field: sent[start : start + most]})).receipts
-        receipts = iter(wire.decode_receipts(answered))
+        most = max(PART_NUMBERS // (widest + 1), 1)
+        parts = [{field: sent[start : start + most]} for start in range(0, len(sent) or 1, most)]
+        replies = yield from self._change_in_parts(method, call, parts)
+        receipts = iter(wire.decode_receipts([receipt for reply in replies for receipt in reply.receipts]))
         return [item if isinstance(item, InvalidInput) else next(receipts) for item in items]
 
 
@@ -222,12 +235,15 @@ class BwkHandle(_Handle[Kind]):
             checked_past(len(listed), rewards, consumption, len(state.budgets)),
             wire.past_limit(len(state.budgets)),
         )
-        for start in range(0, len(past), most):
-            some, own = past[start : start + most], call.copy()
-            if start and (request_id := call.get("request_id")):
-                own["request_id"] = f"{request_id}+{start}"
-            outcomes = {"rewards": some[:, 0].tolist(), "consumption": some[:, 1:].ravel().tolist()}
-            yield from self._change("LearnFrom", own, arms={"indices": indices[start : start + most]}, **outcomes)
+        parts = (
+            {
+                "arms": {"indices": indices[start : start + most]},
+                "rewards": past[start : start + most, 0].tolist(),
+                "consumption": past[start : start + most, 1:].ravel().tolist(),
+            }
+            for start in range(0, len(past), most)
+        )
+        yield from self._change_in_parts("LearnFrom", call, parts)
 
     @scripted
     def add_arm(
