@@ -102,7 +102,7 @@ async def rates(alone, pair, seconds):
             assert not shop.failures
             await shop.check()
     medians = [statistics.median(column) for column in zip(*turns[1:], strict=True)]
-    note = f"{CALLERS} callers share a learner of 20 arms. They, the servers and PostgreSQL share the cores, and every commit is synced."
+    note = f"{CALLERS} callers share a learner of 20 arms. They, the servers and PostgreSQL share the cores."
     table("Decide and observe, by store", "Servers", "Calls a second", "Beside SQLite", note=note)
     for name, rate in zip(shops, medians, strict=True):
         row(name, f"{rate:,.0f}", multiple(rate / medians[0]))

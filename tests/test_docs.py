@@ -12,7 +12,7 @@ from hannan.cli.app import app
 
 ROOT = Path(__file__).parents[1]
 PAGES = [*ROOT.glob("*.md"), *sorted((ROOT / "docs").rglob("*.md"))]
-NEEDS_A_SERVER = re.compile(r"hannan (serve|learner|job)|--server|--scheduler|[<>&$]")
+NEEDS_A_SERVER = re.compile(r"hannan (serve|learner|job|store|health)|--server|--scheduler|[<>&$]")
 
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 

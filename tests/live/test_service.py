@@ -1,10 +1,8 @@
 """What only a served learner has: names, request ids, pages, the log, limits and backups."""
 
 import asyncio
-import contextlib
 import csv
 import runpy
-import sqlite3
 import threading
 import time
 from datetime import UTC, datetime
@@ -16,15 +14,14 @@ import pytest
 from hannan import bwk
 from hannan.client import AsyncClient, Client
 from hannan.errors import AlreadyExists, HannanError, InvalidInput, NotFound, TooLarge, Unavailable
-from hannan.server import Settings, running
+from hannan.server import Settings, maintenance, running
 from hannan.server.learners import cache, kinds, stored
-from hannan.server.store.learners import skip_lost_ids
 from hannan.server.store.tables import DECISIONS, DELETED_LEARNERS
 from hannan.v1 import learner_service_pb2 as pb
 from hannan.v1.learner_service_pb2_grpc import LearnerServiceStub
 from tests.service.samples import assert_same
 from tests.service.servers import eventually, logged_server
-from tests.store.postgres import query, store_for
+from tests.store.postgres import place_of, query, store_for
 from tests.store.test_store import with_store
 
 EAGER = {"arms": 1, "budgets": [10**6], "horizon": 10**6, "max_consumption": 1, "policy": "primal-dual"}
@@ -186,14 +183,12 @@ def test_a_backup_serves_as_the_store_did(remote, name, tmp_path):
     served(tmp_path, use, store=None)
 
 
-@pytest.mark.sqlite
 def test_no_id_is_given_out_again_after_a_restore(client, name, tmp_path):
     learner = client.create_learner(name, **EAGER)
     kept = learner.decide_batch(3)[-1]
-    client.backup(tmp_path / "hannan.db")
+    client.backup(tmp_path / "monday.db")
     lost, later = learner.decide(), client.create_learner(f"{name}-later", **EAGER).decide()
-    with contextlib.closing(sqlite3.connect(tmp_path / "hannan.db", isolation_level=None)) as database:
-        skip_lost_ids(database, time.time())
+    maintenance.restore(str(tmp_path / "monday.db"), place_of(tmp_path))
 
     async def use(client):
         restored, again = await client.learner(name), await client.create_learner(f"{name}-later", **EAGER)

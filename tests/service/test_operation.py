@@ -168,3 +168,12 @@ def test_a_probe_needs_no_token_and_learns_only_the_health():
         assert CliRunner().invoke(app, ["health", *probe]).output == "SERVING\n"
         assert "UNIMPLEMENTED" in CliRunner().invoke(app, ["learner", "list", *probe]).stderr
     assert CliRunner().invoke(app, ["health", *probe]).exit_code == 1
+
+
+def test_kernels_that_came_with_a_read_only_install_are_used(tmp_path):
+    (tmp_path / "own.py").write_text("from hannan.runtime.jit import kernel\n@kernel\ndef one():\n    return 1\n")
+    environment = {name: value for name, value in os.environ.items() if not name.startswith("NUMBA_CACHE")}
+    subprocess.run([sys.executable, "-c", "import own; own.one()"], cwd=tmp_path, env=environment, check=True)
+    code = "import os, own; os.access = lambda *_: False; own.one()"  # root may write anywhere
+    subprocess.run([sys.executable, "-c", code], cwd=tmp_path, env=environment | {"NUMBA_CACHE_DIR": "new"}, check=True)
+    assert not list((tmp_path / "new").rglob("own.one*"))

@@ -321,7 +321,7 @@ class LearnerServiceServicer(object):
         raise NotImplementedError('Method not implemented!')
 
     def Backup(self, request, context):
-        """A copy of the server's whole store. Saved as hannan.db in an empty folder, it is a data folder.
+        """A copy of the server's whole store. `hannan store restore` takes it. It needs the scope admin.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

@@ -85,7 +85,7 @@ class LearnerServiceStub:
     Snapshot: _grpc.UnaryStreamMultiCallable[_learner_service_pb2.SnapshotRequest, _learner_service_pb2.FileChunk]
     """A learner's whole state, as the library's `Learner.restore` takes it."""
     Backup: _grpc.UnaryStreamMultiCallable[_learner_service_pb2.BackupRequest, _learner_service_pb2.FileChunk]
-    """A copy of the server's whole store. Saved as hannan.db in an empty folder, it is a data folder."""
+    """A copy of the server's whole store. `hannan store restore` takes it. It needs the scope admin."""
 
 @_typing.type_check_only
 class LearnerServiceAsyncStub(LearnerServiceStub):
@@ -142,7 +142,7 @@ class LearnerServiceAsyncStub(LearnerServiceStub):
     Snapshot: _aio.UnaryStreamMultiCallable[_learner_service_pb2.SnapshotRequest, _learner_service_pb2.FileChunk]  # type: ignore[assignment]
     """A learner's whole state, as the library's `Learner.restore` takes it."""
     Backup: _aio.UnaryStreamMultiCallable[_learner_service_pb2.BackupRequest, _learner_service_pb2.FileChunk]  # type: ignore[assignment]
-    """A copy of the server's whole store. Saved as hannan.db in an empty folder, it is a data folder."""
+    """A copy of the server's whole store. `hannan store restore` takes it. It needs the scope admin."""
 
 class LearnerServiceServicer(metaclass=_abc_1.ABCMeta):
     """A reply is sent only once what it reports is synced to disk.
@@ -334,6 +334,6 @@ class LearnerServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _learner_service_pb2.BackupRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_abc.Iterator[_learner_service_pb2.FileChunk], _abc.AsyncIterator[_learner_service_pb2.FileChunk]]:
-        """A copy of the server's whole store. Saved as hannan.db in an empty folder, it is a data folder."""
+        """A copy of the server's whole store. `hannan store restore` takes it. It needs the scope admin."""
 
 def add_LearnerServiceServicer_to_server(servicer: LearnerServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

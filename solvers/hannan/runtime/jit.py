@@ -176,6 +176,9 @@ class _Cache:
     def load_overload(self, signature: Any, context: Any) -> Any:
         with contextlib.suppress(OSError, RuntimeError):
             store, path = self._locate(signature, context.codegen())
+            shipped = Path(self._function.__code__.co_filename).with_name("__pycache__")
+            if not (path.exists() or os.access(shipped, os.W_OK)):  # a read-only install, warmed as it was built
+                path = shipped / path.name
             data = path.read_bytes()
             digest, code = data[:_DIGEST_BYTES], data[_DIGEST_BYTES:]
             if digest == self._digest(signature, code):

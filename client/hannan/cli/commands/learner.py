@@ -302,7 +302,7 @@ def export(run: Run, client: Client, name: str, file: str) -> None:
 def backup(run: Run, client: Client, file: str) -> None:
     """Copy the running server's whole store to a file.
 
-    To restore it, save it as hannan.db in an empty folder, and give that folder to `hannan serve --data`.
+    `hannan store restore` puts it back, in a data folder or in PostgreSQL.
     """
     learner_inputs.check_output(file, None, run)
     with tidy_interrupt():

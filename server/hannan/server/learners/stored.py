@@ -55,7 +55,7 @@ class StoredLearner:
 
     @classmethod
     def load(cls, database: Database, head: Head, clock: Clock) -> StoredLearner:
-        (_, settings), memory = rows.settings(database, head.key), rows.memory(database, head.key)
+        settings, memory = rows.settings(database, head.key), rows.memory(database, head.key)
         books = Books(*rows.entries(database, head.key), rows.reward_blocks(database, head.key))
         try:
             learner = kinds.learner_class(head.kind).from_saved(

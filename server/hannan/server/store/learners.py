@@ -16,6 +16,7 @@ from hannan.server.store.tables import (
     LEARNERS,
     MEMORY,
     OUTCOMES,
+    RESOURCES,
     REVISIONS,
     REWARD_BLOCKS,
     SETTINGS,
@@ -53,7 +54,8 @@ def key_of(database: Database, name: str) -> int | None:
 def insert(database: Database, head: Head, resources: str, settings: bytes, memory: bytes) -> None:
     """It gets a new key, whatever `head` has."""
     update(database, head := head._replace(key=tables.next_number(database, "learners")), memory)
-    SETTINGS.put(database, [(head.key, resources, settings)])
+    update_settings(database, head.key, settings)
+    RESOURCES.put(database, [(head.key, resources)])
 
 
 def head_of(database: Database, name: str) -> Head:
@@ -62,9 +64,8 @@ def head_of(database: Database, name: str) -> Head:
     raise _missing(name)
 
 
-def settings(database: Database, key: int) -> tuple[str, bytes]:
-    """The resources' names, as JSON, and the options."""
-    return _only(database, SETTINGS, key)[1:]
+def settings(database: Database, key: int) -> bytes:
+    return bytes(_only(database, SETTINGS, key)[1])
 
 
 def memory(database: Database, key: int) -> bytes:
@@ -110,7 +111,7 @@ def update(database: Database, head: Head, memory: bytes) -> None:
 
 
 def update_settings(database: Database, key: int, options: bytes) -> None:
-    SETTINGS.put(database, [(key, settings(database, key)[0], options)])
+    SETTINGS.put(database, [(key, options)])
 
 
 def update_reward_blocks(database: Database, key: int, present: Rows, gone: Sequence[int]) -> None:
@@ -149,7 +150,7 @@ def heads(database: Database, after: str, most: int, prefixes: Sequence[str]) ->
     condition = f"name > ? AND ({wanted}) ORDER BY name LIMIT ?"
     rows = LEARNERS.select(database, condition, after, *prefixes, most, mend=lambda row: (None, str(row[1])))
     keys = [row[0] for row in rows if row[0] is not None]
-    resources = {row[0]: row[1] for row in SETTINGS.select_among(database, "learner IN", keys, mend=lambda _: None)}
+    resources = {row[0]: row[1] for row in RESOURCES.select_among(database, "learner IN", keys, mend=lambda _: None)}
     return [(Head(*row), resources[row[0]]) if row[0] in resources else row[1] for row in rows]
 
 
@@ -161,7 +162,7 @@ def delete(database: Database, name: str, now: float) -> None:
     granted = json.loads(Head(*whole[0]).accounts)["granted"] if whole else _id_at(now)
     if granted > used_ids(database, name):
         USED_IDS.put(database, [(_digest(name), granted)])
-    for table in (LEARNERS, SETTINGS, MEMORY, *[REVISIONS] * database.is_shared):
+    for table in (LEARNERS, RESOURCES, SETTINGS, MEMORY, *[REVISIONS] * database.is_shared):
         database.execute(f"DELETE FROM {table.name} WHERE learner = ?", (key,))
     DELETED_LEARNERS.put(database, [(key,)])
 

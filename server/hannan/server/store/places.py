@@ -1,10 +1,12 @@
 """Where a store is: in a data folder, or at a PostgreSQL address. Each kind has the same three ways in."""
 
+import logging
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
 from hannan.errors import InvalidInput, NotInstalled
+from hannan.server.logs import note
 from hannan.server.settings import Settings, is_postgres
 from hannan.server.store import Database
 from hannan.server.store.sqlite import folder
@@ -13,6 +15,8 @@ from hannan.server.store.sqlite import folder
 def serving(settings: Settings) -> Database:
     if settings.store is None:
         return folder.Folder(settings.folder)
+    if settings.data is not None and (settings.folder / folder.DATABASE).exists():
+        note(logging.WARNING, "store unused", reason="--store is given, so the store in --data is not served")
     scratch = None if settings.data is None else settings.folder / folder.SCRATCH
     database: Database = _postgres().PostgresDatabase.opened(settings.store, scratch)
     return database

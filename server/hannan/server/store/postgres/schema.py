@@ -13,9 +13,8 @@ CREATE TABLE learners (
     learner bigint PRIMARY KEY, name text COLLATE "C" NOT NULL UNIQUE, kind text NOT NULL, rule text NOT NULL,
     created float8 NOT NULL, due float8, accounts text NOT NULL, revision bigint NOT NULL, checksum bigint NOT NULL
 ) WITH (fillfactor = 50);
-CREATE TABLE learner_settings (
-    learner bigint PRIMARY KEY, resources text NOT NULL, settings bytea NOT NULL, checksum bigint NOT NULL
-);
+CREATE TABLE learner_resources (learner bigint PRIMARY KEY, names text NOT NULL, checksum bigint NOT NULL);
+CREATE TABLE learner_settings (learner bigint PRIMARY KEY, settings bytea NOT NULL, checksum bigint NOT NULL);
 CREATE TABLE learner_memory (learner bigint PRIMARY KEY, memory bytea NOT NULL, checksum bigint NOT NULL);
 ALTER TABLE learner_memory ALTER memory SET STORAGE EXTERNAL;  -- compressing it at each commit would take longer
 CREATE TABLE dockets (

@@ -94,6 +94,12 @@ _REPLICAS = """
 CREATE TABLE counters (name TEXT PRIMARY KEY, value INTEGER NOT NULL) WITHOUT ROWID;  -- of learners, jobs and commits
 INSERT INTO counters SELECT name, seq FROM sqlite_sequence;
 ALTER TABLE learners ADD COLUMN revision INTEGER NOT NULL DEFAULT 0;
+CREATE TABLE learner_resources (learner INTEGER PRIMARY KEY, names TEXT NOT NULL);  -- JSON; a list reads no settings
+INSERT INTO learner_resources SELECT learner, resources FROM learner_settings;
+ALTER TABLE learner_settings RENAME TO old_settings;
+CREATE TABLE learner_settings (learner INTEGER PRIMARY KEY, settings BLOB NOT NULL);
+INSERT INTO learner_settings SELECT learner, settings FROM old_settings;
+DROP TABLE old_settings;
 ALTER TABLE jobs ADD COLUMN owner TEXT;  -- the name of the token that submitted it
 ALTER TABLE jobs ADD COLUMN runner TEXT;  -- the server that receives or runs it
 DROP INDEX untidy_jobs;
@@ -104,7 +110,15 @@ _CHECKSUMS = "".join(
     f"ALTER TABLE {table} ADD COLUMN checksum INTEGER;"
     for table in (
         *("counters", "replies", "jobs", "job_parts", "learners", "learner_settings", "learner_memory", "dockets"),
-        *("reward_blocks", "decisions", "outcomes", "added_rewards", "deleted_learners", "used_ids"),
+        *(
+            "reward_blocks",
+            "decisions",
+            "outcomes",
+            "added_rewards",
+            "deleted_learners",
+            "used_ids",
+            "learner_resources",
+        ),
     )
 )
 
