@@ -29,6 +29,12 @@ def _chosen_store(request):
         yield
 
 
+@pytest.fixture
+def tmp_path(tmp_path):
+    yield tmp_path
+    postgres.release(tmp_path)
+
+
 def pytest_runtest_setup(item):
     if item.get_closest_marker("needs_cvxpy") and not find_spec("cvxpy"):
         pytest.skip("cvxpy cannot be installed on this Python")

@@ -19,7 +19,7 @@ from hannan.server.store.replies import Replies
 from hannan.v1 import learner_service_pb2 as pb
 from hannan.v1 import learners_pb2
 from hannan.v1.learners_pb2 import Decision, Learner, Receipt
-from tests.store.postgres import store_for
+from tests.store.postgres import release, store_for
 
 NEEDS = np.array([[30, 0], [10, 20], [0, 70]])
 LIFETIME = 10
@@ -58,6 +58,7 @@ class Ledger(RuleBasedStateMachine):
         self.loop.run_until_complete(self.store.aclose())
         self.loop.close()
         self.folder.cleanup()
+        release(self.folder.name)
 
     def call(self, method, **fields):
         request = getattr(pb, f"{method}Request")(**fields).SerializeToString()

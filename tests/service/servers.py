@@ -16,7 +16,7 @@ import psutil
 from prometheus_client.parser import text_string_to_metric_families
 
 from hannan.server import Settings, serve
-from tests.store.postgres import reserved_port, store_for
+from tests.store.postgres import release, reserved_port, store_for
 
 
 class Restarting:
@@ -58,6 +58,7 @@ def server_process(stderr=None, **settings):
         settings = {"listen": "127.0.0.1:0", "data": data, "warm": False, "log_level": "error", **settings}
         with _started({"store": store_for(settings["data"]), **settings}, stderr) as process:
             yield process
+        release(data)
 
 
 @contextlib.contextmanager

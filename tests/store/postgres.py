@@ -19,7 +19,7 @@ class Cluster:
     def __init__(self, folder, port, syncs):
         self._syncs = syncs
         self._folder, self.port, self._password = Path(folder), port, secrets.token_hex()
-        self._databases = {}
+        self._databases, self._spare = {}, []
         found = [*sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb")), shutil.which("initdb")]
         assert any(found), (
             "PostgreSQL's server is not installed: install the package postgresql, or put initdb on the path"
@@ -52,10 +52,15 @@ class Cluster:
 
         server = f"postgresql://hannan:{self._password}@127.0.0.1:{self.port}"
         if (name := self._databases.get(str(key))) is None:
-            name = self._databases[str(key)] = f"store_{len(self._databases)}"
-            with psycopg.connect(f"{server}/postgres", autocommit=True) as connection:
-                connection.execute(f"CREATE DATABASE {name}")
+            is_new = not self._spare
+            name = self._databases[str(key)] = f"store_{len(self._databases)}" if is_new else self._spare.pop()
+            with psycopg.connect(f"{server}/{'postgres' if is_new else name}", autocommit=True) as connection:
+                connection.execute(f"CREATE DATABASE {name}" if is_new else "DROP SCHEMA IF EXISTS hannan CASCADE")
         return f"{server}/{name}"
+
+    def release(self, folder):
+        """Use again the databases of the keys in this folder, since each has hundreds of files to make and remove."""
+        self._spare += [self._databases.pop(key) for key in list(self._databases) if Path(key).is_relative_to(folder)]
 
     def _run(self, program, *arguments):
         command = [self._programs / program, "-D", "data", *arguments]
@@ -85,6 +90,11 @@ def reserved_port():
 def store_for(folder):
     """The `store` setting that goes with a data folder."""
     return chosen and chosen.address(folder)
+
+
+def release(folder):
+    if chosen is not None:
+        chosen.release(folder)
 
 
 def place_of(folder):

@@ -13,6 +13,8 @@ from typing import Any
 from hannan.errors import HannanError, StoreDamaged, Unavailable
 from hannan.wire.errors import NO_EFFECT
 
+SPARE_BYTES = 2**26  # of the disk, so that a backup never makes a commit fail
+
 Row = tuple[Any, ...]
 
 

@@ -16,7 +16,7 @@ from typing import Any, Protocol, TypeVar
 
 from hannan.errors import HannanError, StoreDamaged, Unavailable
 from hannan.server.logs import note
-from hannan.server.store import Database, failure
+from hannan.server.store import SPARE_BYTES, Database, failure
 from hannan.wire.tensors import CHUNK_BYTES
 
 Outcome = TypeVar("Outcome")
@@ -25,7 +25,6 @@ GROUP_SECONDS = 0.02  # a group takes no more work after this long, so that its 
 # A commit costs as much CPU as several calls. So the larger a group, the longer the next is left to gather.
 SPACING_SECONDS = 0.0004  # for each call after the first
 MOST_SPACING_SECONDS = 0.006
-SPARE_BYTES = 2**26  # of the disk, so that a backup never makes a commit fail
 
 
 class Cache(Protocol):

@@ -2,6 +2,7 @@
 
 import contextlib
 import re
+import shutil
 import sqlite3
 import threading
 from collections.abc import Iterator, Sequence
@@ -9,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from hannan.errors import HannanError, InvalidInput, Unavailable
-from hannan.server.store import Database, Row, damage, failure
+from hannan.server.store import SPARE_BYTES, Database, Row, damage, failure
 from hannan.server.store.sqlite import schema
 from hannan.server.store.tables import TABLES, checksum
 
@@ -69,6 +70,10 @@ class SqliteDatabase(Database):
 
     def back_up(self, target: Path, abandoned: threading.Event) -> None:
         with explained(self.path), contextlib.closing(connect(self.path, "mode=ro")) as connection:
+            pages = "pragma_page_count, pragma_freelist_count, pragma_page_size"
+            (size,) = connection.execute(f"SELECT (page_count - freelist_count) * page_size FROM {pages}").fetchone()
+            if shutil.disk_usage(target.parent).free < size + SPARE_BYTES:
+                raise Unavailable(f"a backup needs {(size + SPARE_BYTES) / 1e6:,.0f} MB free on the server's disk")
             connection.set_progress_handler(abandoned.is_set, 100_000)
             connection.execute("VACUUM INTO ?", (str(target.resolve()),))
 
