@@ -19,6 +19,11 @@ from hannan.server import Settings, serve
 from tests.store.postgres import release, reserved_port, store_for
 
 
+def _serve_silently(settings):
+    with contextlib.redirect_stdout(None):  # a benchmark's output is its page
+        serve(settings)
+
+
 class Restarting:
     """A server that comes back on the same port and store. Each is forked with its imports done, to start quickly."""
 
@@ -35,7 +40,7 @@ class Restarting:
         stack.callback(self.kill)
 
     def start(self):
-        self.process = self.context.Process(target=serve, args=(self.settings,))
+        self.process = self.context.Process(target=_serve_silently, args=(self.settings,))
         self.process.start()
         while self.process.is_alive():
             with contextlib.suppress(ConnectionRefusedError), socket.create_connection(("127.0.0.1", self.port)):
