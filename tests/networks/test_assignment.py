@@ -58,11 +58,11 @@ def test_two_links_have_the_textbook_answer():
     assert found.equilibrium.objective.value == pytest.approx(0.75)
 
 
-@pytest.mark.parametrize("seed", range(40))
+@pytest.mark.parametrize("seed", [*range(37), 73, 538, 1784])  # in the last three, the flows creep along a valley
 def test_awkward_networks_converge_and_their_tolls_close_the_gap(seed):
     roads = awkward(seed)
     found = games.bounds(roads)
-    assert found.status == "converged"
+    assert (found.status, found.equilibrium.rounds < 50) == ("converged", True)
     assert -1e-12 < floyd_gap(roads, found.equilibrium.flows) < 1.01e-10
     assert -1e-12 < floyd_gap(roads, found.at_optimum.flows, marginal=True) < 1.01e-10
     tolled = games.solve(roads.with_tolls(found.tolls))
@@ -96,6 +96,18 @@ def test_a_solver_that_misses_routes_or_strays_is_not_converged(monkeypatch):
     monkeypatch.setattr(trees, "lay_out", through_terminals)
     shortcut = games.network([(1, 2, 1), (2, 3, 1), (1, 3, 5)], {(1, 3): 1}, [1, {"node": 2, "through": False}, 3])
     assert games.solve(shortcut, rounds=3).gap == np.inf
+
+
+def test_a_solver_that_loses_trips_is_not_converged(monkeypatch):
+    lay_out = trees.lay_out
+
+    def halved(network):
+        graph, found = lay_out(network)
+        return graph, found._replace(trips=found.trips / 2)
+
+    monkeypatch.setattr(trees, "lay_out", halved)
+    for roads in (PIGOU, games.network([(1, 2, 0)], {(1, 2): 1})):
+        assert games.solve(roads, rounds=3).gap == np.inf
 
 
 def test_threads_change_nothing(monkeypatch):

@@ -26,6 +26,7 @@ _SETTLED = 0.01  # of a round's gap: past it, the routes that are still unknown 
 _EARLY_SWEEPS, _MOST_SWEEPS, _REPEATS = 8, 24, 8  # only those after the early ones are extrapolated
 _COLD = 4  # how much longer a search takes with no trees to repair
 _URGENT = 0.1  # of a choice's mean excess cost
+_CRAWL = 5  # rounds in which the gap does not halve
 _PATIENCE = 100  # rounds in which the least gap does not fall by a hundredth
 
 
@@ -103,6 +104,10 @@ class _Traffic:
             # Where the flows creep, a sweep can meet far less excess than there is, so all the sweeps are then made.
             is_stuck = len(gaps) > 1 and gap > 0.9 * min(gaps[:-1]) and gap > SUM_ROUNDING
             self._equalise(curves, excess, 0.0 if is_stuck else goal, driver)
+            if gap > max(min(gaps[:-_CRAWL], default=math.inf) / 2, SUM_ROUNDING):
+                from hannan.games.traffic.valleys import descend  # it needs SciPy, which few networks should wait for
+
+                descend(curves, self._routes, driver)
         status = driver.status(certified.gap <= tolerance, len(gaps) == options.rounds)
         trace = Trace(np.arange(1, len(gaps) + 1), np.array([*gaps[:-1], certified.gap]))
         return _assignment(self._network, certified, tolerance, is_optimum, status, trace, driver.seconds)

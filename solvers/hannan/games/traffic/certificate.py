@@ -1,12 +1,12 @@
 """The relative gap over all routes, from the network as given. It shares no arithmetic with the solver.
 
-The flows are added up afresh from routes, each of which must lead from its origin to its destination. The cheapest
+The flows are added up afresh from routes, which must carry every trip from its origin to its destination. The cheapest
 routes come from Bellman and Ford's method over every link. The solver's trees only give that a start: labels that no
 link can lower are at most the true distances, wherever they began.
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from hannan.games.traffic.routes import NONE, Routes
 from hannan.games.traffic.trees import Indices, Trees, over_origins
 from hannan.model.arrays import Floats
-from hannan.model.games.network import Network
+from hannan.model.games.network import Demand, Network
 from hannan.runtime.driver import Driver
 from hannan.runtime.jit import kernel
 
@@ -29,7 +29,7 @@ class Certified(NamedTuple):
 
     @property
     def gap(self) -> float:
-        return self.excess / self.paid if self.paid else 0.0
+        return self.excess / self.paid if self.paid else self.excess
 
 
 def certify(network: Network, trees: Trees, routes: Routes, is_marginal: bool, driver: Driver) -> Certified:
@@ -37,7 +37,7 @@ def certify(network: Network, trees: Trees, routes: Routes, is_marginal: bool, d
     links, passable = network.links, network.nodes.passable
     tails, heads = links.tails.astype(np.uint32), links.heads.astype(np.uint32)
     flows, cheapest = np.zeros(len(links)), np.empty(len(trees.origins))
-    is_feasible = _add_up(tails, heads, passable, trees, routes, flows)
+    is_feasible = _add_up(tails, heads, passable, trees, routes, flows) and _lists(network.demand, trees)
     delays = links.delays(flows)
     costs = links.free_flow_times + links.charges + delays * (1 + links.powers * is_marginal)
 
@@ -47,6 +47,15 @@ def certify(network: Network, trees: Trees, routes: Routes, is_marginal: bool, d
     over_origins(search, len(cheapest), len(links), driver)
     paid = float((flows * costs).sum())
     return Certified(flows, delays, paid, max(paid - float(cheapest.sum()), 0.0) if is_feasible else math.inf)
+
+
+def _lists(demand: Demand, trees: Trees) -> bool:
+    """Whether the solver's pairs are all the trips that leave their node, by origin."""
+    rows = np.argsort(demand.origins, kind="stable")
+    rows = rows[(demand.origins != demand.destinations)[rows]]
+    listed: tuple[Any, ...] = trees.origins.repeat(np.diff(trees.starts)), trees.destinations, trees.trips
+    wanted: tuple[Any, ...] = demand.origins, demand.destinations, demand.trips
+    return all(np.array_equal(own, given[rows]) for own, given in zip(listed, wanted, strict=True))
 
 
 @kernel
