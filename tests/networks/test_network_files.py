@@ -1,6 +1,7 @@
 """Networks from TNTP, tables, JSON and Python, and their flows as a table."""
 
 import csv
+import dataclasses
 
 import pandas
 import pytest
@@ -62,7 +63,9 @@ def test_tntp_is_read_with_its_trips_and_nodes(read):
         ("x_net.tntp", ".", ","),
         ("x_net.tntp", "<NUMBER OF ZONES>", "\ufeffMy town\n<number of zones>"),
         ("x_net.tntp", "~ init_node", "init_node"),
+        ("x_net.tntp", "FIRST THRU NODE", "First_through_node"),
         ("x_trips.tntp", "Origin 1\n", "ORIGIN 1 "),
+        ("y_links.csv", "capacity\nMill,Quay,2,10", "capacity,link_type,direction\nMill,Quay,2,10,a,1"),
         ("y_links.csv", ",", ";"),
         ("y_links.csv", "from,to,time,capacity", "Roads\n\nInit node,Term node,Free flow time (min),Cap"),
         ("y_links.csv", "Ford,Quay", "ford , QUAY"),
@@ -87,6 +90,9 @@ def test_a_file_as_people_save_it_reads_the_same(read, name, old, new):
         ("x_net.tntp", "NODE> 3", "NODE> 5", "x_trips.tntp: line 6: no route leads from node 1 to node 2"),
         ("x_net.tntp", "1e-3 2.5", "1e-3 2500", "line 11: if all 32.5 trips"),
         ("x_trips.tntp", "2.5; 2 : 30;\nOrigin 2\n1:0", "0; 2 : 30;\nOrigin 2\n1:2.5", "line 8: no route"),
+        ("x_net.tntp", "THRU NODE>", "THRU NODE", "line 3: has a tag with no closing"),
+        ("x_net.tntp", "THRU", "THUR", "line 3: <FIRST THUR NODE> is not read here"),
+        ("x_trips.tntp", "<END", "<TOLL FACTOR> 2\n<END", "x_trips.tntp: line 3: <TOLL FACTOR> is not read here"),
         ("x_trips.tntp", "2 : 30", "2 : 31", "x_trips.tntp: line 2: says 32.5 trips in all"),
         ("x_trips.tntp", "2 : 30", "2 : -30", "line 6: the number of trips must be at least 0"),
         ("x_trips.tntp", "2 : 30", "3 : 30", "line 6: there is no zone 3"),
@@ -114,6 +120,48 @@ def test_a_file_as_people_save_it_reads_the_same(read, name, old, new):
 def test_a_fault_names_its_line(read, name, old, new, message):
     with pytest.raises(InvalidInput, match=message):
         read(name, old, new)
+
+
+@pytest.mark.parametrize(
+    ("heading", "entry", "message"),
+    [
+        ("bpr_b", 2, "did you mean 'b'"),
+        ("VDF_alpha1", 2, "did you mean 'b'"),
+        ("BPRPower", 1, "did you mean 'power'"),
+        ("toll_eur", 3, "did you mean 'toll'"),
+        ("Dir", 0, "links are one-way"),
+        ("direction", -1, "links are one-way"),
+        ("oneway", 0.0, "links are one-way"),
+        ("is_two_way", "yes", "links are one-way"),
+        ("km", 4, "distance_factor: would change nothing"),
+    ],
+)
+def test_no_column_that_would_change_the_answer_is_ignored(read, heading, entry, message):
+    with pytest.raises(InvalidInput, match=message):
+        read(
+            "y_links.csv", "capacity\nMill,Quay,2,10", f"capacity,{heading}\nMill,Quay,2,10,{entry}", distance_factor=1
+        )
+
+
+def test_nodes_may_have_ids_and_names_and_flags_with_gaps(read):
+    nodes = "name,id,{}\nOld mill,Mill,0.0\n,Quay,\n,Ford,1.0\n"
+    assert read("y_nodes.csv", "", nodes.format("through")).nodes.terminals.tolist() == [0]
+    for heading in ("pass_through", "is_centroid"):
+        with pytest.raises(InvalidInput, match=r"row 1, column 3: .*'through'"):
+            read("y_nodes.csv", "", nodes.format(heading))
+
+
+def test_one_workbook_may_hold_all_the_tables(read):
+    def workbook(*names):
+        with pandas.ExcelWriter("model.xlsx", engine="xlsxwriter") as book:
+            for name, file in zip(names, ("y_trips.csv", "y_links.csv"), strict=True):
+                pandas.read_csv(file).to_excel(book, sheet_name=name, index=False)
+        return "model.xlsx"
+
+    plain = read("y_links.csv")
+    assert_same(dataclasses.replace(games.read(workbook("Demand", "Links")), title="y"), plain)
+    with pytest.raises(InvalidInput, match="none is called 'links'"):
+        games.read_network(workbook("Demand", "Sheet2"))
 
 
 def test_python_takes_rows_columns_frames_and_maps(read):
@@ -149,7 +197,7 @@ def test_python_input_names_its_place(links, demand, message):
 
 @pytest.mark.parametrize("name", ["x_net.tntp", "y_links.csv"])
 def test_json_keeps_every_digit(read, name):
-    games.write(roads := read(name, distance_factor=1 / 3), "roads.json")
+    games.write(roads := read(name, "capacity\n", "capacity,length\n", distance_factor=1 / 3), "roads.json")
     assert_same(games.read("roads.json"), roads)
 
 

@@ -1,5 +1,6 @@
 """.xlsx workbooks to and from rows of cells."""
 
+import contextlib
 import io
 import math
 import re
@@ -62,6 +63,14 @@ def split_workbook(source: Source, name: str | None) -> tuple[list[Row], list[in
     if survey.rows:
         return [(survey.rows[number - 1], cells) for number, cells in rows], survey.columns
     return rows, list(range(1, MAX_COLUMNS + 1))
+
+
+def sheet_names(source: Source) -> list[str]:
+    """Empty where the list is broken, which reading a sheet reports."""
+    with open_archive(source) as archive, contextlib.suppress(KeyError, ElementTree.ParseError):
+        index = ElementTree.fromstring(archive.read("xl/workbook.xml"))
+        return [sheet.get("name", "") for sheet in index.iterfind("{*}sheets/{*}sheet")]
+    return []
 
 
 def _compacted(archive: zipfile.ZipFile) -> tuple[bytes | None, dict[str, _Survey]]:

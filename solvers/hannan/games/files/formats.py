@@ -65,12 +65,13 @@ def read(
 
 
 def holds_links(source: Source) -> bool:
-    """Whether a file is a road network's links, as its name and its neighbours or its first lines show."""
+    """Whether a file is a road network's links, as its name and its neighbours, its sheets or its first lines show."""
     if source.format not in TABLE_FORMATS:
         return False
-    from hannan.games.files.networks import is_tntp, trips_beside
+    from hannan.games.files.networks import is_tntp, trips_with
 
-    return is_tntp(source) or trips_beside(source.name) is not None
+    with source.located():
+        return is_tntp(source) or trips_with(source) is not None
 
 
 def write(game: Game | Network, path: FilePath, format: str | None = None) -> None:

@@ -13,10 +13,12 @@ from hannan.formats.tables import Sheet, is_missing, is_number
 from hannan.model.arrays import as_floats
 
 _LABELS = "from", "to", "node", "name", "through"  # the other columns hold numbers
-_YES, _NO = {"yes", "y", "true", "1"}, {"no", "n", "false", "0"}
-# Headings that may say that a road runs both ways, with the entries that say so.
-_BOTH_WAYS = dict.fromkeys(("twoway", "bothways", "bidirectional"), _YES) | dict.fromkeys(("oneway", "directed"), _NO)
-_BOTH_WAYS["direction"] = {"0", "both"}
+_YES, _NO = frozenset({"yes", "y", "true", "1"}), frozenset({"no", "n", "false", "0"})
+# Headings that may say that a road runs backwards or both ways, with the entries that say so.
+_BACKWARDS = dict.fromkeys(("twoway", "bothways", "bidirectional"), _YES)
+_BACKWARDS |= dict.fromkeys(("oneway", "directed"), _NO | {"-1", "reverse"})
+_BACKWARDS |= dict.fromkeys(("direction", "dir"), frozenset({"0", "both", "-1", "reverse"}))
+_DECISIVE = "b", "power", "toll", "through"  # with no column for one of these, its default would change the answer
 
 
 class Records(NamedTuple):
@@ -88,15 +90,13 @@ def from_sheet(sheet: Sheet, kind: Kind, file: str) -> Records:
     if kind is DEMAND and _is_matrix(sheet):
         return _from_matrix(sheet, file)
     for j, heading in enumerate(header):
+        if kind is NODES and _plain(heading) == "name" and list(map(kind.column, header)).count("node") > 1:
+            continue  # links go by the id
         if (name := kind.column(heading)) and found.setdefault(name, j) != j:
             raise InvalidInput(sheet.place(0), f"{header[found[name]]!r} and {heading!r} both mean {name}; keep one")
     absent = [name for name in kind.headings if name not in found]
-    for j, heading in enumerate(header):
-        if j not in found.values() and (meant := get_close_matches(_plain(heading), absent, 1, 0.8)):
-            raise InvalidInput(sheet.place(0, j), f"{heading[:60]!r} is no known heading; did you mean {meant[0]!r}?")
-        for i in range(1, sheet.height) if kind is LINKS and _plain(heading) in _BOTH_WAYS else ():
-            if sheet.rows[i][j].casefold() in _BOTH_WAYS[_plain(heading)]:
-                raise InvalidInput(sheet.place(i, j), "links are one-way, so give this road a row for each direction")
+    for j in sorted(set(range(len(header))) - set(found.values())):
+        _require_harmless(sheet, j, kind, absent)
     needed = list(kind.headings)[: kind.required + (kind is LINKS)]  # with no capacity, nothing would be congested
     if missing := [name for name in needed if name not in found]:
         raise InvalidInput(sheet.place(0), f"has no column {missing[0]!r}; a table of {kind.name} needs {_all(needed)}")
@@ -107,6 +107,27 @@ def from_sheet(sheet: Sheet, kind: Kind, file: str) -> Records:
     columns: dict[str, Any] = {name: [row[j] for row in sheet.rows[1:]] for name, j in found.items() if name in _LABELS}
     columns |= zip(numeric, np.transpose(numbers), strict=True)
     return Records(columns, lambda row, name: f"{file}: {sheet.place(row + 1, found.get(name))}", is_typed=True)
+
+
+def _require_harmless(sheet: Sheet, column: int, kind: Kind, absent: list[str]) -> None:
+    """Refuse an unknown column that seems to stand for an absent one, or to turn a link round."""
+    heading, place = sheet.rows[0][column][:200], sheet.place(0, column)
+    words = [word.casefold() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", heading)]
+    named = [name for name in map(kind.column, words) if name in absent and name in _DECISIVE]
+    if meant := get_close_matches(_plain(heading), absent, 1, 0.8) or named:
+        raise InvalidInput(place, f"{heading[:60]!r} is no known heading; did you mean {meant[0]!r}?")
+    if "centroid" in words and "through" in absent:
+        raise InvalidInput(place, "say whether routes may pass these nodes, with yes or no in a column 'through'")
+    if kind is LINKS and (entries := _BACKWARDS.get(_plain(heading).removeprefix("is"))):
+        for i in range(1, sheet.height):
+            if _flag(sheet.rows[i][column]) in entries:
+                cause = "links are one-way, from 'from' to 'to', so give this road a row for each way that it runs"
+                raise InvalidInput(sheet.place(i, column), cause)
+
+
+def _flag(cell: object) -> str:
+    """A column with gaps has 1.0 and NaN for 1 and nothing."""
+    return "" if cell is None or cell != cell else re.sub(r"[.,]0+$", "", str(cell).casefold())
 
 
 def _all(names: Sequence[str]) -> str:
@@ -218,7 +239,6 @@ def _numbers(cells: list[Any], name: str, place: Callable[[int, str], str]) -> A
 
 def is_yes(cell: object, place: str) -> bool:
     """An empty cell is a yes."""
-    text = "" if cell is None else str(cell).casefold()
-    if text and text not in _YES | _NO:
+    if (text := _flag(cell)) and text not in _YES | _NO:
         raise InvalidInput(place, f"must be yes or no, not {text[:40]!r}")
     return text not in _NO

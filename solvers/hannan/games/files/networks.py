@@ -18,6 +18,7 @@ from hannan.formats.tables.frames import frame_sheet, is_frame
 from hannan.games.files import tntp
 from hannan.games.files.network_tables import DEMAND, LINKS, NODES, Kind, Records, from_python, from_sheet, is_yes
 from hannan.games.files.tntp import is_tntp as is_tntp
+from hannan.lazy import needing
 from hannan.model.arrays import Ints
 from hannan.model.games.network import Network, checked_network
 
@@ -27,6 +28,7 @@ _LINK_FIELDS |= {"lengths": "length", "tolls": "toll"}
 _FACTORS = "toll_factor", "distance_factor"
 _LINKS_FILE = re.compile(r"(.*?)(?<![a-z])(net|network|links?)(\.\w+(?:\.txt)?)", re.IGNORECASE)
 _TRIPS_WORDS, _NODES_WORDS = ("trips", "demand", "od"), ("node", "nodes")
+_SHEETS = {LINKS.name: ("links", "link", "net", "network"), DEMAND.name: _TRIPS_WORDS, NODES.name: _NODES_WORDS}
 
 
 def network(
@@ -64,7 +66,8 @@ def read_network(
     """Read a road network from TNTP files, or from tables with the columns that `network` takes.
 
     Args:
-        trips, nodes: by default, the files beside `links` whose names have these words for its "net" or "links".
+        trips, nodes: by default, the sheets of these names in the workbook `links`, or else the files beside it whose
+            names have these words for its "net" or "links".
         toll_factor, distance_factor: as for `network`. For TNTP they default to what the file says, or else 0.
         decimal: "." or ",", for a table in which no number shows whether 1,250 is above 1,000.
     """
@@ -74,15 +77,20 @@ def read_network(
             numbered = tntp.read_links(source, decimal)
             toll_factor = (numbered.toll_factor or 0.0) if toll_factor is None else toll_factor
             distance_factor = numbered.distance_factor if distance_factor is None else distance_factor
-        roads = numbered.links if numbered else from_sheet(read_sheet(source, None, decimal), LINKS, source.name)
-    if (trips := trips or trips_beside(source.name)) is None:
+        roads = numbered.links if numbered else _table(source, LINKS, decimal)
+    if (trips := trips or trips_with(source)) is None:
         raise InvalidInput("trips", f"is needed, since no file of trips lies beside {source.name}")
     wanted = _read(trips, DEMAND, decimal, lambda file: tntp.read_trips(file, numbered and numbered.zones, decimal))
-    nodes = nodes or nodes_beside(source.name)
+    nodes = nodes or (source if _sheet_of(source, NODES) else nodes_beside(source.name))
     places = None if nodes is None else _read(nodes, NODES, decimal, lambda file: tntp.read_nodes(file, decimal))
     stem = _LINKS_FILE.fullmatch(Path(source.name).name)
     title = os.fsencode(stem[1].strip("_-. ") if stem else "").decode(errors="replace")
     return _joined(roads, wanted, places, numbered, toll_factor, distance_factor or 0.0, title)
+
+
+def trips_with(links: Source) -> Source | Path | None:
+    """The same workbook, if it has sheets of links and of trips, or else any file of trips beside it."""
+    return links if _sheet_of(links, DEMAND) and _sheet_of(links, LINKS) else trips_beside(links.name)
 
 
 def trips_beside(name: str) -> Path | None:
@@ -103,7 +111,28 @@ def _beside(name: str, words: tuple[str, ...]) -> Path | None:
 
 def _read(path: FilePath | Source, kind: Kind, decimal: str | None, as_tntp: Callable[[Source], Records]) -> Records:
     with load(path).located() as source:
-        return as_tntp(source) if is_tntp(source) else from_sheet(read_sheet(source, None, decimal), kind, source.name)
+        return as_tntp(source) if is_tntp(source) else _table(source, kind, decimal)
+
+
+def _table(source: Source, kind: Kind, decimal: str | None) -> Records:
+    name = _sheet_of(source, kind)
+    try:
+        sheet = read_sheet(source, name, decimal)
+    except InvalidInput as error:
+        if error.reason.startswith("has several sheets"):  # its advice is an option that networks lack
+            raise InvalidInput("", f"has several sheets, and none is called {kind.name!r}; rename one") from None
+        raise
+    return from_sheet(sheet, kind, f"{source.name}: sheet {name}" if name else source.name)
+
+
+def _sheet_of(source: Source, kind: Kind) -> str | None:
+    """The sheet of a workbook that is named for this table."""
+    if source.format != "xlsx":
+        return None
+    with needing("Reading a workbook", "tables"):
+        from hannan.formats.tables.workbook import sheet_names
+
+    return next((name for name in sheet_names(source) if name.strip().casefold() in _SHEETS[kind.name]), None)
 
 
 def _records(table: object, kind: Kind) -> Records:
@@ -167,10 +196,12 @@ def _joined(
     origins, destinations = names.find(demand, ("from", "to"), adding=False)
     if toll_factor is None and np.nan_to_num(links.columns.get("toll", 0)).any():
         raise InvalidInput("toll_factor", "is needed, since links have tolls: the time that a unit of toll is worth")
+    if distance_factor and "length" not in links.columns:
+        raise InvalidInput("distance_factor", "would change nothing, since the links have no column 'length'")
     roads = {field: links.columns.get(column) for field, column in _LINK_FIELDS.items()}
     roads |= {"tails": tails, "heads": heads, "toll_factor": toll_factor or 0, "distance_factor": distance_factor}
     if "name" in links.columns:
-        roads["names"] = ["" if name is None else str(name) for name in links.columns["name"]]
+        roads["names"] = ["" if name is None or name != name else str(name) for name in links.columns["name"]]
     wanted = {"origins": origins, "destinations": destinations, "trips": demand.columns["trips"]}
 
     def place(table: str, field: str, row: int) -> str:
@@ -209,7 +240,8 @@ def to_document(roads: Network) -> Document:
         return [{key: cell for key, cell in zip(columns, row, strict=True) if cell == cell} for row in cells]
 
     numbers = {column: getattr(links, field) for field, column in _LINK_FIELDS.items()}
-    numbers = {column: values for column, values in numbers.items() if column not in ("length", "toll") or values.any()}
+    unused = ("toll",) if links.distance_factor else ("length", "toll")
+    numbers = {column: values for column, values in numbers.items() if column not in unused or values.any()}
     nodes: dict[str, Any] = {"node": names}
     if roads.nodes.coordinates is not None:
         nodes |= zip("xy", roads.nodes.coordinates.T, strict=True)

@@ -20,6 +20,8 @@ _LINK_COLUMNS = "from", "to", "capacity", "length", "time", "b", "power", None, 
 _NEEDED = 7  # of those
 _TOTAL_ROUNDING = 1e-6
 _TAG = re.compile(r"<([^>]*)>(.*)")
+_DECISIVE = re.compile(r"FIRST|THRU|FACTOR|WEIGHT|MULTIPLIER")  # in a tag that would change the answer
+_LINK_TAGS = "FIRST THRU NODE", "TOLL FACTOR", "DISTANCE FACTOR"
 _OPENING = re.compile(rb"^\s*<\s*(number of|total od)", re.IGNORECASE | re.MULTILINE)
 
 
@@ -60,7 +62,7 @@ def is_tntp(source: Source) -> bool:
 
 
 def read_links(source: Source, decimal: str | None) -> Roads:
-    header, comment, lines = _split(source)
+    header, comment, lines = _split(source, _LINK_TAGS)
     if lines and lines[0][1].lower().startswith("origin"):
         raise InvalidInput("", "holds trips; name the file of links, which usually ends in _net.tntp")
     columns = _named_columns(comment, lines)
@@ -122,8 +124,11 @@ def read_nodes(source: Source, decimal: str | None) -> Records:
     return _records(source, NODES, lines, ("node", "x", "y"), 3, decimal)
 
 
-def _split(source: Source) -> tuple[Header, str, list[tuple[int, str]]]:
-    """The metadata, the last comment or heading above the data, and the numbered lines of data."""
+def _split(source: Source, decisive: tuple[str, ...] = ()) -> tuple[Header, str, list[tuple[int, str]]]:
+    """The metadata, the last comment or heading above the data, and the numbered lines of data.
+
+    Unknown tags are passed over, but of those that would change the answer only the `decisive` ones may appear.
+    """
     require_memory(30 * source.size, "", "reading it")
     tags: dict[str, tuple[int, str]] = {}
     comment, lines = "", list[tuple[int, str]]()
@@ -131,8 +136,16 @@ def _split(source: Source) -> tuple[Header, str, list[tuple[int, str]]]:
         text, _, remark = line.partition("~")
         if not (text := text.strip().strip(";").strip()):
             comment = remark if remark.strip() and not lines else comment
-        elif tag := text[0] == "<" and _TAG.match(text):
-            tags[" ".join(tag[1].upper().split())] = number, tag[2].strip()
+        elif text[0] == "<":
+            if not (tag := _TAG.match(text)):
+                raise InvalidInput(f"line {number}", "has a tag with no closing >")
+            name = " ".join(tag[1].upper().replace("_", " ").replace("THROUGH", "THRU").split())
+            if _DECISIVE.search(name) and name not in decisive:
+                known = ", ".join(f"<{each}>" for each in _LINK_TAGS)
+                raise InvalidInput(
+                    f"line {number}", f"<{name[:60]}> is not read here; the links' file may have {known}"
+                )
+            tags[name] = number, tag[2].strip()
         elif lines or text.lower().startswith("origin") or sum(map(is_number, _cells(text)[:2])):
             lines.append((number, text))
         else:
