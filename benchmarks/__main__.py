@@ -22,7 +22,8 @@ MODULES = {
     "memory": "Memory",
     "nash": "Zero-sum games",
     "equilibria": "Nash equilibria",
-    "networks": "Road networks and crowds",
+    "networks": "Road networks",
+    "crowds": "Crowds",
     "ranking": "Ranking",
     "opt_lp": "OPT_LP",
     "simulation": "Simulation",
@@ -37,6 +38,7 @@ MODULES = {
     "shapes": "Awkward shapes",
 }
 _PINNED_BLAS = ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")  # they would keep the baselines off this CPU's best kernels
+_NEEDS = {"networks": "TNTP_FOLDER"}  # the variable that names data which may not be passed on
 _PATIENCE = {"benchmarks.sweep": 5000}  # seconds for one module, where it is not 600
 
 
@@ -57,6 +59,10 @@ def run(module, quick):
     return Section.printed(lines, process.returncode)
 
 
+def _page(path):
+    return Page.parsed(path.read_text("utf-8") if path.exists() else "")
+
+
 def _kill(process):
     for each in [*process.children(recursive=True), process]:
         each.kill()
@@ -74,15 +80,18 @@ def main(names, quick):
     path.parent.mkdir(exist_ok=True)
     failed, seed = [], os.environ.setdefault("BENCH_SEED", str(random.randrange(100, 10**5)))
     for name in names or MODULES:
+        if name in _NEEDS and not os.environ.get(_NEEDS[name]):
+            click.echo(f"\n{name} was not run, since {_NEEDS[name]} is not set. The page keeps its earlier figures.")
+            continue
         start = time.perf_counter()
         section = run(f"benchmarks.{name}", quick)
         section.detail = f"Seed {seed}.\n\n{section.detail}"
-        page = Page.parsed(path.read_text("utf-8") if path.exists() else "")
+        page = _page(path)
         page.sections[name] = section
         path.write_text(page.text(MODULES, quick), "utf-8")
         failed += [name] * section.failed
         click.echo(f"\n{name} {'FAILED' if section.failed else 'finished'} in {time.perf_counter() - start:.0f} s")
-    click.echo(f"\n{page.summary(MODULES)}\n\nWrote {path.relative_to(ROOT)}")
+    click.echo(f"\n{_page(path).summary(MODULES)}\n\nThe page is {path.relative_to(ROOT)}")
     if failed:
         raise click.ClickException(f"did not finish: {', '.join(failed)}")
 

@@ -1,4 +1,4 @@
-"""Road networks beside AequilibraE, and the bounds of a crowd beside the LP over its count vectors in HiGHS.
+"""Road networks beside AequilibraE.
 
 The networks are those of github.com/bstabler/TransportationNetworks, which may not be passed on. Put their _net and
 _trips files in one folder, and name it in TNTP_FOLDER.
@@ -18,8 +18,7 @@ import pandas
 import scipy.sparse
 from scipy.sparse.csgraph import dijkstra
 
-from benchmarks.harness import SEED, Comparison, at_most, duration, multiple, race, row, table, timed
-from benchmarks.plain import METHODS, by_highs
+from benchmarks.harness import SEED, Comparison, at_most, duration, multiple, row, table, timed
 from hannan import games
 
 os.environ["AEQ_SHOW_PROGRESS"] = "FALSE"
@@ -122,57 +121,11 @@ def assignment(networks, budget):
     at_most("Traffic to a relative gap of 1e-10", mean, 1.5, "the time to 1e-6")
 
 
-def count_lp(game, concept):
-    """The total and each deviation's gain at every count vector, from the definition of a congestion game."""
-    splits = [
-        np.array([[*own, group.count - sum(own)] for own in options if sum(own) <= group.count])
-        for group in game.groups
-        for options in [itertools.product(range(group.count + 1), repeat=len(group.routes) - 1)]
-    ]
-    counts = [own[at.ravel()] for own, at in zip(splits, np.indices([len(own) for own in splits]), strict=True)]
-    uses = [
-        np.array([np.isin(range(len(game.resources)), route) for route in group.routes]) * 1.0 for group in game.groups
-    ]
-    loads = sum(group.weight * own @ use for group, own, use in zip(game.groups, counts, uses, strict=True))
-    total, rows = 0, []
-    for group, own, use in zip(game.groups, counts, uses, strict=True):
-        routes = range(len(use))
-        moved = [[loads + group.weight * (use[b] - use[a]) for b in routes] for a in routes]
-        costs = np.array([[np.polyval(game.latencies.T[::-1], moved[a][b]) @ use[b] for b in routes] for a in routes])
-        total += sum(own[:, a] * costs[a, a] for a in routes)
-        gains = np.array([own[:, a] / group.count * (costs[a, a] - costs[a]) for a in routes])
-        rows += list(gains.sum(axis=0) if concept == "cce" else gains[~np.eye(len(use), dtype=bool)])
-    return total, np.array(rows)
-
-
-def crowd(budget):
-    """Writing the LP's matrix is not counted."""
-    path = Path(__file__).parents[1] / "examples" / "commute.json"
-    game, baseline = games.read(path), "the LP over its 426,321 count vectors in HiGHS"
-    with Comparison("`bounds` of 220 drivers", baseline, target=10) as comparison:
-        for concept in ("cce", "ce"):
-            seconds, found = timed(lambda: games.bounds(game, concept=concept), budget)
-            assert found.status == "converged"
-            total, rows = count_lp(game, concept)
-            matrix, theirs, capped = scipy.sparse.csc_array([*rows, np.ones(len(total))]), 0, False
-            for sign, value in ((1, found.lowest), (-1, found.highest)):
-                spent, joint = race(lambda *how: by_highs(matrix, sign * total, *how), METHODS[::-1], 15, 0)
-                assert joint is None or abs(total @ joint - value) < 1e-6 * value
-                theirs, capped = theirs + spent, capped or joint is None
-            comparison.add(f"`examples/commute.json`, {concept.upper()}", theirs, seconds, capped)
-
-
 def main(quick=False):
     logging.getLogger("aequilibrae").setLevel(logging.ERROR)
     warnings.filterwarnings("ignore", module="aequilibrae")
-    if folder := os.environ.get("TNTP_FOLDER"):
-        names = list(NETWORKS)[: 2 if quick else None]
-        assignment(
-            {name: games.read_network(Path(folder, f"{name}_net.tntp"), **NETWORKS[name]) for name in names}, 0.5
-        )
-    else:
-        print("The road networks were left out, since TNTP_FOLDER names no folder of them.")
-    crowd(0.5)
+    folder, names = Path(os.environ["TNTP_FOLDER"]), list(NETWORKS)[: 2 if quick else None]
+    assignment({name: games.read_network(folder / f"{name}_net.tntp", **NETWORKS[name]) for name in names}, 0.5)
 
 
 if __name__ == "__main__":

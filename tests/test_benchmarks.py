@@ -1,5 +1,8 @@
 """The benchmarks' verdicts, and the page that keeps them."""
 
+from click.testing import CliRunner
+
+from benchmarks import __main__ as runner
 from benchmarks.harness import Comparison, at_most, race
 from benchmarks.page import Page, Section
 
@@ -24,6 +27,16 @@ def test_a_baseline_with_no_answer_is_credited_only_with_its_cap():
     seconds, answer = race(lambda method, time_limit: {"b": 7}.get(method), "ab", 3, 0)
     assert seconds < 3
     assert answer == 7
+
+
+def test_a_module_whose_data_is_absent_keeps_its_figures(monkeypatch, tmp_path):
+    (tmp_path / "docs").mkdir()
+    text = Page("", {"networks": Section(["A job | 2× | 3× | met"], "detail")}).text(runner.MODULES, False)
+    (page := tmp_path / "docs" / "performance.md").write_text(text, "utf-8")
+    monkeypatch.setattr(runner, "ROOT", tmp_path)
+    outcome = CliRunner().invoke(runner.main, ["networks"], env={"TNTP_FOLDER": None, "BENCH_SEED": "1"})
+    assert (outcome.exit_code, "TNTP_FOLDER is not set" in outcome.output) == (0, True)
+    assert page.read_text("utf-8") == text
 
 
 def test_rerunning_one_module_keeps_the_others_and_the_causes(capsys):
