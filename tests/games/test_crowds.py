@@ -9,8 +9,10 @@ import pytest
 
 from hannan import games
 from hannan.errors import InvalidInput, TooLarge
+from hannan.games.crowds import selection
 from hannan.games.crowds.table import CountTable
 from hannan.games.files.answers import distribution_document
+from hannan.games.units import compact_units
 from hannan.model.games.counts import count_vectors, ranks_after
 from tests import reference
 
@@ -191,6 +193,45 @@ def test_a_penalty_that_play_avoids_loosens_nothing(penalty):
     assert found.lowest == pytest.approx(games.bounds(game.dense(), concept="ce").lowest, abs=1e-4)
 
 
+@pytest.mark.parametrize(("seed", "concept", "epsilon"), [(84, "cce", 0), (212, "ce", 0), (212, "ce", 1)])
+def test_latencies_of_degree_sixteen_have_bounds(seed, concept, epsilon):
+    random = np.random.default_rng(seed)
+    resources = {
+        str(r): [10 * random.random(), *[0] * random.choice([3, 7, 15]), (150 * random.uniform(0.5, 1.5)) ** -8]
+        for r in range(5)
+    }
+    cars = {"count": 300, "routes": [random.choice(5, 2, replace=False) for _ in range(2)]}
+    game = games.congestion(resources, [cars, {"count": 3, "weight": 2.5, "routes": [["0"], ["1"]]}])
+    found = games.bounds(game, concept=concept, epsilon=epsilon)
+    assert found.status == "converged"
+    nash = games.solve(game, "nash").values.sum()
+    assert found.lowest * (1 - 1e-6) <= nash <= found.highest * (1 + 1e-6)
+
+
+@each_small
+@pytest.mark.parametrize(("concept", "epsilon"), [("cce", 0), ("ce", 0.05)])
+def test_the_interior_point_method_stands_in_for_highs(name, concept, epsilon, monkeypatch):
+    usual = games.bounds(game := SMALL[name](), concept=concept, epsilon=epsilon)
+    monkeypatch.setattr(selection, "solve_lp", lambda *_: None)
+    found = games.bounds(game, concept=concept, epsilon=epsilon)
+    assert (found.status, found.at_lowest.algorithm) == ("converged", "count-vectors")
+    assert (found.lowest, found.highest) == pytest.approx((usual.lowest, usual.highest), abs=1e-4)
+
+
+def test_players_who_are_alike_are_measured_once():
+    game = games.read(COMMUTE)
+    assert len(set(zip(game.alike, *compact_units(game), strict=True))) == 2
+
+
+def test_a_rule_gets_exact_counts_of_its_own():
+    def cost(action, counts):
+        counts[action] += 1
+        return (counts**10).sum()
+
+    assert games.symmetric(100, 2, cost=cost).table[0].tolist() == [1e20, float(99**10 + 1)]
+    assert games.symmetric(3, 2, cost=lambda a, counts: np.sqrt(counts)[a]).table[0].tolist() == [2**0.5, 0]
+
+
 @each_concept
 def test_a_forbidding_route_does_not_weaken_a_crowds_bound(concept):
     game = games.congestion({"open": [1, 2], "shut": [1e9]}, [{"count": 300, "routes": [["shut"], ["open"]]}])
@@ -220,6 +261,7 @@ def test_twenty_players_with_five_actions_have_every_kind_of_answer(tmp_path):
 @pytest.mark.parametrize(
     ("call", "message"),
     [
+        (lambda: games.bounds(games.read(COMMUTE), "lorries"), "such as 'total', 'car', 'lorry', 'car 1'"),
         (lambda: games.symmetric(3, 2), "either cost or payoff"),
         (lambda: games.symmetric(3, "ab", cost=max), "actions: must be a list of names"),
         (lambda: games.symmetric(3, 2, cost=lambda a, c: np.inf if c[1] else 0), r"cost\(0, \[1, 1\]\): must be a fin"),

@@ -19,6 +19,7 @@ from hannan.games.solving import settle
 from hannan.games.task import Task
 from hannan.model.arrays import Floats, Ints, is_moderate, require_finite
 from hannan.model.games.bounds import TOTAL, Bounds, BoundsOptions
+from hannan.model.games.counts import members_of
 from hannan.model.games.distributions import Distribution
 from hannan.model.games.game import Game, Outline, Sense, require_game
 from hannan.model.games.network import Network
@@ -211,7 +212,9 @@ def _player(game: Game, text: str) -> int:
     if len(matches) > 1:
         raise InvalidInput("quantity", f"several players are called {text[:60]!r}; use a number, counting from 1")
     if not matches:
-        known = ", ".join(repr(name[:40]) for name in [TOTAL, *game.quantities, *names][:_NAMES_SHOWN])
+        groups = map(game.name_of, members_of(game.alike)) if isinstance(game, CrowdGame) else ()
+        choices = list(dict.fromkeys([TOTAL, *game.quantities, *groups, *names]))
+        known = ", ".join(repr(name[:40]) for name in choices[:_NAMES_SHOWN])
         raise InvalidInput("quantity", f"must be a name such as {known}, or a player's number, not {text[:60]!r}")
     return matches[0]
 

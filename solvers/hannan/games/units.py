@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from hannan.families.crowd import CrowdGame
 from hannan.games.oracle import Oracle
 from hannan.model.arrays import Floats, Ints
 from hannan.model.games.distributions import Distribution
@@ -99,17 +100,22 @@ def units_near(game: Game, units: Units, answer: Distribution) -> Units | None:
 
 
 def _units_against(game: Game, profiles: Ints) -> Units:
+    """One player stands for all who are alike."""
     shape, random = np.array(game.shape), np.random.default_rng(0)
     oracle = Oracle(game, np.zeros(len(shape)))
     firsts, rows = oracle.starts[:-1], np.arange(_PROFILES)[:, None]
     products = np.zeros((_PROFILES, shape.sum()))
     products[rows, firsts + profiles] = 1
     values = oracle.values(products) + oracle.offsets.repeat(shape)
+    groups = game.alike if isinstance(game, CrowdGame) else np.arange(len(shape))
+    measured = np.unique(groups, return_index=True)[1]
+    shape, firsts = shape[measured], firsts[measured]
     first = random.integers(shape, size=(_SAMPLES // _PROFILES, _PROFILES, len(shape)))
     second = (first + 1 + random.integers(np.maximum(shape - 1, 1), size=first.shape)) % shape
     seen, other = (values[rows, firsts + actions].reshape(_SAMPLES, -1).T.copy() for actions in (first, second))
     units = Units(*np.empty((3, len(shape))))
     _summarise(seen, other, game.sense.sign, np.empty(_SAMPLES), *units)
+    units = Units(*(each[groups] for each in units))
     _search_terms(*oracle.terms(), game.sense.sign, np.empty(_SAMPLES), units.scales)
     return units
 

@@ -1,5 +1,6 @@
 """Symmetric games: what a player gets depends on its own action, and on how many of the others take each."""
 
+import contextlib
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from numbers import Real
@@ -62,7 +63,7 @@ def symmetric(
     Args:
         actions: how many there are, or their names.
         cost, payoff: one of them, as `f(action, counts)`. The action is an index from 0, and `counts` is an array of
-            how many of the *other* players take each action. It is called here, once for each case. Or give its
+            how many of the *other* players take each action. It is called here, for every case. Or give its
             table, with a column for each action and a row for each `counts`, in descending lexicographic order.
     """
     if (cost is None) == (payoff is None):
@@ -89,11 +90,18 @@ def symmetric(
 
 def _tabulated(rule: Rule, others: int, actions: int, path: str) -> Floats:
     require_memory(24 * actions * how_many(others, actions), path, "its table")
-    vectors = frozen(count_vectors(others, actions).T.copy())
+    vectors = count_vectors(others, actions).T
+    # In 64 bits, counts[a] ** 10 would wrap round unnoticed. So only a rule that needs them, like np.log, gets them.
+    with contextlib.suppress(TypeError, AttributeError, IndexError, ZeroDivisionError):
+        return _evaluated(rule, vectors, object, path)
+    return _evaluated(rule, vectors, np.int64, path)
+
+
+def _evaluated(rule: Rule, vectors: Ints, integers: type, path: str) -> Floats:
     table = np.empty(vectors.shape)
     for row, counts in zip(table, vectors, strict=True):
-        for action in range(actions):
-            value = rule(action, counts)
+        for action in range(len(row)):
+            value = rule(action, counts.astype(integers))
             if not (isinstance(value, float | int | np.integer) and abs(value) <= LARGEST):
                 value = float(as_floats(value, f"{path}({action}, {counts.tolist()})", ndim=0))
             row[action] = value

@@ -13,7 +13,8 @@ _REFINEMENTS = 8
 def alike_players(task: Task) -> Ints | None:
     """Number the classes of players whose costs are the same whenever each class plays alike.
 
-    None if all who have a choice differ.
+    None if all who have a choice differ. Unlike a crowd's groups, they include bidders whose values differ by rounding,
+    and the players of a table.
     """
     shape, firsts, random = np.array(task.game.shape), task.oracle.starts[:-1], np.random.default_rng(0)
     owners, classes = np.arange(len(shape)).repeat(shape), np.unique(shape, return_inverse=True)[1]
