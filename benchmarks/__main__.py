@@ -28,9 +28,12 @@ MODULES = {
     "opt_lp": "OPT_LP",
     "simulation": "Simulation",
     "learning": "Learning quality",
+    "traffic": "Learning from real traffic",
     "reading": "Files",
     "service": "The service",
     "learners": "Live learners",
+    "replicas": "Replicas",
+    "faults": "Bursts and kills",
     "soak": "The service under load",
     "contention": "On a busy machine",
     "startup": "Start-up",
@@ -39,7 +42,7 @@ MODULES = {
 }
 _PINNED_BLAS = ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")  # they would keep the baselines off this CPU's best kernels
 _NEEDS = {"networks": "TNTP_FOLDER"}  # the variable that names data which may not be passed on
-_PATIENCE = {"benchmarks.sweep": 5000}  # seconds for one module, where it is not 600
+_PATIENCE = {"benchmarks.sweep": 5000, "benchmarks.traffic": 2000}  # seconds for one module, where it is not 600
 
 
 def run(module, quick):
