@@ -26,7 +26,7 @@ def descend(curves: Curves, routes: Routes, driver: Driver) -> None:
     detours = (uses[others] - uses[busiest]).astype(np.float64)
     refresh(curves)
     changes = _newton_step(detours, curves, routes.flows[others], routes.flows[busiest], busiest, driver)
-    start, along = curves.flows.copy(), changes @ detours
+    start, along = curves.flows.copy(), np.asarray(detours.T @ changes)
     descent = -float(np.dot(curves.costs, along))
     for share in 0.5 ** np.arange(_HALVINGS):
         curves.flows[:] = start + share * along
