@@ -1,6 +1,7 @@
 from hannan.model.bwk.instance import Instance as Instance
 from hannan.model.bwk.instance import from_means as from_means
 from hannan.model.bwk.instance import from_outcomes as from_outcomes
+from hannan.model.bwk.instance import from_rows as from_rows
 from hannan.model.bwk.learner import Decision as Decision
 from hannan.model.bwk.learner import LearnerState as LearnerState
 from hannan.model.bwk.learner import Reason as Reason

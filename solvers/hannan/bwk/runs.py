@@ -24,12 +24,16 @@ _RUN, _FITTING, _CHECKPOINT, _WAITING = range(4)
 
 
 class World(NamedTuple):
-    """What the policy never sees. With no `starts`, `rewards` and `consumption` are each arm's coins' chances."""
+    """What the policy never sees. With no `starts`, `rewards` and `consumption` are each arm's coins' chances.
+
+    Of a table, they are each row's outcomes, arm by arm, and `requests` has each row's features.
+    """
 
     starts: Ints
     cumulative: Floats
     rewards: Floats
     consumption: Floats
+    requests: Floats = np.empty((0, 0))
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,9 +45,16 @@ class Environment:
     budgets: Floats
     horizon: int
     phases: Phases
+    categories: int = 0  # among a table's features
 
     @classmethod
     def of(cls, instance: Instance, options: SimulateOptions) -> "Environment":
+        if (rows := instance.rows) is not None and instance.declared is not None:
+            requests, categories = rows.features.encode() if rows.features else (np.empty((instance.horizon, 0)), 0)
+            outcomes = rows.rewards.ravel(), rows.consumption.reshape(rows.rewards.size, len(instance.budgets))
+            world = World(np.empty(0, dtype=np.int64), np.empty(0), *outcomes, requests)
+            phases = Phases.of(instance.horizon, options)
+            return cls(world, instance.declared, instance.budgets, instance.horizon, phases, categories)
         world, declared = _world(instance)
         if options.drift_to is not None:
             require_alike(instance, options.drift_to)
@@ -52,7 +63,7 @@ class Environment:
             except InvalidInput as error:
                 raise InvalidInput(f"drift_to.{error.path}", error.reason) from None
             starts = np.append(world.starts, later.starts[1:] + len(world.cumulative))
-            world = World(starts, *(np.concatenate(pair) for pair in zip(world[1:], later[1:], strict=True)))
+            world = World(starts, *(np.concatenate(pair) for pair in zip(world[1:4], later[1:4], strict=True)))
             same = (declared.max_reward == told.max_reward) & (declared.max_consumption == told.max_consumption).all(1)
             declared = Declared(
                 np.maximum(declared.max_reward, told.max_reward),
@@ -134,7 +145,9 @@ class _Feedback(NamedTuple):
 class _Runs(NamedTuple):
     world: World
     phases: Phases
-    drifted: int  # what to add to the world's number of an arm, for its outcomes after the drift
+    drifted: int  # what to add to the world's number of an arm, for its outcomes after the drift or on the next row
+    order: Ints  # the row of a table that each round has; empty for another instance
+    shuffle: bool
     feedback: _Feedback
     arms: Ints  # the world's number for each of the player's arms
     checkpoints: Ints
@@ -158,7 +171,8 @@ def _new_player(environment: Environment, contender: Policy | Mix, options: Simu
         player.state.distributions[:phases] = np.column_stack([contender.weights, 1 - contender.weights.sum(axis=1)])
         player.state.ends[:phases] = environment.phases.ends
     else:
-        player = Player(contender, environment.declared, options.epsilon)
+        features = environment.world.requests.shape[1], environment.categories
+        player = Player(contender, environment.declared, options.epsilon, None, *features)
     player.set_limits(environment.budgets, environment.horizon)
     return player
 
@@ -182,6 +196,8 @@ def play_block(
         World(*(read_only(array) for array in environment.world)),
         Phases(environment.phases.ends.copy(), environment.phases.shares.copy()),
         len(environment.declared.max_reward),
+        np.arange(len(environment.world.requests)),
+        options.shuffle,
         _Feedback(delays[0], delays[1], options.rated, *rings, np.zeros(d), np.zeros((2, d))),
         np.array(contender.arms) if isinstance(contender, Mix) else np.arange(len(needs)),
         checkpoints,
@@ -223,10 +239,12 @@ def _play(state: State, board: Board, block: _Runs, tally: Tally, seed: int, fir
         start = now = tally.stopped_at[run]
         if now == 0:
             _begin(board, block, subkey(key, -1))
+            _shuffle(block, subkey(key, -4))
         end = now + min(rounds, block.checkpoints[cursor[_CHECKPOINT]] - now)
         while now < end and (cursor[_FITTING] or cursor[_WAITING]):
             arm, chance = SKIP, 0.0
             if cursor[_FITTING]:
+                _present(board, block, now)
                 arm, chance = decide(state, board)
             else:
                 board.round[0] += 1
@@ -279,6 +297,7 @@ def _report(state: State, board: Board, block: _Runs, key: int, now: int, arm: i
             outcome[0] = math.nan
         if feedback.reward_delay:
             late, outcome[0] = outcome[0], math.nan
+        _present(board, block, then)
         costly = observe(state, board, arm, chance, outcome)
         if feedback.delay:
             count_flows(board, arm, outcome, feedback.flows)
@@ -294,7 +313,24 @@ def _report(state: State, board: Board, block: _Runs, key: int, now: int, arm: i
         at = (then - feedback.reward_delay) & last
         if then >= feedback.reward_delay and not math.isnan(feedback.rewards[at]):
             reward, costly, age = feedback.rewards[at], feedback.costly[at] > 0, float(feedback.reward_delay)
+            _present(board, block, then - feedback.reward_delay)
             add_reward(state, board, feedback.arms[at], feedback.chances[at], costly, math.nan, reward, age)
+
+
+@inlined
+def _present(board: Board, block: _Runs, now: int) -> None:
+    """Show a policy that reads features those of this round's request."""
+    for k in range(len(board.request)):
+        board.request[k] = block.world.requests[block.order[now], k]
+
+
+@subroutine
+def _shuffle(block: _Runs, key: int) -> None:
+    """Fisher and Yates's method, from the inside out, so that no earlier run has a say."""
+    for k in range(len(block.order) if block.shuffle else 0):
+        other = int(uniform(key, k) * (k + 1))
+        block.order[k] = block.order[other]
+        block.order[other] = k
 
 
 @inlined
@@ -309,6 +345,12 @@ def _is_tight(block: _Runs) -> bool:
 def _pull(block: _Runs, arm: int, key: int, now: int) -> None:
     """The round's random numbers don't depend on the arm, so every policy meets the same customers."""
     world, outcome, arm, phase = block.world, block.outcome, block.arms[arm], 0
+    if len(block.order):
+        at = block.order[now] * block.drifted + arm
+        outcome[0] = world.rewards[at]
+        for j in range(1, len(outcome)):
+            outcome[j] = world.consumption[at, j - 1]
+        return
     while now >= block.phases.ends[phase]:
         phase += 1
     if block.phases.shares[phase] and uniform(subkey(key, -2), now) < block.phases.shares[phase]:

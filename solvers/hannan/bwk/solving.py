@@ -6,6 +6,8 @@ import threading
 import numpy as np
 
 from hannan.bwk.lagrange_game import LagrangeGame, mean_use
+from hannan.bwk.row_program import solve_rows
+from hannan.errors import InvalidInput
 from hannan.games.minimax.search import Saddle, find_saddle
 from hannan.model.arrays import Floats
 from hannan.model.bwk.instance import Instance, require_instance
@@ -36,6 +38,8 @@ def solve(
 ) -> Result:
     """Find OPT_LP, the greatest expected total reward within the budgets, with the mix of arms that earns it.
 
+    Of a table it is the LP over the rows, which foresees each row's outcomes.
+
     Args:
         algorithm: both players of the Lagrange game run these dynamics exactly as published, with no finishing step.
         tolerance: how far apart the bounds may be, in units of reward; 0 runs until a limit. By default it is a
@@ -57,6 +61,11 @@ def solve(
         from hannan.bwk import checks
 
         checks.prepare(instance)
+    if instance.rows is not None:
+        if options.algorithm is not None:
+            raise InvalidInput("algorithm", "is not for a table, whose LP has one method")
+        result = solve_rows(instance, instance.rows, options, driver, solve)
+        return checks.check_result(instance, result, driver) if options.check else result
     game = LagrangeGame.of(instance)
     # The bounds are less than twice as far apart as those of the game. With nothing to earn, any strategies will do.
     target = (options.tolerance or RELATIVE_TOLERANCE * game.floor) / (2 * game.unit) if game.floor else 1.0

@@ -25,6 +25,7 @@ class Board(NamedTuple):
     allowed: Floats  # 1 for an arm that this round may have, whether or not it fits
     barrier: Floats  # 0 for an arm that is allowed and fits, and otherwise −∞
     restricted: Floats  # 1 in a round whose request bars some arms
+    request: Floats  # the features of the request that is being decided or reported on; see model/bwk/features.py
     round: Floats  # rounds gone by
     horizon: Floats  # the rounds that `budgets` are for
     closes: Floats  # the round by which `left` is to be spent

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from hannan.bwk.policies import known, lagrange, paced, primal_dual, thompson, ucb
+from hannan.bwk.policies import contextual, known, lagrange, paced, primal_dual, thompson, ucb
 from hannan.bwk.policies.board import SKIP, Arena, Board, random
 from hannan.model.arrays import Floats
 from hannan.model.bwk.instance import Declared
@@ -36,12 +36,20 @@ class Player:
     """A policy with its board. Everything that changes as it plays is in `memory`, but for the random stream.
 
     A `policy` of None draws from the fixed `state.distributions`. `units` are by default the greatest maxima.
+    The default policy reads a request's `features`, if it has any, and has room for that many `categories`.
     """
 
     def __init__(
-        self, policy: Policy | None, declared: Declared, epsilon: float = 0.0, units: Floats | None = None
+        self,
+        policy: Policy | None,
+        declared: Declared,
+        epsilon: float = 0.0,
+        units: Floats | None = None,
+        features: int = 0,
+        categories: int = 0,
     ) -> None:
-        self._module = _MODULES[policy]
+        self._features = features if policy is Policy.PACED_LAGRANGE else 0
+        self._module, self.categories = contextual if self._features else _MODULES[policy], categories
         self._epsilon = epsilon
         maxima = np.column_stack([declared.max_reward, declared.max_consumption])
         self._units = np.where(maxima.any(axis=0), maxima.max(axis=0), 1.0) if units is None else np.array(units)
@@ -58,10 +66,11 @@ class Player:
     def _lay_out(self, new: Arena) -> tuple[Board, State]:
         arms, d = len(self._maxima), len(self._units) - 1
         fixed = self._units, self._maxima, np.zeros(1, dtype=np.int64), np.zeros(1)
-        this_round = np.ones(arms), np.zeros(arms), np.zeros(1)
+        this_round = np.ones(arms), np.zeros(arms), np.zeros(1), np.zeros(self._features)
         limits = *(new(1) for _ in range(5)), new(d), new(d)
         tally = new(arms, d), *(new(arms) for _ in range(6)), new(arms, d + 1)
-        return Board(*fixed, *this_round, *limits, *tally), self._module.start(new, arms, d)
+        width = [self._features + self.categories] if self._features else []
+        return Board(*fixed, *this_round, *limits, *tally), self._module.start(new, arms, d, *width)
 
     @functools.cached_property
     def arrays(self) -> dict[str, Floats]:
@@ -70,7 +79,7 @@ class Player:
         return {name: array for name, array in named if array.base is self.memory}
 
     def succeed(self, earlier: "Player") -> None:
-        """Take over from a player with one arm fewer."""
+        """Take over from a player with fewer arms, or room for fewer categories."""
         for name, array in earlier.arrays.items():
             self.arrays[name][tuple(map(slice, array.shape))] = array
         self.board.stream[:] = earlier.board.stream
@@ -86,6 +95,10 @@ class Player:
         self._module.revise(self.state, self.board)
         if self._epsilon and self._module is ucb:
             self.state.epsilon[0] = self._epsilon
+
+    @property
+    def uses_features(self) -> bool:
+        return self._module is contextual and bool(self.state.status[contextual.USES_FEATURES])
 
     @property
     def prices(self) -> Floats:

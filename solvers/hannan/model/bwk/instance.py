@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from hannan.errors import InvalidInput
 from hannan.model import validate
 from hannan.model.arrays import Floats, Ints, as_floats, frozen, read_only, require_all
+from hannan.model.bwk.features import FeatureTable
 
 PROBABILITY_SLACK = 1e-9  # for chances that add up to 1 but for rounding
 
@@ -91,11 +92,21 @@ class Declared:
 
 
 @dataclass(frozen=True, eq=False)
+class Rows:
+    """What every arm would have yielded on each of T requests: `rewards` (T, K) and `consumption` (T, K, d)."""
+
+    rewards: Floats
+    consumption: Floats
+    features: FeatureTable | None = None
+
+
+@dataclass(frozen=True, eq=False)
 class Instance:
-    """Build one with `from_means`, `from_outcomes`, `read` or a scenario.
+    """Build one with `from_means`, `from_outcomes`, `from_rows`, `read`, `read_rows` or a scenario.
 
     `rewards` (K,) and `consumption` (K, d) are the means of one pull. `outcomes` and `declared` are None for an
-    instance of means alone. Names are optional, and may be empty or repeated.
+    instance of means alone, and a table has `rows` in place of `outcomes`. Names are optional, and may be empty or
+    repeated.
     """
 
     horizon: int
@@ -107,6 +118,7 @@ class Instance:
     title: str = ""
     arms: tuple[str, ...] | None = None
     resources: tuple[str, ...] | None = None
+    rows: Rows | None = None
 
 
 def from_means(
@@ -185,10 +197,42 @@ def from_outcomes(
     return replace(means, outcomes=table, declared=declared)
 
 
+def from_rows(
+    rewards: ArrayLike,
+    consumption: ArrayLike,
+    budgets: ArrayLike,
+    features: object = None,
+    *,
+    title: str = "",
+    arms: Sequence[str] | None = None,
+    resources: Sequence[str] | None = None,
+) -> Instance:
+    """A table of T requests, with every arm's `rewards` (T, K) and `consumption` (T, K, d) on each.
+
+    Args:
+        budgets: (d,), for all the rows together. With one budget, `consumption` may be (T, K).
+        features: what is known of each request beforehand: an array (T, f), a data frame, a mapping of names to
+            columns, or a mapping for each row. Text is a category, and so is anything under a name that starts `cat_`.
+    """
+    earned, limits = as_floats(rewards, "rewards", 2), non_negative(budgets, "budgets", 1)
+    if earned.size == 0:
+        raise InvalidInput("rewards", "is empty; a table needs a row and an arm")
+    used, shape = non_negative(consumption, "consumption"), (*earned.shape, len(limits))
+    if not (used.shape == shape or (*used.shape, 1) == shape or used.size == len(limits) == 0):
+        raise InvalidInput("consumption", f"has shape {used.shape}, but these rewards and budgets need {shape}")
+    rows = Rows(earned, used := used.reshape(shape), FeatureTable.of(features, len(earned)))
+    names = {"arms": arms, "resources": resources}
+    means = from_means(earned.mean(axis=0), used.mean(axis=0), limits, len(earned), title=title, **names)
+    most = np.maximum(earned.max(axis=0), 0), used.max(axis=0)
+    everything, nothing = (earned == most[0]) & (used == most[1]).all(axis=2), (earned == 0) & ~used.any(axis=2)
+    declared = Declared.checked(*shape[1:], *most, (everything | nothing).all(axis=0))
+    return replace(means, declared=declared, rows=rows)
+
+
 def require_instance(instance: object, path: str = "instance") -> Instance:
     if not isinstance(instance, Instance):
         kind = type(instance).__name__
-        raise InvalidInput(path, f"must come from from_means, from_outcomes, read or a scenario, not be a {kind}")
+        raise InvalidInput(path, f"must come from from_means, from_outcomes, from_rows, read or a scenario, not be a {kind}")
     return instance
 
 

@@ -3,13 +3,18 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
+import numpy as np
+
 from hannan.errors import InvalidInput
-from hannan.model.bwk.instance import Instance, require_instance
+from hannan.model.arrays import Floats
+from hannan.model.bwk.instance import Instance, non_negative, require_instance
 from hannan.model.games.options import Limits
 from hannan.model.online.options import Algorithm
 from hannan.model.validate import Options, choice, choices, count, flag, number, option
 
 MAX_RUNS = 10_000_000
+MAX_SWEEP = 100  # budgets
+_SWEEP = 9
 
 
 class Policy(StrEnum):
@@ -42,6 +47,25 @@ def share(value: object, path: str) -> float:
     return checked
 
 
+def _amounts(value: object, path: str) -> Floats:
+    if len(amounts := np.unique(non_negative(value, path, 1))) > MAX_SWEEP:
+        raise InvalidInput(path, f"has {len(amounts):,} budgets, and the limit is {MAX_SWEEP}")
+    return amounts
+
+
+def sweep_amounts(instance: Instance, sweep: object) -> object:
+    """True stands for budgets from what the cheapest arm would use over the horizon to what the dearest would."""
+    if not isinstance(sweep, bool):
+        return sweep
+    totals = instance.horizon * instance.consumption[:, :1]
+    if sweep and not totals.any():
+        raise InvalidInput("sweep", "needs a first budget that some arm uses")
+    if not sweep:
+        return None
+    most = float(totals.max())
+    return np.geomspace(np.clip(totals.min(), most / 100, most / 10), most, _SWEEP)
+
+
 @dataclass(frozen=True)
 class SimulateOptions(Options):
     """See `bwk.simulate`. `policy` has each of those to compare."""
@@ -57,6 +81,17 @@ class SimulateOptions(Options):
     drift_to: Instance | None = option(require_instance, None)
     drift_start: float | None = option(share, None)
     drift_end: float | None = option(share, None)
+    shuffle: bool = option(flag, False)
+    sweep: Floats | None = option(_amounts, None)
+    check: bool = option(flag, False)
+
+    def require_suited(self, instance: Instance) -> None:
+        if self.shuffle and instance.rows is None:
+            raise InvalidInput("shuffle", "is for a table of rows")
+        if self.drift_to is not None and not (instance.rows is None and self.drift_to.rows is None):
+            raise InvalidInput("drift_to", "is not for tables, which drift as their rows do")
+        if self.sweep is not None and not len(instance.budgets):
+            raise InvalidInput("sweep", "needs a budget to vary")
 
     @property
     def drift_span(self) -> tuple[float, float]:

@@ -1,0 +1,189 @@
+"""`paced-lagrange` for requests with features: the Lagrange game, with a regression for the reward and for each cost.
+
+It plays as it would with no features until they have proved to predict something, so useless ones do no harm. From then
+on it draws an arm with a chance that falls with its shortfall in priced gain, measured in standard errors.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from hannan.bwk.policies import columns as inputs
+from hannan.bwk.policies import paced, regression
+from hannan.bwk.policies.board import SKIP, Arena, Board, random, rounds_left
+from hannan.bwk.policies.regression import DUE, FILTERS, Regression, estimate, keep_up, new_regression, usefulness
+from hannan.model.arrays import Floats
+from hannan.online.rules import draw
+from hannan.runtime.jit import inlined, subroutine
+
+_PAID = 8  # rewards that are not 0, before which a regression has nothing to go on
+_PROBES = 0.001  # the share of the reward that may go on arms that seem ruled out
+
+USES_FEATURES, WORTH, RATED_SHARE, REWARDS = range(4)  # of `status`
+ERRORS, SCALE, HEAVIEST, STRANDED = range(4)  # of `pacing`
+
+
+class State(NamedTuple):
+    plain: paced.State  # whose prices serve either way
+    rewards: Regression
+    costs: Regression
+    columns: Floats
+    status: Floats
+    pacing: Floats
+    x: Floats  # scratch, like those that follow
+    chances: Floats  # of each arm in the latest choice, and then of skipping
+    forecasts: Floats  # each arm's gain, its standard error, and its use of each resource
+
+
+def start(new: Arena, arms: int, resources: int, width: int) -> State:
+    """`width` counts the features, and the categories that there is room for."""
+    plain, models = paced.start(new, arms, resources), [new_regression(new, arms, m, width + 1) for m in (1, resources)]
+    scratch = np.zeros(width + 1), np.zeros(arms + 1), np.zeros((arms, resources + 2))
+    return State(plain, models[0], models[1], new(inputs.ROWS, width + 1), new(4), new(4, resources), *scratch)
+
+
+def revise(state: State, board: Board) -> None:
+    paced.revise(state.plain, board)
+    state.rewards.counts[DUE] = state.costs.counts[DUE] = 0
+    state.pacing[ERRORS] /= 100  # let the prices move quickly again
+
+
+def prices(state: State, board: Board) -> Floats:
+    return paced.prices(state.plain, board)
+
+
+@inlined
+def choose(state: State, board: Board) -> tuple[int, float]:
+    inputs.admit(state.columns, board.request)
+    if state.rewards.counts[DUE] == 0:
+        _review(state, board)
+    if not state.status[USES_FEATURES]:
+        return _choose_plainly(state.plain, board)
+    inputs.expand(state.columns, board.request, state.x)
+    _weigh_arms(state, board)
+    place = draw(state.chances, random(board.stream))
+    arm = place if place < len(board.barrier) else SKIP
+    for i in range(len(board.left)):
+        pace = min(max(board.left[i] - state.pacing[STRANDED, i], 0.0) / rounds_left(board), state.pacing[HEAVIEST, i])
+        error = (state.forecasts[arm, i + 2] if arm != SKIP else 0.0) - pace
+        if error > 0 or state.plain.prices[i] > 0:
+            state.pacing[ERRORS, i] += error**2
+            _move_price(state, i, error)
+    return arm, state.chances[place]
+
+
+@inlined
+def chance_of(state: State, board: Board, arm: int) -> float:
+    return state.chances[arm] if state.status[USES_FEATURES] else paced.chance_of(state.plain, board, arm)
+
+
+@inlined
+def learn(state: State, board: Board, arm: int, chance: float, outcome: Floats, costly: bool) -> None:
+    is_live = not math.isnan(chance)
+    paced.learn(state.plain, board, arm, chance, outcome, costly)
+    if not is_live:
+        inputs.admit(state.columns, board.request)
+    inputs.expand(state.columns, board.request, state.x)
+    if not math.isnan(outcome[0]):
+        regression.add(state.rewards, state.columns, arm, state.x, outcome[:1], is_live)
+    if len(outcome) > 1:
+        regression.add(state.costs, state.columns, arm, state.x, outcome[1:], is_live)
+    # The arm that is chosen tends to cost more than was forecast, which the prices must hear of too.
+    for i in range(len(outcome) - 1 if is_live and state.status[USES_FEATURES] and board.pulls[arm] > 1 else 0):
+        _move_price(state, i, state.rewards.tune[20] * (outcome[i + 1] - state.costs.predicted[i, FILTERS]))
+    _take_stock(state, board)
+
+
+@inlined
+def amend(
+    state: State, board: Board, arm: int, chance: float, costly: bool, before: float, after: float, age: float
+) -> None:
+    paced.amend(state.plain, board, arm, chance, costly, before, after, age)
+    inputs.expand(state.columns, board.request, state.x)
+    reward = state.forecasts[0, :1]
+    reward[0] = after
+    if math.isnan(before):
+        regression.add(state.rewards, state.columns, arm, state.x, reward, True)
+    else:
+        since = age * state.rewards.counts[regression.CLOCK] / max(board.round[0], 1.0)
+        regression.revise(state.rewards, state.columns, arm, state.x, reward, before, since)
+    _take_stock(state, board)
+
+
+@subroutine
+def _choose_plainly(plain: paced.State, board: Board) -> tuple[int, float]:
+    return paced.choose(plain, board)
+
+
+@inlined
+def _weigh_arms(state: State, board: Board) -> None:
+    """Fill in the forecasts and the chances."""
+    forecasts, chances, prices, arms = state.forecasts, state.chances, state.plain.prices, len(board.barrier)
+    best, tune = 0.0 if len(prices) else -math.inf, state.rewards.tune
+    for a in range(arms):
+        if board.barrier[a] == 0:
+            gain, variance = estimate(state.rewards, a, 0, state.x)
+            # Rewards that are on their way will settle some of the doubt, with no more pulls.
+            awaited = state.status[RATED_SHARE] * board.pulls[a] + board.pending[a]
+            variance *= min((board.rated[a] + 1) / (awaited + 1), 1.0)
+            for i in range(len(prices)):
+                use, doubt = estimate(state.costs, a, i, state.x)
+                forecasts[a, i + 2] = use = min(use, board.needs[a, i] / board.units[i + 1])
+                gain, variance = gain - prices[i] * use, variance + prices[i] ** 2 * doubt
+            forecasts[a, 0], forecasts[a, 1], best = gain, math.sqrt(variance), max(best, gain)
+    boldness = tune[21] * max(1 - board.round[0] / board.future[0], 1e-6) ** tune[22]
+    total = chances[arms] = 1.0 if len(prices) and best == 0 else 0.0
+    worth = state.status[WORTH]
+    for a in range(arms):
+        chances[a] = 0.0
+        if board.barrier[a] == 0:
+            gap = best - forecasts[a, 0]
+            probe = _PROBES / arms * worth / (max(gap, worth / 10) + 1e-300)
+            chances[a] = math.exp(-(gap / (boldness * forecasts[a, 1] + 1e-300))) + probe
+            total += chances[a]
+    for a in range(arms + 1):
+        chances[a] /= total
+
+
+@inlined
+def _move_price(state: State, resource: int, error: float) -> None:
+    """An AdaGrad step."""
+    pacing, prices = state.pacing, state.plain.prices
+    norm = math.sqrt(max(pacing[ERRORS, resource], error**2)) + 1e-100
+    prices[resource] = max(prices[resource] + state.rewards.tune[23] * pacing[SCALE, resource] * error / norm, 0.0)
+
+
+@inlined
+def _take_stock(state: State, board: Board) -> None:
+    rewards, costs = state.rewards.counts, state.costs.counts
+    if rewards[regression.ADDED] >= rewards[DUE] or (len(board.left) and costs[regression.ADDED] >= costs[DUE]):
+        _review(state, board)
+
+
+@subroutine
+def _review(state: State, board: Board) -> None:
+    """Fit what is due, say whether the features are worth using, and find the scale of each price."""
+    keep_up(state.rewards, state.columns)
+    keep_up(state.costs, state.columns)
+    pulls, rated, earned, paid = 1e-300, 1e-300, 0.0, 0.0
+    for a in range(len(board.pulls)):
+        pulls, rated, earned = pulls + board.pulls[a], rated + board.rated[a], earned + abs(board.sums[a, 0])
+        paid += state.plain.evidence.counts[a, 2]
+    proof, bar = max(usefulness(state.rewards), usefulness(state.costs)), state.rewards.tune[24]
+    if proof > bar and paid >= _PAID:
+        state.status[USES_FEATURES] = 1
+    elif proof <= 0 and min(usefulness(state.rewards), usefulness(state.costs)) < -bar / 2:
+        state.status[USES_FEATURES] = 0
+    size = max(earned / rated, math.sqrt(state.rewards.overall[0, regression.VARIANCE]) / 100)
+    state.status[RATED_SHARE], state.status[WORTH] = rated / pulls, size * min(pulls / max(board.round[0], 1.0), 1.0)
+    for i in range(len(board.left)):
+        pace = board.budgets[i] / board.horizon[0]
+        used, heaviest, stranded = 0.0, pace, math.inf
+        for a in range(len(board.pulls)):
+            used += board.sums[a, i + 1]
+            if board.pulls[a] > 0 and board.needs[a, i] > 0 and not board.retired[a]:
+                mean = board.sums[a, i + 1] / board.pulls[a]
+                heaviest, stranded = max(heaviest, mean), min(stranded, board.needs[a, i] / board.units[i + 1] - mean)
+        state.pacing[SCALE, i] = size / (max(used / pulls, pace) + 1e-100)
+        state.pacing[HEAVIEST, i], state.pacing[STRANDED, i] = 2 * heaviest, stranded if stranded < math.inf else 0.0
