@@ -9,7 +9,8 @@ import pytest
 
 from hannan import bwk
 from hannan.bwk import Reason, Receipt
-from hannan.errors import InvalidInput
+from hannan.client.retries import mark_in_doubt
+from hannan.errors import InvalidInput, Unavailable
 from tests.service.samples import assert_same
 
 MODELS = {"arms": ["small", "large"], "budgets": [90], "horizon": 100, "max_consumption": [[0.01], [0.4]]}
@@ -33,6 +34,32 @@ def test_a_cost_frees_the_reservation_and_rewards_follow_in_parts(new):
     assert (state.reward, state.rated[1], state.mean_rewards[1], state.out_of_bounds) == (21.75, 2, 21.75 / 2, 0)
     copy = bwk.Learner.restore(learner.snapshot())
     assert not copy.add_reward(late, 20, request_id=f"order-{late.issuer}").counted
+
+
+def test_a_rewards_request_id_belongs_to_its_decision_alone(new):
+    for learner in (new(bwk.Learner, **MODELS), new(bwk.Learner, **MODELS)):
+        for decision in learner.decide_batch(2):
+            assert learner.add_reward(decision, 1, "click").counted
+            assert not learner.add_reward(decision, 1, "click").counted
+            assert not learner.add_reward(decision.id, 1, "click").counted
+        assert learner.state().reward == 2
+
+
+def test_a_reward_in_doubt_is_repeated_under_the_id_in_its_error(client, name, monkeypatch):
+    def unanswered(*arguments):
+        yield from call(*arguments)
+        mark_in_doubt(error := Unavailable("no answer"), arguments[-1])
+        raise error
+
+    learner, call = client.create_learner(name, **MODELS), client._connection.call
+    decision = learner.decide()
+    for request_id in (None, "click"):
+        with monkeypatch.context() as patch:
+            patch.setattr(client._connection, "call", unanswered)
+            with pytest.raises(Unavailable) as raised:
+                learner.add_reward(decision, 1, request_id)
+        assert not learner.add_reward(decision, 1, raised.value.request_id).counted
+    assert learner.state().reward == 2
 
 
 def test_an_outcome_above_its_bound_raises_the_reservation_from_then_on(new):

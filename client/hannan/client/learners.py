@@ -214,10 +214,15 @@ class BwkHandle(_Handle[Kind]):
         timeout: float | None = None,
     ) -> Script[Receipt]:
         """Add to a decision's reward, before or after its outcome. The same `request_id` for it counts only once."""
-        fields = {"reward": _added(decision, reward)}
-        return wire.decode_receipt(
-            (yield from self._service.change("AddReward", self.name, fields, request_id, timeout))
-        )
+        # A request's id must be new to the whole server, but a reward's only to its decision.
+        own = ("" if request_id is None else validate.text(request_id, "request_id")) or new_request_id()
+        fields = {"reward": _added(decision, reward, own)}
+        try:
+            return wire.decode_receipt((yield from self._service.change("AddReward", self.name, fields, None, timeout)))
+        except HannanError as error:
+            if error.in_doubt:
+                mark_in_doubt(error, own)
+            raise
 
     @scripted
     def add_reward_batch(self, rewards: Outcomes, **call: Unpack[ChangeKeywords]) -> Script[Receipts]:
