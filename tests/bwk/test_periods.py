@@ -85,6 +85,16 @@ def test_a_clock_that_jumps_back_renews_nothing_and_an_outage_renews_once():
     assert spend(learner, clock, [210, 300, 310, 311, 312, 400]).tolist() == [310, 311, 400]
 
 
+def test_a_restart_does_not_change_when_decisions_expire_after_a_jump_back():
+    learner = eager(9, clock := Clock(100), horizon=9, expires_after=10)
+    first = learner.decide()
+    clock.now = 0
+    second = learner.decide()
+    clock.now = 20
+    learner.cancel(first)
+    assert copy.deepcopy(learner).expire() == learner.expire() == [second.id]
+
+
 def test_nothing_is_granted_after_the_end():
     learner = eager(1, clock := Clock(), period=100, ends_at=250)
     assert spend(learner, clock, [0, 100, 200, 249, 250, 300, 10**6]).tolist() == [0, 100, 200]
@@ -106,6 +116,15 @@ def test_requests_that_come_in_bursts_are_paced_too():
     learner = bwk.Learner(1, [480], period=DAY, max_consumption=1, clock=(clock := Clock()))
     granted = spend(learner, clock, np.repeat(np.arange(0.5, 48) * HOUR, 100))
     assert np.histogram(granted / DAY, [1, 1.5, 2])[0] == pytest.approx([240, 240], rel=0.1)
+
+
+@pytest.mark.parametrize(("period", "seconds"), [(DAY, 0), (DAY, 600), (HOUR, 60)])
+def test_a_job_that_runs_once_a_period_gets_the_whole_budget(period, seconds):
+    learner = bwk.Learner(1, [200], period=period, max_consumption=1, clock=(clock := Clock()))
+    for start in (np.arange(4) + 0.1) * period:
+        learner = bwk.Learner.restore(learner.snapshot(), clock=clock)
+        halves = [len(spend(learner, clock, half)) for half in np.linspace(start, start + seconds, 800).reshape(2, -1)]
+    assert halves == pytest.approx([100, 100], abs=10)
 
 
 @pytest.mark.parametrize("limit", [{"horizon": 4000}, {"ends_at": 4000}, {"period": 4000}])

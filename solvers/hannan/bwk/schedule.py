@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from hannan.bwk.traffic import HOUR, Traffic, expected_rounds
+from hannan.bwk.traffic import HOUR, Bursts, Traffic, expected_rounds
 from hannan.model.bwk.learner import LearnerOptions
 from hannan.model.bwk.periods import period_at, zone
 
@@ -41,7 +41,7 @@ class Schedule:
         self.start = self.start if options.is_timed else -math.inf
         self.behind_since = math.inf
         self.part = -1  # of the plan, at the latest forecast; −1 if the budgets have changed since
-        self.traffic = Traffic()
+        self.traffic, self.bursts = Traffic(), Bursts()
         self.latest = self.counted_at = -math.inf  # the time of the latest round, and of the latest that was counted
         self.counted = 0
         self.forecast_until, self.forecast_rounds = -math.inf, 0.0
@@ -97,11 +97,13 @@ class Schedule:
 
     def saved(self) -> dict[str, Any]:
         """For JSON, which has no infinity."""
-        return {name: str(value) if math.isinf(value := getattr(self, name)) else value for name in _SAVED}
+        saved = {name: str(value) if math.isinf(value := getattr(self, name)) else value for name in _SAVED}
+        return saved | {"bursts": [str(float(it)) for it in vars(self.bursts).values()]}
 
     def restore(self, saved: dict[str, Any]) -> None:
         for name in _SAVED:
             setattr(self, name, saved[name] if isinstance(saved[name], int) else float(saved[name]))
+        self.bursts = Bursts(*map(float, saved["bursts"]))
 
     def _by_clock(self, now: float, rounds: int) -> Forecast:
         now, span = max(now, self.start), self.end - self.start
@@ -118,10 +120,11 @@ class Schedule:
         edges = np.linspace(self.start, self.end, len(self._plan) + 1)[1:].tolist()
         part = max(min(bisect.bisect_right(edges, now), len(edges) - 1), self.part)
         rates = self.traffic.rates()
-        left, horizon = (
+        left, to_end, horizon = (
             max(expected_rounds(rates, start + local, end + local), 1.0)
-            for start, end in ((now, edges[part]), (max(self.start, self.created), self.end))
+            for start, end in ((now, edges[part]), (now, self.end), (max(self.start, self.created), self.end))
         )
+        left, horizon = min(left, self.bursts.most_left(self.start, rounds, to_end)), min(horizon, self.bursts.usual)
         future = max(rounds, horizon, _LEAST_FUTURE) + left
         if self.closes_at < math.inf:
             future = min(future if self.end < self.closes_at else math.inf, self._until_closed(now, local))

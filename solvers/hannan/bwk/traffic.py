@@ -1,5 +1,8 @@
 """How many rounds to expect, from the rate at each hour of the day and from how the latest rounds compare with it."""
 
+import math
+from dataclasses import dataclass
+
 import numpy as np
 
 from hannan.model.arrays import Floats
@@ -50,6 +53,29 @@ class Traffic:
         prior = max(_PRIOR_SECONDS, 1 / mean)
         usual: Floats = (counts + mean * prior) / (seconds + prior)
         return usual * float((self.totals[0] + _PRIOR_ROUNDS) / (usual @ recent + _PRIOR_ROUNDS))
+
+
+@dataclass
+class Bursts:
+    """Hourly rates misjudge traffic that comes all at once, as from a nightly job: they expect it to go on.
+
+    So where two periods in a row have ended with many rounds still expected, the next is taken to have as many as they.
+    """
+
+    start: float = -math.inf  # of the period that is being counted
+    first: float = 0.0  # the rounds before it
+    expected: float = 0.0  # and by its end, as the rates last said
+    latest: float = math.inf  # the rounds of the period before, if it fell short
+    usual: float = math.inf
+
+    def most_left(self, start: float, rounds: int, left: float) -> float:
+        """A limit on the rounds to come in the period from `start`, of which the rates expect `left`."""
+        if start != self.start:
+            had = rounds - self.first
+            short = had if had and self.expected - rounds > had / 4 + _PRIOR_ROUNDS else math.inf
+            self.start, self.first, self.latest, self.usual = start, rounds, short, max(short, self.latest)
+        self.expected = rounds + left
+        return max(abs(self.usual - (rounds - self.first)), 1.0)  # a longer burst may go on as long again
 
 
 def expected_rounds(rates: Floats, start: float, end: float) -> float:

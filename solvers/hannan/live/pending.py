@@ -126,6 +126,8 @@ class PendingDecisions:
         if late:
             del self.lapsed[number]
             self.expired -= 1
+        elif self.pending:  # the next may be due sooner, if the clock has jumped back
+            self.due = min(self.due, ENTRY.unpack_from(next(iter(self.pending.values())))[4])
         self._touch(number)
         return late
 
