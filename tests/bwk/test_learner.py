@@ -324,3 +324,28 @@ def test_past_outcomes_in_any_order_spare_the_exploring():
     learner, g = bwk.Learner(3, [], 500), np.random.default_rng(0)
     learner.learn_from(np.repeat([0, 1, 2], 1000), np.repeat([1, 0] * 3, [500, 500, 600, 400, 400, 600]))
     assert play(learner, 500, lambda arm: [g.random() < [0.5, 0.6, 0.4][arm]]).count(1) > 490
+
+
+def test_an_arm_that_fails_for_a_while_is_taken_up_again():
+    for seed in range(3):
+        learner, arms = bwk.Learner(3, [], 20_000, seed=seed), []
+        for now, coin in enumerate(np.random.default_rng(seed).random(8000)):
+            arms.append((decision := learner.decide()).arm)
+            learner.observe(decision, coin < [0 if 3000 <= now < 3500 else 0.8, 0.6, 0.4][decision.arm])
+        assert arms[3200:3500].count(0) < 30
+        assert arms[-1000:].count(0) > 900
+
+
+def test_rewards_that_come_mostly_in_a_later_part_steer_it():
+    """A click pays at once, and an order long after. The arm with the best clicks earns 1.25, and the best arm 2."""
+    clicks, orders, earned = [1, 0.8, 0.5, 0.2], [0.05, 0.1, 0.3, 0.15], []
+    for seed in range(3):
+        learner, made, g = bwk.Learner(4, [], 20_000, seed=seed), [], np.random.default_rng(seed)
+        coins, sizes = g.random(20_000), g.uniform(0.5, 1.5, 20_000)
+        for now in range(20_000):
+            if now >= 3000 and coins[now - 3000] < orders[(due := made[now - 3000]).arm]:
+                learner.add_reward(due, 5)
+            made.append(decision := learner.decide())
+            learner.observe(decision, clicks[decision.arm] * sizes[now])
+        earned += [clicks[it.arm] + 5 * orders[it.arm] for it in made]
+    assert np.mean(earned) > 1.5

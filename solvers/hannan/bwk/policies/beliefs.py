@@ -13,6 +13,7 @@ from hannan.bwk.policies.board import Arena, Board
 from hannan.bwk.policies.evidence import (
     COSTLY,
     EVER_UNRATED,
+    LATE_PARTS,
     LATE_RATINGS,
     PAID,
     TOTAL,
@@ -21,6 +22,7 @@ from hannan.bwk.policies.evidence import (
     Evidence,
     fade,
     immature,
+    unfinished,
 )
 from hannan.model.arrays import Floats
 from hannan.runtime.jit import inlined, subroutine
@@ -39,6 +41,7 @@ class Priors(NamedTuple):
 
     chances: Floats  # p and q of a typical arm
     rated: Floats  # the share of unrated outcomes whose reward comes in the end
+    further: Floats  # what a typical reward gains after its first part
     scale: Floats  # the root mean square of the arms' yields; 0 before any is seen
     centre: Floats  # the typical yield
     between: Floats  # its variance between arms
@@ -49,7 +52,7 @@ class Priors(NamedTuple):
 
 
 def new_priors(new: Arena, resources: int) -> Priors:
-    return Priors(new(2), new(1), *(new(resources + 1) for _ in range(7)))
+    return Priors(new(2), new(1), new(1), *(new(resources + 1) for _ in range(7)))
 
 
 @inlined
@@ -66,6 +69,10 @@ def pool(priors: Priors, evidence: Evidence, board: Board) -> None:
         waiting += evidence.recent[a, UNRATED]
     overdue = max(evidence.lateness[EVER_UNRATED] - waiting, 0.0)
     priors.rated[0] = min((evidence.lateness[LATE_RATINGS] + _HOPE) / (overdue + _HOPE), 1.0)
+    parts, finished = 0.0, 1.0
+    for a in range(len(board.pulls) if evidence.lateness[LATE_PARTS] else 0):
+        parts, finished = parts + evidence.parts[a], finished + evidence.counts[a, VALUE] - unfinished(evidence, a)
+    priors.further[0] = parts / finished
     for j in range(len(priors.centre)):
         _pool_yields(priors, evidence, board, j)
 
@@ -154,6 +161,9 @@ def upper_confidence_bound(
         _estimate_yield(priors, evidence, board, arm, i + 1, cost_daring, pending * p)
         cost += prices[i] * yields[i + 1]
         of_cost += (p * prices[i]) ** 2 * doubts[i + 1]
+    newest, count = unfinished(evidence, arm), evidence.counts[arm, VALUE]
+    if newest > 0:  # they are expected to gain what its earlier rewards did
+        yields[0] += newest / count * (evidence.parts[arm] + priors.further[0]) / (count - newest + 1)
     value, of_value = yields[0], (reach * q) ** 2 * doubts[0]
     expected = reach * q * value - p * cost
 

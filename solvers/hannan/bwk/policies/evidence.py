@@ -18,8 +18,8 @@ from hannan.model.arrays import Floats
 from hannan.runtime.jit import inlined, subroutine
 
 COSTLY, PAID, VALUE, TOTAL, FIRST_RESOURCE = range(5)
-ZEROS, UNRATED = range(2)  # the two kinds of outcome that a late reward may change
-LATE_HITS, HITS, LATE_RATINGS, EVER_UNRATED, ARRIVALS, DELAY = range(6)
+ZEROS, UNRATED, EARNED = range(3)  # the kinds of outcome that a late reward may change
+LATE_HITS, HITS, LATE_RATINGS, EVER_UNRATED, ARRIVALS, DELAY, LATE_PARTS = range(7)  # the last is their total size
 
 _WATCHED = 8  # an arm's mean predicts too badly to show a change before this many observations
 _KEPT = 0.08  # of the window that showed a change: the observations that an arm's past then counts for
@@ -32,9 +32,11 @@ class Evidence(NamedTuple):
     squares: Floats
     idle: Floats  # each arm's outcomes with neither cost nor reward, while PAID leaves those out
     untied: Floats  # 1 once a reward has come at no cost
-    recent: Floats  # each arm's ZEROS and UNRATED outcomes, fading with the usual delay
+    recent: Floats  # each arm's outcomes of those kinds, fading with the usual delay
     faded_at: Floats
     lateness: Floats
+    parts: Floats  # what has been added to each arm's rewards after their first part, which VALUE includes
+    appeals: Floats  # for an arm that was seen to change for the worse, one more than its probes since; otherwise 0
     watch: Floats  # for each series, the sums that `drift` keeps
     changed: Floats  # 1 if something was forgotten, or seen for the first time, until the policy has noticed
 
@@ -42,7 +44,7 @@ class Evidence(NamedTuple):
 def new_evidence(new: Arena, arms: int, resources: int) -> Evidence:
     width = FIRST_RESOURCE + resources
     series = new(arms, FIRST_RESOURCE), new(arms, width), new(arms, width)
-    late = new(arms, 2), new(arms), new(6)
+    late = new(arms, 3), new(arms), new(7), new(arms), new(arms)
     return Evidence(*series, new(arms), new(1), *late, new(FIRST_RESOURCE, 4, WINDOWS), new(1))
 
 
@@ -84,8 +86,11 @@ def record_late(evidence: Evidence, arm: int, costly: bool, before: float, after
         lateness[LATE_HITS] += 1
         lateness[HITS] += 1
         _amend(evidence, arm, PAID, 0.0, 1.0)
+        evidence.recent[arm, EARNED] += 1
         _add(evidence, arm, VALUE, after, True)
     elif before != 0 and after != 0:
+        lateness[LATE_PARTS] += abs(after - before)
+        evidence.parts[arm] += after - before
         _amend(evidence, arm, VALUE, before, after)
     elif before != 0 and evidence.counts[arm, VALUE] > 0:  # refunded in full
         _amend(evidence, arm, PAID, 1.0, 0.0)
@@ -98,8 +103,8 @@ def fade(evidence: Evidence, board: Board, arm: int) -> None:
     now, lateness = board.round[0], evidence.lateness
     delay = lateness[DELAY] + 1e-9 if lateness[ARRIVALS] else now / 4 + 1
     kept = math.exp((evidence.faded_at[arm] - now) / delay)
-    evidence.recent[arm, ZEROS] *= kept
-    evidence.recent[arm, UNRATED] *= kept
+    for kind in (ZEROS, UNRATED, EARNED):
+        evidence.recent[arm, kind] *= kept
     evidence.faded_at[arm] = now
 
 
@@ -108,6 +113,12 @@ def immature(evidence: Evidence, arm: int) -> float:
     """How many of the arm's zeros are too recent to count, since their rewards would still be on the way."""
     zeros = max(evidence.counts[arm, PAID] - evidence.sums[arm, PAID], 0.0)
     return min(_late_share(evidence) * evidence.recent[arm, ZEROS], zeros)
+
+
+@inlined
+def unfinished(evidence: Evidence, arm: int) -> float:
+    """How many of the arm's rewards are so recent that their further parts would still be on the way."""
+    return float(min(evidence.recent[arm, EARNED], evidence.counts[arm, VALUE]) * (evidence.lateness[LATE_PARTS] > 0))
 
 
 @inlined
@@ -125,6 +136,7 @@ def _rate(evidence: Evidence, arm: int, costly: bool, reward: float, is_live: bo
         evidence.idle[arm] += 1
     if reward != 0:
         evidence.lateness[HITS] += is_live
+        evidence.recent[arm, EARNED] += is_live
         _add(evidence, arm, VALUE, reward, is_live)
 
 
@@ -143,14 +155,18 @@ def _add(evidence: Evidence, arm: int, series: int, value: float, is_live: bool)
     evidence.sums[arm, series] = total + value
     evidence.squares[arm, series] = square + value * value
     if is_live and count >= _WATCHED and square * count - total * total > 1e-9 * total * total:
-        _watch(evidence, series, value - total / count, total / count, square / count - (total / count) ** 2, count)
+        mean = total / count
+        _watch(evidence, arm, series, value - mean, mean, square / count - mean**2, count)
 
 
 @subroutine
-def _watch(evidence: Evidence, series: int, error: float, mean: float, variance: float, count: float) -> None:
-    in_flight = mean * _late_share(evidence) * evidence.lateness[DELAY] if series == PAID else 0.0
+def _watch(evidence: Evidence, arm: int, series: int, error: float, mean: float, variance: float, count: float) -> None:
+    further = evidence.lateness[LATE_PARTS] / max(evidence.lateness[HITS], 1.0) if series == VALUE else 0.0
+    in_flight = (mean * _late_share(evidence) if series == PAID else further) * evidence.lateness[DELAY]
     window = add_error(evidence.watch[series], error, variance, math.sqrt(variance / count), in_flight)
     if window:
+        if (error > 0) == (series == TOTAL):
+            evidence.appeals[arm] = 1
         _forget(evidence, series, _KEPT * window)
 
 
@@ -168,7 +184,14 @@ def _forget(evidence: Evidence, series: int, most: float) -> None:
     for a in range(len(evidence.counts)):
         waiting = immature(evidence, a) if series == PAID else 0.0  # their rewards are yet to be added
         count = evidence.counts[a, series] - waiting
-        if count > 0:
+        newest = unfinished(evidence, a) if series == VALUE else 0.0
+        if newest > 0:  # these stay whole, to take their parts
+            kept, parts = most / (most + count - newest), evidence.parts[a]
+            evidence.sums[a, VALUE] -= parts
+            _discount(evidence, a, VALUE, (newest + kept * (count - newest)) / count)
+            evidence.parts[a] = kept * parts
+            evidence.sums[a, VALUE] += kept * parts
+        elif count > 0:
             _discount(evidence, a, series, most / (most + count))
             evidence.counts[a, series] = waiting + count * most / (most + count)
     evidence.watch[series] = 0
@@ -183,3 +206,5 @@ def _discount(evidence: Evidence, arm: int, series: int, factor: float) -> None:
         evidence.squares[arm, j] *= factor
     if series == PAID:
         evidence.idle[arm] *= factor
+    if series == VALUE:
+        evidence.parts[arm] *= factor

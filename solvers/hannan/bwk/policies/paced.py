@@ -24,7 +24,7 @@ _STRIDE = 0.25  # a price's first step, as a share of a round's worth; later one
 _GROWTH = 0.03  # bounds are renewed when the rounds, the rounds left or an arm's pulls have changed by this share
 _RESCALED = 3  # prices start afresh when the size of the yields proves wrong by this factor
 _YOUNG = 300  # the age in rounds to which a change in the world sets the prices back
-# The shares of the reward that probes may cost: of arms that have never paid, and of all.
+# The shares of the reward that probes may cost: of arms that have never paid or have fallen off, and of all.
 _FOR_THIN, _FOR_ALL = 0.01, 0.001
 _SEEN = 8  # pulls
 _SEVERAL = -1
@@ -86,6 +86,7 @@ def choose(state: State, board: Board) -> tuple[int, float]:
     if state.probe[0] and board.barrier[int(state.probe[0]) - 1] == 0:
         arm = int(state.probe[0]) - 1
         state.owed[arm] -= 1
+        state.evidence.appeals[arm] += state.evidence.appeals[arm] > 0
         _next_probe(state, arm)
     elif arm != SKIP:
         arm, ties = _break_ties(state.gains, arm, board)
@@ -239,23 +240,24 @@ def _plan_probes(state: State, board: Board) -> None:
     for a in range(arms):
         if not board.retired[a]:
             best = max(best, state.expected[a])
-            thin += has_room and _is_thin(evidence, board, a)
+            thin += _is_thin(evidence, board, a, has_room)
     worth = abs(best)
     for i in range(len(state.prices)):
         worth += state.prices[i] * board.budgets[i] / board.horizon[0]
     rounds = (board.round[0] - state.reviewed[0]) * 2 * max(1 - board.round[0] / life, 0.0)
     for a in range(arms):
-        share = _FOR_THIN / thin if thin and _is_thin(evidence, board, a) else _FOR_ALL / arms
+        share = _FOR_THIN / thin if thin and _is_thin(evidence, board, a, has_room) else _FOR_ALL / arms
         loss = max(best - state.expected[a], worth / 10) + 1e-300
         state.owed[a] = 0.0 if board.retired[a] else state.owed[a] % 1 + rounds * share * worth / loss
     _next_probe(state, 0)
 
 
 @inlined
-def _is_thin(evidence: Evidence, board: Board, arm: int) -> bool:
-    """Whether the arm has never paid, on too few tries to rule out a jackpot."""
-    is_unknown = evidence.counts[arm, VALUE] == 0 and not board.all_or_nothing[arm]
-    return bool(is_unknown and board.rated[arm] ** 2 < board.future[0])
+def _is_thin(evidence: Evidence, board: Board, arm: int, has_room: bool) -> bool:
+    """Whether the arm has had too few tries to rule out a jackpot, or a recovery from a change for the worse."""
+    is_unknown = has_room and evidence.counts[arm, VALUE] == 0 and not board.all_or_nothing[arm]
+    may_recover = 0 < evidence.appeals[arm] ** 2 < board.future[0]
+    return bool(may_recover or (is_unknown and board.rated[arm] ** 2 < board.future[0]))
 
 
 @inlined
