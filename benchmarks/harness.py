@@ -15,7 +15,7 @@ TARGET = "Target: "  # starts a line that the performance page moves to its summ
 SEED = int(os.environ.get("BENCH_SEED", "0"))  # `make bench` draws a new one each time, so that nothing is tuned to it
 
 _TOKENS = tempfile.TemporaryDirectory()  # for those of the servers that a benchmark starts
-os.environ["XDG_CONFIG_HOME"] = _TOKENS.name
+os.environ["XDG_CONFIG_HOME"] = os.environ.setdefault("BENCH_TOKENS", _TOKENS.name)  # children share it
 
 
 def timed(call, budget=1.0):

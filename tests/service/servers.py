@@ -16,7 +16,12 @@ import psutil
 from prometheus_client.parser import text_string_to_metric_families
 
 from hannan.server import Settings, serve
-from tests.store.postgres import reserved_port, store_for
+from tests.store.postgres import release, reserved_port, store_for
+
+
+def _serve_silently(settings):
+    with contextlib.redirect_stdout(None):  # a benchmark's output is its page
+        serve(settings)
 
 
 class Restarting:
@@ -35,7 +40,7 @@ class Restarting:
         stack.callback(self.kill)
 
     def start(self):
-        self.process = self.context.Process(target=serve, args=(self.settings,))
+        self.process = self.context.Process(target=_serve_silently, args=(self.settings,))
         self.process.start()
         while self.process.is_alive():
             with contextlib.suppress(ConnectionRefusedError), socket.create_connection(("127.0.0.1", self.port)):
@@ -58,6 +63,7 @@ def server_process(stderr=None, **settings):
         settings = {"listen": "127.0.0.1:0", "data": data, "warm": False, "log_level": "error", **settings}
         with _started({"store": store_for(settings["data"]), **settings}, stderr) as process:
             yield process
+        release(data)
 
 
 @contextlib.contextmanager

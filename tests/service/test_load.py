@@ -110,7 +110,7 @@ def test_a_declared_size_is_judged_at_once_and_a_stalled_upload_loses_its_memory
 
 def test_a_tiny_request_for_much_memory_meets_the_budget(tight):
     with pytest.raises(TooLarge, match="the server's budget leaves"):
-        tight.client.solve(games.auction("first-price", [1, 1, 1], np.linspace(0, 1, 250)), select="best")
+        tight.client.solve(games.auction("first-price", [1, 0.9, 0.8], np.linspace(0, 1, 250)), select="best")
 
 
 def test_long_steps_run_in_a_process_whose_death_fails_only_its_call(tight):
