@@ -7,7 +7,7 @@ from hannan.cli.failures import Exit, code_of
 from hannan.formats.documents import Document
 from hannan.model.checks import Check, Verdict
 from hannan.runtime.driver import Status
-from hannan.views.blocks import Block
+from hannan.views.blocks import Block, fields_of
 
 _BY_GRAVITY = (Exit.DONE, Exit.LIMIT_REACHED, Exit.COULD_NOT_RUN, Exit.BAD_INPUT, Exit.DISAGREED)
 
@@ -86,7 +86,14 @@ def dominance(result: Any) -> Shown:
 def simulation(result: Any) -> Shown:
     from hannan.views.budgets import simulation_document, simulation_view
 
-    return Shown(simulation_view(result), lambda: simulation_document(result), exit_code(result.status))
+    code = exit_code(result.status, result.optimum.checks if result.optimum else ())
+    return Shown(simulation_view(result), lambda: simulation_document(result), code)
+
+
+def evaluation(result: Any) -> Shown:
+    from hannan.views.evaluations import evaluation_view
+
+    return Shown(evaluation_view(result), lambda: fields_of(result))
 
 
 def ranking(result: Any) -> Shown:

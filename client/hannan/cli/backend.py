@@ -112,7 +112,7 @@ class Embedded:
         return batch.solve(problems, **options)
 
     def __getattr__(self, method: str) -> Any:
-        return getattr({"rank": ranking, "simulate": bwk}.get(method, games), method)
+        return getattr({"rank": ranking, "simulate": bwk, "evaluate": bwk}.get(method, games), method)
 
 
 class _CompilingNotice(logging.Handler):

@@ -15,7 +15,8 @@ from hannan.errors import InvalidInput
 from hannan.formats.documents import suggestion
 from hannan.formats.files import format_of, load
 from hannan.model.arrays import Floats
-from hannan.model.bwk.arms import ArmNames
+from hannan.model.bwk.arms import ArmNames, index_or_name
+from hannan.model.bwk.features import Value, holds_categories
 from hannan.model.bwk.learner import LearnerState
 from hannan.model.bwk.options import DEFAULT_POLICY, Policy
 from hannan.model.online.options import Algorithm
@@ -28,7 +29,7 @@ if TYPE_CHECKING:
 
 _NUMBERS = Commas(click.FLOAT)
 _ONLINE = ("algorithm", "cost_range")
-_BUDGETED = ("policy", "epsilon", "explore", "period", "ends_at", "timezone", "plan")
+_BUDGETED = ("policy", "epsilon", "explore", "period", "ends_at", "timezone", "plan", "features")
 _DECLARED = ("arms", "budgets", "max_reward", "max_consumption", "all_or_nothing")
 
 creation_options = options.together(
@@ -55,6 +56,7 @@ creation_options = options.together(
     click.option("--policy", type=options.one_of(Policy), help=f"The default is {DEFAULT_POLICY}."),
     click.option("--epsilon", type=float, metavar="X", help="The share of each budget that ucb holds back."),
     click.option("--explore", type=float, metavar="X", help="The share of rounds in which the arm is drawn evenly."),
+    click.option("--features", metavar="N|NAME,…", help="How many features a request has, or their names."),
     click.option("--actions", type=options.Count(), help="Make a learner with no budget, of this many actions."),
     click.option("--algorithm", type=options.one_of(Algorithm), help="With --actions. The default is hedge."),
     click.option("--cost-range", type=_NUMBERS, metavar="LOW,HIGH", help="With --actions. The default is 0,1."),
@@ -79,6 +81,9 @@ def creation_arguments(typed: dict[str, Any]) -> dict[str, Any]:
     for name in given.keys() & {"period", "ends_at"}:
         with contextlib.suppress(ValueError):  # or else it is a word or a date
             given[name] = float(given[name])
+    if "features" in given:
+        names = [name.strip() for name in given["features"].split(",")]
+        given["features"] = int(names[0]) if len(names) == 1 and names[0].isdecimal() else names
     if "file" in given:
         _refuse(given, _DECLARED, "cannot be given with --from, since the file has it")
         timed = {"horizon": None} if given.keys() & {"period", "ends_at"} else {}
@@ -87,7 +92,7 @@ def creation_arguments(typed: dict[str, Any]) -> dict[str, Any]:
         raise InvalidInput("arms", "is missing; a learner needs --arms, or --from, or --actions")
     arms = [name.strip() for name in given["arms"].split(",")]
     given["arms"] = arms if len(arms) > 1 or not arms[0][:1].isdigit() else options.Count().convert(arms[0], None, None)
-    given["resources"], given["budgets"] = _named_amounts(given.get("budgets", ()), "budgets")
+    given["resources"], given["budgets"] = named_amounts(given.get("budgets", ()), "budgets")
     for name in given.keys() & {"max_reward", "max_consumption"}:
         while not isinstance(given[name], float) and len(given[name]) == 1:  # one value stands for all
             given[name] = given[name][0]
@@ -95,14 +100,28 @@ def creation_arguments(typed: dict[str, Any]) -> dict[str, Any]:
 
 
 def arm_named(text: str, state: LearnerState) -> int | str:
-    """An arm's name or, if none has that name, its index."""
-    text = text.strip()
-    return int(text) if text.isascii() and text.isdigit() and text not in (state.arms or ()) else text
+    return index_or_name(text, state.arms)
+
+
+def features_given(texts: Sequence[str]) -> list[Value] | dict[str, Value]:
+    """Each of `texts` is NAME=VALUE, or values in order with commas between them."""
+
+    def value(text: str, name: str = "") -> Value:
+        with contextlib.suppress(ValueError):
+            return text.strip() or None if holds_categories(name) else float(text)
+        return text.strip() or None
+
+    if not any("=" in text for text in texts):
+        return [value(word) for text in texts for word in text.split(",")]
+    pairs = {name.strip(): word for name, is_named, word in (text.partition("=") for text in texts) if is_named}
+    if len(pairs) < len(texts):
+        raise InvalidInput("features", "must each have a name of their own, as in topic=law, or none must")
+    return {name: value(word, name) for name, word in pairs.items()}
 
 
 def amounts_given(texts: Sequence[str], state: LearnerState, others: Sequence[float], path: str) -> list[float]:
     """An amount for each resource. Where only some are named, the rest have those in `others`."""
-    names, amounts = _named_amounts(texts, path)
+    names, amounts = named_amounts(texts, path)
     if names is None:
         return amounts
     known = resource_labels(state.resources, len(state.budgets))
@@ -157,7 +176,7 @@ def read_rewards(path: str) -> tuple[list[str], list[tuple[Any, ...]]]:
     return list(map(sheet.place, rows)), [(*pair, own) for pair, own in zip(numbers, ids, strict=True)]
 
 
-def read_past(path: str, state: LearnerState) -> tuple[list[int], list[float | None], Floats]:
+def read_past(path: str, state: LearnerState) -> tuple[list[int], list[float | None], Floats, list[Any] | None]:
     """The arguments of `learn_from`. Of an export, only the decisions that were observed count."""
     from hannan.formats.tables import read_sheet
 
@@ -175,7 +194,26 @@ def read_past(path: str, state: LearnerState) -> tuple[list[int], list[float | N
         numbers = sheet.numbers(rows, columns, missing=True).reshape(len(rows), len(columns))
         for row, column in np.argwhere(~(numbers[:, 1:] >= 0))[:1].tolist():
             raise InvalidInput(sheet.place(rows[row], columns[column + 1]), "must be an amount of at least 0")
-    return arms, [None if math.isnan(reward) else reward for reward in numbers[:, 0].tolist()], numbers[:, 1:]
+        features = _past_features(sheet, rows, state)
+    return arms, [None if math.isnan(it) else it for it in numbers[:, 0].tolist()], numbers[:, 1:], features
+
+
+def _past_features(sheet: "Sheet", rows: Sequence[int], state: LearnerState) -> list[Any] | None:
+    """From the columns feature_NAME, as in an export, or NAME. None if the table has none of them."""
+    from hannan.bwk.row_files import column_numbers
+    from hannan.formats.tables import Coded
+
+    names, columns = state.feature_names or [str(j + 1) for j in range(state.features)], list[Any]()
+    prefix = "feature_" * any(heading.casefold().startswith("feature_") for heading in sheet.rows[0])
+    headings = [prefix + name for name in names]
+    if not any(_has(sheet, heading.casefold()) for heading in headings):
+        return None
+    for name, j in zip(names, map(sheet.column, headings), strict=True):
+        cells = [row[j] for row in sheet.rows[1:]]
+        numbers = None if holds_categories(name) else column_numbers(sheet, Coded.of(cells), j, may_be_text=True)
+        values = [it or None for it in cells] if numbers is None else np.where(np.isnan(numbers), None, numbers)  # type: ignore[call-overload]
+        columns.append([values[i - 1] for i in rows])
+    return list(zip(*columns, strict=True))
 
 
 def _has(sheet: "Sheet", heading: str) -> bool:
@@ -206,7 +244,7 @@ def _instance_arguments(path: str) -> dict[str, Any]:
     return {"arms": instance.arms or len(instance.rewards), **limits, **vars(instance.declared)}
 
 
-def _named_amounts(texts: Sequence[str], path: str) -> tuple[list[str] | None, list[float]]:
+def named_amounts(texts: Sequence[str], path: str) -> tuple[list[str] | None, list[float]]:
     pairs = [text.rpartition("=") for text in texts]
     names = [name.strip() for name, _, _ in pairs]
     if any(names) and len(set(names) - {""}) < len(names):

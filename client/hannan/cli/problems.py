@@ -79,7 +79,7 @@ def read_game(path: str, options: dict[str, Any]) -> Game:
     return problem
 
 
-def read_instance(path: str) -> Instance:
+def read_instance(path: str | Source) -> Instance:
     source = load(path)
     problem = read_problem(source, {}) if source.format == "json" else None
     if not isinstance(problem, Instance):

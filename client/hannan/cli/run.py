@@ -61,7 +61,7 @@ class Run:
             if SUBMISSION in click.get_current_context().meta:
                 self._submit(self.remote, method, arguments, given(options))
         with backend(self.remote) as worker, progress_bar() as progress:
-            watch = {} if method == "verify" else {"progress": progress}
+            watch = {} if method in ("verify", "evaluate") else {"progress": progress}
             return getattr(worker, method)(*arguments, **given(options | watch))
 
     def finish(

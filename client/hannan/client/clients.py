@@ -50,6 +50,7 @@ class _Methods(Connected[Kind]):
     logit = _computing(methods.logit)
     undominated = _computing(methods.undominated)
     simulate = _computing(methods.simulate)
+    evaluate = _computing(methods.evaluate)
     rank = _computing(methods.rank)
 
     @property

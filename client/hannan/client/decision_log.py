@@ -10,7 +10,7 @@ from google.protobuf.timestamp_pb2 import Timestamp
 from hannan.formats.tables.text import join_text
 from hannan.v1.learners_pb2 import DecisionStatus, Learner, LoggedDecision
 from hannan.wire.encoding import member_names
-from hannan.wire.learners import resource_labels
+from hannan.wire.learners import decode_features, resource_labels
 
 _STATUSES = {number: name.lower() for number, name in member_names(DecisionStatus.DESCRIPTOR).items()}
 
@@ -24,8 +24,13 @@ class LogSheet:
         self._runs: list[range] = []
         choice = ["round", "arm", *["arm_name"] * bool(self._arms)] if self._has_budgets else ["action"]
         outcome = ["reward", *(f"used_{name}" for name in self._resources)] if self._has_budgets else ["cost"]
-        mark = b"" if "".join(self._arms + self._resources).isascii() else BOM_UTF8  # for the rows to come too
+        self._explore, self._features = learner.bwk.explore, learner.bwk.features
+        features = learner.bwk.feature_names or range(1, self._features + 1)
+        is_ascii = "".join(self._arms + self._resources).isascii() and not learner.bwk.feature_names
+        mark = b"" if is_ascii else BOM_UTF8  # for the rows to come too
         request = [*["allowed"] * self._has_budgets, "request_id"]
+        request += ["explore", "eligible", "skip_probability"] * self._has_budgets
+        request += [f"feature_{name}" for name in features]
         headings = ["id", *choice, "probability", "decided_at", "status", "settled_at", *outcome, *request]
         file.write(mark + _lines([headings]))
 
@@ -55,6 +60,8 @@ class LogSheet:
             *(it.consumption or [""] * len(self._resources)),
             *[" ".join(map(str, it.allowed))] * self._has_budgets,
             it.request_id,
+            *[self._explore, it.eligible, it.skip_probability if it.eligible else ""] * self._has_budgets,
+            *("" if value is None else value for value in decode_features(it.features, "") or [None] * self._features),
         ]
 
 

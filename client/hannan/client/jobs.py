@@ -37,7 +37,7 @@ from hannan.wire.results import decode_result
 from hannan.wire.tensors import Unpacker
 
 MethodName = Literal[
-    "solve", "solve_batch", "bounds", "equilibria", "logit", "undominated", "verify", "simulate", "rank"
+    "solve", "solve_batch", "bounds", "equilibria", "logit", "undominated", "verify", "simulate", "evaluate", "rank"
 ]
 
 _METHODS = get_args(MethodName)

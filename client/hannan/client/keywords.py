@@ -89,6 +89,9 @@ class SimulateKeywords(CallKeywords, total=False):
     drift_to: Instance | None
     drift_start: float | None
     drift_end: float | None
+    shuffle: bool
+    sweep: bool | ArrayLike | None
+    check: bool
     time_limit: float | None
 
 

@@ -22,6 +22,7 @@ from hannan.live.pending import reference
 from hannan.model import validate
 from hannan.model.arrays import as_floats
 from hannan.model.bwk.arms import ArmNames, checked_arms
+from hannan.model.bwk.features import Features, Request, listed_requests
 from hannan.model.bwk.learner import LearnerOptions, checked_amounts, checked_past, checked_reward
 from hannan.model.online.options import LearnerOptions as OnlineOptions
 from hannan.model.online.options import feedback
@@ -173,18 +174,23 @@ class BwkHandle(_Handle[Kind]):
     """See `bwk.Learner`."""
 
     @scripted
-    def decide(self, *, allowed: Arms | None = None, **call: Unpack[ChangeKeywords]) -> Script[bwk.Decision]:
+    def decide(
+        self, *, features: Request | None = None, allowed: Arms | None = None, **call: Unpack[ChangeKeywords]
+    ) -> Script[bwk.Decision]:
         """Play a round. An arm's greatest consumption stays reserved until `observe` or `cancel`."""
         arms = None if allowed is None else (yield from self._arms(allowed, "allowed", call))
-        return wire.bwk_decision((yield from self._change("Decide", call, allowed=arms)))
+        request = None if features is None else wire.features_fields(features, "features")
+        return wire.bwk_decision((yield from self._change("Decide", call, allowed=arms, features=request)))
 
     @scripted
     def decide_batch(
-        self, count: int, *, allowed: Arms | None = None, **call: Unpack[ChangeKeywords]
+        self, count: int, *, features: Any = None, allowed: Arms | None = None, **call: Unpack[ChangeKeywords]
     ) -> Script[list[bwk.Decision]]:
         """That many rounds, in one call and one commit."""
         arms = None if allowed is None else (yield from self._arms(allowed, "allowed", call))
-        reply = yield from self._change("BatchDecide", call, count=validate.count(count, "count"), allowed=arms)
+        count = validate.count(count, "count")
+        requests = None if features is None else _requests(features, count)
+        reply = yield from self._change("BatchDecide", call, count=count, allowed=arms, features=requests)
         return list(map(wire.bwk_decision, reply.decisions))
 
     @scripted
@@ -231,20 +237,33 @@ class BwkHandle(_Handle[Kind]):
 
     @scripted
     def learn_from(
-        self, arms: Arms, rewards: ArrayLike, consumption: ArrayLike = (), **call: Unpack[ChangeKeywords]
+        self,
+        arms: Arms,
+        rewards: ArrayLike,
+        consumption: ArrayLike = (),
+        features: Any = None,
+        **call: Unpack[ChangeKeywords],
     ) -> Script[None]:
         """Learn from past outcomes, which spend nothing. A long history is checked whole, and goes in several calls."""
         listed, state = checked_arms(arms, "arms"), (yield from self._state(call.get("timeout")))
         indices = ArmNames(len(state.pulls), state.arms).indices(listed, "arms")
         past, most = (
             checked_past(len(listed), rewards, consumption, len(state.budgets)),
-            wire.past_limit(len(state.budgets)),
+            wire.past_limit(len(state.budgets), state.features),
         )
+        requests = []
+        if features is not None:
+            features = listed_requests(features, len(past), "features")
+            Features(state.features, state.feature_names).read_all(features, len(past), "features")
+            requests = _requests(features, len(past))
+            widest = max((len(str(it)) for it in requests), default=1)  # which is more than its bytes
+            most = max(min(most, 16 * PART_NUMBERS // widest), 1)
         parts = (
             {
                 "arms": {"indices": indices[start : start + most]},
                 "rewards": past[start : start + most, 0].tolist(),
                 "consumption": past[start : start + most, 1:].ravel().tolist(),
+                "features": requests[start : start + most],
             }
             for start in range(0, len(past), most)
         )
@@ -370,6 +389,12 @@ _HANDLES: dict[str, Any] = {"bwk": BwkHandle, "online": OnlineHandle}
 def _request(method: str, fields: Fields) -> tuple[Any, bytes]:
     request = message(getattr(learner_service_pb2, f"{method}Request"), fields)
     return wire.SERVICE.methods_by_name[method], request.SerializeToString()
+
+
+def _requests(features: object, count: int) -> list[Fields]:
+    return [
+        wire.features_fields(it, f"features[{i}]") for i, it in enumerate(listed_requests(features, count, "features"))
+    ]
 
 
 def _naming(decision: object) -> Fields:

@@ -29,6 +29,7 @@ if TYPE_CHECKING:
 
     from hannan.client.keywords import (
         BoundsKeywords,
+        CallKeywords,
         EquilibriaKeywords,
         GameKeywords,
         LogitKeywords,
@@ -169,11 +170,22 @@ def simulate(
 ) -> Computation[bwk.Simulation]:
     """`bwk.simulate`."""
     from hannan.model.bwk.instance import require_instance
-    from hannan.model.bwk.options import SimulateOptions
+    from hannan.model.bwk.options import SimulateOptions, sweep_amounts
 
     own, call = _split(options)
-    fields = {"instance": require_instance(instance), **_fields(SimulateOptions.checked(policy, runs, seed, **own))}
+    own["sweep"] = sweep_amounts(require_instance(instance), own.get("sweep"))
+    fields = {"instance": instance, **_fields(SimulateOptions.checked(policy, runs, seed, **own))}
     return Computation(calls.SIMULATE, [fields], **call)
+
+
+def evaluate(log: Any, choices: Any, **options: Unpack[CallKeywords]) -> Computation[bwk.Evaluation]:
+    """`bwk.evaluate`. A file or a data frame is read here, never on the server."""
+    from hannan.bwk.log_files import as_log
+
+    own, call = _split(options)
+    if own:
+        raise TypeError(f"evaluate() got an unexpected keyword argument {next(iter(own))!r}")
+    return Computation(calls.EVALUATE, [{"log": (log := as_log(log)), "choices": log.checked_choices(choices)}], **call)
 
 
 def rank(results: Rankable, **options: Unpack[RankKeywords]) -> Computation[ranking.Ranking]:

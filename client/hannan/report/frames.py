@@ -185,7 +185,15 @@ def _simulation(simulation: Simulation) -> dict[str, _Columns]:
         return np.concatenate([getattr(performance, field) for performance in everyone], axis=None)
 
     arms = {"arm": _arms(simulation, len(simulation.lp_distribution)), "lp_share": simulation.lp_distribution}
-    return {
+    swept: dict[str, _Columns] = {}
+    if curve := simulation.curve:
+        swept["curve"] = {
+            "policy": _repeated([*names, "opt-lp"], len(curve.budgets)),
+            "budget": np.tile(curve.budgets, len(names) + 1),
+            "reward": np.append(curve.rewards, curve.opt_lp),
+            "spent": np.append(curve.spent, curve.lp_spent),
+        }
+    return swept | {
         "policies": policies,
         "runs": {
             "policy": _repeated(names, runs),

@@ -6,7 +6,8 @@ import numpy as np
 
 from hannan.formats.documents import Document
 from hannan.model.bwk.learner import LearnerState
-from hannan.model.bwk.results import Performance, Result, Simulation
+from hannan.model.bwk.options import DEFAULT_POLICY
+from hannan.model.bwk.results import Curve, Performance, Result, Simulation
 from hannan.model.words import counted
 from hannan.runtime.driver import Status
 from hannan.views.blocks import MAX_ROWS, Block, Sentence, Table, check_table, fields_of, headline, largest, method
@@ -60,14 +61,18 @@ def simulation_view(simulation: Simulation) -> Iterator[Block]:
         return
     mean = aligned([best.mean, simulation.opt_lp])[0]
     earns = "earns most," if len(simulation.policies) > 1 else "earns"
-    share = "" if best.share is None else f", which is {percent(best.share)} of OPT_LP ({amount(simulation.opt_lp)})"
-    yield from headline(f"Over {counted(runs, 'run')}, {best.policy} {earns} {mean} on average{share}.")
+    optimum, proof = f"{optimum_name(simulation)} ({amount(simulation.opt_lp)})", simulation.optimum
+    share = "" if best.share is None else f", which is {percent(best.share)} of {optimum}"
+    answer = f"Over {counted(runs, 'run')}, {best.policy} {earns} {mean} on average{share}."
+    yield from headline(answer, *((proof.status, proof.checks) if proof else ()))
     if simulation.unplayed_runs:
         yield Sentence(f"Time ran out after {runs:,} of {runs + simulation.unplayed_runs:,} runs.")
     yield _about(simulation, len(best.pulls))
 
-    everyone = simulation.performances
-    names = [policy.policy for policy in simulation.policies] + ["best fixed arm*", "LP policy*"]
+    if simulation.features:
+        yield Sentence(f"Features, which {DEFAULT_POLICY} reads: {listed(simulation.features, 12)}.")
+
+    everyone, names = simulation.performances, performance_names(simulation)
     rows = []
     for name, p in zip(names, everyone, strict=True):
         half = 0 if p.interval is None else (p.interval[1] - p.interval[0]) / 2
@@ -76,6 +81,11 @@ def simulation_view(simulation: Simulation) -> Iterator[Block]:
         rows.append((name, mean, interval, low, share, regret))
     yield Table("", ("Policy", "Mean reward", "95%", "5th percentile", "Of OPT_LP", "Regret"), "<>>>>>", rows)
     yield Sentence(f"* These know the means. The best fixed arm is {arm_name(simulation, simulation.best_arm)}.")
+    if simulation.is_table and proof:
+        bounds = f"Its certified bounds are {small(proof.gap)} apart."
+        yield Sentence(f"The LP over the rows foresees each outcome, which no policy can. {bounds}")
+    if simulation.curve:
+        yield from _curve(simulation, simulation.curve)
 
     stops = [
         (name, f"{p.stopped_at.mean():,.0f}", _stops(simulation, p, runs), _pulls(simulation, p))
@@ -100,6 +110,27 @@ def simulation_view(simulation: Simulation) -> Iterator[Block]:
             yield Sentence(
                 f"{p.policy}'s average play misses the Lagrange game's value, {amount(play.value)}, by {gaps}."
             )
+    yield from check_table(proof.checks if proof else ())
+
+
+def optimum_name(simulation: Simulation) -> str:
+    return "the LP over the rows" if simulation.is_table else "OPT_LP"
+
+
+def performance_names(simulation: Simulation) -> list[str]:
+    mix = "best mix, no features*" if simulation.is_table else "LP policy*"
+    return [*(policy.policy for policy in simulation.policies), "best fixed arm*", mix]
+
+
+def _curve(simulation: Simulation, curve: Curve) -> Iterator[Block]:
+    columns = curve.budgets, curve.spent[0], *(each / simulation.horizon for each in (*curve.rewards, curve.opt_lp))
+    if rows := list(zip(*(aligned(column, 4) for column in columns if len(column)), strict=True)):
+        headings = "Budget", "Spent", *performance_names(simulation), "OPT_LP"
+        yield Table(
+            f"Reward a round at each budget, over {counted(curve.runs, 'run')}", headings, ">" * len(headings), rows
+        )
+    if curve.unplayed:
+        yield Sentence(f"Time ran out with {counted(curve.unplayed, 'budget')} of the sweep still to try.")
 
 
 def simulation_document(simulation: Simulation) -> Document:
@@ -113,6 +144,7 @@ def simulation_document(simulation: Simulation) -> Document:
         policies=[performance(policy) for policy in simulation.policies],
         best_fixed_arm=performance(simulation.best_fixed_arm),
         lp_policy=performance(simulation.lp_policy),
+        optimum=simulation.optimum and result_document(simulation.optimum),
     )
 
 

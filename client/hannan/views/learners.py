@@ -42,6 +42,9 @@ def _budgeted(state: LearnerState, who: str) -> Iterator[Block]:
     decisions = ", ".join(f"{count:,} {word}" for word, count in counts.items() if count or word == "pending")
     size = f"{counted(len(state.pulls), 'arm')}, {counted(len(state.budgets), 'budget')}"
     yield Sentence(f"{state.policy} ({size}). Decisions: {int(state.pulls.sum()):,} observed, {decisions}.")
+    if state.features:
+        use = "sway its choices" if state.uses_features else "have not yet proved to predict an outcome"
+        yield Sentence(f"Each request has {counted(state.features, 'feature')}, whose values {use}.")
     if state.retired:
         yield Sentence(f"Retired: {listed([arm_name(state, arm) for arm in state.retired])}.")
 

@@ -21,7 +21,7 @@ DESCRIPTOR: _descriptor.FileDescriptor
 
 @_typing.final
 class Instance(_message.Message):
-    """An instance. Set `rewards` and `consumption`, or else `outcomes`."""
+    """An instance. Set `rewards` and `consumption`, or else `outcomes`, or else `rows`."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -33,10 +33,11 @@ class Instance(_message.Message):
     OUTCOMES_FIELD_NUMBER: _builtins.int
     ARMS_FIELD_NUMBER: _builtins.int
     RESOURCES_FIELD_NUMBER: _builtins.int
+    ROWS_FIELD_NUMBER: _builtins.int
     title: _builtins.str
     """What to call the instance. Optional."""
     horizon: _builtins.int
-    """Required. The number of rounds."""
+    """The number of rounds. Required, but for `rows`."""
     @_builtins.property
     def budgets(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
         """How much there is of each of the d resources."""
@@ -61,6 +62,10 @@ class Instance(_message.Message):
     def resources(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """A name for each resource. Optional."""
 
+    @_builtins.property
+    def rows(self) -> Global___Rows:
+        """A table of requests, which a simulation replays."""
+
     def __init__(
         self,
         *,
@@ -72,10 +77,11 @@ class Instance(_message.Message):
         outcomes: Global___Outcomes | None = ...,
         arms: _abc.Iterable[_builtins.str] | None = ...,
         resources: _abc.Iterable[_builtins.str] | None = ...,
+        rows: Global___Rows | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["consumption", b"consumption", "outcomes", b"outcomes", "rewards", b"rewards"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["consumption", b"consumption", "outcomes", b"outcomes", "rewards", b"rewards", "rows", b"rows"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["arms", b"arms", "budgets", b"budgets", "consumption", b"consumption", "horizon", b"horizon", "outcomes", b"outcomes", "resources", b"resources", "rewards", b"rewards", "title", b"title"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["arms", b"arms", "budgets", b"budgets", "consumption", b"consumption", "horizon", b"horizon", "outcomes", b"outcomes", "resources", b"resources", "rewards", b"rewards", "rows", b"rows", "title", b"title"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -344,6 +350,9 @@ class SimulateRequest(_message.Message):
     DRIFT_TO_FIELD_NUMBER: _builtins.int
     DRIFT_START_FIELD_NUMBER: _builtins.int
     DRIFT_END_FIELD_NUMBER: _builtins.int
+    SHUFFLE_FIELD_NUMBER: _builtins.int
+    SWEEP_FIELD_NUMBER: _builtins.int
+    CHECK_FIELD_NUMBER: _builtins.int
     runs: _builtins.int
     """How many times to run each."""
     seed: _builtins.int
@@ -362,6 +371,10 @@ class SimulateRequest(_message.Message):
     """The share of the horizon at which they do; by default a half."""
     drift_end: _builtins.float
     """Makes the change gradual, in ten steps, until this share; it then starts at 0 by default."""
+    shuffle: _builtins.bool
+    """Each run takes a table's rows in an order of its own."""
+    check: _builtins.bool
+    """Cross-check OPT_LP with cvxpy."""
     @_builtins.property
     def instance(self) -> Global___Instance:
         """Required. The instance."""
@@ -373,6 +386,10 @@ class SimulateRequest(_message.Message):
     @_builtins.property
     def drift_to(self) -> Global___Instance:
         """An instance with the same arms, whose outcomes take over. Its budgets and horizon play no part."""
+
+    @_builtins.property
+    def sweep(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
+        """Up to 100 amounts of the first budget at which to simulate too, for the `curve`."""
 
     def __init__(
         self,
@@ -389,11 +406,16 @@ class SimulateRequest(_message.Message):
         drift_to: Global___Instance | None = ...,
         drift_start: _builtins.float | None = ...,
         drift_end: _builtins.float | None = ...,
+        shuffle: _builtins.bool | None = ...,
+        sweep: _abc.Iterable[_builtins.float] | None = ...,
+        check: _builtins.bool | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_delay", b"_delay", "_drift_end", b"_drift_end", "_drift_start", b"_drift_start", "_epsilon", b"_epsilon", "_rated", b"_rated", "_reward_delay", b"_reward_delay", "_runs", b"_runs", "_seed", b"_seed", "_time_limit", b"_time_limit", "delay", b"delay", "drift_end", b"drift_end", "drift_start", b"drift_start", "drift_to", b"drift_to", "epsilon", b"epsilon", "instance", b"instance", "rated", b"rated", "reward_delay", b"reward_delay", "runs", b"runs", "seed", b"seed", "time_limit", b"time_limit"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_check", b"_check", "_delay", b"_delay", "_drift_end", b"_drift_end", "_drift_start", b"_drift_start", "_epsilon", b"_epsilon", "_rated", b"_rated", "_reward_delay", b"_reward_delay", "_runs", b"_runs", "_seed", b"_seed", "_shuffle", b"_shuffle", "_time_limit", b"_time_limit", "check", b"check", "delay", b"delay", "drift_end", b"drift_end", "drift_start", b"drift_start", "drift_to", b"drift_to", "epsilon", b"epsilon", "instance", b"instance", "rated", b"rated", "reward_delay", b"reward_delay", "runs", b"runs", "seed", b"seed", "shuffle", b"shuffle", "time_limit", b"time_limit"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_delay", b"_delay", "_drift_end", b"_drift_end", "_drift_start", b"_drift_start", "_epsilon", b"_epsilon", "_rated", b"_rated", "_reward_delay", b"_reward_delay", "_runs", b"_runs", "_seed", b"_seed", "_time_limit", b"_time_limit", "delay", b"delay", "drift_end", b"drift_end", "drift_start", b"drift_start", "drift_to", b"drift_to", "epsilon", b"epsilon", "instance", b"instance", "policies", b"policies", "rated", b"rated", "reward_delay", b"reward_delay", "runs", b"runs", "seed", b"seed", "time_limit", b"time_limit"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_check", b"_check", "_delay", b"_delay", "_drift_end", b"_drift_end", "_drift_start", b"_drift_start", "_epsilon", b"_epsilon", "_rated", b"_rated", "_reward_delay", b"_reward_delay", "_runs", b"_runs", "_seed", b"_seed", "_shuffle", b"_shuffle", "_time_limit", b"_time_limit", "check", b"check", "delay", b"delay", "drift_end", b"drift_end", "drift_start", b"drift_start", "drift_to", b"drift_to", "epsilon", b"epsilon", "instance", b"instance", "policies", b"policies", "rated", b"rated", "reward_delay", b"reward_delay", "runs", b"runs", "seed", b"seed", "shuffle", b"shuffle", "sweep", b"sweep", "time_limit", b"time_limit"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__check: _TypeAlias = _typing.Literal["check"]  # noqa: Y015
+    _WhichOneofArgType__check: _TypeAlias = _typing.Literal["_check", b"_check"]  # noqa: Y015
     _WhichOneofReturnType__delay: _TypeAlias = _typing.Literal["delay"]  # noqa: Y015
     _WhichOneofArgType__delay: _TypeAlias = _typing.Literal["_delay", b"_delay"]  # noqa: Y015
     _WhichOneofReturnType__drift_end: _TypeAlias = _typing.Literal["drift_end"]  # noqa: Y015
@@ -410,8 +432,12 @@ class SimulateRequest(_message.Message):
     _WhichOneofArgType__runs: _TypeAlias = _typing.Literal["_runs", b"_runs"]  # noqa: Y015
     _WhichOneofReturnType__seed: _TypeAlias = _typing.Literal["seed"]  # noqa: Y015
     _WhichOneofArgType__seed: _TypeAlias = _typing.Literal["_seed", b"_seed"]  # noqa: Y015
+    _WhichOneofReturnType__shuffle: _TypeAlias = _typing.Literal["shuffle"]  # noqa: Y015
+    _WhichOneofArgType__shuffle: _TypeAlias = _typing.Literal["_shuffle", b"_shuffle"]  # noqa: Y015
     _WhichOneofReturnType__time_limit: _TypeAlias = _typing.Literal["time_limit"]  # noqa: Y015
     _WhichOneofArgType__time_limit: _TypeAlias = _typing.Literal["_time_limit", b"_time_limit"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__check) -> _WhichOneofReturnType__check | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__delay) -> _WhichOneofReturnType__delay | None: ...
     @_typing.overload
@@ -428,6 +454,8 @@ class SimulateRequest(_message.Message):
     def WhichOneof(self, oneof_group: _WhichOneofArgType__runs) -> _WhichOneofReturnType__runs | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__seed) -> _WhichOneofReturnType__seed | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__shuffle) -> _WhichOneofReturnType__shuffle | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__time_limit) -> _WhichOneofReturnType__time_limit | None: ...
 
@@ -456,6 +484,10 @@ class Simulation(_message.Message):
     PRICES_FIELD_NUMBER: _builtins.int
     STATUS_FIELD_NUMBER: _builtins.int
     UNPLAYED_RUNS_FIELD_NUMBER: _builtins.int
+    OPTIMUM_FIELD_NUMBER: _builtins.int
+    IS_TABLE_FIELD_NUMBER: _builtins.int
+    FEATURES_FIELD_NUMBER: _builtins.int
+    CURVE_FIELD_NUMBER: _builtins.int
     best_arm: _builtins.int
     """The best arm to pull always, by index from 0."""
     opt_lp: _builtins.float
@@ -472,6 +504,8 @@ class Simulation(_message.Message):
     """CONVERGED if every run was played, or else TIME_LIMIT."""
     unplayed_runs: _builtins.int
     """The runs that the time limit left unplayed. Every figure is over the others; with none, means are NaN."""
+    is_table: _builtins.bool
+    """Whether the instance has rows. `opt_lp` is then the LP over them, while `lp_policy` ignores their features."""
     @_builtins.property
     def policies(self) -> _containers.RepeatedCompositeFieldContainer[Global___Performance]:
         """The policies, in the order asked for."""
@@ -508,6 +542,18 @@ class Simulation(_message.Message):
     def prices(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
         """The reward that one more unit of each budget would add to OPT_LP."""
 
+    @_builtins.property
+    def optimum(self) -> Global___BwkResult:
+        """OPT_LP with its certificate, for a table or with `check`."""
+
+    @_builtins.property
+    def features(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The names of a table's features."""
+
+    @_builtins.property
+    def curve(self) -> Global___Curve:
+        """What came of a sweep."""
+
     def __init__(
         self,
         *,
@@ -528,10 +574,14 @@ class Simulation(_message.Message):
         prices: _abc.Iterable[_builtins.float] | None = ...,
         status: _common_pb2.Status.ValueType = ...,
         unplayed_runs: _builtins.int = ...,
+        optimum: Global___BwkResult | None = ...,
+        is_table: _builtins.bool = ...,
+        features: _abc.Iterable[_builtins.str] | None = ...,
+        curve: Global___Curve | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["best_fixed_arm", b"best_fixed_arm", "lp_distribution", b"lp_distribution", "lp_policy", b"lp_policy"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["best_fixed_arm", b"best_fixed_arm", "curve", b"curve", "lp_distribution", b"lp_distribution", "lp_policy", b"lp_policy", "optimum", b"optimum"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["arms", b"arms", "best_arm", b"best_arm", "best_fixed_arm", b"best_fixed_arm", "budgets", b"budgets", "checkpoints", b"checkpoints", "horizon", b"horizon", "lp_distribution", b"lp_distribution", "lp_policy", b"lp_policy", "opt_lp", b"opt_lp", "policies", b"policies", "prices", b"prices", "resources", b"resources", "seconds", b"seconds", "seed", b"seed", "status", b"status", "title", b"title", "unplayed_runs", b"unplayed_runs"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["arms", b"arms", "best_arm", b"best_arm", "best_fixed_arm", b"best_fixed_arm", "budgets", b"budgets", "checkpoints", b"checkpoints", "curve", b"curve", "features", b"features", "horizon", b"horizon", "is_table", b"is_table", "lp_distribution", b"lp_distribution", "lp_policy", b"lp_policy", "opt_lp", b"opt_lp", "optimum", b"optimum", "policies", b"policies", "prices", b"prices", "resources", b"resources", "seconds", b"seconds", "seed", b"seed", "status", b"status", "title", b"title", "unplayed_runs", b"unplayed_runs"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -702,3 +752,313 @@ class AveragePlay(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___AveragePlay: _TypeAlias = AveragePlay  # noqa: Y015
+
+@_typing.final
+class Rows(_message.Message):
+    """What every arm would have yielded on each of T requests."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    REWARDS_FIELD_NUMBER: _builtins.int
+    CONSUMPTION_FIELD_NUMBER: _builtins.int
+    FEATURES_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def rewards(self) -> _common_pb2.Tensor:
+        """Required. Of shape (T, K)."""
+
+    @_builtins.property
+    def consumption(self) -> _common_pb2.Tensor:
+        """Of shape (T, K, d)."""
+
+    @_builtins.property
+    def features(self) -> Global___FeatureTable:
+        """What is known of each request beforehand. Optional."""
+
+    def __init__(
+        self,
+        *,
+        rewards: _common_pb2.Tensor | None = ...,
+        consumption: _common_pb2.Tensor | None = ...,
+        features: Global___FeatureTable | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["consumption", b"consumption", "features", b"features", "rewards", b"rewards"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["consumption", b"consumption", "features", b"features", "rewards", b"rewards"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Rows: _TypeAlias = Rows  # noqa: Y015
+
+@_typing.final
+class FeatureTable(_message.Message):
+    """The features of many requests."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    VALUES_FIELD_NUMBER: _builtins.int
+    NAMES_FIELD_NUMBER: _builtins.int
+    CATEGORICAL_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def values(self) -> _common_pb2.Tensor:
+        """Required. Of shape (T, f), with NaN for what is not known."""
+
+    @_builtins.property
+    def names(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """A name for each feature. Optional."""
+
+    @_builtins.property
+    def categorical(self) -> _containers.RepeatedScalarFieldContainer[_builtins.bool]:
+        """For each feature, whether its numbers are only the labels of categories. By default none are."""
+
+    def __init__(
+        self,
+        *,
+        values: _common_pb2.Tensor | None = ...,
+        names: _abc.Iterable[_builtins.str] | None = ...,
+        categorical: _abc.Iterable[_builtins.bool] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["values", b"values"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["categorical", b"categorical", "names", b"names", "values", b"values"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___FeatureTable: _TypeAlias = FeatureTable  # noqa: Y015
+
+@_typing.final
+class Curve(_message.Message):
+    """A simulation at P amounts of the first budget. Every figure is a total over the horizon."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    BUDGETS_FIELD_NUMBER: _builtins.int
+    OPT_LP_FIELD_NUMBER: _builtins.int
+    LP_SPENT_FIELD_NUMBER: _builtins.int
+    REWARDS_FIELD_NUMBER: _builtins.int
+    SPENT_FIELD_NUMBER: _builtins.int
+    ARM_REWARDS_FIELD_NUMBER: _builtins.int
+    ARM_SPENT_FIELD_NUMBER: _builtins.int
+    RUNS_FIELD_NUMBER: _builtins.int
+    UNPLAYED_FIELD_NUMBER: _builtins.int
+    runs: _builtins.int
+    """The runs at each amount."""
+    unplayed: _builtins.int
+    """The amounts that the time limit left out."""
+    @_builtins.property
+    def budgets(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
+        """The amounts, rising."""
+
+    @_builtins.property
+    def opt_lp(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
+        """OPT_LP at each."""
+
+    @_builtins.property
+    def lp_spent(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
+        """What that uses of the budget."""
+
+    @_builtins.property
+    def rewards(self) -> _common_pb2.Tensor:
+        """The mean reward at each, in a row for each policy, then for the best fixed arm, then for the LP policy."""
+
+    @_builtins.property
+    def spent(self) -> _common_pb2.Tensor:
+        """Likewise, the mean use of the budget."""
+
+    @_builtins.property
+    def arm_rewards(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
+        """What each arm would earn alone, with no budget."""
+
+    @_builtins.property
+    def arm_spent(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
+        """What it would use."""
+
+    def __init__(
+        self,
+        *,
+        budgets: _abc.Iterable[_builtins.float] | None = ...,
+        opt_lp: _abc.Iterable[_builtins.float] | None = ...,
+        lp_spent: _abc.Iterable[_builtins.float] | None = ...,
+        rewards: _common_pb2.Tensor | None = ...,
+        spent: _common_pb2.Tensor | None = ...,
+        arm_rewards: _abc.Iterable[_builtins.float] | None = ...,
+        arm_spent: _abc.Iterable[_builtins.float] | None = ...,
+        runs: _builtins.int = ...,
+        unplayed: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["rewards", b"rewards", "spent", b"spent"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["arm_rewards", b"arm_rewards", "arm_spent", b"arm_spent", "budgets", b"budgets", "lp_spent", b"lp_spent", "opt_lp", b"opt_lp", "rewards", b"rewards", "runs", b"runs", "spent", b"spent", "unplayed", b"unplayed"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Curve: _TypeAlias = Curve  # noqa: Y015
+
+@_typing.final
+class EvaluateRequest(_message.Message):
+    """Judge other choices from a learner's log. INVALID_ARGUMENT where the log cannot tell."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    LOG_FIELD_NUMBER: _builtins.int
+    CHOICES_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def log(self) -> Global___Log:
+        """Required. The log."""
+
+    @_builtins.property
+    def choices(self) -> _common_pb2.Tensor:
+        """Required. An arm's index for each row, of shape (T), or each arm's probability on each, of shape (T, K)."""
+
+    def __init__(
+        self,
+        *,
+        log: Global___Log | None = ...,
+        choices: _common_pb2.Tensor | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["choices", b"choices", "log", b"log"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["choices", b"choices", "log", b"log"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___EvaluateRequest: _TypeAlias = EvaluateRequest  # noqa: Y015
+
+@_typing.final
+class Log(_message.Message):
+    """T decisions that had an arm, as LearnerService's ListDecisions gives them."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PULLED_FIELD_NUMBER: _builtins.int
+    PROBABILITY_FIELD_NUMBER: _builtins.int
+    SKIP_PROBABILITY_FIELD_NUMBER: _builtins.int
+    OUTCOMES_FIELD_NUMBER: _builtins.int
+    STANDING_FIELD_NUMBER: _builtins.int
+    EXPLORE_FIELD_NUMBER: _builtins.int
+    FEATURES_FIELD_NUMBER: _builtins.int
+    ARMS_FIELD_NUMBER: _builtins.int
+    RESOURCES_FIELD_NUMBER: _builtins.int
+    explore: _builtins.float
+    """The learner's `explore`, if it is known."""
+    @_builtins.property
+    def pulled(self) -> _common_pb2.Tensor:
+        """Required. Each one's arm, by index from 0."""
+
+    @_builtins.property
+    def probability(self) -> _common_pb2.Tensor:
+        """Required. The chance that it had."""
+
+    @_builtins.property
+    def skip_probability(self) -> _common_pb2.Tensor:
+        """The chance that the round had of being skipped; 0 by default."""
+
+    @_builtins.property
+    def outcomes(self) -> _common_pb2.Tensor:
+        """Required. The reward and then the consumption, of shape (T, 1 + d), with NaN for what is not known."""
+
+    @_builtins.property
+    def standing(self) -> _common_pb2.Tensor:
+        """Required. Of shape (T, K): 2 for an arm that was eligible, 0 for one that the request barred, and otherwise 1."""
+
+    @_builtins.property
+    def features(self) -> Global___FeatureTable:
+        """The requests' features. Optional."""
+
+    @_builtins.property
+    def arms(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """A name for each arm. Optional."""
+
+    @_builtins.property
+    def resources(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """A name for each resource. Optional."""
+
+    def __init__(
+        self,
+        *,
+        pulled: _common_pb2.Tensor | None = ...,
+        probability: _common_pb2.Tensor | None = ...,
+        skip_probability: _common_pb2.Tensor | None = ...,
+        outcomes: _common_pb2.Tensor | None = ...,
+        standing: _common_pb2.Tensor | None = ...,
+        explore: _builtins.float | None = ...,
+        features: Global___FeatureTable | None = ...,
+        arms: _abc.Iterable[_builtins.str] | None = ...,
+        resources: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_explore", b"_explore", "explore", b"explore", "features", b"features", "outcomes", b"outcomes", "probability", b"probability", "pulled", b"pulled", "skip_probability", b"skip_probability", "standing", b"standing"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_explore", b"_explore", "arms", b"arms", "explore", b"explore", "features", b"features", "outcomes", b"outcomes", "probability", b"probability", "pulled", b"pulled", "resources", b"resources", "skip_probability", b"skip_probability", "standing", b"standing"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__explore: _TypeAlias = _typing.Literal["explore"]  # noqa: Y015
+    _WhichOneofArgType__explore: _TypeAlias = _typing.Literal["_explore", b"_explore"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__explore) -> _WhichOneofReturnType__explore | None: ...
+
+Global___Log: _TypeAlias = Log  # noqa: Y015
+
+@_typing.final
+class Evaluation(_message.Message):
+    """What other choices would have earned and used, a round, on the logged requests."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    REWARD_FIELD_NUMBER: _builtins.int
+    INTERVAL_FIELD_NUMBER: _builtins.int
+    CONSUMPTION_FIELD_NUMBER: _builtins.int
+    CONSUMPTION_INTERVALS_FIELD_NUMBER: _builtins.int
+    LOGGED_REWARD_FIELD_NUMBER: _builtins.int
+    LOGGED_CONSUMPTION_FIELD_NUMBER: _builtins.int
+    ROWS_FIELD_NUMBER: _builtins.int
+    LEFT_OUT_FIELD_NUMBER: _builtins.int
+    EFFECTIVE_ROWS_FIELD_NUMBER: _builtins.int
+    RESOURCES_FIELD_NUMBER: _builtins.int
+    reward: _builtins.float
+    """The doubly robust estimate of the reward."""
+    logged_reward: _builtins.float
+    """What the learner's own choices earned."""
+    rows: _builtins.int
+    """The rows that count."""
+    left_out: _builtins.int
+    """The rows on which a chosen arm was retired, not yet added or out of budget."""
+    effective_rows: _builtins.float
+    """The rated rows that the weighted ones are worth."""
+    @_builtins.property
+    def interval(self) -> _common_pb2.Interval:
+        """Its 95% confidence interval."""
+
+    @_builtins.property
+    def consumption(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
+        """The estimate of each resource's use."""
+
+    @_builtins.property
+    def consumption_intervals(self) -> _common_pb2.Tensor:
+        """Their 95% confidence intervals, of shape (d, 2)."""
+
+    @_builtins.property
+    def logged_consumption(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
+        """What they used."""
+
+    @_builtins.property
+    def resources(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The resources' names, if they have them."""
+
+    def __init__(
+        self,
+        *,
+        reward: _builtins.float = ...,
+        interval: _common_pb2.Interval | None = ...,
+        consumption: _abc.Iterable[_builtins.float] | None = ...,
+        consumption_intervals: _common_pb2.Tensor | None = ...,
+        logged_reward: _builtins.float = ...,
+        logged_consumption: _abc.Iterable[_builtins.float] | None = ...,
+        rows: _builtins.int = ...,
+        left_out: _builtins.int = ...,
+        effective_rows: _builtins.float = ...,
+        resources: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["consumption_intervals", b"consumption_intervals", "interval", b"interval"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["consumption", b"consumption", "consumption_intervals", b"consumption_intervals", "effective_rows", b"effective_rows", "interval", b"interval", "left_out", b"left_out", "logged_consumption", b"logged_consumption", "logged_reward", b"logged_reward", "resources", b"resources", "reward", b"reward", "rows", b"rows"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Evaluation: _TypeAlias = Evaluation  # noqa: Y015

@@ -170,6 +170,7 @@ class DecideRequest(_message.Message):
     NAME_FIELD_NUMBER: _builtins.int
     REQUEST_ID_FIELD_NUMBER: _builtins.int
     ALLOWED_FIELD_NUMBER: _builtins.int
+    FEATURES_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """The learner's name."""
     request_id: _builtins.str
@@ -178,16 +179,21 @@ class DecideRequest(_message.Message):
     def allowed(self) -> _learners_pb2.Arms:
         """If it is set, only these arms may be granted."""
 
+    @_builtins.property
+    def features(self) -> _learners_pb2.Features:
+        """The request's features, for a learner that was made with some. Unset, none of them is known."""
+
     def __init__(
         self,
         *,
         name: _builtins.str = ...,
         request_id: _builtins.str = ...,
         allowed: _learners_pb2.Arms | None = ...,
+        features: _learners_pb2.Features | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["allowed", b"allowed"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["allowed", b"allowed", "features", b"features"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["allowed", b"allowed", "name", b"name", "request_id", b"request_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["allowed", b"allowed", "features", b"features", "name", b"name", "request_id", b"request_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -203,6 +209,7 @@ class BatchDecideRequest(_message.Message):
     REQUEST_ID_FIELD_NUMBER: _builtins.int
     COUNT_FIELD_NUMBER: _builtins.int
     ALLOWED_FIELD_NUMBER: _builtins.int
+    FEATURES_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """The learner's name."""
     request_id: _builtins.str
@@ -213,6 +220,10 @@ class BatchDecideRequest(_message.Message):
     def allowed(self) -> _learners_pb2.Arms:
         """If it is set, only these arms may be granted."""
 
+    @_builtins.property
+    def features(self) -> _containers.RepeatedCompositeFieldContainer[_learners_pb2.Features]:
+        """The features of each request, or of none. With them, `count` times the learner's features is at most 300,000."""
+
     def __init__(
         self,
         *,
@@ -220,10 +231,11 @@ class BatchDecideRequest(_message.Message):
         request_id: _builtins.str = ...,
         count: _builtins.int = ...,
         allowed: _learners_pb2.Arms | None = ...,
+        features: _abc.Iterable[_learners_pb2.Features] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["allowed", b"allowed"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["allowed", b"allowed", "count", b"count", "name", b"name", "request_id", b"request_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["allowed", b"allowed", "count", b"count", "features", b"features", "name", b"name", "request_id", b"request_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -748,7 +760,7 @@ Global___RetireArmRequest: _TypeAlias = RetireArmRequest  # noqa: Y015
 
 @_typing.final
 class LearnFromRequest(_message.Message):
-    """Report past outcomes: at most 100,000, and 300,000 / (resources + 1)."""
+    """Report past outcomes: at most 100,000, and 300,000 / (resources + features + 1)."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -757,6 +769,7 @@ class LearnFromRequest(_message.Message):
     ARMS_FIELD_NUMBER: _builtins.int
     REWARDS_FIELD_NUMBER: _builtins.int
     CONSUMPTION_FIELD_NUMBER: _builtins.int
+    FEATURES_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """The learner's name."""
     request_id: _builtins.str
@@ -773,6 +786,10 @@ class LearnFromRequest(_message.Message):
     def consumption(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
         """What each used of each resource, outcome by outcome."""
 
+    @_builtins.property
+    def features(self) -> _containers.RepeatedCompositeFieldContainer[_learners_pb2.Features]:
+        """The features of each, or of none."""
+
     def __init__(
         self,
         *,
@@ -781,10 +798,11 @@ class LearnFromRequest(_message.Message):
         arms: _learners_pb2.Arms | None = ...,
         rewards: _abc.Iterable[_builtins.float] | None = ...,
         consumption: _abc.Iterable[_builtins.float] | None = ...,
+        features: _abc.Iterable[_learners_pb2.Features] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["arms", b"arms"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["arms", b"arms", "consumption", b"consumption", "name", b"name", "request_id", b"request_id", "rewards", b"rewards"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["arms", b"arms", "consumption", b"consumption", "features", b"features", "name", b"name", "request_id", b"request_id", "rewards", b"rewards"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

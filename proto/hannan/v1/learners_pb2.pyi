@@ -113,6 +113,8 @@ class BwkLearnerOptions(_message.Message):
     TIMEZONE_FIELD_NUMBER: _builtins.int
     PLAN_FIELD_NUMBER: _builtins.int
     EXPLORE_FIELD_NUMBER: _builtins.int
+    FEATURES_FIELD_NUMBER: _builtins.int
+    FEATURE_NAMES_FIELD_NUMBER: _builtins.int
     arms: _builtins.int
     """The number of arms, K. Set this or `arm_names`."""
     horizon: _builtins.int
@@ -137,6 +139,8 @@ class BwkLearnerOptions(_message.Message):
     """A name such as "Europe/Paris". The default is "UTC"."""
     explore: _builtins.float
     """The share of rounds in which the arm is drawn evenly from those that are allowed and fit. The default is 0."""
+    features: _builtins.int
+    """How many features a request has, up to 512. Set this or `feature_names`, or neither."""
     @_builtins.property
     def arm_names(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The arms' names."""
@@ -165,6 +169,10 @@ class BwkLearnerOptions(_message.Message):
     def plan(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
         """How to share the budgets among equal parts of the period or the horizon, as a weight for each."""
 
+    @_builtins.property
+    def feature_names(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Their names. Under one that starts with "cat_", even numbers are categories."""
+
     def __init__(
         self,
         *,
@@ -186,10 +194,12 @@ class BwkLearnerOptions(_message.Message):
         timezone: _builtins.str | None = ...,
         plan: _abc.Iterable[_builtins.float] | None = ...,
         explore: _builtins.float | None = ...,
+        features: _builtins.int | None = ...,
+        feature_names: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_arms", b"_arms", "_ends_at", b"_ends_at", "_epsilon", b"_epsilon", "_expires_after", b"_expires_after", "_explore", b"_explore", "_policy", b"_policy", "_seed", b"_seed", "_timezone", b"_timezone", "arms", b"arms", "calendar_period", b"calendar_period", "ends_at", b"ends_at", "epsilon", b"epsilon", "expires_after", b"expires_after", "explore", b"explore", "max_consumption", b"max_consumption", "period", b"period", "period_seconds", b"period_seconds", "policy", b"policy", "seed", b"seed", "timezone", b"timezone"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_arms", b"_arms", "_ends_at", b"_ends_at", "_epsilon", b"_epsilon", "_expires_after", b"_expires_after", "_explore", b"_explore", "_features", b"_features", "_policy", b"_policy", "_seed", b"_seed", "_timezone", b"_timezone", "arms", b"arms", "calendar_period", b"calendar_period", "ends_at", b"ends_at", "epsilon", b"epsilon", "expires_after", b"expires_after", "explore", b"explore", "features", b"features", "max_consumption", b"max_consumption", "period", b"period", "period_seconds", b"period_seconds", "policy", b"policy", "seed", b"seed", "timezone", b"timezone"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_arms", b"_arms", "_ends_at", b"_ends_at", "_epsilon", b"_epsilon", "_expires_after", b"_expires_after", "_explore", b"_explore", "_policy", b"_policy", "_seed", b"_seed", "_timezone", b"_timezone", "all_or_nothing", b"all_or_nothing", "arm_names", b"arm_names", "arms", b"arms", "budgets", b"budgets", "calendar_period", b"calendar_period", "ends_at", b"ends_at", "epsilon", b"epsilon", "expires_after", b"expires_after", "explore", b"explore", "horizon", b"horizon", "max_consumption", b"max_consumption", "max_reward", b"max_reward", "period", b"period", "period_seconds", b"period_seconds", "plan", b"plan", "policy", b"policy", "resources", b"resources", "seed", b"seed", "timezone", b"timezone"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_arms", b"_arms", "_ends_at", b"_ends_at", "_epsilon", b"_epsilon", "_expires_after", b"_expires_after", "_explore", b"_explore", "_features", b"_features", "_policy", b"_policy", "_seed", b"_seed", "_timezone", b"_timezone", "all_or_nothing", b"all_or_nothing", "arm_names", b"arm_names", "arms", b"arms", "budgets", b"budgets", "calendar_period", b"calendar_period", "ends_at", b"ends_at", "epsilon", b"epsilon", "expires_after", b"expires_after", "explore", b"explore", "feature_names", b"feature_names", "features", b"features", "horizon", b"horizon", "max_consumption", b"max_consumption", "max_reward", b"max_reward", "period", b"period", "period_seconds", b"period_seconds", "plan", b"plan", "policy", b"policy", "resources", b"resources", "seed", b"seed", "timezone", b"timezone"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__arms: _TypeAlias = _typing.Literal["arms"]  # noqa: Y015
     _WhichOneofArgType__arms: _TypeAlias = _typing.Literal["_arms", b"_arms"]  # noqa: Y015
@@ -201,6 +211,8 @@ class BwkLearnerOptions(_message.Message):
     _WhichOneofArgType__expires_after: _TypeAlias = _typing.Literal["_expires_after", b"_expires_after"]  # noqa: Y015
     _WhichOneofReturnType__explore: _TypeAlias = _typing.Literal["explore"]  # noqa: Y015
     _WhichOneofArgType__explore: _TypeAlias = _typing.Literal["_explore", b"_explore"]  # noqa: Y015
+    _WhichOneofReturnType__features: _TypeAlias = _typing.Literal["features"]  # noqa: Y015
+    _WhichOneofArgType__features: _TypeAlias = _typing.Literal["_features", b"_features"]  # noqa: Y015
     _WhichOneofReturnType__policy: _TypeAlias = _typing.Literal["policy"]  # noqa: Y015
     _WhichOneofArgType__policy: _TypeAlias = _typing.Literal["_policy", b"_policy"]  # noqa: Y015
     _WhichOneofReturnType__seed: _TypeAlias = _typing.Literal["seed"]  # noqa: Y015
@@ -219,6 +231,8 @@ class BwkLearnerOptions(_message.Message):
     def WhichOneof(self, oneof_group: _WhichOneofArgType__expires_after) -> _WhichOneofReturnType__expires_after | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__explore) -> _WhichOneofReturnType__explore | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__features) -> _WhichOneofReturnType__features | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__policy) -> _WhichOneofReturnType__policy | None: ...
     @_typing.overload
@@ -356,6 +370,10 @@ class BwkLearnerState(_message.Message):
     RATED_FIELD_NUMBER: _builtins.int
     MAX_CONSUMPTION_FIELD_NUMBER: _builtins.int
     RETIRED_FIELD_NUMBER: _builtins.int
+    EXPLORE_FIELD_NUMBER: _builtins.int
+    FEATURES_FIELD_NUMBER: _builtins.int
+    FEATURE_NAMES_FIELD_NUMBER: _builtins.int
+    USES_FEATURES_FIELD_NUMBER: _builtins.int
     policy: _builtins.str
     """The policy's name."""
     rounds: _builtins.int
@@ -378,6 +396,12 @@ class BwkLearnerState(_message.Message):
     """When the current period began, in seconds since 1970, if the learner is paced by the clock."""
     period_end: _builtins.float
     """When it ends."""
+    explore: _builtins.float
+    """The share of rounds in which the arm is drawn evenly."""
+    features: _builtins.int
+    """How many features a request has."""
+    uses_features: _builtins.bool
+    """Whether they have yet proved to predict an outcome, and so sway the choices."""
     @_builtins.property
     def budgets(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
         """Each budget, with any top-ups."""
@@ -434,6 +458,10 @@ class BwkLearnerState(_message.Message):
     def retired(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
         """The arms that are retired, by index."""
 
+    @_builtins.property
+    def feature_names(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Their names, if they have any."""
+
     def __init__(
         self,
         *,
@@ -462,10 +490,14 @@ class BwkLearnerState(_message.Message):
         rated: _abc.Iterable[_builtins.int] | None = ...,
         max_consumption: _common_pb2.Tensor | None = ...,
         retired: _abc.Iterable[_builtins.int] | None = ...,
+        explore: _builtins.float = ...,
+        features: _builtins.int = ...,
+        feature_names: _abc.Iterable[_builtins.str] | None = ...,
+        uses_features: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_period_end", b"_period_end", "_period_start", b"_period_start", "max_consumption", b"max_consumption", "mean_consumption", b"mean_consumption", "period_end", b"period_end", "period_start", b"period_start"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_period_end", b"_period_end", "_period_start", b"_period_start", "arms", b"arms", "budgets", b"budgets", "elapsed", b"elapsed", "expired", b"expired", "horizon", b"horizon", "max_consumption", b"max_consumption", "mean_consumption", b"mean_consumption", "mean_rewards", b"mean_rewards", "out_of_bounds", b"out_of_bounds", "pace", b"pace", "pending", b"pending", "period_end", b"period_end", "period_start", b"period_start", "planned", b"planned", "policy", b"policy", "prices", b"prices", "pulls", b"pulls", "rated", b"rated", "reserved", b"reserved", "resources", b"resources", "retired", b"retired", "reward", b"reward", "rounds", b"rounds", "spent", b"spent", "total_spent", b"total_spent"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_period_end", b"_period_end", "_period_start", b"_period_start", "arms", b"arms", "budgets", b"budgets", "elapsed", b"elapsed", "expired", b"expired", "explore", b"explore", "feature_names", b"feature_names", "features", b"features", "horizon", b"horizon", "max_consumption", b"max_consumption", "mean_consumption", b"mean_consumption", "mean_rewards", b"mean_rewards", "out_of_bounds", b"out_of_bounds", "pace", b"pace", "pending", b"pending", "period_end", b"period_end", "period_start", b"period_start", "planned", b"planned", "policy", b"policy", "prices", b"prices", "pulls", b"pulls", "rated", b"rated", "reserved", b"reserved", "resources", b"resources", "retired", b"retired", "reward", b"reward", "rounds", b"rounds", "spent", b"spent", "total_spent", b"total_spent", "uses_features", b"uses_features"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__period_end: _TypeAlias = _typing.Literal["period_end"]  # noqa: Y015
     _WhichOneofArgType__period_end: _TypeAlias = _typing.Literal["_period_end", b"_period_end"]  # noqa: Y015
@@ -824,6 +856,9 @@ class LoggedDecision(_message.Message):
     CONSUMPTION_FIELD_NUMBER: _builtins.int
     ALLOWED_FIELD_NUMBER: _builtins.int
     REQUEST_ID_FIELD_NUMBER: _builtins.int
+    FEATURES_FIELD_NUMBER: _builtins.int
+    ELIGIBLE_FIELD_NUMBER: _builtins.int
+    SKIP_PROBABILITY_FIELD_NUMBER: _builtins.int
     id: _builtins.int
     """The decision's id."""
     round: _builtins.int
@@ -840,6 +875,10 @@ class LoggedDecision(_message.Message):
     """The cost of its action, with no budget."""
     request_id: _builtins.str
     """The id of that request."""
+    eligible: _builtins.str
+    """Under `explore`, the arms that were allowed, not retired, and fitted, as in "0..3 5"."""
+    skip_probability: _builtins.float
+    """Under `explore`, the chance that the round had of being skipped."""
     @_builtins.property
     def decide_time(self) -> _timestamp_pb2.Timestamp:
         """When it was made."""
@@ -856,6 +895,10 @@ class LoggedDecision(_message.Message):
     def allowed(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
         """The arms that its request allowed, by index. Empty if it barred none."""
 
+    @_builtins.property
+    def features(self) -> Global___Features:
+        """That request's features, in order, if it had any."""
+
     def __init__(
         self,
         *,
@@ -871,10 +914,13 @@ class LoggedDecision(_message.Message):
         consumption: _abc.Iterable[_builtins.float] | None = ...,
         allowed: _abc.Iterable[_builtins.int] | None = ...,
         request_id: _builtins.str = ...,
+        features: Global___Features | None = ...,
+        eligible: _builtins.str = ...,
+        skip_probability: _builtins.float | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_cost", b"_cost", "_probability", b"_probability", "_reward", b"_reward", "cost", b"cost", "decide_time", b"decide_time", "probability", b"probability", "reward", b"reward", "settle_time", b"settle_time"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_cost", b"_cost", "_probability", b"_probability", "_reward", b"_reward", "_skip_probability", b"_skip_probability", "cost", b"cost", "decide_time", b"decide_time", "features", b"features", "probability", b"probability", "reward", b"reward", "settle_time", b"settle_time", "skip_probability", b"skip_probability"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_cost", b"_cost", "_probability", b"_probability", "_reward", b"_reward", "allowed", b"allowed", "arm", b"arm", "consumption", b"consumption", "cost", b"cost", "decide_time", b"decide_time", "id", b"id", "probability", b"probability", "request_id", b"request_id", "reward", b"reward", "round", b"round", "settle_time", b"settle_time", "status", b"status"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_cost", b"_cost", "_probability", b"_probability", "_reward", b"_reward", "_skip_probability", b"_skip_probability", "allowed", b"allowed", "arm", b"arm", "consumption", b"consumption", "cost", b"cost", "decide_time", b"decide_time", "eligible", b"eligible", "features", b"features", "id", b"id", "probability", b"probability", "request_id", b"request_id", "reward", b"reward", "round", b"round", "settle_time", b"settle_time", "skip_probability", b"skip_probability", "status", b"status"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__cost: _TypeAlias = _typing.Literal["cost"]  # noqa: Y015
     _WhichOneofArgType__cost: _TypeAlias = _typing.Literal["_cost", b"_cost"]  # noqa: Y015
@@ -882,11 +928,82 @@ class LoggedDecision(_message.Message):
     _WhichOneofArgType__probability: _TypeAlias = _typing.Literal["_probability", b"_probability"]  # noqa: Y015
     _WhichOneofReturnType__reward: _TypeAlias = _typing.Literal["reward"]  # noqa: Y015
     _WhichOneofArgType__reward: _TypeAlias = _typing.Literal["_reward", b"_reward"]  # noqa: Y015
+    _WhichOneofReturnType__skip_probability: _TypeAlias = _typing.Literal["skip_probability"]  # noqa: Y015
+    _WhichOneofArgType__skip_probability: _TypeAlias = _typing.Literal["_skip_probability", b"_skip_probability"]  # noqa: Y015
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__cost) -> _WhichOneofReturnType__cost | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__probability) -> _WhichOneofReturnType__probability | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__reward) -> _WhichOneofReturnType__reward | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__skip_probability) -> _WhichOneofReturnType__skip_probability | None: ...
 
 Global___LoggedDecision: _TypeAlias = LoggedDecision  # noqa: Y015
+
+@_typing.final
+class Features(_message.Message):
+    """A request's features. Set `numbers` or `values`, not both."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NUMBERS_FIELD_NUMBER: _builtins.int
+    VALUES_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def numbers(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
+        """A number for each feature, in order."""
+
+    @_builtins.property
+    def values(self) -> _containers.RepeatedCompositeFieldContainer[Global___Feature]:
+        """A value for each feature: all with names, or none with a name and in order."""
+
+    def __init__(
+        self,
+        *,
+        numbers: _abc.Iterable[_builtins.float] | None = ...,
+        values: _abc.Iterable[Global___Feature] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["numbers", b"numbers", "values", b"values"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Features: _TypeAlias = Features  # noqa: Y015
+
+@_typing.final
+class Feature(_message.Message):
+    """One feature of a request."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    NUMBER_FIELD_NUMBER: _builtins.int
+    CATEGORY_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    """Its name."""
+    number: _builtins.float
+    """A finite number."""
+    category: _builtins.str
+    """A category, of up to 256 characters."""
+    def __init__(
+        self,
+        *,
+        name: _builtins.str | None = ...,
+        number: _builtins.float = ...,
+        category: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_name", b"_name", "category", b"category", "name", b"name", "number", b"number", "value", b"value"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_name", b"_name", "category", b"category", "name", b"name", "number", b"number", "value", b"value"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__name: _TypeAlias = _typing.Literal["name"]  # noqa: Y015
+    _WhichOneofArgType__name: _TypeAlias = _typing.Literal["_name", b"_name"]  # noqa: Y015
+    _WhichOneofReturnType_value: _TypeAlias = _typing.Literal["number", "category"]  # noqa: Y015
+    _WhichOneofArgType_value: _TypeAlias = _typing.Literal["value", b"value"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__name) -> _WhichOneofReturnType__name | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType_value) -> _WhichOneofReturnType_value | None: ...
+
+Global___Feature: _TypeAlias = Feature  # noqa: Y015

@@ -222,6 +222,7 @@ class Task(_message.Message):
     FIND_UNDOMINATED_FIELD_NUMBER: _builtins.int
     SOLVE_NETWORK_FIELD_NUMBER: _builtins.int
     FIND_NETWORK_BOUNDS_FIELD_NUMBER: _builtins.int
+    EVALUATE_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def solve_game(self) -> _games_pb2.SolveGameRequest:
         """Find an equilibrium."""
@@ -270,6 +271,10 @@ class Task(_message.Message):
     def find_network_bounds(self) -> _networks_pb2.FindNetworkBoundsRequest:
         """Find a road network's price of anarchy."""
 
+    @_builtins.property
+    def evaluate(self) -> _bwk_pb2.EvaluateRequest:
+        """Judge choices from a log."""
+
     def __init__(
         self,
         *,
@@ -285,12 +290,13 @@ class Task(_message.Message):
         find_undominated: _games_pb2.FindUndominatedRequest | None = ...,
         solve_network: _networks_pb2.SolveNetworkRequest | None = ...,
         find_network_bounds: _networks_pb2.FindNetworkBoundsRequest | None = ...,
+        evaluate: _bwk_pb2.EvaluateRequest | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["batch_solve", b"batch_solve", "find_bounds", b"find_bounds", "find_equilibria", b"find_equilibria", "find_logit", b"find_logit", "find_network_bounds", b"find_network_bounds", "find_undominated", b"find_undominated", "rank", b"rank", "request", b"request", "simulate", b"simulate", "solve_bwk", b"solve_bwk", "solve_game", b"solve_game", "solve_network", b"solve_network", "verify", b"verify"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["batch_solve", b"batch_solve", "evaluate", b"evaluate", "find_bounds", b"find_bounds", "find_equilibria", b"find_equilibria", "find_logit", b"find_logit", "find_network_bounds", b"find_network_bounds", "find_undominated", b"find_undominated", "rank", b"rank", "request", b"request", "simulate", b"simulate", "solve_bwk", b"solve_bwk", "solve_game", b"solve_game", "solve_network", b"solve_network", "verify", b"verify"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["batch_solve", b"batch_solve", "find_bounds", b"find_bounds", "find_equilibria", b"find_equilibria", "find_logit", b"find_logit", "find_network_bounds", b"find_network_bounds", "find_undominated", b"find_undominated", "rank", b"rank", "request", b"request", "simulate", b"simulate", "solve_bwk", b"solve_bwk", "solve_game", b"solve_game", "solve_network", b"solve_network", "verify", b"verify"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["batch_solve", b"batch_solve", "evaluate", b"evaluate", "find_bounds", b"find_bounds", "find_equilibria", b"find_equilibria", "find_logit", b"find_logit", "find_network_bounds", b"find_network_bounds", "find_undominated", b"find_undominated", "rank", b"rank", "request", b"request", "simulate", b"simulate", "solve_bwk", b"solve_bwk", "solve_game", b"solve_game", "solve_network", b"solve_network", "verify", b"verify"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_request: _TypeAlias = _typing.Literal["solve_game", "verify", "find_bounds", "solve_bwk", "simulate", "rank", "batch_solve", "find_equilibria", "find_logit", "find_undominated", "solve_network", "find_network_bounds"]  # noqa: Y015
+    _WhichOneofReturnType_request: _TypeAlias = _typing.Literal["solve_game", "verify", "find_bounds", "solve_bwk", "simulate", "rank", "batch_solve", "find_equilibria", "find_logit", "find_undominated", "solve_network", "find_network_bounds", "evaluate"]  # noqa: Y015
     _WhichOneofArgType_request: _TypeAlias = _typing.Literal["request", b"request"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_request) -> _WhichOneofReturnType_request | None: ...
 
@@ -314,6 +320,7 @@ class Answer(_message.Message):
     FIND_UNDOMINATED_FIELD_NUMBER: _builtins.int
     SOLVE_NETWORK_FIELD_NUMBER: _builtins.int
     FIND_NETWORK_BOUNDS_FIELD_NUMBER: _builtins.int
+    EVALUATE_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def solve_game(self) -> _games_pb2.GameResult:
         """An equilibrium."""
@@ -362,6 +369,10 @@ class Answer(_message.Message):
     def find_network_bounds(self) -> _networks_pb2.NetworkBounds:
         """A road network's price of anarchy."""
 
+    @_builtins.property
+    def evaluate(self) -> _bwk_pb2.Evaluation:
+        """What other choices would have yielded."""
+
     def __init__(
         self,
         *,
@@ -377,12 +388,13 @@ class Answer(_message.Message):
         find_undominated: _games_pb2.Dominance | None = ...,
         solve_network: _networks_pb2.Assignment | None = ...,
         find_network_bounds: _networks_pb2.NetworkBounds | None = ...,
+        evaluate: _bwk_pb2.Evaluation | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["batch_solve", b"batch_solve", "find_bounds", b"find_bounds", "find_equilibria", b"find_equilibria", "find_logit", b"find_logit", "find_network_bounds", b"find_network_bounds", "find_undominated", b"find_undominated", "rank", b"rank", "response", b"response", "simulate", b"simulate", "solve_bwk", b"solve_bwk", "solve_game", b"solve_game", "solve_network", b"solve_network", "verify", b"verify"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["batch_solve", b"batch_solve", "evaluate", b"evaluate", "find_bounds", b"find_bounds", "find_equilibria", b"find_equilibria", "find_logit", b"find_logit", "find_network_bounds", b"find_network_bounds", "find_undominated", b"find_undominated", "rank", b"rank", "response", b"response", "simulate", b"simulate", "solve_bwk", b"solve_bwk", "solve_game", b"solve_game", "solve_network", b"solve_network", "verify", b"verify"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["batch_solve", b"batch_solve", "find_bounds", b"find_bounds", "find_equilibria", b"find_equilibria", "find_logit", b"find_logit", "find_network_bounds", b"find_network_bounds", "find_undominated", b"find_undominated", "rank", b"rank", "response", b"response", "simulate", b"simulate", "solve_bwk", b"solve_bwk", "solve_game", b"solve_game", "solve_network", b"solve_network", "verify", b"verify"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["batch_solve", b"batch_solve", "evaluate", b"evaluate", "find_bounds", b"find_bounds", "find_equilibria", b"find_equilibria", "find_logit", b"find_logit", "find_network_bounds", b"find_network_bounds", "find_undominated", b"find_undominated", "rank", b"rank", "response", b"response", "simulate", b"simulate", "solve_bwk", b"solve_bwk", "solve_game", b"solve_game", "solve_network", b"solve_network", "verify", b"verify"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_response: _TypeAlias = _typing.Literal["solve_game", "verify", "find_bounds", "solve_bwk", "simulate", "rank", "batch_solve", "find_equilibria", "find_logit", "find_undominated", "solve_network", "find_network_bounds"]  # noqa: Y015
+    _WhichOneofReturnType_response: _TypeAlias = _typing.Literal["solve_game", "verify", "find_bounds", "solve_bwk", "simulate", "rank", "batch_solve", "find_equilibria", "find_logit", "find_undominated", "solve_network", "find_network_bounds", "evaluate"]  # noqa: Y015
     _WhichOneofArgType_response: _TypeAlias = _typing.Literal["response", b"response"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_response) -> _WhichOneofReturnType_response | None: ...
 

@@ -92,6 +92,11 @@ class SolverServiceStub(object):
                 request_serializer=hannan_dot_v1_dot_bwk__pb2.SimulateRequest.SerializeToString,
                 response_deserializer=hannan_dot_v1_dot_bwk__pb2.Simulation.FromString,
                 _registered_method=True)
+        self.Evaluate = channel.unary_unary(
+                '/hannan.v1.SolverService/Evaluate',
+                request_serializer=hannan_dot_v1_dot_bwk__pb2.EvaluateRequest.SerializeToString,
+                response_deserializer=hannan_dot_v1_dot_bwk__pb2.Evaluation.FromString,
+                _registered_method=True)
         self.Rank = channel.unary_unary(
                 '/hannan.v1.SolverService/Rank',
                 request_serializer=hannan_dot_v1_dot_ranking__pb2.RankRequest.SerializeToString,
@@ -186,6 +191,13 @@ class SolverServiceServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def Evaluate(self, request, context):
+        """Estimates what other choices would have yielded, from a learner's log.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def Rank(self, request, context):
         """Rates agents by equilibrium.
         """
@@ -262,6 +274,11 @@ def add_SolverServiceServicer_to_server(servicer, server):
                     servicer.Simulate,
                     request_deserializer=hannan_dot_v1_dot_bwk__pb2.SimulateRequest.FromString,
                     response_serializer=hannan_dot_v1_dot_bwk__pb2.Simulation.SerializeToString,
+            ),
+            'Evaluate': grpc.unary_unary_rpc_method_handler(
+                    servicer.Evaluate,
+                    request_deserializer=hannan_dot_v1_dot_bwk__pb2.EvaluateRequest.FromString,
+                    response_serializer=hannan_dot_v1_dot_bwk__pb2.Evaluation.SerializeToString,
             ),
             'Rank': grpc.unary_unary_rpc_method_handler(
                     servicer.Rank,
@@ -553,6 +570,33 @@ class SolverService(object):
             '/hannan.v1.SolverService/Simulate',
             hannan_dot_v1_dot_bwk__pb2.SimulateRequest.SerializeToString,
             hannan_dot_v1_dot_bwk__pb2.Simulation.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Evaluate(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/hannan.v1.SolverService/Evaluate',
+            hannan_dot_v1_dot_bwk__pb2.EvaluateRequest.SerializeToString,
+            hannan_dot_v1_dot_bwk__pb2.Evaluation.FromString,
             options,
             channel_credentials,
             insecure,

@@ -61,6 +61,8 @@ class SolverServiceStub:
     """Finds OPT_LP of an instance of bandits with knapsacks."""
     Simulate: _grpc.UnaryUnaryMultiCallable[_bwk_pb2.SimulateRequest, _bwk_pb2.Simulation]
     """Runs learning policies on an instance of bandits with knapsacks."""
+    Evaluate: _grpc.UnaryUnaryMultiCallable[_bwk_pb2.EvaluateRequest, _bwk_pb2.Evaluation]
+    """Estimates what other choices would have yielded, from a learner's log."""
     Rank: _grpc.UnaryUnaryMultiCallable[_ranking_pb2.RankRequest, _ranking_pb2.Ranking]
     """Rates agents by equilibrium."""
     BatchSolve: _grpc.UnaryUnaryMultiCallable[_solver_service_pb2.BatchSolveRequest, _solver_service_pb2.BatchSolveResponse]
@@ -101,6 +103,8 @@ class SolverServiceAsyncStub(SolverServiceStub):
     """Finds OPT_LP of an instance of bandits with knapsacks."""
     Simulate: _aio.UnaryUnaryMultiCallable[_bwk_pb2.SimulateRequest, _bwk_pb2.Simulation]  # type: ignore[assignment]
     """Runs learning policies on an instance of bandits with knapsacks."""
+    Evaluate: _aio.UnaryUnaryMultiCallable[_bwk_pb2.EvaluateRequest, _bwk_pb2.Evaluation]  # type: ignore[assignment]
+    """Estimates what other choices would have yielded, from a learner's log."""
     Rank: _aio.UnaryUnaryMultiCallable[_ranking_pb2.RankRequest, _ranking_pb2.Ranking]  # type: ignore[assignment]
     """Rates agents by equilibrium."""
     BatchSolve: _aio.UnaryUnaryMultiCallable[_solver_service_pb2.BatchSolveRequest, _solver_service_pb2.BatchSolveResponse]  # type: ignore[assignment]
@@ -198,6 +202,14 @@ class SolverServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_bwk_pb2.Simulation, _abc.Awaitable[_bwk_pb2.Simulation]]:
         """Runs learning policies on an instance of bandits with knapsacks."""
+
+    @_abc_1.abstractmethod
+    def Evaluate(
+        self,
+        request: _bwk_pb2.EvaluateRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_bwk_pb2.Evaluation, _abc.Awaitable[_bwk_pb2.Evaluation]]:
+        """Estimates what other choices would have yielded, from a learner's log."""
 
     @_abc_1.abstractmethod
     def Rank(

@@ -86,13 +86,14 @@ SOLVE_BWK = Call("SolveBwk", "solve_bwk", "hannan.bwk:solve", "hannan.bwk:Result
 SIMULATE = Call(
     "Simulate", "simulate", "hannan.bwk:simulate", "hannan.bwk:Simulation", ("instance",), is_divisible=True
 )
+EVALUATE = Call("Evaluate", "evaluate", "hannan.bwk:evaluate", "hannan.bwk:Evaluation", ("log", "choices"), False)
 RANK = Call("Rank", "rank", "hannan.ranking:rank", "hannan.ranking:Ranking", ("results",), is_divisible=True)
 BATCH_SOLVE = Call("BatchSolve", "batch_solve", "hannan.batch:solve", None, ("problems",), is_divisible=True)
 
 _FOR_GAMES = SOLVE_GAME, VERIFY, FIND_BOUNDS, FIND_EQUILIBRIA, FIND_LOGIT, FIND_UNDOMINATED
 CALLS = {
     call.field: call
-    for call in (*_FOR_GAMES, SOLVE_NETWORK, FIND_NETWORK_BOUNDS, SOLVE_BWK, SIMULATE, RANK, BATCH_SOLVE)
+    for call in (*_FOR_GAMES, SOLVE_NETWORK, FIND_NETWORK_BOUNDS, SOLVE_BWK, SIMULATE, EVALUATE, RANK, BATCH_SOLVE)
 }
 
 

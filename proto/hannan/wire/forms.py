@@ -13,6 +13,7 @@ from typing import Any, NamedTuple, TypeVar
 from hannan import bwk, games, ranking
 from hannan.errors import HannanError, InvalidInput
 from hannan.families import COMPACT, forms
+from hannan.model.bwk.features import FeatureTable
 from hannan.model.games.game import Sense, dense_game, require_game
 from hannan.model.games.network import checked_network
 from hannan.wire.errors import error_fields
@@ -64,17 +65,25 @@ def _game(fields: Fields) -> games.Game:
 
 def _instance_fields(instance: bwk.Instance) -> Fields:
     fields = {name: getattr(instance, name) for name in ("title", "horizon", "budgets", "arms", "resources")}
+    if instance.rows is not None:
+        return {**fields, "rows": instance.rows}
     if instance.outcomes is None:
         return {**fields, "rewards": instance.rewards, "consumption": instance.consumption}
     return {**fields, "outcomes": {**vars(instance.outcomes), **(vars(instance.declared) if instance.declared else {})}}
 
 
 def _instance(fields: Fields) -> bwk.Instance:
-    form, given = _take_one(fields, ("rewards", "outcomes"))
+    form, given = _take_one(fields, ("rewards", "outcomes", "rows"))
     fields = {"budgets": [], "horizon": 0, **fields}
     if form == "rewards":
         return bwk.from_means(given, **{"consumption": [], **fields})
     _refuse(fields, "consumption", form)
+    if form == "rows":
+        horizon = fields.pop("horizon")
+        table = _built(form, bwk.from_rows, {"rewards": [], "consumption": [], **given}, fields)
+        if horizon not in (0, table.horizon):
+            raise InvalidInput("horizon", f"is {horizon:,}, but there are {table.horizon:,} rows")
+        return table
     return _built(form, bwk.from_outcomes, {"probability": [], "reward": [], "consumption": [], **given}, fields)
 
 
@@ -169,6 +178,8 @@ FORMS = {
     "Game": Form(_game_fields, _game),
     "Network": Form(lambda network: dict(vars(network)), _network),
     "Instance": Form(_instance_fields, _instance),
+    "FeatureTable": Form(lambda table: dict(vars(table)), lambda fields: FeatureTable.checked(**fields)),
+    "Log": Form(lambda log: dict(vars(log)), lambda fields: bwk.Log.checked(**fields)),
     "Results": Form(_results_fields, _results),
     "Distribution": Form(_distribution_fields, _distribution),
     "Quantity": Form(_quantity_fields, lambda fields: _take_one(fields, ("name", "player", "table"))[1]),

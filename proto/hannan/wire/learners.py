@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import dataclasses
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import UTC, datetime
 from typing import Any
 
@@ -17,6 +17,7 @@ from hannan import bwk, online
 from hannan.errors import HannanError, InvalidInput
 from hannan.model import validate
 from hannan.model.arrays import Floats
+from hannan.model.bwk.features import Value, as_request, checked_value
 from hannan.model.bwk.learner import LearnerOptions as BwkOptions
 from hannan.model.bwk.learner import Reason
 from hannan.model.online.options import LearnerOptions as OnlineOptions
@@ -32,6 +33,7 @@ from hannan.wire.tensors import Packer, Unpacker
 SERVICE = learner_service_pb2.DESCRIPTOR.services_by_name["LearnerService"]
 
 MAX_BATCH = 10_000
+MAX_CALL_FEATURES = 300_000  # values, over all the requests of a call
 MAX_BATCH_CELLS = 10**8  # a round may visit each of a learner's cells, and other learners wait for the whole batch
 
 REASONS = {number: Reason[name] for number, name in member_names(learners_pb2.Reason.DESCRIPTOR).items()}
@@ -61,6 +63,8 @@ def encode_options(options: BwkOptions | OnlineOptions) -> Fields:
     if isinstance(options, OnlineOptions):
         return {"online": learners_pb2.OnlineLearnerOptions(**fields)}
     fields |= vars(fields.pop("declared"))
+    fields |= {"features": None if options.features.names else options.features.count or None}
+    fields["feature_names"] = options.features.names
     period, bounded = fields.pop("period"), fields.pop("bounded")
     fields["calendar_period" if isinstance(period, str) else "period_seconds"] = period
     fields["max_reward"] = fields["max_reward"] if bounded.all() else None
@@ -79,6 +83,10 @@ def decode_options(request: learner_service_pb2.CreateLearnerRequest) -> tuple[s
         return kind, fields
     if ("arms" in fields) == ("arm_names" in fields):
         raise InvalidInput("arms", "must be set, or else arm_names, and not both")
+    if "feature_names" in fields:
+        if "features" in fields:
+            raise InvalidInput("features", "cannot be set together with feature_names")
+        fields["features"] = fields.pop("feature_names")
     if "arm_names" in fields:
         fields["arms"] = fields.pop("arm_names")
     for name in fields.keys() & {"calendar_period", "period_seconds"}:
@@ -114,6 +122,42 @@ def decode_arms(message: learners_pb2.Arms, path: str) -> list[int] | list[str]:
     if message.indices and message.names:
         raise InvalidInput(path, "has both indices and names; keep one")
     return message.names[:] or message.indices[:]
+
+
+def features_fields(request: object, path: str) -> Fields:
+    """A Features message, from a list or a mapping. The server checks the rest, against the learner's features."""
+    if isinstance(given := as_request(request, path), Mapping):
+        named = {validate.text(name, path): checked_value(it, f"{path}[{name!r}]") for name, it in given.items()}
+        return {"values": [{"name": name, **_feature(value)} for name, value in named.items()]}
+    return values_fields([checked_value(value, f"{path}[{j}]") for j, value in enumerate(given)])
+
+
+def values_fields(values: list[Value]) -> Fields:
+    """Likewise, from checked values in order."""
+    is_numeric = all(isinstance(value, float | int) for value in values)
+    return {"numbers": values} if is_numeric else {"values": list(map(_feature, values))}
+
+
+def _feature(value: Value) -> Fields:
+    return {"category" if isinstance(value, str) else "number": value}
+
+
+def decode_features(message: learners_pb2.Features, path: str) -> list[Any] | dict[str, Value]:
+    for part in (message, *message.values):
+        refuse_unknown_fields(part)
+    if not message.values:
+        return message.numbers[:]
+    values = [(kind := it.WhichOneof("value")) and getattr(it, kind) for it in message.values]
+    names = [it.name for it in message.values if it.HasField("name")]
+    if message.numbers or (names and len(set(names)) < len(values)):
+        raise InvalidInput(
+            path, "must have numbers alone, or values alone that have no names or each a name of its own"
+        )
+    return dict(zip(names, values, strict=True)) if names else values
+
+
+def decode_requests(messages: Sequence[learners_pb2.Features], path: str) -> list[Any] | None:
+    return [decode_features(message, f"{path}[{i}]") for i, message in enumerate(messages)] or None
 
 
 def decision_fields(decision: bwk.Decision | online.Decision) -> Fields:
@@ -169,9 +213,9 @@ def batch_limit(arms: int, resources: int) -> int:
     return min(MAX_BATCH, MAX_BATCH_CELLS // (arms * (resources + 1)))
 
 
-def past_limit(resources: int) -> int:
+def past_limit(resources: int, features: int = 0) -> int:
     """The most past outcomes that one call may have, so that it fits in a message."""
-    return min(100_000, 300_000 // (resources + 1))
+    return min(100_000, 300_000 // (resources + features + 1))
 
 
 def timestamp(seconds: float) -> Fields:

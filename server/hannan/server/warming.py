@@ -173,8 +173,8 @@ def _budgets(rare: bool) -> Steps:
     random = np.random.default_rng(0)
     instance = bwk.from_means(random.random(40), random.random((40, 3)), [25] * 3, 100)
 
-    def learn(policy: str | None) -> None:
-        learner = bwk.Learner(arms=2, budgets=[10], horizon=10, max_reward=1, max_consumption=[1], policy=policy)
+    def learn(policy: str | None, features: int = 0) -> None:
+        learner = bwk.Learner(2, [10], horizon=10, max_reward=1, max_consumption=[1], policy=policy, features=features)
         learner.decide()  # which compiles the steps of an outcome and a reward too
         learner.learn_from([0], [1], [1])
 
@@ -189,6 +189,8 @@ def _budgets(rare: bool) -> Steps:
     yield partial(bwk.solve, instance)
     yield partial(games.solve, games.from_costs([matrix := random.random((30, 30)), -matrix]))
     if rare:
+        yield partial(learn, None, 1)
+        yield partial(bwk.simulate, bwk.from_rows(matrix, matrix, [5], matrix), runs=1)
         yield from (partial(play, algorithm) for algorithm in ("hedge", "exp3"))
 
 

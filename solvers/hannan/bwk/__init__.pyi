@@ -5,6 +5,8 @@ from hannan.model.bwk.instance import from_rows as from_rows
 from hannan.model.bwk.learner import Decision as Decision
 from hannan.model.bwk.learner import LearnerState as LearnerState
 from hannan.model.bwk.learner import Reason as Reason
+from hannan.model.bwk.logs import Evaluation as Evaluation
+from hannan.model.bwk.logs import Log as Log
 from hannan.model.bwk.options import Policy as Policy
 from hannan.model.bwk.results import Performance as Performance
 from hannan.model.bwk.results import Result as Result
@@ -12,8 +14,11 @@ from hannan.model.bwk.results import Simulation as Simulation
 from hannan.model.online.results import Receipt as Receipt
 
 from . import scenarios as scenarios
+from .evaluation import evaluate as evaluate
 from .files import read as read
 from .files import write as write
 from .learner import Learner as Learner
+from .log_files import read_log as read_log
+from .row_files import read_rows as read_rows
 from .simulation import simulate as simulate
 from .solving import solve as solve

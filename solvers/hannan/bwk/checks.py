@@ -4,7 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from hannan.model.bwk.instance import Instance
+from hannan.model.arrays import Floats
+from hannan.model.bwk.instance import Instance, Rows
 from hannan.model.bwk.results import Result
 from hannan.model.checks import Check, Verdict
 from hannan.peers import Opinion, Peer
@@ -15,12 +16,13 @@ CVXPY = Peer("cvxpy", __name__)
 
 MAX_COEFFICIENTS = 5_000_000  # arms times resources, to evaluate the LP
 MAX_PROGRAM_COEFFICIENTS = 200_000  # and to solve it
+MAX_ROW_COEFFICIENTS = 40_000  # of a table's LP, which has a constraint for each row too
 _SLACK = 1e-9  # relative
 
 
 def prepare(instance: Instance) -> None:
     """Start importing cvxpy, in a worker, while the solve runs."""
-    if _coefficients(instance) <= MAX_COEFFICIENTS:
+    if _coefficients(instance) <= (MAX_ROW_COEFFICIENTS if instance.rows else MAX_COEFFICIENTS):
         preload("cvxpy")
 
 
@@ -34,13 +36,17 @@ def check_result(instance: Instance, result: Result, driver: Driver) -> Result:
         arms, resources = instance.consumption.shape
         return CVXPY.skip(subject, f"cvxpy would be slow on {arms:,} arms and {resources:,} resources")
 
+    if instance.rows is not None:
+        if _coefficients(instance) <= MAX_ROW_COEFFICIENTS:
+            return replace(result, checks=(CVXPY.check("OPT_LP", "check_optimum", driver, means, result),))
+        return replace(result, checks=(CVXPY.skip("OPT_LP", f"cvxpy would be slow on {instance.horizon:,} rows"),))
     optimum = check("OPT_LP", "check_optimum", MAX_PROGRAM_COEFFICIENTS)
     return replace(result, checks=(optimum, check("bounds", "check_certificate", MAX_COEFFICIENTS)))
 
 
 def check_optimum(instance: Instance, result: Result) -> Opinion:
     """OPT_LP must lie within the bounds."""
-    least, most = _bracket(instance)
+    least, most = _bracket(instance) if instance.rows is None else _bracket_rows(instance.rows, instance.budgets)
     if not (result.lower <= most * (1 + _SLACK) and least * (1 - _SLACK) <= result.upper):
         return Verdict.DISAGREED, f"OPT_LP is {least:.12g}, not between {result.lower:.12g} and {result.upper:.12g}"
     if most - least > 1e-6 * most:
@@ -92,5 +98,25 @@ def _bracket(instance: Instance) -> tuple[float, float]:
     return float(gains @ plan / (loads @ plan).max()), float(prices.sum() + len(loads) * shortfall)
 
 
+def _bracket_rows(rows: Rows, budgets: Floats) -> tuple[float, float]:
+    """Likewise, from the LP with a variable for each row and arm."""
+    import cvxpy as cp
+
+    funded = budgets > 0
+    gains = rows.rewards.clip(0) * ~rows.consumption[:, :, ~funded].any(axis=2)
+    if not gains.any():
+        return 0.0, 0.0
+    loads, unit = (rows.consumption[:, :, funded] / budgets[funded]).reshape(gains.size, -1).T, gains.max()
+    loads = np.vstack([loads, np.zeros(gains.size)])  # so that there is a row even with no budget
+    shares = cp.Variable(gains.shape, nonneg=True)
+    within = loads @ cp.vec(shares, order="C") <= 1
+    earned = cp.Maximize(cp.sum(cp.multiply(gains / unit, shares)))
+    cp.Problem(earned, [within, cp.sum(shares, axis=1) <= 1]).solve("HIGHS", dual_feasibility_tolerance=1e-9)
+    plan, prices = np.maximum(shares.value, 0), unit * np.maximum(within.dual_value, 0)
+    load = max((loads @ plan.ravel()).max(), plan.sum(axis=1).max())
+    profits = (gains - (prices @ loads).reshape(gains.shape)).max(axis=1).clip(0)
+    return float((gains * plan).sum() / load), float(prices.sum() + profits.sum())
+
+
 def _coefficients(instance: Instance) -> int:
-    return len(instance.rewards) * (len(instance.budgets) + 1)
+    return (instance.rows or instance).rewards.size * (len(instance.budgets) + 1)

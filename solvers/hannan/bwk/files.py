@@ -144,6 +144,8 @@ def _declarations(arms: dict[str, Document], implied: Declared, columns: _Column
 
 def to_document(instance: Instance) -> Document:
     """The instance as a document for `format_json`."""
+    if instance.rows is not None:
+        raise InvalidInput("instance", "is a table of rows, which has no JSON form")
     names = instance.resources
     by_name = names if names and len(set(names)) == len(names) else None
     document: Document = {"title": instance.title} if instance.title else {}

@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import itertools
 import math
 import time
 from collections.abc import Callable, Iterable, Sequence
@@ -21,10 +22,12 @@ from hannan.live import snapshots
 from hannan.live.learner import Clock, LiveLearner
 from hannan.live.ledger import Amounts, Ledger, amounts_of, balances
 from hannan.live.pending import ENTRY, PendingDecisions, Reference, reference
+from hannan.live.requests import RequestWindow
 from hannan.live.rewards import OBSERVED, UNOBSERVED, Record
 from hannan.live.snapshots import Header
 from hannan.model import validate
 from hannan.model.arrays import Floats
+from hannan.model.bwk.features import Features, Request, Value
 from hannan.model.bwk.learner import (
     MAX_HORIZON,
     MAX_REQUEST_ID,
@@ -44,6 +47,7 @@ from hannan.runtime.jit import specialised
 Arm = int | str
 
 _SETTINGS = "horizon period ends_at timezone policy epsilon explore seed expires_after resources".split()  # noqa: SIM905
+_ROOM = 8  # categories, for which a policy's arrays grow at a time
 _REASONS = {
     SKIP: Reason.SKIP,
     live_steps.NONE_ALLOWED: Reason.NONE_ALLOWED,
@@ -59,6 +63,14 @@ class _Terms(NamedTuple):
     max_consumption: list[float]
     need: Amounts
     note: bytes
+
+
+class Draw(NamedTuple):
+    """How the latest decision came about, for a log. The last two are None unless the learner explores."""
+
+    features: list[Value] | None
+    eligible: list[int] | None  # the arms that were allowed, not retired, and fitted
+    skip_probability: float | None
 
 
 class _Steps(NamedTuple):
@@ -89,10 +101,12 @@ class Learner(LiveLearner[Decision]):
         expires_after: the seconds after which a decision takes no more rewards and, if it has had no outcome, is
             charged in full; None for never.
         resources: the budgets' names.
+        features: how many each request has, or their names. See `decide`.
         clock: gives the time in seconds.
     """
 
     KIND = "bwk"
+    _values: list[Value] | None  # the latest request's features
 
     def __init__(
         self,
@@ -113,6 +127,7 @@ class Learner(LiveLearner[Decision]):
         explore: float = 0.0,
         expires_after: float | None = DEFAULT_EXPIRY,
         resources: Sequence[str] | None = None,
+        features: int | Sequence[str] | None = None,
         clock: Clock = time.time,
     ) -> None:
         options = LearnerOptions.checked(
@@ -127,6 +142,7 @@ class Learner(LiveLearner[Decision]):
             explore=explore,
             expires_after=expires_after,
             resources=resources,
+            features=features,
         )
         created = validate.number(clock(), "clock", below=LATEST) if options.is_timed else 0.0
         if options.ends_at is not None and options.ends_at <= created:
@@ -137,11 +153,13 @@ class Learner(LiveLearner[Decision]):
         super().__init__(PendingDecisions(options.expires_after), clock)
         self.options, d = options, len(options.budgets)
         self._ledger, self._schedule = Ledger(options.budgets), Schedule(options, created)
-        self._funds = Funds(self._ledger.available, self._ledger.unspent, np.zeros(d), np.zeros(d), np.zeros((2, d)))
+        blanks = np.zeros(d), np.zeros(d), np.zeros((2, d)), np.zeros(1)
+        self._funds = Funds(self._ledger.available, self._ledger.unspent, *blanks)
+        self.requests, self._values = RequestWindow(options.features.count), None
         self._outcome = np.zeros(d + 1)
         self._rounds, self._horizon, self._out_of_bounds = 0, options.horizon, 0
         self._before_period = 0  # the latest decision of an earlier period
-        self._seat(Player(options.policy, options.declared, options.epsilon, units))
+        self._seat(_player_for(options, units))
         self._player.set_limits(options.budgets, options.horizon or 1)  # until the first round's forecast
         self._board.stream[0] = options.seed * 0x9E3779B97F4A7C15 % 2**62  # far apart, since a stream counts up
         self._board.unbounded[0] = not options.bounded.all()
@@ -150,22 +168,31 @@ class Learner(LiveLearner[Decision]):
     def due(self) -> float:
         return min(self.decisions.due, self._schedule.renews_at)
 
-    def decide(self, *, allowed: Iterable[Arm] | None = None) -> Decision:
+    def decide(self, *, features: Request | None = None, allowed: Iterable[Arm] | None = None) -> Decision:
         """Play a round, with only the `allowed` arms if they are given.
 
-        The arm's greatest consumption stays reserved until `observe` or `cancel`.
+        The arm's greatest consumption stays reserved until `observe` or `cancel`. `features` are the request's, as a
+        list or a mapping by name. Text is a category, and None is not known.
         """
         indices = None if allowed is None else self.options.lookup.indices(allowed, "allowed")
         with self._lock:
+            known, values = self.options.features, None
+            if features is not None:
+                known, values = known.read(features, "features")
             self._expire(now := self._clock())
             schedule, issuer = self._schedule, self.decisions.issuer ^ self.decisions.mark
             if now >= schedule.closes_at or self._rounds == self._horizon:
                 return Decision(None, None, self._rounds, None, Reason.HORIZON_REACHED, issuer)
+            if known is not self.options.features:
+                self._adopt(dataclasses.replace(self.options, features=known))
             choose = self._steps.decide  # compiling may be interrupted, so it comes before any change
             if now >= schedule.forecast_until or self._rounds >= schedule.forecast_rounds:
                 self._forecast(now)
             if self.options.is_timed:
                 schedule.latest = float(now)
+            if known.count:
+                self._request[:] = request = self.requests.unknown if values is None else known.encode(values)
+                self._values = values
             arm, chance = choose() if indices is None else self._choose_among(indices)
             self._rounds += 1
             if arm < 0:
@@ -173,12 +200,35 @@ class Learner(LiveLearner[Decision]):
             terms = self._terms.get(arm) or self._look_up(arm)
             self._ledger.reserve(terms.need)
             number = self.decisions.open(arm, chance, now, terms.note)
+            if known.count:
+                self.requests.put(number, request, now + (self.options.expires_after or math.inf), now)
             return Decision(arm, number, self._rounds, None if math.isnan(chance) else chance, None, issuer)
 
-    def decide_batch(self, count: int, *, allowed: Iterable[Arm] | None = None) -> list[Decision]:
-        """That many calls of `decide`."""
+    def decide_batch(self, count: int, *, features: Any = None, allowed: Iterable[Arm] | None = None) -> list[Decision]:
+        """That many calls of `decide`. `features` has a row or a mapping for each, and all are checked first."""
         indices = None if allowed is None else self.options.lookup.indices(allowed, "allowed")
-        return [self.decide(allowed=indices) for _ in range(validate.count(count, "count"))]
+        return [self.decide(features=it, allowed=indices) for it in self.checked_requests(features, count)]
+
+    def checked_requests(self, features: Any, count: int) -> Iterable[Any]:
+        """Each of a batch's requests, as `decide` takes it."""
+        count = validate.count(count, "count")
+        if features is None:
+            return itertools.repeat(None, count)
+        known, rows = self.options.features.read_all(features, count, "features")
+        return (
+            rows
+            if known.names == self.options.features.names
+            else [dict(zip(known.names or (), it, strict=True)) for it in rows]
+        )
+
+    def latest_draw(self) -> Draw:
+        """Ask right after a decision that had an arm, with no other thread at work."""
+        if not self.options.explore:
+            return Draw(self._values, None, None)
+        skipping = 1 - self._funds.granting.item()
+        return Draw(
+            self._values, np.flatnonzero(self._board.barrier == 0).tolist(), skipping if skipping > 1e-12 else 0.0
+        )
 
     def observe(self, decision: Decision | int, reward: float | None, consumption: ArrayLike = ()) -> Receipt:
         """Report the outcome of a decision, or of its id, which frees its reservation. Only the first report counts.
@@ -206,6 +256,8 @@ class Learner(LiveLearner[Decision]):
                 earned = early.reward + (0.0 if reward is None else earned)
                 beyond = early.reward <= terms.max_reward < earned
             self._outcome[:] = earned, *amounts
+            if self._request:
+                self._request[:] = self.requests.get(number)
             costly = learn(arm, chance)
             self.rewards.put(number, (OBSERVED, costly, chance, arm, mark, self._rounds % 2**32, deadline, earned), now)
             if any(map(float.__gt__, amounts, terms.max_consumption)):
@@ -234,6 +286,7 @@ class Learner(LiveLearner[Decision]):
             arm = record.choice
             if record.stage == OBSERVED:  # or else it is learned with its outcome
                 age = float((self._rounds - record.round) % 2**32)
+                self._request[:] = self.requests.get(named.id)
                 learn(arm, record.probability, bool(record.costly), record.reward, total, age)
             most = (self._terms.get(arm) or self._look_up(arm)).max_reward
             self._out_of_bounds += total > most and not record.reward > most
@@ -243,16 +296,25 @@ class Learner(LiveLearner[Decision]):
         """A call of `add_reward` with each item's arguments. A bad item gives its error, and the rest still count."""
         return each_alone(self.add_reward, rewards)
 
-    def learn_from(self, arms: Iterable[Arm], rewards: ArrayLike, consumption: ArrayLike = ()) -> None:
-        """Learn from past outcomes, each with its arm, its reward or None, and its row of consumption.
+    def learn_from(
+        self, arms: Iterable[Arm], rewards: ArrayLike, consumption: ArrayLike = (), features: Any = None
+    ) -> None:
+        """Learn from past outcomes, each with its arm, its reward or None, its row of consumption and its features.
 
         They spend nothing, earn nothing and take no rounds.
         """
         indices = np.array(self.options.lookup.indices(arms, "arms"), dtype=np.int64)
         outcomes = checked_past(len(indices), rewards, consumption, len(self._outcome) - 1)
         with self._lock:
+            known = self.options.features
+            requests = np.full((len(indices), known.count), math.nan)
+            if features is not None:
+                known, rows = known.read_all(features, len(indices), "features")
+                requests.flat = np.frombuffer(b"".join(map(known.encode, rows)))
             self._expire(self._clock())
-            live_steps.observe_past(self._player.state, self._board, indices, np.ascontiguousarray(outcomes))
+            if known is not self.options.features:
+                self._adopt(dataclasses.replace(self.options, features=known))
+            live_steps.observe_past(self._player.state, self._board, indices, np.ascontiguousarray(outcomes), requests)
             self._note_needs()
             self._schedule.reconsider()
 
@@ -267,12 +329,9 @@ class Learner(LiveLearner[Decision]):
         """Add an arm, and return its index. No other arm's changes."""
         with self._lock:
             options = self.options.with_arm(name, max_reward, max_consumption, all_or_nothing)
-            player = Player(options.policy, options.declared, options.epsilon, self._board.units)
             self._expire(self._clock())
-            player.succeed(self._player)
-            player.board.unbounded[0] = self._board.unbounded[0] or max_reward is None
-            self.options = options
-            self._seat(player)
+            self._adopt(options)
+            self._board.unbounded[0] = self._board.unbounded[0] or max_reward is None
             self._schedule.reconsider()
             return self._choices - 1
 
@@ -348,6 +407,10 @@ class Learner(LiveLearner[Decision]):
                 retired=tuple(np.flatnonzero(board.retired).tolist()),
                 arms=self.options.arms,
                 resources=self.options.resources,
+                explore=self.options.explore,
+                features=self.options.features.count,
+                feature_names=self.options.features.names,
+                uses_features=self._player.uses_features,
             )
 
     def reservation(self, arm: int, note: bytes) -> list[float]:
@@ -373,10 +436,20 @@ class Learner(LiveLearner[Decision]):
             bound(live_steps.add_reward_live, player, 0, 0.0, True, 0.0, 0.0, 0.0),
         )
 
+    def _adopt(self, options: LearnerOptions) -> None:
+        """Go on under options with more arms or categories."""
+        player = self._player
+        if len(options.bounded) > self._choices or len(options.features.categories) > player.categories:
+            player = _player_for(options, self._board.units)
+            player.succeed(self._player)
+        self.options = options
+        self._seat(player)
+
     def _seat(self, player: Player) -> None:
         if player is not vars(self).get("_player"):  # the steps are bound to its arrays
             vars(self).pop("_steps", None)
         self._player, self._board = player, player.board
+        self._request = player.board.request.view(np.uint8).data
         self._board.explore[0], self._board.allowed[:] = self.options.explore, 1 - self._board.retired
         self._note_needs()
 
@@ -450,14 +523,20 @@ class Learner(LiveLearner[Decision]):
         plain = {name: getattr(options, name) for name in _SETTINGS} | {"arms": options.arms or self._choices}
         arrays = {"budgets": options.budgets, "bounded": options.bounded, "units": self._board.units}
         arrays |= vars(options.declared) | ({} if options.plan is None else {"plan": options.plan})
+        if (known := options.features).count:
+            plain |= {"features": known.names or known.count, "categories": known.categories}
         return plain | {"created": self._schedule.created}, dict(arrays)
 
     @classmethod
     def _from_settings(cls, settings: bytes, clock: Clock) -> Self:
         plain, arrays = snapshots.unpack_arrays(settings)
         created, units, bounded = plain.pop("created", 0.0), arrays.pop("units", None), arrays.pop("bounded", 1)
+        categories = tuple((int(j), str(text)) for j, text in plain.pop("categories", ()))
         given: dict[str, Any] = plain | arrays
         options = LearnerOptions.checked(**given)
+        options = dataclasses.replace(
+            options, features=Features(options.features.count, options.features.names, categories)
+        )
         if units is not None and units.shape != (len(options.budgets) + 1,):
             raise ValueError("the units do not match the budgets")
         self = cls.__new__(cls)
@@ -488,3 +567,8 @@ class Learner(LiveLearner[Decision]):
         traffic = {"traffic.hours": self._schedule.traffic.hours, "traffic.totals": self._schedule.traffic.totals}
         funds = {"funds.flows": self._funds.flows, "funds.withheld": self._funds.withheld}
         return funds | (traffic if self.options.is_timed else {}) | self._player.arrays
+
+
+def _player_for(options: LearnerOptions, units: Floats | None) -> Player:
+    room = _ROOM * math.ceil(len(options.features.categories) / _ROOM)
+    return Player(options.policy, options.declared, options.epsilon, units, options.features.count, room)

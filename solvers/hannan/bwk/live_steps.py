@@ -4,9 +4,9 @@ import math
 from typing import NamedTuple
 
 from hannan.bwk.policies.board import SKIP, Board
-from hannan.bwk.policies.step import State, add_reward, count_flows, decide, expect_left, fit, observe
+from hannan.bwk.policies.step import State, add_reward, chance_of, count_flows, decide, expect_left, fit, observe
 from hannan.model.arrays import Floats, Ints
-from hannan.runtime.jit import kernel, subroutine
+from hannan.runtime.jit import inlined, kernel, subroutine
 
 # In place of an arm. RESERVED means that one would fit but for the reservations of pending decisions.
 NONE_ALLOWED, RESERVED, BUDGET_SPENT = SKIP - 1, SKIP - 2, SKIP - 3
@@ -20,6 +20,7 @@ class Funds(NamedTuple):
     withheld: Floats  # what a spending plan keeps for later
     usable: Floats  # scratch
     flows: Floats
+    granting: Floats  # one number: under `explore`, the chance that the latest round had of granting an arm
 
 
 @kernel
@@ -30,9 +31,20 @@ def decide_live(state: State, board: Board, funds: Funds) -> tuple[int, float]:
         board.left[i] -= funds.withheld[i] / board.units[i + 1]
         funds.usable[i] = funds.available[i] if funds.available[i] > funds.withheld[i] else 0.0
     if fit(board.needs, board.allowed, funds.usable, board.barrier):
-        return decide(state, board)
+        arm, chance = decide(state, board)
+        if board.explore[0] > 0:
+            funds.granting[0] = _granting(state, board) if len(funds.usable) else 1.0
+        return arm, chance
     board.round[0] += 1
     return _shortage(board, funds), 0.0
+
+
+@inlined
+def _granting(state: State, board: Board) -> float:
+    total = 0.0
+    for a in range(len(board.barrier)):
+        total += chance_of(state, board, a) if board.barrier[a] == 0 else 0.0
+    return float(total + board.explore[0] * (1 - total))
 
 
 @subroutine
@@ -60,8 +72,10 @@ def add_reward_live(
 
 
 @kernel
-def observe_past(state: State, board: Board, arms: Ints, outcomes: Floats) -> None:
-    """`outcomes` has a row for each of `arms`, and is used up."""
+def observe_past(state: State, board: Board, arms: Ints, outcomes: Floats, requests: Floats) -> None:
+    """`outcomes` has a row for each of `arms`, and is used up. `requests` has one too."""
     for k in range(len(arms)):
+        for j in range(len(board.request)):
+            board.request[j] = requests[k, j]
         board.pending[arms[k]] += 1
         observe(state, board, arms[k], math.nan, outcomes[k])

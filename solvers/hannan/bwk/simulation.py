@@ -5,23 +5,26 @@ import itertools
 import math
 import threading
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from hannan.bwk.runs import Environment, Mix, Tally, play_block
 from hannan.bwk.solving import solve
 from hannan.model import validate
 from hannan.model.arrays import Floats
 from hannan.model.bwk.instance import Instance, require_instance
-from hannan.model.bwk.options import Policy, SimulateOptions
-from hannan.model.bwk.results import AveragePlay, Performance, Simulation
+from hannan.model.bwk.options import Policy, SimulateOptions, sweep_amounts
+from hannan.model.bwk.results import AveragePlay, Curve, Performance, Result, Simulation
 from hannan.runtime.blas import single_threaded
-from hannan.runtime.driver import DAY_SECONDS, Driver, OnProgress
+from hannan.runtime.driver import DAY_SECONDS, Driver, OnProgress, Status
 from hannan.runtime.memory import count_text, require_memory
 from hannan.runtime.parallel_map import map_parts
 from hannan.runtime.threads import CORES
 
 MAX_BLOCKS = 64
+SWEEP_RUNS = 10  # at the most, at each budget
 _LEAST_BLOCK = 2**15  # rounds, which outweigh setting a block up
 _ROUND_SECONDS = 1e-8  # about the least that any contender takes
 
@@ -40,6 +43,9 @@ def simulate(
     drift_to: Instance | None = None,
     drift_start: float | None = None,
     drift_end: float | None = None,
+    shuffle: bool = False,
+    sweep: bool | ArrayLike | None = None,
+    check: bool = False,
     time_limit: float | None = None,
     scheduler: str | None = None,
     progress: OnProgress | None = None,
@@ -58,15 +64,56 @@ def simulate(
         drift_to: an instance with the same arms, whose outcomes take over. Its budgets and horizon play no part.
         drift_start: the share of the horizon at which they do, by default a half.
         drift_end: makes the change gradual, in ten steps, until this share; it then starts at 0 by default.
+        shuffle: each run takes a table's rows in an order of its own, rather than as they stand.
+        sweep: amounts of the first budget at which to simulate too, for the result's `curve`. True chooses nine.
+        check: cross-check OPT_LP with cvxpy.
         time_limit: after this many seconds, return the runs that every policy has finished, which may be none.
         scheduler: the address of a Dask scheduler, whose cluster then plays the runs.
         progress: called with a Progress up to twenty times a second.
         cancel: setting it from another thread raises Cancelled in this one.
     """
     world = delay, reward_delay, rated, drift_to, drift_start, drift_end
-    options = SimulateOptions.checked(policy, runs, seed, epsilon, time_limit, *world)
+    amounts = sweep_amounts(require_instance(instance), sweep)
+    options = SimulateOptions.checked(policy, runs, seed, epsilon, time_limit, *world, shuffle, amounts, check)
+    options.require_suited(instance)
     scheduler, driver = validate.scheduler(scheduler), Driver(options.time_limit, progress, cancel)
-    environment = Environment.of(require_instance(instance), options)
+    environment = Environment.of(instance, options)
+    simulation, _ = _simulate(instance, environment, options, driver, scheduler, cancel)
+    if options.sweep is None or not len(options.sweep):
+        return simulation
+
+    points, briefly = [], replace(options, runs=min(options.runs, SWEEP_RUNS), check=False)
+    for amount in options.sweep if driver.remaining > 0 else ():
+        budgets = np.append(amount, instance.budgets[1:])
+        varied = replace(instance, budgets=budgets), replace(environment, budgets=budgets)
+        point, optimum = _simulate(*varied, briefly, driver, scheduler, cancel)
+        if point.status is Status.TIME_LIMIT:
+            break
+        points.append((point, optimum))
+    columns = [[(each.mean, each.spent[-1, 0]) for each in point.performances] for point, _ in points]
+    rewards, spent = np.reshape(columns, (len(points), len(simulation.performances), 2)).T
+    curve = Curve(
+        budgets=options.sweep[: len(points)],
+        opt_lp=np.array([optimum.upper for _, optimum in points]),
+        lp_spent=np.array([optimum.use[0] for _, optimum in points]),
+        rewards=rewards,
+        spent=spent,
+        arm_rewards=instance.horizon * instance.rewards,
+        arm_spent=instance.horizon * instance.consumption[:, 0],
+        runs=briefly.runs,
+        unplayed=len(options.sweep) - len(points),
+    )
+    return replace(simulation, curve=curve, seconds=driver.seconds)
+
+
+def _simulate(
+    instance: Instance,
+    environment: Environment,
+    options: SimulateOptions,
+    driver: Driver,
+    scheduler: str | None,
+    cancel: threading.Event | None,
+) -> tuple[Simulation, Result]:
     blocks = _blocks(options.runs, environment.horizon)
     parts = len(blocks) * (len(options.policy) + 2)
     rounds = options.runs * environment.horizon * (len(options.policy) + 2)
@@ -76,8 +123,10 @@ def simulate(
     phases, later = environment.phases, options.drift_to
     average = instance if later is None else phases.average(instance, later)
     relaxed = instance if later is None else phases.relaxation(instance, later)
-    optimum = solve(relaxed, time_limit=options.time_limit, cancel=cancel)
-    shares = optimum.distribution.reshape(len(phases.ends), -1)  # of all rounds
+    limit = options.time_limit and max(driver.remaining, 1e-3)
+    optimum = solve(relaxed, time_limit=limit, check=options.check, cancel=cancel)
+    mix = optimum if instance.rows is None else solve(replace(instance, rows=None), time_limit=limit, cancel=cancel)
+    shares = mix.distribution.reshape(len(phases.ends), -1)  # of all rounds
     best_arm = _best_arm(average, environment)
     support = np.flatnonzero(shares.any(axis=0)) if shares.any() else np.array([best_arm])
     contenders: list[Policy | Mix] = [
@@ -90,7 +139,8 @@ def simulate(
         _performance(average, environment, contender, tally, optimum.upper)
         for contender, tally in zip(contenders, tallies, strict=True)
     )
-    return Simulation(
+    features = instance.rows and instance.rows.features
+    simulation = Simulation(
         policies=tuple(policies),
         best_fixed_arm=best_fixed_arm,
         lp_policy=lp_policy,
@@ -107,7 +157,11 @@ def simulate(
         arms=instance.arms,
         resources=instance.resources,
         unplayed_runs=options.runs - len(lp_policy.rewards),
+        optimum=optimum if instance.rows or options.check else None,
+        is_table=instance.rows is not None,
+        features=features.names or tuple(str(j + 1) for j in range(len(features.categorical))) if features else (),
     )
+    return simulation, optimum
 
 
 def _best_arm(instance: Instance, environment: Environment) -> int:

@@ -15,6 +15,7 @@ from hannan.errors import InvalidInput
 from hannan.formats.files import FilePath, load, save
 from hannan.live import snapshots
 from hannan.live.pending import PendingDecisions, Reference, reference
+from hannan.live.requests import RequestWindow
 from hannan.live.rewards import RewardWindow
 from hannan.live.snapshots import Header
 from hannan.model import validate
@@ -22,6 +23,7 @@ from hannan.model.arrays import Floats
 from hannan.model.online.results import REPEATED, Receipt, each_alone
 
 Clock = Callable[[], float]
+Memory = dict[str, Floats]
 Decided = TypeVar("Decided")
 
 
@@ -31,13 +33,14 @@ class Books(NamedTuple):
     pending: list[bytes]
     lapsed: list[bytes]
     rewards: list[bytes]
+    requests: Sequence[bytes] = ()
 
 
 class LiveLearner(ABC, Generic[Decided]):
     """A learner is saved in parts, so that a store need write only those that change.
 
-    They are its `settings`, its `accounts`, its `memory`, its pending decisions and its window of rewards. None is
-    worked out from another, so the accounts come back exactly even if the code that learns has changed.
+    They are its `settings`, its `accounts`, its `memory`, its pending decisions and its windows of rewards and of
+    features. None is worked out from another, so the accounts come back exactly even if the code that learns has changed.
     """
 
     KIND: ClassVar[str]
@@ -45,7 +48,7 @@ class LiveLearner(ABC, Generic[Decided]):
 
     def __init__(self, decisions: PendingDecisions, clock: Clock) -> None:
         self.decisions = decisions
-        self.rewards = RewardWindow()
+        self.rewards, self.requests = RewardWindow(), RequestWindow()
         self._clock = clock
         self._lock = threading.Lock()
 
@@ -96,13 +99,14 @@ class LiveLearner(ABC, Generic[Decided]):
         """The whole state, pending decisions included, from which `restore` goes on exactly as this learner would."""
         with self._lock:
             books = self.decisions.pending.values(), self.decisions.lapsed.values(), self.rewards.saved()
-            parts = [self.saved_settings(), self.saved_memory(), *map(snapshots.join, books)]
+            runs = [run for _, _, run in self.requests.saved()]
+            parts = [self.saved_settings(), self.saved_memory(), *map(snapshots.join, (*books, runs))]
             accounts = self.saved_accounts()
         return snapshots.pack({"kind": self.KIND, "accounts": accounts}, parts)
 
     @classmethod
     def restore(cls, snapshot: bytes, *, clock: Clock = time.time) -> Self:
-        with _undamaged():
+        with undamaged():
             header, (settings, memory, *parts) = snapshots.unpack(snapshot)
             if header["kind"] != cls.KIND:
                 raise InvalidInput("snapshot", f"is not of a {cls.KIND}.Learner, but of another kind")
@@ -112,7 +116,7 @@ class LiveLearner(ABC, Generic[Decided]):
                 books = [[data[at : at + size] for at in range(0, len(data), size)] for data in (*parts, b"")]
             else:
                 books = list(map(snapshots.split, parts))
-            return self._resume(header["accounts"], memory, Books(*books))
+            return self._resume(header["accounts"], snapshots.unpack_arrays(memory)[1], Books(*books))
 
     def save(self, path: FilePath) -> None:
         """Write a snapshot to a file, whole or not at all."""
@@ -128,24 +132,29 @@ class LiveLearner(ABC, Generic[Decided]):
 
     def saved_accounts(self) -> Header:
         window = {"first_block": self.rewards.first, "blocks": len(self.rewards.blocks)}
+        window |= {"first_request": self.requests.first, "latest_request": self.requests.latest}
         return self.decisions.counts() | window | self._accounts()
 
     def saved_memory(self) -> bytes:
-        """Its length changes only with the settings."""
         return snapshots.pack_arrays({}, self._arrays())
 
+    @property
+    def memory(self) -> Memory:
+        """The arrays themselves. Their shapes change only with the settings."""
+        return self._arrays()
+
     @classmethod
-    def from_saved(cls, settings: bytes, accounts: Header, memory: bytes, books: Books, clock: Clock) -> Self:
-        with _undamaged():
+    def from_saved(cls, settings: bytes, accounts: Header, memory: Memory, books: Books, clock: Clock) -> Self:
+        with undamaged():
             return cls._from_settings(settings, clock)._resume(accounts, memory, books)
 
-    def catch_up(self, accounts: Header, memory: bytes, decisions: set[int], blocks: set[int], books: Books) -> None:
+    def catch_up(self, accounts: Header, memory: Memory, decisions: set[int], blocks: set[int], books: Books) -> None:
         """Become a later state with the same settings. `books` has what is left of these decisions and blocks."""
         for number in decisions:
             self.decisions.pending.pop(number, None)
             self.decisions.lapsed.pop(number, None)
         self.rewards.forget(blocks)
-        with _undamaged():
+        with undamaged():
             self._resume(accounts, memory, books)
 
     @classmethod
@@ -154,15 +163,16 @@ class LiveLearner(ABC, Generic[Decided]):
         options: dict[str, Any] = plain | arrays
         return cls(**options, clock=clock)
 
-    def _resume(self, accounts: Header, memory: bytes, books: Books) -> Self:
+    def _resume(self, accounts: Header, saved: Memory, books: Books) -> Self:
         """An array that was not saved, as one that a later release adds, stays as it is in a new learner."""
-        _, saved = snapshots.unpack_arrays(memory)
         for name, array in self._arrays().items():
             if name in saved and saved[name].shape == array.shape:
                 array[...] = saved[name]
         self._set_accounts(accounts, saved)
         self.decisions.restore(accounts, books.pending, books.lapsed, self._choices)
         self.rewards.restore(int(accounts.get("first_block", 0)), books.rewards, self._choices)
+        first, latest = (int(accounts.get(name, 0)) for name in ("first_request", "latest_request"))
+        self.requests.restore(first, latest, books.requests)
         if len(self.rewards.blocks) != accounts.get("blocks", 0):
             raise ValueError("rewards are missing")
         return self
@@ -212,7 +222,7 @@ class LiveLearner(ABC, Generic[Decided]):
 
 
 @contextlib.contextmanager
-def _undamaged() -> Iterator[None]:
+def undamaged() -> Iterator[None]:
     try:
         yield
     except InvalidInput:

@@ -47,7 +47,8 @@ def size_of(problem: Problem) -> int:
     if isinstance(problem, Network):
         return problem.nbytes
     if isinstance(problem, Instance):
-        return problem.rewards.nbytes + problem.consumption.nbytes
+        numbers = problem.rows or problem
+        return numbers.rewards.nbytes + numbers.consumption.nbytes
     return problem.array.nbytes if isinstance(problem, DenseGame) else 1024 * sum(problem.shape)
 
 

@@ -33,6 +33,7 @@ _COMMANDS = {
     "find_logit": "logit",
     "find_undominated": "undominated",
     "simulate": "simulate",
+    "evaluate": "evaluate",
     "rank": "rank",
 }
 _ANSWERS = {
@@ -41,6 +42,7 @@ _ANSWERS = {
     "find_equilibria": answers.equilibria,
     "find_undominated": answers.dominance,
     "simulate": answers.simulation,
+    "evaluate": answers.evaluation,
     "rank": answers.ranking,
 }
 

@@ -22,7 +22,7 @@ from hannan.views import learners as views
 from hannan.views.blocks import Sentence, fields_of
 from hannan.views.learners import state_document, state_view
 from hannan.wire.address import DEFAULT_ADDRESS
-from hannan.wire.learners import batch_limit
+from hannan.wire.learners import MAX_BATCH, batch_limit
 
 _NUMBERS = Commas(click.FLOAT)
 
@@ -98,17 +98,32 @@ def show(run: Run, client: Client, name: str) -> None:
 @_name
 @click.option("--count", type=options.Count(), help="Play this many rounds at once.")
 @click.option("--allowed", type=Commas(click.STRING), metavar="ARM,…", help="Only these arms, by name or index.")
+@click.option(
+    "--feature", "features", multiple=True, metavar="NAME=VALUE|X,…", help="Repeat it for each, or list them."
+)
 @_request_id
 @_served
 def decide(
-    run: Run, client: Client, name: str, count: int | None, allowed: list[str] | None, request_id: str | None
+    run: Run,
+    client: Client,
+    name: str,
+    count: int | None,
+    allowed: list[str] | None,
+    features: tuple[str, ...],
+    request_id: str | None,
 ) -> None:
     """Play a round: get an arm, numbered from 0, and an id for its outcome."""
     learner: Any = client.learner(name)
     names = getattr(state := learner.state(), "arms", None)
     if not hasattr(learner, "top_up"):
-        options.refuse({"allowed": allowed}, "is for a learner with budgets")
-    among = {} if allowed is None else {"allowed": [learner_inputs.arm_named(arm, state) for arm in allowed]}
+        options.refuse({"allowed": allowed, "features": features or None}, "is for a learner with budgets")
+    among: dict[str, Any] = (
+        {} if allowed is None else {"allowed": [learner_inputs.arm_named(arm, state) for arm in allowed]}
+    )
+    if features:
+        among["features"] = [learner_inputs.features_given(features)] * min(
+            1 if count is None else count, MAX_BATCH + 1
+        )
     made = learner.decide_batch(1 if count is None else count, request_id=request_id, **among)
     documents = [views.decision_document(decision, names) for decision in made]
     run.finish(views.decisions_view(made, names), lambda: documents[0] if count is None else {"decisions": documents})
@@ -186,7 +201,7 @@ def add_reward(
 def learn_from(run: Run, client: Client, name: str, file: str, request_id: str | None) -> None:
     """Learn from past outcomes, which spend nothing.
 
-    FILE is an export, or a table with the columns arm, reward and used_RESOURCE.
+    FILE is an export, or a table with the columns arm, reward and used_RESOURCE, and any features by name.
     """
     learner = _with_budgets(client, name)
     learner.learn_from(*learner_inputs.read_past(file, learner.state()), request_id=request_id)

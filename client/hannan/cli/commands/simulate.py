@@ -4,9 +4,13 @@ from typing import Any
 
 import click
 
+from hannan import bwk
 from hannan.cli import answers, options, problems
+from hannan.cli.builders import Commas
 from hannan.cli.failures import Command
 from hannan.cli.run import Run, computing, reporting
+from hannan.errors import InvalidInput
+from hannan.formats.files import TABLE_FORMATS, load
 from hannan.model.bwk.options import DEFAULT_POLICY, Policy
 
 
@@ -30,6 +34,18 @@ from hannan.model.bwk.options import DEFAULT_POLICY, Policy
     "--drift-start", type=float, metavar="X", help="The share of the horizon at which they do; 0.5 by default."
 )
 @click.option("--drift-end", type=float, metavar="X", help="Make that gradual, until this share of the horizon.")
+@click.option(
+    "--budget",
+    "budgets",
+    multiple=True,
+    metavar="[NAME=]X",
+    help="For a table: the total of cost_ARM to spend, or of NAME_ARM. Repeat it for each resource.",
+)
+@click.option("--shuffle", is_flag=True, help="Each run takes the table's rows in an order of its own.")
+@click.option("--sweep", is_flag=True, help="Try nine other amounts of the first budget too, for quality against cost.")
+@click.option("--sweep-at", type=Commas(click.FLOAT), help="Or these amounts.")
+@click.option("--check/--no-check", default=None, help="Cross-check OPT_LP with cvxpy. On by default for a table.")
+@problems.table
 @options.time_limit
 @options.scheduler
 @reporting
@@ -37,11 +53,35 @@ from hannan.model.bwk.options import DEFAULT_POLICY, Policy
 def command(run: Run, file: str, policy: tuple[str, ...], **settings: Any) -> None:
     """Compare policies that learn the arms of a BwK instance as they play, on the same random draws.
 
+    FILE may also be a table of requests to replay, with columns reward_ARM and cost_ARM. The others are features, and
+    those with text, or named cat_…, are categories.
+
     \b
       hannan simulate examples/pricing.json --policy paced-lagrange --policy ucb
+      hannan simulate examples/requests.csv --budget 6 --sweep --report curve.html
     """
     names = ",".join(",".join(Policy) if name.lower() == "all" else name for name in policy)
     if settings["drift_to"] is not None:
         settings["drift_to"] = problems.read_instance(settings["drift_to"])
-    simulation = run.compute("simulate", problems.read_instance(file), policy=names or None, **settings)
+    instance = _read(file, {name: settings.pop(name) or None for name in ("budgets", "sheet", "decimal")})
+    settings["sweep"] = settings.pop("sweep_at") or settings["sweep"]
+    settings["check"] = instance.rows is not None if settings["check"] is None else settings["check"]
+    simulation = run.compute("simulate", instance, policy=names or None, **settings)
     run.finish(*answers.simulation(simulation), subject=simulation)
+
+
+def _read(file: str, reading: dict[str, Any]) -> "bwk.Instance":
+    from hannan.cli.learner_inputs import named_amounts
+
+    source = load(file)
+    if source.format not in TABLE_FORMATS and not (source.format == "json" and source.data.lstrip().startswith(b"[")):
+        options.refuse(reading, "is for a table, and this is not one")
+        return problems.read_instance(source)
+    names, amounts = named_amounts(reading.pop("budgets") or (), "budgets")
+    if not amounts:
+        costs = (table := bwk.read_rows(source, 0, **reading)).horizon * table.consumption
+        span = f"from {costs.min():,.6g} to {costs.max():,.6g}"
+        raise InvalidInput("budgets", f"is missing; over all the rows, one arm alone would cost {span}")
+    if names is None and len(amounts) > 1:
+        raise InvalidInput("budgets", "must each have a name, as in cost=500, which their columns start with")
+    return bwk.read_rows(source, dict(zip(names or ["cost"], amounts, strict=True)), **reading)

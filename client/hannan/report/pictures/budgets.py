@@ -10,6 +10,7 @@ from hannan.model.bwk.results import Result, Simulation
 from hannan.report.pictures import canvas
 from hannan.report.pictures.canvas import COLOURS, GREY, INK, Plot, among, height_for, label
 from hannan.report.pictures.convergence import gap_by_round, own_caption
+from hannan.report.pictures.curves import quality_by_cost
 from hannan.views.blocks import largest
 from hannan.views.budgets import SKIP, Named, arm_name, resource_name
 from hannan.views.text import amount, percent
@@ -48,6 +49,8 @@ def result_plots(result: Result) -> Iterator[Plot]:
 def simulation_plots(simulation: Simulation) -> Iterator[Plot]:
     if not len(simulation.rewards):
         return
+    if simulation.curve and len(simulation.curve.budgets):
+        yield quality_by_cost(simulation, simulation.curve)
     yield _regret(simulation)
     yield from _pace(simulation)
     mixes = {policy.policy: policy.pulls / simulation.horizon for policy in simulation.policies}

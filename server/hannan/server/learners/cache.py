@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from hannan.errors import AlreadyExists, HannanError, InvalidInput, StoreDamaged, TooLarge
 from hannan.live.ledger import balances
 from hannan.server.learners import kinds
+from hannan.server.learners.memory import StoredMemory
 from hannan.server.learners.stored import StoredLearner
 from hannan.server.store import Database, damage, tables
 from hannan.server.store import learners as rows
@@ -72,7 +73,7 @@ class LearnerCache:
         due, accounts = learner.due if learner.due < math.inf else None, json.dumps(learner.saved_accounts())
         head = rows.Head(0, name, learner.KIND, kinds.rule_of(learner), self._clock(), due, accounts, 0)
         resources = json.dumps(getattr(learner.options, "resources", None))
-        rows.insert(database, head, resources, learner.saved_settings(), learner.saved_memory())
+        StoredMemory(rows.insert(database, head, resources, learner.saved_settings())).write(database, learner.memory)
 
     def delete(self, database: Database, name: str) -> None:
         if (stored := self._used.get(name)) is not None:

@@ -14,7 +14,7 @@ from hannan.server.learners import kinds
 from hannan.server.learners.stored import StoredLearner
 from hannan.v1 import learner_service_pb2 as pb
 from hannan.v1.learners_pb2 import Decision, Receipt
-from hannan.wire.learners import decode_arms, past_limit, receipt_fields
+from hannan.wire.learners import decode_arms, decode_requests, past_limit, receipt_fields
 
 
 def _receipts(stored: StoredLearner, report: Callable[[Any], Any], items: Sequence[Message], path: str) -> list[Any]:
@@ -43,7 +43,7 @@ def _adjust(stored: StoredLearner, method: str, *arguments: object) -> Message:
 def _add_arm(stored: StoredLearner, request: pb.AddArmRequest) -> Message:
     add_arm, options = stored.require("add_arm"), stored.learner.options
     names = [*(options.arms or ()), *(options.resources or ()), request.arm_name]
-    kinds.require_size(len(options.bounded) + 1, len(options.budgets), names, "arms")
+    kinds.require_size(len(options.bounded) + 1, len(options.budgets), names, "arms", options.features.count)
     needs = request.max_consumption[:]
     arm = add_arm(
         request.arm_name if request.HasField("arm_name") else None,
@@ -64,13 +64,14 @@ def _retire_arm(stored: StoredLearner, request: pb.RetireArmRequest) -> Message:
 def _learn_from(stored: StoredLearner, request: pb.LearnFromRequest) -> Message:
     stored.require("learn_from")
     arms, resources = decode_arms(request.arms, "arms"), len(stored.learner.options.budgets)
-    if len(arms) > (most := past_limit(resources)):
+    if len(arms) > (most := past_limit(resources, stored.learner.options.features.count)):
         raise TooLarge("arms", f"has {len(arms):,} outcomes, and one call takes {most:,} for this learner")
     if len(request.consumption) != len(arms) * resources:
         wanted = f"{len(arms)} outcomes and {resources} budgets"
         raise InvalidInput("consumption", f"has {len(request.consumption)} amounts for {wanted}")
     rewards = [None if math.isnan(reward) else reward for reward in request.rewards]
-    return _adjust(stored, "learn_from", arms, rewards, np.reshape(request.consumption[:], (len(arms), resources)))
+    used = np.reshape(request.consumption[:], (len(arms), resources))
+    return _adjust(stored, "learn_from", arms, rewards, used, decode_requests(request.features, "features"))
 
 
 def _receipt(receipt: Any) -> Message:

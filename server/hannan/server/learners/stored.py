@@ -8,11 +8,12 @@ from collections import Counter
 from typing import Any
 
 from hannan.errors import InvalidInput, TooLarge
-from hannan.live.learner import Books, Clock
+from hannan.live.learner import Books, Clock, undamaged
 from hannan.live.pending import Reference, reference
 from hannan.model import validate
 from hannan.model.online.results import Receipt
-from hannan.server.learners import kinds
+from hannan.server.learners import kinds, log
+from hannan.server.learners.memory import StoredMemory
 from hannan.server.store import Database, damage
 from hannan.server.store import learners as rows
 from hannan.server.store.learners import Head
@@ -20,7 +21,14 @@ from hannan.v1.learner_service_pb2 import BatchDecideRequest, DecideRequest
 from hannan.v1.learners_pb2 import Outcome, Reward
 from hannan.wire.arguments import refuse_unknown_fields
 from hannan.wire.forms import Fields
-from hannan.wire.learners import batch_limit, decision_fields, decode_arms
+from hannan.wire.learners import (
+    MAX_CALL_FEATURES,
+    batch_limit,
+    decision_fields,
+    decode_arms,
+    decode_features,
+    decode_requests,
+)
 
 MAX_PENDING = 1_000_000
 MAX_PENDING_BYTES = 2**28
@@ -41,12 +49,12 @@ class StoredLearner:
     Whoever changes `learner` directly sets `is_changed`.
     """
 
-    def __init__(self, head: Head, learner: Any, clock: Clock, stored_bytes: int) -> None:
+    def __init__(self, head: Head, learner: Any, clock: Clock, memory: StoredMemory, settings_bytes: int) -> None:
         self.key, self.kind, self.rule = head.key, head.kind, head.rule
         self.learner = learner
         self.is_changed = False
         self._clock = clock
-        self._stored_bytes = stored_bytes
+        self._memory, self._settings_bytes = memory, settings_bytes
         self._decisions: list[tuple[object, ...]] = []
         self._outcomes: list[tuple[object, ...]] = []
         self._rewards: dict[int, float] = {}
@@ -55,18 +63,22 @@ class StoredLearner:
 
     @classmethod
     def load(cls, database: Database, head: Head, clock: Clock) -> StoredLearner:
-        settings, memory = rows.settings(database, head.key), rows.memory(database, head.key)
-        books = Books(*rows.entries(database, head.key), rows.reward_blocks(database, head.key))
+        settings, memory = rows.settings(database, head.key), StoredMemory(head.key)
+        books = Books(
+            *rows.entries(database, head.key), rows.reward_blocks(database, head.key), rows.requests(database, head.key)
+        )
         try:
+            with undamaged():
+                arrays = memory.read(database)
             learner = kinds.learner_class(head.kind).from_saved(
-                settings, json.loads(head.accounts), memory, books, clock
+                settings, json.loads(head.accounts), arrays, books, clock
             )
         except TooLarge:
             raise
         except InvalidInput as error:  # the caller is not at fault
             raise damage(f"the rows of the learner {head.name!r} do not fit together ({error})") from None
         learner.decisions.skip_to(rows.used_ids(database, head.name))
-        return cls(head, learner, clock, len(settings) + len(memory))
+        return cls(head, learner, clock, memory, len(settings))
 
     def catch_up(self, database: Database, head: Head) -> bool:
         """Take in what other replicas have done, in a time that follows its amount. False if it must be loaded anew."""
@@ -74,11 +86,17 @@ class StoredLearner:
             return True
         if head.key != self.key or (touched := rows.touched_since(database, head, self._head.revision)) is None:
             return False
-        decisions, blocks = touched
-        books = Books(*rows.entries(database, self.key, decisions), rows.reward_blocks(database, self.key, blocks))
+        decisions, blocks, pages = touched
+        latest = self.learner.requests.latest
+        runs = rows.requests(database, self.key, latest) if self.learner.requests.unknown else []
+        books = Books(
+            *rows.entries(database, self.key, decisions), rows.reward_blocks(database, self.key, blocks), runs
+        )
         try:
             accounts = json.loads(head.accounts)
-            self.learner.catch_up(accounts, rows.memory(database, self.key), decisions, blocks, books)
+            with undamaged():
+                arrays = self._memory.read(database, pages)
+            self.learner.catch_up(accounts, arrays, decisions, blocks, books)
         except InvalidInput:
             return False
         self._tally = tally_of(accounts)
@@ -90,7 +108,8 @@ class StoredLearner:
         """Roughly the bytes of memory that it takes."""
         decisions = self.learner.decisions
         entries = (len(decisions.pending) + len(decisions.lapsed)) * (decisions.entry_bytes + _ENTRY_OVERHEAD)
-        return int(_LEARNER_OVERHEAD + 2 * self._stored_bytes + entries + self.learner.rewards.size)
+        windows = self.learner.rewards.size + self.learner.requests.size
+        return int(_LEARNER_OVERHEAD + 2 * (self._settings_bytes + self._memory.size) + entries + windows)
 
     def require_batch(self, count: int, path: str) -> int:
         options = self.learner.options
@@ -118,6 +137,7 @@ class StoredLearner:
             if count * len(options["allowed"]) > MAX_ALLOWED:
                 raise TooLarge("allowed", f"its arms times the decisions must be at most {MAX_ALLOWED:,}, for the log")
             allowed = json.dumps(options["allowed"], separators=(",", ":"))
+        requests = self._requests(count, request)
         learner.expire()
         if len(decisions.pending) + count > (most := min(MAX_PENDING, MAX_PENDING_BYTES // decisions.entry_bytes)):
             raise TooLarge(
@@ -125,12 +145,13 @@ class StoredLearner:
                 f"{len(decisions.pending):,} decisions are pending, and the limit is {most:,}; observe or cancel some",
             )
         self.is_changed, key, now = True, self.key, self._clock()
-        made = [decision_fields(learner.decide(**options)) for _ in range(count)]
+        made, shared = [], (now, allowed, request.request_id or None)
+        for features in requests:
+            made.append(it := decision_fields(learner.decide(**options, **features)))
+            if it["id"]:
+                draw = log.draw_text(learner.latest_draw()) if self.kind == "bwk" else None
+                self._decisions.append((key, it["id"], it["round"], it["arm"], it["probability"], *shared, draw))
         self._tally.update("pulls" if it["id"] else str(it["reason"]) for it in made)
-        shared = now, allowed, request.request_id or None
-        self._decisions += [
-            (key, it["id"], it["round"], it["arm"], it["probability"], *shared) for it in made if it["id"]
-        ]
         return made
 
     def observe(self, outcome: Outcome) -> Receipt:
@@ -163,15 +184,18 @@ class StoredLearner:
         learner, decisions, window, key = self.learner, self.learner.decisions, self.learner.rewards, self.key
         if not (self.is_changed or decisions.changed or window.changed or learner.due != self._written_due):
             return
-        due, memory = learner.due if learner.due < math.inf else None, learner.saved_memory()
+        due = learner.due if learner.due < math.inf else None
         accounts = json.dumps(learner.saved_accounts() | {"tally": self._tally})
         head = self._head._replace(due=due, accounts=accounts, revision=self._head.revision + 1)
-        rows.update(database, head, memory)
+        rows.update(database, head)
+        pages = self._memory.write(database, learner.memory)
+        if runs := learner.requests.saved(self._written_request):
+            rows.append_requests(database, key, runs, learner.requests.first)
         if learner.options is not self._written_options:  # other replicas then load it anew
             rows.update_settings(database, key, settings := learner.saved_settings())
-            self._stored_bytes = len(settings) + len(memory)
+            self._settings_bytes = len(settings)
         elif database.is_shared:
-            rows.note_revision(database, head, decisions.changed, window.changed)
+            rows.note_revision(database, head, decisions.changed, window.changed, pages)
         blocks = [(key, number, bytes(window.blocks[number])) for number in window.changed if number in window.blocks]
         rows.update_reward_blocks(database, key, blocks, [it for it in window.changed if it not in window.blocks])
         present, gone = [], []
@@ -191,6 +215,20 @@ class StoredLearner:
     def _note_written(self, head: Head) -> None:
         self._head, self._written_options, self._written_due = head, self.learner.options, self.learner.due
         self.learner.decisions.changed, self.learner.rewards.changed = set(), set()
+        self._written_request = self.learner.requests.latest
+
+    def _requests(self, count: int, request: DecideRequest | BatchDecideRequest) -> list[Fields]:
+        """Each decision's features as a keyword, if it has any. All are checked before any round is played."""
+        if not (request.HasField("features") if isinstance(request, DecideRequest) else request.features):
+            return [{}] * count
+        if self.kind != "bwk":
+            raise InvalidInput("features", "are for a learner with budgets")
+        if isinstance(request, DecideRequest):
+            return [{"features": decode_features(request.features, "features")}]
+        if count * self.learner.options.features.count > MAX_CALL_FEATURES:
+            raise TooLarge("features", f"their count times the decisions must be at most {MAX_CALL_FEATURES:,}")
+        given = decode_requests(request.features, "features")
+        return [{"features": it} for it in self.learner.checked_requests(given, count)]
 
     def _earn(self, named: Reference, outcome: Outcome) -> tuple[Receipt, float | None, str | None]:
         if outcome.HasField("cost") or outcome.costs:

@@ -16,6 +16,8 @@ from hannan.server.store.tables import (
     LEARNERS,
     MEMORY,
     OUTCOMES,
+    PAGES,
+    REQUESTS,
     RESOURCES,
     REVISIONS,
     REWARD_BLOCKS,
@@ -28,6 +30,7 @@ DROP_ROWS = 5000  # of a table in one go, so that other work does not wait long
 KEPT_REVISIONS = 2000  # a replica that is further behind reads the whole learner again
 
 _LOG = DECISIONS, OUTCOMES, ADDED_REWARDS
+_BULKY = REWARD_BLOCKS, PAGES, REQUESTS
 _EVERY_NAME = b""
 _ID_EPOCH = 1_700_000_000  # ids from the clock then have at most 15 digits, which a spreadsheet keeps, until 2055
 
@@ -51,11 +54,12 @@ def key_of(database: Database, name: str) -> int | None:
     return next((key for (key,) in database.execute("SELECT learner FROM learners WHERE name = ?", (name,))), None)
 
 
-def insert(database: Database, head: Head, resources: str, settings: bytes, memory: bytes) -> None:
-    """It gets a new key, whatever `head` has."""
-    update(database, head := head._replace(key=tables.next_number(database, "learners")), memory)
+def insert(database: Database, head: Head, resources: str, settings: bytes) -> int:
+    """It gets a new key, whatever `head` has, which is returned. Its memory is yet to be written."""
+    update(database, head := head._replace(key=tables.next_number(database, "learners")))
     update_settings(database, head.key, settings)
     RESOURCES.put(database, [(head.key, resources)])
+    return head.key
 
 
 def head_of(database: Database, name: str) -> Head:
@@ -70,6 +74,16 @@ def settings(database: Database, key: int) -> bytes:
 
 def memory(database: Database, key: int) -> bytes:
     return bytes(_only(database, MEMORY, key)[1])
+
+
+def pages(database: Database, key: int, among: Collection[int] | None) -> list[tuple[int, bytes]]:
+    return [(number, content) for _, number, content in _some(database, PAGES, key, among)]
+
+
+def requests(database: Database, key: int, after: int = 0) -> list[bytes]:
+    """In order, the runs of features that have any decision after this one."""
+    found = REQUESTS.select(database, "learner = ? AND decision > ? ORDER BY decision", key, after)
+    return [content for _, _, content in found]
 
 
 def entries(database: Database, key: int, among: Collection[int] | None = None) -> tuple[list[bytes], list[bytes]]:
@@ -105,9 +119,25 @@ def skip_lost_ids(database: Database, now: float) -> None:
     USED_IDS.put(database, [(_EVERY_NAME, max(_id_at(now), (greatest or 0) + 10**10))])  # in case the clock is behind
 
 
-def update(database: Database, head: Head, memory: bytes) -> None:
+def update(database: Database, head: Head) -> None:
     LEARNERS.put(database, [head])
-    MEMORY.put(database, [(head.key, memory)])  # if it keeps its length, SQLite writes only the pages that differ
+
+
+def update_memory(database: Database, key: int, memory: bytes, changed: Sequence[tuple[int, bytes]]) -> None:
+    MEMORY.put(database, [(key, memory)])  # if it keeps its length, SQLite writes only the pages that differ
+    PAGES.put(database, [(key, *page) for page in changed])
+
+
+def delete_pages(database: Database, key: int) -> None:
+    database.execute("DELETE FROM memory_pages WHERE learner = ?", (key,))
+
+
+def append_requests(database: Database, key: int, runs: Sequence[tuple[int, int, bytes]], oldest: int) -> None:
+    """Each of `runs` has its first decision, its last and its content, and replaces the runs within it."""
+    if runs[0][1] > runs[0][0]:
+        database.execute("DELETE FROM request_features WHERE learner = ? AND decision >= ?", (key, runs[0][0]))
+        _drop(database, REQUESTS, key, oldest - 1, DROP_ROWS // 10 + len(runs))
+    REQUESTS.put(database, [(key, last, content) for _, last, content in runs])
 
 
 def update_settings(database: Database, key: int, options: bytes) -> None:
@@ -126,22 +156,21 @@ def update_entries(database: Database, key: int, present: Rows, gone: Sequence[i
     DOCKETS.delete_among(database, f"learner = {key} AND decision IN", gone)
 
 
-def note_revision(database: Database, head: Head, decisions: Collection[int], blocks: Collection[int]) -> None:
-    """Tell the other replicas which entries and blocks this revision has touched."""
-    REVISIONS.put(database, [(head.key, head.revision, json.dumps([list(decisions), list(blocks)]))])
+def note_revision(database: Database, head: Head, *touched: Collection[int]) -> None:
+    """Tell the other replicas which entries, blocks and pages this revision has touched."""
+    REVISIONS.put(database, [(head.key, head.revision, json.dumps(list(map(list, touched))))])
     if head.revision % 100 == 0:
         _drop(database, REVISIONS, head.key, head.revision - KEPT_REVISIONS, DROP_ROWS)
 
 
-def touched_since(database: Database, head: Head, revision: int) -> tuple[set[int], set[int]] | None:
-    """The entries and the blocks that later revisions have touched, or None unless each of them has said."""
+def touched_since(database: Database, head: Head, revision: int) -> list[set[int]] | None:
+    """The entries, blocks and pages that later revisions have touched, or None unless each of them has said."""
     if not 0 < head.revision - revision <= KEPT_REVISIONS:
         return None
     rows = REVISIONS.select(database, "learner = ? AND revision > ?", head.key, revision, mend=lambda _: None)
     if len(rows) != head.revision - revision:
         return None
-    decisions, blocks = zip(*(json.loads(touched) for _, _, touched in rows), strict=True)
-    return set().union(*decisions), set().union(*blocks)
+    return [set().union(*kind) for kind in zip(*(json.loads(touched) for _, _, touched in rows), strict=True)]
 
 
 def heads(database: Database, after: str, most: int, prefixes: Sequence[str]) -> list[tuple[Head, str] | str]:
@@ -184,8 +213,8 @@ def sweep(database: Database) -> bool:
     """Drop some of the rows that deleted learners have left. False once there are none."""
     for (key,) in DELETED_LEARNERS.select(database, "TRUE LIMIT 1"):
         changes = database.changes
-        for table in (*_LOG, DOCKETS, REWARD_BLOCKS):
-            _drop(database, table, key, MAX_COUNT, DROP_ROWS // 10 + 1 if table is REWARD_BLOCKS else DROP_ROWS)
+        for table in (*_LOG, DOCKETS, *_BULKY):
+            _drop(database, table, key, MAX_COUNT, DROP_ROWS // 10 + 1 if table in _BULKY else DROP_ROWS)
         if database.changes == changes:
             database.execute("DELETE FROM deleted_learners WHERE learner = ?", (key,))
         return True
@@ -193,7 +222,7 @@ def sweep(database: Database) -> bool:
 
 
 def read_log(database: Database, key: int, after: int, last: int, most: int) -> Rows:
-    """Rows of (decision, round, arm, probability, decided, allowed, request_id, settled, value, consumption, added)."""
+    """Each decision's own columns after `learner`, and then settled, value, consumption and the added reward."""
     span = "learner = ? AND decision > ? AND decision <= ?"
     if not (made := DECISIONS.select(database, f"{span} ORDER BY decision LIMIT ?", key, after, last, most)):
         return []

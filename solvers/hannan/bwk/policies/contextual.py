@@ -12,6 +12,7 @@ import numpy as np
 from hannan.bwk.policies import columns as inputs
 from hannan.bwk.policies import paced, regression
 from hannan.bwk.policies.board import SKIP, Arena, Board, random, rounds_left
+from hannan.bwk.policies.evidence import VALUE
 from hannan.bwk.policies.regression import DUE, FILTERS, Regression, estimate, keep_up, new_regression, usefulness
 from hannan.model.arrays import Floats
 from hannan.online.rules import draw
@@ -121,18 +122,21 @@ def _weigh_arms(state: State, board: Board) -> None:
     """Fill in the forecasts and the chances."""
     forecasts, chances, prices, arms = state.forecasts, state.chances, state.plain.prices, len(board.barrier)
     best, tune = 0.0 if len(prices) else -math.inf, state.rewards.tune
+    boldness = max(1 - board.round[0] / board.future[0], 1e-6) ** tune[22]
     for a in range(arms):
         if board.barrier[a] == 0:
-            gain, variance = estimate(state.rewards, a, 0, state.x)
+            gain, variance, lasting = estimate(state.rewards, a, 0, state.x)
             # Rewards that are on their way will settle some of the doubt, with no more pulls.
             awaited = state.status[RATED_SHARE] * board.pulls[a] + board.pending[a]
-            variance *= min((board.rated[a] + 1) / (awaited + 1), 1.0)
+            share = min((board.rated[a] + 1) / (awaited + 1), 1.0)
+            variance, lasting = share * variance, share * lasting
             for i in range(len(prices)):
-                use, doubt = estimate(state.costs, a, i, state.x)
+                use, doubt, of_level = estimate(state.costs, a, i, state.x)
                 forecasts[a, i + 2] = use = min(use, board.needs[a, i] / board.units[i + 1])
                 gain, variance = gain - prices[i] * use, variance + prices[i] ** 2 * doubt
+                lasting += prices[i] ** 2 * of_level
+            gain += boldness * (tune[27] * math.sqrt(lasting) + tune[28] * math.sqrt(variance))
             forecasts[a, 0], forecasts[a, 1], best = gain, math.sqrt(variance), max(best, gain)
-    boldness = tune[21] * max(1 - board.round[0] / board.future[0], 1e-6) ** tune[22]
     total = chances[arms] = 1.0 if len(prices) and best == 0 else 0.0
     worth = state.status[WORTH]
     for a in range(arms):
@@ -140,7 +144,7 @@ def _weigh_arms(state: State, board: Board) -> None:
         if board.barrier[a] == 0:
             gap = best - forecasts[a, 0]
             probe = _PROBES / arms * worth / (max(gap, worth / 10) + 1e-300)
-            chances[a] = math.exp(-(gap / (boldness * forecasts[a, 1] + 1e-300))) + probe
+            chances[a] = math.exp(-(gap / (tune[21] * boldness * forecasts[a, 1] + 1e-300))) + probe
             total += chances[a]
     for a in range(arms + 1):
         chances[a] /= total
@@ -169,7 +173,7 @@ def _review(state: State, board: Board) -> None:
     pulls, rated, earned, paid = 1e-300, 1e-300, 0.0, 0.0
     for a in range(len(board.pulls)):
         pulls, rated, earned = pulls + board.pulls[a], rated + board.rated[a], earned + abs(board.sums[a, 0])
-        paid += state.plain.evidence.counts[a, 2]
+        paid += state.plain.evidence.counts[a, VALUE]
     proof, bar = max(usefulness(state.rewards), usefulness(state.costs)), state.rewards.tune[24]
     if proof > bar and paid >= _PAID:
         state.status[USES_FEATURES] = 1

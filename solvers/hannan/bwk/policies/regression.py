@@ -31,7 +31,7 @@ POOLED, SPREAD, POOLED_SPREAD = range(3)  # of `priors`
 LOW, HIGH, ERRORS, DEVIATIONS, NOISE = range(5)  # of `outputs`
 QUEUED, FADED_AT, SEEN = range(3)  # of `arms`
 DEFICIT, WEIGHT, SINCE = range(3)  # of `filters`
-MEAN, VARIANCE, RESIDUAL = range(3)  # of `overall`
+MEAN, VARIANCE, RESIDUAL, BETWEEN = range(4)  # of `overall`
 CLOCK, ADDED, DUE, LEADER, GAIN, GAIN_SQUARES = range(6)  # of `counts`
 _SUM, _SQUARES, _FREEDOM, _CURVATURE, _GROUP_SQUARES, _GROUP_FREEDOM, _LINE = range(7)  # of `scratch`
 
@@ -52,28 +52,30 @@ class Regression(NamedTuple):
     predicted: Floats  # scratch: [output], by each filter and then by their average
     tune: Floats
 
+
 TUNE = np.zeros(32)
+
 
 def new_regression(new: Arena, arms: int, outputs: int, columns: int) -> Regression:
     rows = 2 * outputs + columns
     sums = new(arms, FILTERS, rows, columns), new(arms, _QUEUE, rows)
     fitted = new(arms, FILTERS, outputs, 3, columns), new(FILTERS, outputs, 3, columns), new(arms, outputs, 5)
     scratch = np.zeros((outputs, 7, columns)), np.zeros((outputs, FILTERS + 2))
-    return Regression(*sums, *fitted, new(arms, 3), new(3, FILTERS), new(outputs, 3), new(6), *scratch, TUNE)
+    return Regression(*sums, *fitted, new(arms, 3), new(3, FILTERS), new(outputs, 4), new(6), *scratch, TUNE)
 
 
 @inlined
-def estimate(model: Regression, arm: int, output: int, x: Floats) -> tuple[float, float]:
-    """The mean of the output for this request, and the variance of that estimate."""
+def estimate(model: Regression, arm: int, output: int, x: Floats) -> tuple[float, float, float]:
+    """The mean of the output for this request, the variance of that estimate, and the part that is the level's."""
     fits, leader, mean = model.fits, int(model.counts[LEADER]), 0.0
     for f in range(FILTERS):
         if model.filters[WEIGHT, f] > 0:
             mean += model.filters[WEIGHT, f] * _dot(fits[arm, f, output, SLOPES], x)
     variances, centres = fits[arm, leader, output, VARIANCES], fits[arm, leader, output, CENTRES]
-    variance = variances[0] * (1 - (1 - centres[0]) ** 2) if False else variances[0]
+    variance = variances[0]
     for j in range(len(x) - 1):
         variance += variances[j + 1] * (x[j + 1] - centres[j + 1]) ** 2
-    return _in_range(model, arm, output, mean), variance
+    return _in_range(model, arm, output, mean), variance, variances[0]
 
 
 @inlined
@@ -99,7 +101,9 @@ def add(model: Regression, columns: Floats, arm: int, x: Floats, y: Floats, is_l
     model.counts[CLOCK] += is_live
     model.counts[ADDED] += 1
     leader = int(model.counts[LEADER])
-    if own[QUEUED] >= min(_QUEUE, model.tune[4] * _kept(model, arm, leader) * model.moments[arm, leader, 2 * outputs, 0]):
+    if own[QUEUED] >= min(
+        _QUEUE, model.tune[4] * _kept(model, arm, leader) * model.moments[arm, leader, 2 * outputs, 0]
+    ):
         _empty_queue(model, arm)
         for f in range(FILTERS):
             _fit(model, columns, arm, f)
@@ -208,7 +212,6 @@ def _weigh(model: Regression) -> None:
 @subroutine
 def _restart(model: Regression, f: int, leader: int) -> None:
     for arm in range(len(model.arms)):
-        kept = max(_kept(model, arm, leader), 1e-6)
         _empty_queue(model, arm)
         source, target = model.moments[arm, leader], model.moments[arm, f]
         for row in range(len(source)):
@@ -225,7 +228,6 @@ def _restart(model: Regression, f: int, leader: int) -> None:
 def _empty_queue(model: Regression, arm: int) -> None:
     queue, line, first = model.queue[arm], model.scratch[0, _LINE], 2 * model.fits.shape[2]
     kept = model.predicted[0]
-    average = kept[FILTERS]
     for f in range(FILTERS):
         kept[f] = max(_kept(model, arm, f), 1e-6)
     for row in range(queue.shape[1]):
@@ -264,7 +266,9 @@ def _fit(model: Regression, columns: Floats, arm: int, f: int) -> None:
         seen, variance, residual = _variance(model, arm, i)
         deviation, precision = math.sqrt(variance), kept / (residual + 1e-300)
         if model.tune[9] != 1 and variance > 0:
-            deviation = variance ** (model.tune[9] / 2) * (model.overall[i, RESIDUAL] + variance / 100) ** ((1 - model.tune[9]) / 2)
+            deviation = variance ** (model.tune[9] / 2) * (model.overall[i, RESIDUAL] + variance / 100) ** (
+                (1 - model.tune[9]) / 2
+            )
         slopes[0] = 0.0
         slopes[0] = (cross[0] - _dot(gram[0], slopes)) * per_count
         for j in range(1, len(slopes)):
@@ -285,27 +289,29 @@ def _fit(model: Regression, columns: Floats, arm: int, f: int) -> None:
             slopes[j] += step
             slopes[0] -= step * centre
 
-        # With few observations, the level leans on the slower filter's.
-        count, lean, fit[CENTRES, 0] = kept * gram[0, 0], model.tune[10] if f else 1e-9, 1.0
+        # With few observations, the level leans on the slower filter's, and the slowest's on that of all arms.
+        noise = (seen * residual + model.tune[11] * model.overall[i, VARIANCE]) / (seen + model.tune[11])
+        model.outputs[arm, i, NOISE] = noise = max(noise, model.tune[12] * model.overall[i, RESIDUAL])
+        lean = model.tune[10] if f else model.tune[25] * noise / (model.overall[i, BETWEEN] + 1e-300) + 1e-9
+        count, fit[CENTRES, 0] = kept * gram[0, 0], 1.0
         level, expected = cross[0] * per_count, _dot(slower, fit[CENTRES]) if f else model.overall[i, MEAN]
         fit[CENTRES, 0] = (count * level + lean * expected) / (count + lean)
         slopes[0] += fit[CENTRES, 0] - level
-        noise = (seen * residual + model.tune[11] * model.overall[i, VARIANCE]) / (seen + model.tune[11])
-        model.outputs[arm, i, NOISE] = noise = max(noise, model.tune[12] * model.overall[i, RESIDUAL])
-        fit[VARIANCES, 0] = noise / (count + 0.5)
+        fit[VARIANCES, 0] = noise / (count + 0.5 + model.tune[26] * lean)
 
 
 @subroutine
 def _review(model: Regression, columns: Floats) -> None:
     outputs, arms, width = model.fits.shape[2], len(model.arms), columns.shape[1]
     for i in range(outputs):
-        total, first, second, residuals = 1e-300, 0.0, 0.0, 0.0
+        total, first, second, within, residuals = 1e-300, 0.0, 0.0, 0.0, 0.0
         for arm in range(arms):
-            count, _, residual = _variance(model, arm, i)
-            total, residuals = total + count, residuals + count * residual
+            count, variance, residual = _variance(model, arm, i)
+            total, within, residuals = total + count, within + count * variance, residuals + count * residual
             first, second = first + model.moments[arm, 0, i, 0], second + model.moments[arm, 0, outputs + i, 0]
         model.overall[i, MEAN], model.overall[i, RESIDUAL] = first / total, residuals / total
-        model.overall[i, VARIANCE] = max(second / total - (first / total) ** 2, 0.0)
+        model.overall[i, VARIANCE] = variance = max(second / total - (first / total) ** 2, 0.0)
+        model.overall[i, BETWEEN] = max(variance - within / total, variance / 16)
     for f in range(FILTERS):
         model.scratch[:] = 0
         for arm in range(arms):
@@ -330,7 +336,16 @@ def _pool(prior: Floats, sums: Floats, columns: Floats, tune: Floats) -> None:
 
 
 @subroutine
-def _spread(spreads: Floats, squares: Floats, freedom: Floats, sums: Floats, columns: Floats, start: float, lean: float, shared: float) -> None:
+def _spread(
+    spreads: Floats,
+    squares: Floats,
+    freedom: Floats,
+    sums: Floats,
+    columns: Floats,
+    start: float,
+    lean: float,
+    shared: float,
+) -> None:
     """Each feature's squared slopes over their degrees of freedom, leaning on the same ratio over all features."""
     group_squares, group_freedom = sums[_GROUP_SQUARES], sums[_GROUP_FREEDOM]
     group_squares[:] = 0

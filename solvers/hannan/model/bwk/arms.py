@@ -49,3 +49,9 @@ def checked_arms(value: Any, path: str) -> list[Any]:
     if isinstance(value, str | bytes | Mapping) or not isinstance(value, Iterable) or getattr(value, "ndim", 1) != 1:
         raise InvalidInput(path, f"must be a list of arms, by index or by name, not {value!r:.60}")
     return list(value.tolist() if isinstance(value, np.ndarray) else value)
+
+
+def index_or_name(text: str, names: Iterable[str] | None) -> int | str:
+    """A typed arm's name or, if none has that name, its index."""
+    text = text.strip()
+    return int(text) if text.isascii() and text.isdigit() and text not in (names or ()) else text

@@ -232,7 +232,9 @@ def from_rows(
 def require_instance(instance: object, path: str = "instance") -> Instance:
     if not isinstance(instance, Instance):
         kind = type(instance).__name__
-        raise InvalidInput(path, f"must come from from_means, from_outcomes, from_rows, read or a scenario, not be a {kind}")
+        raise InvalidInput(
+            path, f"must come from from_means, from_outcomes, from_rows, read or a scenario, not be a {kind}"
+        )
     return instance
 
 

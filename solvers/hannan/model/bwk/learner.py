@@ -15,6 +15,7 @@ from hannan.errors import InvalidInput
 from hannan.model import validate
 from hannan.model.arrays import LARGEST, Floats, Ints, as_floats, read_only
 from hannan.model.bwk.arms import ArmNames
+from hannan.model.bwk.features import Features
 from hannan.model.bwk.instance import Declared, non_negative
 from hannan.model.bwk.options import DEFAULT_POLICY, Policy, SimulateOptions, share
 from hannan.model.bwk.periods import Period, checked_moment, checked_period, checked_timezone
@@ -51,6 +52,7 @@ class LearnerOptions:
     expires_after: float | None
     arms: tuple[str, ...] | None
     resources: tuple[str, ...] | None
+    features: Features
 
     @classmethod
     def checked(
@@ -72,6 +74,7 @@ class LearnerOptions:
         explore: float = 0.0,
         expires_after: float | None = DEFAULT_EXPIRY,
         resources: Sequence[str] | None = None,
+        features: int | Sequence[str] | None = None,
     ) -> "LearnerOptions":
         names = None
         if isinstance(arms, Sequence) and not isinstance(arms, str):
@@ -84,7 +87,9 @@ class LearnerOptions:
             raise InvalidInput("horizon", "is missing; budgets need a horizon in rounds, or a period or ends_at")
         if horizon is not None and not (period is None and ends_at is None):
             raise InvalidInput("horizon", "cannot be given with period or ends_at, which pace by the clock instead")
-        zone = checked_timezone(timezone)
+        zone, inputs = checked_timezone(timezone), Features.checked(features)
+        if inputs.count and chosen is not DEFAULT_POLICY:
+            raise InvalidInput("features", f"are read by {DEFAULT_POLICY} alone, and the policy is {chosen}")
         return cls(
             Declared.checked(
                 count,
@@ -107,6 +112,7 @@ class LearnerOptions:
             checked_expiry(expires_after),
             names,
             None if resources is None else validate.names(resources, len(limits), "resources", "budgets"),
+            inputs,
         )
 
     @property
@@ -199,6 +205,8 @@ class LearnerState(Reported):
         rated: those of the pulls whose reward is known, which `mean_rewards` is over.
         max_consumption: what a pull of each arm now reserves.
         retired: the indices of the arms that are.
+        features: how many a request has, with their `feature_names` if they have any.
+        uses_features: whether they have yet proved to predict an outcome, and so sway the choices.
     """
 
     BRIEF = "rounds", "reward", "spent", "reserved", "budgets"
@@ -228,6 +236,10 @@ class LearnerState(Reported):
     retired: tuple[int, ...]
     arms: tuple[str, ...] | None = None
     resources: tuple[str, ...] | None = None
+    explore: float = 0.0
+    features: int = 0
+    feature_names: tuple[str, ...] | None = None
+    uses_features: bool = False
 
     @property
     def overdrawn(self) -> tuple[bool, ...]:

@@ -118,6 +118,28 @@ class Performance(Displayed):
         return float(np.percentile(self.rewards, 5)) if len(self.rewards) else math.nan
 
 
+@dataclass(frozen=True, eq=False)
+class Curve:
+    """A simulation at several amounts of the first budget. Every figure is a total over the horizon.
+
+    Attributes:
+        opt_lp: at each of `budgets`, with what it uses of that budget in `lp_spent`.
+        rewards: the mean reward at each, in a row for each of the simulation's `performances`; likewise `spent`.
+        arm_rewards: what each arm would earn alone with no budget, and `arm_spent` what it would use.
+        unplayed: the budgets that the time limit left out.
+    """
+
+    budgets: Floats
+    opt_lp: Floats
+    lp_spent: Floats
+    rewards: Floats
+    spent: Floats
+    arm_rewards: Floats
+    arm_spent: Floats
+    runs: int
+    unplayed: int
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Simulation(Reported):
     """Several policies' runs on the same random draws. `simulation["ucb"]` is one policy's Performance.
@@ -125,6 +147,9 @@ class Simulation(Reported):
     Two players that know the means stand beside the `policies`: `best_fixed_arm` always pulls arm `best_arm`, and
     `lp_policy` draws each arm from `lp_distribution`, which solves the linear relaxation with the duals `prices`.
     The time limit left `unplayed_runs` of those asked for; every figure is over the others.
+
+    Of a table, `opt_lp` is the LP over the rows, while `lp_policy` draws from the best mix that ignores the `features`.
+    `optimum` then has that LP's certificate, as it has for any instance with `check`. A sweep gives a `curve`.
     """
 
     BRIEF = "opt_lp", "policies"
@@ -145,11 +170,17 @@ class Simulation(Reported):
     arms: tuple[str, ...] | None = None
     resources: tuple[str, ...] | None = None
     unplayed_runs: int = 0
+    optimum: Result | None = None
+    is_table: bool = False
+    features: tuple[str, ...] = ()
+    curve: Curve | None = None
 
     @property
     def status(self) -> Status:
-        """`converged` if every run was played, or else `time_limit`."""
-        return Status.TIME_LIMIT if self.unplayed_runs else Status.CONVERGED
+        """`converged` if every run was played, or else `time_limit`. With an `optimum`, that must be converged too."""
+        if self.unplayed_runs or (self.curve and self.curve.unplayed):
+            return Status.TIME_LIMIT
+        return self.optimum.status if self.optimum else Status.CONVERGED
 
     @property
     def rewards(self) -> Floats:

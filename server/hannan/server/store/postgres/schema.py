@@ -17,6 +17,12 @@ CREATE TABLE learner_resources (learner bigint PRIMARY KEY, names text NOT NULL,
 CREATE TABLE learner_settings (learner bigint PRIMARY KEY, settings bytea NOT NULL, checksum bigint NOT NULL);
 CREATE TABLE learner_memory (learner bigint PRIMARY KEY, memory bytea NOT NULL, checksum bigint NOT NULL);
 ALTER TABLE learner_memory ALTER memory SET STORAGE EXTERNAL;  -- compressing it at each commit would take longer
+CREATE TABLE memory_pages (
+    learner bigint, page bigint, content bytea NOT NULL, checksum bigint NOT NULL, PRIMARY KEY (learner, page)
+) WITH (toast_tuple_target = 8160);
+CREATE TABLE request_features (
+    learner bigint, decision bigint, content bytea NOT NULL, checksum bigint NOT NULL, PRIMARY KEY (learner, decision)
+);
 CREATE TABLE dockets (
     learner bigint, decision bigint, lapsed bigint NOT NULL, entry bytea NOT NULL, checksum bigint NOT NULL,
     PRIMARY KEY (learner, decision)
@@ -26,7 +32,7 @@ CREATE TABLE reward_blocks (
 ) WITH (toast_tuple_target = 8160);
 CREATE TABLE decisions (
     learner bigint, decision bigint, round bigint NOT NULL, arm bigint NOT NULL, probability float8,
-    decided float8 NOT NULL, allowed text, request_id text, checksum bigint NOT NULL,
+    decided float8 NOT NULL, allowed text, request_id text, draw text, checksum bigint NOT NULL,
     PRIMARY KEY (learner, decision)
 );
 CREATE TABLE outcomes (
@@ -54,7 +60,7 @@ ALTER TABLE job_parts ALTER content SET STORAGE EXTERNAL;
 
 CREATE TABLE learner_revisions (
     learner bigint, revision bigint,
-    touched text NOT NULL,  -- JSON: the numbers of the dockets and of the reward blocks that changed or went
+    touched text NOT NULL,  -- JSON: the numbers of the dockets, the reward blocks and the pages that changed or went
     checksum bigint NOT NULL,
     PRIMARY KEY (learner, revision)
 );

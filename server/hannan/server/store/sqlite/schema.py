@@ -90,6 +90,18 @@ CREATE TABLE used_ids (
 ) WITHOUT ROWID;
 """
 
+_FEATURES = """
+CREATE TABLE memory_pages (  -- the large arrays that learner_memory lists
+    learner INTEGER NOT NULL, page INTEGER NOT NULL, content BLOB NOT NULL, checksum INTEGER,
+    PRIMARY KEY (learner, page)
+);
+CREATE TABLE request_features (  -- runs of decisions, each under its last one; see hannan.live.requests
+    learner INTEGER NOT NULL, decision INTEGER NOT NULL, content BLOB NOT NULL, checksum INTEGER,
+    PRIMARY KEY (learner, decision)
+);
+ALTER TABLE decisions ADD COLUMN draw TEXT;  -- JSON: the features, the eligible arms and the chance of a skip; or NULL
+"""
+
 _REPLICAS = """
 CREATE TABLE counters (name TEXT PRIMARY KEY, value INTEGER NOT NULL) WITHOUT ROWID;  -- of learners, jobs and commits
 INSERT INTO counters SELECT name, seq FROM sqlite_sequence;
@@ -123,7 +135,7 @@ _CHECKSUMS = "".join(
 )
 
 # Step n takes a store from format n to format n + 1. A released step never changes.
-STEPS = (_LEARNERS + _JOBS, _LATE_REWARDS + _REPLICAS + _CHECKSUMS)
+STEPS = (_LEARNERS + _JOBS, _LATE_REWARDS + _FEATURES + _REPLICAS + _CHECKSUMS)
 
 
 def names_a_learner(reply: bytes) -> bool:

@@ -1,0 +1,39 @@
+"""hannan evaluate"""
+
+from typing import Any
+
+import click
+
+from hannan.bwk import log_files
+from hannan.cli import answers, options, problems
+from hannan.cli.failures import Command
+from hannan.cli.run import Run, computing
+from hannan.errors import InvalidInput
+from hannan.model.bwk.arms import ArmNames, index_or_name
+
+
+@click.command("evaluate", cls=Command)
+@click.argument("file", metavar="LOG", type=options.INPUT)
+@click.option("--arm", metavar="ARM", help="Judge always choosing this arm, by its name or its index.")
+@click.option(
+    "--choices",
+    type=options.INPUT,
+    help="Or a table with a row for each of the log's: a column `choice`, or each arm's probability under its name.",
+)
+@problems.table
+@computing
+def command(run: Run, file: str, arm: str | None, choices: str | None, **reading: Any) -> None:
+    """Estimate what other choices would have earned and cost, from the log of a learner that explores.
+
+    \b
+      hannan learner export router log.csv
+      hannan evaluate log.csv --arm large
+    """
+    if (arm is None) == (choices is None):
+        raise InvalidInput("arm", "must be given, or else --choices, and not both")
+    log = log_files.read_log(file, **reading)
+    if arm is None:
+        chosen: Any = log_files.read_choices(choices, log)
+    else:
+        chosen = ArmNames(log.standing.shape[1], log.arms).index(index_or_name(arm, log.arms), "arm")
+    run.finish(*answers.evaluation(run.compute("evaluate", log, chosen)))

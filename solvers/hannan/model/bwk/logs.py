@@ -1,0 +1,119 @@
+"""A learner's log as `evaluate` needs it, the choices to judge from it, and the verdict."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from hannan.errors import InvalidInput
+from hannan.model import validate
+from hannan.model.arrays import Floats, Ints, as_floats, require_all, require_finite
+from hannan.model.bwk.arms import ArmNames, checked_arms
+from hannan.model.bwk.features import FeatureTable
+from hannan.model.bwk.instance import non_negative
+from hannan.model.display import Displayed
+
+BARRED, UNAVAILABLE, ELIGIBLE = range(3)  # by the request; retired, not yet added or out of budget; or neither
+
+
+@dataclass(frozen=True, eq=False)
+class Log:
+    """T decisions that had an arm.
+
+    Attributes:
+        probability: the chance that each one's arm had, or NaN; `skip_probability` is that of granting none.
+        outcomes: (T, 1 + d), the reward and then the consumption, with NaN for what is not known.
+        standing: (T, K), whether each arm was BARRED, UNAVAILABLE or ELIGIBLE.
+        explore: the learner's share of even draws, if the log says.
+    """
+
+    pulled: Ints
+    probability: Floats
+    skip_probability: Floats
+    outcomes: Floats
+    standing: Floats
+    explore: float | None = None
+    features: FeatureTable | None = None
+    arms: tuple[str, ...] | None = None
+    resources: tuple[str, ...] | None = None
+
+    @classmethod
+    def checked(
+        cls,
+        pulled: Any = (),
+        probability: Any = (),
+        skip_probability: Any = None,
+        outcomes: Any = (),
+        standing: Any = (),
+        explore: float | None = None,
+        features: Any = None,
+        arms: Sequence[str] | None = None,
+        resources: Sequence[str] | None = None,
+    ) -> "Log":
+        chosen, table = non_negative(pulled, "pulled", 1), as_floats(standing, "standing", 2)
+        arrays = {
+            "probability": as_floats(probability, "probability", 1, finite=False),
+            "skip_probability": non_negative(
+                0 * chosen if skip_probability is None else skip_probability, "skip_probability", 1
+            ),
+            "outcomes": as_floats(outcomes, "outcomes", 2, finite=False),
+            "standing": table,
+        }
+        for name, array in arrays.items():
+            if len(array) != len(chosen) or not array.size:
+                raise InvalidInput(name, f"has shape {array.shape}, but must have a row for each of the decisions")
+            require_finite(array, name, np.isnan(array))
+        chance, skip, results, _ = arrays.values()
+        require_all((chosen % 1 == 0) & (chosen < table.shape[1]), chosen, "pulled", "must be an arm's index")
+        require_all(~((chance < 1e-100) | (chance > 1 + 1e-9)), chance, "probability", "must be above 0, and at most 1")
+        require_all(skip < 1, skip, "skip_probability", "must be below 1")
+        return cls(
+            *(chosen.astype(np.int64), chance, skip, results, table),
+            None if explore is None else validate.number(explore, "explore", least=0),
+            FeatureTable.of(features, len(chosen)),
+            None if arms is None else validate.names(arms, table.shape[1], "arms", "arms"),
+            None if resources is None else validate.names(resources, results.shape[1] - 1, "resources", "resources"),
+        )
+
+    def checked_choices(self, choices: Any) -> Floats:
+        """An arm's index for each row (T,), or each arm's chance on each (T, K)."""
+        count, arms = self.standing.shape
+        lookup = ArmNames(arms, self.arms)
+        if isinstance(choices, str) or not hasattr(choices, "__len__") or getattr(choices, "ndim", 1) == 0:
+            return np.full(count, float(lookup.index(choices, "choices")))
+        if len(choices) != count:
+            raise InvalidInput("choices", f"has {len(choices):,} entries, but the log has {count:,} rows")
+        if not hasattr(choices, "columns") and np.ndim(next(iter(choices))) == 0:
+            return np.array(lookup.indices(checked_arms(choices, "choices"), "choices"), dtype=float)
+        shares = non_negative(choices, "choices", 2)
+        if shares.shape[1] < arms or shares[:, arms:].any():
+            raise InvalidInput("choices", f"has chances for {shares.shape[1]} arms, but the log knows of {arms}")
+        totals = shares.sum(axis=1)
+        require_all(totals <= 1 + 1e-6, totals, "choices", "must add up to at most 1")
+        return shares[:, :arms]
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Evaluation(Displayed):
+    """What other choices would have earned and used, a round, on the logged requests.
+
+    Attributes:
+        interval: a 95% confidence interval for `reward`; `consumption_intervals` has a row for each resource.
+        logged_reward: what the learner's own choices earned a round, and `logged_consumption` used.
+        rows: the rows that count. On those `left_out`, a chosen arm was retired, not yet added or out of budget.
+        effective_rows: the rated rows that the weighted ones are worth (Kish's effective sample size).
+    """
+
+    BRIEF = "reward", "interval", "consumption"
+
+    reward: float
+    interval: tuple[float, float]
+    consumption: Floats
+    consumption_intervals: Floats
+    logged_reward: float
+    logged_consumption: Floats
+    rows: int
+    left_out: int
+    effective_rows: float
+    resources: tuple[str, ...] | None = None
