@@ -29,6 +29,8 @@ MODULES = {
     "simulation": "Simulation",
     "learning": "Learning quality",
     "traffic": "Learning from real traffic",
+    "contextual": "Learning with features",
+    "deciding": "Deciding with features",
     "reading": "Files",
     "service": "The service",
     "learners": "Live learners",
@@ -41,8 +43,13 @@ MODULES = {
     "shapes": "Awkward shapes",
 }
 _PINNED_BLAS = ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")  # they would keep the baselines off this CPU's best kernels
-_NEEDS = {"networks": "TNTP_FOLDER"}  # the variable that names data which may not be passed on
-_PATIENCE = {"benchmarks.sweep": 5000, "benchmarks.traffic": 2000}  # seconds for one module, where it is not 600
+# The variable that names data which may not be passed on.
+_NEEDS = {"networks": "TNTP_FOLDER", "contextual": "REPLAY_FOLDER", "deciding": "REPLAY_FOLDER"}
+_PATIENCE = {
+    "benchmarks.sweep": 5000,
+    "benchmarks.traffic": 2000,
+    "benchmarks.contextual": 2000,
+}  # seconds for one module, where it is not 600
 
 
 def run(module, quick):

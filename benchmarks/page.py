@@ -25,6 +25,8 @@ _PACKAGES = (
     "quantecon",
     "aequilibrae",
     "polars",
+    "vowpalwabbit",
+    "mabwiser",
 )
 _FAILED = "**failed**"
 _METHOD = """\

@@ -54,6 +54,8 @@ def use_every_feature():
             if decision.arm is not None:
                 learner.observe(decision, 0.5, [1, 0])
         bwk.Learner.restore(learner.snapshot()).state()
+    bwk.simulate(bwk.read_rows(EXAMPLES / "requests.csv", 2000), runs=1, shuffle=True)
+    bwk.Learner(2, [], features=["topic"]).decide(features=["chat"])
     for algorithm in Algorithm:
         learner = online.Learner(3, algorithm)
         learner.observe(learner.decide(), **{"cost": 1} if algorithm == "exp3" else {"costs": [0, 1, 1]})

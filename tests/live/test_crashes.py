@@ -13,6 +13,7 @@ from hannan import bwk, online
 from hannan.client import Client
 from hannan.errors import Unavailable
 from tests.live.shoppers import shopping
+from tests.live.test_features import ROUTER, play, teach
 from tests.service.samples import assert_same
 from tests.service.servers import Restarting, server_process
 
@@ -50,6 +51,15 @@ def test_every_acknowledged_outcome_counts_once_through_twenty_kills(tmp_path):
         assert stored.state().reward > 0
         assert_same(stored.state(), twin.state())
 
+    def routing(stored, twin):
+        """And one with features, whose regressions are stored in pages, and which keeps meeting new categories."""
+        for turn in itertools.takewhile(lambda _: not stop.is_set(), itertools.count()):
+            assert play(stored, turn) == play(twin, turn)
+            for learner in (stored, twin):
+                teach(learner, turn // 2)
+        assert twin.state().uses_features
+        assert bwk.Learner.restore(stored.snapshot()).saved_memory() == twin.saved_memory()
+
     with contextlib.ExitStack() as stack:
         server = Restarting(tmp_path / "data", stack)
         client = stack.enter_context(Client(server.address, timeout=120))
@@ -57,12 +67,14 @@ def test_every_acknowledged_outcome_counts_once_through_twenty_kills(tmp_path):
             (client.create_learner("twin", **SHOP), bwk.Learner(**SHOP), lambda x: (x, [x, 0])),
             (client.create_online_learner("bandit", 4, "exp3"), online.Learner(4, "exp3"), lambda x: (x,)),
         ]
-        with ThreadPoolExecutor(3) as pool, shopping(client) as shoppers:
+        routers = client.create_learner("router", **ROUTER), bwk.Learner(**ROUTER)
+        with ThreadPoolExecutor(4) as pool, shopping(client) as shoppers:
             stop = shoppers.stop
             shoppers.callers += [pool.submit(mirror, *twin) for twin in twins]
             shoppers.callers.append(
                 pool.submit(changing, client.create_learner("changing", **SHOP), bwk.Learner(**SHOP))
             )
+            shoppers.callers.append(pool.submit(routing, *routers))
             for pause in (random.Random(kill).uniform(0, 0.05) for kill in range(KILLS)):
                 shoppers.go_on(100)
                 time.sleep(pause)

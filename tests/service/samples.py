@@ -40,6 +40,7 @@ NO_BUDGETS = bwk.from_means([0.2, 0.5], np.empty((2, 0)), [], 10)
 PRICES = bwk.from_outcomes(
     [0.5, 0.25, 0.1], [1, 2, 3], [[1], [1], [2]], [20], 100, starts=[0, 2, 3], max_reward=[4, 3], arms=["low", "high"]
 )
+TABLE = bwk.from_rows([[1, 0], [0, 2], [1, 1]], [[1, 2]] * 3, [4], {"kind": list("aba"), "size": [1, None, 2]})
 RATES = ranking.from_win_rates([[0.5, 0.7, 0.2], [0.3, 0.5, np.nan], [0.8, np.nan, 0.5]], agents=["r", "p", "s"])
 SCORES = ranking.from_scores([[0, 3], [1, 0]], lower_is_better=True)
 TASKS = ranking.from_tasks([[1, 20], [2, 10], [0, 0]], tasks=["maze", "chess"])

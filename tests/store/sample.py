@@ -35,6 +35,10 @@ def fill(client):
     unrated, cancelled, _ = timed.decide_batch(3, allowed=["low"])
     timed.observe(unrated, None, [1, 0.05])
     timed.cancel(cancelled)
+    routed = client.create_learner("routed", **SHOP, features=["topic", "size"], explore=1)
+    *observed, cancelled, _ = routed.decide_batch(6, features=[["ab"[k % 2], k or None] for k in range(6)])
+    routed.observe_batch([(it, it.id % 2, [1, 0.07]) for it in observed])
+    routed.cancel(cancelled)
     client.create_learner("deleted", **SHOP).decide()
     client.delete_learner("deleted")
     for algorithm in (online.Algorithm.HEDGE, online.Algorithm.EXP3):

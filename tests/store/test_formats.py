@@ -69,7 +69,8 @@ def test_no_table_and_no_array_of_a_learner_has_changed_without_a_new_format():
         return set(database.execute(query))
 
     def shapes(memory):
-        return {name: array.shape for name, array in unpack_arrays(memory)[1].items()}
+        header, arrays = unpack_arrays(memory)
+        return {name: list(array.shape) for name, array in arrays.items()} | header.get("paged", {})
 
     with (
         contextlib.closing(sqlite3.connect(f"{(FOLDERS[-1] / 'hannan.db').as_uri()}?immutable=1", uri=True)) as stored,

@@ -15,6 +15,7 @@ from hannan.server import Settings
 from hannan.server.store import places, tables
 from tests.cli.conftest import Hannan
 from tests.live.shoppers import shopping
+from tests.live.test_features import ROUTER, play, teach
 from tests.live.test_service import served
 from tests.service.proxies import Relay
 from tests.service.samples import CHICKEN, FOREVER, RANDOM, assert_same
@@ -87,6 +88,22 @@ def test_a_learner_goes_on_exactly_whichever_replica_takes_each_call(replicas):
     pytest.raises(NotFound, second.state)
     replicas[0].client.create_learner("it", **options)
     assert (first.decide().round, second.decide().round) == (1, 2)
+
+
+def test_so_does_a_learner_with_features(replicas):
+    class Alternating:
+        def __getattr__(self, method):
+            handles.reverse()
+            return getattr(handles[0], method)
+
+    replicas[0].client.create_learner("it", **ROUTER)
+    handles, twin = [it.client.learner("it") for it in replicas], bwk.Learner(**ROUTER)
+    for turn in range(30):
+        assert play(Alternating(), turn) == play(twin, turn)
+        for learner in (Alternating(), twin):
+            teach(learner, turn // 3)
+    for learner in handles:
+        assert bwk.Learner.restore(learner.snapshot()).saved_memory() == twin.saved_memory()
 
 
 def test_budgets_hold_and_nothing_is_lost_whatever_fails(replicas, tmp_path):

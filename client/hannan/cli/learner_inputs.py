@@ -200,7 +200,7 @@ def read_past(path: str, state: LearnerState) -> tuple[list[int], list[float | N
 
 def _past_features(sheet: "Sheet", rows: Sequence[int], state: LearnerState) -> list[Any] | None:
     """From the columns feature_NAME, as in an export, or NAME. None if the table has none of them."""
-    from hannan.bwk.row_files import column_numbers
+    from hannan.bwk.row_files import feature_numbers
     from hannan.formats.tables import Coded
 
     names, columns = state.feature_names or [str(j + 1) for j in range(state.features)], list[Any]()
@@ -210,7 +210,7 @@ def _past_features(sheet: "Sheet", rows: Sequence[int], state: LearnerState) -> 
         return None
     for name, j in zip(names, map(sheet.column, headings), strict=True):
         cells = [row[j] for row in sheet.rows[1:]]
-        numbers = None if holds_categories(name) else column_numbers(sheet, Coded.of(cells), j, may_be_text=True)
+        numbers = feature_numbers(sheet, Coded.of(cells), j, name, slips=0)
         values = [it or None for it in cells] if numbers is None else np.where(np.isnan(numbers), None, numbers)  # type: ignore[call-overload]
         columns.append([values[i - 1] for i in rows])
     return list(zip(*columns, strict=True))

@@ -176,7 +176,6 @@ def _budgets(rare: bool) -> Steps:
     def learn(policy: str | None, features: int = 0) -> None:
         learner = bwk.Learner(2, [10], horizon=10, max_reward=1, max_consumption=[1], policy=policy, features=features)
         learner.decide()  # which compiles the steps of an outcome and a reward too
-        learner.learn_from([0], [1], [1])
 
     def play(algorithm: str) -> None:
         learner = online.Learner(2, algorithm, horizon=10)

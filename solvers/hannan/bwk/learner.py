@@ -42,7 +42,7 @@ from hannan.model.bwk.learner import (
 from hannan.model.bwk.periods import LATEST
 from hannan.model.online.options import DEFAULT_EXPIRY
 from hannan.model.online.results import COUNTED, REPEATED, Receipt, each_alone
-from hannan.runtime.jit import specialised
+from hannan.runtime.jit import Pinned
 
 Arm = int | str
 
@@ -75,7 +75,7 @@ class Draw(NamedTuple):
 
 class _Steps(NamedTuple):
     decide: Callable[[], tuple[int, float]]
-    observe: Callable[[int, float], bool]
+    observe: Callable[[int, float, bool], bool]
     add_reward: Callable[[int, float, bool, float, float, float], None]
 
 
@@ -258,7 +258,7 @@ class Learner(LiveLearner[Decision]):
             self._outcome[:] = earned, *amounts
             if self._request:
                 self._request[:] = self.requests.get(number)
-            costly = learn(arm, chance)
+            costly = learn(arm, chance, False)
             self.rewards.put(number, (OBSERVED, costly, chance, arm, mark, self._rounds % 2**32, deadline, earned), now)
             if any(map(float.__gt__, amounts, terms.max_consumption)):
                 beyond = True
@@ -303,18 +303,20 @@ class Learner(LiveLearner[Decision]):
 
         They spend nothing, earn nothing and take no rounds.
         """
-        indices = np.array(self.options.lookup.indices(arms, "arms"), dtype=np.int64)
+        indices = self.options.lookup.indices(arms, "arms")
         outcomes = checked_past(len(indices), rewards, consumption, len(self._outcome) - 1)
         with self._lock:
-            known = self.options.features
-            requests = np.full((len(indices), known.count), math.nan)
+            known, requests = self.options.features, [self.requests.unknown] * len(indices)
             if features is not None:
                 known, rows = known.read_all(features, len(indices), "features")
-                requests.flat = np.frombuffer(b"".join(map(known.encode, rows)))
+                requests = list(map(known.encode, rows))
             self._expire(self._clock())
             if known is not self.options.features:
                 self._adopt(dataclasses.replace(self.options, features=known))
-            live_steps.observe_past(self._player.state, self._board, indices, np.ascontiguousarray(outcomes), requests)
+            learn = self._steps.observe
+            for arm, outcome, request in zip(indices, outcomes, requests, strict=True):
+                self._outcome[:], self._request[:] = outcome, request
+                learn(arm, math.nan, True)
             self._note_needs()
             self._schedule.reconsider()
 
@@ -426,14 +428,11 @@ class Learner(LiveLearner[Decision]):
 
     @functools.cached_property
     def _steps(self) -> _Steps:
-        def bound(step: Callable[..., Any], fixed: tuple[Any, ...], *examples: object) -> Any:
-            return functools.partial(specialised(step, *fixed, *examples), *fixed)
-
-        player = self._player.state, self._board
+        seat = Pinned(self._player.state, self._board, self._funds, self._outcome)
         return _Steps(
-            bound(live_steps.decide_live, (*player, self._funds)),
-            bound(live_steps.observe_live, (*player, self._funds, self._outcome), 0, 0.0),
-            bound(live_steps.add_reward_live, player, 0, 0.0, True, 0.0, 0.0, 0.0),
+            seat.call(live_steps.decide_live),
+            seat.call(live_steps.observe_live, 0, 0.0, True),
+            seat.call(live_steps.add_reward_live, 0, 0.0, True, 0.0, 0.0, 0.0),
         )
 
     def _adopt(self, options: LearnerOptions) -> None:

@@ -1,11 +1,12 @@
 """The compiled steps of a live learner."""
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from hannan.bwk.policies.board import SKIP, Board
 from hannan.bwk.policies.step import State, add_reward, chance_of, count_flows, decide, expect_left, fit, observe
-from hannan.model.arrays import Floats, Ints
+from hannan.model.arrays import Floats
 from hannan.runtime.jit import inlined, kernel, subroutine
 
 # In place of an arm. RESERVED means that one would fit but for the reservations of pending decisions.
@@ -23,9 +24,13 @@ class Funds(NamedTuple):
     granting: Floats  # one number: under `explore`, the chance that the latest round had of granting an arm
 
 
+Seat = Sequence[tuple[State, Board, Funds, Floats]]  # pinned; the last is room for an outcome
+
+
 @kernel
-def decide_live(state: State, board: Board, funds: Funds) -> tuple[int, float]:
+def decide_live(seat: Seat) -> tuple[int, float]:
     """A round, in which what the ledger says is available decides what fits."""
+    state, board, funds, _ = seat[0]
     expect_left(board, funds.available, funds.unspent, funds.flows)
     for i in range(len(funds.usable)):
         board.left[i] -= funds.withheld[i] / board.units[i + 1]
@@ -58,24 +63,17 @@ def _shortage(board: Board, funds: Funds) -> int:
 
 
 @kernel
-def observe_live(state: State, board: Board, funds: Funds, outcome: Floats, arm: int, chance: float) -> bool:
+def observe_live(seat: Seat, arm: int, chance: float, is_past: bool) -> bool:
+    """A past outcome had no decision, and has a chance of NaN."""
+    state, board, funds, outcome = seat[0]
+    board.pending[arm] += is_past
     costly = observe(state, board, arm, chance, outcome)
-    count_flows(board, arm, outcome, funds.flows)
+    if not is_past:
+        count_flows(board, arm, outcome, funds.flows)
     return costly
 
 
 @kernel
-def add_reward_live(
-    state: State, board: Board, arm: int, chance: float, costly: bool, before: float, after: float, age: float
-) -> None:
+def add_reward_live(seat: Seat, arm: int, chance: float, costly: bool, before: float, after: float, age: float) -> None:
+    state, board, _, _ = seat[0]
     add_reward(state, board, arm, chance, costly, before, after, age)
-
-
-@kernel
-def observe_past(state: State, board: Board, arms: Ints, outcomes: Floats, requests: Floats) -> None:
-    """`outcomes` has a row for each of `arms`, and is used up. `requests` has one too."""
-    for k in range(len(arms)):
-        for j in range(len(board.request)):
-            board.request[j] = requests[k, j]
-        board.pending[arms[k]] += 1
-        observe(state, board, arms[k], math.nan, outcomes[k])

@@ -53,9 +53,7 @@ def _log(
     sheet: Sheet, cells: dict[int, Coded], places: dict[str, int], used: dict[int, str], features: dict[int, str]
 ) -> Log:
     def numbers(column: int) -> Floats:
-        values = column_numbers(sheet, cells[column], column)
-        assert values is not None
-        return values
+        return column_numbers(sheet, cells[column], column)
 
     def require(holds: Any, name: str, rule: str) -> None:
         if not holds.all():
@@ -87,7 +85,7 @@ def _log(
     skip, explore = (
         np.nan_to_num(numbers(places[it])) if it in places else None for it in ("skip_probability", "explore")
     )
-    table = read_features(sheet, features, [cells[j] for j in features])
+    table = read_features(sheet, features, [cells[j] for j in features], slips=0)  # no person typed these
     floor = None if explore is None else float(explore.min())
     return Log.checked(pulled, chance, skip, outcomes, standing, floor, table, arms, list(used.values()) or None)
 

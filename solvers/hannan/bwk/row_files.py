@@ -21,7 +21,7 @@ from hannan.model.arrays import Floats, frozen
 from hannan.model.bwk.features import FeatureTable, holds_categories
 from hannan.model.bwk.instance import Instance, from_rows, non_negative
 
-_MOSTLY = 0.9  # a column with more numbers than this among its distinct cells has slips in it, and not categories
+_SLIPS = 0.1
 
 
 def read_rows(
@@ -77,35 +77,38 @@ def opened(table: Any, sheet: str | None = None, decimal: str | None = None) -> 
         raise InvalidInput("table", f"must be the name of a file or a data frame, not a {type(table).__name__}")
 
 
-def read_features(sheet: Sheet, names: Mapping[int, str], columns: Sequence[Coded]) -> FeatureTable | None:
+def read_features(
+    sheet: Sheet, names: Mapping[int, str], columns: Sequence[Coded], slips: float = _SLIPS
+) -> FeatureTable | None:
     """These columns as features. One holds categories if it has text, or its name says so. An empty cell is unknown."""
     if not columns:
         return None
     table, flags = np.empty((len(columns[0].codes), len(columns))), []
     for k, ((j, name), cells) in enumerate(zip(names.items(), columns, strict=True)):
-        numbers = None if holds_categories(name) else column_numbers(sheet, cells, j, may_be_text=True)
+        numbers = feature_numbers(sheet, cells, j, name, slips)
         flags.append(numbers is None)
         codes = {label: code if label else math.nan for code, label in enumerate(cells.labels)}
         table[:, k] = cells.spread(codes) if numbers is None else numbers
     return FeatureTable.checked(frozen(table), list(names.values()), flags)
 
 
-def column_numbers(sheet: Sheet, cells: Coded, column: int, may_be_text: bool = False) -> Floats | None:
-    """NaN where a cell is missing; or None for a column of text."""
-    labels = ["0" if is_missing(label) else label for label in cells.labels]  # which keeps to the quick way
+def feature_numbers(sheet: Sheet, cells: Coded, column: int, name: str, slips: float = _SLIPS) -> Floats | None:
+    """None for categories. Text in no more than the share `slips` of the distinct cells is taken for a mistake."""
+    if holds_categories(name):
+        return None
     try:
-        values = parse_numbers(
-            labels, lambda k: sheet.place(cells.first_row(k), column), sheet.separator, sheet.decimal
-        )
+        return column_numbers(sheet, cells, column)
     except InvalidInput as error:
-        texts = sum(map(is_text, labels))
-        if not (may_be_text and texts):
-            raise
-        if texts > (1 - _MOSTLY) * len(labels):
+        if (texts := sum(map(is_text, cells.labels))) > slips * len(cells.labels):
             return None
-        raise InvalidInput(
-            error.path, f"{error.reason}; if these are categories, start the heading with cat_"
-        ) from None
+        advice = "; if these are categories, start the heading with cat_" * bool(texts)
+        raise InvalidInput(error.path, error.reason + advice) from None
+
+
+def column_numbers(sheet: Sheet, cells: Coded, column: int) -> Floats:
+    """NaN where a cell is missing."""
+    labels = ["0" if is_missing(label) else label for label in cells.labels]  # which keeps to the quick way
+    values = parse_numbers(labels, lambda k: sheet.place(cells.first_row(k), column), sheet.separator, sheet.decimal)
     return np.where(list(map(is_missing, cells.labels)), math.nan, values).take(cells.codes)
 
 

@@ -40,7 +40,8 @@ class LiveLearner(ABC, Generic[Decided]):
     """A learner is saved in parts, so that a store need write only those that change.
 
     They are its `settings`, its `accounts`, its `memory`, its pending decisions and its windows of rewards and of
-    features. None is worked out from another, so the accounts come back exactly even if the code that learns has changed.
+    features. None is worked out from another, so the accounts come back exactly even if the code that learns has
+    changed.
     """
 
     KIND: ClassVar[str]

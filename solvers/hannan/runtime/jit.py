@@ -23,7 +23,7 @@ from numba.core import serialize
 from numba.core.caching import CompileResultCacheImpl
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.runtime import rtsys
-from numba.extending import intrinsic, overload, register_jitable
+from numba.extending import NativeValue, intrinsic, models, overload, register_jitable, register_model, unbox
 
 from hannan.runtime import IMPORTED_AT
 from hannan.runtime.driver import clock
@@ -128,14 +128,52 @@ _fma = intrinsic(_instruction)
 overload(fused_multiply_add, inline="always", strict=False)(lambda *_: lambda a, b, c: _fma(a, b, c))
 
 
-def specialised(compiled: Function, *examples: object) -> Function:
-    """A kernel for arguments of exactly these types, unchecked. Typing nested tuples takes longer than a short step."""
-    if DISABLED:
-        return compiled
-    dispatcher: Any = compiled
-    signature = tuple(map(numba.typeof, examples))
-    known = dispatcher.overloads.get(signature)  # `compile` would wait for any other thread that is compiling
-    return cast(Function, dispatcher.compile(signature) if known is None else known.entry_point)
+class Pinned:
+    """Nested tuples of arrays, laid out once as a kernel holds them. The kernel reads them as `pinned[0]`.
+
+    Passing it takes one address, where typing and unpacking each array would take longer than a short step.
+    """
+
+    def __init__(self, *arrays: Any) -> None:
+        self._arrays = arrays  # which must outlive their addresses
+        self._layout = np.array(list(_words(arrays)), dtype=np.intp)
+        self._address = self._layout.ctypes.data
+
+    def call(self, compiled: Callable[..., Any], *examples: object) -> Callable[..., Any]:
+        """The kernel with this as its first argument, and others of exactly the types of `examples`, unchecked."""
+        if DISABLED:
+            return functools.partial(compiled, [self._arrays])
+        dispatcher: Any = compiled
+        signature = self._type, *map(numba.typeof, examples)
+        known = dispatcher.overloads.get(signature)  # `compile` would wait for any other thread that is compiling
+        bound = functools.partial(dispatcher.compile(signature) if known is None else known.entry_point, self._address)
+        vars(bound)["pinned"] = self
+        return bound
+
+    @functools.cached_property
+    def _type(self) -> Any:
+        return _Address(numba.typeof(self._arrays))
+
+
+class _Address(numba.types.CPointer):  # type: ignore[misc]
+    """A pointer that Python gives as an integer."""
+
+
+register_model(_Address)(models.PointerModel)
+
+
+@unbox(_Address)  # type: ignore[untyped-decorator]
+def _unbox_address(kind: Any, value: Any, code: Any) -> Any:
+    return NativeValue(code.builder.bitcast(code.pyapi.long_as_voidptr(value), code.context.get_value_type(kind)))
+
+
+def _words(value: Any) -> Iterator[int]:
+    """The fields of numba's ArrayModel, for each array in turn. Its first two are for reference counts."""
+    if isinstance(value, np.ndarray):
+        yield from (0, 0, value.size, value.itemsize, value.ctypes.data, *value.shape, *value.strides)
+    else:
+        for inner in value:
+            yield from _words(inner)
 
 
 def _dispatcher(function: Callable[..., Any], **options: bool) -> Any:
@@ -217,6 +255,8 @@ def _classes(signature: Any) -> Iterator[type]:
             yield kind.instance_class
         if isinstance(kind, numba.types.BaseTuple):
             yield from _classes(kind)
+        if isinstance(kind, _Address):
+            yield from _classes(kind.dtype)
 
 
 @functools.cache

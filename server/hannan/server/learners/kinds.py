@@ -62,4 +62,3 @@ def warm(kind: str, rule: str) -> None:
         return
     learner = bwk.Learner(1, [], policy=rule.removesuffix(_WITH_FEATURES), features=int(rule.endswith(_WITH_FEATURES)))
     learner.decide()  # which compiles the steps of an outcome and a reward too
-    learner.learn_from([0], [1])

@@ -53,7 +53,42 @@ class Regression(NamedTuple):
     tune: Floats
 
 
-TUNE = np.zeros(32)
+TUNE = np.array(
+    [
+        0,
+        1 / 30000,
+        1 / 3000,
+        1 / 300,
+        0.05,
+        2,
+        10,
+        1,
+        1,
+        1,
+        3,
+        2,
+        0.1,
+        50,
+        0.1,
+        2,
+        3,
+        0.1,
+        0,
+        0,
+        1,
+        0.3,
+        0.5,
+        0.1,
+        2,
+        0.5,
+        0.5,
+        0.5,
+        0.0,
+        0,
+        0,
+        0,
+    ]
+)
 
 
 def new_regression(new: Arena, arms: int, outputs: int, columns: int) -> Regression:

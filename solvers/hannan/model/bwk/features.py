@@ -81,13 +81,14 @@ class Features:
 
     def encode(self, values: list[Any]) -> bytes:
         """Values that `read` has given, as a policy reads them."""
-        try:
-            return self._packer.pack(*values)
-        except struct.error:
-            codes = self._codes
-            return self._packer.pack(
-                *[it if type(it) is float else codes.get((j, it), math.nan) for j, it in enumerate(values)]
-            )
+        if not self._coded:
+            try:
+                return self._packer.pack(*values)
+            except struct.error:
+                pass
+        codes = self._codes
+        floats = [it if type(it) is float else codes.get((j, it), math.nan) for j, it in enumerate(values)]
+        return self._packer.pack(*floats)
 
     @functools.cached_property
     def _packer(self) -> struct.Struct:
@@ -124,9 +125,11 @@ class Features:
     def _with_categories(self, given: list[Any], path: str) -> tuple["Features", list[Value]]:
         known, values = self, list(given)
         for j, value in enumerate(given):
-            if type(value) is float and -LARGEST <= value <= LARGEST and j not in self._coded:
-                continue
-            if type(value) is str and (j, value) in self._codes:
+            if type(value) in (float, int) and -LARGEST <= value <= LARGEST:
+                values[j] = value = _label(value) if j in self._coded else float(value)
+                if type(value) is float:
+                    continue
+            if value is None or (type(value) is str and (j, value) in self._codes):
                 continue
             place = f"{path}[{self.names[j]!r}]" if self.names else f"{path}[{j}]"
             if isinstance(value, str) and self.names is None:
@@ -170,8 +173,14 @@ def checked_value(value: Any, path: str, is_category: bool = False) -> Value:
         raise InvalidInput(path, f"must be a number, a category's text or None, not {value!r:.40}")
     if value != value:
         raise InvalidInput(path, "must be a finite number, not nan; give None for a value that is not known")
-    number = float(as_floats(value, path, 0))
-    return repr(number + 0.0).removesuffix(".0") if is_category else number
+    is_plain = type(value) in (float, int) and -LARGEST <= value <= LARGEST  # type: ignore[operator]
+    number = float(value if is_plain else as_floats(value, path, 0))
+    return _label(number) if is_category else number
+
+
+def _label(number: float) -> str:
+    """A number as a category: the same for 3, 3.0 and a file's "3"."""
+    return repr(number + 0.0).removesuffix(".0")
 
 
 def checked_names(names: Sequence[object], path: str) -> tuple[str, ...]:

@@ -256,6 +256,12 @@ def checked_reward(value: Any) -> float:
 def checked_amounts(value: Any, resources: int | None, path: str) -> list[float]:
     """An amount of each resource. With one resource a number will do. None takes any number of resources."""
     amounts = value.tolist() if isinstance(value, np.ndarray) else value
+    if type(amounts) is list and len(amounts) == resources:  # a learner's usual call, in a third of the time
+        for amount in amounts:
+            if not (type(amount) is float and 0 <= amount <= LARGEST):
+                break
+        else:
+            return amounts[:]
     amounts = amounts if isinstance(amounts, list | tuple) else [amounts] if np.ndim(amounts) == 0 else list(amounts)
     if not all(type(amount) in _PLAIN and 0 <= amount <= LARGEST for amount in amounts):
         amounts = non_negative(amounts, path, 1)

@@ -1,0 +1,79 @@
+"""Judging other choices from a log, against worlds whose truth is known."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from hannan import bwk
+from hannan.errors import InvalidInput
+
+ROWS = 2000
+
+
+def logged(seed, explore=0.15, rows=ROWS):
+    """A log that favours the best of three arms, and the mean of each arm on each row."""
+    random = np.random.default_rng(seed)
+    x = random.uniform(-1, 1, rows)
+    means = 0.5 + 0.4 * np.column_stack([x, -x, x**2 - 0.5])
+    chances = explore / 3 + (1 - explore) * np.eye(3)[means.argmax(axis=1)]
+    arm, each = (random.random((rows, 1)) > chances.cumsum(axis=1)).sum(axis=1), np.arange(rows)
+    columns = {"arm": arm, "arm_name": np.array(list("abc"))[arm], "probability": chances[each, arm]}
+    columns |= {"reward": 1.0 * (random.random(rows) < means[each, arm]), "used_money": 1 + arm + (x > 0)}
+    return pd.DataFrame(columns | {"explore": explore, "feature_x": x}), means
+
+
+def test_intervals_hold_the_truth_where_the_plain_mean_would_mislead():
+    held, widths = [], []
+    for seed in range(60):
+        frame, means = logged(seed)
+        log = bwk.read_log(frame)
+        for choices, truth in (("a", means[:, 0]), (means.argmin(axis=1), means.min(axis=1))):
+            low, high = bwk.evaluate(log, choices).interval
+            held.append(low <= truth.mean() <= high)
+            widths.append(high - low)
+    assert np.mean(held) >= 0.9
+    assert np.mean(widths) < 0.17 < frame.reward[frame.arm == 0].mean() - means[:, 0].mean()
+
+
+def test_each_form_of_choices_means_the_same():
+    frame, _ = logged(0)
+    results = [bwk.evaluate(frame, it) for it in (1, "b", [1] * ROWS, ["b"] * ROWS, np.tile([0, 1, 0], (ROWS, 1)))]
+    assert len({(it.reward, it.interval) for it in results}) == 1
+    assert results[0].consumption == pytest.approx([2.5], abs=0.06)
+    assert bwk.evaluate(frame, np.tile([0, 0.5, 0], (ROWS, 1))).reward == pytest.approx(results[0].reward / 2)
+
+
+def test_skipped_rounds_and_missing_rewards_do_not_bias_it():
+    frame, means = logged(0, rows=30_000)
+    random, skipping = np.random.default_rng(1), np.where(frame.feature_x < 0, 0.8, 0.0)
+    frame = frame.assign(skip_probability=skipping, probability=frame.probability * (1 - skipping))
+    frame.loc[random.random(len(frame)) < 0.5, "reward"] = np.nan
+    frame = frame[random.random(len(frame)) >= skipping]
+    assert bwk.evaluate(frame, "b").reward == pytest.approx(means[:, 1].mean(), abs=0.03)
+
+
+@pytest.mark.parametrize(
+    ("change", "choices", "message"),
+    [
+        (lambda it: it.assign(explore=0), 0, "no explore"),
+        (lambda it: logged(0, 0)[0].drop(columns="explore"), 0, "seldom or never"),
+        (lambda it: it.assign(probability=np.nan), 0, "lacks the arms' probabilities"),
+        (lambda it: it.assign(probability=0), 0, "above 0"),
+        (lambda it: it.assign(allowed=["0 1 2", *["1 2"] * (ROWS - 1)]), 0, r"choices\[1\].*did not allow"),
+        (lambda it: it.assign(eligible=np.where(it.index < 500, "0..1", "0..2")), 2, "on 25% of the rows"),
+        (lambda it: it.assign(reward=it.reward.where(it.arm > 0)), 0, "no reward of arm 0"),
+        (lambda it: it[:60], 2, "too few rows"),
+        (lambda it: it, [0, 1], "2 entries, but the log has 2,000"),
+        (lambda it: it, "d", "no arm has that name"),
+        (lambda it: it, np.ones((ROWS, 3)), "at most 1"),
+    ],
+)
+def test_it_refuses_where_the_log_cannot_tell(change, choices, message):
+    with pytest.raises(InvalidInput, match=message):
+        bwk.evaluate(change(logged(0)[0]), choices)
+
+
+def test_a_log_whose_categories_mostly_look_like_numbers_is_read():
+    frame, _ = logged(0)
+    frame["feature_postcode"] = [str(10_000 + k % 50) if k % 99 else "K1A" for k in range(ROWS)]
+    assert bwk.read_log(frame).features.categorical == (False, True)
