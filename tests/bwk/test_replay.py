@@ -92,8 +92,8 @@ def test_a_table_is_read_as_people_save_it(text, tmp_path):
         ("cost_b", "price_b", "no column 'cost_b'"),
         ("reward_b", "rewardb", "no column reward_b"),
         ("reward_", "score_", "no column reward_ARM"),
-        ("2.5", "-1", "line 4.*at least 0"),
-        ("y,,0", "y,,", "line 3"),
+        ("2.5", "-1", "row 4.*at least 0"),
+        ("y,,0", "y,,", "row 3"),
     ],
 )
 def test_a_bad_table_is_refused_with_its_place(old, new, message, tmp_path):

@@ -50,6 +50,7 @@ class LogSheet:
         if self._arms:
             row.append(self._arms[it.arm])
         value = "reward" if self._has_budgets else "cost"
+        draw: list[str | float] = [self._explore, it.eligible, it.skip_probability if it.eligible else ""]
         return [
             *row,
             it.probability if it.HasField("probability") else "",
@@ -60,7 +61,7 @@ class LogSheet:
             *(it.consumption or [""] * len(self._resources)),
             *[" ".join(map(str, it.allowed))] * self._has_budgets,
             it.request_id,
-            *[self._explore, it.eligible, it.skip_probability if it.eligible else ""] * self._has_budgets,
+            *draw * self._has_budgets,
             *("" if value is None else value for value in decode_features(it.features, "") or [None] * self._features),
         ]
 

@@ -15,7 +15,7 @@ from hannan.model.arrays import Floats, Ints, read_only, require_all
 from hannan.model.bwk.instance import Declared, Instance
 from hannan.model.bwk.options import Policy, SimulateOptions
 from hannan.runtime.driver import Driver, OnProgress, Slice
-from hannan.runtime.jit import inlined, kernel, subroutine
+from hannan.runtime.jit import inlined, kernel, pasted, subroutine
 from hannan.runtime.memory import require_memory
 from hannan.runtime.random import subkey, uniform
 
@@ -287,7 +287,7 @@ def _exchange(board: Board, block: _Runs, key: int, now: int, arm: int, chance: 
     return due, feedback.chances[then & last]
 
 
-@inlined
+@pasted
 def _report(state: State, board: Board, block: _Runs, key: int, now: int, arm: int, chance: float) -> None:
     """Tell the policy the outcome that is due, if the arm is not SKIP, and then the late reward that is."""
     feedback, outcome, last = block.feedback, block.outcome, len(block.feedback.arms) - 1

@@ -73,8 +73,17 @@ def inlined(function: Function) -> Function:
     return compiled
 
 
+def pasted(function: Function) -> Function:
+    """Like `inlined`, but never compiled alone: for one with few callers, whose callees would be optimised again."""
+    compiled: Function = _dispatcher(function, no_cpython_wrapper=True, inline="always")
+    return compiled
+
+
 def inlined_by_module(declaration: Function) -> Function:
-    """Like `by_module`, for functions that are `inlined`."""
+    """Like `by_module`, for functions that are `inlined`.
+
+    They cannot be `pasted`: numba would then drop stores to arrays that were unpacked from a tuple, as dead code.
+    """
     return by_module(declaration, forceinline=True)
 
 
@@ -176,7 +185,7 @@ def _words(value: Any) -> Iterator[int]:
             yield from _words(inner)
 
 
-def _dispatcher(function: Callable[..., Any], **options: bool) -> Any:
+def _dispatcher(function: Callable[..., Any], **options: bool | str) -> Any:
     if DISABLED:
         return function
     _source_stamp(function.__module__)  # now, while the files are what was imported

@@ -8,6 +8,7 @@ import numpy as np
 
 from hannan.live.learner import Memory
 from hannan.live.snapshots import pack_arrays, unpack_arrays
+from hannan.model.arrays import Floats
 from hannan.server.store import Database
 from hannan.server.store import learners as rows
 
@@ -18,6 +19,9 @@ Shapes = dict[str, tuple[int, ...]]
 
 class StoredMemory:
     """It keeps a copy of the pages as they are stored. The row lists the large arrays, each of which starts a page."""
+
+    _pages: Floats
+    _written: set[int]
 
     def __init__(self, key: int) -> None:
         self._key, self.size = key, 0
@@ -63,5 +67,5 @@ class StoredMemory:
         self._shapes, self._starts, self._written = shapes, dict(zip(shapes, starts, strict=False)), set[int]()
         self._pages = np.zeros((starts[-1], PAGE), "<f8")
 
-    def _copy_of(self, name: str) -> np.ndarray:
+    def _copy_of(self, name: str) -> Floats:
         return self._pages[self._starts[name] :].reshape(-1)[: math.prod(self._shapes[name])]

@@ -16,7 +16,7 @@ from hannan.bwk.policies.evidence import VALUE
 from hannan.bwk.policies.regression import DUE, FILTERS, Regression, estimate, keep_up, new_regression, usefulness
 from hannan.model.arrays import Floats
 from hannan.online.rules import draw
-from hannan.runtime.jit import inlined, subroutine
+from hannan.runtime.jit import inlined, pasted
 
 _PAID = 8  # rewards that are not 0, before which a regression has nothing to go on
 _PROBES = 0.001  # the share of the reward that may go on arms that seem ruled out
@@ -57,10 +57,8 @@ def prices(state: State, board: Board) -> Floats:
 @inlined
 def choose(state: State, board: Board) -> tuple[int, float]:
     inputs.admit(state.columns, board.request)
-    if state.rewards.counts[DUE] == 0:
-        _review(state, board)
     if not state.status[USES_FEATURES]:
-        return _choose_plainly(state.plain, board)
+        return paced.choose(state.plain, board)
     inputs.expand(state.columns, board.request, state.x)
     _weigh_arms(state, board)
     place = draw(state.chances, random(board.stream))
@@ -93,7 +91,9 @@ def learn(state: State, board: Board, arm: int, chance: float, outcome: Floats, 
     # The arm that is chosen tends to cost more than was forecast, which the prices must hear of too.
     for i in range(len(outcome) - 1 if is_live and state.status[USES_FEATURES] and board.pulls[arm] > 1 else 0):
         _move_price(state, i, state.rewards.tune[20] * (outcome[i + 1] - state.costs.predicted[i, FILTERS]))
-    _take_stock(state, board)
+    rewards, costs = state.rewards.counts, state.costs.counts
+    if rewards[regression.ADDED] >= rewards[DUE] or (len(board.left) and costs[regression.ADDED] >= costs[DUE]):
+        _review(state, board)
 
 
 @inlined
@@ -109,12 +109,6 @@ def amend(
     else:
         since = age * state.rewards.counts[regression.CLOCK] / max(board.round[0], 1.0)
         regression.revise(state.rewards, state.columns, arm, state.x, reward, before, since)
-    _take_stock(state, board)
-
-
-@subroutine
-def _choose_plainly(plain: paced.State, board: Board) -> tuple[int, float]:
-    return paced.choose(plain, board)
 
 
 @inlined
@@ -158,14 +152,7 @@ def _move_price(state: State, resource: int, error: float) -> None:
     prices[resource] = max(prices[resource] + state.rewards.tune[23] * pacing[SCALE, resource] * error / norm, 0.0)
 
 
-@inlined
-def _take_stock(state: State, board: Board) -> None:
-    rewards, costs = state.rewards.counts, state.costs.counts
-    if rewards[regression.ADDED] >= rewards[DUE] or (len(board.left) and costs[regression.ADDED] >= costs[DUE]):
-        _review(state, board)
-
-
-@subroutine
+@pasted
 def _review(state: State, board: Board) -> None:
     """Fit what is due, say whether the features are worth using, and find the scale of each price."""
     keep_up(state.rewards, state.columns)

@@ -167,14 +167,15 @@ def listed_requests(requests: Any, count: int, path: str) -> list[Any]:
 def checked_value(value: Any, path: str, is_category: bool = False) -> Value:
     if value is None:
         return None
+    if type(value) in (float, int) and -LARGEST <= value <= LARGEST:
+        return _label(float(value)) if is_category else float(value)
     if isinstance(value, str):
         return validate.text(value, path, MAX_TEXT).encode(errors="replace").decode()
     if not isinstance(value, numbers.Real | Decimal | np.bool_):
         raise InvalidInput(path, f"must be a number, a category's text or None, not {value!r:.40}")
     if value != value:
         raise InvalidInput(path, "must be a finite number, not nan; give None for a value that is not known")
-    is_plain = type(value) in (float, int) and -LARGEST <= value <= LARGEST  # type: ignore[operator]
-    number = float(value if is_plain else as_floats(value, path, 0))
+    number = float(as_floats(value, path, 0))
     return _label(number) if is_category else number
 
 

@@ -225,7 +225,7 @@ def from_rows(
     means = from_means(earned.mean(axis=0), used.mean(axis=0), limits, len(earned), title=title, **names)
     most = np.maximum(earned.max(axis=0), 0), used.max(axis=0)
     everything, nothing = (earned == most[0]) & (used == most[1]).all(axis=2), (earned == 0) & ~used.any(axis=2)
-    declared = Declared.checked(*shape[1:], *most, (everything | nothing).all(axis=0))
+    declared = Declared.checked(earned.shape[1], len(limits), *most, (everything | nothing).all(axis=0))
     return replace(means, declared=declared, rows=rows)
 
 
