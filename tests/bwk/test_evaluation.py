@@ -62,6 +62,7 @@ def test_skipped_rounds_and_missing_rewards_do_not_bias_it():
         (lambda it: it.assign(allowed=["0 1 2", *["1 2"] * (ROWS - 1)]), 0, r"choices\[1\].*did not allow"),
         (lambda it: it.assign(eligible=np.where(it.index < 500, "0..1", "0..2")), 2, "on 25% of the rows"),
         (lambda it: it.assign(reward=it.reward.where(it.arm > 0)), 0, "no reward of arm 0"),
+        (lambda it: it.assign(status="done"), 0, "must be one of observed"),
         (lambda it: it[:60], 2, "too few rows"),
         (lambda it: it, [0, 1], "2 entries, but the log has 2,000"),
         (lambda it: it, "d", "no arm has that name"),

@@ -81,7 +81,7 @@ def test_the_command_takes_features_and_judges_its_export(server, client, name, 
     run("learner", "export", name, log := tmp_path / "log.csv")
     answer = run("evaluate", log, "--arm", "large")
     assert (answer["reward"], answer["consumption"]) == (pytest.approx(1), pytest.approx([2]))
-    (choices := tmp_path / "choices.csv").write_text("choice\n" + "large\n" * answer["rows"])
+    (choices := tmp_path / "choices.csv").write_text("Choice\n" + "Large\n" * answer["rows"])
     assert Hannan().json("evaluate", str(log), "--choices", str(choices)) == answer
 
     assert run("learner", "learn-from", f"{name}-next", log)["uses_features"]

@@ -187,7 +187,7 @@ def read_past(path: str, state: LearnerState) -> tuple[list[int], list[float | N
         rows: Sequence[int] = range(1, sheet.height)
         if is_log:
             status = sheet.column("status")
-            rows = [i for i in rows if sheet.rows[i][status] == "observed"]
+            rows = [i for i in rows if sheet.rows[i][status].casefold() == "observed"]
         is_named = _has(sheet, "arm_name") and state.arms is not None
         arm, *columns = map(sheet.column, ["arm_name" if is_named else "arm", "reward", *_used(state)])
         arms = [lookup.index(arm_named(sheet.rows[i][arm], state), sheet.place(i, arm)) for i in rows]

@@ -22,6 +22,7 @@ Loggable = Any  # a Log, the name of a file, or a data frame
 
 FEATURE_PREFIX = "feature_"
 _OPTIONAL = "arm_name", "status", "allowed", "explore", "eligible", "skip_probability"
+_STATUSES = "observed", "pending", "cancelled", "expired"
 _SPAN = re.compile(r"(\d{1,7})(?:\.\.(\d{1,7}))?", re.ASCII)
 
 
@@ -65,6 +66,8 @@ def _log(
     outcomes = np.column_stack([numbers(j) for j in (places["reward"], *used)])
     if "status" in places:  # an expired decision has a charge, and not a cost
         status = cells[places["status"]]
+        is_known = status.spread({it: it.casefold() in _STATUSES for it in status.labels})
+        require(is_known > 0, "status", f"must be one of {', '.join(_STATUSES)}")
         outcomes[status.spread({it: it.casefold() != "observed" for it in status.labels}) > 0] = math.nan
 
     lists = {
@@ -111,14 +114,21 @@ def _absent(spans: Iterable[range], count: int) -> Any:
 
 def read_choices(table: Any, log: Log) -> Floats:
     """A row for each of the log's: a column `choice`, or a column of probabilities for each arm, under its name."""
-    lookup = ArmNames(log.standing.shape[1], log.arms)
+    lookup, names = ArmNames(log.standing.shape[1], log.arms), log.arms or ()
+
+    def arm(text: str, place: str) -> int:
+        alike = [name for name in names if name.casefold() == text.casefold()]
+        return lookup.index(index_or_name(alike[0] if len(alike) == 1 else text, names), place)
+
     with opened(table) as sheet:
         if "choice" in map(str.casefold, sheet.rows[0]):
             sheet, (cells,), _ = sheet.columns([column := sheet.column("choice")])
-            places = (sheet.place(cells.first_row(code), column) for code in range(len(cells.labels)))
-            arms = [lookup.index(index_or_name(it, log.arms), at) for it, at in zip(cells.labels, places, strict=True)]
+            arms = [arm(label, sheet.place(cells.first_row(code), column)) for code, label in enumerate(cells.labels)]
             return log.checked_choices(np.take(arms, cells.codes))
-        arms = [lookup.index(index_or_name(it, log.arms), sheet.place(0, j)) for j, it in enumerate(sheet.rows[0])]
+        try:
+            arms = [arm(heading, sheet.place(0, j)) for j, heading in enumerate(sheet.rows[0])]
+        except InvalidInput as error:
+            raise InvalidInput(error.path, f"{error.reason}; the header must have 'choice', or only arms") from None
         numbers = sheet.columns([], range(sheet.width))[2]
         shares = np.zeros((lookup.count, numbers.shape[1]))
         np.add.at(shares, arms, numbers)

@@ -147,7 +147,7 @@ def _simulate(
         best_arm=best_arm,
         opt_lp=optimum.upper,
         lp_distribution=shares.sum(axis=0),
-        prices=optimum.prices[: len(instance.budgets)],
+        prices=mix.prices[: len(instance.budgets)],
         horizon=instance.horizon,
         budgets=instance.budgets,
         checkpoints=environment.checkpoints,

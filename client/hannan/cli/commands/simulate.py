@@ -58,7 +58,7 @@ def command(run: Run, file: str, policy: tuple[str, ...], **settings: Any) -> No
 
     \b
       hannan simulate examples/pricing.json --policy paced-lagrange --policy ucb
-      hannan simulate examples/requests.csv --budget 2400 --sweep --report curve.html
+      hannan simulate examples/requests.csv --budget 3000 --sweep --report curve.html
     """
     names = ",".join(",".join(Policy) if name.lower() == "all" else name for name in policy)
     if settings["drift_to"] is not None:

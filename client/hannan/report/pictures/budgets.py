@@ -12,7 +12,7 @@ from hannan.report.pictures.canvas import COLOURS, GREY, INK, Plot, among, heigh
 from hannan.report.pictures.convergence import gap_by_round, own_caption
 from hannan.report.pictures.curves import quality_by_cost
 from hannan.views.blocks import largest
-from hannan.views.budgets import SKIP, Named, arm_name, resource_name
+from hannan.views.budgets import SKIP, Named, arm_name, performance_names, resource_name
 from hannan.views.text import amount, percent
 
 _MAX_PANELS = 6
@@ -54,9 +54,11 @@ def simulation_plots(simulation: Simulation) -> Iterator[Plot]:
     yield _regret(simulation)
     yield from _pace(simulation)
     mixes = {policy.policy: policy.pulls / simulation.horizon for policy in simulation.policies}
-    caption = "The share of the rounds that each arm got, beside its share in the linear program's solution."
+    program = "the best mix that ignores features" if simulation.is_table else "the linear program's solution"
+    caption = f"The share of the rounds that each arm got, beside its share in {program}."
     yield mix_against_lp(simulation, mixes, simulation.lp_distribution, caption)
-    yield from prices(simulation, "The reward that one more unit of each budget would add to OPT_LP.")
+    gainer = program if simulation.is_table else "OPT_LP"
+    yield from prices(simulation, f"The reward that one more unit of each budget would add to {gainer}.")
 
 
 def shares_of(amounts: Floats, budgets: Floats) -> Floats:
@@ -109,7 +111,8 @@ def _regret(simulation: Simulation) -> Plot:
     axes = plot.add_subplot(xlabel="Round", ylabel="Regret", xlim=(0, simulation.horizon))
     rounds = np.append(0, simulation.checkpoints)
     lines = [(policy, policy.policy, _colour(k), "-") for k, policy in enumerate(simulation.policies)]
-    for policy, name, colour, dashes in [*lines, (simulation.lp_policy, "LP policy (knows the means)", GREY, "--")]:
+    mix = performance_names(simulation)[-1].replace("*", " (knows the means)")
+    for policy, name, colour, dashes in [*lines, (simulation.lp_policy, mix, GREY, "--")]:
         regret = np.append(0, simulation.regret_by_round(policy))
         axes.plot(rounds, regret, dashes, color=colour, label=name)
         if policy.earned_margins is not None:

@@ -14,7 +14,7 @@ _MAX_ARMS = 12
 def quality_by_cost(simulation: Simulation, curve: Curve) -> Plot:
     caption = "What each budget buys, a round; higher and further left is better. A diamond is one arm with no budget."
     plot, rounds = Plot("curve", "Quality against cost", caption, 4.4), simulation.horizon
-    axes = plot.add_subplot(xlabel=f"Use of {label(resource_name(simulation, 0))} a round", ylabel="Reward a round")
+    axes = plot.add_subplot(xlabel=f"Spent a round ({label(resource_name(simulation, 0))})", ylabel="Reward a round")
     names = [name.removesuffix("*") for name in performance_names(simulation)]
     for k in range(len(simulation.policies)):
         axes.plot(curve.spent[k] / rounds, curve.rewards[k] / rounds, "o-", color=COLOURS[k % 5], ms=4, label=names[k])
@@ -25,7 +25,7 @@ def quality_by_cost(simulation: Simulation, curve: Curve) -> Plot:
         axes.plot(*place, "D", color=INK, ms=4)
         name = label(arm_name(simulation, arm), 20)
         axes.annotate(name, place, xytext=(4, -10), textcoords="offset points", fontsize=8.5)
-    axes.margins(x=0.1, y=0.08)
+    axes.margins(x=0.15, y=0.08)
     axes.set_xlim(left=-0.02 * np.max(axes.get_xlim()))
     for axis in (axes.xaxis, axes.yaxis):
         axis.set_major_formatter(lambda value, _: amount(value))
