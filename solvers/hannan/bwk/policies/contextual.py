@@ -1,7 +1,7 @@
 """`paced-lagrange` for requests with features: the Lagrange game, with a regression for the reward and for each cost.
 
 It plays as it would with no features until they have proved to predict something, so useless ones do no harm. From then
-on it draws an arm with a chance that falls with its shortfall in priced gain, measured in standard errors.
+on it draws an arm with a chance that falls with its shortfall in optimistic priced gain, measured in standard errors.
 """
 
 import math
@@ -13,16 +13,21 @@ from hannan.bwk.policies import columns as inputs
 from hannan.bwk.policies import paced, regression
 from hannan.bwk.policies.board import SKIP, Arena, Board, random, rounds_left
 from hannan.bwk.policies.evidence import VALUE
-from hannan.bwk.policies.regression import DUE, FILTERS, Regression, estimate, keep_up, new_regression, usefulness
+from hannan.bwk.policies.regression import DUE, Regression, estimate, is_due, new_regression, usefulness
 from hannan.model.arrays import Floats
 from hannan.online.rules import draw
 from hannan.runtime.jit import inlined, pasted
 
+_PROOF = 2.0  # the standard errors by which features must predict better than means
+_OPTIMISM, _LEVEL_OPTIMISM = 0.75, 0.5  # in standard errors of an arm's gain, and of the part that all requests share
+_TEMPERATURE = 0.06  # the shortfall, in standard errors, that divides an arm's chance by e
+_FADING = 0.4  # all three shrink as the share of the rounds that are left, to this power
+_STRIDE = 0.17  # a price's first step, as a share of its scale
 _PAID = 8  # rewards that are not 0, before which a regression has nothing to go on
 _PROBES = 0.001  # the share of the reward that may go on arms that seem ruled out
 
-USES_FEATURES, WORTH, RATED_SHARE, REWARDS = range(4)  # of `status`
-ERRORS, SCALE, HEAVIEST, STRANDED = range(4)  # of `pacing`
+USES_FEATURES, WORTH, RATED_SHARE = range(3)  # of `status`
+ERRORS, SCALE, HEAVIEST, STRANDED = range(4)  # of `pacing`; see `paced.Pacing`
 
 
 class State(NamedTuple):
@@ -41,7 +46,7 @@ def start(new: Arena, arms: int, resources: int, width: int) -> State:
     """`width` counts the features, and the categories that there is room for."""
     plain, models = paced.start(new, arms, resources), [new_regression(new, arms, m, width + 1) for m in (1, resources)]
     scratch = np.zeros(width + 1), np.zeros(arms + 1), np.zeros((arms, resources + 2))
-    return State(plain, models[0], models[1], new(inputs.ROWS, width + 1), new(4), new(4, resources), *scratch)
+    return State(plain, models[0], models[1], new(inputs.ROWS, width + 1), new(3), new(4, resources), *scratch)
 
 
 def revise(state: State, board: Board) -> None:
@@ -68,7 +73,8 @@ def choose(state: State, board: Board) -> tuple[int, float]:
         error = (state.forecasts[arm, i + 2] if arm != SKIP else 0.0) - pace
         if error > 0 or state.plain.prices[i] > 0:
             state.pacing[ERRORS, i] += error**2
-            _move_price(state, i, error)
+            step = _STRIDE * state.pacing[SCALE, i] / (math.sqrt(state.pacing[ERRORS, i]) + 1e-100)  # as in AdaGrad
+            state.plain.prices[i] = max(state.plain.prices[i] + step * error, 0.0)
     return arm, state.chances[place]
 
 
@@ -88,11 +94,7 @@ def learn(state: State, board: Board, arm: int, chance: float, outcome: Floats, 
         regression.add(state.rewards, state.columns, arm, state.x, outcome[:1], is_live)
     if len(outcome) > 1:
         regression.add(state.costs, state.columns, arm, state.x, outcome[1:], is_live)
-    # The arm that is chosen tends to cost more than was forecast, which the prices must hear of too.
-    for i in range(len(outcome) - 1 if is_live and state.status[USES_FEATURES] and board.pulls[arm] > 1 else 0):
-        _move_price(state, i, state.rewards.tune[20] * (outcome[i + 1] - state.costs.predicted[i, FILTERS]))
-    rewards, costs = state.rewards.counts, state.costs.counts
-    if rewards[regression.ADDED] >= rewards[DUE] or (len(board.left) and costs[regression.ADDED] >= costs[DUE]):
+    if is_due(state.rewards) or is_due(state.costs):
         _review(state, board)
 
 
@@ -115,8 +117,8 @@ def amend(
 def _weigh_arms(state: State, board: Board) -> None:
     """Fill in the forecasts and the chances."""
     forecasts, chances, prices, arms = state.forecasts, state.chances, state.plain.prices, len(board.barrier)
-    best, tune = 0.0 if len(prices) else -math.inf, state.rewards.tune
-    boldness = max(1 - board.round[0] / board.future[0], 1e-6) ** tune[22]
+    best = 0.0 if len(prices) else -math.inf
+    boldness = max(1 - board.round[0] / board.future[0], 1e-6) ** _FADING
     for a in range(arms):
         if board.barrier[a] == 0:
             gain, variance, lasting = estimate(state.rewards, a, 0, state.x)
@@ -129,7 +131,7 @@ def _weigh_arms(state: State, board: Board) -> None:
                 forecasts[a, i + 2] = use = min(use, board.needs[a, i] / board.units[i + 1])
                 gain, variance = gain - prices[i] * use, variance + prices[i] ** 2 * doubt
                 lasting += prices[i] ** 2 * of_level
-            gain += boldness * (tune[27] * math.sqrt(lasting) + tune[28] * math.sqrt(variance))
+            gain += boldness * (_LEVEL_OPTIMISM * math.sqrt(lasting) + _OPTIMISM * math.sqrt(variance))
             forecasts[a, 0], forecasts[a, 1], best = gain, math.sqrt(variance), max(best, gain)
     total = chances[arms] = 1.0 if len(prices) and best == 0 else 0.0
     worth = state.status[WORTH]
@@ -138,33 +140,26 @@ def _weigh_arms(state: State, board: Board) -> None:
         if board.barrier[a] == 0:
             gap = best - forecasts[a, 0]
             probe = _PROBES / arms * worth / (max(gap, worth / 10) + 1e-300)
-            chances[a] = math.exp(-(gap / (tune[21] * boldness * forecasts[a, 1] + 1e-300))) + probe
+            chances[a] = math.exp(-(gap / (_TEMPERATURE * boldness * forecasts[a, 1] + 1e-300))) + probe
             total += chances[a]
     for a in range(arms + 1):
         chances[a] /= total
 
 
-@inlined
-def _move_price(state: State, resource: int, error: float) -> None:
-    """An AdaGrad step."""
-    pacing, prices = state.pacing, state.plain.prices
-    norm = math.sqrt(max(pacing[ERRORS, resource], error**2)) + 1e-100
-    prices[resource] = max(prices[resource] + state.rewards.tune[23] * pacing[SCALE, resource] * error / norm, 0.0)
-
-
 @pasted
 def _review(state: State, board: Board) -> None:
     """Fit what is due, say whether the features are worth using, and find the scale of each price."""
-    keep_up(state.rewards, state.columns)
-    keep_up(state.costs, state.columns)
+    for model in (state.rewards, state.costs):
+        if is_due(model):
+            regression.review(model, state.columns)
     pulls, rated, earned, paid = 1e-300, 1e-300, 0.0, 0.0
     for a in range(len(board.pulls)):
         pulls, rated, earned = pulls + board.pulls[a], rated + board.rated[a], earned + abs(board.sums[a, 0])
         paid += state.plain.evidence.counts[a, VALUE]
-    proof, bar = max(usefulness(state.rewards), usefulness(state.costs)), state.rewards.tune[24]
-    if proof > bar and paid >= _PAID:
+    proofs = usefulness(state.rewards), usefulness(state.costs)
+    if max(proofs) > _PROOF and paid >= _PAID:
         state.status[USES_FEATURES] = 1
-    elif proof <= 0 and min(usefulness(state.rewards), usefulness(state.costs)) < -bar / 2:
+    elif max(proofs) <= 0 and min(proofs) < -_PROOF / 2:
         state.status[USES_FEATURES] = 0
     size = max(earned / rated, math.sqrt(state.rewards.overall[0, regression.VARIANCE]) / 100)
     state.status[RATED_SHARE], state.status[WORTH] = rated / pulls, size * min(pulls / max(board.round[0], 1.0), 1.0)

@@ -8,7 +8,8 @@ away. A fit is a Gauss–Seidel sweep over the normal equations from the last so
 no copied column. Its variances are those of each coordinate alone.
 
 Several such regressions, the filters, forget at different rates. They are averaged by their recent prediction losses,
-and a slow one that falls far behind starts again from the leader.
+and a slow one that falls far behind starts again from the leader. A filter's prior is centred on the next slower
+one's fit, so it need learn only what has changed.
 """
 
 import math
@@ -21,9 +22,26 @@ from hannan.bwk.policies.columns import OWNER, PER_UNIT
 from hannan.model.arrays import Floats
 from hannan.runtime.jit import inlined, subroutine
 
-FILTERS = 4
-_QUEUE = 16  # an arm's observations wait to be added to its moments together, which saves time, and writes to a store
+_FORGETTING = 0.0, 1 / 15_000, 1 / 2500, 1 / 250  # each filter's rate, an observation
+FILTERS = len(_FORGETTING)
+_MOST_EXCESS = 1.0  # the log loss that one observation may add to a filter's deficit
+_MOST_DEFICIT = 7.0  # at which a filter starts again
+_SHARPNESS = 1.3  # of the filters' weights, which are exp(−this × deficit)
 _NEGLIGIBLE = 0.02  # a filter's weight
+
+# Priors, each as so many observations or degrees of freedom.
+_LEAN_ON_SLOWER = 3.0  # of a filter's level
+_LEAN_ON_ARMS = 0.4  # of the slowest one's, where arms differ by as much as the noise
+_LEAN_OF_NOISE = 2.5  # on the variance over all arms
+_LEAN_ON_FEATURES = 8.0  # of one feature's spread, on that of all
+_LEAN_ON_GUESS = 1.4  # of that, on a guess at the share of the variance that features explain:
+_OWN_SHARE, _POOLED_SHARE = 0.06, 0.12  # by an arm's own slopes, and by the pooled ones
+_LEAST_NOISE = 0.05  # as a share of that of all arms
+
+_QUEUE = 16  # an arm's observations wait to be added to its moments together, which saves time, and writes to a store
+_QUEUED_SHARE = 0.05  # of those that it has, at the most
+_GROWTH = 0.03  # all arms are fitted again when the observations have grown by this share,
+_LONGEST_WAIT = 50  # or by this many more than the columns
 _TESTED = 5000  # the latest observations, over which the features are judged
 
 SLOPES, VARIANCES, CENTRES = range(3)  # of `fits`. Column 0 has the intercept, and the level's variance and mean
@@ -50,45 +68,6 @@ class Regression(NamedTuple):
     counts: Floats  # the CLOCK counts live observations, and ADDED past ones too
     scratch: Floats  # [output]
     predicted: Floats  # scratch: [output], by each filter and then by their average
-    tune: Floats
-
-
-TUNE = np.array(
-    [
-        0,
-        1 / 30000,
-        1 / 3000,
-        1 / 300,
-        0.05,
-        2,
-        10,
-        1,
-        1,
-        1,
-        3,
-        2,
-        0.1,
-        50,
-        0.1,
-        2,
-        3,
-        0.1,
-        0,
-        0,
-        1,
-        0.3,
-        0.5,
-        0.1,
-        2,
-        0.5,
-        0.5,
-        0.5,
-        0.0,
-        0,
-        0,
-        0,
-    ]
-)
 
 
 def new_regression(new: Arena, arms: int, outputs: int, columns: int) -> Regression:
@@ -96,7 +75,7 @@ def new_regression(new: Arena, arms: int, outputs: int, columns: int) -> Regress
     sums = new(arms, FILTERS, rows, columns), new(arms, _QUEUE, rows)
     fitted = new(arms, FILTERS, outputs, 3, columns), new(FILTERS, outputs, 3, columns), new(arms, outputs, 5)
     scratch = np.zeros((outputs, 7, columns)), np.zeros((outputs, FILTERS + 2))
-    return Regression(*sums, *fitted, new(arms, 3), new(3, FILTERS), new(outputs, 4), new(6), *scratch, TUNE)
+    return Regression(*sums, *fitted, new(arms, 3), new(3, FILTERS), new(outputs, 4), new(6), *scratch)
 
 
 @inlined
@@ -137,7 +116,7 @@ def add(model: Regression, columns: Floats, arm: int, x: Floats, y: Floats, is_l
     model.counts[ADDED] += 1
     leader = int(model.counts[LEADER])
     if own[QUEUED] >= min(
-        _QUEUE, model.tune[4] * _kept(model, arm, leader) * model.moments[arm, leader, 2 * outputs, 0]
+        _QUEUE, _QUEUED_SHARE * _kept(model, arm, leader) * model.moments[arm, leader, 2 * outputs, 0]
     ):
         _empty_queue(model, arm)
         for f in range(FILTERS):
@@ -154,7 +133,7 @@ def revise(model: Regression, columns: Floats, arm: int, x: Floats, y: Floats, b
         _empty_queue(model, arm)
     for f in range(FILTERS):
         if then >= model.filters[SINCE, f] or model.filters[SINCE, f] <= 0:
-            weight = math.exp(min(then - model.arms[arm, FADED_AT], 0.0) * model.tune[f])
+            weight = math.exp(min(then - model.arms[arm, FADED_AT], 0.0) * _FORGETTING[f])
             for j in range(len(x)):
                 model.moments[arm, f, 0, j] += weight * (y[0] - before) * x[j]
             model.moments[arm, f, 1, 0] += weight * (y[0] ** 2 - before**2)
@@ -162,12 +141,9 @@ def revise(model: Regression, columns: Floats, arm: int, x: Floats, y: Floats, b
 
 
 @inlined
-def keep_up(model: Regression, columns: Floats) -> bool:
-    """Fit every arm again, and the priors to them, if that is due."""
-    is_due = model.counts[ADDED] >= model.counts[DUE]
-    if is_due:
-        _review(model, columns)
-    return bool(is_due)
+def is_due(model: Regression) -> bool:
+    """Whether it is time for a `review`."""
+    return bool(len(model.overall) and model.counts[ADDED] >= model.counts[DUE])
 
 
 @inlined
@@ -181,7 +157,7 @@ def _dot(first: Floats, second: Floats) -> float:
 @inlined
 def _kept(model: Regression, arm: int, f: int) -> float:
     """What the arm's moments now count for. They fade only when they are next added to."""
-    return math.exp((model.arms[arm, FADED_AT] - model.counts[CLOCK]) * model.tune[f])
+    return math.exp((model.arms[arm, FADED_AT] - model.counts[CLOCK]) * _FORGETTING[f])
 
 
 @inlined
@@ -220,7 +196,7 @@ def _score(model: Regression, columns: Floats, arm: int, x: Floats, y: Floats, b
             gain += (deviation - error) / own[NOISE]
             for f in range(FILTERS if is_live else 0):
                 excess = (_loss(_in_range(model, arm, i, predicted[f]), y[i], before) - error) / (2 * own[NOISE])
-                filters[DEFICIT, f] += max(-model.tune[5], min(excess, model.tune[5]))
+                filters[DEFICIT, f] += max(-_MOST_EXCESS, min(excess, _MOST_EXCESS))
     gain = max(-10.0, min(gain, 10.0))
     model.counts[GAIN] = (1 - 1 / _TESTED) * model.counts[GAIN] + gain
     model.counts[GAIN_SQUARES] = (1 - 1 / _TESTED) ** 2 * model.counts[GAIN_SQUARES] + gain**2
@@ -234,10 +210,10 @@ def _weigh(model: Regression) -> None:
         leader = f if filters[DEFICIT, f] < filters[DEFICIT, leader] else leader
     least, model.counts[LEADER] = filters[DEFICIT, leader], leader
     for f in range(FILTERS):
-        filters[DEFICIT, f] = min(filters[DEFICIT, f] - least, model.tune[6])
-        if f < leader and filters[DEFICIT, f] == model.tune[6]:
+        filters[DEFICIT, f] = min(filters[DEFICIT, f] - least, _MOST_DEFICIT)
+        if f < leader and filters[DEFICIT, f] == _MOST_DEFICIT:
             _restart(model, f, leader)
-        weight = math.exp(-model.tune[7] * filters[DEFICIT, f])
+        weight = math.exp(-_SHARPNESS * filters[DEFICIT, f])
         filters[WEIGHT, f] = weight if weight > _NEGLIGIBLE else 0.0
         total += filters[WEIGHT, f]
     for f in range(FILTERS):
@@ -256,7 +232,7 @@ def _restart(model: Regression, f: int, leader: int) -> None:
             for j in range(source.shape[1]):
                 model.fits[arm, f, i, SLOPES, j] = model.fits[arm, leader, i, SLOPES, j]
     model.filters[DEFICIT, f], model.counts[DUE] = 0.0, 0.0
-    model.filters[SINCE, f] = max(model.counts[CLOCK] - 1 / model.tune[leader], model.filters[SINCE, leader])
+    model.filters[SINCE, f] = max(model.counts[CLOCK] - 1 / _FORGETTING[leader], model.filters[SINCE, leader])
 
 
 @subroutine
@@ -300,17 +276,13 @@ def _fit(model: Regression, columns: Floats, arm: int, f: int) -> None:
         slopes, slower = fit[SLOPES], model.fits[arm, max(f - 1, 0), i, SLOPES]
         seen, variance, residual = _variance(model, arm, i)
         deviation, precision = math.sqrt(variance), kept / (residual + 1e-300)
-        if model.tune[9] != 1 and variance > 0:
-            deviation = variance ** (model.tune[9] / 2) * (model.overall[i, RESIDUAL] + variance / 100) ** (
-                (1 - model.tune[9]) / 2
-            )
         slopes[0] = 0.0
         slopes[0] = (cross[0] - _dot(gram[0], slopes)) * per_count
         for j in range(1, len(slopes)):
             scale, centre = deviation * columns[PER_UNIT, j], gram[0, j] * per_count
             step, fit[VARIANCES, j], fit[CENTRES, j] = -slopes[j], 0.0, centre
             if scale > 0 and prior[SPREAD, j] > 0:
-                expected = prior[POOLED, j] + (model.tune[8] * slower[j] / scale if f else 0.0)
+                expected = prior[POOLED, j] + (slower[j] / scale if f else 0.0)
                 curvature = max(gram[j, j] - gram[0, j] * centre, 0.0) * scale * scale * precision
                 gradient = (cross[j] - _dot(gram[j], slopes)) * scale * precision
                 doubt = prior[SPREAD, j] / (1 + curvature * prior[SPREAD, j])
@@ -325,18 +297,19 @@ def _fit(model: Regression, columns: Floats, arm: int, f: int) -> None:
             slopes[0] -= step * centre
 
         # With few observations, the level leans on the slower filter's, and the slowest's on that of all arms.
-        noise = (seen * residual + model.tune[11] * model.overall[i, VARIANCE]) / (seen + model.tune[11])
-        model.outputs[arm, i, NOISE] = noise = max(noise, model.tune[12] * model.overall[i, RESIDUAL])
-        lean = model.tune[10] if f else model.tune[25] * noise / (model.overall[i, BETWEEN] + 1e-300) + 1e-9
+        noise = (seen * residual + _LEAN_OF_NOISE * model.overall[i, VARIANCE]) / (seen + _LEAN_OF_NOISE)
+        model.outputs[arm, i, NOISE] = noise = max(noise, _LEAST_NOISE * model.overall[i, RESIDUAL])
+        lean = _LEAN_ON_SLOWER if f else _LEAN_ON_ARMS * noise / (model.overall[i, BETWEEN] + 1e-300) + 1e-9
         count, fit[CENTRES, 0] = kept * gram[0, 0], 1.0
         level, expected = cross[0] * per_count, _dot(slower, fit[CENTRES]) if f else model.overall[i, MEAN]
         fit[CENTRES, 0] = (count * level + lean * expected) / (count + lean)
         slopes[0] += fit[CENTRES, 0] - level
-        fit[VARIANCES, 0] = noise / (count + 0.5 + model.tune[26] * lean)
+        fit[VARIANCES, 0] = noise / (count + 0.5 + lean)
 
 
 @subroutine
-def _review(model: Regression, columns: Floats) -> None:
+def review(model: Regression, columns: Floats) -> None:
+    """Fit every arm again, and the priors to them."""
     outputs, arms, width = model.fits.shape[2], len(model.arms), columns.shape[1]
     for i in range(outputs):
         total, first, second, within, residuals = 1e-300, 0.0, 0.0, 0.0, 0.0
@@ -352,35 +325,25 @@ def _review(model: Regression, columns: Floats) -> None:
         for arm in range(arms):
             _fit(model, columns, arm, f)
         for i in range(outputs):
-            _pool(model.priors[f, i], model.scratch[i], columns, model.tune)
-    if outputs:
-        _weigh(model)
+            _pool(model.priors[f, i], model.scratch[i], columns)
+    _weigh(model)
     added = model.counts[ADDED]
-    model.counts[DUE] = added + max(min(0.03 * added, model.tune[13] + width), arms / 4)
+    model.counts[DUE] = added + max(min(_GROWTH * added, _LONGEST_WAIT + width), arms / 4)
 
 
 @subroutine
-def _pool(prior: Floats, sums: Floats, columns: Floats, tune: Floats) -> None:
+def _pool(prior: Floats, sums: Floats, columns: Floats) -> None:
     """Move the pooled slopes towards the arms', and fit the spreads of both."""
     for j in range(1, sums.shape[1]):
         pull = prior[SPREAD, j] / prior[POOLED_SPREAD, j] if prior[SPREAD, j] > 0 else 1.0
         prior[POOLED, j] += (sums[_SUM, j] - pull * prior[POOLED, j]) / (sums[_CURVATURE, j] + pull)
         sums[_SUM, j], sums[_CURVATURE, j] = prior[POOLED, j] ** 2, sums[_FREEDOM, j] / (sums[_FREEDOM, j] + pull)
-    _spread(prior[SPREAD], sums[_SQUARES], sums[_FREEDOM], sums, columns, tune[14], tune[15], tune[16])
-    _spread(prior[POOLED_SPREAD], sums[_SUM], sums[_CURVATURE], sums, columns, tune[17], tune[15], tune[16])
+    _spread(prior[SPREAD], sums[_SQUARES], sums[_FREEDOM], sums, columns, _OWN_SHARE)
+    _spread(prior[POOLED_SPREAD], sums[_SUM], sums[_CURVATURE], sums, columns, _POOLED_SHARE)
 
 
 @subroutine
-def _spread(
-    spreads: Floats,
-    squares: Floats,
-    freedom: Floats,
-    sums: Floats,
-    columns: Floats,
-    start: float,
-    lean: float,
-    shared: float,
-) -> None:
+def _spread(spreads: Floats, squares: Floats, freedom: Floats, sums: Floats, columns: Floats, share: float) -> None:
     """Each feature's squared slopes over their degrees of freedom, leaning on the same ratio over all features."""
     group_squares, group_freedom = sums[_GROUP_SQUARES], sums[_GROUP_FREEDOM]
     group_squares[:] = 0
@@ -392,7 +355,7 @@ def _spread(
     for k in range(len(spreads)):
         features += group_freedom[k] > 0
         all_squares, all_freedom = all_squares + group_squares[k], all_freedom + group_freedom[k]
-    usual = (all_squares + lean * start / max(features, 1)) / (all_freedom + lean)
+    usual = (all_squares + _LEAN_ON_GUESS * share / max(features, 1)) / (all_freedom + _LEAN_ON_GUESS)
     for j in range(1, len(spreads)):
         k = int(columns[OWNER, j])
-        spreads[j] = min((group_squares[k] + shared * usual) / (group_freedom[k] + shared), 100.0)
+        spreads[j] = min((group_squares[k] + _LEAN_ON_FEATURES * usual) / (group_freedom[k] + _LEAN_ON_FEATURES), 100.0)
