@@ -19,9 +19,9 @@ from hannan.online.rules import draw
 from hannan.runtime.jit import inlined, pasted
 
 _PROOF = 2.0  # the standard errors by which features must predict better than means
-_OPTIMISM, _LEVEL_OPTIMISM = 0.75, 0.5  # in standard errors of an arm's gain, and of the part that all requests share
-_TEMPERATURE = 0.06  # the shortfall, in standard errors, that divides an arm's chance by e
-_FADING = 0.4  # all three shrink as the share of the rounds that are left, to this power
+_OPTIMISM = 0.3  # standard errors, for each factor of e between an arm's ratings so far and its share of those to come
+_TEMPERATURE = 0.1  # the shortfall, in standard errors, that divides an arm's chance by e
+_COOLING = 0.4  # it falls as the share of the rounds that are left, to this power
 _STRIDE = 0.17  # a price's first step, as a share of its scale
 _PAID = 8  # rewards that are not 0, before which a regression has nothing to go on
 _PROBES = 0.001  # the share of the reward that may go on arms that seem ruled out
@@ -118,20 +118,21 @@ def _weigh_arms(state: State, board: Board) -> None:
     """Fill in the forecasts and the chances."""
     forecasts, chances, prices, arms = state.forecasts, state.chances, state.plain.prices, len(board.barrier)
     best = 0.0 if len(prices) else -math.inf
-    boldness = max(1 - board.round[0] / board.future[0], 1e-6) ** _FADING
+    ahead = max(board.future[0] - board.round[0], 1.0)
+    temperature = _TEMPERATURE * min(ahead / board.future[0], 1.0) ** _COOLING
     for a in range(arms):
         if board.barrier[a] == 0:
-            gain, variance, lasting = estimate(state.rewards, a, 0, state.x)
+            gain, variance = estimate(state.rewards, a, 0, state.x)
             # Rewards that are on their way will settle some of the doubt, with no more pulls.
-            awaited = state.status[RATED_SHARE] * board.pulls[a] + board.pending[a]
-            share = min((board.rated[a] + 1) / (awaited + 1), 1.0)
-            variance, lasting = share * variance, share * lasting
+            expected = state.status[RATED_SHARE] * board.pulls[a] + board.pending[a]
+            arrived = min((board.rated[a] + 1) / (expected + 1), 1.0)
+            variance *= arrived
             for i in range(len(prices)):
-                use, doubt, of_level = estimate(state.costs, a, i, state.x)
+                use, doubt = estimate(state.costs, a, i, state.x)
                 forecasts[a, i + 2] = use = min(use, board.needs[a, i] / board.units[i + 1])
                 gain, variance = gain - prices[i] * use, variance + prices[i] ** 2 * doubt
-                lasting += prices[i] ** 2 * of_level
-            gain += boldness * (_LEVEL_OPTIMISM * math.sqrt(lasting) + _OPTIMISM * math.sqrt(variance))
+            growth = ahead * state.status[RATED_SHARE] / arms * arrived / regression.observations(state.rewards, a)
+            gain += _OPTIMISM * math.log1p(growth) * math.sqrt(variance)
             forecasts[a, 0], forecasts[a, 1], best = gain, math.sqrt(variance), max(best, gain)
     total = chances[arms] = 1.0 if len(prices) and best == 0 else 0.0
     worth = state.status[WORTH]
@@ -140,7 +141,7 @@ def _weigh_arms(state: State, board: Board) -> None:
         if board.barrier[a] == 0:
             gap = best - forecasts[a, 0]
             probe = _PROBES / arms * worth / (max(gap, worth / 10) + 1e-300)
-            chances[a] = math.exp(-(gap / (_TEMPERATURE * boldness * forecasts[a, 1] + 1e-300))) + probe
+            chances[a] = math.exp(-(gap / (temperature * forecasts[a, 1] + 1e-300))) + probe
             total += chances[a]
     for a in range(arms + 1):
         chances[a] /= total

@@ -25,7 +25,7 @@ from hannan.runtime.jit import inlined, subroutine
 _FORGETTING = 0.0, 1 / 15_000, 1 / 2500, 1 / 250  # each filter's rate, an observation
 FILTERS = len(_FORGETTING)
 _MOST_EXCESS = 1.0  # the log loss that one observation may add to a filter's deficit
-_MOST_DEFICIT = 7.0  # at which a filter starts again
+_MOST_DEFICIT = 8.0  # at which a filter starts again
 _SHARPNESS = 1.3  # of the filters' weights, which are exp(−this × deficit)
 _NEGLIGIBLE = 0.02  # a filter's weight
 
@@ -79,8 +79,8 @@ def new_regression(new: Arena, arms: int, outputs: int, columns: int) -> Regress
 
 
 @inlined
-def estimate(model: Regression, arm: int, output: int, x: Floats) -> tuple[float, float, float]:
-    """The mean of the output for this request, the variance of that estimate, and the part that is the level's."""
+def estimate(model: Regression, arm: int, output: int, x: Floats) -> tuple[float, float]:
+    """The mean of the output for this request, and the variance of that estimate."""
     fits, leader, mean = model.fits, int(model.counts[LEADER]), 0.0
     for f in range(FILTERS):
         if model.filters[WEIGHT, f] > 0:
@@ -89,7 +89,14 @@ def estimate(model: Regression, arm: int, output: int, x: Floats) -> tuple[float
     variance = variances[0]
     for j in range(len(x) - 1):
         variance += variances[j + 1] * (x[j + 1] - centres[j + 1]) ** 2
-    return _in_range(model, arm, output, mean), variance, variances[0]
+    return _in_range(model, arm, output, mean), variance
+
+
+@inlined
+def observations(model: Regression, arm: int) -> float:
+    """How many the arm's latest fit is worth, by the leading filter."""
+    doubt = model.fits[arm, int(model.counts[LEADER]), 0, VARIANCES, 0]
+    return float(model.outputs[arm, 0, NOISE] / doubt) if doubt > 0 else 1.0
 
 
 @inlined
@@ -115,9 +122,8 @@ def add(model: Regression, columns: Floats, arm: int, x: Floats, y: Floats, is_l
     model.counts[CLOCK] += is_live
     model.counts[ADDED] += 1
     leader = int(model.counts[LEADER])
-    if own[QUEUED] >= min(
-        _QUEUE, _QUEUED_SHARE * _kept(model, arm, leader) * model.moments[arm, leader, 2 * outputs, 0]
-    ):
+    count = _kept(model, arm, leader) * model.moments[arm, leader, 2 * outputs, 0]
+    if own[QUEUED] >= min(_QUEUE, _QUEUED_SHARE * count):
         _empty_queue(model, arm)
         for f in range(FILTERS):
             _fit(model, columns, arm, f)
@@ -304,7 +310,8 @@ def _fit(model: Regression, columns: Floats, arm: int, f: int) -> None:
         level, expected = cross[0] * per_count, _dot(slower, fit[CENTRES]) if f else model.overall[i, MEAN]
         fit[CENTRES, 0] = (count * level + lean * expected) / (count + lean)
         slopes[0] += fit[CENTRES, 0] - level
-        fit[VARIANCES, 0] = noise / (count + 0.5 + lean)
+        # A slower filter's level may be out of date, so it lends no confidence, and a neglected arm is tried again.
+        fit[VARIANCES, 0] = noise / (count + 0.5 + (0.0 if f else lean))
 
 
 @subroutine
