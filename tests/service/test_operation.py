@@ -166,6 +166,7 @@ def test_a_probe_needs_no_token_and_learns_only_the_health():
     with logged_server(health="127.0.0.1:0", token="s3cret") as server:
         probe = ["--server", server.logged(event="started")["health"]]
         assert CliRunner().invoke(app, ["health", *probe]).output == "SERVING\n"
+        assert "no service 'Solver'" in CliRunner().invoke(app, ["health", *probe, "--service", "Solver"]).stderr
         assert "UNIMPLEMENTED" in CliRunner().invoke(app, ["learner", "list", *probe]).stderr
     assert CliRunner().invoke(app, ["health", *probe]).exit_code == 1
 

@@ -2,14 +2,18 @@
 
 import asyncio
 import contextlib
+import functools
 import re
 import signal
 import socket
+import subprocess
+import sys
+import threading
 
 import pytest
 
 from hannan.client import AsyncClient, Client, learners, retries
-from hannan.errors import NotFound, Unavailable
+from hannan.errors import DeadlineExceeded, NotFound, Unavailable
 from tests.cli.conftest import Hannan
 from tests.service.proxies import proxied
 from tests.service.samples import CHICKEN
@@ -87,6 +91,27 @@ def test_the_command_gives_the_id_under_which_to_run_it_again(proxy, monkeypatch
     assert shop.state().budgets[0] == 105
 
 
+def test_the_command_gives_that_id_when_it_is_interrupted(proxy):
+    shop, arrived, ended = proxy.client.create_learner("hung", **SHOP), threading.Event(), threading.Event()
+
+    def fate(method):
+        if method == "TopUp":
+            arrived.set()
+            ended.wait(60)
+        return "pass"
+
+    proxy.fate, line = fate, ["learner", "top-up", "hung", "5", "--server", proxy.address]
+    main = "import signal, hannan.cli; signal.signal(signal.SIGINT, signal.default_int_handler); hannan.cli.main()"
+    with subprocess.Popen([sys.executable, "-c", main, *line], stderr=subprocess.PIPE, text=True) as command:
+        assert arrived.wait(60)
+        command.send_signal(signal.SIGINT)
+        said = command.communicate()[1]
+    ended.set()
+    assert command.returncode == 130
+    Hannan()(*line, *re.search(r"run the command again with (\S+) (\w+)", said).groups())
+    assert shop.state().budgets[0] == 105
+
+
 def test_a_client_leaves_a_replica_that_is_down_or_silent(server, monkeypatch):
     monkeypatch.setattr(retries, "SILENCE_SECONDS", 0.2)
     with nobody() as down, Client(f"{down}, {server.address}") as client:
@@ -97,6 +122,12 @@ def test_a_client_leaves_a_replica_that_is_down_or_silent(server, monkeypatch):
         assert client.learners() == []
         frozen.send_signal(signal.SIGSTOP)
         assert client.create_online_learner("moved", 2).decide().id
+
+        monkeypatch.setattr(retries, "SILENCE_SECONDS", 60)  # so that the caller's own timeout comes first
+        for call in (client.learners, functools.partial(client.solve, CHICKEN)):
+            client._connection.endpoint = client._connection.endpoints[0]
+            pytest.raises(DeadlineExceeded, call, timeout=0.1)
+            assert call(timeout=20)
 
 
 def test_a_burst_of_calls_is_answered_whole(server):

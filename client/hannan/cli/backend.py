@@ -14,6 +14,7 @@ import click
 from click.core import ParameterSource
 
 from hannan import bwk, games, ranking
+from hannan.cli.interrupts import tidy_interrupt
 from hannan.cli.options import given, refuse, together
 from hannan.errors import HannanError, InvalidInput
 from hannan.model.games.game import Game
@@ -50,17 +51,21 @@ class Remote:
         from hannan.client.connection import new_request_id
         from hannan.wire.errors import NO_EFFECT
 
-        with self.client() as client:
+        request_id = request_id or new_request_id()
+        again = f"run the command again with --request-id {shlex.quote(request_id)}, and it counts only once"
+        with tidy_interrupt(), self.client() as client:
             try:
-                yield client, (request_id := request_id or new_request_id())
+                yield client, request_id
+            except KeyboardInterrupt:
+                if client._connection.has_begun_change:
+                    click.echo(f"The change may have been made; {again}", err=True)
+                raise
             except HannanError as error:
                 # The change may have been answered, and only the look at its result have failed.
                 if isinstance(error, InvalidInput) or not (error.in_doubt or client._connection.has_changed):
                     raise
-                raise HannanError(
-                    f"{error.args[0].replace(NO_EFFECT, '')}. The change may have been made; "
-                    f"run the command again with --request-id {shlex.quote(request_id or '')}, and it counts only once"
-                ) from None
+                cause = error.args[0].replace(NO_EFFECT, "")
+                raise HannanError(f"{cause}. The change may have been made; {again}") from None
 
 
 def connecting(help: str, default: str | None = None) -> Callable[[Callable[..., None]], Callable[..., None]]:

@@ -16,7 +16,7 @@ def interrupt_abruptly() -> None:
 
 @contextlib.contextmanager
 def tidy_interrupt() -> Iterator[None]:
-    """While a file is written, Ctrl-C raises as it usually does, so that the draft is removed."""
+    """Have Ctrl-C raise as it usually does, so that a draft is removed, or a change in doubt is named."""
     abrupt = threading.current_thread() is threading.main_thread() and signal.getsignal(signal.SIGINT) is signal.SIG_DFL
     if abrupt:
         signal.signal(signal.SIGINT, signal.default_int_handler)

@@ -18,7 +18,7 @@ from google.protobuf.descriptor import MethodDescriptor
 
 from hannan.client.channels import Endpoint, stub
 from hannan.client.retries import Fate, Tries, judge
-from hannan.errors import Cancelled, Unauthenticated
+from hannan.errors import Cancelled
 from hannan.model import validate
 from hannan.wire.address import Address
 
@@ -52,6 +52,7 @@ class Connection:
         self.retry_seconds = validate.number(retry_seconds, "retry_seconds", least=0)
         self.endpoints = [Endpoint(each, self._LIBRARY, **access) for each in addresses]
         self.endpoint = random.SystemRandom().choice(self.endpoints)
+        self.has_begun_change = False
         self.has_changed = False  # whether a change has ever been acknowledged
         self._has_connected = False
 
@@ -113,6 +114,7 @@ class Connection:
         """
         timeout = checked_timeout(timeout) or self.timeout
         tries = Tries(timeout, patience, self.retry_seconds, len(self.endpoints), is_brief)
+        self.has_begun_change |= change is not None
         while True:
             _stop_if(cancel)
             endpoint = self.endpoint
@@ -126,10 +128,10 @@ class Connection:
                 self.has_changed |= change is not None
                 return outcome
             self._has_connected |= failure.fate is not Fate.UNSENT
+            if self.endpoint is endpoint and failure.blames_server:  # for the next call, if this one gives up
+                self.endpoint = self.endpoints[(self.endpoints.index(endpoint) + 1) % len(self.endpoints)]
             if (pause := tries.pause_after(failure, endpoint, done(), self._has_connected)) is None:
                 raise tries.worded(failure, change) from None
-            if self.endpoint is endpoint and not isinstance(failure.error, Unauthenticated):
-                self.endpoint = self.endpoints[(self.endpoints.index(endpoint) + 1) % len(self.endpoints)]
             yield functools.partial(cancel.wait, pause) if cancel else pause
 
     def _unary(self, step: Unary) -> Any:

@@ -172,7 +172,7 @@ class Jobs(Connected[Kind]):
             yield Unary(*asked, timeout)
 
         try:
-            yield from self._connection.retried(attempt, None, self._connection.retry_seconds, change="")
+            yield from self._connection.retried(attempt, None, self._connection.retry_seconds, change="", is_brief=True)
         except NotFound:
             if len(tries) == 1:  # or an attempt whose answer was lost has deleted it
                 raise

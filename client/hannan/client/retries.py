@@ -45,6 +45,11 @@ class Failure(NamedTuple):
             return self.error.in_doubt or type(self.error) in (HannanError, Cancelled)
         return self.fate is not Fate.UNSENT
 
+    @property
+    def blames_server(self) -> bool:
+        """Whether another replica might do better."""
+        return self.fate is not Fate.ANSWERED or isinstance(self.error, Unavailable)
+
 
 class Tries:
     """The attempts at one call so far, and whether to make another."""

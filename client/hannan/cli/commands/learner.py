@@ -12,7 +12,6 @@ from hannan.cli import learner_inputs, options
 from hannan.cli.backend import connecting
 from hannan.cli.builders import Commas
 from hannan.cli.failures import Command, Exit
-from hannan.cli.interrupts import tidy_interrupt
 from hannan.cli.run import Run, computing, reporting
 from hannan.client import Client
 from hannan.errors import InvalidInput
@@ -288,8 +287,7 @@ def extend(run: Run, client: Client, name: str, rounds: int, request_id: str | N
 def export(run: Run, client: Client, name: str, file: str) -> None:
     """Write the log of decisions as CSV, by default to standard output."""
     learner_inputs.check_output(file, "csv", run)
-    with tidy_interrupt():
-        ids = client.learner(name).export(file)
+    ids = client.learner(name).export(file)
     if ids and ids[0] > 1:
         click.echo(f"The log starts at decision {ids[0]:,}; the server keeps none of the earlier ones.", err=True)
     if file != "-":
@@ -305,8 +303,7 @@ def backup(run: Run, client: Client, file: str) -> None:
     `hannan store restore` puts it back, in a data folder or in PostgreSQL.
     """
     learner_inputs.check_output(file, None, run)
-    with tidy_interrupt():
-        client.backup(file)
+    client.backup(file)
     if file != "-":
         size = Path(file).stat().st_size
         run.finish([Sentence(f"Wrote {size:,} bytes to {file}.")], lambda: {"bytes": size})
