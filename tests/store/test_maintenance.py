@@ -7,7 +7,7 @@ import pytest
 
 from hannan.client import Client
 from hannan.errors import InvalidInput, StoreDamaged
-from hannan.server import Settings
+from hannan.server import Settings, maintenance
 from hannan.server.store import places
 from tests.cli.conftest import Hannan
 from tests.live.test_service import served
@@ -108,8 +108,45 @@ def test_a_changed_row_is_named_and_costs_nothing_else(tmp_path):
 
 
 @pytest.mark.parametrize(
+    ("loss", "cause"),
+    [
+        ("learners WHERE name = 'ucb'", "learners has no row with learner"),
+        ("counters WHERE name = 'learners'", "count of learners"),
+        ("counters WHERE name = 'jobs'", "count of jobs"),
+    ],
+)
+def test_a_lost_row_is_not_taken_for_one_that_never_was(tmp_path, loss, cause):
+    maintenance.restore(str(sample.FORMATS / "1" / "hannan.db"), place_of(tmp_path))
+    query(tmp_path, f"DELETE FROM {loss}")
+    assert cause in Hannan()("store", "check", place_of(tmp_path), code=1).stderr
+    with pytest.raises(StoreDamaged, match=cause):
+        served(tmp_path, lambda client: client.learners())
+
+
+def test_a_job_that_has_lost_its_answer_gives_no_other(tmp_path):
+    async def use(client):
+        job = await client.jobs.wait(await client.jobs.submit("solve", CHICKEN))
+        query(tmp_path, "DELETE FROM job_parts WHERE role = 'answer'")
+        with pytest.raises(StoreDamaged, match=job.name):
+            await client.jobs.collect(job)
+
+    served(tmp_path, use)
+
+
+def test_an_address_is_not_taken_for_a_data_folder():
+    with pytest.raises(InvalidInput, match="--store") as caught:
+        Settings(data="postgresql://u:s3cret@127.0.0.1:1/d")
+    assert "s3cret" not in str(caught.value)
+
+
+@pytest.mark.parametrize(
     "address",
-    ["postgres:/u:s3cret@h://", "postgresql://u:s3cret@x@127.0.0.1:1/d", "postgresql://u:s3cret%@127.0.0.1:1/d"],
+    [
+        "postgres:/u:s3cret@h://",
+        "postgresql://u:s3cret@x@127.0.0.1:1/d",
+        "postgresql://u:s3cret%@127.0.0.1:1/d",
+        "postgresql://127.0.0.1:s3cret/d",
+    ],
 )
 def test_a_bad_address_is_refused_without_its_password(address, tmp_path):
     with pytest.raises(InvalidInput, match="postgresql://") as caught:

@@ -183,6 +183,16 @@ def test_long_work_is_not_taken_for_a_frozen_server(tmp_path):
         database.commit()
 
 
+def test_a_backup_asks_for_no_whole_log_at_once(tmp_path, monkeypatch):
+    """A statement that outlasts SILENCE_SECONDS, as the count of a long log would, is taken for an outage."""
+    from hannan.server.store.postgres.link import Link
+
+    asked, execute = [], Link.execute
+    monkeypatch.setattr(Link, "execute", lambda link, *given: asked.append(given[0]) or execute(link, *given))
+    served(tmp_path, lambda client: client.backup(tmp_path / "copy.db"))
+    assert {"LIMIT" in statement for statement in asked if "FROM decisions" in statement} == {True}
+
+
 def test_a_database_that_cannot_be_used_is_named_without_its_password(tmp_path):
     wrong = store_for(tmp_path).replace("hannan:", "hannan:s3cret")
     message = Hannan()("store", "check", wrong, code=1).stderr

@@ -19,7 +19,7 @@ from hannan.server.learners.service import LearnerService
 from hannan.server.logs import json_logs, log, note
 from hannan.server.settings import Settings
 from hannan.server.solver_service import SolverService
-from hannan.server.store import places
+from hannan.server.store import places, tables
 from hannan.server.store.commits import Store
 from hannan.server.store.replies import Replies
 from hannan.server.tuning import tune_process
@@ -58,6 +58,7 @@ async def running(settings: Settings, hurry: asyncio.Event | None = None) -> Asy
 
 @contextlib.asynccontextmanager
 async def _listening(settings: Settings, store: Store, access: Access, hurry: asyncio.Event) -> AsyncIterator[str]:
+    await store.run(tables.require_no_lost_rows)
     calls = Calls(access)
     server = grpc.aio.server(
         interceptors=access.interceptors(calls),

@@ -71,6 +71,8 @@ def checked(field: "dataclasses.Field[Any]", value: object) -> object:
         # An unset shell variable gives "".
         case Kind.FILE | Kind.FOLDER as kind if not (value and isinstance(value, str | os.PathLike)):
             raise InvalidInput(name, f"must name a {kind.name.lower()}")
+        case Kind.FOLDER if "://" in str(value):  # each replica would make an empty store of its own
+            raise InvalidInput(name, "must name a folder; a PostgreSQL address goes in --store")
     return value
 
 

@@ -60,7 +60,7 @@ class _Methods:
         record = await self._find(parse(CollectJobRequest, request).name)
         if record.state != State.SUCCEEDED:
             raise record.failure or InvalidInput("name", f"the job is still {record.state}; wait for it first")
-        size = await self._jobs.stored(table.size_of, record.number, Role.ANSWER_DATA)
+        size = await self._jobs.stored(table.answer_data_size, record.name)
         write = functools.partial(write_in_time, context, self._jobs.settings)
         await write(CollectJobResponse(data_size=size).SerializeToString())
         for role, field in ((Role.ANSWER, "answer"), (Role.ANSWER_DATA, "chunk"), (Role.NOTE, "note")):

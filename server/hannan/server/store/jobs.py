@@ -224,6 +224,15 @@ def size_of(database: Database, number: int, role: Role) -> int:
     return int(database.execute(query, (number, role))[0][0])
 
 
+def answer_data_size(database: Database, name: str) -> int:
+    """Of a job that has succeeded, if none of its parts is lost."""
+    record = find(database, name)
+    data, *others = (size_of(database, record.number, role) for role in (Role.ANSWER_DATA, Role.ANSWER, Role.NOTE))
+    if data + sum(others) != record.size:
+        raise damage(f"the job {name!r} has lost some of its answer, in job_parts with job {record.number}")
+    return data
+
+
 def _requeue(database: Database, record: Record) -> None:
     if record.state == State.ARRIVING:
         delete(database, record)

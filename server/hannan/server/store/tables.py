@@ -124,8 +124,20 @@ def next_number(database: Database, counter: str) -> int:
     return int(number)
 
 
+def require_no_lost_rows(database: Database) -> None:
+    """No checksum shows a row that is gone. Its learner would be made anew, or its number be given to another."""
+    orphans = "learner_settings AS it WHERE NOT EXISTS (SELECT 1 FROM learners WHERE learner = it.learner)"
+    for (key,) in database.execute(f"SELECT learner FROM {orphans} LIMIT 1"):
+        raise damage(f"learners has no row with learner {key}, which learner_settings has")
+    counts = dict[str, int](COUNTERS.select(database, "TRUE"))
+    for table in (LEARNERS, JOBS):
+        if (database.execute(f"SELECT max({table.key[0]}) FROM {table.name}")[0][0] or 0) > counts.get(table.name, 0):
+            raise damage(f"counters has lost its count of {table.name}")
+
+
 def copy(source: Database, target: Database | None, poll: Callable[[], object] = lambda: None) -> None:
     """Check every row, and write it to `target`, which is empty, if there is one."""
+    require_no_lost_rows(source)
     for table in TABLES:
         count = 0
         for rows in table.pages(source):
@@ -133,7 +145,8 @@ def copy(source: Database, target: Database | None, poll: Callable[[], object] =
             count += len(rows)
             if target is not None and rows:
                 target.load(table.name, table.columns, [(*row, checksum(row)) for row in rows])
-        if count != table.count(source):
+        # PostgreSQL would count by the index that was just read, and for a long log outlast the wait for an answer.
+        if not source.is_shared and count != table.count(source):
             raise damage(f"the rows of {table.name} are out of order")
 
 

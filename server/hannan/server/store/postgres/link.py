@@ -26,7 +26,8 @@ def parameters_of(address: str) -> dict[str, Any]:
     """libpq's own errors would quote the address, password and all."""
     with contextlib.suppress(psycopg.Error, ValueError):
         given = conninfo_to_dict(address)
-        if not any("@" in str(given.get(part, "")) for part in ("host", "port", "dbname")):
+        host, port, name = (str(given.get(part, "")) for part in ("host", "port", "dbname"))
+        if "@" not in host + name and re.fullmatch("[0-9,]*", port):  # or part of the password has landed there
             return _DEFAULTS | given | {"client_encoding": "UTF8"}
     raise InvalidInput(
         "store", "must be like postgresql://USER:PASSWORD@HOST:PORT/DATABASE, with marks in the password escaped by %"
