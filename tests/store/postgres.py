@@ -70,7 +70,8 @@ class Cluster:
 
 @contextlib.contextmanager
 def cluster(syncs=False):
-    with tempfile.TemporaryDirectory() as folder, reserved_port() as port:
+    parent = "/tmp" if os.geteuid() == 0 else None  # root's own TMPDIR may be closed to the account that runs it
+    with tempfile.TemporaryDirectory(dir=parent) as folder, reserved_port() as port:
         (server := Cluster(folder, port, syncs)).start()
         try:
             yield server
