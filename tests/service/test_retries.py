@@ -9,6 +9,7 @@ import socket
 import subprocess
 import sys
 import threading
+from unittest.mock import Mock
 
 import pytest
 
@@ -110,6 +111,12 @@ def test_the_command_gives_that_id_when_it_is_interrupted(proxy):
     assert command.returncode == 130
     Hannan()(*line, *re.search(r"run the command again with (\S+) (\w+)", said).groups())
     assert shop.state().budgets[0] == 105
+
+
+def test_the_command_gives_that_id_when_it_cannot_print(server, monkeypatch):
+    monkeypatch.setattr("hannan.cli.run.show", Mock(side_effect=OSError(28, "No space left on device")))
+    said = Hannan()("learner", "create", "unseen", "--actions", "2", "--server", server.address, code=1).stderr
+    assert "No space left on device. The change may have been made" in said
 
 
 def test_a_client_leaves_a_replica_that_is_down_or_silent(server, monkeypatch):

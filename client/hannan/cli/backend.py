@@ -60,11 +60,12 @@ class Remote:
                 if client._connection.has_begun_change:
                     click.echo(f"The change may have been made; {again}", err=True)
                 raise
-            except HannanError as error:
-                # The change may have been answered, and only the look at its result have failed.
-                if isinstance(error, InvalidInput) or not (error.in_doubt or client._connection.has_changed):
+            except (HannanError, OSError) as error:
+                # The change may have been answered, and only the look at its result, or the printing, have failed.
+                may_have_changed = getattr(error, "in_doubt", False) or client._connection.has_changed
+                if isinstance(error, InvalidInput | BrokenPipeError) or not may_have_changed:
                     raise
-                cause = error.args[0].replace(NO_EFFECT, "")
+                cause = error.args[-1].replace(NO_EFFECT, "")
                 raise HannanError(f"{cause}. The change may have been made; {again}") from None
 
 
