@@ -1,13 +1,15 @@
 import asyncio
 import contextlib
+import signal
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
+import psutil
 import pytest
 
 from hannan import games
 from hannan.client import AsyncClient, Client
-from hannan.errors import HannanError, TooLarge, Unavailable
+from hannan.errors import DeadlineExceeded, HannanError, TooLarge, Unavailable
 from hannan.server.store.jobs import MAX_CRASHES
 from tests.scaling.parts import wait_until
 from tests.service.samples import CHICKEN, FOREVER, RANDOM, assert_same
@@ -49,6 +51,21 @@ def test_a_job_that_outlives_too_many_servers_fails_and_its_neighbour_does_not(t
         assert_same(jobs.collect(waiting), games.solve(RANDOM))
         assert_same(jobs.collect(finished), games.solve(CHICKEN))
         assert jobs.submit("solve", CHICKEN, request_id="first").name == finished
+
+
+def test_a_stop_that_signals_every_process_fails_no_job(tmp_path):
+    """systemd's does, and the server may outlast its workers by the whole of its grace."""
+    crowd = games.congestion({"a": [0, 1e-4], "b": [1]}, [{"count": 11_000, "routes": [["a"], ["b"]]}])
+    with served(tmp_path) as (server, jobs):
+        job = jobs.submit("solve", crowd, **FOREVER)
+        wait_until(lambda: jobs.get(job).progress)
+        (worker,) = psutil.Process(server.pid).children()
+        for number in (signal.SIGTERM, signal.SIGINT):
+            worker.send_signal(number)
+        pytest.raises(DeadlineExceeded, jobs.wait, job, timeout=0.5)
+        server.terminate()
+        assert (server.wait(), worker.is_running()) == (0, False)
+    assert query(tmp_path, "SELECT state, crashes FROM jobs") == [("queued", 0)]
 
 
 def test_a_wait_outlasts_a_restart_but_not_a_server_that_stays_away(tmp_path):

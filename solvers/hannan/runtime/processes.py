@@ -29,6 +29,8 @@ START_SECONDS = 60.0  # for a worker to start and import its modules, even on a 
 USUAL_BYTES = 2**27 + 2**26  # of a worker with the solvers or cvxpy loaded, until it has been measured
 _POLL_SECONDS = 0.02
 _PROTOCOL = 5  # which keeps read-only arrays so; a kernel would compile again for writable ones
+# systemd signals every process of a service, whose work would then fail while its server is still stopping.
+_DEAF = "from signal import *; signal(SIGTERM, SIG_IGN); signal(SIGINT, SIG_IGN)"
 
 
 _Outcome = tuple[bool, Any]  # whether it succeeded, and its value, its HannanError or the cause of its failure
@@ -80,7 +82,7 @@ class _Worker:
 
     def __init__(self) -> None:
         self.process = subprocess.Popen(
-            [sys.executable, "-P", "-c", f"from {__name__} import _serve; _serve()"],
+            [sys.executable, "-P", "-c", f"{_DEAF}; from {__name__} import _serve; _serve()"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
