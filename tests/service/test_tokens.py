@@ -178,6 +178,8 @@ def test_scopes_bound_each_token_and_the_file_is_followed(tmp_path):
         "s3cret name=shop scopes=admin:s3cret",
         "s3cret name='shop",
         "first name=shop scopes=solve",
+        "name=operations",
+        "Scopes=solve name=shop",
     ],
 )
 def test_a_slip_in_the_file_grants_nothing_and_shows_no_secret(tmp_path, line):

@@ -75,6 +75,8 @@ class Tokens:
         listed: dict[bytes, Caller] = {}
         for number, token, rest in token_lines(content):
             try:
+                if token.lower().startswith(("name=", "scopes=")):  # it would be an admin's, and easy to guess
+                    raise InvalidInput("", "the token is missing; it goes first, on the line of its name and scopes")
                 digest, caller = _digest(self._long_enough(checked_token(token, ""))), _caller(rest, number)
                 first = listed.setdefault(digest, caller)
                 if (first.scopes, first.prefixes) != (caller.scopes, caller.prefixes):
