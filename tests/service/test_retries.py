@@ -13,8 +13,9 @@ from unittest.mock import Mock
 
 import pytest
 
+from hannan import games
 from hannan.client import AsyncClient, Client, learners, retries
-from hannan.errors import DeadlineExceeded, NotFound, Unavailable
+from hannan.errors import DeadlineExceeded, InvalidInput, NotFound, Unavailable
 from tests.cli.conftest import Hannan
 from tests.service.proxies import proxied
 from tests.service.samples import CHICKEN
@@ -59,6 +60,9 @@ def test_calls_get_through_a_proxy_that_fails_and_count_once(proxy):
     proxy.plan("DeleteOperation", "lose", "pass")
     client.jobs.delete(job)
     pytest.raises(NotFound, client.jobs.delete, job)
+    with nobody() as down, Client(f"{down},{proxy.address}") as client:
+        client._connection.endpoint = client._connection.endpoints[0]  # an attempt that was never sent deletes nothing
+        pytest.raises(NotFound, client.jobs.delete, job)
 
 
 def test_an_error_says_when_a_change_may_have_been_made(proxy):
@@ -113,10 +117,20 @@ def test_the_command_gives_that_id_when_it_is_interrupted(proxy):
     assert shop.state().budgets[0] == 105
 
 
-def test_the_command_gives_that_id_when_it_cannot_print(server, monkeypatch):
-    monkeypatch.setattr("hannan.cli.run.show", Mock(side_effect=OSError(28, "No space left on device")))
-    said = Hannan()("learner", "create", "unseen", "--actions", "2", "--server", server.address, code=1).stderr
-    assert "No space left on device. The change may have been made" in said
+@pytest.mark.parametrize(
+    ("line", "step", "error"),
+    [
+        ("learner create unseen --actions 2", "show", OSError(28, "the disk is full")),
+        ("learner create unsaved --actions 2 --out it.json", "save", InvalidInput("it.json", "the disk is full")),
+        ("job submit solve game.json", "show", OSError(28, "the disk is full")),
+    ],
+)
+def test_the_command_gives_that_id_when_it_cannot_print_or_save(server, monkeypatch, tmp_path, line, step, error):
+    monkeypatch.chdir(tmp_path)
+    games.write(CHICKEN, "game.json")
+    monkeypatch.setattr(f"hannan.cli.run.{step}", Mock(side_effect=error))
+    said = Hannan()(*line.split(), "--server", server.address, code=1).stderr
+    assert "the disk is full. The change may have been made" in said
 
 
 def test_a_client_leaves_a_replica_that_is_down_or_silent(server, monkeypatch):

@@ -61,11 +61,11 @@ class Remote:
                     click.echo(f"The change may have been made; {again}", err=True)
                 raise
             except (HannanError, OSError) as error:
-                # The change may have been answered, and only the look at its result, or the printing, have failed.
+                # The change may have been answered, and only the look at its result, or its output, have failed.
                 may_have_changed = getattr(error, "in_doubt", False) or client._connection.has_changed
-                if isinstance(error, InvalidInput | BrokenPipeError) or not may_have_changed:
+                if isinstance(error, BrokenPipeError) or not may_have_changed:
                     raise
-                cause = error.args[-1].replace(NO_EFFECT, "")
+                cause = error if isinstance(error, InvalidInput) else error.args[-1].replace(NO_EFFECT, "")
                 raise HannanError(f"{cause}. The change may have been made; {again}") from None
 
 

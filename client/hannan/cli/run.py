@@ -105,7 +105,7 @@ class Run:
             job = client.jobs.submit(
                 method, *arguments, note=note.encode(), title=title, request_id=request_id, **options
             )
-        self.finish([Sentence(job.name)], lambda: job_document(job))
+            self.finish([Sentence(job.name)], lambda: job_document(job))
 
     def _write_report(self, path: str, view: Iterable[Block], subject: Any, game: Any) -> bool:
         """This comes last, so that whatever happens to it the answer is already out."""

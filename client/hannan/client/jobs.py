@@ -165,16 +165,10 @@ class Jobs(Connected[Kind]):
     @scripted
     def delete(self, job: Job | str) -> Script[None]:
         """Stop the job if need be, and forget it and its answer."""
-        asked, tries = _request(OPERATIONS, "DeleteOperation", name=_name(job)), builtins.list[object]()
-
-        def attempt(timeout: float | None) -> Script[None]:
-            tries.append(timeout)
-            yield Unary(*asked, timeout)
-
         try:
-            yield from self._connection.retried(attempt, None, self._connection.retry_seconds, change="", is_brief=True)
-        except NotFound:
-            if len(tries) == 1:  # or an attempt whose answer was lost has deleted it
+            yield from self._operation("DeleteOperation", change="", name=_name(job))
+        except NotFound as error:
+            if not error.in_doubt:  # or an attempt whose answer was lost has deleted it
                 raise
 
     def _wait(

@@ -98,7 +98,7 @@ class Tries:
         """The last error, saying what is known of all the attempts. A repeated id is never refused as bad input."""
         error = failure.error
         error.in_doubt = False  # even if the server said so, of a commit that a mere read was part of
-        if change is not None and self._is_in_doubt and not isinstance(error, InvalidInput):
+        if change is not None and self._is_in_doubt and not (change and isinstance(error, InvalidInput)):
             mark_in_doubt(error, change)
         elif failure.fate is Fate.LATE and not self._patience:
             error.args = (f"{error}; a time_limit would return the best answer so far",)
@@ -106,7 +106,8 @@ class Tries:
 
 
 def mark_in_doubt(error: HannanError, request_id: str) -> None:
-    error.in_doubt, error.request_id, error.args = True, request_id or None, (error.args[0].replace(NO_EFFECT, ""),)
+    error.in_doubt, error.request_id = True, request_id or None
+    error.args = tuple(text.replace(NO_EFFECT, "") for text in error.args)
 
 
 def judge(failed: Any, address: Address) -> Failure:
