@@ -204,6 +204,21 @@ def test_no_id_is_given_out_again_after_a_restore(client, name, tmp_path):
     served(tmp_path, use, keep_decisions=3)
 
 
+def test_a_log_that_is_being_cut_down_keeps_each_decision_with_its_outcome(tmp_path, monkeypatch):
+    async def fill(client):
+        learner = await client.create_online_learner("it", 2)
+        await learner.observe_batch([(it, [0, 1]) for it in (await learner.decide_batch(12))[6:]])
+
+    async def cut(client):
+        await (learner := await client.learner("it")).decide()
+        await learner.export(tmp_path / "log.csv")
+
+    served(tmp_path, fill)
+    monkeypatch.setattr("hannan.server.store.learners.DROP_ROWS", 2)
+    served(tmp_path, cut, keep_decisions=1)
+    assert [row["status"] for row in rows(tmp_path / "log.csv")][-7:-1] == ["observed"] * 6
+
+
 def test_a_list_shows_the_period_that_has_begun(client, name):
     learner = client.create_learner(name, **EAGER | {"horizon": None, "period": 0.05})
     learner.observe(learner.decide(), 1, [1])

@@ -176,8 +176,10 @@ def append_log(
     earlier = {number: total for _, number, total in _some(database, ADDED_REWARDS, key, rewards)}
     ADDED_REWARDS.put(database, [(key, number, earlier.get(number, 0.0) + more) for number, more in rewards.items()])
     if oldest > 0:
-        for table in _LOG:
-            _drop(database, table, key, oldest, DROP_ROWS + len(decisions) + len(outcomes) + len(rewards))
+        _drop(database, DECISIONS, key, oldest, DROP_ROWS + len(decisions))
+        first = "SELECT min(decision) FROM decisions WHERE learner = ?"
+        for table in (OUTCOMES, ADDED_REWARDS):  # no further, or a decision that is left would seem to have expired
+            database.execute(f"DELETE FROM {table.name} WHERE learner = ? AND decision < ({first})", (key, key))
 
 
 def sweep(database: Database) -> bool:
