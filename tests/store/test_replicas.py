@@ -175,6 +175,13 @@ def test_a_job_outlasts_a_database_that_is_away_when_its_answer_is_ready(replica
     assert (jobs.collect(job).status, jobs.get(job).crashes) == ("time_limit", 0)
 
 
+def test_a_replica_of_an_earlier_release_turns_its_callers_away_with_a_hint(replicas, tmp_path):
+    query(tmp_path, "UPDATE store SET format = format + 1")
+    error = pytest.raises(Unavailable, replicas[0].client.learners, timeout=0.5).value
+    assert ("later release" in str(error), error.retry_after is not None) == (True, True)
+    eventually(lambda: "NOT_SERVING" in health(replicas[0]))
+
+
 def test_long_work_is_not_taken_for_a_frozen_server(tmp_path):
     with contextlib.closing(places.serving(Settings(store=store_for(tmp_path)))) as database:
         database.begin()

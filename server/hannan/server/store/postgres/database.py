@@ -119,7 +119,7 @@ class PostgresDatabase(Database):
 
     def explain(self, error: Exception, was_committing: bool) -> HannanError | None:
         if not isinstance(error, psycopg.Error):
-            return None
+            return error if isinstance(error, Unavailable) else None  # its format is not this release's
         self.close()  # after a failover, another host may be the one that takes writes
         state, cause = error.sqlstate or "", _cause(error)
         if state in ("XX001", "XX002", "42P01", "42703"):  # bad pages, or a table or a column is gone
@@ -224,7 +224,7 @@ def _format(identity: list[Row]) -> int:
         raise damage("the table hannan.store does not give its format")
     if (found := int(identity[0][0])) > schema.FORMAT:
         later = f"has format {found}, from a later release of Hannan; this one reads up to {schema.FORMAT}"
-        raise Unavailable(f"the PostgreSQL store {later}. It was left untouched")
+        raise Unavailable(f"the PostgreSQL store {later}. It was left untouched", RETRY_SECONDS)  # on a newer replica
     return found
 
 
