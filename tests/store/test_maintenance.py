@@ -1,7 +1,9 @@
 """Damage, backups, and the commands that restore, copy and check a store, on either kind."""
 
+import contextlib
 import json
 import shutil
+import sqlite3
 
 import pytest
 
@@ -11,7 +13,7 @@ from hannan.server import Settings, maintenance
 from hannan.server.store import places
 from tests.cli.conftest import Hannan
 from tests.live.test_service import served
-from tests.service.samples import CHICKEN
+from tests.service.samples import CHICKEN, FOREVER
 from tests.service.servers import logged_server, server_process
 from tests.store import sample
 from tests.store.postgres import place_of, query
@@ -123,20 +125,37 @@ def test_a_lost_row_is_not_taken_for_one_that_never_was(tmp_path, loss, cause):
         served(tmp_path, lambda client: client.learners())
 
 
-def test_a_job_that_has_lost_its_answer_gives_no_other(tmp_path):
-    async def use(client):
-        job = await client.jobs.wait(await client.jobs.submit("solve", CHICKEN))
-        query(tmp_path, "DELETE FROM job_parts WHERE role = 'answer'")
-        with pytest.raises(StoreDamaged, match=job.name):
-            await client.jobs.collect(job)
+@pytest.mark.parametrize("table", ["learner_memory", "learner_resources", "job_parts"])
+def test_a_backup_that_has_lost_rows_is_not_restored(tmp_path, table):
+    maintenance.restore(str(sample.FORMATS / "1" / "hannan.db"), str(tmp_path / "lossy"))
+    with contextlib.closing(sqlite3.connect(backup := tmp_path / "lossy" / "hannan.db", isolation_level=None)) as lossy:
+        lossy.execute(f"DELETE FROM {table}")
+    pytest.raises(StoreDamaged, maintenance.check, str(backup)).match(table)
+    pytest.raises(StoreDamaged, maintenance.restore, str(backup), place_of(tmp_path)).match(table)
 
-    served(tmp_path, use)
+
+@pytest.mark.parametrize("role", ["task", "answer"])
+def test_a_job_that_has_lost_a_part_says_so(tmp_path, role):
+    async def submit(client):
+        job = await client.jobs.submit("solve", CHICKEN, **FOREVER if role == "task" else {})
+        return job if role == "task" else await client.jobs.wait(job)
+
+    job = served(tmp_path, submit)
+    query(tmp_path, f"DELETE FROM job_parts WHERE role = '{role}'")
+    with pytest.raises(StoreDamaged, match=job.name):
+        served(tmp_path, lambda client: client.jobs.collect(job))
 
 
-def test_an_address_is_not_taken_for_a_data_folder():
+@pytest.mark.parametrize(
+    "address", ["postgresql://u:s3cret@127.0.0.1:1/d", "postgresql:/u:s3cret@127.0.0.1:1/d", "port=1 dbname=s3cret"]
+)
+def test_an_address_is_not_taken_for_a_data_folder(address, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     with pytest.raises(InvalidInput, match="--store") as caught:
-        Settings(data="postgresql://u:s3cret@127.0.0.1:1/d")
+        Settings(data=address)
     assert "s3cret" not in str(caught.value)
+    if "://" not in address:
+        pytest.raises(InvalidInput, maintenance.restore, str(sample.FORMATS / "1" / "hannan.db"), address)
 
 
 @pytest.mark.parametrize(

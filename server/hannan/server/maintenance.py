@@ -1,13 +1,15 @@
 """What an operator does to a whole store, with no server: copying it, restoring it and checking it."""
 
 import time
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
 from hannan.errors import InvalidInput
+from hannan.model.validate import MAX_COUNT
 from hannan.server.learners.stored import StoredLearner
 from hannan.server.settings import is_postgres
-from hannan.server.store import Database, jobs, learners, places, tables
+from hannan.server.store import Database, damage, jobs, learners, places, tables
 
 
 class Contents(NamedTuple):
@@ -34,9 +36,7 @@ def check(place: str) -> Contents:
     """Read every row and open every learner, while servers go on. Raises StoreDamaged at the first fault."""
     with places.reading(place, alone=False) as database:
         tables.copy(database, None)
-        for rows in tables.LEARNERS.pages(database):
-            for row in rows:
-                StoredLearner.load(database, learners.Head(*row), time.time)
+        _require_whole(database)
         return _contents(database)
 
 
@@ -45,9 +45,20 @@ def _transfer(source: str, target: str, may_replace: bool, is_backup: bool) -> C
     with places.reading(source, alone=True) as old, places.replacing(target, may_replace, set_aside) as new:
         tables.copy(old, new)
         if is_backup:
+            _require_whole(old)
             learners.skip_lost_ids(new, time.time())
         contents = _contents(new)
     return contents._replace(replaced=next(iter(set_aside), None))
+
+
+def _require_whole(database: Database) -> None:
+    """Every learner and every job must have all of its rows, which no checksum shows."""
+    for row in chain.from_iterable(tables.LEARNERS.pages(database)):
+        StoredLearner.load(database, head := learners.Head(*row), time.time)
+        if not tables.RESOURCES.select(database, "learner = ?", head.key):
+            raise damage(f"learner_resources has no row with learner {head.key}")
+    for record in jobs.page(database, MAX_COUNT, MAX_COUNT, done=None, owner=None):
+        jobs.sizes(database, record.name)
 
 
 def _contents(database: Database) -> Contents:

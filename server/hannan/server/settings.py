@@ -2,6 +2,7 @@
 
 import dataclasses
 import os
+import re
 from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
@@ -49,6 +50,11 @@ def is_postgres(place: str) -> bool:
     return place.startswith(("postgresql://", "postgres://"))
 
 
+def is_like_address(place: str) -> bool:
+    """Even a mistyped one, or libpq's other form, of which no folder must be made."""
+    return bool(re.search(r"://|^postgres(ql)?:|(^|\s)(host|dbname|user|password)\s*=", place))
+
+
 def checked(field: "dataclasses.Field[Any]", value: object) -> object:
     if value is None and field.default is None:
         return None
@@ -71,7 +77,7 @@ def checked(field: "dataclasses.Field[Any]", value: object) -> object:
         # An unset shell variable gives "".
         case Kind.FILE | Kind.FOLDER as kind if not (value and isinstance(value, str | os.PathLike)):
             raise InvalidInput(name, f"must name a {kind.name.lower()}")
-        case Kind.FOLDER if "://" in str(value):  # each replica would make an empty store of its own
+        case Kind.FOLDER if is_like_address(str(value)):  # each replica would make an empty store of its own
             raise InvalidInput(name, "must name a folder; a PostgreSQL address goes in --store")
     return value
 

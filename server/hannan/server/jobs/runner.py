@@ -203,11 +203,8 @@ class Jobs:
 
     async def _compute(self, record: Record) -> None:
         loop, number = asyncio.get_running_loop(), record.number
-
-        def sizes(database: Database) -> list[int]:
-            return [table.size_of(database, number, role) for role in (Role.TASK, Role.TASK_DATA)]
-
-        task_size, data_size = await _patiently(lambda: self.stored(sizes))
+        sizes = await _patiently(lambda: self.stored(table.sizes, record.name))
+        task_size, data_size = sizes[Role.TASK], sizes[Role.TASK_DATA]
 
         async def load() -> tuple[bytes, Unpacker]:
             unpacker = Unpacker(data_size)  # only now, when the job has its share of the memory

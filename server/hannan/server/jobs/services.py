@@ -60,9 +60,9 @@ class _Methods:
         record = await self._find(parse(CollectJobRequest, request).name)
         if record.state != State.SUCCEEDED:
             raise record.failure or InvalidInput("name", f"the job is still {record.state}; wait for it first")
-        size = await self._jobs.stored(table.answer_data_size, record.name)
+        sizes = await self._jobs.stored(table.sizes, record.name)
         write = functools.partial(write_in_time, context, self._jobs.settings)
-        await write(CollectJobResponse(data_size=size).SerializeToString())
+        await write(CollectJobResponse(data_size=sizes[Role.ANSWER_DATA]).SerializeToString())
         for role, field in ((Role.ANSWER, "answer"), (Role.ANSWER_DATA, "chunk"), (Role.NOTE, "note")):
             async for part in self._jobs.read(record.name, role):
                 await write(CollectJobResponse(**{field: part}).SerializeToString())  # type: ignore[arg-type]

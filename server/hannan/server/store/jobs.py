@@ -1,6 +1,7 @@
 """The jobs' rows and parts. Everything here is work for the store's thread."""
 
 import time
+from collections import Counter
 from collections.abc import Collection, Container
 from enum import StrEnum
 from typing import Any, NamedTuple
@@ -139,7 +140,7 @@ def claim(database: Database, runner: str, most: int) -> list[Record]:
 
 def reserve_answer(database: Database, record: Record, size: int, most_bytes: int) -> None:
     """From here on the answer counts in place of the task, which is about to go."""
-    record, size = _held(database, record), size + size_of(database, record.number, Role.NOTE)
+    record, size = _held(database, record), size + sizes(database, record.name)[Role.NOTE]
     _require_room(database, "the answer", size, most_bytes, beside=record.number)
     database.execute("DELETE FROM job_parts WHERE job = ? AND role LIKE 'answer%'", (record.number,))  # of a cut run
     _save(database, record, size=size)
@@ -219,18 +220,15 @@ def read_part(database: Database, name: str, role: Role, position: int) -> bytes
     return bytes(rows[0][3]) if rows else b""
 
 
-def size_of(database: Database, number: int, role: Role) -> int:
-    query = "SELECT coalesce(sum(length(content)), 0) FROM job_parts WHERE job = ? AND role = ?"
-    return int(database.execute(query, (number, role))[0][0])
-
-
-def answer_data_size(database: Database, name: str) -> int:
-    """Of a job that has succeeded, if none of its parts is lost."""
+def sizes(database: Database, name: str) -> Counter[str]:
+    """The bytes of a job's parts, by role. It raises at parts that are gone, which no checksum shows."""
     record = find(database, name)
-    data, *others = (size_of(database, record.number, role) for role in (Role.ANSWER_DATA, Role.ANSWER, Role.NOTE))
-    if data + sum(others) != record.size:
-        raise damage(f"the job {name!r} has lost some of its answer, in job_parts with job {record.number}")
-    return data
+    query = "SELECT role, sum(length(content)) FROM job_parts WHERE job = ? GROUP BY role"
+    found = Counter(dict[str, int](database.execute(query, (record.number,))))
+    kept = found[Role.ANSWER] + found[Role.ANSWER_DATA] + found[Role.NOTE]
+    if (record.state == State.SUCCEEDED and kept != record.size) or (record.ended is None and not found[Role.TASK]):
+        raise damage(f"the job {record.name!r} has lost some of its rows of job_parts with job {record.number}")
+    return found
 
 
 def _requeue(database: Database, record: Record) -> None:

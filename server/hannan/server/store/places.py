@@ -7,7 +7,7 @@ from typing import Any
 
 from hannan.errors import InvalidInput, NotInstalled
 from hannan.server.logs import note
-from hannan.server.settings import Settings, is_postgres
+from hannan.server.settings import Settings, is_like_address, is_postgres
 from hannan.server.store import Database
 from hannan.server.store.sqlite import folder
 
@@ -34,7 +34,7 @@ def replacing(place: str, may_replace: bool, set_aside: list[str]) -> AbstractCo
 
 
 def _path(place: str) -> Path:
-    if not place or "://" in place or "password=" in place:  # it is not shown, since it may hold a password
+    if not place or is_like_address(place):  # it is not shown, since it may hold a password
         raise InvalidInput("", "a store must be a data folder, or an address that starts with postgresql://")
     return Path(place).expanduser()
 
