@@ -66,12 +66,22 @@ def test_after_a_restore_no_id_is_given_again_and_a_bad_backup_changes_nothing(t
     served(data, before)
     assert b"s3cret" not in backup.read_bytes()
     (tmp_path / "bad.db").write_bytes(backup.read_bytes().replace(b'"granted": 1', b'"granted": 7'))
-    assert "damaged" in Hannan()("store", "restore", str(tmp_path / "bad.db"), place_of(data), code=1).stderr
+    for line in (["restore", str(tmp_path / "bad.db"), place_of(data)], ["check", str(tmp_path / "bad.db")]):
+        said = Hannan()("store", *line, code=1).stderr
+        assert ("the backup is damaged" in said, "store restore" in said) == (True, False)
     assert Hannan().json("store", "check", place_of(data))["learners"] == 2
     for _ in range(2):
         assert "Restored 1 learner and 0 jobs" in Hannan()("store", "restore", str(backup), place_of(data)).stdout
         served(data, after)
     assert len(set(ids)) == len(ids) == 18
+
+
+@pytest.mark.sqlite
+def test_no_download_replaces_a_database_that_is_in_use(tmp_path):
+    with server_process(data=str(tmp_path)) as server, Client(server.address) as client:
+        learner = client.create_online_learner("it", 2)
+        for download in (client.backup, learner.save, learner.export):
+            pytest.raises(InvalidInput, download, tmp_path / "hannan.db").match("in use")
 
 
 def test_a_changed_row_is_named_and_costs_nothing_else(tmp_path):

@@ -3,6 +3,7 @@
 import contextlib
 import signal
 import time
+from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
@@ -10,8 +11,8 @@ from click.testing import CliRunner
 from hannan import bwk, games, online
 from hannan.cli.app import app
 from hannan.client import Client
-from hannan.errors import InvalidInput, NotFound, Unavailable
-from hannan.server import Settings
+from hannan.errors import InvalidInput, NotFound, StoreDamaged, Unavailable
+from hannan.server import Settings, maintenance
 from hannan.server.store import places, tables
 from tests.cli.conftest import Hannan
 from tests.live.shoppers import shopping
@@ -19,7 +20,7 @@ from tests.live.test_service import served
 from tests.service.proxies import Relay
 from tests.service.samples import CHICKEN, FOREVER, RANDOM, assert_same
 from tests.service.servers import Restarting, eventually
-from tests.store import postgres
+from tests.store import postgres, sample
 from tests.store.postgres import query, store_for
 
 pytestmark = pytest.mark.postgres
@@ -198,6 +199,25 @@ def test_a_backup_asks_for_no_whole_log_at_once(tmp_path, monkeypatch):
     monkeypatch.setattr(Link, "execute", lambda link, *given: asked.append(given[0]) or execute(link, *given))
     served(tmp_path, lambda client: client.backup(tmp_path / "copy.db"))
     assert {"LIMIT" in statement for statement in asked if "FROM decisions" in statement} == {True}
+
+
+def test_bad_pages_and_lost_tables_are_damage_which_a_restore_mends(tmp_path):
+    backup, place = str(sample.FORMATS / "1" / "hannan.db"), store_for(tmp_path)
+    maintenance.restore(backup, place)
+    query(tmp_path, "INSERT INTO servers VALUES ('dead', 1, '[]', 0)")
+    where = "current_setting('data_directory'), pg_relation_filepath(unnest(ARRAY['replies', 'servers']))"
+    files = [Path(*parts) for parts in query(tmp_path, f"SELECT {where}")]
+    query(tmp_path, "CHECKPOINT")
+    postgres.chosen.crash()
+    for file in files:
+        file.write_bytes(b"\xff" * file.stat().st_size)
+    postgres.chosen.start()
+    pytest.raises(StoreDamaged, maintenance.check, place).match("invalid page")
+    assert maintenance.restore(backup, place).replaced
+    assert maintenance.check(place).jobs == 1
+    query(tmp_path, "DROP TABLE store")
+    pytest.raises(StoreDamaged, maintenance.check, place)
+    pytest.raises(StoreDamaged, places.serving, Settings(store=place))
 
 
 def test_a_database_that_cannot_be_used_is_named_without_its_password(tmp_path):

@@ -8,6 +8,7 @@ from __future__ import annotations
 import io
 import os
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO, Unpack
 
@@ -62,9 +63,7 @@ class Learners(Connected[Kind]):
         return list(map(wire.decode_summary, found))
 
     def backup(self, path: FilePath, timeout: float | None) -> Script[None]:
-        if Path(f"{Path(path).resolve()}-wal").exists():  # replacing it would lose what its server has written
-            raise InvalidInput(os.fspath(path), "is a database that is in use; save the backup under another name")
-        with saving(path, is_private=True) as file:
+        with _saving(path) as file:
             yield from self.download("Backup", file, timeout)
 
     def read(self, method: str, timeout: float | None, **fields: Any) -> Script[Any]:
@@ -125,14 +124,14 @@ class _Handle(Connected[Kind]):
     @scripted
     def save(self, path: FilePath, *, timeout: float | None = None) -> Script[None]:
         """Write a snapshot to a file here, whole or not at all."""
-        with saving(path, is_private=True) as file:
+        with _saving(path) as file:
             yield from self._service.download("Snapshot", file, timeout, name=self.name)
 
     @scripted
     def export(self, path: FilePath, *, timeout: float | None = None) -> Script[Sequence[int]]:
         """Write the log of decisions to a CSV file here, whole or not at all. Returns the ids that it holds."""
         learner = yield from self._service.read("GetLearner", timeout, name=self.name)
-        with saving(path, is_private=True) as file:
+        with _saving(path) as file:
             sheet = LogSheet(learner, file)
             yield from self._service.pages("ListDecisions", sheet.add, timeout, name=self.name)
         return sheet.ids
@@ -365,6 +364,12 @@ class OnlineHandle(_Handle[Kind]):
 
 
 _HANDLES: dict[str, Any] = {"bwk": BwkHandle, "online": OnlineHandle}
+
+
+def _saving(path: FilePath) -> AbstractContextManager[BinaryIO]:
+    if Path(f"{Path(path).resolve()}-wal").exists():  # replacing it would lose what its server has written
+        raise InvalidInput(os.fspath(path), "is a database that is in use; give another name")
+    return saving(path, is_private=True)
 
 
 def _request(method: str, fields: Fields) -> tuple[Any, bytes]:

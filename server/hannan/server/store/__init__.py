@@ -15,6 +15,8 @@ from hannan.wire.errors import NO_EFFECT
 
 SPARE_BYTES = 2**26  # of the disk, so that a backup never makes a commit fail
 
+_DAMAGED, _REMEDY = "the store is damaged: ", ". `hannan store restore` puts a backup in its place"
+
 Row = tuple[Any, ...]
 
 
@@ -68,4 +70,9 @@ def failure(cause: object, in_doubt: bool, retry_after: float | None = None) -> 
 
 
 def damage(part: object) -> StoreDamaged:
-    return StoreDamaged(f"the store is damaged: {part}. `hannan store restore` puts a backup in its place")
+    return StoreDamaged(f"{_DAMAGED}{part}{_REMEDY}")
+
+
+def in_backup(error: StoreDamaged) -> StoreDamaged:
+    """The same damage, found in a backup, and so saying nothing of any store."""
+    return StoreDamaged(f"the backup is damaged: {str(error).removeprefix(_DAMAGED).removesuffix(_REMEDY)}")

@@ -42,6 +42,7 @@ WHERE locktype = 'advisory' AND objid = {_LOCK} AND granted AND datname = curren
 AND wait_event_type = 'Client' AND state_change < clock_timestamp() - interval '{2 * FROZEN_SECONDS}s'
 """
 _IDENTITY = "SELECT format, tableoid FROM store"  # the table is another once the store has been replaced
+_DAMAGE = errors.DataCorrupted, errors.IndexCorrupted, errors.UndefinedTable, errors.UndefinedColumn
 
 
 class PostgresDatabase(Database):
@@ -122,7 +123,7 @@ class PostgresDatabase(Database):
             return error if isinstance(error, Unavailable) else None  # its format is not this release's
         self.close()  # after a failover, another host may be the one that takes writes
         state, cause = error.sqlstate or "", _cause(error)
-        if state in ("XX001", "XX002", "42P01", "42703"):  # bad pages, or a table or a column is gone
+        if isinstance(error, _DAMAGE):
             return damage(cause)
         if state in ("53100", "42501"):  # the disk is full, or a right is lacking
             return failure(cause, was_committing)
@@ -136,6 +137,8 @@ class PostgresDatabase(Database):
             held.callback(self.close)
             try:
                 yield
+            except _DAMAGE as error:
+                raise damage(_cause(error)) from None
             except psycopg.Error as error:
                 raise Unavailable(f"cannot use the PostgreSQL store: {_cause(error)}") from None
             held.pop_all()
@@ -156,34 +159,40 @@ class PostgresDatabase(Database):
     def has(self, table: str) -> bool:
         return self.execute("SELECT to_regclass(?) IS NOT NULL", (f"hannan.{table}",)) == [(True,)]
 
+    def has_store(self) -> bool:
+        return self.has("store") or self.has("learner_settings")  # with the second alone, it is damaged
+
     def upgrade(self) -> None:
         if (encoding := self.execute("SELECT current_setting('server_encoding')")[0][0]) not in ("UTF8", "SQL_ASCII"):
             raise Unavailable(f"the PostgreSQL database has the encoding {encoding}, and needs UTF8")
         if self.execute("SELECT to_regnamespace('hannan') IS NULL") == [(True,)]:  # making it takes a further right
             self.link.script("CREATE SCHEMA hannan")
-        found = _format(self.link.script(_IDENTITY)) if self.has("store") else schema.FIRST_FORMAT - 1
+        found = _format(self.link.script(_IDENTITY)) if self.has_store() else schema.FIRST_FORMAT - 1
         if steps := "".join(schema.STEPS[found - schema.FIRST_FORMAT + 1 :]):
             self.link.script(f"{steps} DELETE FROM store; INSERT INTO store VALUES ({schema.FORMAT})")
 
     def require_unserved(self) -> None:
         """A server that has died leaves its row, so only one that changes counts."""
-        if self.has("servers") and (before := self._beats()):
+        if before := self._beats():
             time.sleep(5 * servers.BEAT_SECONDS)
             if self._beats().items() - before.items():
                 raise Unavailable("servers are using the PostgreSQL store; stop them first")
 
     def _beats(self) -> dict[str, tuple[int, str]]:
         self.link.script(f"BEGIN; {_SETTINGS}")
-        beats = servers.beats(self)
-        self.commit()
-        return beats
+        try:
+            return servers.beats(self)
+        except _DAMAGE:  # which must not keep a backup out
+            return {}
+        finally:
+            self.rollback()
 
 
 @contextlib.contextmanager
 def reading(address: str, alone: bool) -> Iterator[Database]:
     """The store as of one commit. If it must be `alone`, one that servers are using is refused."""
     with contextlib.closing(database := PostgresDatabase(address)), database.explained():
-        if not database.has("store"):
+        if not database.has_store():
             raise InvalidInput("", "the PostgreSQL database has no store of Hannan's")
         if alone:
             database.require_unserved()
@@ -200,9 +209,8 @@ def replacing(address: str, may_replace: bool, set_aside: list[str]) -> Iterator
         database.require_unserved()
         database.lock()
         present = [table for table in tables.TABLES if database.has(table.name)]
-        if any(
-            database.execute(f"SELECT 1 FROM {table.name} LIMIT 1") for table in present if table is not tables.COUNTERS
-        ):
+        was_written = "SELECT 1 WHERE pg_relation_size(?) > 0"  # no page is read, since it may be damaged
+        if any(database.execute(was_written, (table.name,)) for table in present if table is not tables.COUNTERS):
             if not may_replace:
                 raise InvalidInput("", "the PostgreSQL database has a store already; --replace sets that aside")
             aside = f"hannan_replaced_{time.strftime('%Y%m%d_%H%M%S')}_{time.time_ns() % 10**6}"

@@ -84,10 +84,10 @@ class Folder(SqliteDatabase):
 @contextlib.contextmanager
 def reading(place: Path, alone: bool) -> Iterator[Database]:
     """A data folder or a backup, unchanged, as of one commit and at the current format. `alone` keeps servers out."""
-    is_folder = place.is_dir()
-    if not (_has_store(place) if is_folder else place.exists()):
-        raise InvalidInput(str(place), f"has no {DATABASE}" if is_folder else "does not exist")
     with explained(place), contextlib.ExitStack() as held:
+        is_folder = place.is_dir()
+        if not (_has_store(place) if is_folder else place.exists()):
+            raise InvalidInput(str(place), f"has no {DATABASE}" if is_folder else "does not exist")
         if is_folder and alone:
             held.enter_context(_locked(place))
         database = _inspected(place / DATABASE, _counted(place)) if is_folder else _inspected(place, 0)
