@@ -90,8 +90,9 @@ def test_every_method_but_the_health_probe_needs_a_token(guarded, files):
 
 def test_a_client_that_cannot_connect_is_told_why(guarded, server, files):
     for address, access, cause in (
-        (guarded.address, {}, "cannot reach"),
+        (guarded.address, {}, "may need TLS"),
         (guarded.address, {"tls": True}, "authority that this client does not trust"),
+        (guarded.address.replace("127.0.0.1", "localhost"), {"tls": True}, "does not trust"),
         (guarded.address.replace("127.0.0.1", "localhost"), {"tls_ca": files.ca}, "for another name"),
         (server.address, {"tls_ca": files.ca}, "does not use TLS"),
     ):

@@ -112,6 +112,16 @@ def test_the_token_outlasts_a_restart_and_goes_to_no_other_listener(tmp_path):
             assert (client.learners(), path.read_text() == token, mode(path)) == ([], False, 0o600)
 
 
+def test_a_given_token_goes_to_no_listener_on_localhost_s_other_address():
+    try:
+        socket.create_server(("::1", 0), family=socket.AF_INET6).close()
+    except OSError:
+        pytest.skip("this machine has no IPv6")
+    with eavesdropper("[::1]:0") as (port, heard), Client(f"localhost:{port}", token="s3cret", timeout=0.2) as client:
+        pytest.raises(HannanError, client.learners)
+    assert heard == []
+
+
 def test_with_no_configuration_folder_the_runtime_folder_serves(tmp_path, monkeypatch):
     (tmp_path / "file").touch()
     monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "file"))

@@ -44,6 +44,17 @@ def _groups_stay_open(monkeypatch):
     monkeypatch.setattr("hannan.server.store.commits.GROUP_SECONDS", 60)
 
 
+@pytest.mark.postgres
+def test_a_store_that_takes_no_writes_is_not_back_until_it_does(tmp_path):
+    async def use(store):
+        with pytest.raises(Unavailable, match="read-only"):
+            await store.run(lambda database: (database.execute("SET TRANSACTION READ ONLY"), add(1)(database)))
+        assert (await notes(store), store.is_reachable) == ([], False)
+        assert (await store.run(add(1)), store.is_reachable) == (1, True)
+
+    with_store(tmp_path, use)
+
+
 def test_waiting_work_shares_a_commit(tmp_path):
     async def use(store):
         commits, commit = [], store._database.commit

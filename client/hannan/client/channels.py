@@ -44,7 +44,7 @@ class Endpoint:
         if self._token and not (address.is_loopback or is_encrypted):
             raise InvalidInput("", f"the token would travel in the clear to {address}; pass tls=True or tls_ca")
         self._finds_token = address.is_loopback and self._token is None
-        self._target = _one_host(address) if self._finds_token else address
+        self._target = _one_host(address)
         files = Tls(tls_cert, tls_key, tls_ca, "tls_ca") if is_encrypted else None
         self.channel = self._open(grpc, files)
         self.unary_channel = self.channel if library is grpc else self._open(library, files)

@@ -136,4 +136,6 @@ def _cause(text: str) -> str:
         return "it does not use TLS"
     if re.search(r"SSL_ERROR|handshake failed", text, re.IGNORECASE):
         return "the TLS handshake failed"
+    if _UNSENT.match(text) and re.search(r"Socket closed|reset by peer", text):
+        return "it closed the connection, and may need TLS or a client certificate"
     return text.rpartition(": ")[2]

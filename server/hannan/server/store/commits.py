@@ -157,7 +157,7 @@ class Store:
                 )
             self.is_reachable = getattr(explained, "retry_after", None) is None
             return explained or error
-        if not self.is_reachable:
+        if is_committing and not self.is_reachable:  # one that has turned read-only still answers reads
             note(logging.WARNING, "store is back")
             self.is_reachable = True
         return None
