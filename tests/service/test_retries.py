@@ -2,14 +2,20 @@
 
 import asyncio
 import contextlib
+import functools
 import re
 import signal
 import socket
+import subprocess
+import sys
+import threading
+from unittest.mock import Mock
 
 import pytest
 
+from hannan import games
 from hannan.client import AsyncClient, Client, learners, retries
-from hannan.errors import NotFound, Unavailable
+from hannan.errors import DeadlineExceeded, InvalidInput, NotFound, Unavailable
 from tests.cli.conftest import Hannan
 from tests.service.proxies import proxied
 from tests.service.samples import CHICKEN
@@ -54,6 +60,9 @@ def test_calls_get_through_a_proxy_that_fails_and_count_once(proxy):
     proxy.plan("DeleteOperation", "lose", "pass")
     client.jobs.delete(job)
     pytest.raises(NotFound, client.jobs.delete, job)
+    with nobody() as down, Client(f"{down},{proxy.address}") as client:
+        client._connection.endpoint = client._connection.endpoints[0]  # an attempt that was never sent deletes nothing
+        pytest.raises(NotFound, client.jobs.delete, job)
 
 
 def test_an_error_says_when_a_change_may_have_been_made(proxy):
@@ -87,6 +96,43 @@ def test_the_command_gives_the_id_under_which_to_run_it_again(proxy, monkeypatch
     assert shop.state().budgets[0] == 105
 
 
+def test_the_command_gives_that_id_when_it_is_interrupted(proxy):
+    shop, arrived, ended = proxy.client.create_learner("hung", **SHOP), threading.Event(), threading.Event()
+
+    def fate(method):
+        if method == "TopUp":
+            arrived.set()
+            ended.wait(60)
+        return "pass"
+
+    proxy.fate, line = fate, ["learner", "top-up", "hung", "5", "--server", proxy.address]
+    main = "import signal, hannan.cli; signal.signal(signal.SIGINT, signal.default_int_handler); hannan.cli.main()"
+    with subprocess.Popen([sys.executable, "-c", main, *line], stderr=subprocess.PIPE, text=True) as command:
+        assert arrived.wait(60)
+        command.send_signal(signal.SIGINT)
+        said = command.communicate()[1]
+    ended.set()
+    assert command.returncode == 130
+    Hannan()(*line, *re.search(r"run the command again with (\S+) (\w+)", said).groups())
+    assert shop.state().budgets[0] == 105
+
+
+@pytest.mark.parametrize(
+    ("line", "step", "error"),
+    [
+        ("learner create unseen --actions 2", "show", OSError(28, "the disk is full")),
+        ("learner create unsaved --actions 2 --out it.json", "save", InvalidInput("it.json", "the disk is full")),
+        ("job submit solve game.json", "show", OSError(28, "the disk is full")),
+    ],
+)
+def test_the_command_gives_that_id_when_it_cannot_print_or_save(server, monkeypatch, tmp_path, line, step, error):
+    monkeypatch.chdir(tmp_path)
+    games.write(CHICKEN, "game.json")
+    monkeypatch.setattr(f"hannan.cli.run.{step}", Mock(side_effect=error))
+    said = Hannan()(*line.split(), "--server", server.address, code=1).stderr
+    assert "the disk is full. The change may have been made" in said
+
+
 def test_a_client_leaves_a_replica_that_is_down_or_silent(server, monkeypatch):
     monkeypatch.setattr(retries, "SILENCE_SECONDS", 0.2)
     with nobody() as down, Client(f"{down}, {server.address}") as client:
@@ -97,6 +143,12 @@ def test_a_client_leaves_a_replica_that_is_down_or_silent(server, monkeypatch):
         assert client.learners() == []
         frozen.send_signal(signal.SIGSTOP)
         assert client.create_online_learner("moved", 2).decide().id
+
+        monkeypatch.setattr(retries, "SILENCE_SECONDS", 60)  # so that the caller's own timeout comes first
+        for call in (client.learners, functools.partial(client.solve, CHICKEN)):
+            client._connection.endpoint = client._connection.endpoints[0]
+            pytest.raises(DeadlineExceeded, call, timeout=0.1)
+            assert call(timeout=20)
 
 
 def test_a_burst_of_calls_is_answered_whole(server):

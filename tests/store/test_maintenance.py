@@ -1,17 +1,19 @@
 """Damage, backups, and the commands that restore, copy and check a store, on either kind."""
 
+import contextlib
 import json
 import shutil
+import sqlite3
 
 import pytest
 
 from hannan.client import Client
 from hannan.errors import InvalidInput, StoreDamaged
-from hannan.server import Settings
+from hannan.server import Settings, maintenance
 from hannan.server.store import places
 from tests.cli.conftest import Hannan
 from tests.live.test_service import served
-from tests.service.samples import CHICKEN
+from tests.service.samples import CHICKEN, FOREVER
 from tests.service.servers import logged_server, server_process
 from tests.store import sample
 from tests.store.postgres import place_of, query
@@ -64,12 +66,22 @@ def test_after_a_restore_no_id_is_given_again_and_a_bad_backup_changes_nothing(t
     served(data, before)
     assert b"s3cret" not in backup.read_bytes()
     (tmp_path / "bad.db").write_bytes(backup.read_bytes().replace(b'"granted": 1', b'"granted": 7'))
-    assert "damaged" in Hannan()("store", "restore", str(tmp_path / "bad.db"), place_of(data), code=1).stderr
+    for line in (["restore", str(tmp_path / "bad.db"), place_of(data)], ["check", str(tmp_path / "bad.db")]):
+        said = Hannan()("store", *line, code=1).stderr
+        assert ("the backup is damaged" in said, "store restore" in said) == (True, False)
     assert Hannan().json("store", "check", place_of(data))["learners"] == 2
     for _ in range(2):
         assert "Restored 1 learner and 0 jobs" in Hannan()("store", "restore", str(backup), place_of(data)).stdout
         served(data, after)
     assert len(set(ids)) == len(ids) == 18
+
+
+@pytest.mark.sqlite
+def test_no_download_replaces_a_database_that_is_in_use(tmp_path):
+    with server_process(data=str(tmp_path)) as server, Client(server.address) as client:
+        learner = client.create_online_learner("it", 2)
+        for download in (client.backup, learner.save, learner.export):
+            pytest.raises(InvalidInput, download, tmp_path / "hannan.db").match("in use")
 
 
 def test_a_changed_row_is_named_and_costs_nothing_else(tmp_path):
@@ -108,8 +120,62 @@ def test_a_changed_row_is_named_and_costs_nothing_else(tmp_path):
 
 
 @pytest.mark.parametrize(
+    ("loss", "cause"),
+    [
+        ("learners WHERE name = 'ucb'", "learners has no row with learner"),
+        ("counters WHERE name = 'learners'", "count of learners"),
+        ("counters WHERE name = 'jobs'", "count of jobs"),
+    ],
+)
+def test_a_lost_row_is_not_taken_for_one_that_never_was(tmp_path, loss, cause):
+    maintenance.restore(str(sample.FORMATS / "1" / "hannan.db"), place_of(tmp_path))
+    query(tmp_path, f"DELETE FROM {loss}")
+    assert cause in Hannan()("store", "check", place_of(tmp_path), code=1).stderr
+    with pytest.raises(StoreDamaged, match=cause):
+        served(tmp_path, lambda client: client.learners())
+
+
+@pytest.mark.parametrize("table", ["learner_memory", "learner_resources", "job_parts"])
+def test_a_backup_that_has_lost_rows_is_not_restored(tmp_path, table):
+    maintenance.restore(str(sample.FORMATS / "1" / "hannan.db"), str(tmp_path / "lossy"))
+    with contextlib.closing(sqlite3.connect(backup := tmp_path / "lossy" / "hannan.db", isolation_level=None)) as lossy:
+        lossy.execute(f"DELETE FROM {table}")
+    pytest.raises(StoreDamaged, maintenance.check, str(backup)).match(table)
+    pytest.raises(StoreDamaged, maintenance.restore, str(backup), place_of(tmp_path)).match(table)
+
+
+@pytest.mark.parametrize("role", ["task", "answer"])
+def test_a_job_that_has_lost_a_part_says_so(tmp_path, role):
+    async def submit(client):
+        job = await client.jobs.submit("solve", CHICKEN, **FOREVER if role == "task" else {})
+        return job if role == "task" else await client.jobs.wait(job)
+
+    job = served(tmp_path, submit)
+    query(tmp_path, f"DELETE FROM job_parts WHERE role = '{role}'")
+    with pytest.raises(StoreDamaged, match=job.name):
+        served(tmp_path, lambda client: client.jobs.collect(job))
+
+
+@pytest.mark.parametrize(
+    "address", ["postgresql://u:s3cret@127.0.0.1:1/d", "postgresql:/u:s3cret@127.0.0.1:1/d", "port=1 dbname=s3cret"]
+)
+def test_an_address_is_not_taken_for_a_data_folder(address, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(InvalidInput, match="--store") as caught:
+        Settings(data=address)
+    assert "s3cret" not in str(caught.value)
+    if "://" not in address:
+        pytest.raises(InvalidInput, maintenance.restore, str(sample.FORMATS / "1" / "hannan.db"), address)
+
+
+@pytest.mark.parametrize(
     "address",
-    ["postgres:/u:s3cret@h://", "postgresql://u:s3cret@x@127.0.0.1:1/d", "postgresql://u:s3cret%@127.0.0.1:1/d"],
+    [
+        "postgres:/u:s3cret@h://",
+        "postgresql://u:s3cret@x@127.0.0.1:1/d",
+        "postgresql://u:s3cret%@127.0.0.1:1/d",
+        "postgresql://127.0.0.1:s3cret/d",
+    ],
 )
 def test_a_bad_address_is_refused_without_its_password(address, tmp_path):
     with pytest.raises(InvalidInput, match="postgresql://") as caught:
