@@ -42,8 +42,8 @@ def quality(cases, quick):
     note = (
         f"Percentages of the LP over the rows, which on a public table foresees each outcome. Hannan has {runs} runs "
         f"with raw features and one setting. Each peer has {rival_runs}, with standardised features, a regression for "
-        "each outcome, a dual price, and the best of a grid of settings for that table. The linear worlds have seeds "
-        "10 to 12. Hannan's constants were chosen on other seeds, and on other runs over the same three public tables."
+        "each outcome, a dual price, and settings tuned for that table. The linear worlds have seeds 10 to 12. All "
+        "three were tuned on other linear worlds, and on other runs over these same public tables."
     )
     table("Reward with features", "Table", "No features", "Vowpal Wabbit", "MABWiser", "Hannan", "± 95%", note=note)
     for name, each in cases.items():

@@ -66,6 +66,28 @@ class Wiser:
         self.waiting.append((now, arm, outcome))
 
 
+_STEADY = "--power_t 0 --sgd"  # a constant rate, which follows drift
+# The price's step, and then the rival's own settings: for each table, the best that a search along each of them found.
+SETTINGS = {
+    Wabbit: {
+        "frugal_faces": (0.1, "-l 0.1", 10),
+        "mmlu_pro": (0.1, "-l 0.1", 30),
+        "bikes": (0.1, "", 300),
+        "still": (0.1, "-l 0.1", 30),
+        "abrupt": (0.1, f"-l 0.002 {_STEADY}", 30),
+        "drifting": (0.1, f"-l 0.003 {_STEADY}", 30),
+    },
+    Wiser: {
+        "frugal_faces": (0.1, 0.5, 20),
+        "mmlu_pro": (0.3, 0.1, 1),
+        "bikes": (0.1, 0.03, 1),
+        "still": (0.1, 0.1, 20),
+        "abrupt": (0.3, 0.5, 1),
+        "drifting": (0.1, 0.1, 20),
+    },
+}
+
+
 def play(rival, instance, seed, step, *settings):
     """The reward that it earns."""
     outcomes = np.dstack([instance.rows.rewards, instance.rows.consumption])

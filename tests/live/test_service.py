@@ -270,7 +270,7 @@ def test_the_store_does_not_grow_past_its_limits_and_a_deletion_leaves_nothing(t
     served(tmp_path, use, keep_decisions=50)
 
     def leave_rows(database):  # as a crash in mid-sweep does
-        DECISIONS.put(database, [(1, 1, 1, 0, None, 0, None, None)])
+        DECISIONS.put(database, [(1, 1, 1, 0, None, 0, None, None, None)])
         DELETED_LEARNERS.put(database, [(1,)])
 
     with_store(tmp_path, lambda store: store.run(leave_rows))

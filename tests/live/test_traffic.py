@@ -190,7 +190,7 @@ def test_the_log_has_late_rewards_and_each_request(client, name, tmp_path):
 
 
 def test_a_long_history_goes_in_several_calls_and_counts_once(client, name, monkeypatch):
-    monkeypatch.setattr("hannan.wire.learners.past_limit", lambda _: 4)
+    monkeypatch.setattr("hannan.wire.learners.past_limit", lambda *_: 4)
     learner = client.create_learner(name, 2, [])
     for _ in range(2):
         learner.learn_from(np.arange(10) % 2, np.arange(10), request_id=name)

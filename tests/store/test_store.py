@@ -93,7 +93,7 @@ def test_work_whose_commit_may_have_happened_is_not_run_again(tmp_path):
 def test_rows_come_back_as_they_were_written_and_texts_in_the_order_of_their_bytes(tmp_path):
     texts = ["", "\0", "\0a", "\1", "\1\1", "\2", "?", "B", "a", "a%s", "é", "😀"]
     chances = [None, 0, -0.0, 1, 0.1, 5e-324, 1.7e308, float("inf")]
-    rows = [(1, n, 2**53, 0, chances[n % 8], 1.8e9 + n / 7, None, texts[n % 12]) for n in range(5100)]
+    rows = [(1, n, 2**53, 0, chances[n % 8], 1.8e9 + n / 7, None, texts[n % 12], None) for n in range(5100)]
 
     def work(database):
         DECISIONS.put(database, rows)
