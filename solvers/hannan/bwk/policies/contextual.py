@@ -129,7 +129,7 @@ def _weigh_arms(state: State, board: Board) -> None:
             variance *= arrived
             for i in range(len(prices)):
                 use, doubt = estimate(state.costs, a, i, state.x)
-                forecasts[a, i + 2] = use = min(use, board.needs[a, i] / board.units[i + 1])
+                forecasts[a, i + 2] = use = max(0.0, min(use, board.needs[a, i] / board.units[i + 1]))
                 gain, variance = gain - prices[i] * use, variance + prices[i] ** 2 * doubt
             growth = ahead * state.status[RATED_SHARE] / arms * arrived / regression.observations(state.rewards, a)
             gain += _OPTIMISM * math.log1p(growth) * math.sqrt(variance)

@@ -35,9 +35,10 @@ _LEAN_ON_ARMS = 0.4  # of the slowest one's, where arms differ by as much as the
 _LEAN_OF_NOISE = 2.5  # on the variance over all arms
 _LEAN_ON_FEATURES = 8.0  # of one feature's spread, on that of all
 _LEAN_ON_GUESS = 1.4  # of that, on a guess at the share of the variance that features explain:
-_OWN_SHARE, _POOLED_SHARE = 0.06, 0.12  # by an arm's own slopes, and by the pooled ones
+_OWN_SHARE, _POOLED_SHARE = 0.06, 0.03  # by an arm's own slopes, and by the pooled ones
 _LEAST_NOISE = 0.05  # as a share of that of all arms
 
+_RANGED = 30  # an arm's observations, after which its forecasts are kept within their range
 _QUEUE = 16  # an arm's observations wait to be added to its moments together, which saves time, and writes to a store
 _QUEUED_SHARE = 0.05  # of those that it has, at the most
 _GROWTH = 0.03  # all arms are fitted again when the observations have grown by this share,
@@ -174,7 +175,7 @@ def _widen(model: Regression, arm: int, output: int, value: float) -> None:
 
 @inlined
 def _in_range(model: Regression, arm: int, output: int, value: float) -> float:
-    if model.arms[arm, SEEN] == 0:
+    if model.arms[arm, SEEN] <= _RANGED:
         return value
     return float(max(model.outputs[arm, output, LOW], min(value, model.outputs[arm, output, HIGH])))
 
