@@ -63,16 +63,17 @@ class Thompson:
     """Every 20 rounds it draws each arm's means, and solves the LP for what is left. It is told the rounds to come.
 
     Rewards are counted, over costly pulls, with a Beta(1, `prior`) prior, and so are worth alike or their `prices`; or
-    they are normal with a known `deviation`. It forgets over `memory` rounds.
+    they are normal with a known `deviation`. It forgets over `memory` rounds. Each run of `alike` arms is known to share
+    its chance of a reward.
     """
 
-    def __init__(self, world, random, prior=1, prices=None, deviation=None, memory=np.inf):
+    def __init__(self, world, random, prior=1, prices=None, deviation=None, memory=np.inf, alike=1):
         self.random, self.prior, self.prices, self.deviation, self.memory = random, prior, prices, deviation, memory
         arms, self.budget = world.options["arms"], sum(world.options["budgets"])
         self.needs = np.broadcast_to(np.ravel(world.options.get("max_consumption", 0)), arms).tolist()
         self.span = int((world.times < world.options.get("period", np.inf)).sum())
         self.pulls, self.costly, self.spent, self.rated, self.hits, self.earned = ([0.0] * arms for _ in range(6))
-        self.now, self.left, self.planned = 0, 0, []
+        self.now, self.left, self.planned, self.alike = 0, 0, [], alike
 
     def decide(self):
         if self.now % self.span == 0:
@@ -91,7 +92,8 @@ class Thompson:
             return [int(means.argmax())] * rounds
         costs = self.random.beta(1 + costly, 1 + pulls - costly)
         if self.prices is None:
-            rewards = costs * self.random.beta(1 + hits, self.prior + np.maximum(rated - hits, 0))
+            hits, rated = (each.reshape(-1, self.alike).sum(axis=1) for each in (hits, rated))
+            rewards = costs * self.random.beta(1 + hits, self.prior + np.maximum(rated - hits, 0)).repeat(self.alike)
             costs *= spent / np.maximum(costly, 1)
         else:
             rewards = costs * self.prices
@@ -169,7 +171,8 @@ def main(quick=False):
     note = (
         "Expected reward as a percentage of the LP that knows the means, ± two standard errors, through `bwk.Learner` "
         "with its defaults. The worlds are in `benchmarks/worlds.py`. The rival is a Thompson sampler with an LP. It "
-        "is told each world's rounds to come and its kind of reward, and forgets only where demand changes."
+        "is told each world's rounds to come, its kind of reward and which bids are for the same ad, and forgets only "
+        "where demand changes."
     )
     with ProcessPoolExecutor(CORES) as pool:
         table("Late rewards, loose bounds, the clock and drift", *columns, note=note)

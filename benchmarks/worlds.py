@@ -96,7 +96,7 @@ def ads(rates=CLICK_RATES, converts=0.15, days=5):
     options = {"arms": len(bids), "budgets": [60], "period": DAY, "max_consumption": bids[:, None]}
     times = np.concatenate([day * DAY + arrivals * HOUR for day in range(days)])
     best = days * optimum(*hourly, np.bincount(hour), 60)
-    return World(options, times, best, pulls, {"prior": 1000}, delay=6 * HOUR, meanwhile=0.0)
+    return World(options, times, best, pulls, {"prior": 1000, "alike": 3}, delay=6 * HOUR, meanwhile=0.0)
 
 
 def unbounded(means, max_reward=None):
