@@ -63,8 +63,8 @@ class Thompson:
     """Every 20 rounds it draws each arm's means, and solves the LP for what is left. It is told the rounds to come.
 
     Rewards are counted, over costly pulls, with a Beta(1, `prior`) prior, and so are worth alike or their `prices`; or
-    they are normal with a known `deviation`. It forgets over `memory` rounds. Each run of `alike` arms is known to share
-    its chance of a reward.
+    they are normal with a known `deviation`. It forgets over `memory` rounds. Each run of `alike` arms is known to
+    share its chance of a reward.
     """
 
     def __init__(self, world, random, prior=1, prices=None, deviation=None, memory=np.inf, alike=1):

@@ -61,7 +61,7 @@ def test_a_daily_budget_with_late_rewards_and_changing_arms(run):
     run("observe NAME --from -", stdin="id,used_money\n2,0.25\n")
     for _ in range(2):
         run("add-reward NAME 1 --reward 40 --request-id NAME")
-        run("add-reward NAME --from -", stdin="Orders\nID;Reward;request_id\n1;-2,5;o1\n\n3;1;o2\n")
+        run("add-reward NAME --from -", stdin="Orders\nID;Reward;Request ID\n1;-2,5;o1\n\n3;1;o2\n")
     run("export NAME log.csv")
     assert "added already" in run("add-reward NAME --from log.csv", 2)
     assert run("learn-from NAME log.csv")["pulls"] == [0, 0, 4]

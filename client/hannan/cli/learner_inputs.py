@@ -179,7 +179,7 @@ def read_past(path: str, state: LearnerState) -> tuple[list[int], list[float | N
 
 
 def _has(sheet: "Sheet", heading: str) -> bool:
-    return heading in map(str.casefold, sheet.rows[0])
+    return bool(sheet.columns_named(heading))
 
 
 def _used(state: LearnerState) -> list[str]:

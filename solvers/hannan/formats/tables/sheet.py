@@ -1,6 +1,7 @@
 """A table as rows of text, from which its readers take the labels and the numbers."""
 
 import gc
+import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -81,12 +82,15 @@ class Sheet:
             "" if column is None else f", column {self.column_numbers[column]}"
         )
 
+    def columns_named(self, name: str) -> list[int]:
+        """The columns whose headings come closest to this name, as `request_id`, `Request_ID` or `Request ID` do."""
+        for spelling in (str, str.casefold, lambda text: re.sub(r"[\s_-]", "", text.casefold()) or text):
+            if found := [j for j, cell in enumerate(self.rows[0]) if spelling(cell) == spelling(name.strip())]:
+                break
+        return found
+
     def column(self, name: str) -> int:
-        """The column with this name in the first row, in any letter case."""
-        header = self.rows[0]
-        found = [j for j, cell in enumerate(header) if cell.casefold() == name.strip().casefold()]
-        if len(found) > 1 and header.count(name) == 1:
-            return header.index(name)
+        header, found = self.rows[0], self.columns_named(name)
         if len(found) != 1:
             cause = f"more than one column {name!r}" if found else f"no column {name!r}; {suggestion(name, header)}"
             raise InvalidInput(self.place(0), f"has {cause}")
