@@ -217,7 +217,7 @@ def _past_features(sheet: "Sheet", rows: Sequence[int], state: LearnerState) -> 
 
 
 def _has(sheet: "Sheet", heading: str) -> bool:
-    return heading in map(str.casefold, sheet.rows[0])
+    return bool(sheet.columns_named(heading))
 
 
 def _used(state: LearnerState) -> list[str]:
