@@ -218,3 +218,9 @@ def test_a_container_s_limit_counts(tmp_path, line, folder, names):
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(text)
     assert machine_memory(tmp_path) == (9000, 4320)
+
+
+def test_with_no_container_the_machine_s_memory_counts(tmp_path):
+    ours, theirs = machine_memory(tmp_path), psutil.virtual_memory()
+    assert ours.total == theirs.total
+    assert ours.free == pytest.approx(theirs.available, rel=0.2)

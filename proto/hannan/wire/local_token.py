@@ -21,9 +21,8 @@ _LOCK_TRIES = 50
 
 def places(address: Address) -> list[Path]:
     """Where the token may be: in the configuration folder or, if that cannot be written, in the runtime folder."""
-    import platformdirs
-
-    folders = [platformdirs.user_config_path("hannan", appauthor=False)]
+    default = os.path.expanduser("~/.config")  # noqa: PTH111 (Path's own raises for an account that has no home)
+    folders = [Path(os.environ.get("XDG_CONFIG_HOME") or default, "hannan")]
     if runtime := os.environ.get("XDG_RUNTIME_DIR"):
         folders.append(Path(runtime, "hannan"))
     return [folder / "tokens" / f"{address.host.strip('[]').replace(':', '_')}-{address.port}" for folder in folders]

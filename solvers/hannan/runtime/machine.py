@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -35,10 +36,14 @@ def machine_cores(root: Path = Path("/")) -> int:
 
 
 def machine_memory(root: Path = Path("/")) -> Memory:
-    import psutil  # it is slow to import, and small work never needs it
+    if sys.platform != "linux":
+        import psutil
 
-    physical = psutil.virtual_memory()
-    totals, frees = [physical.total], [physical.available]
+        physical = psutil.virtual_memory()
+        return Memory(physical.total, physical.available)
+    # Without psutil, which would take the client's install past 100 MB.
+    kibibytes = dict(line.split()[:2] for line in Path("/proc/meminfo").read_text().splitlines())
+    totals, frees = [1024 * int(kibibytes["MemTotal:"])], [1024 * int(kibibytes["MemAvailable:"])]
     for controller, (limit, used, *cached) in _MEMORY_NAMES.items():
         for folder in _control_groups(root, controller):
             with contextlib.suppress(OSError, ValueError):  # the group is out of sight, or its limit is "max"
