@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
+import copy
 import functools
 import time
 from collections.abc import AsyncIterator, Callable, Sequence
@@ -189,7 +190,8 @@ class LearnerService:
         await write_in_time(context, self._settings, pb.FileChunk(data=chunk).SerializeToString())
 
     def _once(self, request: Any, perform: Callable[[Database], Message]) -> asyncio.Future[bytes]:
-        return self._replies.once(request.request_id, request, lambda database: perform(database).SerializeToString())
+        content = _with_sorted_features(request)
+        return self._replies.once(request.request_id, content, lambda database: perform(database).SerializeToString())
 
     async def _warm_up(self, kind: str, rule: str) -> None:
         if (kind, rule) in self._warm:  # or it would wait while another rule compiles
@@ -205,6 +207,20 @@ def _parse(kind: type[M], data: bytes) -> M:
     if (name := getattr(request, "name", None)) is not None:
         caller.get().require_learner(name)
     return request
+
+
+def _with_sorted_features(request: Any) -> Message:
+    """A mapping's order is no part of a request's content: in many languages it differs when the request is retried."""
+
+    def named(message: Any) -> list[Any]:
+        given: Any = getattr(message, "features", ())
+        listed: Any = [given] if isinstance(given, Message) else given
+        return [it for it in listed if it.values and it.values[0].name]
+
+    if request.request_id and named(request):
+        for features in named(request := copy.deepcopy(request)):
+            features.values.sort(key=lambda it: it.name)
+    return request  # type: ignore[no-any-return]
 
 
 def _page_size(asked: int, default: int) -> int:
