@@ -89,7 +89,8 @@ def account(result: Subject) -> Account:
             facts += _checks(result.checks)
             return Account("The best mix of arms", result.title, budgets.result_view(result), facts)
         case Simulation():
-            facts = [Fact("OPT_LP, the most to expect", amount(result.opt_lp))]
+            meaning = "which foresees each outcome" if result.is_table else "the most to expect"
+            facts = [Fact(f"OPT_LP, {meaning}", amount(result.opt_lp))]
             facts += [Fact("Runs of each policy", f"{len(result.rewards):,}"), Fact("Seed", str(result.seed))]
             return Account("Simulation", result.title, budgets.simulation_view(result), facts)
         case LearnerState():

@@ -56,7 +56,9 @@ def simulation_plots(simulation: Simulation) -> Iterator[Plot]:
     mixes = {policy.policy: policy.pulls / simulation.horizon for policy in simulation.policies}
     program = "the best mix that ignores features" if simulation.is_table else "the linear program's solution"
     caption = f"The share of the rounds that each arm got, beside its share in {program}."
-    yield mix_against_lp(simulation, mixes, simulation.lp_distribution, caption)
+    yield mix_against_lp(
+        simulation, mixes, simulation.lp_distribution, caption, "best mix" if simulation.is_table else "LP"
+    )
     gainer = program if simulation.is_table else "OPT_LP"
     yield from prices(simulation, f"The reward that one more unit of each budget would add to {gainer}.")
 
@@ -74,7 +76,9 @@ def prices(answer: Named, caption: str) -> Iterator[Plot]:
         yield plot
 
 
-def mix_against_lp(answer: Named, mixes: Mapping[str, Floats], optimum: Floats, caption: str) -> Plot:
+def mix_against_lp(
+    answer: Named, mixes: Mapping[str, Floats], optimum: Floats, caption: str, rival: str = "LP"
+) -> Plot:
     """A bar for each of `mixes` and a mark for `optimum`, on the arms that any of them favours."""
     table = np.array([*mixes.values(), optimum])
     shown = largest(table.max(axis=0), _MAX_ARMS)
@@ -87,12 +91,13 @@ def mix_against_lp(answer: Named, mixes: Mapping[str, Floats], optimum: Floats, 
         columns.append(idle)
     *played, best = np.maximum(np.column_stack(columns), 0)
 
-    plot = Plot("mix", "The arm mix against the LP's", caption, 1.2 + len(names) * (0.2 + 0.07 * len(mixes)))
+    title = f"The arm mix against the {rival}'s"
+    plot = Plot("mix", title, caption, 1.2 + len(names) * (0.2 + 0.07 * len(mixes)))
     axes, rows, thickness = plot.add_subplot(xlabel="Share of rounds"), np.arange(len(names)), 0.72 / len(mixes)
     for k, (name, shares) in enumerate(zip(mixes, played, strict=True)):
         axes.barh(rows - 0.36 + (k + 0.5) * thickness, shares, thickness, color=_colour(k), label=name)
     used = best > 1e-9
-    axes.vlines(best[used], rows[used] - 0.45, rows[used] + 0.45, color=INK, linewidth=2, label="LP")
+    axes.vlines(best[used], rows[used] - 0.45, rows[used] + 0.45, color=INK, linewidth=2, label=rival)
     canvas.name_rows(axes, names)
     canvas.as_percent(axes.xaxis)
     plot.key(axes)
