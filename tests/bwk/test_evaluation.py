@@ -43,6 +43,30 @@ def test_each_form_of_choices_means_the_same():
     assert bwk.evaluate(frame, np.tile([0, 0.5, 0], (ROWS, 1))).reward == pytest.approx(results[0].reward / 2)
 
 
+def test_a_data_frame_of_chances_goes_by_its_headings():
+    frame, chances = logged(0)[0], np.tile([0.7, 0, 0.3], (ROWS, 1))
+    for given in (
+        pd.DataFrame(chances, columns=list("abc"))[["c", "b", "a"]],
+        pd.DataFrame(chances)[[2, 0, 1]],
+        pd.DataFrame(chances, columns=list("ABC"))[["C", "A"]],
+    ):
+        assert bwk.evaluate(frame, given).reward == bwk.evaluate(frame, chances).reward
+
+
+@pytest.mark.parametrize("gap", [" ", "-", " - "])
+def test_a_log_is_read_under_any_spelling_of_its_headings(gap):
+    frame = logged(0)[0].assign(skip_probability=lambda it: 0.5 * (it.feature_x > 0))
+    respelled = frame.rename(columns=lambda it: it.replace("_", gap).title())
+    result, expected = bwk.evaluate(respelled, "b"), bwk.evaluate(frame, "b")
+    assert (result.interval, result.consumption.tolist()) == (expected.interval, expected.consumption.tolist())
+
+
+def test_a_log_may_name_its_arms_in_place_of_numbering_them():
+    frame, _ = logged(0)
+    named = frame.assign(arm=frame.arm_name).drop(columns="arm_name")
+    assert bwk.evaluate(named, "c").interval == pytest.approx(bwk.evaluate(frame, "c").interval)
+
+
 def test_skipped_rounds_and_missing_rewards_do_not_bias_it():
     frame, means = logged(0, rows=30_000)
     random, skipping = np.random.default_rng(1), np.where(frame.feature_x < 0, 0.8, 0.0)
@@ -65,7 +89,11 @@ def test_skipped_rounds_and_missing_rewards_do_not_bias_it():
         (lambda it: it.assign(status="done"), 0, "must be one of observed"),
         (lambda it: it[:60], 2, "too few rows"),
         (lambda it: it, [0, 1], "2 entries, but the log has 2,000"),
-        (lambda it: it, "d", "no arm has that name"),
+        (lambda it: it, "d", "no row of the log has that arm; they have 'a', 'b', 'c'"),
+        (lambda it: it[it.arm != 1], "b", "no row of the log has that arm; they have 'a', 'c'"),
+        (lambda it: it, pd.DataFrame(np.zeros((ROWS, 3)), columns=list("abd")), r"columns\[2\]: is 'd'"),
+        (lambda it: it.assign(probability=it.probability.where(it.index != 6)), 0, "row 7, column 3: must be above"),
+        (lambda it: it.assign(skip_probability=80), 0, "row 1, column 8: must be from 0 to 1"),
         (lambda it: it, np.ones((ROWS, 3)), "at most 1"),
     ],
 )

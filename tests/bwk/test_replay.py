@@ -86,11 +86,19 @@ def test_a_table_is_read_as_people_save_it(text, tmp_path):
     np.testing.assert_array_equal(table.rows.features.values[:, 1], [1.5, np.nan, 3])
 
 
+def test_each_heading_finds_its_own_column():
+    names = "reward_a reward_A Reward-GPT-4 cost_A cost_a cost_gpt4 cost_gpu_a cost_gpu_A cost_gpu_gpt_4".split()  # noqa: SIM905
+    table = bwk.read_rows(pd.DataFrame([range(9)], columns=names), {"cost": 1, "cost_gpu": 1})
+    assert (table.arms, table.consumption.tolist()) == (("a", "A", "GPT-4"), [[4, 6], [3, 7], [5, 8]])
+
+
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
         ("cost_b", "price_b", "no column 'cost_b'"),
         ("reward_b", "rewardb", "no column reward_b"),
+        ("reward_b", "reward_a", "more than one column 'reward_a'"),
+        ("reward_b", "reward_A", "cannot stand for both 'cost_a' and 'cost_A'"),
         ("reward_", "score_", "no column reward_ARM"),
         ("2.5", "-1", "row 4.*at least 0"),
         ("y,,0", "y,,", "row 3"),

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from hannan import bwk
+from hannan.cli import learner_inputs
 from hannan.errors import InvalidInput, TooLarge
 from hannan.server.store import learners as rows
 from tests.cli.conftest import Hannan
@@ -71,7 +72,7 @@ def test_the_command_takes_features_and_judges_its_export(server, client, name, 
     for each in (name, f"{name}-next"):
         run("learner", "create", each, *options.split(), "--features", "topic,size,cat_plan")
     assert run("learner", "decide", name, "--feature", "chat,2.5,1")["round"] == 1
-    assert "lacks 'size'" in run("learner", "decide", name, "--feature", "topic=chat", code=2)
+    assert "--feature: lacks 'size'" in run("learner", "decide", name, "--feature", "topic=chat", code=2)
     assert (
         run("learner", "decide", name, *(f"--feature={it}" for it in ("size=", "topic=chat", "cat_plan=1")))["round"]
         == 2
@@ -87,6 +88,41 @@ def test_the_command_takes_features_and_judges_its_export(server, client, name, 
     assert run("learner", "learn-from", f"{name}-next", log)["uses_features"]
     known = [bwk.Learner.restore(client.learner(it).snapshot()).options.features for it in (name, f"{name}-next")]
     assert set(known[0].categories) == set(known[1].categories)
+
+
+def test_a_retry_may_have_its_mappings_in_another_order(remote, name):
+    learner, (request,) = remote.create_learner(name, **ROUTER), requests(0, 1)
+    one, two = (
+        (
+            learner.decide(features=it, request_id=f"{name}-1"),
+            learner.decide_batch(2, features=[request, it], request_id=f"{name}-2"),
+        )
+        for it in (request, dict(reversed(request.items())))
+    )
+    assert one == two
+    with pytest.raises(InvalidInput, match="other content"):
+        learner.decide(features=request | {"size": 9}, request_id=f"{name}-1")
+
+
+def test_typed_features_are_not_taken_for_categories_by_mistake():
+    expected = {"topic": "a, b", "size": 2.5, "cat_plan": "1,200"}
+    assert learner_inputs.features_given(["topic=a, b,size=2.5", "cat_plan=1,200"]) == expected
+    with pytest.raises(InvalidInput, match="plain number"):
+        learner_inputs.features_given(["size=1,200"])
+
+
+def test_past_features_are_never_dropped_or_misread_in_silence(tmp_path):
+    def read(features, header, last="20"):
+        cells = [*range(20), last]
+        (path := tmp_path / "past.csv").write_text(f"arm,reward,{header}\n" + "".join(f"0,1,{it}\n" for it in cells))
+        return learner_inputs.read_past(str(path), bwk.Learner(1, [], features=features).state())[3][-1]
+
+    assert read(1, "feature_size") == {"size": 20}
+    assert read(1, "feature_1") == read(["feature_a"], "feature_a") == read(["size"], "Feature Size") == (20,)
+    with pytest.raises(InvalidInput, match="no column 'size'"):
+        read(["size"], "feature_length")
+    with pytest.raises(InvalidInput, match="row 22, column 3"):
+        read(["size"], "size", "2O")
 
 
 def test_a_learner_too_large_for_a_server_is_refused(client, name):

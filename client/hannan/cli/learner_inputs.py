@@ -2,6 +2,7 @@
 
 import contextlib
 import math
+import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -104,15 +105,20 @@ def arm_named(text: str, state: LearnerState) -> int | str:
 
 
 def features_given(texts: Sequence[str]) -> list[Value] | dict[str, Value]:
-    """Each of `texts` is NAME=VALUE, or values in order with commas between them."""
+    """Each of `texts` is NAME=VALUE, or several of those or of values in order, with commas between them."""
+    from hannan.formats.tables import is_number
 
     def value(text: str, name: str = "") -> Value:
-        with contextlib.suppress(ValueError):
-            return text.strip() or None if holds_categories(name) else float(text)
+        if not holds_categories(name):
+            with contextlib.suppress(ValueError):
+                return float(text)
+            if is_number(text):  # such as 1,200 or 5%, which is no category
+                raise InvalidInput("features", f"must write {text[:40]!r} as a plain number, as in 1200.5")
         return text.strip() or None
 
     if not any("=" in text for text in texts):
         return [value(word) for text in texts for word in text.split(",")]
+    texts = [pair for text in texts for pair in re.split(r",(?=\s*[\w-]+=)", text)]
     pairs = {name.strip(): word for name, is_named, word in (text.partition("=") for text in texts) if is_named}
     if len(pairs) < len(texts):
         raise InvalidInput("features", "must each have a name of their own, as in topic=law, or none must")
@@ -145,7 +151,7 @@ def read_outcomes(path: str, state: LearnerState | State) -> tuple[list[str], li
         names = [f"cost_{action}" for action in range(len(state.strategy))]
     with load(path).located() as source:
         sheet = read_sheet(source)
-        is_unrated = names[0] == "reward" and len(names) > 1 and sheet.width == len(names) and not _has(sheet, "reward")
+        is_unrated = names[0] == "reward" and 1 < len(names) == sheet.width and not sheet.columns_named("reward")
         names = names[is_unrated:]
         ids, *columns = map(sheet.column, ["id", *names])
         # In an export, an expired decision has a charge but no reward.
@@ -168,10 +174,10 @@ def read_rewards(path: str) -> tuple[list[str], list[tuple[Any, ...]]]:
         sheet = read_sheet(source)
         rows = range(1, sheet.height)
         # An export's request ids are those of the decisions, and its rewards have been counted.
-        if _has(sheet, "decided_at"):
+        if sheet.columns_named("decided_at"):
             raise InvalidInput("", "is a learner's log, whose rewards have been added already")
         numbers = sheet.numbers(rows, [sheet.column("id"), sheet.column("reward")]).tolist()
-        column = sheet.column("request_id") if _has(sheet, "request_id") else None
+        column = sheet.column("request_id") if sheet.columns_named("request_id") else None
     ids = [None if column is None else sheet.rows[i][column] for i in rows]
     return list(map(sheet.place, rows)), [(*pair, own) for pair, own in zip(numbers, ids, strict=True)]
 
@@ -183,41 +189,39 @@ def read_past(path: str, state: LearnerState) -> tuple[list[int], list[float | N
     lookup = ArmNames(len(state.pulls), state.arms)
     with load(path).located() as source:
         sheet = read_sheet(source)
-        is_log = _has(sheet, "status") and _has(sheet, "decided_at")
+        is_log = all(map(sheet.columns_named, ("status", "decided_at")))
         rows: Sequence[int] = range(1, sheet.height)
         if is_log:
             status = sheet.column("status")
             rows = [i for i in rows if sheet.rows[i][status].casefold() == "observed"]
-        is_named = _has(sheet, "arm_name") and state.arms is not None
+        is_named = sheet.columns_named("arm_name") and state.arms is not None
         arm, *columns = map(sheet.column, ["arm_name" if is_named else "arm", "reward", *_used(state)])
         arms = [lookup.index(arm_named(sheet.rows[i][arm], state), sheet.place(i, arm)) for i in rows]
         numbers = sheet.numbers(rows, columns, missing=True).reshape(len(rows), len(columns))
         for row, column in np.argwhere(~(numbers[:, 1:] >= 0))[:1].tolist():
             raise InvalidInput(sheet.place(rows[row], columns[column + 1]), "must be an amount of at least 0")
-        features = _past_features(sheet, rows, state)
+        features = _past_features(sheet, rows, state, is_log)
     return arms, [None if math.isnan(it) else it for it in numbers[:, 0].tolist()], numbers[:, 1:], features
 
 
-def _past_features(sheet: "Sheet", rows: Sequence[int], state: LearnerState) -> list[Any] | None:
+def _past_features(sheet: "Sheet", rows: Sequence[int], state: LearnerState, is_log: bool) -> list[Any] | None:
     """From the columns feature_NAME, as in an export, or NAME. None if the table has none of them."""
-    from hannan.bwk.row_files import feature_numbers
+    from hannan.bwk.row_files import SLIPS, feature_numbers
     from hannan.formats.tables import Coded
 
-    names, columns = state.feature_names or [str(j + 1) for j in range(state.features)], list[Any]()
-    prefix = "feature_" * any(heading.casefold().startswith("feature_") for heading in sheet.rows[0])
-    headings = [prefix + name for name in names]
-    if not any(_has(sheet, heading.casefold()) for heading in headings):
+    names, prefixed = state.feature_names or [str(j + 1) for j in range(state.features)], sheet.columns_under("feature")
+    if is_naming := not state.feature_names and len(prefixed) == state.features and {*prefixed.values()} != {*names}:
+        names = list(prefixed.values())  # as the first mapping would
+    headings = [f"feature_{it}" if is_log or sheet.columns_named(f"feature_{it}") else it for it in names]
+    if not names or not (prefixed or any(map(sheet.columns_named, headings))):
         return None
+    columns = list[Any]()
     for name, j in zip(names, map(sheet.column, headings), strict=True):
         cells = [row[j] for row in sheet.rows[1:]]
-        numbers = feature_numbers(sheet, Coded.of(cells), j, name, slips=0)
+        numbers = feature_numbers(sheet, Coded.of(cells), j, name, slips=0 if is_log else SLIPS)
         values = [it or None for it in cells] if numbers is None else np.where(np.isnan(numbers), None, numbers)  # type: ignore[call-overload]
         columns.append([values[i - 1] for i in rows])
-    return list(zip(*columns, strict=True))
-
-
-def _has(sheet: "Sheet", heading: str) -> bool:
-    return bool(sheet.columns_named(heading))
+    return [dict(zip(names, row, strict=True)) if is_naming else row for row in zip(*columns, strict=True)]
 
 
 def _used(state: LearnerState) -> list[str]:

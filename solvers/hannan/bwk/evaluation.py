@@ -12,7 +12,7 @@ import numpy as np
 
 from hannan.bwk.log_files import Loggable, as_log
 from hannan.errors import InvalidInput
-from hannan.model.arrays import Floats, Ints
+from hannan.model.arrays import Floats
 from hannan.model.bwk.features import CATEGORY
 from hannan.model.bwk.logs import BARRED, ELIGIBLE, Evaluation, Log
 from hannan.runtime.blas import single_threaded
@@ -34,7 +34,8 @@ def evaluate(log: Loggable, choices: Any) -> Evaluation:
     Args:
         log: the file that `export` wrote, or a data frame of it.
         choices: one arm, an arm for each row, or each arm's probability on each row, where what is left of 1 skips the
-            round. They may depend on a row's features, but not on its arm or its outcome.
+            round. A data frame has those under the arms' names. They may depend on a row's features, but not on its arm
+            or its outcome.
     """
     log = as_log(log)
     shares = log.checked_choices(choices)
@@ -48,7 +49,7 @@ def evaluate(log: Loggable, choices: Any) -> Evaluation:
     nouns = ["reward", *["cost"] * (log.outcomes.shape[1] - 1)]
     values, margins, logged, effective = np.array(
         [
-            _estimate(design, log.pulled, shares, weights, rounds, outcome, noun)
+            _estimate(design, log, shares, weights, rounds, outcome, noun)
             for outcome, noun in zip(log.outcomes.T, nouns, strict=True)
         ]
     ).T
@@ -75,12 +76,17 @@ def _judgeable(log: Log, shares: Floats) -> Any:
         raise InvalidInput("log", f"{cause}, so it cannot tell; create the learner with explore=0.02 or more")
     if (barred := np.argwhere((shares > 0) & (log.standing == BARRED))).size:
         row, arm = barred[0]
-        raise InvalidInput(f"choices[{row}]", f"has arm {arm}, which that request did not allow; the log cannot tell")
+        cause = f"has {_named(log, arm)}, which that request did not allow"
+        raise InvalidInput(f"choices[{row}]", f"{cause}; the log cannot tell")
     kept = ~((shares > 0) & (log.standing != ELIGIBLE)).any(axis=1)
     if (share := 1 - kept.mean()) > MOST_LEFT_OUT:
         cause = f"has an arm that was retired, not yet added or out of budget on {share:.0%} of the rows"
         raise InvalidInput("choices", f"{cause}, so the log cannot tell; keep only the rows where it was eligible")
     return kept
+
+
+def _named(log: Log, arm: int) -> str:
+    return f"arm {arm}" + (f" ({log.arms[arm][:60]!r})" if log.arms and log.arms[arm] else "")
 
 
 def _require_overlap(weights: Floats, expected: Floats) -> None:
@@ -104,12 +110,12 @@ def _design(log: Log) -> Floats:
 
 
 def _estimate(
-    design: Floats, pulled: Ints, shares: Floats, weights: Floats, rounds: Floats, outcome: Floats, noun: str
+    design: Floats, log: Log, shares: Floats, weights: Floats, rounds: Floats, outcome: Floats, noun: str
 ) -> tuple[float, float, float, float]:
     """The value, half of its interval, the logged value and the effective rows. Outcomes go missing at random."""
     from scipy.special import stdtrit
 
-    known, arms = ~np.isnan(outcome), shares.shape[1]
+    known, pulled, arms = ~np.isnan(outcome), log.pulled, shares.shape[1]
     unit = float(np.abs(outcome[known]).max(initial=0)) or 1.0
     outcome = np.where(known, outcome / unit, 0)
     pulls, seen = np.bincount(pulled, minlength=arms), np.bincount(pulled, known, arms)
@@ -118,7 +124,7 @@ def _estimate(
     effective = float(weights.sum() ** 2 / ((weights**2).sum() or 1))
     wanted = rounds @ shares / rounds.sum()
     if (unseen := np.flatnonzero((seen == 0) & (wanted > 0.01))).size:
-        raise InvalidInput("log", f"has no {noun} of arm {unseen[0]}, so it cannot tell")
+        raise InvalidInput("log", f"has no {noun} of {_named(log, unseen[0])}, so it cannot tell")
     if effective < LEAST_ROWS and wanted.any():
         cause = f"has the {noun} of these choices on too few rows to tell: they are worth {effective:.1f}"
         raise InvalidInput("log", f"{cause}, and it takes {LEAST_ROWS}; log for longer, or explore more")

@@ -8,19 +8,17 @@ from typing import Any
 
 import numpy as np
 
-from hannan.bwk.row_files import column_numbers, opened, read_features
+from hannan.bwk.row_files import opened, read_features
 from hannan.errors import InvalidInput
 from hannan.formats.files import Source
-from hannan.formats.tables import Coded, Sheet
+from hannan.formats.tables import Coded, Sheet, is_text
 from hannan.formats.tables.frames import is_frame
 from hannan.model.arrays import Floats
-from hannan.model.bwk.arms import ArmNames, index_or_name
 from hannan.model.bwk.logs import BARRED, ELIGIBLE, UNAVAILABLE, Log
 from hannan.runtime.memory import require_memory
 
 Loggable = Any  # a Log, the name of a file, or a data frame
 
-FEATURE_PREFIX = "feature_"
 _OPTIONAL = "arm_name", "status", "allowed", "explore", "eligible", "skip_probability"
 _STATUSES = "observed", "pending", "cancelled", "expired"
 _SPAN = re.compile(r"(\d{1,7})(?:\.\.(\d{1,7}))?", re.ASCII)
@@ -37,13 +35,9 @@ def as_log(log: Loggable) -> Log:
 def read_log(table: Any, *, sheet: str | None = None, decimal: str | None = None) -> Log:
     """A learner's export, or any table with its columns arm, probability and reward."""
     with opened(table, sheet, decimal) as found:
-        headings = [heading.casefold().replace(" ", "_") for heading in found.rows[0]]
-        places = {name: found.column(name) for name in ("arm", "probability", "reward")}
-        places |= {name: headings.index(name) for name in _OPTIONAL if name in headings}
-        used, features = (
-            {j: found.rows[0][j][len(prefix) :] for j, it in enumerate(headings) if it.startswith(prefix)}
-            for prefix in ("used_", FEATURE_PREFIX)
-        )
+        names = ["arm", "probability", "reward", *filter(found.columns_named, _OPTIONAL)]
+        places = {name: found.column(name) for name in names}
+        used, features = found.columns_under("used"), found.columns_under("feature")
         found, coded, _ = found.columns(wanted := [*places.values(), *used, *features])
         if not len(coded[0].codes):
             raise InvalidInput("", "has no decisions")
@@ -54,15 +48,19 @@ def _log(
     sheet: Sheet, cells: dict[int, Coded], places: dict[str, int], used: dict[int, str], features: dict[int, str]
 ) -> Log:
     def numbers(column: int) -> Floats:
-        return column_numbers(sheet, cells[column], column)
+        return sheet.coded_numbers(cells[column], column)
 
     def require(holds: Any, name: str, rule: str) -> None:
         if not holds.all():
             raise InvalidInput(sheet.place(int(holds.argmin()) + 1, places[name]), rule)
 
-    pulled, chance = numbers(places["arm"]), numbers(places["probability"])
+    chosen, chance = cells[places["arm"]], numbers(places["probability"])
+    # Another program's log may have names there. Indices must be so where other columns refer to them.
+    is_named = all(map(is_text, chosen.labels)) and not places.keys() & {"allowed", "eligible"}
+    pulled = chosen.codes.astype(float) if is_named else numbers(places["arm"])
     require((pulled >= 0) & (pulled < 1e7) & (pulled % 1 == 0), "arm", "must be an arm's index, from 0")
-    require(~((chance <= 0) | (chance > 1 + 1e-9)), "probability", "must be above 0, and at most 1")
+    is_chance = (chance > 0) & (chance <= 1 + 1e-9)
+    require(is_chance | np.isnan(chance).all(), "probability", "must be above 0, and at most 1")
     outcomes = np.column_stack([numbers(j) for j in (places["reward"], *used)])
     if "status" in places:  # an expired decision has a charge, and not a cost
         status = cells[places["status"]]
@@ -80,14 +78,15 @@ def _log(
         if name in lists:
             absent = np.array([_absent(spans, count) for spans in lists[name]])
             standing[absent[cells[places[name]].codes]] = mark
-    arms = None
+    arms = chosen.labels if is_named else None
     if "arm_name" in places:
         names, (indices, rows) = cells[places["arm_name"]], np.unique(pulled.astype(int), return_index=True)
         known = {arm: names.labels[names.codes[row]] for arm, row in zip(indices.tolist(), rows, strict=True)}
         arms = [known.get(arm, "") for arm in range(count)]
-    skip, explore = (
-        np.nan_to_num(numbers(places[it])) if it in places else None for it in ("skip_probability", "explore")
-    )
+    shares = {it: np.nan_to_num(numbers(places[it])) for it in ("skip_probability", "explore") if it in places}
+    for name, share in shares.items():
+        require((share >= 0) & (share <= 1), name, "must be from 0 to 1")
+    skip, explore = shares.get("skip_probability"), shares.get("explore")
     table = read_features(sheet, features, [cells[j] for j in features], slips=0)  # no person typed these
     floor = None if explore is None else float(explore.min())
     return Log.checked(pulled, chance, skip, outcomes, standing, floor, table, arms, list(used.values()) or None)
@@ -114,22 +113,16 @@ def _absent(spans: Iterable[range], count: int) -> Any:
 
 def read_choices(table: Any, log: Log) -> Floats:
     """A row for each of the log's: a column `choice`, or a column of probabilities for each arm, under its name."""
-    lookup, names = ArmNames(log.standing.shape[1], log.arms), log.arms or ()
-
-    def arm(text: str, place: str) -> int:
-        alike = [name for name in names if name.casefold() == text.casefold()]
-        return lookup.index(index_or_name(alike[0] if len(alike) == 1 else text, names), place)
-
     with opened(table) as sheet:
-        if "choice" in map(str.casefold, sheet.rows[0]):
+        if sheet.columns_named("choice"):
             sheet, (cells,), _ = sheet.columns([column := sheet.column("choice")])
-            arms = [arm(label, sheet.place(cells.first_row(code), column)) for code, label in enumerate(cells.labels)]
+            arms = [log.arm(it, sheet.place(cells.first_row(code), column)) for code, it in enumerate(cells.labels)]
             return log.checked_choices(np.take(arms, cells.codes))
         try:
-            arms = [arm(heading, sheet.place(0, j)) for j, heading in enumerate(sheet.rows[0])]
+            arms = [log.arm(heading, sheet.place(0, j)) for j, heading in enumerate(sheet.rows[0])]
         except InvalidInput as error:
             raise InvalidInput(error.path, f"{error.reason}; the header must have 'choice', or only arms") from None
-        numbers = sheet.columns([], range(sheet.width))[2]
-        shares = np.zeros((lookup.count, numbers.shape[1]))
-        np.add.at(shares, arms, numbers)
-        return log.checked_choices(shares.T)
+        sheet, _, numbers = sheet.columns([], range(sheet.width))
+        for row, j in np.argwhere(~((numbers >= 0) & (numbers <= 1)).T)[:1].tolist():
+            raise InvalidInput(sheet.place(row + 1, j), f"must be from 0 to 1, not {numbers[j, row]:g}")
+        return log.checked_choices(log.by_arm(numbers.T, arms))

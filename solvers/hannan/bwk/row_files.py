@@ -3,7 +3,6 @@
 import contextlib
 import math
 import os
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -12,16 +11,14 @@ from typing import Any
 import numpy as np
 
 from hannan.errors import InvalidInput
-from hannan.formats.documents import suggestion
 from hannan.formats.files import Source, load
-from hannan.formats.tables import Coded, Sheet, is_missing, is_text, open_sheet
+from hannan.formats.tables import Coded, Sheet, is_text, open_sheet
 from hannan.formats.tables.frames import frame_sheet, is_frame
-from hannan.formats.tables.numerals import parse_numbers
 from hannan.model.arrays import Floats, frozen
 from hannan.model.bwk.features import FeatureTable, holds_categories
 from hannan.model.bwk.instance import Instance, from_rows, non_negative
 
-_SLIPS = 0.1
+SLIPS = 0.1
 
 
 def read_rows(
@@ -41,24 +38,42 @@ def read_rows(
     )
     limits = [float(non_negative(amount, "budgets", 0)) for amount in named.values()]
     with opened(table, sheet, decimal) as found:
-        header, rewards = found.rows[0], _by_arm(found, "reward")
-        if not rewards:
-            raise InvalidInput(found.place(0), "has no column reward_ARM, as in reward_small and reward_large")
-        outcomes = [rewards, *(_by_arm(found, str(name), rewards) for name in named)]
-        columns = [group[arm] for arm in rewards for group in outcomes]
-        unbudgeted = {j for arm, j in _by_arm(found, "cost").items() if arm in rewards}  # no feature: it comes after
-        others = {j: name for j, name in enumerate(header) if j not in columns and j not in unbudgeted and name}
+        arms = list(found.columns_under("reward").values())
+        prefixes = ["reward", *map(str, named)]
+        columns, others = _outcome_columns(found, prefixes, arms)
         found, cells, numbers = found.columns(list(others), columns)
         if not numbers.size:
             raise InvalidInput("", "has no rows below its header")
-        is_cost = np.arange(len(columns))[:, None] % len(outcomes) > 0
+        is_cost = np.arange(len(columns))[:, None] % len(prefixes) > 0
         for row, k in np.argwhere((~np.isfinite(numbers) | (is_cost & (numbers < 0))).T)[:1].tolist():
             wanted = "an amount of at least 0" if is_cost[k, 0] else "a finite number"
             raise InvalidInput(found.place(row + 1, columns[k]), f"must be {wanted}, not {numbers[k, row]:g}")
-        values, features = numbers.T.reshape(-1, len(rewards), len(outcomes)), read_features(found, others, cells)
-        names: dict[str, Any] = {"arms": [header[j][len("reward_") :].strip() for j in rewards.values()]}
-        names["title"] = "" if is_frame(table) else Path(getattr(table, "name", table)).name
-        return from_rows(values[..., 0], values[..., 1:], limits, features, resources=list(named), **names)
+        values, features = numbers.T.reshape(-1, len(arms), len(prefixes)), read_features(found, others, cells)
+        title = "" if is_frame(table) else Path(getattr(table, "name", table)).name
+        return from_rows(
+            values[..., 0], values[..., 1:], limits, features, title=title, arms=arms, resources=prefixes[1:]
+        )
+
+
+def _outcome_columns(sheet: Sheet, prefixes: Sequence[str], arms: Sequence[str]) -> tuple[list[int], dict[int, str]]:
+    """The columns PREFIX_ARM, arm by arm, and the features by their columns."""
+    if not arms:
+        raise InvalidInput(sheet.place(0), "has no column reward_ARM, as in reward_small and reward_large")
+    header, taken = sheet.rows[0], dict[int, str]()
+    for name in (f"{prefix}_{arm}" for arm in arms for prefix in prefixes):
+        if (j := sheet.column(name)) in taken:
+            raise InvalidInput(sheet.place(0, j), f"cannot stand for both {taken[j][:80]!r} and {name[:80]!r}")
+        taken[j] = name
+    costs = {
+        j for arm in arms for j in sheet.columns_named(f"cost_{arm}")
+    }  # with no budget, they are still no features
+    others = {j: name for j, name in enumerate(header) if name and j not in taken and j not in costs}
+    for prefix in prefixes:
+        for j, arm in sheet.columns_under(prefix).items():
+            if j in others:
+                cause = f"{header[j][:60]!r} has no column reward_{arm[:60]} beside it"
+                raise InvalidInput(sheet.place(0, j), f"{cause}; if it is a feature, rename it")
+    return list(taken), others
 
 
 def _is_one(budgets: Any) -> bool:
@@ -78,7 +93,7 @@ def opened(table: Any, sheet: str | None = None, decimal: str | None = None) -> 
 
 
 def read_features(
-    sheet: Sheet, names: Mapping[int, str], columns: Sequence[Coded], slips: float = _SLIPS
+    sheet: Sheet, names: Mapping[int, str], columns: Sequence[Coded], slips: float = SLIPS
 ) -> FeatureTable | None:
     """These columns as features. One holds categories if it has text, or its name says so. An empty cell is unknown."""
     if not columns:
@@ -92,43 +107,14 @@ def read_features(
     return FeatureTable.checked(frozen(table), list(names.values()), flags)
 
 
-def feature_numbers(sheet: Sheet, cells: Coded, column: int, name: str, slips: float = _SLIPS) -> Floats | None:
+def feature_numbers(sheet: Sheet, cells: Coded, column: int, name: str, slips: float = SLIPS) -> Floats | None:
     """None for categories. Text in no more than the share `slips` of the distinct cells is taken for a mistake."""
     if holds_categories(name):
         return None
     try:
-        return column_numbers(sheet, cells, column)
+        return sheet.coded_numbers(cells, column)
     except InvalidInput as error:
         if (texts := sum(map(is_text, cells.labels))) > slips * len(cells.labels):
             return None
-        advice = "; if these are categories, start the heading with cat_" * bool(texts)
+        advice = "; if these are categories, start the feature's name with cat_" * bool(texts)
         raise InvalidInput(error.path, error.reason + advice) from None
-
-
-def column_numbers(sheet: Sheet, cells: Coded, column: int) -> Floats:
-    """NaN where a cell is missing."""
-    labels = ["0" if is_missing(label) else label for label in cells.labels]  # which keeps to the quick way
-    values = parse_numbers(labels, lambda k: sheet.place(cells.first_row(k), column), sheet.separator, sheet.decimal)
-    return np.where(list(map(is_missing, cells.labels)), math.nan, values).take(cells.codes)
-
-
-def _by_arm(sheet: Sheet, prefix: str, arms: Mapping[str, int] | None = None) -> dict[str, int]:
-    """The columns PREFIX_ARM, by the arm's name in one spelling. They must be those of `arms`, if that is given."""
-    header, start, found = sheet.rows[0], _spelling(prefix) + "_", dict[str, int]()
-    for j, heading in enumerate(map(_spelling, header)):
-        if heading.startswith(start) and (arm := heading[len(start) :]):
-            if arm in found:
-                raise InvalidInput(sheet.place(0, j), f"is a second column {header[j][:60]!r}")
-            if arms is not None and arm not in arms:
-                cause = f"{header[j][:60]!r} has no column reward_{arm[:60]} beside it"
-                raise InvalidInput(sheet.place(0, j), f"{cause}; if it is a feature, rename it")
-            found[arm] = j
-    for arm in arms or ():
-        if arm not in found:
-            name = f"{prefix}_{arm}"
-            raise InvalidInput(sheet.place(0), f"has no column {name[:80]!r}; {suggestion(name, header)}")
-    return found
-
-
-def _spelling(heading: str) -> str:
-    return re.sub(r"[\s_-]+", "_", heading.casefold())

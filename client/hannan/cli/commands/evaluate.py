@@ -9,7 +9,6 @@ from hannan.cli import answers, options, problems
 from hannan.cli.failures import Command
 from hannan.cli.run import Run, computing
 from hannan.errors import InvalidInput
-from hannan.model.bwk.arms import ArmNames, index_or_name
 
 
 @click.command("evaluate", cls=Command)
@@ -32,8 +31,5 @@ def command(run: Run, file: str, arm: str | None, choices: str | None, **reading
     if (arm is None) == (choices is None):
         raise InvalidInput("arm", "must be given, or else --choices, and not both")
     log = log_files.read_log(file, **reading)
-    if arm is None:
-        chosen: Any = log_files.read_choices(choices, log)
-    else:
-        chosen = ArmNames(log.standing.shape[1], log.arms).index(index_or_name(arm, log.arms), "arm")
+    chosen = log_files.read_choices(choices, log) if arm is None else log.arm(arm, "arm")
     run.finish(*answers.evaluation(run.compute("evaluate", log, chosen)))

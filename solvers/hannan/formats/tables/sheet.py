@@ -5,16 +5,25 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from hannan.errors import InvalidInput, TooLarge
 from hannan.formats.documents import suggestion
-from hannan.formats.tables.numerals import parse_numbers
+from hannan.formats.tables.numerals import is_missing, parse_numbers
 from hannan.model.arrays import Floats, Ints
 
 _FEW_CELLS, _SPARSEST = 2**22, 32
+_GAP = re.compile(r"[\s_-]+")  # between the words of a heading
+
+
+def _squeezed(heading: str) -> str:
+    return _GAP.sub("", heading.casefold()) or heading
+
+
+_SPELLINGS = str, str.casefold, _squeezed
 
 
 class Coded(NamedTuple):
@@ -84,9 +93,24 @@ class Sheet:
 
     def columns_named(self, name: str) -> list[int]:
         """The columns whose headings come closest to this name, as `request_id`, `Request_ID` or `Request ID` do."""
-        for spelling in (str, str.casefold, lambda text: re.sub(r"[\s_-]", "", text.casefold()) or text):
-            if found := [j for j, cell in enumerate(self.rows[0]) if spelling(cell) == spelling(name.strip())]:
-                break
+        keys = ((spelling, spelling(name.strip())) for spelling in _SPELLINGS)
+        return next((list(self._headings[key]) for key in keys if key in self._headings), [])
+
+    def columns_under(self, prefix: str) -> dict[int, str]:
+        """The columns headed PREFIX_NAME, in those spellings too, each with its NAME."""
+        found, wanted = {}, _squeezed(prefix)
+        for j, cell in enumerate(self.rows[0]):
+            for gap in _GAP.finditer(cell, 0, 2 * len(prefix) + 80):
+                if _squeezed(cell[: gap.start()]) == wanted and gap.end() < len(cell):
+                    found[j] = cell[gap.end() :]
+        return found
+
+    @cached_property
+    def _headings(self) -> dict[tuple[Callable[[str], str], str], list[int]]:
+        found: dict[tuple[Callable[[str], str], str], list[int]] = {}
+        for j, cell in enumerate(self.rows[0]):
+            for spelling in _SPELLINGS:
+                found.setdefault((spelling, spelling(cell)), []).append(j)
         return found
 
     def column(self, name: str) -> int:
@@ -119,10 +143,10 @@ class Sheet:
 
     def coded_numbers(self, cells: Coded, column: int) -> Floats:
         """A column's numbers, with NaN for those that are missing."""
-        values = parse_numbers(
-            cells.labels, lambda k: self.place(cells.first_row(k), column), self.separator, self.decimal, missing=True
-        )
-        return values.take(cells.codes)
+        gaps = list(map(is_missing, cells.labels))
+        labels = ["0" if is_gap else it for it, is_gap in zip(cells.labels, gaps, strict=True)]  # for the quick way
+        values = parse_numbers(labels, lambda k: self.place(cells.first_row(k), column), self.separator, self.decimal)
+        return np.where(gaps, np.nan, values).take(cells.codes)
 
     def numbers(
         self, rows: Sequence[int], columns: Sequence[int], *, missing: bool = False, infinite: bool = False

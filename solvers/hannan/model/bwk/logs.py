@@ -1,6 +1,6 @@
 """A learner's log as `evaluate` needs it, the choices to judge from it, and the verdict."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,7 +9,7 @@ import numpy as np
 from hannan.errors import InvalidInput
 from hannan.model import validate
 from hannan.model.arrays import Floats, Ints, as_floats, require_all, require_finite
-from hannan.model.bwk.arms import ArmNames, checked_arms
+from hannan.model.bwk.arms import ArmNames, checked_arms, index_or_name
 from hannan.model.bwk.features import FeatureTable
 from hannan.model.bwk.instance import non_negative
 from hannan.model.display import Displayed
@@ -76,22 +76,46 @@ class Log:
             None if resources is None else validate.names(resources, results.shape[1] - 1, "resources", "resources"),
         )
 
+    def arm(self, given: object, path: str) -> int:
+        """By its index, also as text, or by its name, in any letter case that leaves no doubt."""
+        names = self.arms or ()
+        if isinstance(given, str) and given not in names:
+            alike = [name for name in names if name.casefold() == given.strip().casefold()]
+            given = index_or_name(alike[0] if len(alike) == 1 else given, names)
+        if isinstance(given, str) and any(names) and not (given and given in names):
+            known = ", ".join(repr(name) for name in names[:12] if name) + ", …" * (len(names) > 12)
+            raise InvalidInput(path, f"is {given[:60]!r}, but no row of the log has that arm; they have {known:.300}")
+        return ArmNames(self.standing.shape[1], self.arms).index(given, path)
+
     def checked_choices(self, choices: Any) -> Floats:
         """An arm's index for each row (T,), or each arm's chance on each (T, K)."""
         count, arms = self.standing.shape
-        lookup = ArmNames(arms, self.arms)
         if isinstance(choices, str) or not hasattr(choices, "__len__") or getattr(choices, "ndim", 1) == 0:
-            return np.full(count, float(lookup.index(choices, "choices")))
+            return np.full(count, float(self.arm(choices, "choices")))
         if len(choices) != count:
             raise InvalidInput("choices", f"has {len(choices):,} entries, but the log has {count:,} rows")
         if not hasattr(choices, "columns") and np.ndim(next(iter(choices))) == 0:
-            return np.array(lookup.indices(checked_arms(choices, "choices"), "choices"), dtype=float)
+            indices, listed = dict[Any, int](), checked_arms(choices, "choices")
+            for i, arm in enumerate(listed):
+                if not isinstance(arm, Hashable) or arm not in indices:
+                    indices[arm] = self.arm(arm, f"choices[{i}]")
+            return np.array([indices[arm] for arm in listed], dtype=float)
         shares = non_negative(choices, "choices", 2)
+        if hasattr(choices, "columns"):  # a data frame's go by their headings
+            shares = self.by_arm(
+                shares, [self.arm(it, f"choices.columns[{j}]") for j, it in enumerate(choices.columns)]
+            )
         if shares.shape[1] < arms or shares[:, arms:].any():
             raise InvalidInput("choices", f"has chances for {shares.shape[1]} arms, but the log knows of {arms}")
         totals = shares.sum(axis=1)
         require_all(totals <= 1 + 1e-6, totals, "choices", "must add up to at most 1")
         return shares[:, :arms]
+
+    def by_arm(self, shares: Floats, arms: Sequence[int]) -> Floats:
+        """A column for each of the log's arms, from one for each of these."""
+        table = np.zeros((len(shares), self.standing.shape[1]))
+        np.add.at(table.T, arms, shares.T)
+        return table
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
