@@ -1,11 +1,14 @@
 """Judging other choices from a log, against worlds whose truth is known."""
 
+import contextlib
+
 import numpy as np
 import pandas as pd
 import pytest
 
 from hannan import bwk
 from hannan.errors import InvalidInput
+from hannan.model.bwk.logs import ELIGIBLE
 
 ROWS = 2000
 
@@ -33,6 +36,24 @@ def test_intervals_hold_the_truth_where_the_plain_mean_would_mislead():
             widths.append(high - low)
     assert np.mean(held) >= 0.9
     assert np.mean(widths) < 0.17 < frame.reward[frame.arm == 0].mean() - means[:, 0].mean()
+
+
+@pytest.mark.parametrize(("explore", "share"), [(0.02, 0.03), (0.0005, 0.3)])
+def test_intervals_allow_for_requests_on_which_exploration_never_tried_the_choice(explore, share):
+    """The learner avoids arm 0 just where it is bad, and no logged feature says where that is."""
+    held, each = [], np.arange(ROWS)
+    for seed in range(60):
+        random = np.random.default_rng(seed)
+        is_bad = random.random(ROWS) < share
+        chances, means = explore / 2 + (1 - explore) * np.eye(2)[1 * is_bad], np.where(is_bad, 0.2, 0.8)
+        arm = 1 * (random.random(ROWS) > chances[:, 0])
+        rewards = 1.0 * (random.random(ROWS) < np.where(arm, 0.5, means))
+        log = bwk.Log.checked(arm, chances[each, arm], None, rewards[:, None], np.full((ROWS, 2), ELIGIBLE), explore)
+        with contextlib.suppress(InvalidInput):
+            low, high = bwk.evaluate(log, 0).interval
+            held.append(low <= means.mean() <= high)
+    assert len(held) > 40
+    assert np.mean(held) >= 0.9
 
 
 def test_each_form_of_choices_means_the_same():
@@ -94,6 +115,10 @@ def test_skipped_rounds_and_missing_rewards_do_not_bias_it():
         (lambda it: it, pd.DataFrame(np.zeros((ROWS, 3)), columns=list("abd")), r"columns\[2\]: is 'd'"),
         (lambda it: it.assign(probability=it.probability.where(it.index != 6)), 0, "row 7, column 3: must be above"),
         (lambda it: it.assign(skip_probability=80), 0, "row 1, column 8: must be from 0 to 1"),
+        (lambda it: it.assign(used_money=-1), 0, "row 1, column 5: must be an amount"),
+        (lambda it: it.assign(arm_name=it.arm_name.where(it.index < 999, "d")), 0, "row 1000.*one learner's"),
+        (lambda it: it, ["a", np.nan] * (ROWS // 2), r"choices\[1\]: must be an arm's index or name, not nan"),
+        (lambda it: it, [[0, [1]]] * ROWS, "choices"),
         (lambda it: it, np.ones((ROWS, 3)), "at most 1"),
     ],
 )

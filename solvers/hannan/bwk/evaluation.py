@@ -143,6 +143,11 @@ def _estimate(
     noise = np.where(is_fixed, 0, (squares + _LEAN * squares.sum() / max(seen.sum(), 1)) / (seen + _LEAN))
     variance = max(((terms - value * rounds) ** 2).sum(), weights**2 @ noise[pulled])
     margin = stdtrit(max(effective, LEAST_ROWS) - 1, 0.975) * np.sqrt(variance) / rounds.sum()
+    # Where exploration has by chance missed these choices, the weights fall short, and the model speaks untested.
+    errors = rounds * shares.sum(axis=1) - weights
+    untested = max(errors.sum() - 2 * np.sqrt(errors @ errors), 0) / rounds.sum()
+    if wanted @ noise:
+        margin += untested * min(3 * outcome[known].std(), np.ptp(outcome[known]))
     logged = (rounds > 0) @ (stands_for * outcome) / rounds.sum()
     return unit * value, unit * margin, unit * logged, effective
 

@@ -50,22 +50,24 @@ def _log(
     def numbers(column: int) -> Floats:
         return sheet.coded_numbers(cells[column], column)
 
-    def require(holds: Any, name: str, rule: str) -> None:
+    def require(holds: Any, column: int, rule: str) -> None:
         if not holds.all():
-            raise InvalidInput(sheet.place(int(holds.argmin()) + 1, places[name]), rule)
+            raise InvalidInput(sheet.place(int(holds.argmin()) + 1, column), rule)
 
     chosen, chance = cells[places["arm"]], numbers(places["probability"])
     # Another program's log may have names there. Indices must be so where other columns refer to them.
     is_named = all(map(is_text, chosen.labels)) and not places.keys() & {"allowed", "eligible"}
     pulled = chosen.codes.astype(float) if is_named else numbers(places["arm"])
-    require((pulled >= 0) & (pulled < 1e7) & (pulled % 1 == 0), "arm", "must be an arm's index, from 0")
+    require((pulled >= 0) & (pulled < 1e7) & (pulled % 1 == 0), places["arm"], "must be an arm's index, from 0")
     is_chance = (chance > 0) & (chance <= 1 + 1e-9)
-    require(is_chance | np.isnan(chance).all(), "probability", "must be above 0, and at most 1")
+    require(is_chance | np.isnan(chance).all(), places["probability"], "must be above 0, and at most 1")
     outcomes = np.column_stack([numbers(j) for j in (places["reward"], *used)])
+    for k, j in enumerate(used, 1):
+        require(~(outcomes[:, k] < 0), j, "must be an amount of at least 0")
     if "status" in places:  # an expired decision has a charge, and not a cost
         status = cells[places["status"]]
         is_known = status.spread({it: it.casefold() in _STATUSES for it in status.labels})
-        require(is_known > 0, "status", f"must be one of {', '.join(_STATUSES)}")
+        require(is_known > 0, places["status"], f"must be one of {', '.join(_STATUSES)}")
         outcomes[status.spread({it: it.casefold() != "observed" for it in status.labels}) > 0] = math.nan
 
     lists = {
@@ -82,10 +84,13 @@ def _log(
     if "arm_name" in places:
         names, (indices, rows) = cells[places["arm_name"]], np.unique(pulled.astype(int), return_index=True)
         known = {arm: names.labels[names.codes[row]] for arm, row in zip(indices.tolist(), rows, strict=True)}
+        spelled = Coded.merged([it.casefold() for it in names.labels], names.codes).codes
+        is_same = spelled == spelled[rows[np.searchsorted(indices, pulled)]]
+        require(is_same, places["arm_name"], "is not this arm's name on earlier rows; a log must be one learner's")
         arms = [known.get(arm, "") for arm in range(count)]
     shares = {it: np.nan_to_num(numbers(places[it])) for it in ("skip_probability", "explore") if it in places}
     for name, share in shares.items():
-        require((share >= 0) & (share <= 1), name, "must be from 0 to 1")
+        require((share >= 0) & (share <= 1), places[name], "must be from 0 to 1")
     skip, explore = shares.get("skip_probability"), shares.get("explore")
     table = read_features(sheet, features, [cells[j] for j in features], slips=0)  # no person typed these
     floor = None if explore is None else float(explore.min())

@@ -1,7 +1,8 @@
 """A learner's log as `evaluate` needs it, the choices to judge from it, and the verdict."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -85,16 +86,21 @@ class Log:
         if isinstance(given, str) and any(names) and not (given and given in names):
             known = ", ".join(repr(name) for name in names[:12] if name) + ", …" * (len(names) > 12)
             raise InvalidInput(path, f"is {given[:60]!r}, but no row of the log has that arm; they have {known:.300}")
+        if not isinstance(given, str | Real) or given != given:
+            raise InvalidInput(path, f"must be an arm's index or name, not {given!r:.60}")
         return ArmNames(self.standing.shape[1], self.arms).index(given, path)
 
     def checked_choices(self, choices: Any) -> Floats:
         """An arm's index for each row (T,), or each arm's chance on each (T, K)."""
         count, arms = self.standing.shape
-        if isinstance(choices, str) or not hasattr(choices, "__len__") or getattr(choices, "ndim", 1) == 0:
+        choices = choices.item() if getattr(choices, "ndim", 1) == 0 else choices
+        if isinstance(choices, str | Mapping) or not hasattr(choices, "__len__"):
             return np.full(count, float(self.arm(choices, "choices")))
         if len(choices) != count:
             raise InvalidInput("choices", f"has {len(choices):,} entries, but the log has {count:,} rows")
-        if not hasattr(choices, "columns") and np.ndim(next(iter(choices))) == 0:
+        if not hasattr(choices, "columns") and (
+            isinstance(first := next(iter(choices)), str) or not hasattr(first, "__len__")
+        ):
             indices, listed = dict[Any, int](), checked_arms(choices, "choices")
             for i, arm in enumerate(listed):
                 if not isinstance(arm, Hashable) or arm not in indices:
