@@ -1,5 +1,6 @@
 """Tables with every arm's outcome on each row."""
 
+import io
 from pathlib import Path
 
 import numpy as np
@@ -130,6 +131,12 @@ def test_the_command_cross_checks_a_small_table(tmp_path):
     assert answer["opt_lp"] == pytest.approx(2.5)
     assert [check["verdict"] for check in answer["optimum"]["checks"]] == ["agreed"]
     assert "from 2 to 6.5" in Hannan()("simulate", str(path), code=2).output
+
+
+@pytest.mark.parametrize("orient", ["records", "columns", "split"])
+def test_the_command_takes_a_table_in_json(orient, tmp_path):
+    pd.read_csv(io.StringIO(CLEAN)).to_json(path := tmp_path / "table.json", orient=orient)
+    assert Hannan().json("simulate", str(path), "--budget", "2", "--no-check")["opt_lp"] == pytest.approx(2.5)
 
 
 @pytest.mark.parametrize(("name", "budget", "gain"), [("bikes", 150 * 17_379, 1.15), ("frugal_faces", 80_000, 1.08)])

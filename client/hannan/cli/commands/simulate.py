@@ -74,7 +74,10 @@ def _read(file: str, reading: dict[str, Any]) -> "bwk.Instance":
     from hannan.cli.learner_inputs import named_amounts
 
     source = load(file)
-    if source.format not in TABLE_FORMATS and not (source.format == "json" and source.data.lstrip().startswith(b"[")):
+    is_json_table = source.format == "json" and (
+        source.data.lstrip().startswith(b"[") or (reading["budgets"] and b'"arms"' not in source.data)
+    )
+    if source.format not in TABLE_FORMATS and not is_json_table:
         options.refuse(reading, "is for a table, and this is not one")
         return problems.read_instance(source)
     names, amounts = named_amounts(reading.pop("budgets") or (), "budgets")
