@@ -73,6 +73,7 @@ def test_a_sweep_is_a_simulation_at_each_budget():
     "text",
     [
         CLEAN,
+        CLEAN.replace("x,3", "X,3"),
         CLEAN.replace(",", ";").replace(".", ","),
         "Requests in May\n\n" + CLEAN.replace("reward_", "Reward ").replace("cost_", "COST-") + "\n,,,,,\n",
     ],
@@ -84,7 +85,7 @@ def test_a_table_is_read_as_people_save_it(text, tmp_path):
     assert table.rows.rewards.tolist() == [[1, 0], [0, 1], [1, 1]]
     assert table.rows.consumption[..., 0].tolist() == [[0.5, 2], [1, 2], [0.5, 2.5]]
     assert table.rows.features.categorical == (True, False)
-    np.testing.assert_array_equal(table.rows.features.values[:, 1], [1.5, np.nan, 3])
+    np.testing.assert_array_equal(table.rows.features.values.T, [[0, 1, 0], [1.5, np.nan, 3]])
 
 
 def test_each_heading_finds_its_own_column():

@@ -3,6 +3,7 @@
 import contextlib
 import math
 import os
+import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -102,9 +103,14 @@ def read_features(
     for k, ((j, name), cells) in enumerate(zip(names.items(), columns, strict=True)):
         numbers = feature_numbers(sheet, cells, j, name, slips)
         flags.append(numbers is None)
-        codes = {label: code if label else math.nan for code, label in enumerate(cells.labels)}
-        table[:, k] = cells.spread(codes) if numbers is None else numbers
+        table[:, k] = _category_codes(cells) if numbers is None else numbers
     return FeatureTable.checked(frozen(table), list(names.values()), flags)
+
+
+def _category_codes(cells: Coded) -> Floats:
+    """NaN for an empty cell. Labels that differ only in letter case or width are one."""
+    cells = Coded.merged([unicodedata.normalize("NFKC", label).casefold() for label in cells.labels], cells.codes)
+    return cells.spread({label: code if label else math.nan for code, label in enumerate(cells.labels)})
 
 
 def feature_numbers(sheet: Sheet, cells: Coded, column: int, name: str, slips: float = SLIPS) -> Floats | None:
