@@ -10,6 +10,7 @@ from hannan.errors import Unavailable
 from hannan.model.games.options import Concept
 from hannan.report import region
 from tests import reference
+from tests.bwk.test_features import ROUTER, route
 
 CHICKEN = games.from_payoffs([[[6, 2], [7, 0]], [[6, 7], [2, 0]]])
 
@@ -115,3 +116,10 @@ def test_a_banned_action_changes_no_region_and_is_no_deviation(concept):
     assert line(plots["region"], "Nash equilibria") == pytest.approx(np.array([[2, 7], [14 / 3, 14 / 3], [7, 2]]))
     names = {name: {tick.get_text() for tick in plot.axes[0].get_yticklabels()} for name, plot in plots.items()}
     assert (names["deviations"], names["joint"]) == ({"stop", "go"}, {"fly (banned)", "stop", "go"})
+
+
+def test_no_best_mix_is_drawn_from_means_that_features_have_skewed():
+    learner = bwk.Learner(**ROUTER, features=1)
+    route(learner, lambda x: [x], rounds=600)
+    assert list(report.plots(learner.state())) == ["budgets", "rewards", "prices"]
+    assert "do not say which arm is better" in report.html(learner.state())

@@ -15,6 +15,8 @@ from hannan.views.blocks import MAX_ROWS, Block, Sentence, Table, Tone, fields_o
 from hannan.views.budgets import arm_name, resource_name
 from hannan.views.text import amount, listed, percent
 
+UNLIKE_REQUESTS = "Each arm gets the requests that suit it, so these means do not say which arm is better."
+
 
 def state_view(state: LearnerState | State, name: str = "") -> Iterator[Block]:
     who = name or "The learner"
@@ -61,6 +63,8 @@ def _budgeted(state: LearnerState, who: str) -> Iterator[Block]:
         means = [amount(state.mean_rewards[arm], 4) if state.rated[arm] else "not known" for arm in top]
         rows = [(arm_name(state, arm), f"{state.pulls[arm]:,}", mean) for arm, mean in zip(top, means, strict=True)]
         yield Table("", ("Arm", "Pulls", "Mean reward"), "<>>", rows, tried - len(top))
+        if state.uses_features:
+            yield Sentence(UNLIKE_REQUESTS)
 
 
 def _online(state: State, who: str) -> Iterator[Block]:

@@ -9,7 +9,6 @@ from hannan.views.budgets import arm_name, optimum_name, performance_names, reso
 from hannan.views.text import amount
 
 _MAX_ARMS = 12
-_BACKING = {"facecolor": "white", "edgecolor": "none", "alpha": 0.8, "pad": 0.5}  # since a curve may cross a name
 
 
 def quality_by_cost(simulation: Simulation, curve: Curve) -> Plot:
@@ -25,7 +24,7 @@ def quality_by_cost(simulation: Simulation, curve: Curve) -> Plot:
         place = curve.arm_spent[arm] / rounds, curve.arm_rewards[arm] / rounds
         axes.plot(*place, "D", color=INK, ms=4)
         name = label(arm_name(simulation, arm), 20)
-        axes.annotate(name, place, xytext=(4, -10), textcoords="offset points", fontsize=8.5, bbox=_BACKING)
+        axes.annotate(name, place, xytext=(4, -10), textcoords="offset points", fontsize=8.5)
     axes.margins(x=0.15, y=0.08)
     axes.set_xlim(left=-0.02 * np.max(axes.get_xlim()))
     for axis in (axes.xaxis, axes.yaxis):

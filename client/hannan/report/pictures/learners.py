@@ -14,6 +14,7 @@ from hannan.report.pictures.budgets import mix_against_lp, prices, shares_of
 from hannan.report.pictures.canvas import BLUE, INK, ORANGE, Plot, among, height_for
 from hannan.views.blocks import largest
 from hannan.views.budgets import arm_name, resource_name
+from hannan.views.learners import UNLIKE_REQUESTS
 from hannan.views.text import percent
 
 
@@ -36,7 +37,7 @@ def budgeted_plots(state: LearnerState, solver: Any) -> Iterator[Plot]:
     if not state.pulls.any():
         return
 
-    if state.horizon and state.rounds:
+    if state.horizon and state.rounds and not state.uses_features:  # or else the means are of unlike requests
         rewards = state.mean_rewards.copy()
         rewards[list(state.retired)] = 0
         best = solver.solve(from_means(rewards, state.mean_consumption, state.budgets, state.horizon)).distribution
@@ -48,6 +49,7 @@ def budgeted_plots(state: LearnerState, solver: Any) -> Iterator[Plot]:
     tried = int(np.count_nonzero(state.pulls))
     shown = largest(state.pulls.astype(float), min(tried, canvas.MAX_BARS))
     caption = "The mean of the rewards seen, with the number of pulls behind it."
+    caption += f" {UNLIKE_REQUESTS}" * state.uses_features
     plot = Plot("rewards", "Reward a pull", caption + among(len(shown), tried, "pulled most"), height_for(len(shown)))
     names = [f"{canvas.label(arm_name(state, arm))}  ({state.pulls[arm]:,})" for arm in shown]
     canvas.bars(plot.add_subplot(xlabel="Mean reward"), names, state.mean_rewards[shown], width=60)
