@@ -1,5 +1,6 @@
 """Tables with every arm's outcome on each row."""
 
+import io
 from pathlib import Path
 
 import numpy as np
@@ -72,6 +73,7 @@ def test_a_sweep_is_a_simulation_at_each_budget():
     "text",
     [
         CLEAN,
+        CLEAN.replace("x,3", "X,3"),
         CLEAN.replace(",", ";").replace(".", ","),
         "Requests in May\n\n" + CLEAN.replace("reward_", "Reward ").replace("cost_", "COST-") + "\n,,,,,\n",
     ],
@@ -83,7 +85,13 @@ def test_a_table_is_read_as_people_save_it(text, tmp_path):
     assert table.rows.rewards.tolist() == [[1, 0], [0, 1], [1, 1]]
     assert table.rows.consumption[..., 0].tolist() == [[0.5, 2], [1, 2], [0.5, 2.5]]
     assert table.rows.features.categorical == (True, False)
-    np.testing.assert_array_equal(table.rows.features.values[:, 1], [1.5, np.nan, 3])
+    np.testing.assert_array_equal(table.rows.features.values.T, [[0, 1, 0], [1.5, np.nan, 3]])
+
+
+def test_each_heading_finds_its_own_column():
+    names = "reward_a reward_A Reward-GPT-4 cost_A cost_a cost_gpt4 cost_gpu_a cost_gpu_A cost_gpu_gpt_4".split()  # noqa: SIM905
+    table = bwk.read_rows(pd.DataFrame([range(9)], columns=names), {"cost": 1, "cost_gpu": 1})
+    assert (table.arms, table.consumption.tolist()) == (("a", "A", "GPT-4"), [[4, 6], [3, 7], [5, 8]])
 
 
 @pytest.mark.parametrize(
@@ -91,6 +99,8 @@ def test_a_table_is_read_as_people_save_it(text, tmp_path):
     [
         ("cost_b", "price_b", "no column 'cost_b'"),
         ("reward_b", "rewardb", "no column reward_b"),
+        ("reward_b", "reward_a", "more than one column 'reward_a'"),
+        ("reward_b", "reward_A", "cannot stand for both 'cost_a' and 'cost_A'"),
         ("reward_", "score_", "no column reward_ARM"),
         ("2.5", "-1", "row 4.*at least 0"),
         ("y,,0", "y,,", "row 3"),
@@ -122,6 +132,12 @@ def test_the_command_cross_checks_a_small_table(tmp_path):
     assert answer["opt_lp"] == pytest.approx(2.5)
     assert [check["verdict"] for check in answer["optimum"]["checks"]] == ["agreed"]
     assert "from 2 to 6.5" in Hannan()("simulate", str(path), code=2).output
+
+
+@pytest.mark.parametrize("orient", ["records", "columns", "split"])
+def test_the_command_takes_a_table_in_json(orient, tmp_path):
+    pd.read_csv(io.StringIO(CLEAN)).to_json(path := tmp_path / "table.json", orient=orient)
+    assert Hannan().json("simulate", str(path), "--budget", "2", "--no-check")["opt_lp"] == pytest.approx(2.5)
 
 
 @pytest.mark.parametrize(("name", "budget", "gain"), [("bikes", 150 * 17_379, 1.15), ("frugal_faces", 80_000, 1.08)])
