@@ -4,6 +4,8 @@ import dataclasses
 import functools
 import itertools
 import math
+import operator
+import struct
 import time
 from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime, timedelta, tzinfo
@@ -157,6 +159,8 @@ class Learner(LiveLearner[Decision]):
         self._funds = Funds(self._ledger.available, self._ledger.unspent, *blanks)
         self.requests, self._values = RequestWindow(options.features.count), None
         self._outcome = np.zeros(d + 1)
+        # This takes a quarter of the time of assigning to the array.
+        self._set_outcome = functools.partial(struct.Struct(f"{d + 1}d").pack_into, self._outcome.data, 0)
         self._rounds, self._horizon, self._out_of_bounds = 0, options.horizon, 0
         self._before_period = 0  # the latest decision of an earlier period
         self._seat(_player_for(options, units))
@@ -255,14 +259,14 @@ class Learner(LiveLearner[Decision]):
             if early := self.rewards.get(number):
                 earned = early.reward + (0.0 if reward is None else earned)
                 beyond = early.reward <= terms.max_reward < earned
-            self._outcome[:] = earned, *amounts
+            self._set_outcome(earned, *amounts)
             if self._request:
                 self._request[:] = self.requests.get(number)
             costly = learn(arm, chance, False)
             self.rewards.put(number, (OBSERVED, costly, chance, arm, mark, self._rounds % 2**32, deadline, earned), now)
-            if any(map(float.__gt__, amounts, terms.max_consumption)):
+            if any(map(operator.gt, amounts, terms.max_consumption)):
                 beyond = True
-                if any(map(float.__gt__, amounts, self.reservation(arm, terms.note))):
+                if any(map(operator.gt, amounts, self.reservation(arm, terms.note))):
                     self._note_needs()
             self._out_of_bounds += beyond
             return Receipt(True, late, beyond) if late or beyond else COUNTED

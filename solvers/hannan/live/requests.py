@@ -30,15 +30,18 @@ class RequestWindow:
         at = number % BLOCK * len(self.unknown)
         return block[at : at + len(self.unknown)]
 
-    def put(self, number: int, features: bytes, deadline: float, now: float) -> None:
-        """Ids must rise."""
-        if number // BLOCK not in self._blocks:
-            for key in list(self._blocks) if self._is_over(next(iter(self._blocks), None), now) else ():
-                if not self._is_over(key, now):
-                    break
-                del self._blocks[key], self._deadlines[key]
-            self.first = next(iter(self._blocks), number // BLOCK) * BLOCK
-        self._write(number, features, deadline)
+    def put(self, number: int, features: bytes, deadline: float, now: float | None) -> None:
+        """Ids must rise. Blocks that are over by `now` make room."""
+        key = number // BLOCK
+        if (block := self._blocks.get(key)) is None:
+            if now is not None:
+                self._trim(now)
+            block = self._blocks[key] = bytearray(self.unknown * BLOCK)
+            self.first, self._deadlines[key] = next(iter(self._blocks)) * BLOCK, deadline
+        elif deadline > self._deadlines[key]:
+            self._deadlines[key] = deadline
+        at, self.latest = number % BLOCK * len(self.unknown), number
+        block[at : at + len(features)] = features
 
     def saved(self, after: int = 0) -> list[tuple[int, int, bytes]]:
         """The later decisions in runs, each with its first id and its last. A block that is complete comes whole."""
@@ -59,22 +62,17 @@ class RequestWindow:
             count, rest = divmod(len(features), len(self.unknown))
             if rest or not 0 < count <= BLOCK - number % BLOCK:
                 raise ValueError("features are out of range")
-            self._write(number, features, deadline)
+            self.put(number, features, deadline, None)
+            self.latest += count - 1
         while (key := next(iter(self._blocks), first)) * BLOCK < first:
             del self._blocks[key], self._deadlines[key]
         self.first = first
         if self.latest != latest:
             raise ValueError("features are missing")
 
-    def _write(self, number: int, features: bytes, deadline: float) -> None:
-        key, width = number // BLOCK, len(self.unknown)
-        if (block := self._blocks.get(key)) is None:
-            block = self._blocks[key] = bytearray(self.unknown * BLOCK)
-        at = number % BLOCK * width
-        block[at : at + len(features)] = features
-        self._deadlines[key] = max(deadline, self._deadlines.get(key, deadline))
-        self.latest = number + len(features) // width - 1
-
-    def _is_over(self, key: int | None, now: float) -> bool:
-        is_full = len(self._blocks) > KEPT // BLOCK + 2 or self.size >= KEPT_BYTES
-        return key is not None and (is_full or now >= self._deadlines[key])
+    def _trim(self, now: float) -> None:
+        while (key := next(iter(self._blocks), None)) is not None:
+            is_full = len(self._blocks) > KEPT // BLOCK + 2 or self.size >= KEPT_BYTES
+            if not is_full and now < self._deadlines[key]:
+                break
+            del self._blocks[key], self._deadlines[key]

@@ -63,12 +63,14 @@ class Features:
             known, values = self._in_order(values, path)
         if len(values) != self.count:
             raise InvalidInput(path, f"has {len(values)} entries, but this learner takes {self.count}")
-        if not known._coded:
-            try:
-                if math.hypot(*values) <= LARGEST:  # nothing but moderate numbers
-                    return known, values
-            except (TypeError, ValueError, OverflowError):
-                pass
+        try:  # the usual request has nothing but known categories and moderate numbers
+            labelled, rest = values[:], values[:]
+            for j, labels in known._labels:
+                labelled[j], rest[j] = labels[values[j]], 0.0
+            if math.hypot(*rest) <= LARGEST:
+                return known, labelled
+        except (KeyError, TypeError, ValueError, OverflowError):
+            pass
         return known._with_categories(values, path)
 
     def read_all(self, requests: Any, count: int, path: str) -> tuple["Features", list[list[Value]]]:
@@ -81,14 +83,13 @@ class Features:
 
     def encode(self, values: list[Any]) -> bytes:
         """Values that `read` has given, as a policy reads them."""
-        if not self._coded:
-            try:
-                return self._packer.pack(*values)
-            except struct.error:
-                pass
-        codes = self._codes
-        floats = [it if type(it) is float else codes.get((j, it), math.nan) for j, it in enumerate(values)]
-        return self._packer.pack(*floats)
+        floats = values[:]
+        for j, _ in self._labels:
+            floats[j] = self._codes.get((j, values[j]), values[j])
+        try:
+            return self._packer.pack(*floats)
+        except struct.error:  # at None, or at a category that is not told apart
+            return self._packer.pack(*[math.nan if it is None or isinstance(it, str) else it for it in floats])
 
     @functools.cached_property
     def _packer(self) -> struct.Struct:
@@ -101,6 +102,16 @@ class Features:
     @functools.cached_property
     def _coded(self) -> frozenset[int]:
         return frozenset(j for j, name in enumerate(self.names or ()) if holds_categories(name))
+
+    @functools.cached_property
+    def _labels(self) -> list[tuple[int, dict[Value, str]]]:
+        """Each feature that takes categories, with those known, under their text and any number that means them."""
+        labels: dict[int, dict[Value, str]] = {j: {} for j in self._coded}
+        for j, label in self.categories:
+            labels.setdefault(j, {})[label] = label
+            if j in self._coded and label.isdecimal() and len(label) < 16 and _label(float(label)) == label:
+                labels[j][float(label)] = label
+        return list(labels.items())
 
     @functools.cached_property
     def _full(self) -> set[int]:
