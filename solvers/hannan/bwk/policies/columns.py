@@ -7,15 +7,18 @@ import math
 
 from hannan.model.arrays import Floats
 from hannan.model.bwk.features import CATEGORY
-from hannan.runtime.jit import inlined
+from hannan.runtime.jit import inlined, subroutine
 
-# The rows of `columns`. LOW, HIGH and MEAN are measured from ORIGIN, the first value seen. PER_UNIT is one over the
-# standard deviation, or 0 for a column that has never varied, and OWNER is the feature that the column belongs to.
-COUNT, ORIGIN, LOW, HIGH, MEAN, SQUARES, PER_UNIT, OWNER = range(8)
-ROWS = 8
+# The rows of `columns`. LOW, HIGH and MEAN are measured from ORIGIN. PER_UNIT is one over the standard deviation, or 0
+# for a column that has never varied, and OWNER is the feature that the column belongs to. WILD is the recent share of
+# values far outside the range. The rows from FIRST have the first values, in order of size.
+COUNT, ORIGIN, LOW, HIGH, MEAN, SQUARES, PER_UNIT, OWNER, WILD, FIRST = range(10)
+_SETTLED = 9  # values, before which a feature counts as not known, since any of them may be wild
+ROWS = FIRST + _SETTLED
 
-_REACH = 3.0  # a value may lie this many times the range so far beyond it, so that one wild value spoils nothing
-_SETTLED = 5  # values, before which the range says too little
+_REACH = 3.0  # a value is wild if it lies more than this many times the range so far beyond it
+_COMMON = 0.05  # the share of wild values at which they are believed, and stretch the range
+_RECENT = 200  # values, over which that share is taken
 _VAST = 1e100  # sums of squares stay finite
 
 
@@ -29,18 +32,39 @@ def admit(columns: Floats, request: Floats) -> None:
             columns[PER_UNIT, j], columns[OWNER, j] = 1.0, k
         elif not math.isnan(value):
             value = max(-_VAST, min(value, _VAST))
-            if columns[COUNT, j] == 0:
-                columns[ORIGIN, j], columns[OWNER, j] = value, k
-            value -= columns[ORIGIN, j]
-            low, high, count = columns[LOW, j], columns[HIGH, j], columns[COUNT, j] + 1
-            if count > _SETTLED and high > low:
-                value = max(low - _REACH * (high - low), min(value, high + _REACH * (high - low)))
-            columns[LOW, j], columns[HIGH, j], columns[COUNT, j] = min(low, value), max(high, value), count
-            step = value - columns[MEAN, j]
-            columns[MEAN, j] += step / count
-            columns[SQUARES, j] += step * (value - columns[MEAN, j])
-            if columns[SQUARES, j] > count / _VAST**2:
-                columns[PER_UNIT, j] = math.sqrt(count / columns[SQUARES, j])
+            if columns[COUNT, j] < _SETTLED:
+                _settle(columns, j, value)
+            else:
+                _tally(columns, j, value - columns[ORIGIN, j])
+
+
+@subroutine
+def _settle(columns: Floats, j: int, value: float) -> None:
+    """The origin is the median of the first values, and the range starts from their quartiles."""
+    first, count = columns[FIRST:, j], int(columns[COUNT, j])
+    for place in range(count):
+        first[place], value = min(first[place], value), max(first[place], value)
+    first[count], columns[COUNT, j] = value, count + 1
+    if count + 1 == _SETTLED:
+        origin, low, high = first[_SETTLED // 2], first[_SETTLED // 4], first[-1 - _SETTLED // 4]
+        columns[ORIGIN, j], columns[OWNER, j] = origin, j - 1
+        columns[LOW, j], columns[HIGH, j] = low - origin, high - origin
+        columns[SQUARES, j] = _SETTLED * (high - low) ** 2 / 2
+
+
+@inlined
+def _tally(columns: Floats, j: int, value: float) -> None:
+    low, high, count = columns[LOW, j], columns[HIGH, j], columns[COUNT, j] + 1
+    if high > low and value != 0:  # a sparse feature is judged by its other values
+        near = max(low - _REACH * (high - low), min(value, high + _REACH * (high - low)))
+        columns[WILD, j] += ((near != value) - columns[WILD, j]) * (1 / _RECENT)
+        value = near if near == value or columns[WILD, j] > _COMMON else max(low, min(value, high))
+    columns[LOW, j], columns[HIGH, j], columns[COUNT, j] = min(low, value), max(high, value), count
+    step = value - columns[MEAN, j]
+    columns[MEAN, j] += step / count
+    columns[SQUARES, j] += step * (value - columns[MEAN, j])
+    if columns[SQUARES, j] > count / _VAST**2:
+        columns[PER_UNIT, j] = math.sqrt(count / columns[SQUARES, j])
 
 
 @inlined

@@ -22,6 +22,7 @@ from hannan.model.arrays import LARGEST, Floats, as_floats, frozen, require_fini
 MAX_FEATURES = 512
 MAX_CATEGORIES = 256  # that are told apart, over all features
 MAX_LEVELS = 128  # and of any one, so that a feature such as a user's id leaves room for the others
+_KEPT, _FEW = 32, 16  # the last places are kept for features that have fewer categories than this
 MAX_TEXT = 256  # characters of a name or a category
 CATEGORY = 2.0**600
 CATEGORY_PREFIX = "cat_"
@@ -57,7 +58,7 @@ class Features:
         """A request's values in order, and these features with any names and categories that it has brought."""
         if not self.count:
             raise InvalidInput(path, "cannot be given, since this learner was made with none")
-        values = request.tolist() if type(request) is np.ndarray else request
+        values = request.tolist() if type(request) is np.ndarray and request.ndim == 1 else request
         known = self
         if type(values) is not list:
             known, values = self._in_order(values, path)
@@ -117,7 +118,8 @@ class Features:
     def _full(self) -> set[int]:
         """The features that have no room for another category."""
         levels = np.bincount([j for j, _ in self.categories], minlength=self.count)
-        return set(np.flatnonzero((levels >= MAX_LEVELS) | (len(self.categories) >= MAX_CATEGORIES)).tolist())
+        room = MAX_CATEGORIES - len(self.categories) - _KEPT * (levels >= _FEW)
+        return set(np.flatnonzero((levels >= MAX_LEVELS) | (room <= 0)).tolist())
 
     def _in_order(self, request: Any, path: str) -> tuple["Features", list[Any]]:
         if not isinstance(request := as_request(request, path), Mapping):
@@ -157,7 +159,9 @@ def as_request(request: Any, path: str) -> list[Any] | Mapping[Any, Any]:
         return request
     if hasattr(request, "to_dict") and all(isinstance(key, str) for key in getattr(request, "index", [0])):
         return dict(request.to_dict())  # a data frame's row
-    if isinstance(request, str | bytes | set) or not isinstance(request, Iterable) or getattr(request, "ndim", 1) != 1:
+    if getattr(request, "ndim", 1) > 1:
+        raise InvalidInput(path, f"must be one request's row, not a table of shape {np.shape(request)}")
+    if isinstance(request, str | bytes | set) or not isinstance(request, Iterable) or not getattr(request, "ndim", 1):
         raise InvalidInput(path, f"must be a list of numbers, or a mapping of names to values, not {request!r:.60}")
     return list(request)
 
@@ -166,13 +170,26 @@ def listed_requests(requests: Any, count: int, path: str) -> list[Any]:
     """From rows, mappings or a data frame."""
     if hasattr(requests, "columns"):
         is_named = all(isinstance(name, str) for name in requests.columns)
-        columns = zip(*(requests[name].to_list() for name in requests.columns), strict=True)
+        columns = zip(*_frame_columns(requests, path).values(), strict=True)
         requests = [dict(zip(requests.columns, row, strict=True)) if is_named else row for row in columns]
     if isinstance(requests, str | Mapping) or not isinstance(requests, Iterable) or not getattr(requests, "ndim", 1):
         raise InvalidInput(path, "must have a row or a mapping for each request")
     if len(listed := list(requests)) != count:
         raise InvalidInput(path, f"has {len(listed):,} rows for {count:,} requests")
     return listed
+
+
+def _frame_columns(frame: Any, path: str) -> dict[str, list[Any]]:
+    """pandas has no None for an empty cell, and its categories may be numbers."""
+    columns = {}
+    for name, key in zip(checked_names(list(map(str, frame.columns)), path), frame.columns, strict=True):
+        cells = (column := frame[key]).to_list()
+        if hasattr(column, "isna"):
+            cells = [None if is_empty else cell for cell, is_empty in zip(cells, column.isna(), strict=True)]
+        if hasattr(getattr(column, "dtype", None), "ordered"):
+            cells = [checked_value(cell, f"{path}[{i}][{name!r}]", True) for i, cell in enumerate(cells)]
+        columns[name] = cells
+    return columns
 
 
 def checked_value(value: Any, path: str, is_category: bool = False) -> Value:
@@ -234,7 +251,7 @@ class FeatureTable:
         elif isinstance(features, Mapping):
             table = cls._of_columns(features, count)
         elif hasattr(features, "columns"):
-            table = cls._of_columns({str(name): features[name].to_list() for name in features.columns}, count)
+            table = cls._of_columns(_frame_columns(features, "features"), count)
         elif isinstance(features, list | tuple) and features and isinstance(features[0], Mapping):
             known, columns = Features.checked(list(features[0])), list[Any]()
             for i, request in enumerate(listed_requests(features, count, "features")):
@@ -267,7 +284,7 @@ class FeatureTable:
     def encode(self) -> tuple[Floats, int]:
         """The rows as a policy reads them, and how many categories it tells apart: past the limits, the commonest."""
         rows, total = np.array(self.values), 0
-        for j in np.flatnonzero(self.categorical):
+        for j in sorted(np.flatnonzero(self.categorical), key=lambda j: len(np.unique(rows[:, j]))):  # ids come last
             known = ~np.isnan(rows[:, j])
             _, codes, counts = np.unique(rows[known, j], return_inverse=True, return_counts=True)
             kept = np.argsort(-counts, kind="stable")[: min(MAX_LEVELS, MAX_CATEGORIES - total)]
