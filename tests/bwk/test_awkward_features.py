@@ -74,3 +74,10 @@ def test_a_misshapen_table_is_refused_with_its_cause():
             call()
     with pytest.raises(InvalidInput, match=r"shape \(1, 2\)"):
         learner.decide(features=np.ones((1, 2)))
+
+
+def test_requests_cannot_swell_a_learner_of_many_arms():
+    learner = bwk.Learner(1000, [], features=["user", "session"])
+    for each in (learner, bwk.Learner.restore(learner.snapshot())):
+        known, _ = each.options.features.read_all([[f"u{now}", f"s{now}"] for now in range(200)], 200, "features")
+        assert 32 <= len(known.categories) <= 45  # 64 bytes × 1,000 × 45² is 130 MB

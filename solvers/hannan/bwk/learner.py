@@ -452,6 +452,7 @@ class Learner(LiveLearner[Decision]):
         if player is not vars(self).get("_player"):  # the steps are bound to its arrays
             vars(self).pop("_steps", None)
         self._player, self._board = player, player.board
+        self.options = dataclasses.replace(self.options, features=self.options.features.for_arms(self._choices))
         self._request = player.board.request.view(np.uint8).data
         self._board.explore[0], self._board.allowed[:] = self.options.explore, 1 - self._board.retired
         self._note_needs()

@@ -22,7 +22,8 @@ from hannan.model.arrays import LARGEST, Floats, as_floats, frozen, require_fini
 MAX_FEATURES = 512
 MAX_CATEGORIES = 256  # that are told apart, over all features
 MAX_LEVELS = 128  # and of any one, so that a feature such as a user's id leaves room for the others
-_KEPT, _FEW = 32, 16  # the last places are kept for features that have fewer categories than this
+_FEW = 16  # the last eighth of the places is kept for features that have fewer categories than this
+_MOST_PAIRS = 2**21  # of columns, over all arms. A policy keeps about 64 bytes for each
 MAX_TEXT = 256  # characters of a name or a category
 CATEGORY = 2.0**600
 CATEGORY_PREFIX = "cat_"
@@ -43,6 +44,7 @@ class Features:
     count: int = 0
     names: tuple[str, ...] | None = None
     categories: tuple[tuple[int, str], ...] = ()
+    room: int = MAX_CATEGORIES
 
     @classmethod
     def checked(cls, value: object) -> "Features":
@@ -53,6 +55,11 @@ class Features:
             return cls(0 if value is None else validate.count(value, "features", most=MAX_FEATURES))
         names = checked_names(list(value), "features")
         return cls(len(names), names or None)
+
+    def for_arms(self, arms: int) -> "Features":
+        """With no more room for categories than keeps a policy's state small, since any request may bring one."""
+        room = min(max(math.isqrt(_MOST_PAIRS // arms) - self.count, 2 * _FEW), MAX_CATEGORIES)
+        return self if room == self.room else replace(self, room=room)
 
     def read(self, request: Any, path: str) -> tuple["Features", list[Value]]:
         """A request's values in order, and these features with any names and categories that it has brought."""
@@ -118,8 +125,8 @@ class Features:
     def _full(self) -> set[int]:
         """The features that have no room for another category."""
         levels = np.bincount([j for j, _ in self.categories], minlength=self.count)
-        room = MAX_CATEGORIES - len(self.categories) - _KEPT * (levels >= _FEW)
-        return set(np.flatnonzero((levels >= MAX_LEVELS) | (room <= 0)).tolist())
+        free = self.room - len(self.categories) - self.room // 8 * (levels >= _FEW)
+        return set(np.flatnonzero((levels >= MAX_LEVELS) | (free <= 0)).tolist())
 
     def _in_order(self, request: Any, path: str) -> tuple["Features", list[Any]]:
         if not isinstance(request := as_request(request, path), Mapping):
