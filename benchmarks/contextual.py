@@ -24,6 +24,7 @@ def main(quick=False):
     cases = {name: [tables.public(name)] for name in tables.PUBLIC}
     cases |= {name: [tables.linear(name, seed) for seed in LINEAR_SEEDS[: 1 if quick else 3]] for name in tables.DRIFTS}
     quality(cases, quick)
+    losses(cases, 3 if quick else 24)
     coverage({name: cases[name][0] for name in ("frugal_faces", "mmlu_pro", "still")}, 3 if quick else 100)
 
 
@@ -58,6 +59,24 @@ def quality(cases, quick):
     table("Linear worlds drawn from the seed", "World", "No features", "Hannan")
     for name, each in worlds.items():
         row(name, *(f"{np.mean([ours(it, 2, reads) for it in each]):.1f}" for reads in (False, True)))
+
+
+def losses(cases, runs):
+    note = (
+        "What each fifth of a run earns, as a percentage of a fifth of the LP. A linear world has 840 coefficients "
+        "to learn from coins, so the loss is greatest at the start and after a change. The demand for bikes grows, "
+        "which even pacing cannot save for; in a random order it does not."
+    )
+    table("Where the reward is lost", "Table", "First", "Second", "Third", "Fourth", "Last", "Whole run", note=note)
+    shuffled = [replace(it, is_shuffled=True) for it in cases["bikes"]]
+    inputs = {f"Linear, {name}": cases[name] for name in tables.DRIFTS}
+    for label, each in (inputs | {"`bikes.csv`": cases["bikes"], "`bikes.csv`, shuffled": shuffled}).items():
+        fifths = np.zeros(5)
+        for it in each:
+            result = bwk.simulate(it.instance, runs=runs // len(each), seed=SEED, shuffle=it.is_shuffled)
+            so_far = np.interp(np.arange(1, 6) / 5, result.checkpoints / result.horizon, result.policies[0].earned)
+            fifths += 500 * np.diff(so_far, prepend=0) / it.best / len(each)
+        row(label, *(f"{it:.1f}" for it in (*fifths, fifths.mean())))
 
 
 def logged(case, seed, explore):

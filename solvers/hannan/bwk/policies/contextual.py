@@ -19,12 +19,12 @@ from hannan.online.rules import draw
 from hannan.runtime.jit import inlined, pasted
 
 _PROOF = 2.0  # the standard errors by which features must predict better than means
-_OPTIMISM = 0.3  # standard errors, for each factor of e between an arm's ratings so far and its share of those to come
-_TEMPERATURE = 0.1  # the shortfall, in standard errors, that divides an arm's chance by e
-_COOLING = 0.4  # it falls as the share of the rounds that are left, to this power
-_STRIDE = 0.17  # a price's first step, as a share of its scale
+_OPTIMISM = 0.25  # standard errors, for each factor of e between an arm's ratings so far and its share of those to come
+_TEMPERATURE = 0.06  # the shortfall, in standard errors, that divides an arm's chance by e
+_COOLING = 0.6  # it falls as the share of the rounds that are left, to this power
+_STRIDE = 0.24  # a price's first step, as a share of its scale
 _PAID = 8  # rewards that are not 0, before which a regression has nothing to go on
-_PROBES = 0.001  # the share of the reward that may go on arms that seem ruled out
+_PROBES = 0.0007  # the share of the reward that may go on arms that seem ruled out
 
 USES_FEATURES, WORTH, RATED_SHARE = range(3)  # of `status`
 ERRORS, SCALE, HEAVIEST, STRANDED = range(4)  # of `pacing`; see `paced.Pacing`

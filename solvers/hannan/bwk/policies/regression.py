@@ -25,7 +25,7 @@ from hannan.runtime.jit import inlined, subroutine
 _FORGETTING = 0.0, 1 / 15_000, 1 / 2500, 1 / 250  # each filter's rate, an observation
 FILTERS = len(_FORGETTING)
 _MOST_EXCESS = 1.0  # the log loss that one observation may add to a filter's deficit
-_MOST_DEFICIT = 8.0  # at which a filter starts again
+_MOST_DEFICIT = 9.0  # at which a filter starts again
 _SHARPNESS = 1.3  # of the filters' weights, which are exp(−this × deficit)
 _NEGLIGIBLE = 0.02  # a filter's weight
 
@@ -33,9 +33,9 @@ _NEGLIGIBLE = 0.02  # a filter's weight
 _LEAN_ON_SLOWER = 3.0  # of a filter's level
 _LEAN_ON_ARMS = 0.4  # of the slowest one's, where arms differ by as much as the noise
 _LEAN_OF_NOISE = 2.5  # on the variance over all arms
-_LEAN_ON_FEATURES = 8.0  # of one feature's spread, on that of all
+_LEAN_ON_FEATURES = 12.0  # of one feature's spread, on that of all
 _LEAN_ON_GUESS = 1.4  # of that, on a guess at the share of the variance that features explain:
-_OWN_SHARE, _POOLED_SHARE = 0.06, 0.03  # by an arm's own slopes, and by the pooled ones
+_OWN_SHARE, _POOLED_SHARE = 0.075, 0.025  # by an arm's own slopes, and by the pooled ones
 _LEAST_NOISE = 0.05  # as a share of that of all arms
 
 _RANGED = 30  # an arm's observations, after which its forecasts are kept within their range
