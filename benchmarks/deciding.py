@@ -60,6 +60,10 @@ def main(quick=False):
     with Comparison("A decide and an observe with features", "Vowpal Wabbit at its fastest", target=5) as comparison:
         for name, (ours, *theirs) in times.items():
             comparison.add(name, min(theirs), ours)
+    print(
+        "\nMost of Hannan's time is not in its compiled steps but in Python, on what Vowpal Wabbit does not do here: "
+        "checking the input, keeping an exact decimal ledger, and recording each decision for a late outcome or reward."
+    )
     with Comparison("The same, beside its usual calls", "Vowpal Wabbit's `predict` and `learn` on text") as comparison:
         for name, (ours, _, theirs) in times.items():
             comparison.add(name, theirs, ours)

@@ -167,7 +167,7 @@ def as_request(request: Any, path: str) -> list[Any] | Mapping[Any, Any]:
     if hasattr(request, "to_dict") and all(isinstance(key, str) for key in getattr(request, "index", [0])):
         return dict(request.to_dict())  # a data frame's row
     if getattr(request, "ndim", 1) > 1:
-        raise InvalidInput(path, f"must be one request's row, not a table of shape {np.shape(request)}")
+        raise InvalidInput(path, f"must be a number for each feature, not a table of shape {np.shape(request)}")
     if isinstance(request, str | bytes | set) or not isinstance(request, Iterable) or not getattr(request, "ndim", 1):
         raise InvalidInput(path, f"must be a list of numbers, or a mapping of names to values, not {request!r:.60}")
     return list(request)
