@@ -23,6 +23,7 @@ _OPTIMISM = 0.25  # standard errors, for each factor of e between an arm's ratin
 _TEMPERATURE = 0.06  # the shortfall, in standard errors, that divides an arm's chance by e
 _COOLING = 0.6  # it falls as the share of the rounds that are left, to this power
 _STRIDE = 0.24  # a price's first step, as a share of its scale
+_TRIED = 100  # pulls, before which such a proof rests on too few, and on the first requests alone
 _PAID = 8  # rewards that are not 0, before which a regression has nothing to go on
 _PROBES = 0.0007  # the share of the reward that may go on arms that seem ruled out
 
@@ -158,7 +159,7 @@ def _review(state: State, board: Board) -> None:
         pulls, rated, earned = pulls + board.pulls[a], rated + board.rated[a], earned + abs(board.sums[a, 0])
         paid += state.plain.evidence.counts[a, VALUE]
     proofs = usefulness(state.rewards), usefulness(state.costs)
-    if max(proofs) > _PROOF and paid >= _PAID:
+    if max(proofs) > _PROOF and pulls >= _TRIED and paid >= _PAID:
         state.status[USES_FEATURES] = 1
     elif max(proofs) <= 0 and min(proofs) < -_PROOF / 2:
         state.status[USES_FEATURES] = 0
