@@ -452,7 +452,8 @@ class Learner(LiveLearner[Decision]):
         if player is not vars(self).get("_player"):  # the steps are bound to its arrays
             vars(self).pop("_steps", None)
         self._player, self._board = player, player.board
-        self.options = dataclasses.replace(self.options, features=self.options.features.for_arms(self._choices))
+        if (known := self.options.features.for_arms(self._choices)) is not self.options.features:
+            self.options = dataclasses.replace(self.options, features=known)  # which a store then writes again
         self._request = player.board.request.view(np.uint8).data
         self._board.explore[0], self._board.allowed[:] = self.options.explore, 1 - self._board.retired
         self._note_needs()
