@@ -22,6 +22,8 @@ from hannan.model.arrays import LARGEST, Floats, as_floats, frozen, require_fini
 MAX_FEATURES = 512
 MAX_CATEGORIES = 256  # that are told apart, over all features
 MAX_LEVELS = 128  # and of any one, so that a feature such as a user's id leaves room for the others
+_FEW = 16  # the last eighth of the places is kept for features that have fewer categories than this
+_MOST_PAIRS = 2**21  # of columns, over all arms. A policy keeps about 64 bytes for each
 MAX_TEXT = 256  # characters of a name or a category
 CATEGORY = 2.0**600
 CATEGORY_PREFIX = "cat_"
@@ -42,6 +44,7 @@ class Features:
     count: int = 0
     names: tuple[str, ...] | None = None
     categories: tuple[tuple[int, str], ...] = ()
+    room: int = MAX_CATEGORIES
 
     @classmethod
     def checked(cls, value: object) -> "Features":
@@ -53,22 +56,29 @@ class Features:
         names = checked_names(list(value), "features")
         return cls(len(names), names or None)
 
+    def for_arms(self, arms: int) -> "Features":
+        """With no more room for categories than keeps a policy's state small, since any request may bring one."""
+        room = min(max(math.isqrt(_MOST_PAIRS // arms) - self.count, 2 * _FEW), MAX_CATEGORIES)
+        return self if room == self.room else replace(self, room=room)
+
     def read(self, request: Any, path: str) -> tuple["Features", list[Value]]:
         """A request's values in order, and these features with any names and categories that it has brought."""
         if not self.count:
             raise InvalidInput(path, "cannot be given, since this learner was made with none")
-        values = request.tolist() if type(request) is np.ndarray else request
+        values = request.tolist() if type(request) is np.ndarray and request.ndim == 1 else request
         known = self
         if type(values) is not list:
             known, values = self._in_order(values, path)
         if len(values) != self.count:
             raise InvalidInput(path, f"has {len(values)} entries, but this learner takes {self.count}")
-        if not known._coded:
-            try:
-                if math.hypot(*values) <= LARGEST:  # nothing but moderate numbers
-                    return known, values
-            except (TypeError, ValueError, OverflowError):
-                pass
+        try:  # the usual request has nothing but known categories and moderate numbers
+            labelled, rest = values[:], values[:]
+            for j, labels in known._labels:
+                labelled[j], rest[j] = labels[values[j]], 0.0
+            if math.hypot(*rest) <= LARGEST:
+                return known, labelled
+        except (KeyError, TypeError, ValueError, OverflowError):
+            pass
         return known._with_categories(values, path)
 
     def read_all(self, requests: Any, count: int, path: str) -> tuple["Features", list[list[Value]]]:
@@ -81,14 +91,13 @@ class Features:
 
     def encode(self, values: list[Any]) -> bytes:
         """Values that `read` has given, as a policy reads them."""
-        if not self._coded:
-            try:
-                return self._packer.pack(*values)
-            except struct.error:
-                pass
-        codes = self._codes
-        floats = [it if type(it) is float else codes.get((j, it), math.nan) for j, it in enumerate(values)]
-        return self._packer.pack(*floats)
+        floats = values[:]
+        for j, _ in self._labels:
+            floats[j] = self._codes.get((j, values[j]), values[j])
+        try:
+            return self._packer.pack(*floats)
+        except struct.error:  # at None, or at a category that is not told apart
+            return self._packer.pack(*[math.nan if it is None or isinstance(it, str) else it for it in floats])
 
     @functools.cached_property
     def _packer(self) -> struct.Struct:
@@ -103,10 +112,21 @@ class Features:
         return frozenset(j for j, name in enumerate(self.names or ()) if holds_categories(name))
 
     @functools.cached_property
+    def _labels(self) -> list[tuple[int, dict[Value, str]]]:
+        """Each feature that takes categories, with those known, under their text and any number that means them."""
+        labels: dict[int, dict[Value, str]] = {j: {} for j in self._coded}
+        for j, label in self.categories:
+            labels.setdefault(j, {})[label] = label
+            if j in self._coded and label.isdecimal() and len(label) < 16 and _label(float(label)) == label:
+                labels[j][float(label)] = label
+        return list(labels.items())
+
+    @functools.cached_property
     def _full(self) -> set[int]:
         """The features that have no room for another category."""
         levels = np.bincount([j for j, _ in self.categories], minlength=self.count)
-        return set(np.flatnonzero((levels >= MAX_LEVELS) | (len(self.categories) >= MAX_CATEGORIES)).tolist())
+        free = self.room - len(self.categories) - self.room // 8 * (levels >= _FEW)
+        return set(np.flatnonzero((levels >= MAX_LEVELS) | (free <= 0)).tolist())
 
     def _in_order(self, request: Any, path: str) -> tuple["Features", list[Any]]:
         if not isinstance(request := as_request(request, path), Mapping):
@@ -146,7 +166,9 @@ def as_request(request: Any, path: str) -> list[Any] | Mapping[Any, Any]:
         return request
     if hasattr(request, "to_dict") and all(isinstance(key, str) for key in getattr(request, "index", [0])):
         return dict(request.to_dict())  # a data frame's row
-    if isinstance(request, str | bytes | set) or not isinstance(request, Iterable) or getattr(request, "ndim", 1) != 1:
+    if getattr(request, "ndim", 1) > 1:
+        raise InvalidInput(path, f"must be a number for each feature, not a table of shape {np.shape(request)}")
+    if isinstance(request, str | bytes | set) or not isinstance(request, Iterable) or not getattr(request, "ndim", 1):
         raise InvalidInput(path, f"must be a list of numbers, or a mapping of names to values, not {request!r:.60}")
     return list(request)
 
@@ -155,13 +177,26 @@ def listed_requests(requests: Any, count: int, path: str) -> list[Any]:
     """From rows, mappings or a data frame."""
     if hasattr(requests, "columns"):
         is_named = all(isinstance(name, str) for name in requests.columns)
-        columns = zip(*(requests[name].to_list() for name in requests.columns), strict=True)
+        columns = zip(*_frame_columns(requests, path).values(), strict=True)
         requests = [dict(zip(requests.columns, row, strict=True)) if is_named else row for row in columns]
     if isinstance(requests, str | Mapping) or not isinstance(requests, Iterable) or not getattr(requests, "ndim", 1):
         raise InvalidInput(path, "must have a row or a mapping for each request")
     if len(listed := list(requests)) != count:
         raise InvalidInput(path, f"has {len(listed):,} rows for {count:,} requests")
     return listed
+
+
+def _frame_columns(frame: Any, path: str) -> dict[str, list[Any]]:
+    """pandas has no None for an empty cell, and its categories may be numbers."""
+    columns = {}
+    for name, key in zip(checked_names(list(map(str, frame.columns)), path), frame.columns, strict=True):
+        cells = (column := frame[key]).to_list()
+        if hasattr(column, "isna"):
+            cells = [None if is_empty else cell for cell, is_empty in zip(cells, column.isna(), strict=True)]
+        if hasattr(getattr(column, "dtype", None), "ordered"):
+            cells = [checked_value(cell, f"{path}[{i}][{name!r}]", True) for i, cell in enumerate(cells)]
+        columns[name] = cells
+    return columns
 
 
 def checked_value(value: Any, path: str, is_category: bool = False) -> Value:
@@ -223,7 +258,7 @@ class FeatureTable:
         elif isinstance(features, Mapping):
             table = cls._of_columns(features, count)
         elif hasattr(features, "columns"):
-            table = cls._of_columns({str(name): features[name].to_list() for name in features.columns}, count)
+            table = cls._of_columns(_frame_columns(features, "features"), count)
         elif isinstance(features, list | tuple) and features and isinstance(features[0], Mapping):
             known, columns = Features.checked(list(features[0])), list[Any]()
             for i, request in enumerate(listed_requests(features, count, "features")):
@@ -256,7 +291,7 @@ class FeatureTable:
     def encode(self) -> tuple[Floats, int]:
         """The rows as a policy reads them, and how many categories it tells apart: past the limits, the commonest."""
         rows, total = np.array(self.values), 0
-        for j in np.flatnonzero(self.categorical):
+        for j in sorted(np.flatnonzero(self.categorical), key=lambda j: len(np.unique(rows[:, j]))):  # ids come last
             known = ~np.isnan(rows[:, j])
             _, codes, counts = np.unique(rows[known, j], return_inverse=True, return_counts=True)
             kept = np.argsort(-counts, kind="stable")[: min(MAX_LEVELS, MAX_CATEGORIES - total)]
