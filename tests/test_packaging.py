@@ -11,7 +11,9 @@ def test_the_client_has_the_same_version_and_the_same_floors():
         tomllib.loads((ROOT / folder / "pyproject.toml").read_text())["project"] for folder in (".", "client")
     )
     assert (client["version"], client["requires-python"]) == (whole["version"], whole["requires-python"])
-    assert {*client["dependencies"], *client["optional-dependencies"]["tables"]} <= set(whole["dependencies"])
+    requirements = [*client["dependencies"], *client["optional-dependencies"]["tables"]]
+    # A marker, after the semicolon, only narrows where the client needs a package.
+    assert {requirement.partition(";")[0] for requirement in requirements} <= set(whole["dependencies"])
 
 
 def test_every_proto_names_the_same_go_package():
