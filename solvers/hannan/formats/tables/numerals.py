@@ -103,8 +103,11 @@ def parse_numbers(
     if values is None and infinite and (infinities := np.array(list(map(infinity, cells)))).any():
         rest = ["0" if value else cell for cell, value in zip(cells, infinities, strict=True)]
         return np.asarray(infinities + parse_numbers(rest, place, separator, decimal, missing=True))
+    if values is None and missing and any(gaps := list(map(is_missing, cells))):
+        rest = ["0" if is_gap else cell for cell, is_gap in zip(cells, gaps, strict=True)]  # for the quick way
+        return np.where(gaps, np.nan, parse_numbers(rest, place, separator, decimal))
     if values is None:
-        values = _spelled(cells, place, separator, decimal, missing)
+        values = _spelled(cells, place, separator, decimal)
     if (vast := np.flatnonzero(np.abs(values) > LARGEST)).size:
         raise InvalidInput(place(int(vast[0])), f"must be within ±{LARGEST:g}, not {cells[vast[0]][:40]}")
     return values
@@ -128,9 +131,7 @@ def _plain(cells: Sequence[str], mark: str, is_given: bool) -> Floats | None:
     return None
 
 
-def _spelled(
-    cells: Sequence[str], place: Callable[[int], str], separator: str, decimal: str | None, missing: bool
-) -> Floats:
+def _spelled(cells: Sequence[str], place: Callable[[int], str], separator: str, decimal: str | None) -> Floats:
     readings: dict[str, list[float | None]] = {".": [], ",": []}
     needs: dict[str, int] = {}  # for each mark, the first cell that is a number only with it
     unclear: dict[str, int] = {}  # for each mark, the first cell like 1,234, where it may also group thousands
@@ -138,10 +139,8 @@ def _spelled(
         point = _value(cell, ".")
         comma = _value(cell, ",") if "," in cell or "." in cell else point
         if point is None and comma is None:
-            if not (missing and is_missing(cell)):
-                raise InvalidInput(place(i), f"must be a number, not {repr(cell[:40]) if cell else 'empty'}")
-            point = comma = math.nan
-        elif point is None or comma is None:
+            raise InvalidInput(place(i), f"must be a number, not {repr(cell[:40]) if cell else 'empty'}")
+        if point is None or comma is None:
             needs.setdefault("," if point is None else ".", i)
         elif point != comma:
             unclear.setdefault("," if "," in cell else ".", i)

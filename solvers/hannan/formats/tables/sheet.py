@@ -12,7 +12,7 @@ import numpy as np
 
 from hannan.errors import InvalidInput, TooLarge
 from hannan.formats.documents import suggestion
-from hannan.formats.tables.numerals import is_missing, parse_numbers
+from hannan.formats.tables.numerals import parse_numbers
 from hannan.model.arrays import Floats, Ints
 
 _FEW_CELLS, _SPARSEST = 2**22, 32
@@ -143,10 +143,10 @@ class Sheet:
 
     def coded_numbers(self, cells: Coded, column: int) -> Floats:
         """A column's numbers, with NaN for those that are missing."""
-        gaps = list(map(is_missing, cells.labels))
-        labels = ["0" if is_gap else it for it, is_gap in zip(cells.labels, gaps, strict=True)]  # for the quick way
-        values = parse_numbers(labels, lambda k: self.place(cells.first_row(k), column), self.separator, self.decimal)
-        return np.where(gaps, np.nan, values).take(cells.codes)
+        values = parse_numbers(
+            cells.labels, lambda k: self.place(cells.first_row(k), column), self.separator, self.decimal, missing=True
+        )
+        return values.take(cells.codes)
 
     def numbers(
         self, rows: Sequence[int], columns: Sequence[int], *, missing: bool = False, infinite: bool = False
