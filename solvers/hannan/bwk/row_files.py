@@ -65,9 +65,8 @@ def _outcome_columns(sheet: Sheet, prefixes: Sequence[str], arms: Sequence[str])
         if (j := sheet.column(name)) in taken:
             raise InvalidInput(sheet.place(0, j), f"cannot stand for both {taken[j][:80]!r} and {name[:80]!r}")
         taken[j] = name
-    costs = {
-        j for arm in arms for j in sheet.columns_named(f"cost_{arm}")
-    }  # with no budget, they are still no features
+    # Costs are no features, even where they have no budget.
+    costs = {j for arm in arms for j in sheet.columns_named(f"cost_{arm}")}
     others = {j: name for j, name in enumerate(header) if name and j not in taken and j not in costs}
     for prefix in prefixes:
         for j, arm in sheet.columns_under(prefix).items():

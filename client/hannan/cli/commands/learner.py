@@ -119,11 +119,12 @@ def decide(
     among: dict[str, Any] = (
         {} if allowed is None else {"allowed": [learner_inputs.arm_named(arm, state) for arm in allowed]}
     )
+    if features:
+        request = learner_inputs.features_given(features)
+        among["features"] = request if count is None else [request] * min(count, MAX_BATCH + 1)
     if features and count is None:  # not as a batch, whose errors would name the first of several requests
-        made = [learner.decide(features=learner_inputs.features_given(features), request_id=request_id, **among)]
+        made = [learner.decide(request_id=request_id, **among)]
     else:
-        if features and count is not None:
-            among["features"] = [learner_inputs.features_given(features)] * min(count, MAX_BATCH + 1)
         made = learner.decide_batch(1 if count is None else count, request_id=request_id, **among)
     documents = [views.decision_document(decision, names) for decision in made]
     run.finish(views.decisions_view(made, names), lambda: documents[0] if count is None else {"decisions": documents})
