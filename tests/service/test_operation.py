@@ -47,7 +47,7 @@ def test_a_flag_beats_its_variable_which_beats_the_default(monkeypatch):
 
 
 def test_the_manual_lists_every_setting():
-    manual = Path("docs/operation.md").read_text()
+    manual = Path("docs/reference/server.md").read_text()
     for field in dataclasses.fields(Settings):
         name = field.name.replace("_", "-")
         assert any(spelling in manual for spelling in (f"`--{name}`", f"`--no-{name}`", f"`{variable(field)}`")), name

@@ -1,4 +1,4 @@
-"""A store of every format that has been released must open whole. docs/store.md says what to do when this fails."""
+"""A store of every released format must open whole. docs/reference/store.md says what to do when this fails."""
 
 import contextlib
 import json

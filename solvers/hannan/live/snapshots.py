@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from hannan.errors import InvalidInput
 from hannan.model.arrays import Floats
 
-VERSION = 2  # docs/store.md says when it rises. Every earlier version must still be read.
+VERSION = 2  # docs/reference/store.md says when it rises. Every earlier version must still be read.
 
 Header = dict[str, Any]
 

@@ -1,4 +1,4 @@
-"""The store's tables. docs/store.md says how a later release changes them."""
+"""The store's tables. docs/reference/store.md says how a later release changes them."""
 
 from google.protobuf.message import DecodeError
 
