@@ -3,7 +3,7 @@
 UV := $(or $(shell command -v uv 2>/dev/null),.tools/bin/uv)
 RUN := $(UV) run --quiet
 
-.PHONY: install client-wheel demo test test-postgres bench bench-quick lint proto proto-check proto-release node-example
+.PHONY: install client-wheel demo test test-postgres test-notebook bench bench-quick lint proto proto-check proto-release node-example
 
 demo: install
 	$(RUN) hannan solve examples/price-war.json
@@ -24,6 +24,9 @@ test: install
 # for which initdb must be on the path or where Debian's package postgresql puts it.
 test-postgres: install
 	$(RUN) pytest -q -n 2 --postgres tests/store tests/live tests/jobs
+
+test-notebook: install
+	$(RUN) --group notebook pytest -q tests/test_notebook.py
 
 # ONLY="nash grid" reruns those modules of benchmarks/, and keeps the rest of the page.
 bench: install
