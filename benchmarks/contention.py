@@ -1,4 +1,7 @@
-"""Every core against one, while other processes keep the machine busy. Threads that wait by spinning lose here."""
+"""Hannan on all cores beside Hannan on one thread, while other processes keep cores busy.
+
+Threads that wait by spinning can make a parallel solver slower than a serial one here.
+"""
 
 import contextlib
 import os
@@ -80,7 +83,7 @@ def main(quick):
                 one, every = np.median(turns, axis=0)
                 ratios.append(every / one)
                 row(name, duration(one), duration(every), multiple(ratios[-1]))
-    at_most("All cores on a busy machine, the worst call", max(ratios), 1.5, "the time on one thread")
+    at_most("Time on all cores of a busy machine, for the worst call", max(ratios), 1.5, "the time on one thread")
 
 
 if __name__ == "__main__":

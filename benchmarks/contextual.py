@@ -1,6 +1,20 @@
-"""Learning with features beside Vowpal Wabbit and MABWiser, and judging other choices from a log.
+"""What a learner earns when it chooses by each request's features, beside Vowpal Wabbit and MABWiser.
 
-The public tables may not be passed on. REPLAY_FOLDER names a folder that has them, as `hannan simulate` reads them.
+Each figure is a percentage of the optimum: the LP that chooses an arm for every row. On a public table that LP
+foresees each outcome, so no policy can reach it. Hannan gets raw features and its default settings. Each peer gets
+standardised features, a regression for each outcome, a dual price for the budget, and settings tuned for that table.
+All three were tuned on other linear worlds, and on other runs over these same public tables.
+
+| Table | What it is |
+|---|---|
+| `frugal_faces` | 31,510 images, each sent to a local model or one of three priced APIs (FrugalML) |
+| `mmlu_pro` | 11,963 questions, each sent to one of six language models (MMLU-Pro) |
+| `bikes` | 17,379 hours of demand, each met by one of six stock levels (UCI Bike Sharing) |
+| Linear worlds | 20,000 rounds, ten arms and three budgets. Outcomes are coin flips with means linear in 20 \
+features. Their coefficients stay `still`, make one `abrupt` change half-way, or keep `drifting` |
+
+The public tables may not be passed on. `REPLAY_FOLDER` names a folder that has them, as `benchmarks/tables.py`
+describes.
 """
 
 import statistics
@@ -40,36 +54,32 @@ def theirs(rival, name, cases, runs):
 
 def quality(cases, quick):
     runs, rival_runs = (3, 1) if quick else (60, 3)
-    note = (
-        f"Percentages of the LP over the rows, which on a public table foresees each outcome. Hannan has {runs} runs "
-        f"with raw features and one setting. Each peer has {rival_runs}, with standardised features, a regression for "
-        "each outcome, a dual price, and settings tuned for that table. The linear worlds have seeds 10 to 12. All "
-        "three were tuned on other linear worlds, and on other runs over these same public tables."
-    )
+    note = f"Hannan has {runs} runs, and each peer has {rival_runs}. The linear worlds have seeds 10 to 12."
     table("Reward with features", "Table", "No features", "Vowpal Wabbit", "MABWiser", "Hannan", "± 95%", note=note)
     for name, each in cases.items():
         plain, shares = (np.array([ours(it, runs // len(each), reads) for it in each]) for reads in (False, True))
         peers = [theirs(rival, name, each, rival_runs) for rival in (rivals.Wabbit, rivals.Wiser)]
         mean, margin = shares.mean(), 2 * (shares.var(axis=1).mean() / shares.size) ** 0.5
-        label = f"`{name}.csv`" if name in tables.PUBLIC else f"Linear, {name}"
+        label = f"`{name}.csv`" if name in tables.PUBLIC else f"Linear world, {name}"
         row(label, *(f"{it:.1f}" for it in (plain.mean(), *peers, mean)), f"{margin:.2f}")
-        target(f"With features: {label}", f"{GOALS[name]}% of the LP", f"{mean:.2f}%", mean >= GOALS[name])
+        target(
+            f"Learning with features, {label}: reward, as a share of the optimum",
+            f"at least {GOALS[name]}%",
+            f"{mean:.2f}%",
+            mean >= GOALS[name],
+        )
 
     worlds = {name: [tables.linear(name, SEED + 1000 + k) for k in range(1 if quick else 10)] for name in tables.DRIFTS}
-    table("Linear worlds drawn from the seed", "World", "No features", "Hannan")
+    table("Linear worlds drawn from this run's seed", "World", "No features", "Hannan")
     for name, each in worlds.items():
         row(name, *(f"{np.mean([ours(it, 2, reads) for it in each]):.1f}" for reads in (False, True)))
 
 
 def losses(cases, runs):
-    note = (
-        "What each fifth of a run earns, as a percentage of a fifth of the LP. A linear world has 840 coefficients "
-        "to learn from coins, so the loss is greatest at the start and after a change. The demand for bikes grows, "
-        "which even pacing cannot save for; in a random order it does not."
-    )
+    note = "Each column is what one fifth of a run earns, as a percentage of a fifth of the optimum."
     table("Where the reward is lost", "Table", "First", "Second", "Third", "Fourth", "Last", "Whole run", note=note)
     shuffled = [replace(it, is_shuffled=True) for it in cases["bikes"]]
-    inputs = {f"Linear, {name}": cases[name] for name in tables.DRIFTS}
+    inputs = {f"Linear world, {name}": cases[name] for name in tables.DRIFTS}
     for label, each in (inputs | {"`bikes.csv`": cases["bikes"], "`bikes.csv`, shuffled": shuffled}).items():
         fifths = np.zeros(5)
         for it in each:
@@ -111,10 +121,17 @@ def verdict(log, choices):
 
 def coverage(cases, logs):
     note = (
-        f"{logs} logs of {LOGGED_ROUNDS:,} rounds from a live learner with `explore=0.02`. Judged: each arm alone, "
-        "and a choice by the last feature. The truth is their mean reward over those rows."
+        f"`bwk.evaluate` is given {logs} logs of {LOGGED_ROUNDS:,} rounds from a live learner with `explore=0.02`. It "
+        "estimates the mean reward of always playing each arm, and of a rule that chooses by the last feature."
     )
-    columns = "Table", "Answered", "Hold the truth", "For the worst choice", "Median width", "Refused with no `explore`"
+    columns = (
+        "Table",
+        "Answered",
+        "Contain the true reward",
+        "For the worst choice",
+        "Median width",
+        "Refused with no `explore`",
+    )
     table("95% intervals from a log", *columns, note=note)
     for name, case in cases.items():
         held, widths, arms = [], [], len(case.instance.rewards)
@@ -130,7 +147,12 @@ def coverage(cases, logs):
         refused = np.mean([verdict(logged(case, SEED + arm, 0)[0], arm) is None for arm in range(arms)])
         shares = held.count() / held.size, held.mean(), held.mean(axis=0).min()
         row(name, *(f"{it:.1%}" for it in shares), f"{np.median(widths):.3f}", f"{refused:.0%}")
-        target(f"Intervals from a log: {name}", "hold the truth 90%", f"{held.mean():.1%}", held.mean() >= 0.9)
+        target(
+            f"Share of `evaluate`'s 95% intervals that contain the true reward, table `{name}`",
+            "at least 90%",
+            f"{held.mean():.1%}",
+            held.mean() >= 0.9,
+        )
 
 
 if __name__ == "__main__":

@@ -1,4 +1,9 @@
-"""The bounds of a crowd beside the LP over its count vectors in HiGHS."""
+"""The least and greatest total cost over all equilibria of a congestion game whose drivers form groups of alike
+players.
+
+A *count vector* says how many drivers of each group take each route. The peer is HiGHS, on the LP with a column for
+each of this game's 426,321 count vectors.
+"""
 
 import itertools
 from pathlib import Path
@@ -37,8 +42,8 @@ def count_lp(game, concept):
 def main(budget=0.5):
     """Writing the LP's matrix is not counted."""
     path = Path(__file__).parents[1] / "examples" / "commute.json"
-    game, baseline = games.read(path), "the LP over its 426,321 count vectors in HiGHS"
-    with Comparison("`bounds` of 220 drivers", baseline, target=10) as comparison:
+    game, baseline = games.read(path), "the LP over count vectors in HiGHS"
+    with Comparison("Bounds on the total cost of 220 drivers", baseline, target=10) as comparison:
         for concept in ("cce", "ce"):
             seconds, found = timed(lambda: games.bounds(game, concept=concept), budget)
             assert found.status == "converged"

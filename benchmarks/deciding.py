@@ -1,4 +1,8 @@
-"""Deciding with features and observing, from Python, beside Vowpal Wabbit's binding, on `contextual`'s tables."""
+"""The time of a `decide` with features and its `observe`, from Python, beside Vowpal Wabbit's Python binding.
+
+The inputs are the [tables above](#learning-with-features). Vowpal Wabbit learns the reward alone, and keeps no
+budget. It is fastest when each example is parsed once, and the first table gives it that.
+"""
 
 import random
 import sys
@@ -57,14 +61,12 @@ def main(quick=False):
         players = hannan, partial(wabbit, parses_once=True), partial(wabbit, parses_once=False)
         runs = [timed(partial(player, instance, requests, outcomes), 2) for player in players]
         times[name] = [seconds / observed for seconds, observed in runs]  # a skipped round is charged to the others
-    with Comparison("A decide and an observe with features", "Vowpal Wabbit at its fastest", target=5) as comparison:
+    with Comparison("Deciding by features and observing", "Vowpal Wabbit", target=5) as comparison:
         for name, (ours, *theirs) in times.items():
             comparison.add(name, min(theirs), ours)
-    print(
-        "\nMost of Hannan's time is not in its compiled steps but in Python, on what Vowpal Wabbit does not do here: "
-        "checking the input, keeping an exact decimal ledger, and recording each decision for a late outcome or reward."
-    )
-    with Comparison("The same, beside its usual calls", "Vowpal Wabbit's `predict` and `learn` on text") as comparison:
+    with Comparison(
+        "The same, beside Vowpal Wabbit's usual calls", "Vowpal Wabbit's `predict` and `learn` on text"
+    ) as comparison:
         for name, (ours, _, theirs) in times.items():
             comparison.add(name, theirs, ours)
 

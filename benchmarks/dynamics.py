@@ -1,4 +1,8 @@
-"""Any CCE, beside OpenSpiel and plain NumPy; the cost of one round; and compact games."""
+"""Finding any coarse correlated equilibrium (CCE), to a given gap: the most that a player gains by deviating.
+
+The peers are OpenSpiel's regret matching, run for as many rounds as regret matching needs to reach the gap, and
+predictive RM+ written in plain NumPy. A *round* is one update of every player's strategy.
+"""
 
 import sys
 import time
@@ -83,10 +87,10 @@ def one_round(seed):
     default, hedge = (round_time(game, 30, algorithm=algorithm) for algorithm in (None, "hedge"))
     reading, _ = timed(lambda: flat @ flat, 0.3)  # last, since BLAS's threads spin on for a while afterwards
     table("One round on 200×200×200", "Work", "Time")
-    row("Reading the tensors once", duration(reading))
-    row("A round of the default", duration(default))
+    row("Reading all the costs once", duration(reading))
+    row("A round of the default dynamics", duration(default))
     row("A round of `hedge`, which never drops an action", duration(hedge))
-    at_most("One round on 200×200×200", default / reading, 1, "reading the tensors once")
+    at_most("One round of dynamics on a 200×200×200 game", default / reading, 1, "the time to read its costs once")
 
 
 def compact(seed):

@@ -1,4 +1,11 @@
-"""Nash equilibria of general games, beside Gambit, QuantEcon and lrsnash (from Debian's lrslib)."""
+"""Nash equilibria of general games, beside Gambit, QuantEcon and lrsnash (from Debian's `lrslib`).
+
+Each *draw* is another random game of the same size. The *logit limit* is the Nash equilibrium at the end of the
+branch of logit equilibria that starts from uniform play.
+
+QuantEcon's `lemke_howson` gets the faster of its plain and capped forms. Its vertex enumeration cannot handle ties, so
+games with payoffs of 0, 1 and 2 are compared with lrsnash alone.
+"""
 
 import multiprocessing
 import shutil
@@ -84,7 +91,7 @@ def many_players(draws, budget):
     with Comparison("The logit limit", "Gambit's `logit_solve`", target=50, floor=15) as comparison:
         for name, note, theirs, limit, _, _ in rows:
             comparison.add(name + note, theirs, limit)
-    job = "One equilibrium of three or more players"
+    job = "A Nash equilibrium of three to eight players"
     with Comparison(job, "Gambit's `logit_solve`", target=50, floor=15) as comparison:
         for name, _, theirs, _, solving, _ in rows:
             comparison.add(name, theirs, solving)
@@ -101,8 +108,8 @@ def for_quantecon(payoffs):
 
 def two_players(draws, budget):
     game_theory.lemke_howson(for_quantecon(opposed((3, 3))), capping=10)  # it compiles
-    baseline = "QuantEcon's `lemke_howson`, plain or capped"
-    with Comparison("One equilibrium of two players", baseline, target=3, floor=1.5) as comparison:
+    baseline = "QuantEcon's `lemke_howson`"
+    with Comparison("A Nash equilibrium of two players", baseline, target=3, floor=1.5) as comparison:
         for n in (100, 300):
             for draw in range(draws):
                 game = for_quantecon(payoffs := opposed((n, n), draw))
@@ -127,8 +134,8 @@ def by_lrsnash(payoffs, budget, cap=None):
 def all_equilibria(sizes, budget):
     assert shutil.which("lrsnash"), "lrsnash is missing; install Debian's lrslib"
     game_theory.vertex_enumeration(for_quantecon(opposed((3, 3))))
-    baseline = "the faster of lrsnash and, without ties, QuantEcon"
-    with Comparison("All equilibria of two players", baseline, target=15, floor=4) as comparison:
+    baseline = "the faster of lrsnash and QuantEcon"
+    with Comparison("All Nash equilibria of two players", baseline, target=15, floor=4) as comparison:
         for n in sizes:
             seconds, found = ours(games.equilibria, payoffs := opposed((n, n)), budget)
             game = for_quantecon(payoffs)

@@ -1,4 +1,4 @@
-"""A burst of calls, and servers that are killed under load on each store."""
+"""Whether the service answers a burst of calls, and keeps exact accounts when its servers are killed under load."""
 
 import asyncio
 import contextlib
@@ -56,7 +56,7 @@ def survive(name, store, replicas, kills):
                 server.start()
     label = name + ", two replicas" * (replicas > 1)
     row(label, str(kills), f"{len(shoppers.acknowledged):,}", f"{len(shoppers.refusals):,}")
-    target(f"{kills} kills under load on {name}", "nothing lost or overspent", "exact", True)
+    target(f"{kills} kills of a server under load, on {name}", "nothing lost or overspent", "exact", True)
 
 
 if __name__ == "__main__":

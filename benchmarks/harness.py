@@ -11,7 +11,8 @@ from dataclasses import dataclass, field
 from hannan.runtime.driver import clock
 
 INSTANT = 1e-3  # seconds
-TARGET = "Target: "  # starts a line that the performance page moves to its summary
+TARGET = "Target: "  # starts a line that goes to the performance page
+SPEED_UP, MISSED = ": speed-up over ", "**missed**"
 SEED = int(os.environ.get("BENCH_SEED", "0"))  # `make bench` draws a new one each time, so that nothing is tuned to it
 
 _TOKENS = tempfile.TemporaryDirectory()  # for those of the servers that a benchmark starts
@@ -64,8 +65,12 @@ def multiple(ratio):
 
 
 def table(title, *columns, note=""):
-    """Start a table, whose first column is text and whose others are figures."""
     print(f"\n### {title}\n" + f"\n{note}\n" * bool(note))
+    heading_row(*columns)
+
+
+def heading_row(*columns):
+    """Start a table, whose first column is text and whose others are figures."""
     row(*columns)
     print("|---" + "|--:" * (len(columns) - 1) + "|")
 
@@ -76,7 +81,7 @@ def row(*cells):
 
 def target(job, goal, measured, met):
     """Give the verdict on one target."""
-    print(f"{TARGET}{job} | {goal} | {measured} | {'met' if met else '**missed**'}", flush=True)
+    print(f"{TARGET}{job} | {goal} | {measured} | {'met' if met else MISSED}", flush=True)
 
 
 def at_most(job, ratio, most, yardstick):
@@ -99,7 +104,7 @@ class Comparison:
     capped: bool = False
 
     def __enter__(self):
-        table(self.job, "Input", f"Baseline: {self.baseline}", "Hannan", "Speed-up")
+        table(self.job, "Input", f"Peer: {self.baseline}", "Hannan", "Speed-up")
         return self
 
     def cap(self, ours, least):
@@ -120,6 +125,6 @@ class Comparison:
             return
         mean, least = math.exp(statistics.fmean(map(math.log, self.ratios))), min(self.floored or self.ratios)
         goals = [f"{words}{multiple(goal)}" for words, goal in (("", self.target), ("each ", self.floor)) if goal]
-        measured = "at least " * self.capped + multiple(mean) + f", least {multiple(least)}" * (len(self.ratios) > 1)
+        measured = "at least " * self.capped + multiple(mean) + f" (worst {multiple(least)})" * (len(self.ratios) > 1)
         met = mean >= (self.target or 0) and all(ratio >= (self.floor or 0) for ratio in self.floored)
-        target(f"{self.job}: speed-up over {self.baseline}", ", ".join(goals), measured, met)
+        target(f"{self.job}{SPEED_UP}{self.baseline}", ", ".join(goals), measured, met)

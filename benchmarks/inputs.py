@@ -82,3 +82,22 @@ def network(players, seed=SEED, actions=5):
 def bidders(count, seed=SEED):
     values = np.random.default_rng(seed).uniform(0.2, 1, count)
     return games.auction("first-price", values, np.linspace(0, 1, 51))
+
+
+def streets(side, zones, seed=SEED):
+    """The links of a square grid of two-way streets, and random demand between some of their crossings."""
+    random, crossings = np.random.default_rng(seed), np.arange(side**2).reshape(side, side)
+    first, second = np.append(crossings[:, :-1], crossings[:-1]), np.append(crossings[:, 1:], crossings[1:])
+    count, ends = 2 * len(first), random.choice(side**2, zones, replace=False)
+    links = {"from": np.append(first, second), "to": np.append(second, first)}
+    links |= {"time": random.uniform(1, 3, count), "capacity": random.uniform(500, 2000, count)}
+    trips = random.exponential(2000 * side / zones**2, zones**2)
+    return links, {"from": ends.repeat(zones), "to": np.tile(ends, zones), "trips": trips}
+
+
+def requests(count, seed=SEED, features=10):
+    """Each request's features, and the rewards and costs of four arms, of which the better ones cost more."""
+    random = np.random.default_rng(seed)
+    slopes, values = random.normal(0, 0.3 / features**0.5, (features, 4)), random.uniform(-1, 1, (count, features))
+    rewards = random.random((count, 4)) < np.linspace(0.4, 0.7, 4) + values @ slopes
+    return values.round(4), 1.0 * rewards, (random.random((count, 4)) * [0.1, 0.2, 0.5, 1]).round(4)

@@ -1,4 +1,7 @@
-"""Durable decisions a second beside health checks, and what a learner loses to decisions that are pending."""
+"""The throughput of a learner on a server, where each reply waits for a commit to disk, and the cost of late outcomes.
+
+A gRPC health check does no work, so its rate is the most that the client and server can reach.
+"""
 
 import asyncio
 import statistics
@@ -72,23 +75,26 @@ async def rates(address, seconds):
         state = await learner.state()
         assert (state.pulls.sum(), state.spent[0], state.pending) == (len(sales), sum(sales), 0)
 
-    note = f"{CALLERS} callers share a learner of 20 arms, with default settings. Batches are observed too."
-    table("Durable decide and observe", "Load", "A second", "Over health checks", note=note)
+    note = (
+        f"{CALLERS} callers share a learner of 20 arms, with default settings. The rate of batches includes "
+        f"observing them."
+    )
+    table("Durable decide and observe", "Load", "Each second", "Relative to health checks", note=note)
     row("Health checks", f"{checks:,.0f} calls", "")
     row("Decide and Observe", f"{calls:,.0f} calls", multiple(calls / checks))
     row(f"Batches of {BATCH}", f"{decisions:,.0f} decisions", multiple(decisions / checks))
     for job, ratio, least in (("calls", calls / checks, 0.5), ("decisions in batches", decisions / checks, 5)):
         target(
-            f"Durable learner {job}",
-            f"at least {multiple(least)} the health-check rate",
+            f"Rate of a served learner's {job}",
+            f"at least {multiple(least)} the rate of health checks",
             multiple(ratio),
             ratio >= least,
         )
 
 
 def pending(runs):
-    note = f"The default policy, as a percentage of OPT_LP: {runs} runs of {HORIZON:,} rounds."
-    table("Outcomes that come late", "Instance", "1 pending", f"{CALLERS} pending", note=note)
+    note = f"The default policy's reward is a percentage of OPT_LP, over {runs} runs of {HORIZON:,} rounds."
+    table("Outcomes that come late", "Instance", "Outcomes at once", f"{CALLERS} decisions pending", note=note)
     instances = standard(HORIZON)
     for name in ("price5", "price50", "ads", "four-prices"):
         best = bwk.solve(instances[name]).upper

@@ -1,4 +1,21 @@
-"""How much of OPT_LP each policy earns, on the instances that have targets and on every ready scenario."""
+"""How much of OPT_LP each policy earns. OPT_LP is the LP optimum for known means, which no policy beats in expectation.
+
+T is the horizon, and `paced-lagrange` is the default policy. The *LP policy* knows the means and plays the LP's mix
+of arms. The *reference* is a fixed figure for each instance, and the default must come within one percentage point
+of it. Where *yields are declared*, the learner is told what each arm yields when it succeeds, and learns only the
+chance.
+
+| Instance | What it is |
+|---|---|
+| price5, price50 | Pricing with 20 prices, and stock for one customer in 5 or in 50 |
+| four-prices | Pricing with 4 prices, and stock for one customer in 4 |
+| mix2 | Two arms that each use their own resource, so that both must be played |
+| ads | 50 ads with rare clicks, and 10 advertisers' budgets |
+| jobs | Scheduling 4 kinds of job on 5 machines, each with 3 resources |
+| lower | 10 arms, of which one is very slightly cheaper, as in the lower bound on regret |
+| rand | 100 arms and 5 resources, with uniform random means |
+| coupon, edX | Arms from public data on coupons and on online courses |
+"""
 
 import sys
 
@@ -25,7 +42,7 @@ DECLARED_TARGETS = {"price5": 98.6, "price50": 99.9, "coupon": 99.7, "edX": 74.0
 
 def compare(title, instances, targets, runs):
     policies = list(bwk.Policy)
-    note = f"Percentage of OPT_LP over {runs} runs, with the default's 95% interval."
+    note = f"Each figure is a percentage of OPT_LP, averaged over {runs} runs. The default has its 95% interval."
     table(title, "Instance", *policies, "Best fixed arm", "LP policy", *["Reference"] * bool(targets), note=note)
     margins = {}
     for name, instance in instances.items():
@@ -40,8 +57,8 @@ def compare(title, instances, targets, runs):
     if targets:
         worst = min(margins, key=margins.get)
         absent = [name for name, reference in targets.items() if reference and name not in instances]
-        measured = f"least {margins[worst]:+.1f} ({worst})" + f"; no data for {', '.join(absent)}" * bool(absent)
-        job = f"{title}: the default's points of OPT_LP above a reference"
+        measured = f"worst {margins[worst]:+.1f} ({worst})" + f"; no data for {', '.join(absent)}" * bool(absent)
+        job = f"{title}: percentage points of OPT_LP above the reference"
         target(job, "each at least −1", measured, margins[worst] >= -1)
 
 

@@ -1,4 +1,7 @@
-"""Peak memory while selecting a CCE of a dense game with 10⁷ profiles, as a multiple of the game's size."""
+"""Peak resident memory while selecting a CCE of a large game, as a multiple of the size of the game's table.
+
+*Peak* counts the game itself, but not the Python interpreter and its libraries.
+"""
 
 import resource
 import sys

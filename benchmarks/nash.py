@@ -1,4 +1,7 @@
-"""Zero-sum games, against the plain LP in HiGHS."""
+"""Nash equilibria of two-player zero-sum games, beside the usual LP in HiGHS, by the faster of its two methods.
+
+Most of the other games are degenerate or ill-conditioned. `benchmarks/nash.py` defines each kind in a line.
+"""
 
 import sys
 
@@ -58,13 +61,11 @@ def compare(comparison, name, costs, methods, budget, cap, tolerance=None):
 
 def main(quick=False):
     budget = 0.02 if quick else 0.1
-    with Comparison("Zero-sum 1,000×1,000, uniform, to 1e-6", "HiGHS's faster method", target=10) as comparison:
+    with Comparison("A 1,000×1,000 zero-sum game, to a gap of 1e-6", "the LP in HiGHS", target=10) as comparison:
         compare(
             comparison, "uniform", inputs.zero_sum((1000, 1000))[0], ["highs-ipm", "highs-ds"], 0.3, 10, tolerance=1e-6
         )
-    with Comparison(
-        "Zero-sum, other games, to the default tolerance", "HiGHS's faster method", floor=0.9
-    ) as comparison:
+    with Comparison("Other zero-sum games", "the LP in HiGHS", floor=0.9) as comparison:
         for n in (6, 120) if quick else (6, 600):
             for name, costs in families(n).items():
                 compare(comparison, name, costs, ["highs-ds", "highs-ipm"], budget, 0.7)

@@ -1,7 +1,8 @@
-"""Road networks beside AequilibraE.
+"""Traffic equilibria of road networks, beside AequilibraE's bi-conjugate Frank–Wolfe method, `bfw`.
 
-The networks are those of github.com/bstabler/TransportationNetworks, which may not be passed on. Put their _net and
-_trips files in one folder, and name it in TNTP_FOLDER.
+The *relative gap* is the share of the total travel cost that drivers would save on their cheapest routes. Both
+solvers are timed to a gap of 1e-6. The networks are from github.com/bstabler/TransportationNetworks, and may not be
+passed on. To measure them, put their `_net` and `_trips` files in one folder, and name it in `TNTP_FOLDER`.
 """
 
 import itertools
@@ -18,7 +19,8 @@ import pandas
 import scipy.sparse
 from scipy.sparse.csgraph import dijkstra
 
-from benchmarks.harness import SEED, Comparison, at_most, duration, multiple, row, table, timed
+from benchmarks.harness import Comparison, at_most, duration, multiple, row, table, timed
+from benchmarks.inputs import streets
 from hannan import games
 
 os.environ["AEQ_SHOW_PROGRESS"] = "FALSE"
@@ -35,17 +37,6 @@ NETWORKS = {
     "ChicagoSketch": {"toll_factor": 0.02, "distance_factor": 0.04},
 }
 LOOSE, TIGHT = 1e-6, 1e-10
-
-
-def grid(side, zones):
-    """Two-way streets, with random demand between some of their crossings."""
-    random, crossings = np.random.default_rng(SEED), np.arange(side**2).reshape(side, side)
-    first, second = np.append(crossings[:, :-1], crossings[:-1]), np.append(crossings[:, 1:], crossings[1:])
-    count, ends = 2 * len(first), random.choice(side**2, zones, replace=False)
-    links = {"from": np.append(first, second), "to": np.append(second, first)}
-    links |= {"time": random.uniform(1, 3, count), "capacity": random.uniform(500, 2000, count)}
-    trips = random.exponential(2000 * side / zones**2, zones**2)
-    return games.network(links, {"from": ends.repeat(zones), "to": np.tile(ends, zones), "trips": trips})
 
 
 def relative_gap(roads, flows):
@@ -104,21 +95,23 @@ def ours(roads, tolerance, budget):
 
 def assignment(networks, budget):
     runs = {name: [ours(roads, gap, budget) for gap in (LOOSE, TIGHT)] for name, roads in networks.items()}
-    with Comparison("Traffic to a relative gap of 1e-6", "AequilibraE's `bfw`", target=50, floor=15) as comparison:
+    with Comparison(
+        "Traffic equilibrium of four public networks", "AequilibraE's `bfw`", target=50, floor=15
+    ) as comparison:
         for name, roads in networks.items():
             theirs, flows = by_aequilibrae(roads, budget)
             assert abs(relative_gap(roads, flows)) < 10 * LOOSE  # it measures its gap a step behind
             comparison.add(name, theirs, runs[name][0][0])
     runs["A 40×40 grid with 100 zones (not in the target)"] = [
-        ours(grid(40, 100), gap, budget) for gap in (LOOSE, TIGHT)
+        ours(games.network(*streets(40, 100)), gap, budget) for gap in (LOOSE, TIGHT)
     ]
-    table("Traffic to a relative gap of 1e-10", "Input", "To 1e-6", "To 1e-10", "Ratio")
+    table("Traffic equilibrium to a relative gap of 1e-10", "Input", "To 1e-6", "To 1e-10", "Ratio")
     for name, (loose, tight) in runs.items():
         cells = (f"{duration(seconds)}, {rounds} rounds" for seconds, rounds in (loose, tight))
         row(name, *cells, multiple(tight[0] / loose[0]))
     ratios = [runs[name][1][0] / runs[name][0][0] for name in networks]
     mean = math.exp(statistics.fmean(map(math.log, ratios)))
-    at_most("Traffic to a relative gap of 1e-10", mean, 1.5, "the time to 1e-6")
+    at_most("Traffic equilibrium to a relative gap of 1e-10", mean, 1.5, "the time to 1e-6")
 
 
 def main(quick=False):

@@ -1,4 +1,9 @@
-"""OPT_LP to a relative 1e-6, against scipy's HiGHS. Hannan's time includes building the instance."""
+"""OPT_LP, the LP optimum of bandits with knapsacks, to a relative accuracy of 1e-6, beside HiGHS through SciPy.
+
+Hannan's time includes building the instance, and HiGHS gets the faster of its two methods. A size is arms ×
+resources. *Uniform* instances have uniform random means. *Scarce* ones have budgets 100 to 10,000 times smaller. In
+*reward follows use*, an arm's reward is nearly its mean consumption. In *ads*, each arm uses one resource.
+"""
 
 import sys
 
@@ -46,12 +51,12 @@ def compare(comparison, kind, shape, budget, cap):
 
 def main(quick=False):
     budget = 0.05 if quick else 0.1
-    baseline = "HiGHS's faster method"
-    with Comparison("OPT_LP, 1,000 arms × 20 resources", baseline, target=3) as comparison:
+    baseline = "the LP in HiGHS"
+    with Comparison("OPT_LP of 1,000 arms and 20 resources", baseline, target=3) as comparison:
         compare(comparison, "uniform", (1000, 20), 0.3, 1)
-    with Comparison("OPT_LP, 100,000 arms × 50 resources", baseline, target=100) as comparison:
+    with Comparison("OPT_LP of 100,000 arms and 50 resources", baseline, target=100) as comparison:
         compare(comparison, "uniform", (100_000, 50), 0.3, 3)
-    with Comparison("OPT_LP, other instances (arms × resources)", baseline, floor=0.9) as comparison:
+    with Comparison("OPT_LP of other instances", baseline, floor=0.9) as comparison:
         for shape in [(5, 1), (200, 200), (2000, 10), *([] if quick else [(20, 2000), (3000, 300)])]:
             for kind in ("uniform", "scarce", "reward follows use", "ads"):
                 compare(comparison, kind, shape, budget, 0.5)

@@ -1,4 +1,10 @@
-"""Ranking: how near the truth it comes beside Bradley–Terry, and its speed beside OpenSpiel and polars."""
+"""How near rankings come to the truth, beside the Bradley–Terry model, and their speed beside OpenSpiel and polars.
+
+A *world* is a random table of true win rates among 40 agents, from which a match log is drawn. In an *ordered*
+world, each agent has one strength, as Bradley–Terry assumes. A *cyclic* world adds styles that beat each other in a
+circle, like rock, paper and scissors. The true ratings come from the equilibrium of the true win rates. "400
+pairings × 5" means that 400 random pairs each play 5 matches.
+"""
 
 import sys
 import tempfile
@@ -119,39 +125,52 @@ def first_rank(cyclic, edge, pairs, times, runs, seed=SEED):
 
 def accuracy(runs):
     note = f"Kendall's τ against the true ratings of {AGENTS} agents who meet in random pairs, over {runs} worlds."
-    table("Order", "World", '`prior="none"`', "Bradley–Terry", "Hannan", note=note)
+    table("Agreement with the true order", "World", '`prior="none"`', "Bradley–Terry", "Hannan", note=note)
     for cyclic, name in enumerate(("ordered", "cyclic")):
         leads = []
         for count in (6_000, 60_000):
             plain, strengths, ours = taus(cyclic, count, runs)
             row(f"{name}, {count:,} matches", *(f"{tau:.3f}" for tau in (plain, strengths, ours)))
             leads.append(ours - (max(plain, strengths) if cyclic else strengths))
-        least, others = (0.03, 'Bradley–Terry and `prior="none"`') if cyclic else (-0.02, "Bradley–Terry")
+        least, others = (0.03, 'Bradley–Terry or `prior="none"`') if cyclic else (-0.02, "Bradley–Terry")
         measured = " and ".join(f"{lead:+.3f}" for lead in leads)
-        target(f"τ above {others}, {name} worlds", f"each at least {least:+}", measured, min(leads) >= least)
+        target(
+            f"Ranking {name} agents: Kendall's τ with the true order, less that of {others}",
+            f"each at least {least:+}",
+            measured,
+            min(leads) >= least,
+        )
 
 
 def calibration(runs):
     note = f"Of the {AGENTS * (AGENTS - 1) // 2} pairs, most never meet. Each row is over {runs} worlds."
-    table("95% intervals", "World", "Hold the truth", "Width, in root-mean-square errors", note=note)
+    table("95% intervals", "World", "Contain the true rating", "Width, in root-mean-square errors", note=note)
     found = []
     for cyclic, name in enumerate(("ordered", "cyclic")):
         for pairs, times in ((400, 1), (200, 5), (150, 40)):
             found.append(coverage(cyclic, pairs, times, runs))
             row(f"{name}, {pairs} pairings × {times}", f"{found[-1][0]:.1%}", f"{found[-1][1]:.2f}")
     held, width = np.min(found, axis=0)[0], np.max(found, axis=0)[1]
-    target("95% intervals that hold the true rating, the worst world", "at least 92%", f"{held:.1%}", held >= 0.92)
-    at_most("Their mean width, the worst world", width, 5, "the root-mean-square error")
+    target(
+        "Share of 95% intervals that contain the true rating, in the worst kind of world",
+        "at least 92%",
+        f"{held:.1%}",
+        held >= 0.92,
+    )
+    at_most("Mean width of the rating intervals, in the worst kind of world", width, 5, "the root-mean-square error")
 
 
 def leaders(runs):
-    note = f"The best of {AGENTS} agents is the heaviest in the true equilibrium. Each row is over {runs} worlds."
-    table("The first rank", "World", "Holds the best", "Agents in it", note=note)
+    note = (
+        f"The best of {AGENTS} agents has the most weight in the true equilibrium. An edge is normal noise in the "
+        f"log-odds of one pair. Each row is over {runs} worlds."
+    )
+    table("The first rank", "World", "Rank 1 contains the best agent", "Agents with rank 1", note=note)
     for name, cyclic, edge, pairs, times in (
         ("ordered", False, 0, 800, 1),
         ("cyclic", True, 0, 6000, 1),
-        ("pairs' own edges of 0.3", False, 0.3, 900, 7),
-        ("pairs' own edges of 1", False, 1, 900, 10),
+        ("ordered, with edges of size 0.3", False, 0.3, 900, 7),
+        ("ordered, with edges of size 1", False, 1, 900, 10),
     ):
         held, size = first_rank(cyclic, edge, pairs, times, runs)
         row(f"{name}, {pairs:,} pairings × {times}", f"{held:.0%}", f"{size:.1f}")
@@ -160,7 +179,7 @@ def leaders(runs):
 def arena(count):
     import polars as pl
 
-    table("Ratings and intervals from a CSV file", "Input", "`polars.read_csv`", "Hannan", "Time taken")
+    table("Ratings and intervals from a CSV file", "Input", "`polars.read_csv`", "Hannan", "Time, as a multiple")
     random, greatest = np.random.default_rng(SEED), 0
     names = pl.Series([f"assistant-{i}-instruct" for i in range(129)])
     for cyclic, name in enumerate(("ordered", "cyclic")):
@@ -175,7 +194,9 @@ def arena(count):
         assert (result.resamples, sum(s.matches for s in result.ranking)) == (200, 2 * count)
         row(f"{count:,} matches, 129 agents, {name}", duration(theirs), duration(ours), multiple(ours / theirs))
         greatest = max(greatest, ours / theirs)
-    at_most(f"Ratings and intervals from a CSV of {count:,} matches", greatest, 10, "polars reading it")
+    at_most(
+        f"Ratings and intervals from a CSV of {count:,} matches", greatest, 10, "the time that polars takes to read it"
+    )
 
 
 def ranked(results, **options):

@@ -1,4 +1,9 @@
-"""Reading a game of a million profiles in each format, beside `json.load` on the same numbers and polars."""
+"""Reading a game of a million profiles in each format, beside `json.load` on the same numbers, polars and OpenSpiel.
+
+`.outcomes.nfg` is the form of .nfg that Gambit saves, with a list of outcomes. Most of the time for any .nfg goes on
+turning text into numbers. In .xlsx, and in CSV that is a matrix or is irregular, every cell becomes a Python string,
+so that titles, quotes and decimal commas are understood. Use .npz, JSON or .nfg for large games.
+"""
 
 import json
 import sys
@@ -59,7 +64,9 @@ def beside_open_spiel(payoffs, path):
 
 def beside_polars(games_by_name, path):
     """The greatest multiple of the time that polars takes to read the same rows."""
-    table("Reading one row a profile", "Input", "`polars.read_csv`", "Hannan", "Time taken")
+    table(
+        "Reading a CSV file with a row for each profile", "Input", "`polars.read_csv`", "Hannan", "Time, as a multiple"
+    )
     ratios = []
     for name, payoffs in games_by_name.items():
         games.write(games.from_payoffs(payoffs), path)
@@ -71,7 +78,7 @@ def beside_polars(games_by_name, path):
 
 
 def main(quick=False):
-    table("Reading a file", "Input", "`json.load`", "Hannan", "Time taken")
+    table("Reading a file", "Input", "`json.load`", "Hannan", "Time, as a multiple")
     text = ("json", "nfg", "outcomes.nfg")
     wide, deep = ((300, 300), (45,) * 3) if quick else ((1000, 1000), (100,) * 3)
     whole = np.random.default_rng(SEED).integers(-99, 100, (2, *wide))
@@ -82,10 +89,17 @@ def main(quick=False):
             compare(f"{inputs.size(wide)}, whole numbers", whole, text, folder),
             compare(f"{inputs.size(deep)}, 2 decimals", inputs.uniform(deep).round(2), text, folder),
         )
-        at_most(f"Reading JSON or .nfg, {inputs.size(wide)} profiles, slowest case", greatest, 3, "`json.load`")
+        at_most(
+            f"Reading JSON or .nfg, {inputs.size(wide)} profiles, slowest case", greatest, 3, "the time of `json.load`"
+        )
         tabled = {f"{inputs.size(wide)}, 17 digits": inputs.opposed(wide), f"{inputs.size(wide)}, whole numbers": whole}
         greatest = beside_polars(tabled, folder / "game.csv")
-        at_most(f"Reading a CSV game, {inputs.size(wide)} rows, slowest case", greatest, 2, "polars reading it")
+        at_most(
+            f"Reading a CSV game, {inputs.size(wide)} rows, slowest case",
+            greatest,
+            2,
+            "the time that polars takes to read it",
+        )
         with Comparison("Reading an .nfg file", "OpenSpiel") as comparison:
             for kind, payoffs in (("17 digits", inputs.opposed(wide)), ("whole numbers", whole)):
                 comparison.add(f"{inputs.size(wide)}, {kind}", *beside_open_spiel(payoffs, folder / "game.nfg"))

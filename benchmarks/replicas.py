@@ -103,11 +103,16 @@ async def rates(alone, pair, seconds):
             await shop.check()
     medians = [statistics.median(column) for column in zip(*turns[1:], strict=True)]
     note = f"{CALLERS} callers share a learner of 20 arms. They, the servers and PostgreSQL share the cores."
-    table("Decide and observe, by store", "Servers", "Calls a second", "Beside SQLite", note=note)
+    table("Decide and observe, by store", "Servers", "Calls a second", "Relative to SQLite", note=note)
     for name, rate in zip(shops, medians, strict=True):
         row(name, f"{rate:,.0f}", multiple(rate / medians[0]))
     ratio = medians[-1] / medians[0]
-    target("Two replicas on PostgreSQL", "at least 0.5× one server on SQLite", multiple(ratio), ratio >= 0.5)
+    target(
+        "Call rate of two replicas on PostgreSQL",
+        "at least 0.5× that of one server on SQLite",
+        multiple(ratio),
+        ratio >= 0.5,
+    )
 
 
 async def rolling(addresses, restart_each):
@@ -115,12 +120,17 @@ async def rolling(addresses, restart_each):
         shop = await Shop("d", [await stack.enter_async_context(AsyncClient(addresses)) for _ in range(8)]).open()
         await shop.rate(asyncio.to_thread(restart_each))
         await shop.check()
-    note = "The same load, from clients that have both addresses. A replica gets SIGTERM once the other is ready."
+    note = "The load is the same, and clients have both addresses. A replica gets SIGTERM once the other is ready."
     table("Restarting each replica in turn", "Calls", "Failed", "Median", "Slowest", note=note)
     slowest = max(shop.times)
     row(f"{len(shop.times):,}", str(shop.failures), duration(statistics.median(shop.times)), duration(slowest))
     measured = f"{shop.failures} failed, slowest {duration(slowest)}"
-    target("A rolling restart", "no failed call, none over 1 s", measured, not shop.failures and slowest <= 1)
+    target(
+        "Restarting two replicas in turn under load",
+        "no failed call, none over 1 s",
+        measured,
+        not shop.failures and slowest <= 1,
+    )
 
 
 if __name__ == "__main__":

@@ -1,4 +1,9 @@
-"""The best and worst CCE and CE, beside the full LP in HiGHS."""
+"""The equilibria with the least and the greatest total cost, beside the full LP in HiGHS.
+
+The full LP has a column for each profile and a row for each deviation. HiGHS gets the faster of its simplex and
+interior-point methods, and the time to build its matrix is not counted. On games as small as 3×3, Hannan's fixed
+cost in Python for validation and the certificate outweighs the solve.
+"""
 
 import sys
 
@@ -38,7 +43,12 @@ def growth():
         assert found.status == "converged"
         times.append(seconds)
         row(inputs.size(shape), duration(seconds))
-    at_most("CCE `bounds` of 632×632, with ten times the profiles", times[1] / times[0], 20, "the time at 200×200")
+    at_most(
+        "CCE `bounds` of a 632×632 game",
+        times[1] / times[0],
+        20,
+        "the time at 200×200, which has a tenth of the profiles",
+    )
 
 
 def main(quick=False):

@@ -1,4 +1,8 @@
-"""What the service adds to the library: a small call, a batch, and a large upload, each against a loopback server."""
+"""What the service adds to the library's time, for a small call, a batch and a large upload, against a server on
+loopback.
+
+A gRPC health check does no work, so its time is the least that any call can take.
+"""
 
 import statistics
 import sys
@@ -42,11 +46,13 @@ def small_calls(client, channel, count):
         remote = median_seconds(lambda game: certified(client.solve(game)), problems)
         row(name, duration(health), duration(local), duration(remote))
         ratios.append(remote / health)
-    at_most("A 10×10 game through the client", max(ratios), 3, "a health check")
+    at_most("A 10×10 game through the client", max(ratios), 3, "the time of a health check")
 
 
 def batches(client, count):
-    with Comparison(f"A batch of {count:,} 10×10 games, for each game", "single calls", target=10) as comparison:
+    with Comparison(
+        f"A batch of {count:,} games of 10×10, time for each game", "a call for each game", target=10
+    ) as comparison:
         for name, problems in small_games(count).items():
             sample = problems[: count // 10]
             for _ in range(2):  # which starts the worker processes
@@ -82,9 +88,14 @@ def upload(client, channel, pid, actions):
     ours, chunked = timed(lambda: client.verify(game, profile))
     theirs, whole = timed(one_message)
     assert chunked.gap == whole.gap == gap
-    with Comparison("Sending a large game", "one message", target=4) as comparison:
+    with Comparison("Sending a large game in chunks", "one gRPC message", target=4) as comparison:
         comparison.add(f"{game.array.nbytes / 1e6:.0f} MB", theirs, ours)
-    at_most("The server's growth while it receives that game", growth / game.array.nbytes, 1.5, "the game's size")
+    at_most(
+        "Growth of the server's memory while it receives a large game",
+        growth / game.array.nbytes,
+        1.5,
+        "the game's size",
+    )
 
 
 def small_games(count):

@@ -1,4 +1,4 @@
-"""Awkward games, with flags where the default is slower than one of Hannan's named algorithms or than a plain LP."""
+"""Games of unusual shapes, with a flag wherever the default method is slower than a named algorithm or the full LP."""
 
 import sys
 from functools import partial
@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from benchmarks import inputs
-from benchmarks.grid import finished
+from benchmarks.grid.measuring import finished
 from benchmarks.harness import SEED, milliseconds, multiple, race, row, table, timed
 from benchmarks.plain import METHODS, by_highs, full_lp
 from hannan import games
@@ -18,9 +18,10 @@ LP_ENTRIES = 3 * 10**6
 JOBS = [("cce", select) for select in ("any", "best", "worst", "gini", "entropy")]
 JOBS += [("ce", select) for select in ("any", "best", "gini")]
 NOTE = f"""\
-Milliseconds in the library, from array to certificate. "Over" is a time limit of {TIME_LIMIT} s.
-A flag names a rival that reaches the default tolerance at least {AHEAD} times as fast: a named algorithm for any
-equilibrium, or the full LP in HiGHS, where it has under {LP_ENTRIES:,} entries, for any, the best or the worst."""
+Times are milliseconds in the library, from the array to the certificate. "Over" means that a time limit of
+{TIME_LIMIT} s was reached. A flag names a method that reaches the default tolerance at least {AHEAD} times as fast,
+with its speed-up. The named algorithms are tried for any equilibrium. HiGHS is tried for any, the best and the worst,
+where the LP has under {LP_ENTRIES:,} entries."""
 
 
 def awkward(seed):

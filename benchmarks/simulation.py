@@ -1,4 +1,7 @@
-"""Simulated rounds and live decisions, against the one scipy LP a round that public BwK code solves."""
+"""The time of one simulated round, and of one live decision, on the [standard instances](#learning-quality).
+
+Public code for bandits with knapsacks solves one LP with SciPy in every round, so that LP is the yardstick.
+"""
 
 import sys
 
@@ -48,14 +51,14 @@ def one_pair(instance):
 def main(quick=False):
     instances, runs = standard(HORIZON), 10 if quick else 100
     lps = {name: one_lp(instance) for name, instance in instances.items()}
-    with Comparison("A simulated round of the default policy", "one scipy LP", target=2000) as comparison:
+    with Comparison("Simulating the default budget policy", "one SciPy LP a round", target=2000) as comparison:
         for name, instance in instances.items():
             comparison.add(name, lps[name], one_round(instance, None, runs))
-    table("A simulated round of the other policies", "Policy", "Speed-up over one scipy LP", "Least")
+    table("Simulating the other policies", "Policy", "Speed-up over one SciPy LP a round", "Worst")
     for policy in list(bwk.Policy)[1:]:
         ratios = [lps[name] / one_round(instance, policy, 8) for name, instance in instances.items()]
         row(policy, multiple(np.exp(np.log(ratios).mean())), multiple(min(ratios)))
-    with Comparison("A decide and an observe from Python", "one scipy LP", floor=20) as comparison:
+    with Comparison("A `decide` and its `observe`, from Python", "one SciPy LP a round", floor=20) as comparison:
         for name, instance in instances.items():
             comparison.add(name, lps[name], one_pair(instance))
 

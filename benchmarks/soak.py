@@ -1,7 +1,8 @@
-"""Many clients at once, with every kind of call, against a loopback server that has little memory and a short queue.
+"""A soak test: many clients make every kind of call at once, against a server with little memory and a short queue.
 
-Each answer is checked here, against the game as it was sent. Memory is read between waves, with the server at rest. A
-watchdog stands in for a container's limit: past the cap it kills the server, and the soak fails.
+Every answer is checked against the game that was sent. The calls come in waves, and the memory is read between
+waves, with the server idle. A watchdog stands in for a container's memory limit. A *vast request* is one that the
+server must refuse as too large.
 """
 
 import statistics
@@ -166,8 +167,18 @@ def report(times, refusals, idle, peak, resting, closed):
     row("After each wave", ", ".join(f"{size / 1e6:.0f}" for size in resting))
     row("Once the clients have disconnected", f"{closed / 1e6:.0f}")
     growth = max(resting[1:]) / resting[0] - 1
-    target("Soak: peak memory", f"under a cap of {CAP / 1e6:.0f} MB", f"{peak / 1e6:.0f} MB", peak < CAP)
-    target("Soak: growth at rest after the first wave", f"at most {FLAT:.0%}", f"{growth:.1%}", growth <= FLAT)
+    target(
+        "The server's peak memory in the soak test",
+        f"under a cap of {CAP / 1e6:.0f} MB",
+        f"{peak / 1e6:.0f} MB",
+        peak < CAP,
+    )
+    target(
+        "Growth of the idle server's memory after the soak test's first wave",
+        f"at most {FLAT:.0%}",
+        f"{growth:.1%}",
+        growth <= FLAT,
+    )
 
 
 def largest_gain(game, result):

@@ -1,4 +1,7 @@
-"""Max-Gini equilibria, beside OpenSpiel's JPSRO meta-solvers; and both spread selections on degenerate games."""
+"""The most spread-out equilibria: max-Gini, which has the least sum of squared probabilities, and max-entropy.
+
+The peer is the max-Gini meta-solver of OpenSpiel's JPSRO, on the faster of OSQP and Clarabel.
+"""
 
 import sys
 import time
@@ -47,7 +50,7 @@ def beside_open_spiel(concept, shapes, target, floor):
 
 
 def families(quick):
-    table("Spread selections by family", "Input", "Max-Gini", "Max-entropy")
+    table("Both selections, by kind of game", "Input", "Max-Gini", "Max-entropy")
     for concept, two, three in (("cce", 30, 10), ("ce", 15, 8)) if quick else (("cce", 200, 50), ("ce", 40, 20)):
         makers = {name: getattr(inputs, name.replace("-", "_")) for name in ("opposed", "auction", "cournot")}
         cases = [(name, make(shape)) for name, make in makers.items() for shape in ((two,) * 2, (three,) * 3)]

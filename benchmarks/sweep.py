@@ -1,4 +1,9 @@
-"""The known hard games, and a sweep of seeded calls on awkward ones, each judged by an independent referee."""
+"""Games that have broken solvers, and thousands of random calls on degenerate or badly scaled games.
+
+The hard games are in `tests/cases/solving`. The random calls come from `benchmarks/awkward.py`, have up to 60×60 or
+12×12×12 actions, and cover every concept, every selection and `bounds`. A tenth run with `check=True`. Each is
+compared with a *plain program*: the textbook LP in HiGHS, or convex program in Clarabel. Each side has one core.
+"""
 
 import json
 import os
@@ -23,11 +28,14 @@ STALL = 120  # seconds
 SLOW = 0.05  # seconds, from which the plain program's speed counts
 REFERENCE = 0.15  # the least seconds that the plain program is given
 NOTE = f"""\
-Seeds {{:,}} to {{:,}} of `benchmarks/awkward.py`: up to 60×60 and 12×12×12, every concept and selection, and `bounds`.
-A tenth run with `check=True`. Each side has one core. A call fails if it raises, does not converge within {STALL} s,
-has a gap by brute force, is beaten by an exact equilibrium of the plain LP (HiGHS) or convex program (Clarabel), or has
-a cross-check disagree. The plain program gets {REFERENCE} s or just over twice Hannan's time, and *confirms* a call if
-it then has the same optimum. It *races* if it is right in over {duration(SLOW)}, or is stopped; entropy has no race."""
+The calls have seeds {{:,}} to {{:,}}. The plain program gets {REFERENCE} s, or just over twice Hannan's time if that
+is longer.
+
+- A call has *failed* if it raises an error, does not converge within {STALL} s, has a gap when checked by brute force,
+  is beaten by an exact equilibrium of the plain program, or has a cross-check disagree.
+- It is *confirmed* if the plain program finds the same optimum in time.
+- It is *compared* for speed if the plain program needs over {duration(SLOW)} or is stopped. Max-entropy calls are not
+  compared."""
 
 
 class Outcome(NamedTuple):
@@ -68,7 +76,7 @@ def hard_games():
         options = ", ".join(f"{key} {value}" for key, value in case["options"].items()) or "default"
         row(Path(name).stem, options, result.status, f"{result.gap:.1g}", duration(seconds))
     measured = f"{wrong} wrong, slowest {duration(slowest)}"
-    target("The known hard games", "all right, each within 2 s", measured, not wrong and slowest <= 2)
+    target("The known hard games", "all correct, each within 2 s", measured, not wrong and slowest <= 2)
 
 
 def sweep(count):
@@ -79,7 +87,7 @@ def sweep(count):
     by_kind = defaultdict(list)
     for outcome in outcomes:
         by_kind[KINDS[outcome.seed % len(KINDS)].__name__.replace("_", " ")].append(outcome)
-    columns = "Kind", "Calls", "Failed", "Confirmed", "Median", "Slowest", "Races", "Under 2×"
+    columns = "Kind", "Calls", "Failed", "Confirmed", "Median", "Slowest", "Compared", "Speed-up under 2×"
     table("Awkward calls", *columns, note=NOTE.format(seeds[0], seeds[-1]))
     for kind, some in sorted(by_kind.items()):
         seconds, races = [each.seconds for each in some], [each.speed_up for each in some if each.speed_up]
@@ -91,12 +99,17 @@ def sweep(count):
     races = sorted((each for each in outcomes if each.speed_up), key=lambda each: each.speed_up)
     behind = [each for each in races if each.speed_up < 2]
     if failed or behind:
-        table("Failures, and the races most lost", "Call", "Seed", "Hannan", "What happened")
+        table("Failures, and the lowest speed-ups", "Call", "Seed", "Hannan", "Failure or speed-up")
     for each in failed + behind[:10]:
         row(str(draw(each.seed)), str(each.seed), duration(each.seconds), each.fault or multiple(each.speed_up))
-    target(f"{count:,} awkward calls", "no failure or stall", f"{len(failed)} failed", not failed)
-    measured = f"{len(behind)} of {len(races):,} under 2×, least {multiple(races[0].speed_up)}"
-    target(f"Awkward calls where the plain LP or QP takes over {duration(SLOW)}", "each 2×", measured, not behind)
+    target(f"{count:,} random calls on awkward games", "no failure or stall", f"{len(failed)} failed", not failed)
+    measured = f"{len(behind)} of {len(races):,} under 2×, worst {multiple(races[0].speed_up)}"
+    target(
+        f"Awkward games: speed-up over the textbook LP or QP, where that takes over {duration(SLOW)}",
+        "each 2×",
+        measured,
+        not behind,
+    )
 
 
 if __name__ == "__main__":

@@ -1,4 +1,18 @@
-"""What the live learner earns on real traffic, beside a Thompson sampler that is told about each world."""
+"""What `bwk.Learner` earns with its defaults in simulated *worlds* that have the difficulties of real traffic.
+
+Each figure is the expected reward as a percentage of the optimum, which is the LP that knows every arm's true means.
+Hannan's mean has ± two standard errors. The peer is Thompson sampling with an LP. It is told how many rounds are to
+come, the kind of reward and which bids are for the same ad, and it forgets only in worlds where demand changes.
+
+| World | What happens in it |
+|---|---|
+| Rare clicks | Four ads have click rates of 0.1% to 2%, and the budget covers half of 100,000 rounds |
+| Routing | 30,000 requests go to eight language models. Costs are heavy-tailed, so the declared bound on a cost is \
+many times its mean |
+| Ads | Four ads with three bids each run for five days on a daily budget. Traffic and prices vary by the hour |
+| Rewards | Three arms have no budget, and normal rewards far outside 0 to 1 |
+| Markdown pricing | 4,000 items are offered to 20,000 customers at ten prices, and demand changes on the way |
+"""
 
 import functools
 import sys
@@ -19,20 +33,20 @@ GAINS, LOSSES = [20, 50, 30], [-20, -50, -30]
 # Each world, with the percentage of its LP to earn on average.
 TARGETS = {
     "Rare clicks": (rare, 98),
-    "Routing, costs declared 50× their mean": (routing, 99.5),
-    "Routing, 1,000×": (lambda: routing(1000), 98.5),
-    "Routing, 50×, quality 20 hours late": (lambda: routing(delay=LATE), 99),
-    "Routing, 200×, quality 20 hours late": (lambda: routing(200, delay=LATE), 99),
-    "Routing, 50×, a tenth rated": (lambda: routing(rated=0.1), 98.5),
-    "Routing, 200×, a tenth rated": (lambda: routing(200, rated=0.1), 98.5),
-    "Routing, 50×, an end time and no horizon": (lambda: routing(by_clock=True), 99),
+    "Routing, cost bound 50× the mean": (routing, 99.5),
+    "Routing, cost bound 1,000×": (lambda: routing(1000), 98.5),
+    "Routing, cost bound 50×, rewards 20 hours late": (lambda: routing(delay=LATE), 99),
+    "Routing, cost bound 200×, rewards 20 hours late": (lambda: routing(200, delay=LATE), 99),
+    "Routing, cost bound 50×, a tenth of rewards reported": (lambda: routing(rated=0.1), 98.5),
+    "Routing, cost bound 200×, a tenth of rewards reported": (lambda: routing(200, rated=0.1), 98.5),
+    "Routing, cost bound 50×, an end time and no horizon": (lambda: routing(by_clock=True), 99),
     "Ads, a daily budget, conversions 6 hours late": (ads, 80),
-    "Rewards of 20 to 50, no bound": (lambda: unbounded(GAINS), 99),
-    "Rewards of 20 to 50, declared as 1": (lambda: unbounded(GAINS, 1), 99),
-    "Rewards of −50 to −20, no bound": (lambda: unbounded(LOSSES), 99),
-    "Rewards of −50 to −20, declared as 1": (lambda: unbounded(LOSSES, 1), 99),
-    "Markdown, demand falls": (lambda: markdown([1, 0.5]), 94),
-    "Markdown, demand rises": (lambda: markdown([0.5, 1]), 93),
+    "Rewards of 20 to 50, no `max_reward`": (lambda: unbounded(GAINS), 99),
+    "Rewards of 20 to 50, `max_reward` wrongly 1": (lambda: unbounded(GAINS, 1), 99),
+    "Rewards of −50 to −20, no `max_reward`": (lambda: unbounded(LOSSES), 99),
+    "Rewards of −50 to −20, `max_reward` wrongly 1": (lambda: unbounded(LOSSES, 1), 99),
+    "Markdown pricing, demand falls": (lambda: markdown([1, 0.5]), 94),
+    "Markdown pricing, demand rises": (lambda: markdown([0.5, 1]), 93),
 }
 WORST_RARE = 90
 
@@ -44,14 +58,16 @@ def variants():
     costs, tops = np.sort(np.exp(g.uniform(-8.5, -3.5, 6))), g.uniform(0.4, 1.2, 4)
     models = {"qualities": qualities, "costs": costs, "budget": 30_000 * float(np.median(costs))}
     return {
-        "Rare clicks: 8 random rates, no bound": lambda: rare(rates, 30_000, None),
-        "Routing: 6 random models, 300×, an end time, a third rated late": lambda: routing(
+        "Rare clicks: 8 random rates, no `max_reward`": lambda: rare(rates, 30_000, None),
+        "Routing: 6 random models, cost bound 300×, an end time, a third of rewards reported, late": lambda: routing(
             300, True, **models, delay=LATE, rated=1 / 3
         ),
-        "Routing: the same models, 0 until the quality comes": lambda: routing(**models, delay=LATE, meanwhile=0.0),
+        "Routing: the same models, a reward of 0 until the true one comes": lambda: routing(
+            **models, delay=LATE, meanwhile=0.0
+        ),
         "Ads: 2 random ads that convert more, for 2 days": lambda: ads(rates[:2], 0.6, 2),
-        "Markdown: 4 random levels of demand, prices undeclared": lambda: markdown(tops, False),
-        "Markdown: demand slides to half": lambda: markdown(np.linspace(1, 0.5, 20)),
+        "Markdown pricing: 4 random levels of demand, prices undeclared": lambda: markdown(tops, False),
+        "Markdown pricing: demand slides to half": lambda: markdown(np.linspace(1, 0.5, 20)),
     }
 
 
@@ -168,27 +184,24 @@ def compare(pool, name, runs):
 
 def main(quick=False):
     columns = "World", "Runs", "Hannan", "Its worst run", "Thompson", "Its worst run"
-    note = (
-        "Expected reward as a percentage of the LP that knows the means, ± two standard errors, through `bwk.Learner` "
-        "with its defaults. The worlds are in `benchmarks/worlds.py`. The rival is a Thompson sampler with an LP. It "
-        "is told each world's rounds to come, its kind of reward and which bids are for the same ad, and forgets only "
-        "where demand changes."
-    )
     with ProcessPoolExecutor(CORES) as pool:
-        table("Late rewards, loose bounds, the clock and drift", *columns, note=note)
+        table("Late rewards, loose bounds, the clock and drift", *columns)
         earned = {
             name: compare(pool, name, 2 if quick else 200 if build is rare else 30)
             for name, (build, _) in TARGETS.items()
         }
-        table("Variants drawn from the seed", *columns)
+        table("Variants drawn from this run's seed", *columns)
         for name in variants():
             compare(pool, name, 2 if quick else 10)
     for name, (_, least) in TARGETS.items():
         mean = earned[name].mean()
-        target(f"{name}: share of the LP", f"at least {least}%", f"{mean:.2f}%", mean >= least)
+        target(f"{name}: reward, as a share of the optimum", f"at least {least}%", f"{mean:.2f}%", mean >= least)
     worst = earned["Rare clicks"].min()
     target(
-        "Rare clicks: the worst run's share of the LP", f"at least {WORST_RARE}%", f"{worst:.1f}%", worst >= WORST_RARE
+        "Rare clicks: the worst run's share of the optimum",
+        f"at least {WORST_RARE}%",
+        f"{worst:.1f}%",
+        worst >= WORST_RARE,
     )
 
 
