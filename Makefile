@@ -28,7 +28,7 @@ test-postgres: install
 test-notebook: install
 	$(RUN) --group notebook pytest -q tests/test_notebook.py
 
-# ONLY="nash grid" reruns those modules of benchmarks/, and keeps the rest of the page.
+# ONLY="nash grid" reruns those modules of benchmarks/, and keeps the other figures.
 bench: install
 	$(RUN) --group bench python -m benchmarks $(ONLY)
 
