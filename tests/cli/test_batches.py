@@ -25,7 +25,7 @@ def test_the_exit_code_is_the_gravest(hannan, limits, code):
     ("options", "message"),
     [
         (["--out", "pricing.json"], "would overwrite the input"),
-        (["--report", "page.html"], "--report: is for one file"),
+        (["--flows", "flows.csv"], "--flows: is for one file"),
         (["--rounds", "0"], "--rounds: must be at least 1"),
         (["--scheduler", "nowhere"], "--scheduler: must be an address"),
         (["--scheduler", "127.0.0.1:1", "--server", "127.0.0.1:1"], "--scheduler: cannot be given with --server"),

@@ -6,20 +6,23 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from hannan.errors import HannanError
 from hannan.games.files.flows import link_columns
 from hannan.model.bwk import results as budgeted
 from hannan.model.bwk.learner import LearnerState
+from hannan.model.bwk.logs import Evaluation, Log
 from hannan.model.bwk.results import Simulation
 from hannan.model.games.bounds import Bounds
 from hannan.model.games.counts import Counts
 from hannan.model.games.dominance import Dominance
 from hannan.model.games.equilibria import Equilibria
-from hannan.model.games.results import Result, Trace
+from hannan.model.games.results import Certificate, Result, Trace
 from hannan.model.games.traffic import Assignment, NetworkBounds
 from hannan.model.online.results import State
 from hannan.model.ranking.results import Ranking, TaskGame
 from hannan.report import nash_frames
 from hannan.report.subjects import Subject, require_subject
+from hannan.views import evaluations
 from hannan.views.budgets import Named, arm_name, resource_name
 from hannan.views.games import likeliest
 
@@ -81,6 +84,24 @@ def _tables(result: Subject) -> dict[str, _Columns]:
             return {"arms": arms, "resources": _resources(result) | spending}
         case State():
             return {"actions": {"action": range(len(result.strategy)), "probability": result.strategy}}
+        case Certificate():
+            figures = {"value": result.values, "gain": result.gains, "tolerance": result.tolerances}
+            switches = {"deviation": result.deviations, "when_told": result.recommendations}
+            return {"players": {"player": range(len(result.gains))} | figures | switches}
+        case Evaluation():
+            lows, highs = np.vstack([result.interval, result.consumption_intervals]).T
+            estimates = {"estimate": np.append(result.reward, result.consumption), "low": lows, "high": highs}
+            logged = {"logged": np.append(result.logged_reward, result.logged_consumption)}
+            return {"estimates": {"name": ["reward", *evaluations.resource_names(result)], **estimates, **logged}}
+        case Log():
+            return {
+                "arms": dict(zip(("arm", "pulls", "rated", "mean_reward"), evaluations.by_arm(result), strict=True))
+            }
+        case list():
+            outcomes = {name: [getattr(each, name, None) for each in result] for name in ("status", "gap")}
+            return {
+                "problems": outcomes | {"error": [str(it) if isinstance(it, HannanError) else None for it in result]}
+            }
 
 
 def _records(items: Iterable[Any], *names: str) -> _Columns:

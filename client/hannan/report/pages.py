@@ -12,18 +12,18 @@ from hannan.formats.files import FilePath, require_page_name, save
 from hannan.model.games.game import Game
 from hannan.model.games.network import Network
 from hannan.model.words import printable
-from hannan.report.subjects import Subject, account, require_subject
+from hannan.report.subjects import Subject, account, game_of, require_subject
 from hannan.views.blocks import Block, Sentence, Table, Tone
 from hannan.views.text import printable_cell
 
-_MAX_LEADING_ROWS = 12
+_MAX_LEADING_ROWS = 20
 
 
 def write(result: Subject, path: FilePath, *, game: Game | Network | None = None, client: Any = None) -> None:
     """Write a result's report: one page that opens offline.
 
     Args:
-        result: what `solve`, `bounds`, `rank`, `simulate` or a learner's `state` returned.
+        result: any result, such as what `solve`, `rank`, `simulate`, `evaluate` or a learner's `state` returned.
         game: the game that was solved. It adds the plots that need more than the result, such as every deviation.
         client: a Client, for a server to do the further solving that some plots need.
     """
@@ -40,7 +40,8 @@ def page(result: Subject, view: Iterable[Block] | None, game: Game | Network | N
     """With the `view` that a command has printed, so that the page says the same."""
     from hannan.report.pictures.drawing import draw
 
-    told = account(require_subject(result))
+    game = game_of(require_subject(result), game)
+    told = account(result, game)
     answer, rest = _split(told.view if view is None else view)
     cut = _lead_length(rest)
     pictures = draw(result, game, client)
@@ -63,7 +64,7 @@ def _split(view: Iterable[Block]) -> tuple[list[Block], list[Block]]:
 
 
 def _lead_length(blocks: list[Block]) -> int:
-    """A view's main table is its first, and has no title. It goes above the plots if it is short."""
+    """A view's main table is its first, and goes above the plots if it is short and has no title."""
     tables = [(k, block) for k, block in enumerate(blocks) if isinstance(block, Table)]
     if tables and not tables[0][1].title and len(tables[0][1].rows) <= _MAX_LEADING_ROWS:
         del tables[0]

@@ -18,17 +18,17 @@ _TONES = {Status.CONVERGED.value: Tone.GOOD, _ERROR: Tone.BAD, _DISAGREED: Tone.
 _MOST_VALUES = 4
 
 
-def batch_view(files: Sequence[str], outcomes: Sequence[Any]) -> Iterator[Block]:
-    """An outcome is a result, or the text of an error."""
+def batch_view(files: Sequence[str], outcomes: Sequence[Any], most: int | None = None) -> Iterator[Block]:
+    """An outcome is a result, or the text of an error. Of more than `most`, those that went wrong are kept first."""
     statuses = [_status(outcome) for outcome in outcomes]
     tally = ", ".join(f"{count:,} {status}" for status, count in Counter(statuses).most_common())
     yield Sentence(f"{counted(len(files), 'problem')}: {tally}.", Tone.ANSWER)
+    shown = sorted(sorted(range(len(files)), key=lambda k: statuses[k] == Status.CONVERGED)[:most])
     rows = [
-        (file, Sentence(status, _TONES.get(status, Tone.DOUBT)), *_figures(outcome))
-        for file, status, outcome in zip(files, statuses, outcomes, strict=True)
+        (files[k], Sentence(statuses[k], _TONES.get(statuses[k], Tone.DOUBT)), *_figures(outcomes[k])) for k in shown
     ]
-    yield Table("", ("File", "Status", "Gap", "Answer"), "<<><", rows)
-    for file, outcome in zip(files, outcomes, strict=True):
+    yield Table("", ("File", "Status", "Gap", "Answer"), "<<><", rows, len(files) - len(rows))
+    for file, outcome in ((files[k], outcomes[k]) for k in shown):
         if isinstance(outcome, str):
             yield Sentence(outcome if outcome.startswith(file) else f"{file}: {outcome}", Tone.BAD)
 

@@ -10,7 +10,18 @@ from hannan.model.bwk.options import DEFAULT_POLICY
 from hannan.model.bwk.results import Curve, Performance, Result, Simulation
 from hannan.model.words import counted
 from hannan.runtime.driver import Status
-from hannan.views.blocks import MAX_ROWS, Block, Sentence, Table, check_table, fields_of, headline, largest, method
+from hannan.views.blocks import (
+    MAX_ROWS,
+    Block,
+    Sentence,
+    Table,
+    Tone,
+    check_table,
+    fields_of,
+    headline,
+    largest,
+    method,
+)
 from hannan.views.text import aligned, amount, listed, percent, small
 
 Named = Result | Simulation | LearnerState  # each has names for its arms and resources, and prices
@@ -42,7 +53,7 @@ def result_view(result: Result, ran_as_asked: bool = False) -> Iterator[Block]:
             (resource_name(result, i), *(amount(column[i]) for column in figures), "yes" if result.binding[i] else "no")
             for i in shown
         ]
-        headings = "Resource", "Budget", "Expected use", "Price a unit", "Binds"
+        headings = "Resource", "Budget", "Expected use", "Shadow price", "Binding"
         yield Table("", headings, "<>>><", budgets, len(result.budgets) - len(shown))
     yield from check_table(result.checks)
     ran = method(result.algorithm, result.rounds, result.finish)
@@ -59,39 +70,40 @@ def simulation_view(simulation: Simulation) -> Iterator[Block]:
         yield from headline(f"Time ran out before any run had ended. OPT_LP is at most {amount(simulation.opt_lp)}.")
         yield _about(simulation, len(best.pulls))
         return
-    mean = aligned([best.mean, simulation.opt_lp])[0]
-    earns = "earns most," if len(simulation.policies) > 1 else "earns"
-    optimum, proof = f"{optimum_name(simulation)} ({amount(simulation.opt_lp)})", simulation.optimum
-    share = "" if best.share is None else f", which is {percent(best.share)} of {optimum}"
-    answer = f"Over {counted(runs, 'run')}, {best.policy} {earns} {mean} on average{share}."
-    yield from headline(answer, *((proof.status, proof.checks) if proof else ()))
+    proof = simulation.optimum
+    yield from headline(_simulated_answer(simulation), *((proof.status, proof.checks) if proof else ()))
     if simulation.unplayed_runs:
-        yield Sentence(f"Time ran out after {runs:,} of {runs + simulation.unplayed_runs:,} runs.")
+        yield Sentence(f"Time ran out after {runs:,} of {runs + simulation.unplayed_runs:,} runs.", Tone.DOUBT)
     yield _about(simulation, len(best.pulls))
 
     if simulation.features:
         yield Sentence(f"Features, which {DEFAULT_POLICY} reads: {listed(simulation.features, 12)}.")
 
-    everyone, names = simulation.performances, performance_names(simulation)
+    everyone = sorted(
+        zip(performance_names(simulation), simulation.performances, strict=True), key=lambda it: -it[1].mean
+    )
     rows = []
-    for name, p in zip(names, everyone, strict=True):
+    for name, p in everyone:
         half = 0 if p.interval is None else (p.interval[1] - p.interval[0]) / 2
         mean, error, low, regret, *_ = aligned([p.mean, half, p.fifth_percentile, p.regret, simulation.opt_lp])
         interval, share = "" if p.interval is None else f"±{error}", "" if p.share is None else percent(p.share)
         rows.append((name, mean, interval, low, share, regret))
-    yield Table("", ("Policy", "Mean reward", "95%", "5th percentile", "Of OPT_LP", "Regret"), "<>>>>>", rows)
-    yield Sentence(f"* These know the means. The best fixed arm is {arm_name(simulation, simulation.best_arm)}.")
+    yield Table("", ("Policy", "Mean reward", "95% margin", "5th percentile", "Of OPT_LP", "Regret"), "<>>>>>", rows)
+    fixed = arm_name(simulation, simulation.best_arm)
+    yield Sentence(
+        f"* A baseline that knows the true means, and so has nothing to learn. The best fixed arm is {fixed}."
+    )
     if simulation.is_table and proof:
         bounds = f"Its certified bounds are {small(proof.gap)} apart."
-        yield Sentence(f"The LP over the rows foresees each outcome, which no policy can. {bounds}")
+        yield Sentence(f"OPT_LP is here the LP over the rows, which knows every outcome in advance. {bounds}")
     if simulation.curve:
         yield from _curve(simulation, simulation.curve)
 
     stops = [
         (name, f"{p.stopped_at.mean():,.0f}", _stops(simulation, p, runs), _pulls(simulation, p))
-        for name, p in zip(names, everyone, strict=True)
+        for name, p in everyone
     ]
-    yield Table("", ("Policy", "Mean rounds", "Stopped early", "Pulled most"), "<><<", stops)
+    yield Table("", ("Policy", "Mean rounds", "Stopped early", "Pulled most (share of all rounds)"), "<><<", stops)
 
     budgets = np.where(simulation.budgets > 0, simulation.budgets, 1)
     if shown := largest(best.spent[-1] / budgets):
@@ -107,10 +119,42 @@ def simulation_view(simulation: Simulation) -> Iterator[Block]:
     for p in simulation.policies:
         if play := p.average_play:
             gaps = f"{small(play.arm_gap)} for the arm player and {small(play.resource_gap)} for the resource player"
-            yield Sentence(
-                f"{p.policy}'s average play misses the Lagrange game's value, {amount(play.value)}, by {gaps}."
-            )
+            value = f"The Lagrangian game has the value {amount(play.value)} a round"
+            yield Sentence(f"{value}. The duality gap of {p.policy}'s average play is {gaps}.")
     yield from check_table(proof.checks if proof else ())
+
+
+def contenders(simulation: Simulation) -> list[Performance]:
+    """The policy with the greatest mean, and then each whose shortfall from it is within noise.
+
+    Policies share their random draws, so this is a paired t-test at 95%. A single run separates none.
+    """
+    best, *others = sorted(simulation.policies, key=lambda policy: -policy.mean)
+
+    def is_behind(other: Performance) -> bool:
+        noisier = max(best, other, key=lambda policy: policy.rewards.std())
+        if noisier.interval is None:
+            return False
+        # A margin is a fixed multiple of the runs' standard deviation, which spares importing SciPy for Student's t.
+        multiple = (noisier.interval[1] - noisier.interval[0]) / 2 / (noisier.rewards.std() or 1)
+        leads = best.rewards - other.rewards
+        return bool(leads.mean() > multiple * leads.std() + 1e-12 * abs(best.mean))
+
+    return [best, *(other for other in others if not is_behind(other))]
+
+
+def _simulated_answer(simulation: Simulation) -> str:
+    best, *rivals = contenders(simulation)
+    runs, mean = len(best.rewards), aligned([best.mean, simulation.opt_lp])[0]
+    optimum = f"{optimum_name(simulation)} ({amount(simulation.opt_lp)})"
+    earnings = f"{mean} on average" + ("" if best.share is None else f", which is {percent(best.share)} of {optimum}")
+    if not rivals:
+        return (
+            f"Over {counted(runs, 'run')}, {best.policy} earns {'most, ' * (len(simulation.policies) > 1)}{earnings}."
+        )
+    names = listed([policy.policy for policy in (best, *rivals)], 5)
+    doubt = f"Over {runs:,} runs, {names} are too close to call" if runs > 1 else f"One run cannot separate {names}"
+    return f"{doubt}: {best.policy} earns {earnings}."
 
 
 def optimum_name(simulation: Simulation) -> str:
@@ -166,10 +210,11 @@ def _stops(simulation: Simulation, performance: Performance, runs: int) -> str:
     if not (early := performance.stops.get("budget", 0)):
         return "never"
     causes = [resource_name(simulation, int(i)) for i in np.flatnonzero(performance.exhausted)]
-    return f"{early / runs:.0%} of runs" + (f", out of {listed(causes, 2)}" if causes else "")
+    return f"{percent(early / runs, 0)} of runs" + (f", out of {listed(causes, 2)}" if causes else "")
 
 
 def _pulls(simulation: Simulation, performance: Performance) -> str:
     pulls = performance.pulls
     top = [arm for arm in np.argsort(-pulls, kind="stable")[:2] if pulls[arm] > pulls.max() / 100]
-    return ", ".join(f"{arm_name(simulation, arm)} ({pulls[arm] / pulls.sum():.0%})" for arm in top) or "nothing"
+    shares = [f"{arm_name(simulation, arm)} ({percent(pulls[arm] / simulation.horizon)})" for arm in top]
+    return ", ".join(shares) or "nothing"

@@ -1,16 +1,17 @@
 """Equilibria, their certificates and their bounds."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from hannan.families.crowd import CrowdGame
 from hannan.formats.documents import Document
 from hannan.games.files.answers import distribution_document
-from hannan.model.arrays import Floats
+from hannan.model.arrays import Floats, Ints
 from hannan.model.games.bounds import TOTAL, Bounds
-from hannan.model.games.counts import Counts
+from hannan.model.games.counts import Counts, members_of
 from hannan.model.games.distributions import Profiles
-from hannan.model.games.game import Outline, Sense
+from hannan.model.games.game import Game, Outline, Sense
 from hannan.model.games.options import Concept, Select
 from hannan.model.games.results import Certificate, Group, Result
 from hannan.model.words import counted
@@ -27,7 +28,7 @@ from hannan.views.blocks import (
     largest,
     method,
 )
-from hannan.views.text import aligned, amount, listed, percent, small
+from hannan.views.text import aligned, amount, listed, percent, shortened, small
 
 CONCEPTS = {Concept.CCE: "coarse correlated", Concept.CE: "correlated", Concept.NASH: "Nash"}
 _LIKELIEST = 10
@@ -35,6 +36,9 @@ _MAX_COLUMNS = 8
 _MAX_BANS = 5
 _MAX_TABULATED = 2_000_000  # profiles; past it, finding the likeliest could take longer than the solve
 NEGLIGIBLE = 5e-5  # a probability
+UNNAMED = Outline((), Sense.COSTS)  # numbers the players and actions of a certificate that comes without its game
+
+Parties = Sequence[tuple[str, Ints]]  # what each row is called, and the players that it stands for
 
 
 def result_view(result: Result, ran_as_asked: bool = False) -> Iterator[Block]:
@@ -44,11 +48,7 @@ def result_view(result: Result, ran_as_asked: bool = False) -> Iterator[Block]:
     yield from _slivers("This total", result)
     yield from _course(result)
     yield from about(outline)
-    yield (
-        _groups(result)
-        if shown_groups(result)
-        else _players(outline, result.certificate, result.marginals(), result.regret_bounds)
-    )
+    yield _players(outline, result.certificate, parties(result), result.marginals(), result.regret_bounds)
     if len(outline.shape) > 2:
         yield Sentence(f"The total expected {unit_name(outline)} is {amount(result.values.sum())}.")
     yield from _strategies(result) if result.concept.is_product else _profiles(result)
@@ -75,7 +75,10 @@ def result_document(result: Result) -> Document:
     )
 
 
-def certificate_view(outline: Outline, certificate: Certificate, marginals: tuple[Floats, ...]) -> Iterator[Block]:
+def certificate_view(
+    game: Game | None, certificate: Certificate, marginals: tuple[Floats, ...] = ()
+) -> Iterator[Block]:
+    outline = game.outline if game else UNNAMED
     kind = f"a {CONCEPTS[certificate.concept]} equilibrium"
     if certificate.is_equilibrium:
         yield from headline(f"This is {kind}: {_gap(certificate.gap)}.")
@@ -84,8 +87,8 @@ def certificate_view(outline: Outline, certificate: Certificate, marginals: tupl
         gain, tolerance = small(certificate.gains[player]), small(certificate.tolerances[player])
         gainer = f"{outline.player_name(player)} gains {gain} by deviating"
         yield from headline(f"This is not {kind}: {gainer}, and the tolerance is {tolerance}.")
-    yield from about(outline)
-    yield _players(outline, certificate, marginals)
+    yield from about(outline) if game else ()
+    yield _players(outline, certificate, parties_in(game, certificate), marginals)
 
 
 def certificate_document(outline: Outline, certificate: Certificate) -> Document:
@@ -120,7 +123,7 @@ def bounds_view(bounds: Bounds) -> Iterator[Block]:
     for end, value, result in (("lowest", lowest, bounds.at_lowest), ("highest", highest, bounds.at_highest)):
         where = f"t the {end}, {value} (gap {small(result.gap)})"
         if shown_groups(result):
-            yield _groups(result)._replace(title=f"A{where}")
+            yield _players(outline, result.certificate, parties(result), result.marginals())._replace(title=f"A{where}")
         yield from _profiles(result, f" a{where}", 5)
     yield from _nash_equilibria(bounds.at_lowest)
     yield from check_table(bounds.checks)
@@ -157,6 +160,27 @@ def shown_groups(result: Result) -> tuple[Group, ...]:
     return result.groups if isinstance(result.distribution, Counts) or len(result.values) > _MAX_COLUMNS else ()
 
 
+def parties(result: Result) -> Parties:
+    return [(group.name, group.players) for group in shown_groups(result)] or _each(result.outline, result.certificate)
+
+
+def parties_in(game: Game | None, certificate: Certificate) -> Parties:
+    if isinstance(game, CrowdGame) and len(game.shape) > _MAX_COLUMNS:
+        return [(game.name_of(players), players) for players in members_of(game.alike)]
+    return _each(game.outline if game else UNNAMED, certificate)
+
+
+def _each(outline: Outline, certificate: Certificate) -> Parties:
+    return [(outline.player_name(i), one) for i, one in enumerate(np.arange(len(certificate.gains))[:, None])]
+
+
+def gainers(certificate: Certificate, rows: Parties) -> Ints:
+    """For each party, the member who gains most by deviating."""
+    if len(rows) == len(certificate.gains):
+        return np.concatenate([players for _, players in rows])
+    return np.array([players[certificate.gains[players].argmax()] for _, players in rows])
+
+
 def _answer(result: Result) -> str:
     kind, gap = f"{CONCEPTS[result.concept]} equilibrium", _gap(result.gap)
     converged, objective = result.status is Status.CONVERGED, result.objective
@@ -186,10 +210,12 @@ def _answer(result: Result) -> str:
 def _course(result: Result) -> Iterator[Sentence]:
     """What a reader might not expect of the way to the answer."""
     if (branch := result.branch) and branch.is_tilted:
-        yield Sentence("The branch could not be followed straight on, so earlier actions were slightly favoured.")
+        yield Sentence(
+            "The branch was lost at a bifurcation, so it was traced again with earlier actions slightly favoured."
+        )
     elif branch and len(branch.bifurcations):
         places = listed([small(each) for each in branch.bifurcations])
-        yield Sentence(f"The branch forks at precision {places}, and was followed straight on.")
+        yield Sentence(f"The branch forks at precision {places}, and was followed straight through.")
     if (
         result.regret_bounds is not None
         and result.rounds
@@ -228,43 +254,41 @@ def about(outline: Outline) -> Iterator[Sentence]:
     yield Sentence(f"{outline.title[:300]} ({size})" if outline.title else size)
     if banned := outline.banned:
         names = [
-            f"action {outline.action_name(i, a)[:40]} of {outline.player_name(i)[:40]}" for i, a in banned[:_MAX_BANS]
+            f"action {shortened(outline.action_name(i, a), 60)} of {shortened(outline.player_name(i), 60)}"
+            for i, a in banned[:_MAX_BANS]
         ]
         more = [f"{len(banned) - len(names):,} more"] * (len(banned) > len(names))
         yield Sentence(f"Banned: {', '.join(names + more)}.")
 
 
 def _players(
-    outline: Outline, certificate: Certificate, marginals: tuple[Floats, ...], bounds: Floats | None = None
+    outline: Outline,
+    certificate: Certificate,
+    rows: Parties,
+    marginals: tuple[Floats, ...],
+    bounds: Floats | None = None,
 ) -> Table:
-    headings = ["Player", f"Expected {unit_name(outline)}", "Plays", "Best deviation", "Gain"]
-    headings += [] if bounds is None else ["Proved bound"]
-    rows = []
-    for i in largest(certificate.gains):
-        row = [
-            outline.player_name(i),
-            rounded_value(certificate.values[i], certificate.tolerances[i]),
-            mix(outline, i, marginals[i]),
-        ]
-        row += _deviation(outline, certificate, i)
-        rows.append(row if bounds is None else [*row, small(bounds[i])])
-    omitted = len(outline.shape) - len(rows)
-    title = "The players who gain most by deviating" if omitted and certificate.gap else ""
-    return Table(title, headings, "<><<>>"[: len(headings)], rows, omitted)
-
-
-def _groups(result: Result) -> Table:
     """A group's deviation is that of the member who gains most."""
-    outline, certificate, bounds = result.outline, result.certificate, result.regret_bounds
-    headings = ["Group", "Players", f"Mean {unit_name(outline)}", "Plays", "Best deviation", "Gain"]
-    headings += [] if bounds is None else ["Proved bound"]
-    rows = []
-    for group in (result.groups[k] for k in largest(np.array([len(group.players) for group in result.groups]))):
-        i, size = group.players[certificate.gains[group.players].argmax()], len(group.players)
-        row = [group.name, f"{size:,}", rounded_value(group.value, certificate.tolerances[i])]
-        row += [mix(outline, i, group.counts / size), *_deviation(outline, certificate, i)]
-        rows.append(row if bounds is None else [*row, small(bounds[i])])
-    return Table("", headings, "<>><<>>"[: len(headings)], rows, len(result.groups) - len(rows))
+    unit, is_grouped = "value" if outline is UNNAMED else unit_name(outline), len(rows) < len(certificate.gains)
+    speakers = gainers(certificate, rows)
+    sizes = np.array([len(players) for _, players in rows])
+    shown = sorted(np.lexsort((-sizes, -certificate.gains[speakers]))[:MAX_ROWS].tolist())
+    cells = []
+    for (name, players), i in ((rows[k], speakers[k]) for k in shown):
+        row = [name, *[f"{len(players):,}"] * is_grouped]
+        row.append(rounded_value(certificate.values[players].mean(), certificate.tolerances[i]))
+        row += [mix(outline, i, np.mean([marginals[j] for j in players], axis=0))] if marginals else []
+        cells.append(row + _deviation(outline, certificate, i) + ([] if bounds is None else [small(bounds[i])]))
+    columns = (
+        {"Group": "<", "Players": ">", f"Mean {unit}": ">"} if is_grouped else {"Player": "<", f"Expected {unit}": ">"}
+    )
+    columns |= {"Plays": "<"} if marginals else {}
+    columns |= {"Best deviation": "<", "Gain": ">"} | ({} if bounds is None else {"Proved bound": ">"})
+    omitted = len(rows) - len(shown)
+    title = (
+        f"The {'groups' if is_grouped else 'players'} who gain most by deviating" if omitted and certificate.gap else ""
+    )
+    return Table(title, list(columns), "".join(columns.values()), cells, omitted)
 
 
 def _deviation(outline: Outline, certificate: Certificate, player: int) -> list[str]:
@@ -296,6 +320,8 @@ def _strategies(result: Result) -> Iterator[Block]:
         if len(used := _used(strategy)) > 3:
             rows = [(percent(strategy[a]), result.outline.action_name(i, a)) for a in used[:MAX_ROWS]]
             yield Table(f"Strategy of {result.outline.player_name(i)}", ("", ""), "><", rows, len(used) - len(rows))
+    if hidden := sum(len(_used(strategy)) > 3 for strategy in result.marginals()[_MAX_COLUMNS:]):
+        yield Sentence(f"The full strategies of {counted(hidden, 'more player')} are left out.")
 
 
 def _profiles(result: Result, where: str = "", most: int = _LIKELIEST) -> Iterator[Block]:
@@ -323,7 +349,7 @@ def _profiles(result: Result, where: str = "", most: int = _LIKELIEST) -> Iterat
     rows = list(zip(map(percent, chances), *columns, strict=True))
     if (rest := 1 - chances.sum()) >= 0.0005:
         rows.append((percent(rest), "(all others)", *[""] * (len(names) - 1)))
-    yield Table(title + where, ("Chance", *names), ">" + "<" * len(names), rows)
+    yield Table(title + where, ("Probability", *names), ">" + "<" * len(names), rows)
 
 
 def _nash_equilibria(result: Result) -> Iterator[Block]:

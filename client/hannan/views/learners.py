@@ -30,7 +30,8 @@ def state_document(state: LearnerState | State) -> Document:
 def _budgeted(state: LearnerState, who: str) -> Iterator[Block]:
     if overdrawn := [resource_name(state, i) for i, over in enumerate(state.overdrawn) if over]:
         yield Sentence(
-            f"Outcomes beyond what their arms declared, or cuts, have overdrawn {listed(overdrawn)}.", Tone.BAD
+            f"Overdrawn: {listed(overdrawn)}. Outcomes exceeded their declared maximum, or the budget was cut.",
+            Tone.BAD,
         )
     rounds = f"{state.rounds:,} of {state.horizon:,} rounds" if state.horizon else counted(state.rounds, "round")
     yield from headline(f"{who} has earned {amount(state.reward)} in {rounds}.")
@@ -45,7 +46,7 @@ def _budgeted(state: LearnerState, who: str) -> Iterator[Block]:
     size = f"{counted(len(state.pulls), 'arm')}, {counted(len(state.budgets), 'budget')}"
     yield Sentence(f"{state.policy} ({size}). Decisions: {int(state.pulls.sum()):,} observed, {decisions}.")
     if state.features:
-        use = "sway its choices" if state.uses_features else "have not yet proved to predict an outcome"
+        use = "affect its choices" if state.uses_features else "have not yet proved to predict an outcome"
         yield Sentence(f"Each request has {counted(state.features, 'feature')}, whose values {use}.")
     if state.retired:
         yield Sentence(f"Retired: {listed([arm_name(state, arm) for arm in state.retired])}.")
@@ -56,7 +57,7 @@ def _budgeted(state: LearnerState, who: str) -> Iterator[Block]:
             (resource_name(state, i), *(amount(column[i]) for column in figures), f"{state.pace[i]:,.2f}")
             for i in shown
         ]
-        headings = "Resource", "Budget", "Spent", "Reserved", "Price a unit", "Pace (1 is even)"
+        headings = "Resource", "Budget", "Spent", "Reserved", "Shadow price", "Pace (1 is even)"
         yield Table("", headings, "<>>>>>", rows, len(state.budgets) - len(shown))
     if tried := int(np.count_nonzero(state.pulls)):
         top = np.argsort(-state.pulls, kind="stable")[: min(tried, MAX_ROWS)]
@@ -78,7 +79,7 @@ def _online(state: State, who: str) -> Iterator[Block]:
     expired = f", {state.expired:,} expired" if state.expired else ""
     yield Sentence(f"{state.algorithm} ({size}). Decisions: {state.pending:,} pending{expired}.")
     rows = [(str(action), percent(state.strategy[action])) for action in largest(state.strategy)]
-    yield Table("", ("Action", "Chance next"), ">>", rows, len(state.strategy) - len(rows))
+    yield Table("", ("Action", "Next probability"), ">>", rows, len(state.strategy) - len(rows))
 
 
 _NO_ARM = {
@@ -95,7 +96,7 @@ def summaries_view(learners: Sequence[Any]) -> Iterator[Block]:
         yield Sentence("The server has no learners.")
         return
     rows = [(it.name, it.rule, f"{it.rounds:,}", f"{it.pending:,}", _most_spent(it)) for it in learners]
-    yield Table("", ("Learner", "Rule", "Rounds", "Pending", "Spent of its fullest budget"), "<<>><", rows)
+    yield Table("", ("Learner", "Rule", "Rounds", "Pending", "Most used budget"), "<<>><", rows)
 
 
 def summaries_document(learners: Sequence[Any]) -> Document:
@@ -119,7 +120,7 @@ def receipt_view(receipt: Receipt, done: str) -> Iterator[Block]:
         return
     yield Sentence(done + " The decision had expired by then." * receipt.late)
     if receipt.out_of_bounds:
-        yield Sentence("It exceeds what its arm declared, and was recorded in full.", Tone.DOUBT)
+        yield Sentence("It exceeds the arm's declared maximum, and was recorded in full.", Tone.DOUBT)
 
 
 def receipts_view(places: Sequence[str], receipts: Sequence[Receipt | InvalidInput], noun: str) -> Iterator[Block]:

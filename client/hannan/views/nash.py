@@ -33,14 +33,16 @@ def equilibria_view(found: Equilibria) -> Iterator[Block]:
         f"{'The game has' if found.status is Status.CONVERGED else 'Found'} {count}.", checks=found.checks
     )
     if len(outline.shape) > 2:
-        yield Sentence("It may have mixed ones too, which are listed only for two players. Solving for nash finds one.")
+        yield Sentence("Mixed ones can be listed only for two players. To find one, solve with the concept nash.")
     yield from about(outline)
+    if len(found) and len(players) < len(outline.shape):
+        yield Sentence(f"The table shows the first {len(players)} of the {len(outline.shape):,} players.")
     if len(found):
         rows = [
             (str(k + 1), *(_strategy(found, k, i) for i in players), ", ".join(_values(found, k)[:_MAX_PLAYERS]))
             for k in range(min(len(found), _MAX_LISTED))
         ]
-        headings = "", *map(outline.player_name, players), outline.sense.capitalize()
+        headings = "#", *map(outline.player_name, players), outline.sense.capitalize()
         yield Table("", headings, ">" + "<" * (len(players) + 1), rows, len(found) - len(rows))
     if spans:
         rows = [(listed([str(k + 1) for k in each], 30),) for each in spans[:MAX_ROWS]]
@@ -82,7 +84,7 @@ def dominance_view(found: Dominance) -> Iterator[Block]:
             (str(e.round), outline.player_name(e.player), outline.action_name(e.player, e.action), _rival(outline, e))
             for e in found.eliminations[:_MAX_LISTED]
         ]
-        yield Table("Dominated actions", ("Round", "Player", "Action", "Beaten by"), "><<<", rows, gone - len(rows))
+        yield Table("Dominated actions", ("Round", "Player", "Action", "Dominated by"), "><<<", rows, gone - len(rows))
 
 
 def dominance_document(found: Dominance) -> Document:

@@ -21,7 +21,7 @@ def assignment_view(found: Assignment) -> Iterator[Block]:
     lead = (
         f"Found {kind}"
         if found.status is Status.CONVERGED
-        else f"After {counted(found.rounds, 'round')}, this nears {kind}"
+        else f"After {counted(found.rounds, 'round')}, the flows approximate {kind}"
     )
     figures = f"the trips cost {amount(found.total, 7)} in all, and the relative gap is {small(found.gap)}"
     yield from headline(f"{lead}: {figures}.", found.status, found.checks)
@@ -63,7 +63,7 @@ def network_bounds_view(bounds: NetworkBounds) -> Iterator[Block]:
         columns = [aligned(each[shown]) for each in (bounds.tolls, selfish.flows, best.flows)]
         rows_by_toll = list(zip([link_name(best, k) for k in shown], *columns, strict=True))
         headings = "Link", "Toll", "Flow at equilibrium", "Flow at the optimum"
-        title = "The highest of the tolls that lead drivers to the optimum, in units of time"
+        title = "The highest marginal-cost tolls, which lead drivers to the optimum, in units of time"
         yield Table(title, headings, "<>>>", rows_by_toll, int(np.count_nonzero(bounds.tolls)) - len(shown))
     yield from check_table(bounds.checks)
 
@@ -109,4 +109,4 @@ def _congestion(found: Assignment) -> Iterator[Block]:
         slowdowns = [f"{small(factor)}×" for factor in found.slowdowns[shown]]
         rows = list(zip([link_name(found, k) for k in shown], columns[0], loads, *columns[1:], slowdowns, strict=True))
         headings = "Link", "Flow", "Of capacity", "Time", "When empty", "Slowdown"
-        yield Table("The most congested links", headings, "<>>>>>", rows)
+        yield Table("The most congested links", headings, "<>>>>>", rows, len(found.flows) - len(rows))

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from hannan.formats.documents import Document
 from hannan.model.ranking.results import Ranking, Standing
 from hannan.model.words import counted
-from hannan.views.blocks import MAX_ROWS, Block, Sentence, Table, fields_of, headline
+from hannan.views.blocks import MAX_ROWS, Block, Sentence, Table, Tone, fields_of, headline
 from hannan.views.text import aligned, listed, percent, small
 
 _MAX_AGENTS = 100
@@ -16,18 +16,15 @@ NEGLIGIBLE = 5e-5  # a weight
 def ranking_view(ranking: Ranking) -> Iterator[Block]:
     agents = ranking.ranking
     yield from headline(_answer(ranking), ranking.status)
-    yield Sentence(ranking.read_as)
+    if ranking.read_as:
+        yield Sentence(ranking.read_as)
+    yield from (Sentence(note, Tone.DOUBT) for note in ranking.notes)
 
     shown = agents[:_MAX_AGENTS]
     intervals = [agent.rating_interval for agent in shown if agent.rating_interval]
-    ratings = aligned(
-        [*(agent.rating for agent in shown), *(end for ends in intervals for end in ends), _scale(ranking)], 3
-    )
-    sharing = Counter(agent.rank for agent in agents)
-    columns = {
-        "#": ["=" * (sharing[a.rank] > 1) + str(a.rank) for a in shown],
-        "Agent": [agent.name for agent in shown],
-    }
+    figures = [*(agent.rating for agent in shown), *(end for ends in intervals for end in ends), _scale(ranking)]
+    ratings = aligned(figures, 3, ranking.tolerance)
+    columns = {"#": places(ranking)[:_MAX_AGENTS], "Agent": [agent.name for agent in shown]}
     columns["Rating"] = ratings[: len(shown)]
     if intervals:
         ends = ratings[len(shown) : -1]
@@ -39,26 +36,42 @@ def ranking_view(ranking: Ranking) -> Iterator[Block]:
         columns["Elo"] = list(map(_elo, shown))
     columns["Mean"] = aligned((agent.mean for agent in shown), 3)
     if intervals:
-        columns["On top"] = [f"{agent.top_share:.0%}" for agent in shown]
+        columns["On top"] = [percent(agent.top_share or 0, 0) for agent in shown]
     if agents[0].matches is not None:
         columns["Matches"] = ["provisional, " * agent.provisional + f"{agent.matches:,}" for agent in shown]
     rows = list(zip(*columns.values(), strict=True))
     yield Table("", list(columns), "><" + ">" * (len(columns) - 2), rows, len(agents) - len(shown))
 
-    legend = "Rating is the expected advantage against the equilibrium mixture. Mean is the plain average."
+    legend = "Rating is the agent's expected advantage against the equilibrium mixture of agents, so the best have 0."
+    legend += " Weight is its share of that mixture. Mean is the plain average of its results."
     if intervals:
-        legend += f" On top is the share of {counted(ranking.resamples, 'resample')} with a rating of 0."
-        proven = " of the agents that have played enough" * any(agent.provisional for agent in agents)
-        legend += f" Rank 1 is for those who may be the best{proven}, and a later rank counts those surely above."
-    yield Sentence(f"{legend} The equilibrium's gap is {small(ranking.gap)}.")
-    yield from map(Sentence, ranking.notes)
+        legend += f" On top is the share of {counted(ranking.resamples, 'resample')} in which its rating is 0."
+    yield Sentence(legend)
+    if intervals:
+        proven = " of those that have played enough" * any(agent.provisional for agent in agents)
+        ranks = f"Every agent that may be the best{proven} has rank 1."
+        ranks += " A later rank is one more than the number of agents that are clearly better, and = marks a tie."
+        yield Sentence(ranks)
     yield from _task_view(ranking)
+    yield Sentence(f"The equilibrium's certified gap is {small(ranking.gap)}.")
+
+
+def places(ranking: Ranking) -> list[str]:
+    """Each agent's rank, as "=2" where several share it."""
+    sharing = Counter(agent.rank for agent in ranking.ranking)
+    return ["=" * (sharing[agent.rank] > 1) + str(agent.rank) for agent in ranking.ranking]
+
+
+def leaders(ranking: Ranking) -> tuple[list[Standing], list[Standing]]:
+    """The agents in the equilibrium, and the others who share rank 1."""
+    agents = ranking.ranking
+    return [a for a in agents if a.weight > NEGLIGIBLE], [a for a in agents if a.rank == 1 and a.weight <= NEGLIGIBLE]
 
 
 def _answer(ranking: Ranking) -> str:
     """It calls best only those who are on top in as many resamples as the intervals hold."""
     agents, among = ranking.ranking, f"among {counted(len(ranking.ranking), 'agent')}"
-    weighted = [agent for agent in agents if agent.weight > NEGLIGIBLE]
+    weighted, tied = leaders(ranking)
     mixture = listed([f"{agent.name} ({percent(agent.weight)})" for agent in weighted])
     leads = f"{agents[0].name} leads {among}"
     if len(weighted) > 1:
@@ -67,7 +80,7 @@ def _answer(ranking: Ranking) -> str:
         why = "with no resamples" if agents[0].matches is not None or ranking.task_game else "at face value"
         return f"{leads}; {why}, there is no telling how much of that is chance."
     doubts = []
-    if rivals := [agent.name for agent in agents if agent.rank == 1 and agent.weight <= NEGLIGIBLE]:
+    if rivals := [agent.name for agent in tied]:
         doubts.append(f"the results do not separate {'them' if weighted[1:] else 'it'} from {listed(rivals)}")
     elif any((agent.top_share or 0) < ranking.confidence for agent in weighted):
         doubts.append("the results leave it open who is best")
@@ -90,9 +103,7 @@ def _task_view(ranking: Ranking) -> Iterator[Block]:
     if game := ranking.task_game:
         order = [i for i in (-game.weights).argsort(kind="stable") if game.weights[i] > NEGLIGIBLE]
         mixture = listed([f"{ranking.names[i]} ({percent(game.weights[i])})" for i in order])
-        told = (
-            f"Against the hardest mixture of tasks, where the sizes of scores count, the equilibrium plays {mixture}."
-        )
+        told = f"If the sizes of scores count too, the best mixture against the hardest mixture of tasks is {mixture}."
         yield Sentence(" ".join([told, *game.notes]))
     if tasks := [task for task in ranking.tasks if task.weight > NEGLIGIBLE]:
         title = f"The tasks that carry weight, {len(tasks):,} of {len(ranking.tasks):,}"

@@ -1,6 +1,7 @@
 """Numbers and names as people read them."""
 
 import math
+import zlib
 from collections.abc import Iterable
 
 from hannan.model.words import UNPRINTABLE
@@ -12,7 +13,12 @@ _LONGEST_CELL = 200
 
 
 def printable_cell(text: str) -> str:
-    return printable(text if len(text) <= _LONGEST_CELL else text[:_LONGEST_CELL] + "…")
+    return printable(shortened(text, _LONGEST_CELL))
+
+
+def shortened(text: str, most: int) -> str:
+    """The start of a long text, with a checksum of the whole so that different texts stay different."""
+    return text if len(text) <= most else f"{text[:most]}… [{zlib.crc32(text.encode(errors='replace')):08x}]"
 
 
 def printable_json(data: bytes) -> bytes:
@@ -34,15 +40,21 @@ def small(value: float) -> str:
     return f"{value:,.0f}" if 1e3 <= value < 1e9 else f"{value + 0.0:.3g}"
 
 
-def aligned(values: Iterable[float], digits: int = 5) -> list[str]:
-    """Numbers in the same units, with the same decimals: enough to give the largest so many digits."""
+def aligned(values: Iterable[float], digits: int = 5, noise: float | None = None) -> list[str]:
+    """Numbers in the same units, with the same decimals: enough to give the largest so many digits.
+
+    One that would then read as 0 gets two digits of its own, unless it is within `noise` of 0.
+    """
     numbers = list(values)
     largest = max(map(abs, numbers), default=0) or 1
+    noise = 1e-7 * largest if noise is None else noise
     if not 1e-4 <= largest < 1e15:
-        return [amount(number, digits) for number in numbers]
+        return [amount(number if abs(number) > noise else 0, digits) for number in numbers]
     decimals = max(0, digits - 1 - math.floor(math.log10(largest)))
-    return [f"{number:z,.{decimals}f}" for number in numbers]
+    hidden = 0.5 * 10**-decimals
+    return [f"{number:.2g}" if noise < abs(number) <= hidden else f"{number:z,.{decimals}f}" for number in numbers]
 
 
-def percent(share: float) -> str:
-    return "<0.1%" if 0 < share < 0.0005 else f"{share:z.1%}"
+def percent(share: float, decimals: int = 1) -> str:
+    least = 10**-decimals
+    return f"<{least:g}%" if 0 < 100 * share <= least / 2 else f"{share:z.{decimals}%}"

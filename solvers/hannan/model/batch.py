@@ -5,6 +5,7 @@ from typing import TypeVar
 
 from hannan.errors import HannanError, InvalidInput
 from hannan.model.bwk.instance import Instance
+from hannan.model.display import Reported
 from hannan.model.games.game import DenseGame, Game, require_game
 from hannan.model.games.network import Network
 
@@ -13,6 +14,10 @@ Solution = TypeVar("Solution")
 
 BUNDLE_PROBLEMS = 256
 BUNDLE_BYTES = 2**23
+
+
+class Batch(list[Solution], Reported):
+    """A batch's outcomes: a list that a notebook shows as a table."""
 
 
 def as_problems(problems: object) -> list[Problem | HannanError]:
@@ -55,4 +60,4 @@ def size_of(problem: Problem) -> int:
 def in_place(items: Sequence[Problem | HannanError], solved: Iterable[Solution]) -> list[Solution | HannanError]:
     """`items`, with each problem replaced by the next of `solved`."""
     solutions = iter(solved)
-    return [item if isinstance(item, HannanError) else next(solutions) for item in items]
+    return Batch(item if isinstance(item, HannanError) else next(solutions) for item in items)

@@ -7,7 +7,7 @@ import click
 from hannan.bwk import log_files
 from hannan.cli import answers, options, problems
 from hannan.cli.failures import Command
-from hannan.cli.run import Run, computing
+from hannan.cli.run import Run, computing, reporting
 from hannan.errors import InvalidInput
 
 
@@ -20,6 +20,7 @@ from hannan.errors import InvalidInput
     help="Or a table with a row for each of the log's: a column `choice`, or each arm's probability under its name.",
 )
 @problems.table
+@reporting
 @computing
 def command(run: Run, file: str, arm: str | None, choices: str | None, **reading: Any) -> None:
     """Estimate what other choices would have earned and cost, from the log of a learner that explores.
@@ -32,4 +33,5 @@ def command(run: Run, file: str, arm: str | None, choices: str | None, **reading
         raise InvalidInput("arm", "must be given, or else --choices, and not both")
     log = log_files.read_log(file, **reading)
     chosen = log_files.read_choices(choices, log) if arm is None else log.arm(arm, "arm")
-    run.finish(*answers.evaluation(run.compute("evaluate", log, chosen)))
+    evaluation = run.compute("evaluate", log, chosen)
+    run.finish(*answers.evaluation(evaluation), subject=evaluation)

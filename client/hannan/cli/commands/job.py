@@ -164,9 +164,7 @@ def collect(run: Run, jobs: Any, name: str, timeout: float | None) -> None:
     result, note = jobs.collect_with_note(job)
     run.require_links(result)
     if job.kind == "batch_solve":
-        if run.report:
-            raise InvalidInput("report", "is for one problem, and this job is a batch")
-        run.finish(*answers.batch(_files(note, len(result)), result, job.has_tolerance, explain))
+        run.finish(*answers.batch(_files(note, len(result)), result, job.has_tolerance, explain), subject=result)
     show = _ANSWERS.get(job.kind)
     run.finish(*(show(result) if show else answers.solution(result, job.has_tolerance)), subject=result)
 

@@ -54,10 +54,10 @@ def command(run: Run, files: tuple[str, ...], batch: bool, **settings: Any) -> N
     has_tolerance = settings["tolerance"] is not None
     steering = {name: settings.pop(name) for name in ("start", "step", "history")}
     if batch or len(files) > 1:
-        options.refuse({"report": run.report, "flows": run.flows, **steering}, "is for one file, and this is a batch")
+        options.refuse({"flows": run.flows, **steering}, "is for one file, and this is a batch")
         outcomes = _solve_all(run, files, settings)
         explain = functools.partial(with_flags, ctx=click.get_current_context())
-        run.finish(*answers.batch(files, outcomes, has_tolerance, explain))
+        run.finish(*answers.batch(files, outcomes, has_tolerance, explain), subject=outcomes)
     problem = problems.read_problem(files[0], settings)
     run.require_links(problem)
     game = problem if isinstance(problem, Game | Network) else None

@@ -7,7 +7,7 @@ import click
 from hannan import games
 from hannan.cli import options, problems
 from hannan.cli.failures import Command, Exit
-from hannan.cli.run import Run, computing
+from hannan.cli.run import Run, computing, reporting
 from hannan.errors import InvalidInput
 from hannan.formats.documents import format_json, parse_json
 from hannan.formats.files import Source, load
@@ -23,6 +23,7 @@ from hannan.views.games import certificate_document, certificate_view
 @options.tolerance
 @click.option("--end", type=options.one_of(["lowest", "highest"]), help="Which answer, if bounds saved ANSWER.")
 @problems.reading
+@reporting
 @computing
 def command(run: Run, file: str, answer: str, end: str | None, **settings: Any) -> None:
     """Say whether ANSWER is an equilibrium of the game in FILE, and exit with 4 if not.
@@ -41,9 +42,11 @@ def command(run: Run, file: str, answer: str, end: str | None, **settings: Any) 
     distribution = _strategies(source, game, settings["concept"]) or games.read_distribution(source, game)
     certificate = run.compute("verify", game, distribution, **settings)
     run.finish(
-        certificate_view(game.outline, certificate, distribution.marginals()),
+        certificate_view(game, certificate, distribution.marginals()),
         lambda: certificate_document(game.outline, certificate),
         Exit.DONE if certificate.is_equilibrium else Exit.DISAGREED,
+        subject=certificate,
+        game=game,
     )
 
 

@@ -4,13 +4,12 @@ from collections.abc import Iterator
 from typing import Any
 
 from hannan import bwk, games
-from hannan.errors import InvalidInput
 from hannan.model.bwk import results as budgeted
 from hannan.model.bwk.learner import LearnerState
 from hannan.model.bwk.results import Simulation
 from hannan.model.games.bounds import Bounds
 from hannan.model.games.equilibria import Equilibria
-from hannan.model.games.game import Game, require_game
+from hannan.model.games.game import Game
 from hannan.model.games.network import Network
 from hannan.model.games.results import Result
 from hannan.model.games.traffic import Assignment, NetworkBounds
@@ -21,22 +20,18 @@ from hannan.report.pictures.canvas import Plot, styled
 from hannan.report.pictures.convergence import game_gap
 from hannan.report.pictures.games import play, span, statistics
 from hannan.report.pictures.payoffs import equilibrium_values, payoff_region
-from hannan.report.subjects import Subject, require_subject
+from hannan.report.subjects import Subject, game_of, require_subject
 from hannan.views.blocks import Sentence
 
 
 def plots(result: Subject, *, game: Game | Network | None = None, client: Any = None) -> dict[str, Plot]:
     """The plots of a result's report, by name. The arguments are those of `write`."""
-    return {picture.name: picture for picture in draw(result, game, client) if isinstance(picture, Plot)}
+    pictures = draw(result, game_of(require_subject(result), game), client)
+    return {picture.name: picture for picture in pictures if isinstance(picture, Plot)}
 
 
-def draw(result: Subject, game: Game | Network | None, client: Any) -> list[Plot | Sentence]:
+def draw(result: Subject, game: Game | None, client: Any) -> list[Plot | Sentence]:
     """The plots, and a sentence in place of one that could not be made."""
-    require_subject(result)
-    if isinstance(game, Network):  # its answers carry all that their plots need
-        game = None
-    if game is not None and require_game(game).outline != getattr(result, "outline", None):
-        raise InvalidInput("game", "must be the game that this result is about")
     with styled():
         return list(_pictures(result, game, client))
 

@@ -13,13 +13,13 @@ from hannan.model.arrays import Floats, Ints, as_floats, require_all, require_fi
 from hannan.model.bwk.arms import ArmNames, checked_arms, index_or_name
 from hannan.model.bwk.features import FeatureTable
 from hannan.model.bwk.instance import non_negative
-from hannan.model.display import Displayed
+from hannan.model.display import Reported
 
 BARRED, UNAVAILABLE, ELIGIBLE = range(3)  # by the request; retired, not yet added or out of budget; or neither
 
 
-@dataclass(frozen=True, eq=False)
-class Log:
+@dataclass(frozen=True, eq=False, repr=False)
+class Log(Reported):
     """T decisions that had an arm.
 
     Attributes:
@@ -28,6 +28,8 @@ class Log:
         standing: (T, K), whether each arm was BARRED, UNAVAILABLE or ELIGIBLE.
         explore: the learner's share of even draws, if the log says.
     """
+
+    BRIEF = "pulled", "probability", "arms"
 
     pulled: Ints
     probability: Floats
@@ -125,7 +127,7 @@ class Log:
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Evaluation(Displayed):
+class Evaluation(Reported):
     """What other choices would have earned and used, a round, on the logged requests.
 
     Attributes:

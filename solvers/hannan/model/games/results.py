@@ -7,7 +7,7 @@ import numpy as np
 
 from hannan.model.arrays import Floats, Ints
 from hannan.model.checks import Check
-from hannan.model.display import Displayed, Reported
+from hannan.model.display import Reported
 from hannan.model.games.distributions import Distribution
 from hannan.model.games.game import Outline
 from hannan.model.games.options import Concept, Select
@@ -15,7 +15,7 @@ from hannan.runtime.driver import Status
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Certificate(Displayed):
+class Certificate(Reported):
     """How far a distribution is from equilibrium, with one entry a player in each array.
 
     A player expects `values`, and could gain `gains` (never below 0) by its best deviation. For a CCE or a Nash
