@@ -23,7 +23,8 @@ test: install
 # The tests of learners, jobs and stores again, and those of replicas. They start a PostgreSQL of their own on loopback,
 # for which initdb must be on the path or where Debian's package postgresql puts it.
 test-postgres: install
-	$(RUN) pytest -q -n 2 --postgres tests/store tests/live tests/jobs
+	$(RUN) pytest -q -n 2 --postgres tests/store tests/live tests/jobs \
+		tests/test_docs.py::test_the_guide_to_replicas_works_in_a_shell
 
 test-notebook: install
 	$(RUN) --group notebook pytest -q tests/test_notebook.py
