@@ -3,7 +3,7 @@
 UV := $(or $(shell command -v uv 2>/dev/null),.tools/bin/uv)
 RUN := $(UV) run --quiet
 
-.PHONY: install client-wheel demo test test-postgres test-notebook bench bench-quick lint proto proto-check proto-release node-example
+.PHONY: install client-wheel demo test test-postgres test-notebook test-browser bench bench-quick lint proto proto-check proto-release node-example
 
 demo: install
 	$(RUN) hannan solve examples/price-war.json
@@ -28,6 +28,10 @@ test-postgres: install
 
 test-notebook: install
 	$(RUN) --group notebook pytest -q tests/test_notebook.py
+
+# Needs chromium on the path, and a font with Chinese and Japanese characters.
+test-browser: install
+	$(RUN) --group browser pytest -q -n 2 tests/browser
 
 # ONLY="nash grid" reruns those modules of benchmarks/, and keeps the other figures.
 bench: install

@@ -10,7 +10,7 @@ from tests.store import postgres
 settings.register_profile("repeatable", derandomize=True, deadline=None, database=None, max_examples=50)
 settings.load_profile("repeatable")
 
-collect_ignore = ["test_notebook.py"]  # it runs only when named, by a target that installs what it needs
+collect_ignore = ["test_notebook.py", "browser"]  # each runs only when named, by a target that installs what it needs
 
 
 def pytest_addoption(parser):

@@ -3,6 +3,7 @@ import html
 import pytest
 
 from hannan.report import pages
+from tests.bwk.test_evaluation import logged
 
 
 @pytest.mark.parametrize(
@@ -13,6 +14,7 @@ from hannan.report import pages
         ("bounds auction.json --quantity revenue --no-check", "The likeliest profiles"),
         ("rank log.csv", "Who beats whom"),
         ("simulate pricing.json --runs 2", "Regret by round"),
+        ("solve price-war.json pricing.json --no-check", "pricing.json</td>"),
     ],
 )
 def test_a_report_opens_with_what_the_command_printed(hannan, folder, line, heading):
@@ -21,6 +23,18 @@ def test_a_report_opens_with_what_the_command_printed(hannan, folder, line, head
     page = html.unescape((folder / "page.html").read_text())
     assert page.partition("<p ")[2].startswith(f'class="answer">{printed.splitlines()[0]}</p>')
     assert heading in page
+
+
+def test_verify_reports_on_groups_of_players_who_are_alike(hannan, folder):
+    hannan("solve", "commute.json", "--no-check", "--out", "answer.json")
+    assert "lorry" in hannan("verify", "commute.json", "answer.json", "--report", "page.html").stdout
+    assert ">lorry</text>" in (folder / "page.html").read_text()
+
+
+def test_evaluate_has_a_report(hannan, folder):
+    logged(0)[0].to_csv(folder / "decisions.csv", index=False)
+    answer = hannan("evaluate", "decisions.csv", "--arm", "a", "--report", "page.html").stdout.splitlines()[0]
+    assert answer in (folder / "page.html").read_text()
 
 
 @pytest.mark.parametrize(

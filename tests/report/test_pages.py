@@ -7,8 +7,9 @@ import matplotlib
 import numpy as np
 import pytest
 
-from hannan import bwk, games, online, ranking, report
+from hannan import batch, bwk, games, online, ranking, report
 from hannan.errors import InvalidInput
+from tests.bwk.test_evaluation import logged
 from tests.sample_games import case_payoffs
 
 NAMES = ["<script>x</script>", r"$\frac{ and $", "[red]\x1b[2J", "=SUM(A1)", "_under", "東京 مرحبا"]
@@ -67,7 +68,7 @@ def test_names_stay_text_and_a_page_needs_nothing_else(make):
     with matplotlib.rc_context({"text.usetex": True, "svg.fonttype": "path"}):  # the user's own settings
         page = Page(report.html(result, game=game))
         assert matplotlib.rcParams["text.usetex"]
-    assert page.texts["text"] >= SHOWN
+    assert all(any(name in text for text in page.texts["text"]) for name in SHOWN)
     assert all(address.startswith(("#", "data:image/png")) for address in page.addresses)
     notebook = Page(result._repr_html_())
     assert notebook.texts["td"] & SHOWN
@@ -115,12 +116,36 @@ def test_a_result_with_next_to_nothing_in_it_has_a_page(make):
     assert report.tables(result)
 
 
+def test_certificates_logs_estimates_and_batches_have_pages_too():
+    log, (result, game) = bwk.read_log(logged(0)[0]), named_game()
+    for subject, words, table in (
+        (games.verify(game, result), "This is a coarse correlated equilibrium", "players"),
+        (log, "The log has 2,000 decisions", "arms"),
+        (bwk.evaluate(log, "a"), "These choices would earn", "estimates"),
+        (batch.solve([game, "no game"]), "2 problems: 1 converged, 1 error.", "problems"),
+    ):
+        assert words in report.html(subject)
+        assert words in subject._repr_html_()
+        assert len(report.tables(subject)[table]) > 1
+    assert NAMES[1] in Page(report.html(games.verify(game, result), game=game)).texts["td"]
+
+
+def test_a_long_batch_shows_its_failures_and_counts_the_rest():
+    page = report.html([bwk.solve(named_instance())] * 150 + [InvalidInput("rewards", "is empty")])
+    assert "problems[150]: rewards: is empty" in page
+    assert "and 51 more, not shown" in page
+
+
 def test_the_wrong_arguments_are_named(tmp_path):
     result, game = named_game()
     with pytest.raises(InvalidInput, match=r"result: must be what solve.*not a DenseGame"):
         report.write(game, tmp_path / "page.html")
     with pytest.raises(InvalidInput, match="game: must be the game that this result is about"):
         report.plots(result, game=games.from_costs(np.zeros((2, 2, 2))))
+    with pytest.raises(InvalidInput, match="game: must be the game that this result is about"):
+        report.html(result.certificate, game=games.from_costs(np.zeros((3, 6, 6, 6))))
+    with pytest.raises(InvalidInput, match=r"result\[1\]: must be what solve returns"):
+        report.html([result, game])
 
 
 def test_data_frames_hold_the_numbers():

@@ -67,7 +67,7 @@ def test_the_deviations_add_up_to_the_certificate(concept):
     result = games.solve(game, concept, algorithm="rm", rounds=3)
     panels = report.plots(result, game=game)["deviations"].axes
     if concept == "ce":
-        drawn = [axes.images[0].get_array().max(axis=1).sum() for axes in panels]
+        drawn = [axes.images[0].get_array().max(axis=1).sum() for axes in panels[:3]]  # the rest are scales
     else:
         drawn = [max(bar.get_width() for bar in axes.patches) for axes in panels]
     assert min(drawn) > 0

@@ -1,6 +1,8 @@
 """A result as HTML: a whole page with its plots, or a summary for a notebook."""
 
 import functools
+import math
+import unicodedata
 from collections.abc import Iterable
 from importlib.metadata import version
 from typing import Any
@@ -17,6 +19,8 @@ from hannan.views.blocks import Block, Sentence, Table, Tone
 from hannan.views.text import printable_cell
 
 _MAX_LEADING_ROWS = 20
+_LONGEST_UNBROKEN, _LONGEST_CELL = 13, 1000  # characters; a cell may list several long names
+_LEAST_TEXT = 10.03  # pixels; a plot scrolls rather than shrink its text any further
 
 
 def write(result: Subject, path: FilePath, *, game: Game | Network | None = None, client: Any = None) -> None:
@@ -38,7 +42,9 @@ def html(result: Subject, *, game: Game | Network | None = None, client: Any = N
 
 def page(result: Subject, view: Iterable[Block] | None, game: Game | Network | None, client: Any) -> str:
     """With the `view` that a command has printed, so that the page says the same."""
+    from hannan.report.pictures import canvas
     from hannan.report.pictures.drawing import draw
+    from hannan.report.pictures.labels import FONT_SIZE
 
     game = game_of(require_subject(result), game)
     told = account(result, game)
@@ -46,7 +52,8 @@ def page(result: Subject, view: Iterable[Block] | None, game: Game | Network | N
     cut = _lead_length(rest)
     pictures = draw(result, game, client)
     parts = {"answer": answer, "lead": rest[:cut], "pictures": pictures, "details": rest[cut:]}
-    return _template("page.html").render(parts, account=told, version=version("hannan"))
+    drawing = {"canvas": canvas, "least_scale": _LEAST_TEXT / FONT_SIZE}
+    return _template("page.html").render(parts | drawing, account=told, version=version("hannan"))
 
 
 def summary(result: Any) -> str:
@@ -71,6 +78,26 @@ def _lead_length(blocks: list[Block]) -> int:
     return tables[0][0] if tables else len(blocks)
 
 
+def _ems(table: Table) -> int:
+    """The width that a table needs, at a generous guess. With less room, each row is set as a paragraph."""
+
+    def wide(text: str) -> float:
+        return 8 if len(text) > _LONGEST_UNBROKEN else _ems_of(text)
+
+    total = 0.0
+    for heading, align, *cells in zip(table.headings, table.aligns, *table.rows, strict=False):
+        texts = (cell.text if isinstance(cell, Sentence) else cell for cell in cells)
+        word = 1.15 * max(map(wide, heading.split()), default=0)  # in bold
+        total += 1 + max([word, *map(_ems_of if align == ">" else wide, texts)])
+    return math.ceil(0.9 * (total - 1))
+
+
+def _ems_of(text: str) -> float:
+    return sum(
+        1 if c in "mwMW%@" or unicodedata.east_asian_width(c) in "WF" else 0.36 if c in " .,il" else 0.68 for c in text
+    )
+
+
 @functools.cache
 def _template(name: str) -> jinja2.Template:
     environment = jinja2.Environment(
@@ -81,6 +108,7 @@ def _template(name: str) -> jinja2.Template:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters["cell"] = printable_cell
+    environment.globals |= {"longest_unbroken": _LONGEST_UNBROKEN, "longest_cell": _LONGEST_CELL}
+    environment.filters |= {"cell": printable_cell, "ems": _ems}
     environment.tests["sentence"] = lambda value: isinstance(value, Sentence)
     return environment.get_template(name)

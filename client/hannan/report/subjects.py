@@ -147,17 +147,15 @@ def _standings(ranking: Ranking) -> list[Fact]:
     """How sure the lead is. That the solver converged says nothing of that, and so shows only if it did not."""
     weighted, tied = rankings.leaders(ranking)
     facts = [Fact("In the lead", listed([agent.name for agent in weighted]))]
-    if tied:
-        facts.append(Fact("Too close to call", listed([agent.name for agent in tied]), Tone.DOUBT))
     if ranking.resamples:
         share = max(agent.top_share or 0 for agent in weighted)
-        who = next(agent.name for agent in weighted if (agent.top_share or 0) == share)
+        who = "On top in" if len(weighted) == 1 else "None is on top in more than"
         tone = Tone.PLAIN if share >= ranking.confidence else Tone.DOUBT
-        facts.append(
-            Fact(f"{who} is on top in", f"{percent(share, 0)} of {counted(ranking.resamples, 'resample')}", tone)
-        )
+        facts.append(Fact(who, f"{percent(share, 0)} of {counted(ranking.resamples, 'resample')}", tone))
     else:
         facts.append(Fact("Uncertainty", "not measured", Tone.DOUBT))
+    if tied:
+        facts.append(Fact("Too close to call", listed([agent.name for agent in tied]), Tone.DOUBT))
     return facts + [_verdict(ranking.status)] * (ranking.status is not Status.CONVERGED)
 
 

@@ -12,8 +12,8 @@ from hannan.model.words import printable as printable
 _LONGEST_CELL = 200
 
 
-def printable_cell(text: str) -> str:
-    return printable(shortened(text, _LONGEST_CELL))
+def printable_cell(text: str, most: int = _LONGEST_CELL) -> str:
+    return printable(shortened(text, most))
 
 
 def shortened(text: str, most: int) -> str:

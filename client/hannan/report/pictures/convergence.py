@@ -10,7 +10,8 @@ from hannan.model.games.game import Game
 from hannan.model.games.options import Select
 from hannan.model.games.results import Result, Trace
 from hannan.model.online.options import Algorithm
-from hannan.report.pictures.canvas import BLUE, GREEN, GREY, ORANGE, Plot, as_decades, label
+from hannan.report.pictures.canvas import BLUE, GREEN, GREY, ORANGE, Plot, as_decades
+from hannan.report.pictures.labels import label
 from hannan.views.blocks import Sentence
 
 # The run that stands beside an answer whose own method has no proved bound, or no rounds at all.
@@ -22,7 +23,7 @@ _MAX_ACTIONS = 500
 
 
 def game_gap(result: Result, game: Game | None, solver: Any) -> Iterator[Plot | Sentence]:
-    traces = {label(result.algorithm): result.trace}
+    traces = {label(result.algorithm, 250): result.trace}
     caption = own_caption(result.trace, result.finish)
     is_small = result.outline.profiles <= _MAX_PROFILES and max(result.outline.shape) <= _MAX_ACTIONS
     is_learnable = not result.concept.is_product or result.value_bounds is not None
@@ -45,7 +46,7 @@ def own_caption(trace: Trace, finish: str | None) -> str:
         return "The gap of average play, which is the greatest average regret, beside its proved bound."
     if len(trace.rounds) < 2:
         return ""
-    ending = f" The last step is the finish, by {finish}." if finish else ""
+    ending = f" The last step was made by {finish}." if finish else ""
     return "The gap of the running answer, which ends at the certified gap." + ending
 
 
@@ -63,7 +64,7 @@ def gap_by_round(traces: Mapping[str, Trace], tolerance: float, caption: str) ->
     if gaps.min() < floor:
         caption += " A triangle marks a gap of 0, or one too small for the scale."
 
-    plot = Plot("gap", "The gap by round", caption)
+    plot = Plot("gap", "The gap by round", caption, 220)
     axes = plot.add_subplot(xscale="log", yscale="log", xlabel="Round", ylabel="Gap")
     for name, trace, colour in reversed(lines):  # the answer on top
         below, drawn = trace.gaps < floor, np.maximum(trace.gaps, floor)

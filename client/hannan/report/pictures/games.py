@@ -1,6 +1,5 @@
 """What an equilibrium plays, and the range of a quantity over all equilibria."""
 
-import math
 from collections.abc import Iterator, Mapping
 
 import numpy as np
@@ -9,8 +8,9 @@ from hannan.model.arrays import Floats
 from hannan.model.games.bounds import Bounds
 from hannan.model.games.distributions import Mixture
 from hannan.model.games.results import Result
-from hannan.report.pictures import canvas
-from hannan.report.pictures.canvas import BLUE, GREEN, Plot, among, height_for, label
+from hannan.report.pictures.canvas import BLUE, GREEN, Plot, among
+from hannan.report.pictures.labels import labels
+from hannan.report.pictures.marks import NAME_ROOM, bars, heat_map
 from hannan.runtime.driver import Status
 from hannan.views.blocks import largest
 from hannan.views.games import NEGLIGIBLE, likeliest, quantity_name, shown_groups
@@ -41,12 +41,17 @@ def statistics(answers: Answers) -> Iterator[Plot]:
         shown = largest(values.max(axis=0))
         heading, caption = name.capitalize(), "In expectation over the equilibrium."
         if name == "load":
-            heading, caption = "Loads", "The expected total weight of the players on each resource."
-        plot = Plot(name, heading, caption + among(len(shown), len(names), "greatest"), height_for(len(shown)))
-        for axes, title, row in zip(plot.panels(len(answers)), answers, values, strict=True):
-            canvas.bars(axes, [names[k] for k in shown], row[shown], width=_width(answers))
-            axes.set(title=title, xlim=(0, 1.2 * values.max() or 1))
-        yield plot
+            heading, caption = "Load", "The expected total weight of the players on each resource."
+        plot = Plot(name, heading, caption + among(len(shown), len(names), "greatest"))
+        yield _compared(plot, answers, heading, [names[k] for k in shown], values[:, shown])
+
+
+def _compared(plot: Plot, answers: Answers, unit: str, names: list[str], table: Floats) -> Plot:
+    """Bars, from a row of the table for each answer."""
+    bars(axes := plot.add_subplot(xlabel=unit), names, dict(zip(answers, table, strict=True)))
+    if len(answers) > 1:
+        plot.key(axes)
+    return plot
 
 
 def span(bounds: Bounds) -> Plot:
@@ -57,7 +62,7 @@ def span(bounds: Bounds) -> Plot:
         )
     if bounds.status is not Status.CONVERGED:
         caption = f"The values of {quantity_name(bounds)} that the search reached. They are not certified as the ends."
-    plot = Plot("range", "The range", caption, 1.5)
+    plot = Plot("range", "The range", caption, 84)
     axes = plot.add_subplot(yticks=[], ylim=(-1, 1.4))
     ends = bounds.lowest, bounds.highest
     axes.plot(ends, (0, 0), "-|", color=BLUE, linewidth=6, solid_capstyle="butt", markersize=14, label="Equilibria")
@@ -72,31 +77,30 @@ def span(bounds: Bounds) -> Plot:
     return plot
 
 
-def _width(answers: Answers) -> int:
-    return 28 if len(answers) == 1 else 16
-
-
 def _joint(answers: Answers) -> Plot:
     outline = next(iter(answers.values())).outline
     use = np.maximum.reduce([np.concatenate(answer.marginals()) for answer in answers.values()])
     kept = [_played(part) for part in np.split(use, outline.shape[:1])]
     banned = set(outline.banned)
     rows, columns = ([outline.action_name(i, a) + " (banned)" * ((i, a) in banned) for a in kept[i]] for i in range(2))
-    caption = "The chance of each pair of actions."
+    first, second = labels([outline.player_name(i) for i in range(2)], 400)
+    caption = f"The probability of each pair of actions. Rows belong to {first}, and columns to {second}."
     if (len(rows), len(columns)) != outline.shape:
         sizes = f"{len(rows):,} × {len(columns):,} of {outline.shape[0]:,} × {outline.shape[1]:,}"
         which = "played most" if _MAX_SIDE in (len(rows), len(columns)) else "that are played"
         caption += f" Only the actions {which} are shown: {sizes}."
-    plot = Plot("joint", "The joint distribution", caption, canvas.heat_map_height(rows, columns))
+    plot = Plot("joint", "The joint distribution", caption)
     for axes, (title, answer) in zip(plot.panels(len(answers)), answers.items(), strict=True):
         if isinstance(mixture := answer.distribution, Mixture):  # whose whole table may be too large to build
             table = Mixture(mixture.weights, tuple(mixture.strategies[i][:, kept[i]] for i in range(2))).joint()
         else:
             table = answer.joint()[np.ix_(*kept)]
+        if table.sum() < 0.9995:
+            plot.caption += f" {title or 'In all'}, they hold {percent(table.sum())} of the probability."
         spell = percent if table.max() > 0.02 else lambda share: f"{100 * share:.2g}%"
         table[table < NEGLIGIBLE * table.max()] = 0
-        canvas.heat_map(axes, table, rows, columns, spell, zero="", width=_width(answers))
-        axes.set(title=title, ylabel=label(outline.player_name(0), 24), xlabel=label(outline.player_name(1)))
+        axes.set_title(title)
+        heat_map(axes, table, rows, columns, "Probability", spell, zero="")
     return plot
 
 
@@ -110,16 +114,19 @@ def _profiles(answers: Answers) -> Plot | None:
     if len(tops) < len(answers):
         return None
     outline = next(iter(answers.values())).outline
-    players = range(len(outline.shape))
-    caption = f"Each lists the actions of {', '.join(label(outline.player_name(i)) for i in players)}, in that order."
-    rows = [len(top.probabilities) for top in tops.values()]
-    plot = Plot("joint", "The likeliest profiles", caption, len(tops) * height_for(max(rows)))
-    for axes, (title, top) in zip(plot.panels(len(tops), 1), tops.items(), strict=True):
-        width = math.ceil(56 / len(players))
-        names = [" · ".join(label(outline.action_name(i, row[i]), width) for i in players) for row in top.actions]
-        canvas.bars(axes, names, top.probabilities, percent, width=80)
-        canvas.as_percent(axes.xaxis)
-        axes.set(title=title, xlabel="Chance", ylim=(max(rows) - 0.4, -0.6))
+    players = labels([*map(outline.player_name, range(len(outline.shape)))], 300)
+    plot = Plot("joint", "The likeliest profiles", f"Each lists the actions of {', '.join(players)}, in that order.")
+    for axes, (title, top) in zip(plot.panels(len(tops)), tops.items(), strict=True):
+        room = max(NAME_ROOM / len(players) - 10, 60)
+        columns = [labels([outline.action_name(i, a) for a in own], room) for i, own in enumerate(top.actions.T)]
+        names, chances = [" · ".join(row) for row in zip(*columns, strict=True)], top.probabilities
+        if (rest := 1 - chances.sum()) >= 0.0005:
+            plot.caption += (
+                f" {title or 'In all'}, the {len(names)} likeliest hold {percent(1 - rest)} of the probability."
+            )
+            names, chances = [*names, "(all others)"], np.append(chances, rest)
+        axes.set(title=title, xlabel="Probability")
+        bars(axes, names, chances, percent)
     return plot
 
 
@@ -127,15 +134,14 @@ def _marginals(answers: Answers) -> Plot:
     """For a crowd: how many players take each action, going by its name and, if they are few, by their groups."""
     first = next(iter(answers.values()))
     outline, groups = first.outline, first.groups if 1 < len(first.groups) <= _MAX_GROUPS else ()
-    prefixes = {i: f"{label(group.name, 20)}: " for group in groups for i in group.players.tolist()}
+    prefixes = {i: f"{group.name}: " for group in groups for i in group.players.tolist()}
     every = [prefixes.get(i, "") + outline.action_name(i, a) for i, n in enumerate(outline.shape) for a in range(n)]
     index = {name: k for k, name in enumerate(dict.fromkeys(every))}
     positions, names = [index[name] for name in every], list(index)
     counts = np.array([np.bincount(positions, np.concatenate(answer.marginals())) for answer in answers.values()])
     shown = largest(counts.max(axis=0))
     caption = "The expected number of players who take each action." + among(len(shown), len(names), "commonest")
-    plot = Plot("joint", "What the players do", caption, height_for(len(shown)))
-    for axes, title, row in zip(plot.panels(len(answers)), answers, counts, strict=True):
-        canvas.bars(axes, [names[k] for k in shown], row[shown], width=34 if groups else _width(answers))
-        axes.set(title=title, xlabel="Players", xlim=(0, 1.3 * counts.max()))
-    return plot
+    rows, table = [names[k] for k in shown], counts[:, shown]
+    if len(shown) < len(names):
+        rows, table = [*rows, "(all others)"], np.column_stack([table, np.delete(counts, shown, axis=1).sum(axis=1)])
+    return _compared(Plot("joint", "What the players do", caption), answers, "Players", rows, table.astype(float))

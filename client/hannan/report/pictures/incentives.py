@@ -9,32 +9,32 @@ from matplotlib.axes import Axes
 
 from hannan.model.arrays import Floats
 from hannan.model.games.game import Game
-from hannan.model.games.results import Result
+from hannan.model.games.results import Certificate, Result
 from hannan.report.pictures import canvas
-from hannan.report.pictures.canvas import BLUE, GREY, INK, ORANGE, Plot, among, height_for, label
+from hannan.report.pictures.canvas import BLUE, INK, ORANGE, Plot, among
+from hannan.report.pictures.labels import labels
+from hannan.report.pictures.marks import bars, heat_map, name_rows
 from hannan.views.blocks import largest
-from hannan.views.games import NEGLIGIBLE, shown_groups
+from hannan.views.games import NEGLIGIBLE, Parties, gainers
 
 _MAX_PLAYERS = 6
 _MAX_PROFILES = 1_000_000
 _MAX_NAMED = 14
 
 
-def gains(result: Result) -> Plot:
-    """The certificate: each player's best gain, beside what it may be."""
-    certificate, groups = result.certificate, shown_groups(result)
-    names = {group.players[result.gains[group.players].argmax()]: group.name for group in groups}
-    players = list(names or range(len(result.gains)))  # a group is shown by the member who gains most
-    shown = [players[k] for k in largest(result.gains[players], _MAX_NAMED)]
-    caption = "What each player's best deviation would bring. At an equilibrium no dot is right of its tolerance."
-    caption += among(len(shown), len(players), f"{'groups' if groups else 'players'} who gain most")
-    plot = Plot("gains", "Gains from deviating", caption, height_for(len(shown)) + 0.4)
+def gains(certificate: Certificate, parties: Parties, bounds: Floats | None = None) -> Plot:
+    """The certificate: each player's best gain, beside what it may be. A group shows the member who gains most."""
+    players = gainers(certificate, parties)
+    kept = largest(certificate.gains[players], _MAX_NAMED)
+    shown, noun = players[kept], "groups" if len(players) < len(certificate.gains) else "players"
+    caption = "What each player's best deviation would gain. At an equilibrium no dot is to the right of its tolerance."
+    plot = Plot("gains", "Gains from deviating", caption + among(len(kept), len(players), f"{noun} who gain most"))
     axes, rows = plot.add_subplot(xlabel="Gain"), range(len(shown))
     series = [certificate.gains[shown], certificate.tolerances[shown]]
     axes.plot(series[0], rows, "o", color=BLUE, label="Gain", clip_on=False, zorder=3)
     axes.plot(series[1], rows, "|", color=INK, markersize=13, markeredgewidth=1.5, label="Tolerance")
-    if result.regret_bounds is not None:
-        series.append(result.regret_bounds[shown])
+    if bounds is not None:
+        series.append(bounds[shown])
         axes.plot(series[2], rows, "D", color=ORANGE, label="Proved bound")
     # Logarithmic but for the last stretch down to 0, which is what a gain often is.
     most = float(np.max(series)) or 1.0
@@ -42,7 +42,8 @@ def gains(result: Result) -> Plot:
     axes.set_xscale("symlog", linthresh=10.0 ** math.floor(math.log10(least / 10)))
     axes.set_xlim(0, 5 * most)
     canvas.as_decades(axes.xaxis)
-    canvas.name_rows(axes, [names.get(i) or result.outline.player_name(i) for i in shown])
+    name_rows(axes, [parties[k][0] for k in kept])
+    axes.grid(axis="x")
     plot.key(axes)
     return plot
 
@@ -56,18 +57,17 @@ def deviations(result: Result, game: Game) -> Iterator[Plot]:
         return
     array, joint = game.dense().array, result.outline.without_bans_in(result.joint())
     caption = "What a player would gain by always taking one action, whatever it is told. Below 0 is a loss."
-    rows = max(count if count <= _MAX_NAMED else 7 for count in outline.shape)
     if swaps:
-        caption = "What a player would gain by taking the column's action whenever it is told the row's. Red is a loss."
+        caption = "What a player would gain by taking the column's action when told the row's. Orange is a loss."
         if max(outline.shape) > _MAX_NAMED:
             caption += " Only the actions that it is told most, and the most tempting, are shown."
-        rows = min(max(outline.shape), _MAX_NAMED) + 3
-    plot = Plot("deviations", "Every deviation", caption, math.ceil(len(players) / 2) * (height_for(rows) + 0.2))
-    for axes, i in zip(plot.panels(len(players)), players, strict=True):
+    plot = Plot("deviations", "Every deviation", caption)
+    titles = labels([*map(outline.player_name, players)], 160)
+    for axes, i, title in zip(plot.panels(len(players)), players, titles, strict=True):
+        axes.set_title(title)
         costs, chances = (np.moveaxis(table, i, 0).reshape(outline.shape[i], -1) for table in (array[i], joint))
         name = functools.partial(outline.action_name, i)
         (_switches if swaps else _departures)(axes, outline.sense.sign * costs, chances, name)
-        axes.set_title(label(outline.player_name(i)))
     yield plot
 
 
@@ -75,12 +75,12 @@ def _departures(axes: Axes, costs: Floats, chances: Floats, name: Callable[[int]
     """Both tables have a row for each of the player's actions, and a column for each profile of the others."""
     found = _settled(np.vdot(costs, chances) - costs @ chances.sum(axis=0), costs, chances)
     if len(found) <= _MAX_NAMED:
-        canvas.bars(axes, [*map(name, range(len(found)))], found, width=20)
-        axes.axvline(0, color=GREY, linewidth=0.8)
+        bars(axes, [*map(name, range(len(found)))], found)
         return
     places = np.linspace(1, len(found), min(len(found), 200)).round().astype(int)
     axes.fill_between(places, np.sort(found)[-places], color=BLUE, linewidth=1)
     axes.set(xlabel="Actions, best first", ylabel="Gain")
+    canvas.allot(axes, 100, canvas.AXIS)
     canvas.as_counts(axes.xaxis)
     axes.grid()
 
@@ -91,7 +91,7 @@ def _switches(axes: Axes, costs: Floats, chances: Floats, name: Callable[[int], 
     switched = chances[told] @ costs.T
     found = _settled(switched[range(len(told)), told][:, None] - switched, costs, chances)
     taken = largest(found.max(axis=0), _MAX_NAMED)
-    canvas.heat_map(axes, found[:, taken], [*map(name, told)], [*map(name, taken)], signed=True, width=16)
+    heat_map(axes, found[:, taken], [*map(name, told)], [*map(name, taken)], "Gain", signed=True)
 
 
 def _settled(gains: Floats, costs: Floats, chances: Floats) -> Floats:

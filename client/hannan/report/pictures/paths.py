@@ -9,7 +9,8 @@ from matplotlib.axes import Axes
 from hannan.model.arrays import Floats, Ints
 from hannan.model.games.results import Result
 from hannan.report.pictures import canvas
-from hannan.report.pictures.canvas import BLUE, COLOURS, GREEN, GREY, ORANGE, Plot, among, label
+from hannan.report.pictures.canvas import BLUE, COLOURS, GREEN, GREY, LINE, ORANGE, PAPER, TITLE_ROOM, Plot, among
+from hannan.report.pictures.labels import label, labels
 from hannan.views.blocks import largest
 
 _MAX_PLAYERS = 4
@@ -51,15 +52,19 @@ def _lines(plot: Plot, result: Result, places: Floats | Ints, strategies: Sequen
     plot.caption += among(count, len(strategies), "first players")
     if max(outline.shape[:count]) > len(COLOURS):
         plot.caption += f" Only a player's {len(COLOURS)} likeliest actions are shown."
-    plot.set_figheight(0.7 + 1.7 * count)
-    panels = plot.panels(count, 1)
+    panels, titles = plot.panels(count), labels([*map(outline.player_name, range(count))], TITLE_ROOM)
+    plot.grow(LINE)
     for i, (axes, own) in enumerate(zip(panels, strategies, strict=False)):
-        for action, colour in zip(largest(own.mean(axis=0), len(COLOURS)), COLOURS, strict=False):
-            named = label(outline.action_name(i, action), 20)
-            # A legend would drop a name that starts with an underscore.
-            axes.plot(places, own[:, action], "-" if len(places) > 1 else "o", color=colour, label=f" {named}")
-        axes.set(title=label(outline.player_name(i)), ylim=(-0.03, 1.03))
-        axes.legend(loc="center left", bbox_to_anchor=(1, 0.5))
+        actions = largest(own.mean(axis=0), len(COLOURS))
+        # A legend would drop a name that starts with an underscore.
+        names = [f" {name}" for name in labels([outline.action_name(i, a) for a in actions], TITLE_ROOM)]
+        for action, named, colour in zip(actions, names, COLOURS, strict=False):
+            axes.plot(places, own[:, action], "-" if len(places) > 1 else "o", color=colour, label=named)
+        axes.set_ylim(-0.03, 1.03)
+        columns = canvas.key_columns(names, 260)
+        title = {"title": titles[i], "title_fontproperties": {"weight": "bold"}, "alignment": "left"}
+        axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=columns, borderaxespad=0, **title)
+        canvas.allot(axes, 100, 34 + LINE * (1 + math.ceil(len(names) / columns)))
         canvas.as_percent(axes.yaxis)
         axes.grid()
     panels[-1].set_xlabel(name)
@@ -69,14 +74,14 @@ def _lines(plot: Plot, result: Result, places: Floats | Ints, strategies: Sequen
 def _simplex(result: Result, strategies: Sequence[Floats], ending: str) -> Iterator[Plot]:
     """A triangle for each player with three actions or, if two players have two each, one square for both."""
     outline, answer, allowed = result.outline, result.marginals(), result.outline.allowed
-    players = [i for i, own in enumerate(allowed) if len(own) == 3][:_MAX_PLAYERS]
+    threes = [i for i, own in enumerate(allowed) if len(own) == 3]
+    players = threes[:_MAX_PLAYERS]
     if not players and list(map(len, allowed)) != [2, 2]:
         return
     caption = "Each corner is an action, and the nearer play is to a corner, the likelier that action."
-    height = 4.2 * max(1, math.ceil(len(players) / 2))
-    plot = Plot(
-        "simplex", "The path of play", caption if players else "Each player's chance of its first action.", height
-    )
+    caption += among(len(players), len(threes), "first players with three actions")
+    caption = caption if players else "Each player's probability of its first action."
+    plot = Plot("simplex", "The path of play", caption, 270 * len(players) or 300)
     panels = plot.panels(len(players) or 1)
 
     def draw(axes: Axes, path: Floats, end: Floats) -> None:
@@ -91,22 +96,24 @@ def _simplex(result: Result, strategies: Sequence[Floats], ending: str) -> Itera
                 arrowprops={"arrowstyle": "-|>", "color": BLUE, "mutation_scale": 14},
             )
         axes.plot(*path[0], "o", color=GREEN, label="Start")
-        axes.plot(*end, "D", color=ORANGE, markeredgecolor="white", markersize=8, label=ending)
+        axes.plot(*end, "D", color=ORANGE, markeredgecolor=PAPER, markersize=8, label=ending)
         axes.set_aspect("equal")
 
-    for axes, i in zip(panels, players, strict=False):
+    for axes, i, title in zip(panels, players, labels([*map(outline.player_name, players)], TITLE_ROOM), strict=False):
         axes.fill(*_CORNERS.T, facecolor="none", edgecolor=GREY)
         draw(axes, strategies[i][:, allowed[i]] @ _CORNERS, answer[i][allowed[i]] @ _CORNERS)
-        for (x, y), action in zip(_CORNERS, allowed[i], strict=True):
-            axes.text(x, y + (0.04 if y else -0.07), label(outline.action_name(i, action), 20), ha="center")
-        axes.set_title(label(outline.player_name(i)), loc="center")
-        axes.set(xlim=(-0.15, 1.15), ylim=(-0.1, 0.97))
+        corners = labels([outline.action_name(i, action) for action in allowed[i]], 125)
+        for (x, y), name, side in zip(_CORNERS, corners, ("left", "right", "center"), strict=True):
+            axes.text(1.1 * x - 0.05, y + (0.04 if y else -0.09), name, ha=side)
+        axes.set_title(title, loc="center")
+        axes.set(xlim=(-0.1, 1.1), ylim=(-0.12, 0.97))
         axes.set_axis_off()
     if not players:
         firsts = [(i, own[0]) for i, own in enumerate(allowed)]
         path, end = (np.stack([each[i][..., a] for i, a in firsts], axis=-1) for each in (strategies, answer))
         draw(panels[0], path, end)
-        across, up = (f"{label(outline.player_name(i), 20)}: {label(outline.action_name(i, a), 20)}" for i, a in firsts)
+        owners = labels([outline.player_name(i) for i in range(2)], 120)
+        across, up = (f"{owners[i]}: {label(outline.action_name(i, a), 100)}" for i, a in firsts)
         panels[0].set(xlabel=across, ylabel=up, xlim=(-0.03, 1.03), ylim=(-0.03, 1.03))
     plot.key(panels[0])
     yield plot

@@ -8,10 +8,11 @@ import numpy as np
 from hannan.errors import HannanError
 from hannan.model.arrays import Floats
 from hannan.model.games.equilibria import Equilibria
-from hannan.model.games.game import Game
+from hannan.model.games.game import Game, Outline
 from hannan.model.games.results import Result
 from hannan.report import region
-from hannan.report.pictures.canvas import BLUE, GREY, INK, ORANGE, PALE, Plot, among, label
+from hannan.report.pictures.canvas import BLUE, GREY, INK, ORANGE, PALE, PAPER, Plot, among
+from hannan.report.pictures.labels import labels
 from hannan.views.blocks import Sentence
 from hannan.views.games import CONCEPTS, unit_name
 from hannan.views.text import small
@@ -36,33 +37,34 @@ def payoff_region(
         yield Sentence(f"The region of {units} that equilibria reach is left out: {reason}.")
         return
 
-    nash = _nash_points(result, game)
+    every = _nash_points(result, game)
+    nash = every[:: len(every) // _MAX_POINTS + 1]
     caption = f"Each pair of expected {units} in the blue region comes from a {CONCEPTS[result.concept]} equilibrium."
     if epsilon:
         caption += f" A gap of up to {small(epsilon)} is allowed."
     if not reached.complete:
-        caption += " The search ended at its limit, so the true region may be larger."
+        caption += " The search reached its time or work limit, so the true region may be larger."
     if len(nash):
         mixed = ", and those that nashpy found" if result.nash_equilibria else ""
         caption += f" The Nash equilibria shown are the pure ones{mixed}."
+        caption += among(len(nash), len(every), "sampled evenly")
     extent, whole = np.ptp(reached.corners, axis=0), np.ptp(possible.corners, axis=0)
     close_up = (extent < whole / 4).all() and (extent > 1e3 * (result.certificate.tolerances - epsilon)).any()
 
-    plot = Plot("region", f"The {units} that equilibria reach", caption, 4.4)
+    plot = Plot("region", f"The {units} that equilibria reach", caption, 270 * (1 + bool(close_up)))
     panels = plot.panels(1 + bool(close_up))
     panels[0].fill(*possible.corners.T, color=PALE, alpha=0.7, linewidth=2, label="Any play")
     for axes in panels:
         axes.fill(*reached.corners.T, facecolor=(BLUE, 0.3), edgecolor=BLUE, linewidth=1.5, label="Equilibria")
         if len(nash):
-            axes.plot(*nash.T, "D", color=ORANGE, markeredgecolor="white", markersize=9, label="Nash equilibria")
+            axes.plot(*nash.T, "D", color=ORANGE, markeredgecolor=PAPER, markersize=9, label="Nash equilibria")
         for (name, answer), marker in zip(answers.items(), "o" if len(answers) == 1 else "v^", strict=True):
             axes.plot(*answer.values, marker, color=INK, markersize=5, label=name or "This answer")
-        across, up = (f"{unit_name(game.outline).capitalize()} of {label(game.outline.player_name(i))}" for i in (0, 1))
-        axes.set(xlabel=across, ylabel=up)
+        axes.set(**_axis_names(game.outline))
         axes.locator_params(nbins=6)
         axes.grid(color=GREY, alpha=0.15)
     if close_up:
-        panels[1].set(title="Close up", ylabel="")
+        panels[1].set(title="Close up")
     plot.key(panels[0])
     yield plot
 
@@ -76,15 +78,22 @@ def equilibrium_values(found: Equilibria) -> Iterator[Plot]:
         "Each point is an extreme equilibrium. A line or a box holds the values of a set that several of them span."
     )
     caption += among(len(shown), len(found), "first")
-    plot = Plot("values", f"The {outline.sense} at Nash equilibria", caption, 4.4)
-    across, up = (f"{unit_name(outline).capitalize()} of {label(outline.player_name(i))}" for i in (0, 1))
-    axes = plot.add_subplot(xlabel=across, ylabel=up)
-    for members in [each for each in found.sets if len(each) > 1][:_MAX_POINTS]:
+    plot = Plot("values", f"The {outline.sense} at Nash equilibria", caption, 270)
+    axes = plot.add_subplot(**_axis_names(outline))
+    spans = [each for each in found.sets if len(each) > 1]
+    plot.caption += f" Only the first {_MAX_POINTS} of {len(spans):,} sets are drawn." * (len(spans) > _MAX_POINTS)
+    for members in spans[:_MAX_POINTS]:
         (left, low), (right, high) = found.values[list(members)].min(axis=0), found.values[list(members)].max(axis=0)
         axes.fill([left, right, right, left], [low, low, high, high], facecolor=(BLUE, 0.2), edgecolor=BLUE)
-    axes.plot(*shown.T, "D", color=ORANGE, markeredgecolor="white", markersize=9)
+    axes.plot(*shown.T, "D", color=ORANGE, markeredgecolor=PAPER, markersize=9)
     axes.grid(color=GREY, alpha=0.15)
     yield plot
+
+
+def _axis_names(outline: Outline) -> dict[str, Any]:
+    players = labels([outline.player_name(i) for i in range(2)], 160)
+    across, up = (f"{unit_name(outline).capitalize()} of {name}" for name in players)
+    return {"xlabel": across, "ylabel": up}
 
 
 def _nash_points(result: Result, game: Game) -> Floats:
@@ -94,5 +103,4 @@ def _nash_points(result: Result, game: Game) -> Floats:
     pure = array[:, (first == first.min(axis=0)) & (second == second.min(axis=1, keepdims=True))].T
     rows, columns = result.outline.allowed
     mixed = (row[rows] @ array @ column[columns] for row, column in result.nash_equilibria)
-    points = np.unique(np.vstack([pure, *mixed]), axis=0)
-    return points[:: len(points) // _MAX_POINTS + 1]
+    return np.unique(np.vstack([pure, *mixed]), axis=0)

@@ -1,17 +1,19 @@
 """Ratings beside mean scores, and who beats whom."""
 
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 
 from hannan.model.arrays import Floats
 from hannan.model.ranking.inputs import Kind
 from hannan.model.ranking.results import Ranking
-from hannan.report.pictures import canvas
 from hannan.report.pictures.canvas import BLUE, GREY, ORANGE, Plot, among
-from hannan.views.rankings import NEGLIGIBLE
+from hannan.report.pictures.labels import labels
+from hannan.report.pictures.marks import MAX_FIGURED, NAME_ROOM, heat_map, name_rows
+from hannan.views.rankings import NEGLIGIBLE, places
 
-_MAX_AGENTS = 40
+_MAX_AGENTS = MAX_FIGURED
 _CORNER = np.s_[:_MAX_AGENTS, :_MAX_AGENTS]
 _MAX_DOTS = 1000  # past it, they go into the page as an image
 _GROUPS = (True, ORANGE, "In the equilibrium"), (False, BLUE, "Not in it")
@@ -29,21 +31,26 @@ def ranking_plots(ranking: Ranking) -> Iterator[Plot]:
     if intervals:
         caption += f" Lines are {100 * ranking.confidence:g}% intervals."
     caption += among(len(shown), len(ratings), "best agents")
-    plot = Plot("ratings", f"Rating beside {'Elo' if elo else 'mean score'}", caption, 1.3 + 0.22 * len(shown))
-    left, right = plot.subplots(1, 2, sharey=True, width_ratios=(3, 2))
+    plot = Plot("ratings", f"Rating beside {'Elo' if elo else 'mean score'}", caption)
+    left, right = plot.subplots(1, 2)
+    names = labels(ranking.names[:_MAX_AGENTS], NAME_ROOM - 36)
+    name_rows(left, [f"{place}  {name}" for place, name in zip(places(ranking), names, strict=False)], 12)
+    left.set_zorder(1)  # long names run on over the other panel
+    right.set(ylim=left.get_ylim(), yticks=[])
+    right.spines["left"].set_visible(False)
     if intervals:
         rows, lows, highs = np.array(intervals).T
         left.hlines(rows, lows, highs, color=GREY)
     if ranges := [(row, *agent.elo_interval) for row, agent in enumerate(shown) if agent.elo_interval]:
         right.hlines(*np.array(ranges).T, color=GREY)
-    for axes, values, name in ((left, ratings, "Equilibrium rating"), (right, others, other)):
+    for axes, values, name in ((left, ratings, "Rating"), (right, others, other)):
         for group, colour, legend in _GROUPS:
             if len(rows := np.flatnonzero(mixed[: len(shown)] == group)):
                 axes.plot(values[rows], rows, "o", color=colour, label=legend)
-        canvas.name_rows(axes, ranking.names[:_MAX_AGENTS])
         axes.set_xlabel(name)
-        axes.locator_params(axis="x", nbins=5)
-        axes.grid()
+        axes.locator_params(axis="x", nbins=4)
+        axes.margins(x=0.1)
+        axes.grid(axis="x")
     if np.ptp(ratings[: len(shown)]) <= 10 * ranking.tolerance and not intervals:  # or rounding would fill the axis
         reach = float(np.abs(ranking.table).max()) or 1.0
         left.set_xlim(-reach, reach / 10)
@@ -51,7 +58,7 @@ def ranking_plots(ranking: Ranking) -> Iterator[Plot]:
     yield plot
 
     if len(shown) < len(ratings):
-        plot = Plot("field", "The whole field", f"Rating against mean score, for all {len(ratings):,} agents.", 4)
+        plot = Plot("field", "The whole field", f"Rating against mean score, for all {len(ratings):,} agents.", 260)
         axes = plot.add_subplot(xlabel="Mean score", ylabel="Equilibrium rating")
         for group, colour, legend in reversed(_GROUPS):
             dots = means[mixed == group], ratings[mixed == group]
@@ -66,35 +73,38 @@ def ranking_plots(ranking: Ranking) -> Iterator[Plot]:
 
 
 def _pairs(ranking: Ranking) -> Plot:
-    table = np.where(ranking.observed[_CORNER] > 0, ranking.table[_CORNER], np.nan)
-    np.fill_diagonal(table, 0)
-    caption = "The row's advantage over the column, as it was rated: blue where it wins, red where not."
-    key = "The row's advantage in score" if ranking.kind is Kind.SCORES else "The row's win rate, less ½"
-    name = "pairs" if ranking.tasks else "table"
-    return _heat_map(ranking, name, "Who beats whom", caption, key, table, ranking.names)
+    counts, is_rate = ranking.observed[_CORNER], ranking.kind is not Kind.SCORES
+    table = np.where(counts > 0, ranking.table[_CORNER], np.nan)
+    np.fill_diagonal(table, np.nan)
+    figure = "estimated win rate against" if is_rate else "advantage in score over"
+    caption = f"The row's {figure} the column: blue where it wins, and orange where it loses."
+    options: dict[str, Any] = {"spell": lambda advantage: f"{0.5 + advantage:z.0%}"} if is_rate else {}
+    if noun := {Kind.MATCHES: "matches that they played", Kind.TASKS: "tasks on which both have a score"}.get(
+        ranking.kind
+    ):
+        caption += f" In brackets is the number of {noun}."
+        options["notes"] = [[f"({_count(count)})" for count in row] for row in counts]
+    plot = Plot("pairs" if ranking.tasks else "table", "Who beats whom", caption)
+    key = "The row's win rate" if is_rate else "The row's advantage"
+    return _heat_map(ranking, plot, table, ranking.names, key, signed=True, **options)
+
+
+def _count(count: float) -> str:
+    if count < 999.5:
+        return f"{count:.3g}"
+    return f"{count / 1e3:.{int(count < 1e4)}f}k" if count < 1e6 else f"{count / 1e6:.1f}M"
 
 
 def _scores(ranking: Ranking) -> Plot:
     game, tasks = ranking.task_game or ranking, [task.name for task in ranking.tasks]
     table = np.where(game.observed[_CORNER] > 0, game.table[_CORNER], np.nan)
-    caption = "Each agent's score in the game against tasks, with the heaviest tasks first."
-    caption += among(table.shape[1], len(tasks), "heaviest tasks")
-    return _heat_map(ranking, "table", "Scores by task", caption, "Score", table, tasks, signed=bool((table < 0).any()))
+    caption = "Each agent's scaled score on each task, with the tasks of greatest weight first."
+    plot = Plot("table", "Scores by task", caption + among(table.shape[1], len(tasks), "tasks of greatest weight"))
+    return _heat_map(ranking, plot, table, tasks, "Score", signed=bool((table < 0).any()))
 
 
-def _heat_map(
-    ranking: Ranking,
-    name: str,
-    heading: str,
-    caption: str,
-    key: str,
-    table: Floats,
-    across: Sequence[str],
-    signed: bool = True,
-) -> Plot:
-    rows, columns = ranking.names[:_MAX_AGENTS], across[:_MAX_AGENTS]
-    caption += " Grey cells have no result." * bool(np.isnan(table).any())
-    caption += among(len(rows), len(ranking.ranking), "best agents")
-    plot = Plot(name, heading, caption, canvas.heat_map_height(rows, columns))
-    canvas.heat_map(plot.add_subplot(), table, rows, columns, signed=signed, key=key)
+def _heat_map(ranking: Ranking, plot: Plot, table: Floats, across: Sequence[str], key: str, **options: Any) -> Plot:
+    plot.caption += " Grey cells have no result." * bool(np.isnan(table).any())
+    plot.caption += among(len(table), len(ranking.ranking), "best agents")
+    heat_map(plot.add_subplot(), table, ranking.names[:_MAX_AGENTS], across[:_MAX_AGENTS], key, **options)
     return plot
