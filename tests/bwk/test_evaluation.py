@@ -100,9 +100,9 @@ def test_skipped_rounds_and_missing_rewards_do_not_bias_it():
 @pytest.mark.parametrize(
     ("change", "choices", "message"),
     [
-        (lambda it: it.assign(explore=0), 0, "no explore"),
+        (lambda it: it.assign(explore=0), 0, "does not explore"),
         (lambda it: logged(0, 0)[0].drop(columns="explore"), 0, "seldom or never"),
-        (lambda it: it.assign(probability=np.nan), 0, "lacks the arms' probabilities"),
+        (lambda it: it.assign(probability=np.nan), 0, "lacks the probabilities of the arms"),
         (lambda it: it.assign(probability=0), 0, "above 0"),
         (lambda it: it.assign(allowed=["0 1 2", *["1 2"] * (ROWS - 1)]), 0, r"choices\[1\].*did not allow"),
         (lambda it: it.assign(eligible=np.where(it.index < 500, "0..1", "0..2")), 2, "on 25% of the rows"),
@@ -110,8 +110,8 @@ def test_skipped_rounds_and_missing_rewards_do_not_bias_it():
         (lambda it: it.assign(status="done"), 0, "must be one of observed"),
         (lambda it: it[:60], 2, "too few rows"),
         (lambda it: it, [0, 1], "2 entries, but the log has 2,000"),
-        (lambda it: it, "d", "no row of the log has that arm; they have 'a', 'b', 'c'"),
-        (lambda it: it[it.arm != 1], "b", "no row of the log has that arm; they have 'a', 'c'"),
+        (lambda it: it, "d", "no row of the log has that arm; its arms are 'a', 'b', 'c'"),
+        (lambda it: it[it.arm != 1], "b", "no row of the log has that arm; its arms are 'a', 'c'"),
         (lambda it: it, pd.DataFrame(np.zeros((ROWS, 3)), columns=list("abd")), r"columns\[2\]: is 'd'"),
         (lambda it: it.assign(probability=it.probability.where(it.index != 6)), 0, "row 7, column 3: must be above"),
         (lambda it: it.assign(skip_probability=80), 0, "row 1, column 8: must be from 0 to 1"),

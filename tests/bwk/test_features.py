@@ -132,7 +132,7 @@ def test_bad_features_are_refused_and_change_nothing(features, message):
 def test_the_limits_are_stated():
     with pytest.raises(InvalidInput, match=str(MAX_FEATURES)):
         bwk.Learner(**ROUTER, features=MAX_FEATURES + 1)
-    with pytest.raises(InvalidInput, match="paced-lagrange alone"):
+    with pytest.raises(InvalidInput, match="only the policy paced-lagrange"):
         bwk.Learner(**ROUTER, features=1, policy="ucb")
     with pytest.raises(InvalidInput, match="made with none"):
         bwk.Learner(**ROUTER).decide(features=[1])

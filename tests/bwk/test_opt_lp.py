@@ -153,7 +153,7 @@ def test_progress_and_cancellation(algorithm):
 
 
 def test_bad_requests_name_the_option():
-    with pytest.raises(InvalidInput, match="instance: must come from"):
+    with pytest.raises(InvalidInput, match="instance: must be a BwK instance"):
         bwk.solve([1, 2])
     with pytest.raises(InvalidInput, match="algorithm: must be one of"):
         bwk.solve(bwk.from_means([1], [[1]], [1], 1), algorithm="ucb")

@@ -100,7 +100,7 @@ def test_each_heading_finds_its_own_column():
         ("cost_b", "price_b", "no column 'cost_b'"),
         ("reward_b", "rewardb", "no column reward_b"),
         ("reward_b", "reward_a", "more than one column 'reward_a'"),
-        ("reward_b", "reward_A", "cannot stand for both 'cost_a' and 'cost_A'"),
+        ("reward_b", "reward_A", "could mean either 'cost_a' or 'cost_A'"),
         ("reward_", "score_", "no column reward_ARM"),
         ("2.5", "-1", "row 4.*at least 0"),
         ("y,,0", "y,,", "row 3"),

@@ -172,7 +172,7 @@ def test_default_prices_follow_the_units(unit):
         ("bidding", {"horizon": 0}, "horizon: must be at least 1"),
         ("product-pricing", {"values": "uniform"}, "values: must be a list"),
         ("product-pricing", {"values": ["uniform"] * 9}, "levels: the outcomes would take"),
-        ("pay-per-click", {"click_rates": [0.5, 2]}, "click_rates[1]: must be a chance"),
+        ("pay-per-click", {"click_rates": [0.5, 2]}, "click_rates[1]: must be a probability"),
         ("pay-per-click", {"values": [1, 2], "click_rates": [0.1] * 3}, "values: has 2 numbers for 3 ads"),
         ("scheduling", {"capacity": [1, 2]}, "capacity: has 2 numbers"),
         ("lower-bound", {"arms": 10, "budget": 5}, "budget: must be at least 10"),

@@ -158,15 +158,15 @@ def test_convert_loses_nothing(hannan, ending):
         ("bounds -", MIXING, "holds a BwK instance"),
         ("bounds - --quantity profit", CHICKEN, "--quantity: "),
         ("simulate -", CHICKEN, "is not a BwK instance"),
-        ("simulate - --epsilon 0.1", MIXING, "--epsilon: is an option of the policy ucb"),
+        ("simulate - --epsilon 0.1", MIXING, "--epsilon: applies only to the policy ucb"),
         ("rank win-rates.csv --resamples 0", None, "--resamples: applies only to a match log"),
         ("rank log.csv --confidence 95", None, "--confidence: must be below 1"),
         ("solve - --server nowhere", CHICKEN, "--server: must be HOST:PORT"),
         ("verify - -", CHICKEN, "only one of FILE and ANSWER"),
         ("convert - out.nfg", MIXING, "only as JSON"),
         ("make pricing --stock -1", None, "--stock: must be at least 0"),
-        ("make pricing --prices 900,1,000", None, "commas separate its numbers, so write 1,000 without one"),
-        ("make pricing --values 2,000", None, "--values: commas separate its numbers"),
+        ("make pricing --prices 900,1,000", None, "so write 1,000 without a thousands separator"),
+        ("make pricing --values 2,000", None, "--values: commas separate the numbers"),
         ("serve --listen nowhere", None, "--listen: "),
     ],
 )
@@ -214,7 +214,7 @@ def test_every_command_is_listed_and_has_help(hannan, name):
 
 def test_an_endless_simulation_needs_a_time_limit(hannan, folder):
     bwk.write(bwk.from_means([1], [[1]], [1e17], 10**18), "endless.json")
-    assert "or give a --time-limit" in hannan("simulate", "endless.json", code=2).stderr
+    assert "or give --time-limit …" in hannan("simulate", "endless.json", code=2).stderr
     cut = hannan.json("simulate", "endless.json", "--time-limit", "0.05", "--report", "cut.html", code=3)
     assert (cut["status"], cut["unplayed_runs"], cut["policies"][0]["mean"]) == ("time_limit", 100, None)
     assert "before any run had ended" in (folder / "cut.html").read_text()

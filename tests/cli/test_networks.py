@@ -26,8 +26,8 @@ def test_a_network_finds_its_trips_and_exports_its_flows(hannan, folder):
         ("solve town_links.csv --flows flows.pdf", "--flows: must end in"),
         ("solve town_links.csv --algorithm mw", "--algorithm: does not apply"),
         ("solve town_links.csv --toll-factor -1", "--toll-factor: must be at least 0"),
-        ("solve crossing.json --flows flows.csv", "--flows: is only for one road network"),
-        ("bounds crossing.json --trips town_trips.csv", "--trips: is for a road network"),
+        ("solve crossing.json --flows flows.csv", "--flows: applies only to a single road network"),
+        ("bounds crossing.json --trips town_trips.csv", "--trips: applies only to a road network"),
         ("logit town_links.csv", "holds a road network"),
     ],
 )

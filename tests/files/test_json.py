@@ -48,7 +48,7 @@ def test_a_dense_game_with_names_and_a_byte_order_mark(padding):
         ('{"costs": [[[1], []], [[2], [3]]]}', r"costs\[0\]\[1\]: has 0 entries"),
         ('{"costs": [[[1]], 2]}', r"costs\[1\]: must be a list"),
         ('{"costs": [[[1]], [[-1e999]]]}', r"costs\[1\]\[0\]\[0\]: must be a finite number"),
-        ('{"costs": [[1]], "title": "\\ud800"}', "half of a character"),
+        ('{"costs": [[1]], "title": "\\ud800"}', "half of a UTF-16 surrogate pair"),
         ('{"auction": {"rule": "all-pay", "values": [true], "bids": [1]}}', r"auction.values\[0\]: must be a number"),
         ('{"auction": {"rule": "dutch", "values": [1], "bids": [1]}}', "auction.rule: must be one of"),
         ('{"auction": {}, "players": []}', "players: only a title may stand beside auction"),

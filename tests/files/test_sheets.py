@@ -91,7 +91,7 @@ def test_doubt_and_faults_name_their_row(text, message):
 def test_the_user_can_give_the_decimal_mark():
     source = Source("table.csv", b"1.234;2")
     assert [read_sheet(source, decimal=mark).numbers([0], [0]).item() for mark in ".,"] == [1.234, 1234]
-    with pytest.raises(InvalidInput, match="row 1, column 1: '0,5' is not a number with decimal"):
+    with pytest.raises(InvalidInput, match="row 1, column 1: '0,5' is not a number if the decimal mark is"):
         read_sheet(Source("table.csv", b"0,5;2"), decimal=".").numbers([0], [0])
 
 

@@ -106,7 +106,7 @@ def test_numbers_as_actions_in_one_row_a_profile():
         (',a,b\na,"1,2","3,4"\nb,"5,6","7,x"', {"sense": "costs"}, "row 3, column 3: must be a number, not 'x'"),
         (",a,b\na,1,2,3,4\nb,5,6,7,8", {"sense": "costs"}, "a pair needs quotation marks"),
         ("n/a,2\n3,4", {"sense": "costs", "layout": "zero-sum"}, "row 1, column 1: must be a number"),
-        ("x,4,5\na,1,2\nb,3,4", {"sense": "costs", "layout": "zero-sum"}, "may be actions or data"),
+        ("x,4,5\na,1,2\nb,3,4", {"sense": "costs", "layout": "zero-sum"}, "may be the names of actions, or payoffs"),
         (",a,Total\nb,1,1\nc,2,2", {"sense": "costs", "layout": "zero-sum"}, "column of totals"),
         (",b,a\na,1,2\nb,3,4", {"sense": "costs", "layout": "symmetric"}, "same actions"),
     ],

@@ -168,7 +168,7 @@ def test_a_selection_on_a_vast_game_is_refused_before_any_work(bidders, monkeypa
     game = games.auction("first-price", np.ones(bidders), np.linspace(0, 1, 21))
     monkeypatch.delattr(Task, "of")
     for select in ("best", "worst", "gini", "entropy"):
-        with pytest.raises(TooLarge, match=r"needs (the full|a) table"):
+        with pytest.raises(TooLarge, match=r"needs the full table|players have .* count vectors .* the limit is"):
             games.solve(game, select=select, check=True)
-    with pytest.raises(TooLarge, match=r"needs (the full|a) table"):
+    with pytest.raises(TooLarge, match=r"needs the full table|players have .* count vectors .* the limit is"):
         games.bounds(game)

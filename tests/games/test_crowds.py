@@ -268,7 +268,10 @@ def test_twenty_players_with_five_actions_have_every_kind_of_answer(tmp_path):
         (lambda: games.symmetric(3, 2, payoff=lambda a, c: None), r"payoff\(0, \[2, 0\]\): must be a number"),
         (lambda: games.symmetric(3, 2, cost=np.ones((2, 2))), "each of the others' 3 count vectors"),
         (lambda: games.symmetric(10**5, 10**5, cost=max), "the limit is 20,000,000"),
-        (lambda: games.bounds(games.auction("all-pay", [1] * 40, range(12))), "47,626,016,970 rows"),
+        (
+            lambda: games.bounds(games.auction("all-pay", [1] * 40, range(12))),
+            "40 players have 47,626,016,970 count vectors .* the limit is 41,666,666",
+        ),
         (lambda: games.verify(SMALL["listed singly"](), games.Counts((2,) * 7, [0] * 7, [[3, 3]], [1])), "places 6"),
     ],
 )

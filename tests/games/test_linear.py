@@ -211,7 +211,7 @@ def test_a_player_goes_by_name_or_number():
         ({"quantity": [1, 2]}, r"quantity: has shape \(2,\)"),
         ({"quantity": [[0, 1], [np.nan, 1]]}, r"quantity\[1\]\[0\]: must be a finite"),
         ({"epsilon": -1}, "epsilon: must be at least 0"),
-        ({"concept": "nash", "epsilon": 0.1}, "epsilon: is for cce and ce"),
+        ({"concept": "nash", "epsilon": 0.1}, "epsilon: does not apply to Nash equilibria"),
     ],
 )
 def test_bad_requests_name_their_cause(options, message):

@@ -142,8 +142,8 @@ def test_cancelling_stops_a_run_of_any_length():
     [
         ({"algorithm": "fictitious"}, "algorithm: must be one of mw, hedge"),
         ({"algorithm": ["mw"] * 3}, "one for each of the 2 players"),
-        ({"algorithm": "exp3", "concept": "ce"}, "reaches a cce"),
-        ({"algorithm": "mw", "select": "best"}, "drop one"),
+        ({"algorithm": "exp3", "concept": "ce"}, "cannot reach a correlated equilibrium"),
+        ({"algorithm": "mw", "select": "best"}, "leave out either algorithm=… or select=…"),
         ({"rounds": 0}, "rounds: must be at least 1"),
         ({"tolerance": float("nan")}, "tolerance: must be a finite number"),
     ],

@@ -126,7 +126,7 @@ def test_other_games_have_no_value_and_no_most_spread_out_equilibrium(costs):
     game = games.from_costs(costs)
     result = games.solve(game, "nash")
     assert (result.status, result.value_bounds) == ("converged", None)
-    with pytest.raises(InvalidInput, match="use cce or ce"):
+    with pytest.raises(InvalidInput, match='use concept="cce" or concept="ce"'):
         games.solve(game, "nash", "entropy")
 
 

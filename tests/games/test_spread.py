@@ -144,7 +144,7 @@ def test_nash_gives_each_player_its_most_spread_optimal_strategy(seed, select):
 
 
 def test_nash_needs_a_constant_sum():
-    with pytest.raises(InvalidInput, match="cce or ce"):
+    with pytest.raises(InvalidInput, match='use concept="cce" or concept="ce"'):
         games.solve(games.from_costs(inputs.uniform((3, 3))), "nash", "entropy")
 
 

@@ -75,8 +75,8 @@ def test_bans_and_indifference():
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"start": START}, "start: is for named dynamics"),
-        ({"history": True}, "history: is for named dynamics"),
+        ({"start": START}, "start: applies only when an algorithm is named"),
+        ({"history": True}, "history: applies only when an algorithm is named"),
         ({"algorithm": "rm", "step": 0.1}, "step: does not apply"),
         ({"algorithm": "mw", "step": 1}, "step: must be below 1"),
         ({"algorithm": "mw", "step": 0}, "step: must be above 0"),
@@ -84,7 +84,7 @@ def test_bans_and_indifference():
         ({"algorithm": "mw", "start": START[:1]}, "start: needs a strategy for each of the 2"),
         ({"algorithm": "mw", "start": [[1, 0, 0], [1, 1, 0]]}, r"start\[1\]: must sum to 1"),
         ({"algorithm": "mw", "start": "uniform"}, "start: must be a list"),
-        ({"algorithm": "mw", "concept": "nash"}, "algorithm: .* use cce or ce"),
+        ({"algorithm": "mw", "concept": "nash"}, 'algorithm: .* use concept="cce" or concept="ce"'),
     ],
 )
 def test_errors_name_the_place(options, message):

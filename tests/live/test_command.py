@@ -120,7 +120,7 @@ def test_slips_are_named(run):
         "create x --arms 3 --budget 5 --horizon 9": "--max-consumption: is missing",
         "create x --arms 3 --budget 5": "--horizon: is missing",
         "create x --arms 3 --horizon 9 --budget 1,000": "--budget: must be one number",
-        "create x --arms 3 --horizon 9 --budget a=1 --budget 2": "a name of their own",
+        "create x --arms 3 --horizon 9 --budget a=1 --budget 2": "every amount a distinct name",
         "create x --actions 3 --budget 5": "--budget: is for a learner with budgets",
         "create x --arms 3 --horizon 9 --algorithm exp3": "--algorithm: is for a learner with no budget",
         f"create x --from {PRICING} --arms 3": "--arms: cannot be given with --from",
@@ -129,7 +129,7 @@ def test_slips_are_named(run):
         "observe NAME 1 --cost 1": "--cost: is for a learner with no budget",
         "observe NAME --reward 1": "ID: is missing",
         "top-up NAME stok=1": "stock",
-        "export NAME log.xlsx": "another ending",
+        "export NAME log.xlsx": "another extension",
         "export NAME --json": "needs a FILE",
     }.items():
         assert cause in refused(line)

@@ -114,9 +114,9 @@ def test_a_hand_written_request_needs_little_and_its_slips_are_named(stub, name)
         ("BatchDecide", {"count": 10**9}, "RESOURCE_EXHAUSTED", "limit is 10,000"),
         ("ListDecisions", {"page_token": "1.2"}, "INVALID_ARGUMENT", "page_token"),
         ("CreateLearner", {}, "INVALID_ARGUMENT", "needs bwk or online"),
-        ("CreateLearner", {"bwk": {"horizon": 1}}, "INVALID_ARGUMENT", "arms: must be set"),
+        ("CreateLearner", {"bwk": {"horizon": 1}}, "INVALID_ARGUMENT", "arms: set exactly one"),
         ("CreateLearner", {"bwk": {"arms": 2, "budgets": [1]}}, "INVALID_ARGUMENT", "horizon: is missing"),
-        ("CreateLearner", {"bwk": {"arms": 10**12, "horizon": 1}}, "RESOURCE_EXHAUSTED", "takes 1,000,000"),
+        ("CreateLearner", {"bwk": {"arms": 10**12, "horizon": 1}}, "RESOURCE_EXHAUSTED", "takes at most 1,000,000"),
         ("CreateLearner", {"online": {"actions": 2}}, "ALREADY_EXISTS", name),
     ]:
         with pytest.raises(grpc.RpcError) as caught:

@@ -156,7 +156,7 @@ def test_bad_options_are_named(new):
     for change, message in [
         ({"max_consumption": None}, "max_consumption: is missing"),
         ({"period": None}, "horizon: is missing"),
-        ({"horizon": 9}, "horizon: cannot be given"),
+        ({"horizon": 9}, "horizon: does not apply to a learner that is paced"),
         ({"period": "daily"}, "period: must be seconds, or one of"),
         ({"period": 0}, "period: must be at least"),
         ({"timezone": "Mars/Olympus"}, "timezone: must be"),
@@ -164,7 +164,7 @@ def test_bad_options_are_named(new):
         ({"ends_at": 3600}, "ends_at: must be a time to come"),
         ({"ends_at": "soon"}, "ends_at: must be a time such as"),
         ({"plan": [0, 0]}, "plan: must have"),
-        ({"explore": 1.5}, "explore: must be a share"),
+        ({"explore": 1.5}, "explore: must be a fraction"),
     ]:
         with pytest.raises(InvalidInput, match=message):
             new(bwk.Learner, **daily | change)

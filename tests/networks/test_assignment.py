@@ -151,7 +151,7 @@ def test_published_networks_give_the_published_figures(public_data, name, beckma
     [
         (lambda: games.solve(PIGOU, algorithm="mw"), "algorithm: does not apply"),
         (lambda: games.solve(PIGOU, select="gini"), "select: gini does not apply"),
-        (lambda: games.bounds(PIGOU, 0), "quantity: must be the total"),
+        (lambda: games.bounds(PIGOU, 0), "quantity: .* only the quantity 'total'"),
         (lambda: games.bounds(PIGOU, epsilon=1), "epsilon: does not apply"),
         (lambda: games.logit(PIGOU), "only solve and bounds"),
         (lambda: PIGOU.with_tolls([1]), "1 numbers for 2 links"),

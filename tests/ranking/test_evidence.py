@@ -107,7 +107,9 @@ def test_the_first_rank_holds_the_best_and_few_others_where_pairs_have_their_own
 
 def test_agents_with_equal_estimates_are_not_said_to_have_the_same_results():
     result = ranking.rank(ranking.from_tasks([[9, 9], [1, 2], [2, 1]]), resamples=0)
-    assert any("same margin over every agent, and share one weight: 2 = 3" in note for note in result.notes)
+    assert any(
+        "same margin over every agent, so as copies they share one weight: 2 = 3" in note for note in result.notes
+    )
     assert not any("same results" in note for note in result.notes)
 
 

@@ -91,7 +91,7 @@ def test_noise_and_one_sided_results_are_reconciled_and_said_so():
     assert noted(noisy, "by up to 0.1")
     half = ranking.rank(ranking.from_win_rates(np.where(np.triu(CYCLE, 1), CYCLE, NAN)))
     assert column(half, "weight") == pytest.approx([1 / 3] * 3)
-    assert noted(half, "one way only")
+    assert noted(half, "only one side's result is given")
 
 
 def test_a_weak_agent_gains_nothing_by_never_meeting_the_best():
@@ -293,7 +293,7 @@ def test_a_rounded_copy_does_not_revive_a_constant_task():
     assert column(result, "rating")[:3] == pytest.approx(
         column(at_face_value(ranking.from_tasks(scores)), "rating"), abs=1e-6
     )
-    assert noted(result, "tell no agents apart")
+    assert noted(result, "all agents score the same on them")
 
 
 def test_a_triangle_has_the_means_of_the_whole_table():

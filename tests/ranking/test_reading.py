@@ -139,25 +139,25 @@ def test_logs_however_they_are_spelled(read, text, layout):
     ("text", "message"),
     [
         (",a,b/a,0.5,oops/b,0.3,0.5", "row 2, column 3: must be a number"),
-        (",a,b,c/a,0,1,2/b,1,0,2/d,1,2,0", "'d' and 'c' must label one of each"),
+        (",a,b,c/a,0,1,2/b,1,0,2/d,1,2,0", "'d' and 'c' must label both a row and a column"),
         (",x,y/a,1,2/a,3,4", "row 3, column 1: repeats 'a'"),
-        ("1 50 3/2 70 9/4 20 1", 'give kind="scores" or kind="tasks"'),
+        ("1 50 3/2 70 9/4 20 1", 'give kind="scores" for opponents, or kind="tasks"'),
         ("model,rank,votes/ann,1,3/bo,2,6", "holds no results, leaving out 'rank' and 'votes'; .* tasks="),
         ("model,url,x,y/ann,a.org,1,2/ann,b.org,3,4", "row 3, column 1: repeats 'ann'"),
         ("who,what,got/ann,x,1/ann,y,2/bo,x,3", "repeats 'ann' .* pivot="),
-        ("model,task,f1,recall/ann,x,1,1/ann,y,2,2", 'pivot="model,task,f1"'),
+        ("model,task,f1,recall/ann,x,1,1/ann,y,2,2", "pivot='model,task,f1'"),
         ("a,b,winner,count/ann,bo,ann,-1", "row 2, column 4: must be between 0"),
         ("a,b,winner,weight/ann,bo,ann,1/ann,bo,bo,", "row 3, column 4: must be a number"),
         ("home,away,home_score,away_score/ann,bo,1,1/ann,bo,1,", "row 3, column 4: must be a number"),
         ("home,away,FT/ann,bo,1-1/ann,bo,02-Jan/ann,bo,0-2", "row 3, column 3: the winner must be"),
         ("a,b,winner_a,winner_b/ann,bo,1,0/ann,bo,0,0", "row 3, column 3: is 0 for both sides"),
         ("a,b,winner/ann,bo,NA", "has no match with a result"),
-        ("step,x,y/100,1,2/200,3,4", "may head names or scores"),
+        ("step,x,y/100,1,2/200,3,4", "may hold names or scores"),
         ("a,b,winner/ann,bo,ann/ann,bo,cy", "row 3, column 3: the winner must be 'ann', 'bo'"),
         ("a,b,winner/ann,bo,ann/ann,,ann", "row 3, column 2: needs an agent's name"),
         ("a,b,winner/ann,bo,0/ann,bo,1/ann,bo,2", "row ., column 3: the winner must be .* codes="),
         ("Home,BOB,ANN/Anna,2-1,-/Bobby,-,0-0", "does not say who the opponents"),
-        ("model,1,2,3/1,3,4,9/2,1,5,2", 'for agents by tasks give kind="tasks"'),
+        ("model,1,2,3/1,3,4,9/2,1,5,2", 'of agents by tasks, give kind="tasks"'),
         ("day,home,away,home_score,away_score/mon,,bo,1,2/tue,,cy,0,0", "row 2, column 2: needs an agent's name"),
         ("me,you,who/ann,bo,ann", "give first=…, second=… and winner=…"),
     ],
@@ -245,7 +245,7 @@ def test_files_as_they_are_published(name, expected):
 def test_two_readings_are_asked_about_and_each_answer_works(read, text):
     with pytest.raises(InvalidInput) as asked:
         read(text)
-    answers = re.findall(r'codes="([^"]*)"', str(asked.value))
+    answers = re.findall(r"codes='([^']*)'", str(asked.value))
     assert len({tuple(read(text, codes=codes).shares) for codes in answers}) == len(answers) > 1
 
 
@@ -281,7 +281,7 @@ def test_abbreviated_columns_are_the_rows_agents(read):
     log = read("Home,ARS,MUN/Arsenal,—,2–1/United,0–0,—")
     assert (log.agents, log.shares.tolist()) == (("Arsenal", "United"), [1, 0.5])
     assert len(read("Home,A,B,C,City/Al,,1-0,2-0,Rome/Bo,1-1,,0-2,Oslo/Cy,3-1,2-2,,Bern").shares) == 6
-    assert "as 'ARS' for 'Arsenal'" in log.read_as
+    assert "'ARS' is 'Arsenal'" in log.read_as
     assert read(",AR,BO,CY/Arsenal,.5,.6,.7/Bolton,.4,.5,.6/Cyprus,.3,.4,.5").kind == "win-rates"
     assert read(",x,y,z/Arsenal,,.6,.7/Bolton,.4,,.6/Cyprus,.3,.4,").tasks == ("x", "y", "z")
 
@@ -396,7 +396,10 @@ def test_an_agent_that_is_better_on_every_task_wins_them_all(read, text, layout)
     [
         ("model,acc,time (s)/a,1,2/b,3,4", "whether less or more 'time"),
         ("Team,P,W,D,L,Pts/a,10,9,1,0,28/b,10,0,1,9,1", "is a league table"),
-        ("winner,loser,winner_score,loser_score/a,b,2,1/c,a,1,1", "row 3, column 3: equals the loser's"),
+        (
+            "winner,loser,winner_score,loser_score/a,b,2,1/c,a,1,1",
+            "row 3, column 3: the winner's score equals the loser's",
+        ),
     ],
 )
 def test_results_that_could_mean_the_opposite_are_refused(read, text, message):
@@ -423,8 +426,8 @@ def test_each_match_that_was_played_counts_once(read, text, matches):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("Visitor,Score,Home/a,102-99,b", 'first="Visitor" and second="Home", or first="Home" and second="Visitor"'),
-        ("away,home,result/a,b,W/b,c,L", "does not say whose result"),
+        ("Visitor,Score,Home/a,102-99,b", "first='Visitor' and second='Home', or first='Home' and second='Visitor'"),
+        ("away,home,result/a,b,W/b,c,L", "from the home or the away side's point of view"),
         ("player,opponent,color,result/a,b,black,0-1", "says which colour or venue won"),
         ("team,opponent,winner/a,b,away/a,c,home", "says which colour or venue won"),
         ("player1,player2,score/a,b,6-7(5) 6-3 6-4", "row 2, column 3: the winner must be"),
@@ -433,7 +436,7 @@ def test_each_match_that_was_played_counts_once(read, text, matches):
         ("Team,Pld,GF,GA,Pts/a,3,9,1,9/b,3,2,7,3", "is a league table"),
         ("Team,Wins,Defeats/a,3,0/b,0,3", "is a league table"),
         ("Name,Rtg,1.Rd,2.Rd,Pts/a,2000,3w1,2b1,2/b,1900,4b1,1w0,1", "is a league table"),
-        ("model,task,verdict/a,x,fine/a,y,poor", 'pivot="model,task,SCORE"'),
+        ("model,task,verdict/a,x,fine/a,y,poor", "pivot='model,task,SCORE'"),
     ],
 )
 def test_layouts_that_would_be_misread_are_refused(read, text, message):

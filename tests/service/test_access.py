@@ -169,7 +169,7 @@ def test_the_refusal_names_the_flags(monkeypatch):
 
 def test_a_token_never_leaves_the_machine_in_the_clear(monkeypatch):
     monkeypatch.setattr(grpc, "insecure_channel", pytest.fail)
-    with pytest.raises(InvalidInput, match="in the clear"):
+    with pytest.raises(InvalidInput, match="would be sent unencrypted"):
         Client("192.0.2.1:50051", token=TOKEN)
 
 

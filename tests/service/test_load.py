@@ -98,7 +98,10 @@ def test_both_clients_come_back_until_there_is_room(tight):
 
 def test_a_declared_size_is_judged_at_once_and_a_stalled_upload_loses_its_memory(tight):
     with stalled_upload(tight, 100 * MB) as call:
-        assert (call.code(), "the budget is 134.2 MB" in call.details()) == (grpc.StatusCode.RESOURCE_EXHAUSTED, True)
+        assert (call.code(), "the server allows 134.2 MB" in call.details()) == (
+            grpc.StatusCode.RESOURCE_EXHAUSTED,
+            True,
+        )
         assert dict(call.trailing_metadata())["grpc-retry-pushback-ms"] == "-1"
     with stalled_upload(tight, 55 * MB) as call:
         eventually(lambda: tight.metrics()[HELD] > 110 * MB)
@@ -109,7 +112,9 @@ def test_a_declared_size_is_judged_at_once_and_a_stalled_upload_loses_its_memory
 
 
 def test_a_tiny_request_for_much_memory_meets_the_budget(tight):
-    with pytest.raises(TooLarge, match="the server's budget leaves"):
+    with pytest.raises(
+        TooLarge, match=r"15,625,000 profiles, but there is memory for .*, as the server's budget leaves"
+    ):
         tight.client.solve(games.auction("first-price", [1, 0.9, 0.8], np.linspace(0, 1, 250)), select="best")
 
 

@@ -5,16 +5,16 @@ import importlib
 import click
 
 COMMANDS = {
-    "solve": "Find an equilibrium of a game, or OPT_LP of a BwK instance.",
+    "solve": "Find an equilibrium of a game or a road network, or the best use of a budget.",
     "bounds": "Find the range of a quantity over all equilibria.",
     "equilibria": "List the Nash equilibria of a game.",
-    "logit": "Follow the logit equilibria, to a precision or to their limit.",
+    "logit": "Find a logit (quantal response) equilibrium, or the Nash equilibrium at its limit.",
     "undominated": "Find the actions that survive iterated dominance.",
-    "verify": "Certify strategies or a joint distribution that you bring.",
+    "verify": "Check whether your strategies or joint distribution are an equilibrium.",
     "rank": "Rate agents by equilibrium, from a table or a match log.",
     "simulate": "Compare learning policies on a BwK instance, or on a table of requests.",
-    "evaluate": "Judge other choices from a learner's log.",
-    "make": "Write a ready game or BwK instance.",
+    "evaluate": "Estimate from a learner's log what other choices would have earned.",
+    "make": "Write a built-in example of a game or a BwK instance.",
     "convert": "Write a game in another file format.",
     "job": "Submit long work to a server, and collect it later.",
     "learner": "Run live learners on a server: create, decide, observe, show…",

@@ -14,6 +14,7 @@ import click
 from click.core import ParameterSource
 
 from hannan import bwk, games, ranking
+from hannan.cli.failures import with_flags
 from hannan.cli.interrupts import tidy_interrupt
 from hannan.cli.options import given, refuse, together
 from hannan.errors import HannanError, InvalidInput
@@ -25,10 +26,10 @@ if TYPE_CHECKING:
 
 # The variables differ from those of `hannan serve`, whose certificate is not its clients'.
 _ACCESS: dict[str, dict[str, Any]] = {
-    "tls": {"is_flag": True, "help": "Encrypt the call, trusting the public authorities."},
-    "tls_ca": {"metavar": "FILE", "help": "Encrypt the call, trusting this authority."},
+    "tls": {"is_flag": True, "help": "Use TLS, trusting the public certificate authorities."},
+    "tls_ca": {"metavar": "FILE", "help": "Use TLS, trusting this certificate authority."},
     "tls_cert": {"metavar": "FILE", "help": "The client certificate, for a server that requires one."},
-    "tls_key": {"metavar": "FILE", "help": "Its key."},
+    "tls_key": {"metavar": "FILE", "help": "The client certificate's private key."},
     "token_file": {"metavar": "FILE", "help": "Send the bearer token in this file, rather than HANNAN_TOKEN."},
 }
 
@@ -65,8 +66,12 @@ class Remote:
                 may_have_changed = getattr(error, "in_doubt", False) or client._connection.has_changed
                 if isinstance(error, BrokenPipeError) or not may_have_changed:
                     raise
-                cause = error if isinstance(error, InvalidInput) else error.args[-1].replace(NO_EFFECT, "")
-                raise HannanError(f"{cause}. The change may have been made; {again}") from None
+                cause = (
+                    with_flags(error, click.get_current_context())
+                    if isinstance(error, InvalidInput)
+                    else error.args[-1]
+                )
+                raise HannanError(f"{cause.replace(NO_EFFECT, '')}. The change may have been made; {again}") from None
 
 
 def connecting(help: str, default: str | None = None) -> Callable[[Callable[..., None]], Callable[..., None]]:

@@ -1,12 +1,26 @@
 """Exit codes, and the library's errors as messages that speak of flags."""
 
+import ast
 import re
+import shlex
 from enum import IntEnum
 
 import click
 
-from hannan.errors import HannanError, InvalidInput
+from hannan.errors import MARK, FileName, HannanError, InvalidInput
 from hannan.model.words import printable
+
+_PART_OF_KEYWORD = re.compile(r"(\w+)([\[.]\S*|)")
+# Keywords that an option of another name sets.
+_SET_BY = {
+    "address": "server",
+    "amount": "reward",
+    "arm_names": "arms",
+    "feature_names": "features",
+    "quantity": "quantity_file",
+    "resources": "budgets",
+    "sweep": "sweep_at",
+}
 
 
 class Exit(IntEnum):
@@ -44,23 +58,34 @@ def code_of(error: Exception) -> Exit:
 
 
 def with_flags(error: HannanError, ctx: click.Context) -> str:
-    """Spell `time_limit` as --time-limit, `kind="tasks"` as --kind tasks, and `sense="costs"` as --costs."""
-    if not isinstance(error, InvalidInput):
+    """The message, with flags for the keywords in its place, and in the first advice that this command can follow."""
+    if not (error.advice or isinstance(error, InvalidInput)):
         return str(error)
-    options = {param.name: param.opts[0] for param in ctx.command.params if isinstance(param, click.Option)}
-    if "server" in options:
-        options["address"] = options["server"]  # as the client calls it
+    flags = _flags(ctx)
+    possible = (each for each in error.advice if all(_spelled(mark, flags) for mark in MARK.finditer(each)))
+    advice = MARK.sub(lambda mark: _spelled(mark, flags), next(possible, ""))
+    path = error.path if isinstance(error, InvalidInput) else ""
+    if not isinstance(path, FileName) and (part := _PART_OF_KEYWORD.fullmatch(path)) and part[1] in flags:
+        path = flags[part[1]] + part[2]
+    return f"{path}: " * bool(path) + error.cause + f"; {advice}" * bool(advice)
 
-    def spell(match: re.Match[str]) -> str:
-        name, value = match["name"], (match["value"] or "").strip("\"'")
-        if name == "sense" and value in options:
-            return options[value]
-        if name not in options or not ("_" in name or match["value"]):
-            return match[0]
-        return options[name] if value in ("", "True") else f"{options[name]} {value}"
 
-    reason = re.sub(r"""(?<![\w'"-])(?P<name>[a-z_]+)(=(?P<value>"[^"]*"|'[^']*'|\w+))?""", spell, error.reason)
-    root = re.match(r"(\w+)([\[.]\S*)?$", error.path)
-    given = [*ctx.params.values(), *ctx.params.get("files", ())]
-    is_option = root and root[1] in options and error.path not in given  # a file may be called "seed"
-    return str(InvalidInput(options[root[1]] + (root[2] or "") if root and is_option else error.path, reason))
+def _flags(ctx: click.Context) -> dict[str, str]:
+    """The flag for each keyword that the command can set."""
+    flags = {param.name or "": param.opts[0] for param in ctx.command.params if isinstance(param, click.Option)}
+    for keyword, name in _SET_BY.items():
+        if name in flags and (keyword not in flags or ctx.params.get(name)):
+            flags[keyword] = flags[name]
+    return flags
+
+
+def _spelled(mark: re.Match[str], flags: dict[str, str]) -> str:
+    """A marked option as one would type it, or "" if the command has no such option."""
+    name, value = mark["name"], mark["value"] or "True"
+    is_text = value[0] in "'\""
+    value = ast.literal_eval(value) if is_text else value
+    if name == "sense":  # each has a flag of its own
+        return flags.get(value, "")
+    if name not in flags:
+        return ""
+    return f"{flags[name]} {shlex.quote(value)}" if is_text else f"{flags[name]} {value}".removesuffix(" True")

@@ -12,7 +12,7 @@ import numpy as np
 from hannan.cli import options
 from hannan.cli.builders import Commas
 from hannan.cli.run import Run
-from hannan.errors import InvalidInput
+from hannan.errors import FileName, InvalidInput
 from hannan.formats.documents import suggestion
 from hannan.formats.files import format_of, load
 from hannan.model.arrays import Floats
@@ -36,31 +36,50 @@ _DECLARED = ("arms", "budgets", "max_reward", "max_consumption", "all_or_nothing
 creation_options = options.together(
     click.option("--from", "file", type=options.INPUT, help="Take the arms, budgets and horizon from a BwK instance."),
     click.option("--arms", metavar="N|NAME,…", help="How many arms there are, or their names."),
-    click.option("--budget", "budgets", multiple=True, metavar="[NAME=]X", help="Repeat it for each resource."),
+    click.option(
+        "--budget", "budgets", multiple=True, metavar="[NAME=]X", help="A resource's budget. Repeat it for each."
+    ),
     click.option("--horizon", type=options.Count(), help="The number of rounds."),
     click.option(
-        "--period", metavar="S|hour|day|week|month", help="Renew the budgets so often, and pace by the clock."
+        "--period",
+        metavar="S|hour|day|week|month",
+        help="Renew the budgets this often, and pace spending by the clock.",
     ),
-    click.option("--ends-at", metavar="TIME", help="Close the budgets then, as in 2031-05-31T18:00; likewise."),
-    click.option("--timezone", metavar="NAME", help="For those two, as in Europe/Paris. The default is UTC."),
-    click.option("--plan", type=_NUMBERS, help="A weight of spending for each equal part of the period or horizon."),
-    click.option("--max-reward", type=_NUMBERS, help="A pull's greatest reward, if known; once or for each arm."),
+    click.option("--ends-at", metavar="TIME", help="Spend the budgets by this time, as in 2031-05-31T18:00."),
+    click.option(
+        "--timezone", metavar="NAME", help="For --period and --ends-at, as in Europe/Paris. The default is UTC."
+    ),
+    click.option(
+        "--plan", type=_NUMBERS, help="How to spread spending: a weight for each equal part of the period or horizon."
+    ),
+    click.option(
+        "--max-reward", type=_NUMBERS, help="The most that a pull can earn, if known: one number, or one for each arm."
+    ),
     click.option(
         "--max-consumption",
         type=_NUMBERS,
         multiple=True,
-        help="What a pull reserves of each resource. Give it once, or repeat it for each arm.",
+        help="The most that a pull can use of each resource. Give it once, or repeat it for each arm.",
     ),
     click.option(
         "--all-or-nothing", is_flag=True, help="A pull yields those maxima or nothing, as a posted price does."
     ),
     click.option("--policy", type=options.one_of(Policy), help=f"The default is {DEFAULT_POLICY}."),
     click.option("--epsilon", type=float, metavar="X", help="The share of each budget that ucb holds back."),
-    click.option("--explore", type=float, metavar="X", help="The share of rounds in which the arm is drawn evenly."),
+    click.option(
+        "--explore", type=float, metavar="X", help="The share of rounds in which the arm is drawn uniformly at random."
+    ),
     click.option("--features", metavar="N|NAME,…", help="How many features a request has, or their names."),
     click.option("--actions", type=options.Count(), help="Make a learner with no budget, of this many actions."),
-    click.option("--algorithm", type=options.one_of(Algorithm), help="With --actions. The default is hedge."),
-    click.option("--cost-range", type=_NUMBERS, metavar="LOW,HIGH", help="With --actions. The default is 0,1."),
+    click.option(
+        "--algorithm", type=options.one_of(Algorithm), help="With --actions: the update rule. The default is hedge."
+    ),
+    click.option(
+        "--cost-range",
+        type=_NUMBERS,
+        metavar="LOW,HIGH",
+        help="With --actions: the range of costs. The default is 0,1.",
+    ),
     click.option(
         "--expires-after",
         metavar="S|never",
@@ -76,7 +95,9 @@ def creation_arguments(typed: dict[str, Any]) -> dict[str, Any]:
     if (expiry := given.get("expires_after")) is not None:
         given["expires_after"] = None if expiry.lower() == "never" else _number(expiry, "expires_after")
     if "actions" in given:
-        _refuse(given, ("file", *_DECLARED, *_BUDGETED), "is for a learner with budgets, not with --actions")
+        _refuse(
+            given, ("file", *_DECLARED, *_BUDGETED), "is for a learner with budgets, and --actions makes one with none"
+        )
         return given
     _refuse(given, _ONLINE, "is for a learner with no budget, which --actions makes")
     for name in given.keys() & {"period", "ends_at"}:
@@ -121,7 +142,7 @@ def features_given(texts: Sequence[str]) -> list[Value] | dict[str, Value]:
     texts = [pair for text in texts for pair in re.split(r",(?=\s*[\w-]+=)", text)]
     pairs = {name.strip(): word for name, is_named, word in (text.partition("=") for text in texts) if is_named}
     if len(pairs) < len(texts):
-        raise InvalidInput("features", "must each have a name of their own, as in topic=law, or none must")
+        raise InvalidInput("features", "give every value a distinct name, as in topic=law, or give no names")
     return {name: value(word, name) for name, word in pairs.items()}
 
 
@@ -230,7 +251,7 @@ def _used(state: LearnerState) -> list[str]:
 
 def check_output(file: str, format: str | None, run: Run) -> None:
     if format_of(file) not in (None, format):
-        raise InvalidInput(file, f"would not hold {format_of(file)}, so give it another ending")
+        raise InvalidInput(FileName(file), f"is not written as .{format_of(file)}, so give it another extension")
     if file == "-" and (run.as_json or run.out):
         raise InvalidInput("as_json" if run.as_json else "out", "needs a FILE, since standard output has the data")
     if file == run.out:
@@ -243,7 +264,9 @@ def _instance_arguments(path: str) -> dict[str, Any]:
 
     instance = read_instance(path)
     if instance.declared is None:
-        raise InvalidInput(path, "gives only means, and a learner needs its arms' outcomes, to know their bounds")
+        raise InvalidInput(
+            FileName(path), "gives only means, and a learner needs its arms' outcomes, to know their bounds"
+        )
     limits = {"budgets": instance.budgets, "resources": instance.resources, "horizon": instance.horizon}
     return {"arms": instance.arms or len(instance.rewards), **limits, **vars(instance.declared)}
 
@@ -252,7 +275,7 @@ def named_amounts(texts: Sequence[str], path: str) -> tuple[list[str] | None, li
     pairs = [text.rpartition("=") for text in texts]
     names = [name.strip() for name, _, _ in pairs]
     if any(names) and len(set(names) - {""}) < len(names):
-        raise InvalidInput(path, "must each have a name of their own, as in stock=200, or none must")
+        raise InvalidInput(path, "give every amount a distinct name, as in stock=200, or give no names")
     return names if any(names) else None, [_number(amount, path) for _, _, amount in pairs]
 
 

@@ -28,7 +28,7 @@ class Count(click.ParamType):  # type: ignore[type-arg]
                 return int(number)
         except (InvalidOperation, ValueError, OverflowError):
             pass
-        raise click.BadParameter(f"{value!r} is not a whole number of up to 64 bits.", ctx, param)
+        raise click.BadParameter(f"{value!r} is not a whole number, or is far too large.", ctx, param)
 
 
 class Output(click.Path):
@@ -84,8 +84,8 @@ tolerance = click.option(
     "--tolerance",
     type=float,
     metavar="X",
-    help="The largest gap to accept, in the file's units. By default, a millionth of its ordinary differences. "
-    "For a road network it is the relative gap, by default 1e-10.",
+    help="The most that a player may gain by deviating, in the file's units. By default, a millionth of the typical "
+    "change in its payoff when it switches action. For a road network it is the relative gap, by default 1e-10.",
 )
 time_limit = click.option("--time-limit", type=float, metavar="S", help="After S seconds, give the best answer so far.")
 seed = click.option("--seed", type=Count(), help="Fixes every random choice. The default is 0.")

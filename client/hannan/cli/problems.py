@@ -8,7 +8,7 @@ from hannan import bwk, games
 from hannan.bwk import files
 from hannan.cli.interrupts import tidy_interrupt
 from hannan.cli.options import INPUT, given, one_of, refuse, together
-from hannan.errors import InvalidInput
+from hannan.errors import FileName, InvalidInput
 from hannan.formats.documents import parse_json
 from hannan.formats.files import FORMATS, Source, format_of, load
 from hannan.games.files.formats import from_document, holds_links
@@ -18,20 +18,22 @@ from hannan.model.games.game import Game, Sense
 from hannan.model.games.network import Network
 
 table = together(
-    click.option("--sheet", metavar="NAME", help="The sheet of a workbook."),
+    click.option("--sheet", metavar="NAME", help="The sheet to read, where a workbook has several."),
     click.option("--decimal", type=one_of(".,"), help="The decimal mark, where 1,250 could be read either way."),
 )
 _ROADS = "trips", "nodes", "toll_factor", "distance_factor"
 READING = ("costs", "payoffs", "layout", "sheet", "decimal", *_ROADS)  # the names of the options below
 roads = together(
-    click.option("--trips", type=INPUT, metavar="FILE", help="A road network's demand, if it is not beside its links."),
-    click.option("--nodes", type=INPUT, metavar="FILE", help="Its nodes, with their coordinates."),
+    click.option(
+        "--trips", type=INPUT, metavar="FILE", help="A road network's demand, if it is not found automatically."
+    ),
+    click.option("--nodes", type=INPUT, metavar="FILE", help="A road network's nodes, with their coordinates."),
     click.option("--toll-factor", type=float, metavar="X", help="The time that a unit of toll is worth."),
     click.option("--distance-factor", type=float, metavar="X", help="The time that a unit of length is worth."),
 )
 reading = together(
     click.option("--costs", is_flag=True, help="The numbers are costs, in a table or array that doesn't say."),
-    click.option("--payoffs", is_flag=True, help="They are payoffs."),
+    click.option("--payoffs", is_flag=True, help="The numbers are payoffs, in a table or array that doesn't say."),
     click.option("--layout", type=one_of(Layout), help="How a table holds the game, where it could be read two ways."),
     table,
 )
@@ -49,7 +51,7 @@ def read_problem(path: str | Source, options: dict[str, Any]) -> Game | Network 
         decimal = shape.pop("decimal", None)
         refuse(senses | shape, "does not apply to a road network")
         return games.read_network(source, **network, decimal=decimal)
-    refuse(network, "is for a road network's links in TNTP or a table, with their trips")
+    refuse(network, "applies only to a road network whose links are in a TNTP file or a table")
     if source.format != "json":
         return games.read(source, sense, **shape)
     refuse(shape, "is for tables and arrays, and this file is JSON")
@@ -83,11 +85,13 @@ def read_instance(path: str | Source) -> Instance:
     source = load(path)
     problem = read_problem(source, {}) if source.format == "json" else None
     if not isinstance(problem, Instance):
-        raise InvalidInput(source.name, "is not a BwK instance in JSON; `hannan make --help` lists ready ones")
+        raise InvalidInput(source.name, "is not a BwK instance in JSON; `hannan make --help` lists built-in ones")
     return problem
 
 
-file_format = click.option("--format", type=one_of(FORMATS), help="By default the name's ending says, and - is JSON.")
+file_format = click.option(
+    "--format", type=one_of(FORMATS), help="By default, the file's extension decides, and standard output gets JSON."
+)
 
 
 def write_problem(problem: "Game | Network | bwk.Instance", path: str, format: str | None) -> None:
@@ -97,4 +101,4 @@ def write_problem(problem: "Game | Network | bwk.Instance", path: str, format: s
         elif (format or format_of(path) or "json") == "json":
             bwk.write(problem, path)
         else:
-            raise InvalidInput("format" if format else path, "a BwK instance can be written only as JSON")
+            raise InvalidInput("format" if format else FileName(path), "a BwK instance can be written only as JSON")

@@ -12,7 +12,7 @@ import click
 
 from hannan import games
 from hannan.cli.backend import Remote, backend, connecting
-from hannan.cli.failures import Exit
+from hannan.cli.failures import Exit, with_flags
 from hannan.cli.interrupts import tidy_interrupt
 from hannan.cli.options import Output, given, refuse, together
 from hannan.cli.printing import progress_bar, show
@@ -49,7 +49,7 @@ class Run:
     def require_links(self, subject: object) -> None:
         """Refuse --flows, unless this is a road network or the answer for one."""
         if self.flows and not isinstance(subject, games.Network | games.Assignment | games.NetworkBounds):
-            raise InvalidInput("flows", "is only for one road network")
+            raise InvalidInput("flows", "applies only to a single road network")
 
     def compute(self, method: str, *arguments: object, **options: object) -> Any:
         """Call a method of the client, or its like in this process, with the options that the user gave.
@@ -117,7 +117,7 @@ class Run:
             with tidy_interrupt():
                 save(path, data)
         except Exception as error:
-            cause = str(error) if isinstance(error, HannanError) else repr(error)
+            cause = with_flags(error, click.get_current_context()) if isinstance(error, HannanError) else repr(error)
             click.echo(f"Error: the answer stands, but the report was not written: {printable(cause)}", err=True)
             return False
         click.echo(f"Wrote {printable(path)}", err=True)
@@ -125,7 +125,7 @@ class Run:
 
 
 # For a command under `computing` that gives `Run.finish` a subject.
-reporting = click.option("--report", type=Output(), metavar="FILE.html", help="Write a page with plots too.")
+reporting = click.option("--report", type=Output(), metavar="FILE.html", help="Also write an HTML report with plots.")
 exporting = click.option("--flows", type=Output(), metavar="FILE.csv", help="Write a road network's links as a table.")
 
 
@@ -138,7 +138,7 @@ def computing(command: Callable[..., None], server: Callable[[Any], Any] = _ELSE
     @together(
         server,
         click.option("--json", "as_json", is_flag=True, help="Print the whole answer as one JSON object."),
-        click.option("--out", "-o", type=Output(), metavar="FILE.json", help="Save that object in a file too."),
+        click.option("--out", "-o", type=Output(), metavar="FILE.json", help="Also save that JSON object in a file."),
     )
     @functools.wraps(command)
     def with_run(remote: Remote | None, as_json: bool, out: str | None, **options: Any) -> None:

@@ -42,7 +42,7 @@ class Endpoint:
         is_encrypted = tls or any(file is not None for file in (tls_ca, tls_cert, tls_key))
         self._token = _given_token(token, token_file)
         if self._token and not (address.is_loopback or is_encrypted):
-            raise InvalidInput("", f"the token would travel in the clear to {address}; pass tls=True or tls_ca")
+            raise InvalidInput("", f"the token would be sent unencrypted to {address}", "give `tls=True` or `tls_ca=…`")
         self._finds_token = address.is_loopback and self._token is None
         self._target = _one_host(address)
         files = Tls(tls_cert, tls_key, tls_ca, "tls_ca") if is_encrypted else None

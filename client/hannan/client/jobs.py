@@ -105,7 +105,7 @@ class Jobs(Connected[Kind]):
         if method not in _METHODS:
             raise InvalidInput("method", f"must be one of {', '.join(_METHODS)}, not {repr(method)[:60]}")
         for name in options.keys() & {"progress", "cancel"}:
-            raise InvalidInput(name, "is for wait and collect, since submit returns at once")
+            raise InvalidInput(name, "is an option of wait() and collect(), since submit() returns at once")
         if method == "solve_batch" and arguments:
             arguments = (_all_valid(arguments[0]), *arguments[1:])
         computation = getattr(methods, method)(*arguments, **options)

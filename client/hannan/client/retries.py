@@ -101,7 +101,7 @@ class Tries:
         if change is not None and self._is_in_doubt and not (change and isinstance(error, InvalidInput)):
             mark_in_doubt(error, change)
         elif failure.fate is Fate.LATE and not self._patience:
-            error.args = (f"{error}; a time_limit would return the best answer so far",)
+            error.advice = ("`time_limit=…` would return the best answer so far",)
         return error
 
 

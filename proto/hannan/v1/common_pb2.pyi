@@ -335,22 +335,28 @@ class Error(_message.Message):
     REASON_FIELD_NUMBER: _builtins.int
     PATH_FIELD_NUMBER: _builtins.int
     MESSAGE_FIELD_NUMBER: _builtins.int
+    ADVICE_FIELD_NUMBER: _builtins.int
     reason: _builtins.str
     """The kind of error, such as "INVALID_INPUT" or "TOO_LARGE"."""
     path: _builtins.str
     """The field at fault, such as "game.costs[0][2]". Empty where no field is."""
     message: _builtins.str
     """The cause, for people to read."""
+    @_builtins.property
+    def advice(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Ways to mend it, with each option that they name in backquotes. `message` ends with the first."""
+
     def __init__(
         self,
         *,
         reason: _builtins.str = ...,
         path: _builtins.str = ...,
         message: _builtins.str = ...,
+        advice: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["message", b"message", "path", b"path", "reason", b"reason"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["advice", b"advice", "message", b"message", "path", b"path", "reason", b"reason"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -33,7 +33,11 @@ def refuse_unknown_fields(message: Message) -> None:
     unknown = UnknownFieldSet(message)
     if len(unknown):
         number = unknown[0].field_number
-        raise InvalidInput("", f"has a field number {number}, which this server's {message.DESCRIPTOR.name} lacks")
+        raise InvalidInput(
+            "",
+            f"has a field number {number}, which this server's {message.DESCRIPTOR.name} lacks",
+            "the server may be older than the client",
+        )
 
 
 def _fields(message: Message, unpacker: Unpacker) -> Fields:

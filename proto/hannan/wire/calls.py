@@ -13,7 +13,7 @@ from google.protobuf.message_factory import GetMessageClass
 
 from hannan.v1 import job_service_pb2
 from hannan.v1 import solver_service_pb2 as service_pb2
-from hannan.wire.errors import from_fields
+from hannan.wire.errors import from_message
 from hannan.wire.results import decode_result
 from hannan.wire.tensors import Unpacker
 
@@ -104,7 +104,7 @@ def _solution(solution: service_pb2.Solution, unpacker: Unpacker) -> Any:
         return SOLVE_NETWORK.result(solution.network, unpacker)
     if solution.HasField("instance"):
         return SOLVE_BWK.result(solution.instance, unpacker)
-    return from_fields(solution.error.reason, solution.error.path, solution.error.message)
+    return from_message(solution.error)
 
 
 def arity(method: MethodDescriptor) -> str:

@@ -14,7 +14,9 @@ TOKEN_VARIABLE = "HANNAN_TOKEN"
 
 def checked_token(value: object, path: str) -> str:
     if not (isinstance(value, str) and re.fullmatch(r"[!-~]{1,4096}", value.strip())):
-        raise InvalidInput(path, "a token must be 1 to 4,096 ASCII letters, digits and marks, with no spaces")
+        raise InvalidInput(
+            path, "a token must be 1 to 4,096 ASCII letters, digits and punctuation marks, with no spaces"
+        )
     return value.strip()
 
 
@@ -45,7 +47,9 @@ class Tls:
         import ssl  # slow to import
 
         if (cert is None) != (key is None):
-            raise InvalidInput("tls_key" if key is None else "tls_cert", "is missing; tls_cert and tls_key go together")
+            raise InvalidInput(
+                "tls_key" if key is None else "tls_cert", "is missing", "`tls_cert` and `tls_key` go together"
+            )
         self.cert, self.key, self.ca = (
             None if file is None else read_file(file, path)
             for file, path in ((cert, "tls_cert"), (key, "tls_key"), (ca, ca_path))
@@ -55,7 +59,9 @@ class Tls:
             if cert is not None:
                 self.server_context.load_cert_chain(cert, key, password="")
         except OSError:
-            raise InvalidInput("tls_cert", "must be a PEM certificate, and tls_key its unencrypted PEM key") from None
+            raise InvalidInput(
+                "tls_cert", "must be a PEM certificate that matches the key", "`tls_key` must be unencrypted PEM"
+            ) from None
         try:
             if ca is not None:
                 self.server_context.load_verify_locations(ca)

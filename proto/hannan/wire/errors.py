@@ -1,6 +1,8 @@
 """Hannan's errors as gRPC statuses, and back. The details follow Google's error model: ErrorInfo and its kin."""
 
-from collections.abc import Iterable
+import json
+from collections.abc import Iterable, Sequence
+from typing import Any
 
 from grpc import StatusCode
 
@@ -17,6 +19,7 @@ from hannan.errors import (
     TooLarge,
     Unauthenticated,
     Unavailable,
+    ending,
 )
 
 DOMAIN = "hannan"
@@ -25,6 +28,7 @@ PUSHBACK_KEY = "grpc-retry-pushback-ms"
 # Past 8 KB of trailers gRPC may replace the status with its own. These limits keep well clear, escapes included.
 MAX_PATH_BYTES = 200
 MAX_MESSAGE_BYTES = 700
+MAX_ADVICE_BYTES = 300
 NO_EFFECT = ", and the call had no effect"  # which a client takes back if an earlier attempt may have had one
 
 _IN_DOUBT = ". The call may have taken effect; send it again with the same request_id, and it counts only once"
@@ -48,16 +52,25 @@ _KINDS: dict[str, tuple[type[HannanError], StatusCode]] = {
 }
 
 
-def error_fields(error: HannanError) -> dict[str, str]:
-    """The fields of the Error message."""
+def error_fields(error: HannanError) -> dict[str, Any]:
+    """The fields of the Error message. Advice goes whole or not at all, since a mark that was cut would be none."""
     reason = next(reason for reason, (kind, _) in _KINDS.items() if isinstance(error, kind))
-    path, message = (error.path, error.reason) if isinstance(error, InvalidInput) else ("", Exception.__str__(error))
-    return {"reason": reason, "path": _cut(path, MAX_PATH_BYTES), "message": _cut(message, MAX_MESSAGE_BYTES)}
+    path = _cut(error.path, MAX_PATH_BYTES) if isinstance(error, InvalidInput) else ""
+    advice = error.advice if len(json.dumps(error.advice)) <= MAX_ADVICE_BYTES else ()
+    message = _cut(error.cause, MAX_MESSAGE_BYTES - len(ending(advice).encode())) + ending(advice)
+    return {"reason": reason, "path": path, "message": message, "advice": advice}
 
 
-def from_fields(reason: str, path: str, message: str) -> HannanError:
+def from_fields(reason: str, path: str, message: str, advice: Sequence[str] = ()) -> HannanError:
     kind, _ = _KINDS.get(reason, _KINDS["INTERNAL"])
-    return kind(path, message) if issubclass(kind, InvalidInput) else kind(message)
+    cause = message.removesuffix(ending(advice))
+    error = kind(path, cause) if issubclass(kind, InvalidInput) else kind(cause)
+    error.advice = tuple(advice)
+    return error
+
+
+def from_message(error: Any) -> HannanError:
+    return from_fields(error.reason, error.path, error.message, error.advice)
 
 
 def to_status(error: HannanError) -> tuple[StatusCode, str, Trailers]:
@@ -67,6 +80,7 @@ def to_status(error: HannanError) -> tuple[StatusCode, str, Trailers]:
     fields = error_fields(error)
     _, code = _KINDS[fields["reason"]]
     text = str(from_fields(**fields)) + _IN_DOUBT * error.in_doubt
+    fields |= {"advice": json.dumps(advice)} if (advice := fields.pop("advice")) else {}
     fields |= {"in_doubt": "true"} if error.in_doubt else {}
     status = status_pb2.Status(code=code.value[0], message=text)
     status.details.add().Pack(error_details_pb2.ErrorInfo(reason=fields.pop("reason"), domain=DOMAIN, metadata=fields))
@@ -90,7 +104,8 @@ def server_error(trailers: Trailers) -> HannanError | None:
     details = status_pb2.Status.FromString(dict(trailers).get(DETAILS_KEY, b"")).details
     if not any(detail.Unpack(info) and info.domain == DOMAIN for detail in details):
         return None
-    error = from_fields(info.reason, info.metadata["path"], info.metadata["message"])
+    advice = json.loads(info.metadata.get("advice", "[]"))
+    error = from_fields(info.reason, info.metadata["path"], info.metadata["message"], advice)
     error.in_doubt = "in_doubt" in info.metadata
     if isinstance(error, Unavailable) and any(detail.Unpack(retry) for detail in details):
         error.retry_after = retry.retry_delay.ToMilliseconds() / 1000

@@ -31,7 +31,7 @@ class Form(NamedTuple):
 
 def inside(path: str, error: InvalidInput) -> InvalidInput:
     """The same error, as seen from the message that holds the field `path`."""
-    return type(error)(f"{path}.{error.path}" if error.path else path, error.reason)
+    return error.at(f"{path}.{error.path}" if error.path else path)
 
 
 def _game_fields(game: games.Game) -> Fields:

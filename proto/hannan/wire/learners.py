@@ -25,7 +25,7 @@ from hannan.model.online.results import COUNTED, Receipt
 from hannan.v1 import learner_service_pb2, learners_pb2
 from hannan.wire.arguments import decode_arguments, refuse_unknown_fields
 from hannan.wire.encoding import encode, member_names
-from hannan.wire.errors import error_fields, from_fields
+from hannan.wire.errors import error_fields, from_message
 from hannan.wire.forms import Fields
 from hannan.wire.results import decode_result
 from hannan.wire.tensors import Packer, Unpacker
@@ -82,7 +82,7 @@ def decode_options(request: learner_service_pb2.CreateLearnerRequest) -> tuple[s
     if kind == "online":
         return kind, fields
     if ("arms" in fields) == ("arm_names" in fields):
-        raise InvalidInput("arms", "must be set, or else arm_names, and not both")
+        raise InvalidInput("arms", "set exactly one of arms and arm_names")
     if "feature_names" in fields:
         if "features" in fields:
             raise InvalidInput("features", "cannot be set together with feature_names")
@@ -151,7 +151,7 @@ def decode_features(message: learners_pb2.Features, path: str) -> list[Any] | di
     names = [it.name for it in message.values if it.HasField("name")]
     if message.numbers or (names and len(set(names)) < len(values)):
         raise InvalidInput(
-            path, "must have numbers alone, or values alone that have no names or each a name of its own"
+            path, "must set either numbers or values, and the values must all have distinct names or all have none"
         )
     return dict(zip(names, values, strict=True)) if names else values
 
@@ -189,10 +189,7 @@ def decode_receipt(message: learners_pb2.Receipt) -> Receipt:
 
 
 def decode_receipts(messages: Iterable[learners_pb2.Receipt]) -> list[Any]:
-    return [
-        from_fields(it.error.reason, it.error.path, it.error.message) if it.HasField("error") else decode_receipt(it)
-        for it in messages
-    ]
+    return [from_message(it.error) if it.HasField("error") else decode_receipt(it) for it in messages]
 
 
 def decode_summary(message: learners_pb2.LearnerSummary) -> LearnerSummary:

@@ -18,7 +18,7 @@ from hannan.model.arrays import Floats, Ints
 from hannan.model.games.counts import Counts
 from hannan.model.games.distributions import Distribution, Mixture, Profiles, Table
 from hannan.wire.encoding import member_names
-from hannan.wire.errors import from_fields
+from hannan.wire.errors import from_message
 from hannan.wire.tensors import Unpacker
 
 _Convert = Callable[[Any, Unpacker], Any]
@@ -41,7 +41,7 @@ def _message_decoder(descriptor: Descriptor, hint: Any) -> _Convert:
     if hint is datetime:
         return lambda timestamp, _: timestamp.ToDatetime(UTC)
     if hint is HannanError:
-        return lambda error, _: from_fields(error.reason, error.path, error.message)
+        return lambda error, _: from_message(error)
     if hint is Distribution:
         forms = {name: _field_reader(fields[name], form) for name, form in _DISTRIBUTIONS.items()}
         return lambda message, unpacker: forms[message.WhichOneof("form")](message, unpacker)

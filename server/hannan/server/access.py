@@ -54,7 +54,11 @@ class Access:
         if caller is not NOBODY:
             caller.require(_SCOPES.get(method) or _SCOPES.get(service, Scope.ADMIN))
         elif service != _SOLVER:
-            where = f"is in {self.token_path}" if self.token_path else "could not be saved; give it a --token-file"
+            where = (
+                f"is in {self.token_path}"
+                if self.token_path
+                else "could not be saved; start the server with a token file"
+            )
             raise Unauthenticated(f"learners, jobs and backups need the bearer token of this server, which {where}")
 
     @contextlib.contextmanager
@@ -67,7 +71,11 @@ class Access:
                     self.token_path = path
                     break
             if self._makes_token and self.token_path is None:
-                note(logging.ERROR, "no token", error="no folder can keep one, so learners and jobs need --token-file")
+                note(
+                    logging.ERROR,
+                    "no token",
+                    error="no token could be saved; to use learners and jobs, give a token file",
+                )
             yield
 
     def interceptors(self, calls: Calls) -> list[grpc.aio.ServerInterceptor]:

@@ -47,7 +47,7 @@ def unary_reply(call: Call, request: bytes, cancel: threading.Event, scheduler: 
     if packer.data_size or len(reply) > MAX_REPLY_BYTES:
         raise TooLarge(
             "",
-            f"the reply would take {(len(reply) + packer.data_size) / 2**20:.1f} MB, and a unary reply holds 4; "
+            f"the reply would take {(len(reply) + packer.data_size) / 2**20:.1f} MB, and a unary reply holds 4 MB; "
             f"send the same request to the streaming method {STREAMING_METHOD}, as task.{call.field}",
         )
     return reply

@@ -7,7 +7,7 @@ from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
-from hannan.errors import InvalidInput, StoreDamaged
+from hannan.errors import FileName, InvalidInput, StoreDamaged
 from hannan.model.validate import MAX_COUNT
 from hannan.server.learners.stored import StoredLearner
 from hannan.server.settings import is_postgres
@@ -25,7 +25,9 @@ class Contents(NamedTuple):
 def copy(source: str, target: str, may_replace: bool = False) -> Contents:
     """Each is a data folder or a PostgreSQL address, and no server may be using either. The source is not changed."""
     if _is_file(source):
-        raise InvalidInput(source, "is a file; name its data folder or, for a backup, use `hannan store restore`")
+        raise InvalidInput(
+            FileName(source), "is a file; name its data folder or, for a backup, use `hannan store restore`"
+        )
     return _transfer(source, target, may_replace, is_backup=False)
 
 

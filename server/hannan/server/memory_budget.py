@@ -41,7 +41,8 @@ class Budget:
         """Raise TooLarge for what would not fit even alone."""
         if size > self.total:
             raise TooLarge(
-                "", f"the request would take {bytes_text(size)} of memory, and the budget is {bytes_text(self.total)}"
+                "",
+                f"the request would take {bytes_text(size)} of memory, and the server allows {bytes_text(self.total)}",
             )
 
     def take(self, size: int, whole: int) -> None:

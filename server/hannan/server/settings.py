@@ -69,7 +69,7 @@ def checked(field: "dataclasses.Field[Any]", value: object) -> object:
         case Kind.TEXT:
             return validate.text(value, name)
         case Kind.URL if not (isinstance(value, str) and is_postgres(value)):
-            raise InvalidInput(name, "must start with postgresql://; for SQLite, leave it out, and see --data")
+            raise InvalidInput(name, "must start with postgresql://", "for SQLite, name a folder with `data=…` instead")
         case Kind.TOKEN:
             return checked_token(value, name)
         case Kind.SWITCH if not isinstance(value, bool):
@@ -78,7 +78,7 @@ def checked(field: "dataclasses.Field[Any]", value: object) -> object:
         case Kind.FILE | Kind.FOLDER as kind if not (value and isinstance(value, str | os.PathLike)):
             raise InvalidInput(name, f"must name a {kind.name.lower()}")
         case Kind.FOLDER if is_like_address(str(value)):  # each replica would make an empty store of its own
-            raise InvalidInput(name, "must name a folder; a PostgreSQL address goes in --store")
+            raise InvalidInput(name, "must name a folder", "a PostgreSQL address goes in `store=…`")
     return value
 
 
@@ -88,7 +88,7 @@ class Settings:
 
     listen: str = setting(DEFAULT_ADDRESS, "Where to listen. Port 0 takes any free one.", Kind.ADDRESS)
     data: File | None = setting(None, "Where learners and jobs are kept, if not in the user-data folder.", Kind.FOLDER)
-    store: str | None = setting(None, "Keep them in this PostgreSQL database instead, which replicas share.", Kind.URL)
+    store: str | None = setting(None, "Keep learners and jobs in this PostgreSQL database, for replicas.", Kind.URL)
 
     tls_cert: File | None = setting(None, "Encrypt calls, with this PEM certificate chain.", Kind.FILE)
     tls_key: File | None = setting(None, "The certificate's PEM key.", Kind.FILE)
@@ -104,25 +104,29 @@ class Settings:
         machine_memory().total // 2, "The memory that calls may hold between them.", Kind.BYTES, least=2**24
     )
     max_message_bytes: int = setting(2**26, "The largest single message.", Kind.BYTES, least=2**21, most=2**31 - 1)
-    max_data_bytes: int = setting(2**34, "The most that may follow one task in chunks.", Kind.BYTES)
+    max_data_bytes: int = setting(2**34, "The most array data that one request may stream in chunks.", Kind.BYTES)
     max_call_seconds: float = setting(3600, "The longest that a call may compute.", Kind.SECONDS, positive=True)
     stall_seconds: float = setting(30, "How long a transfer may stand still.", Kind.SECONDS, positive=True)
     min_upload_rate: int = setting(2**17, "The slowest upload to wait for, in bytes a second.", Kind.BYTES, least=1)
 
-    keep_reply_bytes: int = setting(2**30, "Replies kept for requests that are sent again.", Kind.BYTES, least=2**20)
+    keep_reply_bytes: int = setting(
+        2**30, "The room for saved replies, which make retries safe.", Kind.BYTES, least=2**20
+    )
     keep_decisions: int = setting(10_000_000, "Decisions kept in each learner's log.", Kind.COUNT, least=1)
 
     job_workers: int = setting(2, "Jobs that run at once, each on one of the workers.", Kind.COUNT, least=1)
     max_jobs: int = setting(10_000, "Jobs kept, whether waiting, running or ended.", Kind.COUNT)
     max_job_bytes: int = setting(2**35, "The disk that jobs' inputs and answers may take.", Kind.BYTES)
     keep_job_seconds: float = setting(7 * 86400, "How long a job is kept once it has ended.", Kind.SECONDS, least=1)
-    takeover_seconds: float = setting(10, "How long a silent replica keeps its jobs.", Kind.SECONDS, least=2)
+    takeover_seconds: float = setting(
+        10, "How long until a silent replica's jobs are taken over.", Kind.SECONDS, least=2
+    )
     scheduler: str | None = setting(None, "Send batches, simulations and bootstraps to this Dask scheduler.", Kind.TEXT)
 
     metrics: str | None = setting(None, "Serve Prometheus metrics here, at /metrics.", Kind.ADDRESS)
     health: str | None = setting(None, "Answer health checks here too, with no TLS and no token.", Kind.ADDRESS)
-    log_level: str = setting("info", "info logs every call, warning those refused, error only faults.", Kind.TEXT)
-    warm: bool = setting(True, "Compile the kernels before health turns SERVING.", Kind.SWITCH)
+    log_level: str = setting("info", "Log every call (info), refusals (warning) or only faults (error).", Kind.TEXT)
+    warm: bool = setting(True, "Compile the solvers before the health check says SERVING.", Kind.SWITCH)
     grace_seconds: float = setting(20, "How long running calls have to finish on SIGTERM.", Kind.SECONDS, least=0)
 
     def __post_init__(self) -> None:
@@ -131,15 +135,17 @@ class Settings:
         object.__setattr__(self, "log_level", validate.choice(self.log_level, Level, "log_level").value)
         object.__setattr__(self, "scheduler", validate.scheduler(self.scheduler))
         if self.tls_client_ca and not self.tls_cert:
-            raise InvalidInput("tls_client_ca", "needs tls_cert and tls_key")
-        lacks = [] if self.tls_cert else ["encryption (tls_cert and tls_key)"]
+            raise InvalidInput(
+                "tls_client_ca", "works only on a server that has a certificate", "give `tls_cert` and `tls_key` too"
+            )
+        lacks = [] if self.tls_cert else ["encryption (`tls_cert` and `tls_key`)"]
         if not (self.token or self.token_file or self.tls_client_ca):
-            lacks.append("authentication (token_file or tls_client_ca)")
+            lacks.append("authentication (`token_file` or `tls_client_ca`)")
         if lacks and (exposed := self.exposed) and not self.insecure:
             raise InvalidInput(
                 exposed,
-                f"{getattr(self, exposed)} is not a loopback address, so it needs {' and '.join(lacks)}; "
-                "if something else guards it, pass insecure=True",
+                f"{getattr(self, exposed)} is not a loopback address",
+                f"it needs {' and '.join(lacks)} or, if something else guards it, `insecure=True`",
             )
 
     @property

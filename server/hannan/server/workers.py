@@ -98,7 +98,8 @@ class Workers:
             except Cancelled:
                 if lane is Lane.MAIN:
                     raise DeadlineExceeded(
-                        f"the server stops a call after {self._max_seconds:g} s; set a time_limit, or submit a job"
+                        f"the server stops a call after {self._max_seconds:g} s",
+                        advice=("set `time_limit=…`, or submit a job", "submit a job"),
                     ) from None
                 lanes = (Lane.MAIN,)
 

@@ -72,7 +72,7 @@ def check_certificate(instance: Instance, result: Result) -> Opinion:
     proved = prices @ instance.budgets + horizon * max(0, profits.max())
     if not proved * (1 - _SLACK) <= result.upper:
         return Verdict.DISAGREED, f"the prices prove a bound of {proved:.12g}, not {result.upper:.12g}"
-    return Verdict.AGREED, "the distribution keeps the budgets and earns the lower; the prices prove the upper"
+    return Verdict.AGREED, "the mix of arms keeps the budgets and earns the lower bound, and the prices prove the upper"
 
 
 def _bracket(instance: Instance) -> tuple[float, float]:

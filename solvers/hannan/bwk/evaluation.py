@@ -27,7 +27,7 @@ _LEAN = 10  # rows' worth of pull on an arm's noise, towards that of all arms
 
 @single_threaded()
 def evaluate(log: Loggable, choices: Any) -> Evaluation:
-    """Estimate the reward and the consumption, a round, of other choices than a learner made.
+    """Estimate from a learner's log what other choices would have earned and used per round.
 
     Raises InvalidInput where the log cannot tell, as when the learner had no `explore`.
 
@@ -70,18 +70,25 @@ def evaluate(log: Loggable, choices: Any) -> Evaluation:
 def _judgeable(log: Log, shares: Floats) -> Any:
     """The rows on which every chosen arm had a known chance."""
     if np.isnan(log.probability).any():
-        raise InvalidInput("log", "lacks the arms' probabilities, as under thompson; use another policy, with explore")
+        raise InvalidInput(
+            "log",
+            "lacks the probabilities of the arms that were pulled, which the policy thompson does not record",
+            "use a learner that explores, with another policy",
+        )
     if log.explore == 0:
-        cause = "is from a learner with no explore, which leaves other choices next to no chance"
-        raise InvalidInput("log", f"{cause}, so it cannot tell; create the learner with explore=0.02 or more")
+        cause = "is from a learner that does not explore, so it holds too little evidence on other choices"
+        advice = "create the learner with `explore=0.02` or more", "use `hannan learner create --explore 0.02` or more"
+        raise InvalidInput("log", cause, *advice)
     if (barred := np.argwhere((shares > 0) & (log.standing == BARRED))).size:
         row, arm = barred[0]
         cause = f"has {_named(log, arm)}, which that request did not allow"
-        raise InvalidInput(f"choices[{row}]", f"{cause}; the log cannot tell")
+        raise InvalidInput(f"choices[{row}]", f"{cause}, so the log has no evidence on it")
     kept = ~((shares > 0) & (log.standing != ELIGIBLE)).any(axis=1)
     if (share := 1 - kept.mean()) > MOST_LEFT_OUT:
         cause = f"has an arm that was retired, not yet added or out of budget on {share:.0%} of the rows"
-        raise InvalidInput("choices", f"{cause}, so the log cannot tell; keep only the rows where it was eligible")
+        raise InvalidInput(
+            "choices", f"{cause}, which is too many to leave out; keep only the rows where it was eligible"
+        )
     return kept
 
 
@@ -93,7 +100,7 @@ def _require_overlap(weights: Floats, expected: Floats) -> None:
     """For a log that doesn't say how it explored. If every choice had its chance, the weights add up as expected."""
     errors = weights - expected
     if -errors.sum() > min(3 * errors.std() * np.sqrt(len(errors)), expected.sum() / 2):
-        raise InvalidInput("log", "seldom or never gave some of these choices a chance, so it cannot tell")
+        raise InvalidInput("log", "seldom or never gave some of these choices a chance, so it cannot judge them")
 
 
 def _design(log: Log) -> Floats:
@@ -124,10 +131,10 @@ def _estimate(
     effective = float(weights.sum() ** 2 / ((weights**2).sum() or 1))
     wanted = rounds @ shares / rounds.sum()
     if (unseen := np.flatnonzero((seen == 0) & (wanted > 0.01))).size:
-        raise InvalidInput("log", f"has no {noun} of {_named(log, unseen[0])}, so it cannot tell")
+        raise InvalidInput("log", f"has no {noun} of {_named(log, unseen[0])}, so it cannot judge these choices")
     if effective < LEAST_ROWS and wanted.any():
-        cause = f"has the {noun} of these choices on too few rows to tell: they are worth {effective:.1f}"
-        raise InvalidInput("log", f"{cause}, and it takes {LEAST_ROWS}; log for longer, or explore more")
+        cause = f"has the {noun} of these choices on too few rows: the effective sample size is {effective:.1f}"
+        raise InvalidInput("log", f"{cause}, and must be at least {LEAST_ROWS}; log for longer, or explore more")
 
     modelled, residuals = np.zeros(len(outcome)), np.zeros(len(outcome))
     for arm in np.flatnonzero(seen):

@@ -10,7 +10,7 @@ import numpy as np
 
 from hannan.bwk.row_files import opened, read_features
 from hannan.errors import InvalidInput
-from hannan.formats.files import Source
+from hannan.formats.files import TABLE_OPTIONS, Source
 from hannan.formats.tables import Coded, Sheet, is_text
 from hannan.formats.tables.frames import is_frame
 from hannan.model.arrays import Floats
@@ -118,7 +118,7 @@ def _absent(spans: Iterable[range], count: int) -> Any:
 
 def read_choices(table: Any, log: Log) -> Floats:
     """A row for each of the log's: a column `choice`, or a column of probabilities for each arm, under its name."""
-    with opened(table) as sheet:
+    with opened(table, lacking=TABLE_OPTIONS) as sheet:
         if sheet.columns_named("choice"):
             sheet, (cells,), _ = sheet.columns([column := sheet.column("choice")])
             arms = [log.arm(it, sheet.place(cells.first_row(code), column)) for code, it in enumerate(cells.labels)]
@@ -126,7 +126,9 @@ def read_choices(table: Any, log: Log) -> Floats:
         try:
             arms = [log.arm(heading, sheet.place(0, j)) for j, heading in enumerate(sheet.rows[0])]
         except InvalidInput as error:
-            raise InvalidInput(error.path, f"{error.reason}; the header must have 'choice', or only arms") from None
+            raise InvalidInput(
+                error.path, error.cause, "the header must have a column 'choice', or name only arms"
+            ) from None
         sheet, _, numbers = sheet.columns([], range(sheet.width))
         for row, j in np.argwhere(~((numbers >= 0) & (numbers <= 1)).T)[:1].tolist():
             raise InvalidInput(sheet.place(row + 1, j), f"must be from 0 to 1, not {numbers[j, row]:g}")

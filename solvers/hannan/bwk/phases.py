@@ -54,6 +54,8 @@ def require_alike(first: Instance, last: Instance) -> None:
         sizes = f"{others} arms and {their_resources} budgets, but the instance has {arms} and {resources}"
         raise InvalidInput("drift_to", f"has {sizes}")
     if (first.outcomes is None) != (last.outcomes is None):
-        raise InvalidInput("drift_to", "must be given as the instance is: both by outcomes, or both by means")
+        raise InvalidInput(
+            "drift_to", "must have the same form as the instance: either both list outcomes, or both give only means"
+        )
     if first.arms and last.arms and first.arms != last.arms:
         raise InvalidInput("drift_to", "must have the instance's arms, in order, but their names differ")

@@ -63,7 +63,10 @@ def _outcome_columns(sheet: Sheet, prefixes: Sequence[str], arms: Sequence[str])
     header, taken = sheet.rows[0], dict[int, str]()
     for name in (f"{prefix}_{arm}" for arm in arms for prefix in prefixes):
         if (j := sheet.column(name)) in taken:
-            raise InvalidInput(sheet.place(0, j), f"cannot stand for both {taken[j][:80]!r} and {name[:80]!r}")
+            raise InvalidInput(
+                sheet.place(0, j),
+                f"this column's heading could mean either {taken[j][:80]!r} or {name[:80]!r}; rename it",
+            )
         taken[j] = name
     # Costs are no features, even where they have no budget.
     costs = {j for arm in arms for j in sheet.columns_named(f"cost_{arm}")}
@@ -81,12 +84,14 @@ def _is_one(budgets: Any) -> bool:
 
 
 @contextlib.contextmanager
-def opened(table: Any, sheet: str | None = None, decimal: str | None = None) -> Iterator[Sheet]:
+def opened(
+    table: Any, sheet: str | None = None, decimal: str | None = None, lacking: Sequence[str] = ()
+) -> Iterator[Sheet]:
     """A file's table or a data frame's. An error within names the file."""
     if is_frame(table):
         yield replace(frame_sheet(table), decimal=decimal)
     elif isinstance(table, str | os.PathLike | Source):
-        with load(table).located() as source:
+        with load(table).located(lacking) as source:
             yield open_sheet(source, sheet, decimal)
     else:
         raise InvalidInput("table", f"must be the name of a file or a data frame, not a {type(table).__name__}")
@@ -121,5 +126,7 @@ def feature_numbers(sheet: Sheet, cells: Coded, column: int, name: str, slips: f
     except InvalidInput as error:
         if (texts := sum(map(is_text, cells.labels))) > slips * len(cells.labels):
             return None
-        advice = "; if these are categories, start the feature's name with cat_" * bool(texts)
-        raise InvalidInput(error.path, error.reason + advice) from None
+        if not texts:
+            raise
+        advice = "if these are categories, start the feature's name with cat_"
+        raise InvalidInput(error.path, error.cause, advice) from None

@@ -51,7 +51,7 @@ def simulate(
     progress: OnProgress | None = None,
     cancel: threading.Event | None = None,
 ) -> Simulation:
-    """Play `instance` many times with policies that are told what its arms declare, but never their means.
+    """Play `instance` many times with policies that know the bounds of its arms' outcomes, but never their means.
 
     Args:
         policy: one name or several, of "paced-lagrange" (the default), "lagrange", "ucb", "primal-dual" and "thompson".

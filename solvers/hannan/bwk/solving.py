@@ -63,7 +63,9 @@ def solve(
         checks.prepare(instance)
     if instance.rows is not None:
         if options.algorithm is not None:
-            raise InvalidInput("algorithm", "is not for a table, whose LP has one method")
+            raise InvalidInput(
+                "algorithm", "does not apply to a table of requests, whose LP is always solved by one method"
+            )
         result = solve_rows(instance, instance.rows, options, driver, solve)
         return checks.check_result(instance, result, driver) if options.check else result
     game = LagrangeGame.of(instance)

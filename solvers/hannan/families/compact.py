@@ -66,10 +66,13 @@ class CompactGame(Game):
     def _claim_table(self, rows: int) -> None:
         if len(self.shape) <= _COUNTABLE:
             profiles = self.outline.profiles
-            work = f"this needs the full table, which has {count_text(profiles)} profiles and"
-            require_memory(8 * rows * profiles, "game", work)
+            work = f"this needs the full table, and {len(self.shape):,} players have {count_text(profiles)} profiles"
+            require_memory(8 * rows * profiles, "game", work, profiles)
         if len(self.shape) >= MAX_DEPTH:
-            raise TooLarge("game", f"this needs the full table, which holds fewer than {MAX_DEPTH} players")
+            raise TooLarge(
+                "game",
+                f"has {len(self.shape):,} players, and this needs the full table, which holds fewer than {MAX_DEPTH}",
+            )
 
 
 def _restore_fractions(values: Floats, cancelled: float) -> None:

@@ -42,7 +42,9 @@ def parse_json(source: Source) -> object:
             json.dumps(value, ensure_ascii=False).encode()  # text that could never be printed or sent
         return value
     except UnicodeEncodeError as error:
-        raise InvalidInput("", f"holds {error.object[error.start]!a}, which is half of a character") from None
+        raise InvalidInput(
+            "", f"holds {error.object[error.start]!a}, which is half of a UTF-16 surrogate pair, and not a character"
+        ) from None
     except json.JSONDecodeError as error:
         cause = error.msg.removesuffix(" at").removesuffix(" starting")
         place = f"line {error.lineno}, column {error.colno}"
@@ -65,7 +67,7 @@ def parse_json_lines(source: Source) -> list[object]:
         try:
             values += [parse_json(Source("", line.encode()))] if line.strip() else []
         except InvalidInput as error:
-            raise type(error)(f"line {number}{error.path.removeprefix('line 1')}", error.reason) from None
+            raise error.at(f"line {number}{error.path.removeprefix('line 1')}") from None
     return values
 
 

@@ -6,12 +6,12 @@ import os
 import re
 import sys
 from codecs import BOM_UTF8
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple, cast
 
-from hannan.errors import HannanError, InvalidInput, TooLarge
+from hannan.errors import FileName, HannanError, InvalidInput, TooLarge
 from hannan.model.words import printable
 from hannan.runtime.memory import count_text, require_memory
 
@@ -22,6 +22,7 @@ LONG_TEXT = 2**21  # bytes from which polars earns the time that its import take
 
 TEXT_FORMATS = ("csv", "tsv")
 TABLE_FORMATS = (*TEXT_FORMATS, "xlsx", "parquet", "jsonl")
+TABLE_OPTIONS = "sheet", "decimal"
 FORMATS = ("json", "nfg", "npy", "npz", *TEXT_FORMATS, "xlsx")  # those that are written too
 _ENDINGS = {format: format for format in (*FORMATS, *TABLE_FORMATS)} | {"ndjson": "jsonl"}
 _OPENINGS = {b"{": "json", b"[": "json", b"NFG": "nfg", b"\x93NUMPY": "npy", b"PK\3\4": "xlsx", b"\xd0\xcf\x11": "xlsx"}
@@ -61,12 +62,12 @@ class Source:
             raise InvalidInput(f"line {line}", "is not UTF-8 text; save the file as UTF-8") from None
 
     @contextmanager
-    def located(self) -> Iterator["Source"]:
-        """Put the file's name before the place in any InvalidInput."""
+    def located(self, lacking: Collection[str] = ()) -> Iterator["Source"]:
+        """Put the file's name before the place in any InvalidInput. `lacking` are options that this reader has not."""
         try:
             yield self
         except InvalidInput as error:
-            raise type(error)(f"{self.name}: {error.path}" if error.path else self.name, error.reason) from None
+            raise error.at(f"{self.name}: {error.path}" if error.path else self.name, lacking) from None
         except RecursionError:
             raise TooLarge(self.name, "is nested too deeply") from None
 
@@ -99,7 +100,7 @@ def require_page_name(path: FilePath, option: str) -> None:
     if format_of(path) or re.fullmatch(
         r"\.(pdf|png|jpe?g|gif|svg|eps|md|txt|tex|docx?|pptx?|xls|odt|rtf|ipynb)", ending
     ):
-        raise InvalidInput(option, f"is a page of HTML, so the name cannot end in {ending}")
+        raise InvalidInput(option, f"a report is written as HTML, so the name cannot end in {ending}")
 
 
 def load(path: FilePath | Source) -> Source:
@@ -107,7 +108,7 @@ def load(path: FilePath | Source) -> Source:
         return path
     if not isinstance(path, str | os.PathLike):
         raise InvalidInput("path", f"must be the name of a file, not a {type(path).__name__}")
-    name = "standard input" if path == "-" else os.fspath(path)
+    name = FileName("standard input" if path == "-" else os.fspath(path))
     try:
         if path == "-":
             return Source(name, _read(sys.stdin.buffer, 0, name))
@@ -157,7 +158,7 @@ def saving(path: FilePath, is_private: bool = False) -> Iterator[BinaryIO]:
     except HannanError:  # the block's own, some of which are OSErrors too
         raise
     except (FileNotFoundError, IsADirectoryError, NotADirectoryError, PermissionError) as error:
-        raise InvalidInput(os.fspath(path), f"cannot be written: {error.strerror}") from None
+        raise InvalidInput(FileName(os.fspath(path)), f"cannot be written: {error.strerror}") from None
     except BrokenPipeError:
         raise  # the reader has had enough, as `head` does, and that is no fault
     except OSError as error:

@@ -195,7 +195,7 @@ def _wanted(game: Game, outline: Outline, quantity: str | int | Floats) -> _Want
             return _Wanted(title, np.concatenate(called).tolist())
         quantity = _player(game, quantity)
     if quantity >= players:
-        raise InvalidInput("quantity", f"players are indexed from 0 to {players - 1}, so there is none at {quantity}")
+        raise InvalidInput("quantity", f"players are indexed from 0 to {players - 1}, so there is no player {quantity}")
     return _Wanted(outline.player_name(quantity), (quantity,))
 
 
@@ -215,7 +215,9 @@ def _player(game: Game, text: str) -> int:
         groups = map(game.name_of, members_of(game.alike)) if isinstance(game, CrowdGame) else ()
         choices = list(dict.fromkeys([TOTAL, *game.quantities, *groups, *names]))
         known = ", ".join(repr(name[:40]) for name in choices[:_NAMES_SHOWN])
-        raise InvalidInput("quantity", f"must be a name such as {known}, or a player's number, not {text[:60]!r}")
+        raise InvalidInput(
+            "quantity", f"must be a name such as {known}, or a player's number from 1, not {text[:60]!r}"
+        )
     return matches[0]
 
 

@@ -33,7 +33,7 @@ def certify_counts(
     told, played = np.zeros((2, len(answer.members)), dtype=np.int64)
     for g, (players, counts) in enumerate(zip(answer.members, answer.by_group(), strict=True)):
         rows, actions = np.nonzero(counts)
-        require_memory(32 * len(rows) * counts.shape[1], "joint", "every deviation from it")
+        require_memory(32 * len(rows) * counts.shape[1], "joint", "checking every deviation from it")
         deviators = players[(np.cumsum(counts, axis=1) - 1)[rows, actions]]
         options = _deviation_values(game, answer, rows, deviators)
         chances = answer.probabilities[rows] * counts[rows, actions] / len(players)

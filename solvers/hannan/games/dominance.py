@@ -106,7 +106,7 @@ def _mixture(task: Task, player: int, rivals: Floats, own: Floats, weak: bool) -
 
 def _exact_mixture(task: Task, costs: Floats, weak: bool) -> Floats | None:
     """With D = rivals − the last row, and Σx ≤ 1: the greatest t with xᵀD + t ≤ 0 or, if weak, the least ΣxᵀD ≤ 0."""
-    require_memory(400 * costs.size, "game", "settling its ties exactly")
+    require_memory(400 * costs.size, "game", "comparing its nearly tied actions in exact arithmetic")
     integers = as_integers(costs, common_denominator(costs))
     excess, count = (integers[:-1] - integers[-1]).T, len(costs) - 1
     matrix, limits = np.ones((len(excess) + 1, count + 1), dtype=object), np.zeros(len(excess) + 1, dtype=object)

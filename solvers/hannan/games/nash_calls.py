@@ -53,7 +53,7 @@ def logit(
     progress: OnProgress | None = None,
     cancel: threading.Event | None = None,
 ) -> Result:
-    """Follow the logit equilibria from uniform play. `result.branch` has the way.
+    """Follow the logit equilibria from uniform play. `result.branch` has the path.
 
     Args:
         precision: λ, where play is in proportion to exp(λ·expected payoff), in the game's units. By default the answer

@@ -129,14 +129,18 @@ def settle(task: Task, finding: Finding, on_slivers: float = 0.0) -> Result:
 def verify(
     game: Game, joint: Distribution | Result | ArrayLike, concept: str = "cce", *, tolerance: float | None = None
 ) -> Certificate:
-    """Certify play that you bring: a table of shape (n1, …, nN), one strategy a player, a Distribution or a Result."""
+    """Check whether play is an equilibrium: a table (n1, …, nN), each player's strategy, a Distribution or a Result."""
     game = require_game(game)
     task = Task.of(game.without_bans(), SolveOptions.checked(concept, tolerance=tolerance), Driver())
     given = joint.distribution if isinstance(joint, Result) else joint
     answer = as_distribution(as_product(given, game.shape, task.options.concept.is_product) or given, game.shape)
     answer = bans.restrict(game.outline, answer)
     if task.options.concept.is_product and not is_independent(answer):
-        raise InvalidInput("joint", "is correlated, but in a Nash equilibrium players act independently; use cce or ce")
+        raise InvalidInput(
+            "joint",
+            "is correlated, but in a Nash equilibrium players act independently",
+            'use `concept="cce"` or `concept="ce"`',
+        )
     return bans.lift_certificate(game.outline, task.refined(answer).certify(answer))
 
 

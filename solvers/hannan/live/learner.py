@@ -86,7 +86,10 @@ class LiveLearner(ABC, Generic[Decided]):
                 self.decisions.require_remembered(named.id)
                 return REPEATED
             if self.rewards.get(named.id):
-                raise InvalidInput("decision", f"{named.id} has had a reward, so it was acted on; observe its cost")
+                raise InvalidInput(
+                    "decision",
+                    f"{named.id} has had a reward, so it was acted on and cannot be cancelled; observe its cost",
+                )
             late = self.decisions.cancel(named.id)
             self._on_cancel(named.id, found[0], found[4], late)
             return Receipt(True, late)

@@ -95,7 +95,7 @@ class PendingDecisions:
             self.require_mark(decision, mark)
             return choice, mark, probability, deadline, entry[ENTRY.size :]
         if number > self.granted:
-            raise InvalidInput("decision", f"{number} is unknown; this learner has granted {self.granted}")
+            raise InvalidInput("decision", f"{number} is unknown; this learner has granted {self.granted} so far")
         if any(first < number <= last for first, last in self.gaps):
             raise InvalidInput("decision", f"{number} is unknown; it was lost when the learner was deleted or restored")
         return None
@@ -107,7 +107,10 @@ class PendingDecisions:
     def require_remembered(self, number: int) -> None:
         """Of a decision that `find` has not found."""
         if number <= self.forgotten and number not in self.lapsed:
-            raise InvalidInput("decision", f"{number} is too old to change; it stands as it was settled or charged")
+            raise InvalidInput(
+                "decision",
+                f"{number} is too old to change; it keeps its reported outcome, or the charge for its expiry",
+            )
 
     def require_uncancelled(self, number: int) -> None:
         """Likewise."""

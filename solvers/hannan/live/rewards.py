@@ -79,7 +79,10 @@ class RewardWindow:
         block, digest = self.blocks.get(number // BLOCK, b""), _digest(number, request_id)
         if (at := block.find(digest, _REQUESTS_START)) < 0:
             if len(block) >= _REQUESTS_START + MAX_REQUEST_IDS * _REQUEST.size:
-                raise TooLarge("request_id", f"{BLOCK} decisions in a row take at most {MAX_REQUEST_IDS:,} of these")
+                raise TooLarge(
+                    "request_id",
+                    f"the rewards of {BLOCK} consecutive decisions can have at most {MAX_REQUEST_IDS:,} request ids",
+                )
             return False
         if _REQUEST.unpack_from(block, at)[1] != reward:
             raise InvalidInput("request_id", f"{request_id!r} was used before, for another reward of this decision")

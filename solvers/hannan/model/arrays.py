@@ -38,7 +38,8 @@ def as_floats(value: object, path: str, ndim: int | None = None, *, keep: bool =
         array = np.asarray(value, dtype=np.float64)  # fractions, decimals and integers past 64 bits
     if ndim is not None and array.ndim != ndim:
         kinds = {0: "a number", 1: "a list of numbers", 2: "a list of rows of numbers"}
-        raise InvalidInput(path, f"must be {kinds.get(ndim, f'{ndim}-dimensional')}, but has shape {array.shape}")
+        found = f"has shape {array.shape}" if array.ndim else "is a single number"
+        raise InvalidInput(path, f"must be {kinds.get(ndim, f'{ndim}-dimensional')}, but {found}")
     if type(value) in (list, tuple):
         array = frozen(array)
     fits = array.dtype == np.float64 and array.flags.c_contiguous and array.flags.aligned

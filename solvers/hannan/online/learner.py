@@ -80,7 +80,7 @@ class Learner(LiveLearner[Decision]):
         """
         named = reference(decision)
         if self._is_bandit != (costs is None) or self._is_bandit == (cost is None):
-            wanted = "the one `cost` paid" if self._is_bandit else "every action's `costs` (exp3 needs only one)"
+            wanted = "the one cost that was paid" if self._is_bandit else "every action's cost (exp3 needs only one)"
             raise InvalidInput("cost" if self._is_bandit else "costs", f"{self.options.algorithm} learns from {wanted}")
         scaled = self._scaled(cost, "cost", ()) if self._is_bandit else self._scaled(costs, "costs", self._totals.shape)
         with self._lock:
@@ -97,7 +97,10 @@ class Learner(LiveLearner[Decision]):
     def update(self, costs: ArrayLike) -> None:
         """Learn from every action's cost against `strategy`, with no action drawn."""
         if self._is_bandit:
-            raise InvalidInput("costs", "exp3 learns from the cost of an action that it drew; use decide and observe")
+            raise InvalidInput(
+                "costs",
+                "exp3 learns from the cost of an action that it drew, so ask for a decision and observe its cost",
+            )
         scaled = self._scaled(costs, "costs", self._totals.shape)
         with self._lock:
             self._learn_from_all(scaled, self._strategy)
@@ -134,7 +137,10 @@ class Learner(LiveLearner[Decision]):
         if costs.shape != shape:
             raise InvalidInput(path, f"has {len(costs)} entries for {self.options.actions} actions")
         require_all(
-            np.asarray((low <= costs) & (costs <= high)), costs, path, f"must be in cost_range, {low:g} to {high:g}"
+            np.asarray((low <= costs) & (costs <= high)),
+            costs,
+            path,
+            f"must be in the learner's cost range, {low:g} to {high:g}",
         )
         return (costs - low) / (high - low)
 

@@ -32,7 +32,7 @@ class Peer:
         try:
             return Check(self.method, subject, *self.ask(function, driver, *arguments))
         except processes.WorkerFailed as failure:
-            return self.skip(subject, f"{self.method} {failure.cause}")
+            return self.skip(subject, f"{self.method} {failure.how}")
 
     def skip(self, subject: str, reason: str) -> Check:
         return Check(self.method, subject, Verdict.SKIPPED, reason)

@@ -11,7 +11,7 @@ from hannan.model.arrays import Floats
 from hannan.model.games.options import RELATIVE_TOLERANCE
 from hannan.model.ranking.inputs import MAX_NAMED, Kind, PairTable, TaskTable
 from hannan.model.ranking.options import TaskScale
-from hannan.model.words import listed
+from hannan.model.words import counted, listed
 from hannan.optimize.tolerances import GIVEN_TIE
 from hannan.ranking.ballots import Ballots
 from hannan.ranking.filling import Copies, PairFill, fill_tasks, leaders, pair_copies, task_copies
@@ -69,7 +69,9 @@ def ballot_contest(against_tasks: Contest, ballots: Ballots, tolerance: float | 
     leads, notes = ballots.wins - ballots.wins.T, []
     advantages = leads / (2 * ballots.scores.shape[1])
     if missing := np.count_nonzero(against_tasks.observed == 0):
-        notes.append(f"A missing score counts as a loss to every agent that has one. Missing scores: {missing:,}.")
+        notes.append(
+            f"Each missing score ({missing:,} in all) counts as a loss to every agent with a score on that task."
+        )
     agents, means = against_tasks.agents, against_tasks.means
     contest = _duel(Kind.TASKS, agents, advantages, None, means, notes, tolerance, "margin over every agent")
     return dataclasses.replace(contest, observed=ballots.compared(), merits=leads.sum(axis=1))
@@ -89,12 +91,13 @@ def pair_contest(table: PairTable, tolerance: float | None) -> Contest:
     notes = []
     if (noise := np.abs(middles - even).max(initial=0)) > _NOISE * (np.abs(advantages).max() or 1):
         notes.append(
-            f"A pair's two results miss a sum of {2 * even:.4g} by up to {2 * noise:.3g}; "
-            "its advantage is half their difference."
+            f"A's result against B and B's against A do not always add up to {2 * even:.4g}: they are off by up to "
+            f"{2 * noise:.3g}. A's advantage over B is taken to be half the difference of the two."
         )
     if alone.any():
         notes.append(
-            f"Pairs with a result one way only, taken to sum to {2 * even:.4g} with the other: {alone.sum():,}."
+            f"For {counted(int(alone.sum()), 'pair')} of agents, only one side's result is given. "
+            f"The other's is taken to be {2 * even:.4g} minus that result."
         )
     contest = _duel(table.kind, table.agents, advantages, (known | known.T).astype(np.float64), means, notes, tolerance)
     return dataclasses.replace(contest, blur=math.ulp(even))
@@ -108,7 +111,11 @@ def task_contest(table: TaskTable, task_scale: TaskScale, tolerance: float | Non
     # Every agent scores alike on a constant task, so the tasks' side could choose it and make them all tie.
     used = np.where(telling.any(), telling, known.any(axis=0))
     tasks, idle = (tuple(name for name, kept in zip(table.tasks, used, strict=True) if kept == u) for u in (1, 0))
-    notes = [f"These tasks tell no agents apart, and were left out: {listed(idle, MAX_NAMED)}."] if idle else []
+    notes = (
+        [f"These tasks were left out, since all agents score the same on them: {listed(idle, MAX_NAMED)}."]
+        if idle
+        else []
+    )
     blurs = np.spacing(np.minimum(np.abs(worst), np.abs(best)))
     if task_scale is TaskScale.RANGE:
         ranges = np.where(telling, best - worst, 1)
@@ -133,7 +140,7 @@ def task_contest(table: TaskTable, task_scale: TaskScale, tolerance: float | Non
         examples = listed([f"{table.agents[i]} on {tasks[t]}" for i, t in missing[:_EXAMPLES]], total=len(missing))
         notes.append(
             f"Missing scores, {len(missing):,} of {observed.size:,}, were filled in from a least-squares fit of "
-            f"agents' strengths and tasks' ease: {examples}."
+            f"each agent's strength and each task's difficulty: {examples}."
         )
     game = fill_tasks(scores[distinct], observed[distinct])
     whole = np.where(observed > 0, scores, game[np.ix_(rows.groups, columns.groups)])
@@ -175,7 +182,7 @@ def _duel(
         examples = listed([f"{agents[i]} – {agents[j]}" for i, j in missing[:_EXAMPLES]], total=len(missing))
         notes.append(
             f"Pairs that never met, {len(missing):,} of {math.comb(len(agents), 2):,}, were filled in from a "
-            f"least-squares fit of one strength an agent: {examples}."
+            f"least-squares fit of each agent's strength: {examples}."
         )
     whole = np.where(known, advantages, game[np.ix_(copies.groups, copies.groups)])
     return Contest(kind, agents, game, whole, scale, copies, copies, observed, means, means, notes)

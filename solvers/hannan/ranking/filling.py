@@ -46,7 +46,9 @@ class Copies(NamedTuple):
         for group in np.flatnonzero(np.bincount(self.groups) > 1):
             members = [names[i] for i in np.flatnonzero(self.groups == group).tolist()]
             sets.append(" = ".join(members[:MAX_NAMED] + ["…"] * (len(members) > MAX_NAMED)))
-        return [f"These {noun} have the same {shared}, and share one weight: {listed(sets, MAX_NAMED)}."] * bool(sets)
+        return [
+            f"These {noun} have the same {shared}, so as copies they share one weight: {listed(sets, MAX_NAMED)}."
+        ] * bool(sets)
 
 
 def pair_copies(advantages: Floats, observed: Floats, radius: float) -> Copies:

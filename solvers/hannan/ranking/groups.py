@@ -56,7 +56,7 @@ def main_group(met: Floats, results: Floats, agents: Sequence[str], cause: str) 
         return np.array(main), []
     if results[main].sum() <= _MOST * results.sum():
         named = listed([f"[{listed([agents[i] for i in group])}]" for group in groups], MAX_NAMED)
-        advice = "rank each by itself, or add results that link them"
+        advice = "rank each group by itself, or add results that link them"
         raise InvalidInput("agents", f"form {len(groups)} groups {cause}: {named}; {advice}")
     strays = listed([agents[i] for group in groups if group is not main for i in group], MAX_NAMED)
     return np.array(main), [f"No chain of results links these agents to the rest, so they were left out: {strays}."]

@@ -73,7 +73,9 @@ def doubts(ranking: Ranking) -> list[str]:
     thin = np.argwhere(np.triu(deciding | deciding.T, 1) & (matches < _FEW_MATCHES))
     notes = []
     if provisional := [s.name for s in standings if s.provisional]:
-        cause = "have played far less than the rest, so they are rated with caution and widen no other's interval"
+        cause = (
+            "have played far less than the rest, so they are rated with caution and do not widen the others' intervals"
+        )
         notes.append(f"Provisional agents {cause}: {listed(provisional, MAX_NAMED)}.")
     if len(thin):
         pairs = [f"{standings[i].name} – {standings[j].name} ({matches[i, j]:.0f})" for i, j in thin[:4]]
@@ -82,6 +84,7 @@ def doubts(ranking: Ranking) -> list[str]:
     shares = {s.name: s.top_share for s in standings if s.weight > 0 and s.top_share is not None}
     if shaky := [f"{name} ({share:.0%})" for name, share in shares.items() if share < confidence]:
         notes.append(
-            f"These agents have weight, but are among the best in only some resamples: {listed(shaky, MAX_NAMED)}."
+            f"These agents are in the equilibrium mixture, but are among the best in only some resamples: "
+            f"{listed(shaky, MAX_NAMED)}."
         )
     return notes

@@ -80,9 +80,14 @@ class Model:
     def note(self) -> str:
         fit = self.fit
         if not fit.planes and fit.departure < 0.1:
-            return "Win rates are estimated from one strength an agent, since the results show little sign of cycles."
-        shared = "the cycles that agents share, " * bool(fit.planes)
-        return f"Win rates are estimated from one strength an agent, {shared}and each pair's record by its length."
+            return (
+                "Win rates are estimated from each agent's strength alone, as the results show little sign of cycles."
+            )
+        shared = "the rock-paper-scissors cycles among the agents, " * bool(fit.planes)
+        return (
+            f"Win rates are estimated from each agent's strength, {shared}"
+            "and each pair's own record, which counts for more the more often they met."
+        )
 
 
 @dataclass(frozen=True, eq=False)

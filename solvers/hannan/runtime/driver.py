@@ -154,7 +154,7 @@ class Driver:
         if seconds > DAY_SECONDS and self._time_limit == math.inf and not is_watched(self._cancel):
             days = seconds // DAY_SECONDS
             span = "a day" if days < 2 else f"{days:.0f} days" if days < 730 else f"{days // 365:,.0f} years"
-            raise TooLarge(path, f"{work} would take over {span}; ask for less, or give a time_limit")
+            raise TooLarge(path, f"{work} would take over {span}", "ask for less, or give `time_limit=…`")
 
     def proceed(self, stage: str, done: int = 0, total: int | None = None, gap: float | None = None) -> bool:
         """Report progress and say whether time remains. Raises Cancelled if the caller has asked to stop."""

@@ -26,12 +26,18 @@ class Account(Protocol):
 account: ContextVar[Account | None] = ContextVar("account", default=None)
 
 
-def require_memory(size: int, path: str, work: str) -> None:
-    """Raise TooLarge unless `size` more bytes can be had. `work` completes "… would take 80 GB"."""
+def require_memory(size: int, path: str, work: str, count: int = 0) -> None:
+    """Raise TooLarge unless `size` more bytes can be had. `work` completes "… would take 80 GB".
+
+    If the bytes are for a `count` of things, `work` is a clause that ends with those, and the limit is a count too.
+    """
     if size <= NEGLIGIBLE:
         return
     if shortage := _shortage(size):
-        raise TooLarge(path, f"{work} would take {bytes_text(size)} of memory, and {shortage}")
+        room, words = shortage
+        if count:
+            raise TooLarge(path, f"{work}, but there is memory for {count_text(count * room // size)}, as {words}")
+        raise TooLarge(path, f"{work} would take {bytes_text(size)} of memory, and {words}")
     if (payer := account.get()) is not None:
         payer.claim(size)
 
@@ -54,9 +60,10 @@ def bytes_text(size: int) -> str:
     return f"{size / 1e9:.1f} GB" if size < 10**12 else f"{count_text(size // 10**9)} GB"
 
 
-def _shortage(size: int) -> str | None:
+def _shortage(size: int) -> tuple[int, str] | None:
+    """The bytes that can be had, as a number and in words, if they are too few."""
     if (payer := account.get()) is not None and size > (room := payer.room()):
-        return f"the server's budget leaves {bytes_text(room)}"
+        return room, f"the server's budget leaves {bytes_text(room)}"
     if size > _ALWAYS_FREE and size > (free := machine_memory().free):
-        return f"{bytes_text(free)} is free"
+        return free, f"{bytes_text(free)} is free"
     return None

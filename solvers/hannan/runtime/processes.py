@@ -49,11 +49,11 @@ MAX_WORKERS = {Purpose.CHECKING: max(4, CORES + 2), Purpose.SOLVING: CORES, Purp
 
 
 class WorkerFailed(HannanError):
-    """The call had a fault, crashed its worker or ran out of time. `cause` completes "it …"."""
+    """The call had a fault, crashed its worker or ran out of time. `how` completes "it …"."""
 
-    def __init__(self, cause: str) -> None:
-        super().__init__(f"a worker process {cause}")
-        self.cause = cause
+    def __init__(self, how: str) -> None:
+        super().__init__(f"a worker process {how}")
+        self.how = how
 
 
 @dataclass

@@ -16,15 +16,15 @@ from hannan.cli.run import Run, computing, exporting, reporting
 @click.option(
     "--quantity",
     metavar="NAME",
-    help="total (the default), a player's name or number, a group's name, or a family's own, such as revenue.",
+    help="What to bound: total (the default), a player's name or number, a group's name, or an auction's revenue.",
 )
 @click.option(
     "--quantity-file",
     type=options.INPUT,
     metavar="FILE",
-    help="Or a number for each profile, as JSON, .npy or a table.",
+    help="Or bound a quantity of your own: a number for each action profile, as JSON, .npy or a table.",
 )
-@click.option("--epsilon", type=float, metavar="X", help="Widen the set to all play with a gap of at most X.")
+@click.option("--epsilon", type=float, metavar="X", help="Include play from which deviating gains at most X.")
 @options.tolerance
 @options.time_limit
 @options.check

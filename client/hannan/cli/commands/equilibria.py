@@ -17,7 +17,7 @@ from hannan.cli.run import Run, computing, reporting
 @reporting
 @computing
 def command(run: Run, file: str, **settings: Any) -> None:
-    """List every extreme Nash equilibrium of two players, with the sets that they span.
+    """List every extreme Nash equilibrium of two players, and the convex sets of equilibria that they span.
 
     Whole or fractional payoffs give exact fractions. Of three or more players, it lists the pure equilibria.
 

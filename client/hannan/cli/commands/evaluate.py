@@ -17,7 +17,7 @@ from hannan.errors import InvalidInput
 @click.option(
     "--choices",
     type=options.INPUT,
-    help="Or a table with a row for each of the log's: a column `choice`, or each arm's probability under its name.",
+    help="Or judge a table with a row for each decision: a column `choice`, or a column of probabilities for each arm.",
 )
 @problems.table
 @reporting
@@ -30,7 +30,7 @@ def command(run: Run, file: str, arm: str | None, choices: str | None, **reading
       hannan evaluate log.csv --arm large
     """
     if (arm is None) == (choices is None):
-        raise InvalidInput("arm", "must be given, or else --choices, and not both")
+        raise InvalidInput("", "give exactly one of --arm and --choices")
     log = log_files.read_log(file, **reading)
     chosen = log_files.read_choices(choices, log) if arm is None else log.arm(arm, "arm")
     evaluation = run.compute("evaluate", log, chosen)

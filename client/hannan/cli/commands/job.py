@@ -1,6 +1,7 @@
 """hannan job"""
 
 import contextlib
+import dataclasses
 import functools
 import importlib
 import json
@@ -15,7 +16,7 @@ from hannan.cli.failures import Command, with_flags
 from hannan.cli.options import Output, together
 from hannan.cli.printing import progress_bar
 from hannan.cli.run import SUBMISSION, Run, exporting, reporting
-from hannan.errors import InvalidInput
+from hannan.errors import HannanError, InvalidInput
 from hannan.views.blocks import Sentence
 from hannan.views.jobs import job_document, job_view, jobs_view
 from hannan.wire.address import DEFAULT_ADDRESS
@@ -89,7 +90,9 @@ class _Submit(click.Group):
             *(param for param in original.params if param.name not in (*unset, "server", "as_json")),
             click.Option(["--server"], metavar="HOST:PORT", default=DEFAULT_ADDRESS, help=_SERVER_HELP),
             click.Option(["--json", "as_json"], is_flag=True, help="Print the job as one JSON object."),
-            click.Option(["--title"], help="What lists call the job. By default, the command and its file."),
+            click.Option(
+                ["--title"], help="The job's title in `hannan job list`. By default, the command and its file."
+            ),
             click.Option(["--request-id"], default="", help="Submitting again with this id gives the same job."),
         ]
         return Command(cmd_name, params=params, callback=submit, help=f"Submit `hannan {cmd_name}` as a job.")
@@ -119,7 +122,7 @@ def _with_jobs(function: Callable[..., None]) -> Callable[..., None]:
 @_with_jobs
 def list_jobs(run: Run, jobs: Any, pending: bool) -> None:
     """List the jobs, newest first."""
-    found = jobs.list(done=False if pending else None)
+    found = [_reworded(job) for job in jobs.list(done=False if pending else None)]
     run.finish(jobs_view(found), lambda: {"jobs": [job_document(job) for job in found]})
 
 
@@ -158,7 +161,7 @@ def collect(run: Run, jobs: Any, name: str, timeout: float | None) -> None:
         job = jobs.wait(name, progress=progress, timeout=timeout)
     if job.kind not in _COMMANDS:
         raise InvalidInput("", f"a {job.kind} job can be collected only from Python or gRPC")
-    explain = functools.partial(with_flags, ctx=click.Context(_original(_COMMANDS[job.kind])))
+    explain = functools.partial(_explained, job)
     if isinstance(job.error, InvalidInput):
         raise InvalidInput("", explain(job.error))
     result, note = jobs.collect_with_note(job)
@@ -186,7 +189,18 @@ def delete(run: Run, jobs: Any, name: str) -> None:
     run.finish([Sentence(f"Deleted {name}.")], lambda: {"deleted": name})
 
 
+def _explained(job: Any, error: HannanError) -> str:
+    """With the flags of the command that submits such a job."""
+    name = _COMMANDS.get(job.kind)
+    return with_flags(error, click.Context(_original(name))) if name else str(error)
+
+
+def _reworded(job: Any) -> Any:
+    return dataclasses.replace(job, error=job.error and HannanError(_explained(job, job.error)))
+
+
 def _show(run: Run, job: Any) -> None:
+    job = _reworded(job)
     run.finish(job_view(job), lambda: job_document(job))
 
 

@@ -26,7 +26,9 @@ from hannan.wire.learners import MAX_BATCH, batch_limit
 _NUMBERS = Commas(click.FLOAT)
 
 _name = click.argument("name")
-_request_id = click.option("--request-id", metavar="ID", help="Run again with the same id, it takes effect only once.")
+_request_id = click.option(
+    "--request-id", metavar="ID", help="Makes it safe to retry: the same id takes effect only once."
+)
 
 
 def _served(command: Callable[..., None]) -> Callable[..., None]:
@@ -49,7 +51,7 @@ def command() -> None:
     \b
       hannan learner create coats --from examples/pricing.json
       hannan learner decide coats
-      hannan learner observe coats 1 --reward 59 --consumption 1,0
+      hannan learner observe coats 1 --reward 119 --consumption 1,0
       hannan learner show coats
     """
 
@@ -63,7 +65,7 @@ command.command_class = Command
 @_request_id
 @_served
 def create(run: Run, client: Client, name: str, request_id: str | None, **given: Any) -> None:
-    """Make a learner, with budgets (--arms or --from) or with none (--actions).
+    """Make a BwK learner (--arms or --from), or a no-regret learner with no budgets (--actions).
 
     \b
       hannan learner create sale --arms low,mid,high --budget stock=200 --horizon 1000 \\
@@ -98,7 +100,11 @@ def show(run: Run, client: Client, name: str) -> None:
 @click.option("--count", type=options.Count(), help="Play this many rounds at once.")
 @click.option("--allowed", type=Commas(click.STRING), metavar="ARM,…", help="Only these arms, by name or index.")
 @click.option(
-    "--feature", "features", multiple=True, metavar="NAME=VALUE|X,…", help="Repeat it for each, or list them."
+    "--feature",
+    "features",
+    multiple=True,
+    metavar="NAME=VALUE|X,…",
+    help="The request's features. Repeat it, or list them.",
 )
 @_request_id
 @_served
@@ -136,9 +142,9 @@ def decide(
 @click.option(
     "--reward", type=float, metavar="X", help="With budgets: what it earned. Leave it out if it is not known."
 )
-@click.option("--consumption", type=_NUMBERS, help="With budgets: what it used of each.")
+@click.option("--consumption", type=_NUMBERS, help="With budgets: what it used of each resource.")
 @click.option("--cost", type=float, metavar="X", help="For exp3: the cost paid.")
-@click.option("--costs", type=_NUMBERS, help="Otherwise: every action's cost. With no ID, no action was drawn.")
+@click.option("--costs", type=_NUMBERS, help="For other algorithms: every action's cost. ID is then optional.")
 @click.option("--from", "file", type=options.INPUT, help="Many outcomes, in a table with the columns of `export`.")
 @_request_id
 @_served
@@ -171,7 +177,9 @@ def observe(
 @_name
 @click.argument("decision", metavar="[ID]", type=options.Count(), required=False)
 @click.option("--reward", type=float, metavar="X", help="The amount to add.")
-@click.option("--from", "file", type=options.INPUT, help="Many, in a table of id, reward and, optionally, request_id.")
+@click.option(
+    "--from", "file", type=options.INPUT, help="Many rewards, in a table of id, reward and, optionally, request_id."
+)
 @_request_id
 @_served
 def add_reward(
@@ -212,8 +220,8 @@ def learn_from(run: Run, client: Client, name: str, file: str, request_id: str |
 @command.command("add-arm")
 @_name
 @click.argument("arm", required=False)
-@click.option("--max-reward", type=float, metavar="X", help="A pull's greatest reward, if known.")
-@click.option("--max-consumption", type=_NUMBERS, help="What a pull reserves of each resource.")
+@click.option("--max-reward", type=float, metavar="X", help="The most that a pull can earn, if known.")
+@click.option("--max-consumption", type=_NUMBERS, help="The most that a pull can use of each resource.")
 @click.option("--all-or-nothing", is_flag=True, help="A pull yields those maxima or nothing.")
 @_request_id
 @_served
@@ -229,7 +237,7 @@ def add_arm(run: Run, client: Client, name: str, arm: str | None, **given: Any) 
 @_request_id
 @_served
 def retire_arm(run: Run, client: Client, name: str, arm: str, request_id: str | None) -> None:
-    """Never grant an arm again. Give its name or its index."""
+    """Stop choosing an arm, for good. Give its name or its index."""
     learner = _with_budgets(client, name)
     learner.retire_arm(learner_inputs.arm_named(arm, learner.state()), request_id=request_id)
     _show(run, learner)
@@ -241,7 +249,7 @@ def retire_arm(run: Run, client: Client, name: str, arm: str, request_id: str | 
 @_request_id
 @_served
 def cancel(run: Run, client: Client, name: str, decision: int, request_id: str | None) -> None:
-    """Free a decision that was never acted on."""
+    """Cancel a decision that was never acted on, and free the budget that it reserved."""
     _acknowledge(run, client.learner(name).cancel(decision, request_id=request_id), f"Cancelled decision {decision}.")
 
 

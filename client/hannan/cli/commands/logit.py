@@ -11,8 +11,13 @@ from hannan.cli.run import Run, computing, reporting
 
 @click.command("logit", cls=Command)
 @click.argument("file", type=options.INPUT)
-@click.option("--precision", type=float, metavar="X", help="Stop at this precision. By default, go on to the limit.")
-@click.option("--tolerance", type=float, metavar="X", help="The largest error in a probability or, for the limit, gap.")
+@click.option("--precision", type=float, metavar="X", help="Stop at this precision, λ. By default, go on to the limit.")
+@click.option(
+    "--tolerance",
+    type=float,
+    metavar="X",
+    help="The largest error in a probability or, with no --precision, the largest gain from deviating.",
+)
 @options.time_limit
 @problems.reading
 @reporting
@@ -20,7 +25,7 @@ from hannan.cli.run import Run, computing, reporting
 def command(run: Run, file: str, **settings: Any) -> None:
     """Follow the logit equilibria from uniform play, to a precision or to the Nash equilibrium at their end.
 
-    At precision X, each player plays in proportion to exp(X · expected payoff). --report plots the way.
+    At precision X, each player plays in proportion to exp(X · expected payoff). --report plots the path.
 
     \b
       hannan logit examples/price-war.json --precision 0.1

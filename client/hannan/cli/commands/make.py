@@ -11,7 +11,7 @@ from hannan.cli.failures import Command
 from hannan.cli.problems import file_format, write_problem
 from hannan.games.classics import CLASSICS
 
-_SOURCES = """Something random may be a scipy distribution, as in "lognorm(0.5, scale=30)"; a column of a table, as in
+_SOURCES = """A random quantity may be a scipy distribution, as in "lognorm(0.5, scale=30)"; a column of a table, as in
 sales.csv:price; or numbers with commas between them."""
 
 
@@ -24,7 +24,7 @@ class _Builders(click.Group):
 
 @click.group("make", cls=_Builders, subcommand_metavar="NAME [PARAMETERS]")
 def command() -> None:
-    """Write a ready game or BwK instance. `hannan make NAME --help` lists its parameters.
+    """Write a built-in game or BwK instance. `hannan make NAME --help` lists its parameters.
 
     \b
       hannan make chicken | hannan solve - --select best

@@ -27,23 +27,26 @@ from hannan.model.bwk.options import DEFAULT_POLICY, Policy
 @options.seed
 @click.option("--epsilon", type=float, metavar="X", help="The share of each budget that ucb holds back; 0 by default.")
 @click.option("--delay", type=options.Count(), help="The rounds until an outcome is reported.")
-@click.option("--reward-delay", type=options.Count(), help="The further rounds until its reward is.")
+@click.option("--reward-delay", type=options.Count(), help="The further rounds until its reward is reported.")
 @click.option("--rated", type=float, metavar="X", help="The share of rewards that are ever reported; 1 by default.")
 @click.option("--drift-to", type=options.INPUT, help="An instance with the same arms, whose outcomes take over.")
 @click.option(
-    "--drift-start", type=float, metavar="X", help="The share of the horizon at which they do; 0.5 by default."
+    "--drift-start", type=float, metavar="X", help="When the drift starts, as a share of the horizon; 0.5 by default."
 )
-@click.option("--drift-end", type=float, metavar="X", help="Make that gradual, until this share of the horizon.")
+@click.option(
+    "--drift-end", type=float, metavar="X", help="Make the drift gradual, ending at this share of the horizon."
+)
 @click.option(
     "--budget",
     "budgets",
     multiple=True,
     metavar="[NAME=]X",
-    help="For a table: the total of cost_ARM to spend, or of NAME_ARM. Repeat it for each resource.",
+    help="For a table: how much to spend in all. Costs are in the columns cost_ARM or, with NAME=, in NAME_ARM. "
+    "Repeat it for each resource.",
 )
 @click.option("--shuffle", is_flag=True, help="Each run takes the table's rows in an order of its own.")
 @click.option("--sweep", is_flag=True, help="Try nine other amounts of the first budget too, for quality against cost.")
-@click.option("--sweep-at", type=Commas(click.FLOAT), help="Or these amounts.")
+@click.option("--sweep-at", type=Commas(click.FLOAT), help="Like --sweep, with these amounts of the first budget.")
 @click.option("--check/--no-check", default=None, help="Cross-check OPT_LP with cvxpy. On by default for a table.")
 @problems.table
 @options.time_limit
@@ -84,7 +87,7 @@ def _read(file: str, reading: dict[str, Any]) -> "bwk.Instance":
     if not amounts:
         costs = (table := bwk.read_rows(source, 0, **reading)).horizon * table.consumption
         span = f"from {costs.min():,.6g} to {costs.max():,.6g}"
-        raise InvalidInput("budgets", f"is missing; over all the rows, one arm alone would cost {span}")
+        raise InvalidInput("budgets", f"is missing; for scale, always choosing the same arm would cost {span} in all")
     if names is None and len(amounts) > 1:
-        raise InvalidInput("budgets", "must each have a name, as in cost=500, which their columns start with")
+        raise InvalidInput("budgets", "several budgets each need a name, as in tokens=500 for the columns tokens_ARM")
     return bwk.read_rows(source, dict(zip(names or ["cost"], amounts, strict=True)), **reading)

@@ -23,11 +23,18 @@ from hannan.model.online.options import Algorithm
     "--algorithm",
     metavar="NAME",
     shell_complete=lambda _context, _param, start: [str(name) for name in Algorithm if name.startswith(start)],
-    help=f"Run these dynamics as published: {', '.join(Algorithm)}. With commas, one for each player.",
+    help=f"Run this learning algorithm, exactly as published: {', '.join(Algorithm)}. "
+    "Or list one for each player, with commas.",
 )
-@click.option("--start", metavar="P,Q;R,S", help="Their first strategies, as in 0.6,0.4;1/3,2/3. By default, uniform.")
-@click.option("--step", type=float, metavar="X", help="Their step size, for costs scaled to [0, 1].")
-@click.option("--history", is_flag=True, help="Keep their strategies by round, for --json and --report.")
+@click.option(
+    "--start",
+    metavar="P,Q;R,S",
+    help="With --algorithm: the first strategies, as in 0.6,0.4;1/3,2/3. By default, uniform.",
+)
+@click.option("--step", type=float, metavar="X", help="With --algorithm: the step size, for costs scaled to [0, 1].")
+@click.option(
+    "--history", is_flag=True, help="With --algorithm: keep the strategies by round, for --json and --report."
+)
 @options.tolerance
 @click.option("--rounds", type=options.Count(), help="Stop after N rounds. With no --tolerance, run exactly N.")
 @options.time_limit
@@ -35,16 +42,16 @@ from hannan.model.online.options import Algorithm
 @options.check
 @problems.reading
 @problems.roads
-@click.option("--batch", is_flag=True, help="Answer as for many files, even if there is only one.")
+@click.option("--batch", is_flag=True, help="Use the output format of a batch, even for one file.")
 @options.scheduler
 @exporting
 @reporting
 @computing
 def command(run: Run, files: tuple[str, ...], batch: bool, **settings: Any) -> None:
-    """Find an equilibrium of a game or a road network, or OPT_LP of a BwK instance, with a certificate.
+    """Find an equilibrium of a game or a road network, or the best use of a budget, with a certificate.
 
     FILE is JSON, Gambit .nfg, TNTP, CSV, .xlsx, .npy or .npz, or - for standard input. Many files make a batch, with
-    a result or an error for each.
+    a result or an error for each. For bandits with knapsacks (BwK), the answer is OPT_LP, the greatest expected reward.
 
     \b
       hannan solve examples/price-war.json --select best

@@ -30,15 +30,15 @@ command.command_class = Command
 @command.command()
 @click.argument("source", metavar="FROM")
 @click.argument("target", metavar="TO")
-@click.option("--replace", is_flag=True, help="If TO has a store already, set that aside.")
+@click.option("--replace", "may_replace", is_flag=True, help="If TO has a store already, set that aside.")
 @_json
-def copy(source: str, target: str, replace: bool, as_json: bool) -> None:
+def copy(source: str, target: str, may_replace: bool, as_json: bool) -> None:
     """Copy a store, whole or not at all. Stop the servers of both first.
 
     FROM stays as it is. Serve only one of the two afterwards, or each would spend the same budgets.
     """
     with tidy_interrupt():
-        _show(maintenance.copy(source, target, replace), "Copied {}.", as_json)
+        _show(maintenance.copy(source, target, may_replace), "Copied {}.", as_json)
 
 
 @command.command()
@@ -48,8 +48,8 @@ def copy(source: str, target: str, replace: bool, as_json: bool) -> None:
 def restore(backup: str, target: str, as_json: bool) -> None:
     """Put a file from `hannan learner backup` in the place of a store. Stop its servers first.
 
-    The backup is checked as it is read, and the store that was there is set aside. What was spent after the backup is
-    open again, but no decision id is given out twice.
+    The backup is checked as it is read, and the store that was there is set aside. Budget that was spent after the
+    backup can be spent again, but no decision id is given out twice.
     """
     with tidy_interrupt():
         _show(maintenance.restore(backup, target), "Restored {}.", as_json)

@@ -20,8 +20,12 @@ from hannan.views.games import certificate_document, certificate_view
 @click.argument("file", type=options.INPUT)
 @click.argument("answer", type=options.INPUT)
 @options.concept
-@options.tolerance
-@click.option("--end", type=options.one_of(["lowest", "highest"]), help="Which answer, if bounds saved ANSWER.")
+@click.option("--tolerance", type=float, metavar="X", help="The most that a player may gain by deviating.")
+@click.option(
+    "--end",
+    type=options.one_of(["lowest", "highest"]),
+    help="Which end of the range to check, if `hannan bounds` saved ANSWER.",
+)
 @problems.reading
 @reporting
 @computing
@@ -62,7 +66,7 @@ def _one_answer(source: Source, end: str | None) -> Source:
     with source.located():
         document = parse_json(source) if source.format == "json" and b'"at_lowest"' in source.data else None
     if not (isinstance(document, dict) and {"at_lowest", "at_highest"} <= document.keys()):
-        options.refuse({"end": end}, "applies only to what bounds saved")
+        options.refuse({"end": end}, "applies only to an answer that `hannan bounds` saved")
         return source
     if end is None:
         raise InvalidInput(source.name, "holds the two ends of a range; add --end lowest or --end highest")

@@ -112,7 +112,7 @@ class LearnerCache:
                 break
             if summary is None:
                 raise damage(
-                    f"the rows of the learner {name!r} do not match their checksums; deleting it frees the list"
+                    f"the rows of the learner {name!r} do not match their checksums; delete it to list the others"
                 )
             response.learners.append(summary)
             room -= summary.ByteSize()

@@ -65,7 +65,7 @@ def _learn_from(stored: StoredLearner, request: pb.LearnFromRequest) -> Message:
     stored.require("learn_from")
     arms, resources = decode_arms(request.arms, "arms"), len(stored.learner.options.budgets)
     if len(arms) > (most := past_limit(resources, stored.learner.options.features.count)):
-        raise TooLarge("arms", f"has {len(arms):,} outcomes, and one call takes {most:,} for this learner")
+        raise TooLarge("arms", f"has {len(arms):,} outcomes, and one call takes at most {most:,} for this learner")
     if len(request.consumption) != len(arms) * resources:
         wanted = f"{len(arms)} outcomes and {resources} budgets"
         raise InvalidInput("consumption", f"has {len(request.consumption)} amounts for {wanted}")

@@ -38,12 +38,14 @@ def build(kind: str, options: Fields, clock: Clock) -> LiveLearner[Any]:
 
 def require_size(count: int, resources: int, names: Iterable[str], path: str, features: int = 0) -> None:
     if features and count > (most := MAX_MOMENTS // ((features + 32) * (features + 32 + 4 * resources))):
-        raise TooLarge(path, f"is {count:,}, and a server's learner with these features and budgets takes {most:,}")
+        raise TooLarge(
+            path, f"is {count:,}, and a server's learner with these features and budgets takes at most {most:,}"
+        )
     if resources > MAX_RESOURCES:
-        raise TooLarge("budgets", f"has {resources:,} entries, and a server's learner takes {MAX_RESOURCES:,}")
+        raise TooLarge("budgets", f"has {resources:,} entries, and a server's learner takes at most {MAX_RESOURCES:,}")
     if count * (resources + 1) > MAX_CELLS:
         most = MAX_CELLS // (resources + 1)
-        raise TooLarge(path, f"is {count:,}, and a server's learner with {resources:,} budgets takes {most:,}")
+        raise TooLarge(path, f"is {count:,}, and a server's learner with {resources:,} budgets takes at most {most:,}")
     if sum(map(len, names)) > MAX_NAME_CHARACTERS:
         raise TooLarge(path, f"the names take more than the limit of {MAX_NAME_CHARACTERS:,} characters in all")
 

@@ -135,7 +135,10 @@ class StoredLearner:
                 set(learner.options.lookup.indices(decode_arms(request.allowed, "allowed"), "allowed"))
             )
             if count * len(options["allowed"]) > MAX_ALLOWED:
-                raise TooLarge("allowed", f"its arms times the decisions must be at most {MAX_ALLOWED:,}, for the log")
+                raise TooLarge(
+                    "allowed",
+                    f"arms × decisions must be at most {MAX_ALLOWED:,}; ask for fewer decisions",
+                )
             allowed = json.dumps(options["allowed"], separators=(",", ":"))
         requests = self._requests(count, request)
         learner.expire()
@@ -226,19 +229,22 @@ class StoredLearner:
         if isinstance(request, DecideRequest):
             return [{"features": decode_features(request.features, "features")}]
         if count * self.learner.options.features.count > MAX_CALL_FEATURES:
-            raise TooLarge("features", f"their count times the decisions must be at most {MAX_CALL_FEATURES:,}")
+            raise TooLarge(
+                "features",
+                f"features × decisions must be at most {MAX_CALL_FEATURES:,}; ask for fewer decisions",
+            )
         given = decode_requests(request.features, "features")
         return [{"features": it} for it in self.learner.checked_requests(given, count)]
 
     def _earn(self, named: Reference, outcome: Outcome) -> tuple[Receipt, float | None, str | None]:
         if outcome.HasField("cost") or outcome.costs:
-            raise InvalidInput("cost", "is for a learner with no budget; this one takes reward and consumption")
+            raise InvalidInput("cost", "is for a learner with no budget", "give `reward=…` and `consumption=…`")
         reward, consumption = outcome.reward if outcome.HasField("reward") else None, outcome.consumption[:]
         return self.learner.observe(named, reward, consumption), reward, repr(consumption)
 
     def _pay(self, named: Reference, outcome: Outcome) -> tuple[Receipt, float, str | None]:
         if outcome.HasField("reward") or outcome.consumption:
-            raise InvalidInput("reward", "is for a learner with budgets; this one takes cost or costs")
+            raise InvalidInput("reward", "is for a learner with budgets", "give `cost=…` or `costs=…`")
         found, costs = self.learner.decisions.find(reference(named)), outcome.costs[:]
         receipt = self.learner.observe(named, costs or None, cost=outcome.cost if outcome.HasField("cost") else None)
         return receipt, costs[found[0]] if costs and found else outcome.cost, None

@@ -11,7 +11,7 @@ from hannan.server.store import Database, Row, damage, tables
 from hannan.server.store.replies import require_same
 from hannan.server.store.tables import JOB_PARTS, JOBS
 from hannan.v1.common_pb2 import Error
-from hannan.wire.errors import error_fields, from_fields
+from hannan.wire.errors import error_fields, from_message
 
 PREFIX = "operations/"
 PART_BYTES = 2**20
@@ -61,10 +61,7 @@ class Record(NamedTuple):
 
     @property
     def failure(self) -> HannanError | None:
-        if self.error is None:
-            return None
-        error = Error.FromString(self.error)
-        return from_fields(error.reason, error.path, error.message)
+        return None if self.error is None else from_message(Error.FromString(self.error))
 
     @property
     def must_run_alone(self) -> bool:
@@ -254,7 +251,7 @@ def _held(database: Database, record: Record) -> Record:
 def _require_room(database: Database, what: str, size: int, most: int, beside: int = 0) -> None:
     free = most - int(database.execute("SELECT coalesce(sum(size), 0) FROM jobs WHERE number != ?", (beside,))[0][0])
     if size > free:
-        room = f"this server has {max(free, 0):,} left of its {most:,} for jobs"
+        room = f"this server has {max(free, 0):,} left of its {most:,} bytes for jobs"
         raise TooLarge("", f"{what} takes {size:,} bytes, and {room}{'; delete some' if size <= most else ''}")
 
 

@@ -16,7 +16,7 @@ def serving(settings: Settings) -> Database:
     if settings.store is None:
         return folder.Folder(settings.folder)
     if settings.data is not None and (settings.folder / folder.DATABASE).exists():
-        note(logging.WARNING, "store unused", reason="--store is given, so the store in --data is not served")
+        note(logging.WARNING, "store unused", reason="PostgreSQL is in use, so the data folder is not served")
     scratch = None if settings.data is None else settings.folder / folder.SCRATCH
     database: Database = _postgres().PostgresDatabase.opened(settings.store, scratch)
     return database

@@ -124,7 +124,7 @@ def for_each_arm(
         rows = group.rows if isinstance(group, Samples) else group.distribution.rvs((arms, 1), random_state=random)
         drawn.update(zip(group.paths, np.broadcast_to(np.maximum(rows, 0.0), (arms, len(group.paths))).T, strict=True))
     first = next(iter(sources))
-    require_all(drawn[first] <= 1, drawn[first], first, "must be a chance, at most 1")
+    require_all(drawn[first] <= 1, drawn[first], first, "must be a probability, at most 1")
     return [drawn[path] for path in sources]
 
 

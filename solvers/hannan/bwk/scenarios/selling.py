@@ -59,7 +59,7 @@ def product_pricing(
     """Post a price for each product; a customer buys one of every product that is worth its price to them.
 
     Args:
-        values: for each product, what it is worth to a customer. Columns of one file are one customer a row.
+        values: for each product, what it is worth to a customer. Columns of one file give one customer in each row.
         prices: one list of prices for all products, or a list for each; by default they span the values.
         levels: how many prices each product has by default.
         stock: the items of each product, or one number for all; by default one for every five customers.
@@ -70,7 +70,7 @@ def product_pricing(
     sources = {f"values[{i}]": source for i, source in enumerate(_listed(values, "values"))}
     products, paths = len(sources), list(sources)
     if products > MAX_PRODUCTS:
-        raise TooLarge("values", f"has {products} entries, one a product; the limit is {MAX_PRODUCTS}")
+        raise TooLarge("values", f"has {products} entries, one for each product; the limit is {MAX_PRODUCTS}")
     groups = resolve(sources, Reading(sheet, decimal))
     if prices is None:
         grids = {path: default_grid(Draws.of(it), k, levels) for it in groups for k, path in enumerate(it.paths)}

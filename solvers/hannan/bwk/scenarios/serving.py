@@ -32,7 +32,7 @@ def pay_per_click(
     """Show each visitor one ad; a click earns that ad's value, out of its advertiser's budget.
 
     Args:
-        values: what a click on each ad pays: a number an ad, or a distribution to draw them from.
+        values: what a click on each ad pays: a number for each ad, or a distribution to draw them from.
         click_rates: each ad's chance of a click, given in the same way.
         ads: how many ads there are; by default as many as are listed, or else 20.
         advertisers: how many share the ads in turn; or each ad's advertiser, as a list of names or FILE:COLUMN.
@@ -78,7 +78,7 @@ def scheduling(
     """Send each job, before its size is known, to a machine with limited CPU, memory and bandwidth.
 
     Args:
-        cpu: the CPU that a job needs. Columns of one file are one job a row.
+        cpu: the CPU that a job needs. Columns of one file give one job in each row.
         memory: the memory that a job needs.
         bandwidth: the bandwidth that a job needs.
         machines: how many there are; by default as many as the multiples, or else 4.

@@ -111,8 +111,10 @@ def _read(columns: dict[str, Column], reading: Reading) -> Floats:
             table = read_sheet(source, reading.sheet, decimal=reading.decimal)
             if table.height < 2:
                 raise InvalidInput("", "has no rows below its header")
-            if unnamed := [path for path, column in columns.items() if column.name is None]:
-                raise InvalidInput("", f"serves several quantities, so {unnamed[0]} must be FILE:COLUMN")
+            if any(column.name is None for column in columns.values()):
+                raise InvalidInput(
+                    "", "is given for several quantities, so each must name its column, as in FILE:COLUMN"
+                )
             rows = table.numbers(range(1, table.height), [table.column(str(each.name)) for each in columns.values()])
     else:
         rows = read_column(file, name, reading.sheet, reading.decimal)[:, None]

@@ -53,7 +53,7 @@ def bandit(
     """The ordinary multi-armed bandit, with no budgets: an arm pays its reward by chance, and otherwise nothing.
 
     Args:
-        chances: each arm's chance of success: a number an arm, or a distribution to draw them from.
+        chances: each arm's chance of success: a number for each arm, or a distribution to draw them from.
         rewards: what each arm pays on success, given in the same way.
         arms: how many arms there are; by default as many as are listed, or else 20.
         horizon: the number of rounds.

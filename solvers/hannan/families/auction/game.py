@@ -87,7 +87,7 @@ class AuctionGame(CrowdGame):
 def auction(
     rule: str, values: ArrayLike, bids: ArrayLike, *, title: str = "", players: Sequence[str] | None = None
 ) -> AuctionGame:
-    """A "first-price", "second-price" or "all-pay" auction, with one value a bidder and the bids open to all."""
+    """A "first-price", "second-price" or "all-pay" auction, with a value for each bidder and one list of bids."""
     checked_rule = validate.choice(rule, Rule, "rule")
     worth, grid = as_floats(values, "values", ndim=1), as_floats(bids, "bids", ndim=1)
     require_players(len(worth), "values")

@@ -42,7 +42,11 @@ def lay_out(game: AuctionGame, starts: Ints, offsets: Floats) -> tuple[Layout, i
     # N/2 nodes are exact. So, to rounding, are m = √(20 N), since tᴺ is that close to a polynomial of degree 2m.
     nodes, weights = np.polynomial.legendre.leggauss(min(bidders // 2 + 1, math.ceil(math.sqrt(20 * bidders))))
     parts = min(bids, _MAX_PARTS)
-    require_memory(8 * (bidders + 1) * (4 * bids + parts * len(nodes)), "values", "an auction this large")
+    require_memory(
+        8 * (bidders + 1) * (4 * bids + parts * len(nodes)),
+        "values",
+        f"an auction of {bidders:,} bidders and {bids:,} bids",
+    )
     order = np.argsort(game.bids)
     below, tied, wins, outright = np.empty((4, bids, bidders))
     layout = Layout(

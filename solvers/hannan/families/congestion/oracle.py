@@ -45,7 +45,7 @@ def lay_out(game: CongestionGame, starts: Ints, offsets: Floats) -> tuple[Layout
     positions = (block_starts[block[used]] + np.arange(len(uses)) - (np.cumsum(counts) - counts)[used]) * _LANES
     positions += lane[used]
     blocks, rows, powers = len(block_starts) - 1, int(block_starts[-1]), game.latencies.shape[1]
-    require_memory(8 * rows * _LANES * (powers + 3), "players", "their routes")
+    require_memory(8 * rows * _LANES * (powers + 3), "players", f"the routes of {len(game.shape):,} players")
     latencies, weights = np.zeros((blocks, powers, _LANES)), np.zeros((rows, _LANES))
     latencies[block, :, lane] = game.latencies
     weights.reshape(-1)[positions] = game.weights[users]

@@ -27,7 +27,7 @@ class Edge:
 
 @dataclass(frozen=True, eq=False)
 class PolymatrixGame(CompactGame):
-    """Build one with `polymatrix`."""
+    """A game that is a sum of two-player games. Build one with `polymatrix`."""
 
     FAMILY = "polymatrix"
 
@@ -59,14 +59,14 @@ def polymatrix(
     players: Sequence[str] | None = None,
     actions: Sequence[Sequence[str]] | None = None,
 ) -> PolymatrixGame:
-    """A polymatrix game.
+    """A polymatrix game, in which a player's cost or payoff is the sum over its two-player games.
 
     Each edge has `between`, two players by name or by index from 0, and `costs` or `payoffs`: a two-player game of
     shape (2, rows, columns) in which the first of them picks the row. An action that one edge bans is banned.
     """
     items = entries(edges, "edges")
     if not items:
-        raise InvalidInput("edges", "is empty; a polymatrix game needs a two-player game")
+        raise InvalidInput("edges", "is empty; a polymatrix game needs at least one two-player game")
     names = [] if players is None else [name for _, name in entries(players, "players")]
     index = {name: i for i, name in enumerate(names) if isinstance(name, str)}
     sense = Sense.PAYOFFS if isinstance(items[0][1], Mapping) and Sense.PAYOFFS in items[0][1] else Sense.COSTS
@@ -90,7 +90,9 @@ def polymatrix(
         sizes.setdefault(i, max(1, len(entries(own, path))))
     for i in range(count):
         if i not in sizes:
-            raise InvalidInput("edges", f"player {i} (counting from 0) is in none, so list everyone's `actions`")
+            raise InvalidInput(
+                "edges", f"player {i} (counting from 0) is in no edge; list every player's actions to include it"
+            )
     shape = tuple(sizes[i] for i in range(count))
     for i, bans in Counter(player for player, _ in banned).items():
         if bans == shape[i]:

@@ -78,7 +78,7 @@ def symmetric(
     # With more than 30 of both, there are over 1e17, and even counting them may be slow.
     if min(count, width) > 30 or (rows := how_many(count - 1, width)) * width > MAX_ENTRIES:
         size = "over 1e17" if min(count, width) > 30 else count_text(rows * width)
-        cause = f"{count:,} with {width:,} actions need {size} numbers, and the limit is {MAX_ENTRIES:,}"
+        cause = f"{count:,} players with {width:,} actions need a table of {size} numbers; the limit is {MAX_ENTRIES:,}"
         raise TooLarge("players", cause)
     table = _tabulated(rule, count - 1, width, path) if callable(rule) else as_floats(rule, path, ndim=2)
     if table.shape != (rows, width):
@@ -89,7 +89,8 @@ def symmetric(
 
 
 def _tabulated(rule: Rule, others: int, actions: int, path: str) -> Floats:
-    require_memory(24 * actions * how_many(others, actions), path, "its table")
+    rows = how_many(others, actions)
+    require_memory(24 * actions * rows, path, f"{others + 1:,} players need a table of {rows:,} count vectors", rows)
     vectors = count_vectors(others, actions).T
     # In 64 bits, counts[a] ** 10 would wrap round unnoticed. So only a rule that needs them, like np.log, gets them.
     with contextlib.suppress(TypeError, AttributeError, IndexError, ZeroDivisionError):

@@ -28,7 +28,8 @@ def lay_out(game: SymmetricGame, starts: Ints, offsets: Floats) -> tuple[Layout,
     sizes = np.array([how_many(others, actions) for others in range(players)])
     widest = [(players - 1) >> depth for depth in range((players - 1).bit_length())]  # others, before each halving
     firsts = np.cumsum([0, sizes[-1], *(sizes[others - 1] for others in widest)])
-    require_memory(8 * actions * int(firsts[-1] + 5 * sizes[-1]), "game", "averaging over its players")
+    work = f"{players:,} players need a table of {sizes[-1]:,} count vectors"
+    require_memory(8 * actions * int(firsts[-1] + 5 * sizes[-1]), "game", work, int(sizes[-1]))
     joining = ranks_after(count_vectors(max(players - 2, 0), actions), 1).T.copy()
     offsets[:] = np.clip(0, game.table.min(), game.table.max())
     tables = np.empty((firsts[-1], actions))

@@ -38,7 +38,7 @@ def open_sheet(source: Source, sheet: str | None = None, decimal: str | None = N
         found = _found(rows, "", decimal)
         return replace(found, column_numbers=[columns[number - 1] for number in found.column_numbers])
     if sheet is not None:
-        raise InvalidInput("sheet", "only an .xlsx file has sheets")
+        raise InvalidInput("", "is not an .xlsx workbook, and so has no sheets", "leave out `sheet=…`")
     if source.format in TEXT_FORMATS:
         head = None if whole or source.size < LONG_TEXT else _head(source, decimal)
         return head or _text_sheet(source, decimal)
@@ -186,7 +186,10 @@ def read_column(
             if len(numeric) != 1:
                 names = ", ".join(repr(table.rows[0][j]) for j in numeric[:12])
                 raise InvalidInput(
-                    "", f"has numbers in several columns ({names}); name one" if numeric else "has no numbers"
+                    "",
+                    f"has numbers in several columns ({names}); name one, as in FILE:COLUMN"
+                    if numeric
+                    else "has no numbers",
                 )
             column = numeric[0]
         first = 0 if name is None and is_number(table.rows[0][column]) else 1

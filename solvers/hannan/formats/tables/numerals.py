@@ -74,7 +74,9 @@ def is_entry(cell: str) -> bool:
 def require_ungrouped(listed: str, path: str) -> None:
     """In a list with commas between its numbers, 2,000 would be a 2 and a 0."""
     if grouped := re.search(r"\d+,0\d+", listed):
-        raise InvalidInput(path, f"commas separate its numbers, so write {grouped[0][:40]} without one")
+        raise InvalidInput(
+            path, f"commas separate the numbers of this list, so write {grouped[0][:40]} without a thousands separator"
+        )
 
 
 def _value(cell: str, mark: str) -> float | None:
@@ -150,7 +152,7 @@ def _spelled(cells: Sequence[str], place: Callable[[int], str], separator: str, 
     if decimal:
         if (other_mark := needs.get("." if decimal == "," else ",")) is not None:
             raise InvalidInput(
-                place(other_mark), f'{cells[other_mark][:40]!r} is not a number with decimal="{decimal}"'
+                place(other_mark), f"{cells[other_mark][:40]!r} is not a number if the decimal mark is {decimal!r}"
             )
         return np.array(readings[decimal], dtype=np.float64)
     if len(needs) == 2:
@@ -161,5 +163,6 @@ def _spelled(cells: Sequence[str], place: Callable[[int], str], separator: str, 
     if not needs and doubt is not None and separator != ",":
         point, comma = readings["."][doubt], readings[","][doubt]
         cause = f"{cells[doubt][:40]!r} may be {point:g} or {comma:g}, and no other number shows the decimal mark"
-        raise InvalidInput(place(doubt), f'{cause}; give decimal="." or decimal=","')
+        advice = 'give `decimal="."` or `decimal=","`', "write it with no thousands separator, or with a fourth decimal"
+        raise InvalidInput(place(doubt), cause, *advice)
     return np.array(readings[next(iter(needs), _usual_mark(separator))], dtype=np.float64)

@@ -45,13 +45,14 @@ def split_workbook(source: Source, name: str | None) -> tuple[list[Row], list[in
             if sheet.typ == SheetTypeEnum.WorkSheet and sheet.visible == SheetVisibleEnum.Visible
         ]
         if name is not None and name not in book.sheet_names:
-            raise InvalidInput("sheet", f"there is no {name!r}; {suggestion(name, book.sheet_names)}")
+            raise InvalidInput("", f"has no sheet {name!r}; {suggestion(name, book.sheet_names)}")
         sheets = [book.get_sheet_by_name(each, load_merged_cells=False) for each in ([name] if name else shown)]
         used = [sheet for sheet in sheets if sheet.height]
         used = [sheet for sheet in used if not _is_remarks(sheet)] or used
         if len(used) > 1:
             names = ", ".join(repr(sheet.name) for sheet in used[:12])
-            raise InvalidInput("", f"has several sheets ({names}); choose one, as in sheet={used[0].name!r}")
+            ways = f"choose one, as in `sheet={used[0].name!r}`", "save the one to read in a file of its own"
+            raise InvalidInput("", f"has several sheets ({names})", *ways)
         if not used:
             return [], []
         survey, rows = surveys.get(used[0].name, _Survey([], [], None)), _rows(used[0])

@@ -87,7 +87,7 @@ def check_optimum(answer: Answer, goal: Goal) -> Opinion:
             return Verdict.DISAGREED, f"at this gap the {goal.name} cannot pass {found.bound(gains):.12g}"
         optimum = found.bound(allowed)
         if goal.direction * (goal.bound - optimum) <= margin:
-            return Verdict.AGREED, f"its optimum, {optimum:.7g}, bears out our bound, {goal.bound:.7g}"
+            return Verdict.AGREED, f"its optimum, {optimum:.7g}, agrees with our bound, {goal.bound:.7g}"
         for witness in cleaned(found.joint):
             is_equilibrium = all(player.allows(witness, goal.epsilon) for player in players)
             if is_equilibrium and goal.is_beaten_by(witness, found.doubt(witness)):

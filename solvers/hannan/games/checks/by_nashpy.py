@@ -68,11 +68,11 @@ def check_sets(answer: Answer, sets: list[list[Floats]], has_fractions: bool) ->
     """Each of nashpy's equilibria must mix the strategies of one set, which has an array of them for each player."""
     found = [(row, column) for row, column, _ in equilibria(answer)]
     if not found:
-        return Verdict.SKIPPED, "nashpy found no equilibrium that holds up, as happens on degenerate games"
+        return Verdict.SKIPPED, "nashpy found no valid equilibrium, as happens on degenerate games"
     for number, pair in enumerate(found, 1):
         if not any(all(nnls(own.T, s)[1] <= _NEAR for own, s in zip(each, pair, strict=True)) for each in sets):
             if not (_is_regular(answer, *pair) or (has_fractions and not _has_near_ties(answer))):
-                return Verdict.SKIPPED, "nashpy takes this game's near-ties for ties"
+                return Verdict.SKIPPED, "nashpy mistakes this game's nearly equal payoffs for equal ones"
             return Verdict.DISAGREED, f"its equilibrium {number} lies in none of our sets"
     subject = "its Nash equilibrium lies" if len(found) == 1 else f"its {len(found)} Nash equilibria lie"
     return Verdict.AGREED, f"{subject} in our sets"

@@ -108,7 +108,7 @@ def check_bounds(
 def check_equilibria(game: DenseGame, found: Equilibria, driver: Driver) -> Equilibria:
     """The list with its `checks`."""
     if len(game.shape) != 2:
-        check = NASHPY.skip("sets", "nashpy takes two players")
+        check = NASHPY.skip("sets", "nashpy handles only two players")
     elif sum(game.shape) > MAX_ENUMERATED_ACTIONS:
         check = NASHPY.skip("sets", _too_many_actions(game.shape))
     elif found.status is not Status.CONVERGED or not len(found):
@@ -197,7 +197,7 @@ def _ask_nashpy(
     try:
         found = NASHPY.ask("equilibria", driver, answer)
     except WorkerFailed as failure:
-        return [*checks, NASHPY.skip("equilibria", f"nashpy {failure.cause}")], ()
+        return [*checks, NASHPY.skip("equilibria", f"nashpy {failure.how}")], ()
     checks.append(Check(NASHPY.method, "equilibria", *_judge_equilibria(found, goals, certify)))
     return checks, tuple((row, column) for row, column, _ in found)
 
@@ -205,7 +205,7 @@ def _ask_nashpy(
 def _judge_equilibria(found: list[tuple[Floats, Floats, Floats]], goals: list[Goal], certify: Certify) -> Opinion:
     """Every Nash equilibrium is a CE and a CCE, so it must pass our certificate and respect our bounds."""
     if not found:
-        return Verdict.SKIPPED, "nashpy found no equilibrium that holds up, as happens on degenerate games"
+        return Verdict.SKIPPED, "nashpy found no valid equilibrium, as happens on degenerate games"
     for number, (row, column, slack) in enumerate(found, 1):
         certificate = certify(Mixture(np.ones(1), (row[None], column[None])))
         if not (certificate.gains <= slack).all():

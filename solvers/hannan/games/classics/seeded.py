@@ -57,7 +57,7 @@ def random_congestion(
         resources: the number of roads.
         routes: how many each driver has to choose from.
         length: the number of roads on a route.
-        degree: of the latencies.
+        degree: the degree of the latency polynomials.
         weighted: give each driver a weight from 0.5 to 1.5, rather than 1.
         seed: fixes what is drawn.
     """

@@ -53,7 +53,7 @@ class CountProgram:
 
     def constraints(self, columns: Ints) -> Constraints:
         has_swaps, count = self.task.options.concept.has_swaps, len(columns)
-        require_memory(100 * count * self.entries_a_column, "game", "its LP")
+        require_memory(100 * count * self.entries_a_column, "game", f"its LP has {count:,} count vectors", count)
         parts, limits, starts, totals, variables = [], list[float](), [], [], count
         for axis, scale in zip(self.table.axes, self._scales, strict=True):
             (places, told, gains), n, first = self.table.gains(axis, columns), len(axis.counts), len(limits)

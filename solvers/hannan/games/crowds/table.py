@@ -42,13 +42,17 @@ def grouped(game: CrowdGame, apart: Sequence[int]) -> Ints | None:
     if game.has_table and size * max(_FEWER, actions / len(groups)) > game.outline.profiles:
         return None
     if size * actions > MAX_ENTRIES:
-        raise TooLarge("game", f"{_need(size)} of {actions:,} numbers, and the limit is {MAX_ENTRIES:,} in all")
+        raise TooLarge(
+            "game",
+            f"{_need(game, size)}, and with {actions:,} actions the limit is {MAX_ENTRIES // actions:,}",
+            "use fewer players or actions",
+        )
     return groups
 
 
-def _need(size: int) -> str:
+def _need(game: CrowdGame, size: int) -> str:
     rows = "over 1e30" if size > 10**30 else count_text(size)
-    return f"this needs a table of how many players of each group take each action, which has {rows} rows"
+    return f"its {len(game.shape):,} players have {rows} count vectors (how many of each group take each action)"
 
 
 def size_of(game: CrowdGame, groups: Ints) -> int:
@@ -73,7 +77,7 @@ class CountTable:
         self.firsts = np.array([players[0] for players in members])
         widths = [game.shape[first] for first in self.firsts]
         own = sum(n * how_many(len(players), n) for players, n in zip(members, widths, strict=True))
-        require_memory(8 * (self.size * (sum(widths) + 4) + 7 * own), "game", f"{_need(self.size)} and")
+        require_memory(8 * (self.size * (sum(widths) + 4) + 7 * own), "game", _need(game, self.size), self.size)
         self.axes: list[Axis] = []
         start, stride = 0, self.size
         for players, n in zip(members, widths, strict=True):

@@ -97,7 +97,7 @@ class _Reduced(Rounds):
 
     def _reduce(self) -> None:
         weights, products = self._take()
-        require_memory(40 * len(weights) * regret_count(self._task), "rounds", "keeping the average of so many")
+        require_memory(40 * len(weights) * regret_count(self._task), "rounds", "keeping the average of so many rounds")
         features = distinct_columns(np.hstack([*regrets(self._task, products), np.ones((len(weights), 1))]))
         self._room = features.shape[1]
         if len(weights) > self._room:

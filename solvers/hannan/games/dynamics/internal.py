@@ -24,7 +24,7 @@ class Memories(NamedTuple):
 
 def blank(shape: tuple[int, ...]) -> Memories:
     pairs = [n * n for n in shape]
-    require_memory(8 * (3 * sum(pairs) + max(pairs)), "concept", "learning every swap of one action for another")
+    require_memory(8 * (3 * sum(pairs) + max(pairs)), "concept", "keeping a swap regret for every pair of actions")
     swaps = np.repeat(1 / np.array(pairs), pairs)
     return Memories(np.zeros(len(swaps)), np.zeros(len(swaps)), swaps, np.cumsum([0, *pairs]), np.empty(max(pairs)))
 

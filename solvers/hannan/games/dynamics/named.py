@@ -28,7 +28,11 @@ def _average_play(task: Task) -> Finding:
     if len(named) not in (1, players):
         raise InvalidInput("algorithm", f"has {len(named)} names; give one, or one for each of the {players} players")
     if task.options.concept.has_swaps and Algorithm.EXP3 in named:
-        raise InvalidInput("algorithm", "exp3 sees too little to learn swaps, so it reaches a cce but not a ce")
+        raise InvalidInput(
+            "algorithm",
+            "exp3 does not bound swap regret, so it cannot reach a correlated equilibrium",
+            'use `concept="cce"`, or another algorithm',
+        )
     algorithms = named * (players // len(named))
     limit = task.options.round_limit
     run, average = Run(task, algorithms, limit or 1), exact_average(task)

@@ -6,7 +6,7 @@ import numpy as np
 
 from hannan.errors import InvalidInput
 from hannan.formats.documents import Document, entries, fields, mapping, numbers, parse_json
-from hannan.formats.files import TABLE_FORMATS, FilePath, Source, load
+from hannan.formats.files import TABLE_FORMATS, TABLE_OPTIONS, FilePath, Source, load
 from hannan.formats.tables import Sheet, is_number, read_sheet
 from hannan.model.arrays import Floats, as_floats
 from hannan.model.games.counts import Counts
@@ -18,7 +18,7 @@ _COUNTS = "groups", "counts", "probabilities"
 
 def read_distribution(path: FilePath | Source, game: Game) -> Distribution:
     """Read a distribution over the profiles of `game` from JSON, an .npy file, or a matrix in a table."""
-    with load(path).located() as source:
+    with load(path).located(lacking=TABLE_OPTIONS) as source:
         if source.format == "json":
             answer = _from_document(parse_json(source), game.shape)
         else:
@@ -28,7 +28,7 @@ def read_distribution(path: FilePath | Source, game: Game) -> Distribution:
 
 def read_array(path: FilePath | Source, game: Game) -> Floats:
     """Read one number for each profile of `game` from nested JSON lists, an .npy file, or a matrix in a table."""
-    with load(path).located() as source:
+    with load(path).located(lacking=TABLE_OPTIONS) as source:
         return _array(source, game.outline)
 
 
@@ -79,7 +79,9 @@ def _from_document(value: object, shape: tuple[int, ...]) -> Distribution:
 def _from_matrix(sheet: Sheet, outline: Outline) -> Floats:
     """The game's shape shows whether there are labels, and those that are its actions may come in any order."""
     if len(outline.shape) > 2:
-        raise InvalidInput("", f"a matrix has two players, and the game {len(outline.shape)}; use JSON or .npy")
+        raise InvalidInput(
+            "", f"is a matrix, which suits two players, but the game has {len(outline.shape)}; use JSON or .npy"
+        )
     height, width = outline.shape[0], math.prod(outline.shape[1:])
     header, labels = sheet.height - height, sheet.width - width
     if header not in (0, 1) or labels not in (0, 1) or (header + labels and is_number(sheet.rows[0][0])):

@@ -72,7 +72,9 @@ def _game(array: NDArray[Any], stated: Sense | None, options: ReadOptions, **nam
     if array.ndim == 2 and (len(array) > 1 or options.layout):
         array = options.both_players(as_floats(array, "matrix", finite=False), stated)
     elif options.layout:
-        raise InvalidInput("layout", f"is for a single matrix, and this array has shape {array.shape}")
+        raise InvalidInput(
+            "", f"holds an array of shape {array.shape}, and not a single matrix", "leave out `layout=…`"
+        )
     return dense_game(array, options.settle_sense(stated), **names)
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from hannan.errors import InvalidInput
+from hannan.errors import FileName, InvalidInput
 from hannan.formats.files import FilePath, format_of, save
 from hannan.games.files.formats import table_bytes
 from hannan.model.games.traffic import Assignment, NetworkBounds
@@ -17,7 +17,7 @@ def write_flows(result: Assignment | NetworkBounds, path: FilePath) -> None:
     """Write a row for each link, in the order given, to a .csv, .tsv or .xlsx file. "-" is CSV on standard output."""
     if not isinstance(result, Assignment | NetworkBounds):
         raise InvalidInput("result", f"must come from solving a road network, not be a {type(result).__name__}")
-    format, columns = flows_format(path, os.fspath(path)), link_columns(result)
+    format, columns = flows_format(path, FileName(os.fspath(path))), link_columns(result)
     save(path, table_bytes([list(columns), *zip(*(each.tolist() for each in columns.values()), strict=True)], format))
 
 

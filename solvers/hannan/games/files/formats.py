@@ -3,7 +3,7 @@
 import os
 from collections.abc import Sequence
 
-from hannan.errors import InvalidInput
+from hannan.errors import FileName, InvalidInput
 from hannan.families import COMPACT, forms
 from hannan.formats.documents import Document, fields, format_json, given, mapping, numbers, parse_json, spelled
 from hannan.formats.files import FORMATS, TABLE_FORMATS, FilePath, Source, format_of, load, save
@@ -47,13 +47,15 @@ def read(
 
             return read_table(source, options)
         if options.sheet is not None:
-            raise InvalidInput("sheet", "only an .xlsx file has sheets")
+            raise InvalidInput("", "is not an .xlsx workbook, and so has no sheets", "leave out `sheet=…`")
         if source.format in ("npy", "npz"):
             from hannan.games.files.arrays import read_npy, read_npz
 
             return (read_npy if source.format == "npy" else read_npz)(source, options)
         if options.layout:
-            raise InvalidInput("layout", f"is for tables and arrays, and a .{source.format} file has its own")
+            raise InvalidInput(
+                "", f"is a .{source.format} file, which says how it holds the game", "leave out `layout=…`"
+            )
         if source.format == "nfg":
             from hannan.games.files.nfg import read_nfg
 
@@ -81,10 +83,12 @@ def write(game: Game | Network, path: FilePath, format: str | None = None) -> No
     """
     chosen = format or format_of(path) or ("json" if path == "-" else None)
     if chosen not in FORMATS:
-        place = "format" if format else os.fspath(path)
+        place = "format" if format else FileName(os.fspath(path))
         raise InvalidInput(place, f"must {'be' if format else 'end in'} one of {', '.join(FORMATS)}")
     if isinstance(game, Network) and chosen != "json":
-        raise InvalidInput("format" if format else os.fspath(path), "a road network can be written only as JSON")
+        raise InvalidInput(
+            "format" if format else FileName(os.fspath(path)), "a road network can be written only as JSON"
+        )
     save(path, format_json(to_document(game)) if isinstance(game, Network) else _encode(require_game(game), chosen))
 
 
@@ -142,7 +146,7 @@ def from_document(value: object) -> Game | Network:
             return networks.from_document(body, title)
         return forms(kind).build(**forms(kind).from_document(body), title=title)
     except InvalidInput as error:
-        raise type(error)(f"{kind}{'' if error.path.startswith('[') else '.'}{error.path}", error.reason) from None
+        raise error.at(f"{kind}{'' if error.path.startswith('[') else '.'}{error.path}") from None
 
 
 def to_document(game: Game | Network) -> Document:

@@ -115,7 +115,7 @@ def _require_harmless(sheet: Sheet, column: int, kind: Kind, absent: list[str]) 
     words = [word.casefold() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", heading)]
     named = [name for name in map(kind.column, words) if name in absent and name in _DECISIVE]
     if meant := get_close_matches(_plain(heading), absent, 1, 0.8) or named:
-        raise InvalidInput(place, f"{heading[:60]!r} is no known heading; did you mean {meant[0]!r}?")
+        raise InvalidInput(place, f"{heading[:60]!r} is not a known heading; did you mean {meant[0]!r}?")
     if "centroid" in words and "through" in absent:
         raise InvalidInput(place, "say whether routes may pass these nodes, with yes or no in a column 'through'")
     if kind is LINKS and (entries := _BACKWARDS.get(_plain(heading).removeprefix("is"))):

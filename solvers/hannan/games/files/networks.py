@@ -79,7 +79,7 @@ def read_network(
             distance_factor = numbered.distance_factor if distance_factor is None else distance_factor
         roads = numbered.links if numbered else _table(source, LINKS, decimal)
     if (trips := trips or trips_with(source)) is None:
-        raise InvalidInput("trips", f"is needed, since no file of trips lies beside {source.name}")
+        raise InvalidInput("trips", f"is needed, since no file of trips was found in the same folder as {source.name}")
     wanted = _read(trips, DEMAND, decimal, lambda file: tntp.read_trips(file, numbered and numbered.zones, decimal))
     nodes = nodes or (source if _sheet_of(source, NODES) else nodes_beside(source.name))
     places = None if nodes is None else _read(nodes, NODES, decimal, lambda file: tntp.read_nodes(file, decimal))
@@ -119,7 +119,7 @@ def _table(source: Source, kind: Kind, decimal: str | None) -> Records:
     try:
         sheet = read_sheet(source, name, decimal)
     except InvalidInput as error:
-        if error.reason.startswith("has several sheets"):  # its advice is an option that networks lack
+        if error.cause.startswith("has several sheets"):  # a network's sheets are found by their names
             raise InvalidInput("", f"has several sheets, and none is called {kind.name!r}; rename one") from None
         raise
     return from_sheet(sheet, kind, f"{source.name}: sheet {name}" if name else source.name)
@@ -140,7 +140,7 @@ def _records(table: object, kind: Kind) -> Records:
         raise InvalidInput(kind.name, "must be a table, not a name; read_network reads files")
     if not is_frame(table):
         return from_python(table, kind)
-    with Source(kind.name, b"").located():
+    with Source(kind.name, b"").located(lacking=["decimal"]):
         return from_sheet(frame_sheet(table).whole(), kind, kind.name)._replace(is_typed=False)
 
 
@@ -195,7 +195,9 @@ def _joined(
     tails, heads = names.find(links, ("from", "to"), adding=not (nodes or numbered))
     origins, destinations = names.find(demand, ("from", "to"), adding=False)
     if toll_factor is None and np.nan_to_num(links.columns.get("toll", 0)).any():
-        raise InvalidInput("toll_factor", "is needed, since links have tolls: the time that a unit of toll is worth")
+        raise InvalidInput(
+            "toll_factor", "is needed, since links have tolls; give the time that a unit of toll is worth"
+        )
     if distance_factor and "length" not in links.columns:
         raise InvalidInput("distance_factor", "would change nothing, since the links have no column 'length'")
     roads = {field: links.columns.get(column) for field, column in _LINK_FIELDS.items()}

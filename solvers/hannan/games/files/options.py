@@ -21,8 +21,8 @@ class Layout(StrEnum):
     PROFILES = "profiles"  # one row a profile
 
 
-ASK_MATRIX = 'layout="zero-sum" or layout="symmetric"'
-_ASK_SENSE = 'sense="costs" or sense="payoffs"'
+ASK_MATRIX = '`layout="zero-sum"` or `layout="symmetric"`'
+_ASK_SENSE = '`sense="costs"` or `sense="payoffs"`'
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class ReadOptions(Options):
         if stated and self.sense and stated is not self.sense:
             raise InvalidInput("", f"says that it holds {stated}, but was to be read as {self.sense}")
         if not (sense := stated or self.sense):
-            raise InvalidInput("", f"does not say whether its numbers are costs or payoffs; add {_ASK_SENSE}")
+            raise InvalidInput("", "does not say whether its numbers are costs or payoffs", f"add {_ASK_SENSE}")
         return sense
 
     def both_players(self, matrix: Floats, stated: Sense | None) -> Floats:
@@ -46,8 +46,8 @@ class ReadOptions(Options):
             return frozen(np.stack([matrix, 0 - matrix]))
         if self.layout is not Layout.SYMMETRIC:
             also = "" if stated or self.sense else f", and add {_ASK_SENSE}"
-            cause = "holds one matrix, the row player's; say what the column player gets"
-            raise InvalidInput("", f"{cause} with {ASK_MATRIX}{also}")
+            advice = f"say what the column player gets with {ASK_MATRIX}{also}"
+            raise InvalidInput("", "holds one matrix, the row player's", advice)
         if matrix.shape[0] != matrix.shape[1]:
             raise InvalidInput("", f"is {matrix.shape[0]}×{matrix.shape[1]}, but a symmetric game is square")
         return frozen(np.stack([matrix, matrix.T]))

@@ -80,7 +80,9 @@ def long_columns(sheet: Sheet) -> tuple[list[int], int] | None:
         if not stated_sense(header[numbers[0]]):
             return None
         need = "two columns of actions, or else a column headed 'player'"
-        raise InvalidInput(sheet.place(0), f"has one number a row and {len(labels)} other columns, but needs {need}")
+        raise InvalidInput(
+            sheet.place(0), f"has one column of numbers and {len(labels)} other columns, but needs {need}"
+        )
     return players * (len(labels) > 2) + [j for j in labels if j not in players or len(labels) == 2], numbers[0]
 
 
@@ -158,7 +160,9 @@ def _columns(sheet: Sheet) -> tuple[list[int], list[int]]:
         return matched, [owners[_player(header[j])] for j in matched]
     if len(others) != len(numbers):
         need = "one for each player's action and one for each player's cost or payoff"
-        raise InvalidInput(sheet.place(0), f"has {sheet.width} columns, but one row a profile needs {need}")
+        raise InvalidInput(
+            sheet.place(0), f"has {sheet.width} columns, but a table with a row for each profile needs {need}"
+        )
     actors, earners = (_marks([header[j] for j in columns]) for columns in (others, numbers))
     if len(set(actors)) == len(actors) and set(actors) == set(earners):
         return others, [numbers[earners.index(mark)] for mark in actors]

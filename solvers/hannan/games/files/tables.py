@@ -139,8 +139,8 @@ def _holds_pairs(sheet: Sheet) -> bool:
         return sheet.decimal == "." and not lists_profiles(sheet)
     raise InvalidInput(
         sheet.place(*body[cells.index(pairs[0])]),
-        f"{pairs[0][:40]!r} may be both players' numbers or one number; "
-        f'add layout="pairs", or for one number a cell {ASK_MATRIX}',
+        f"{pairs[0][:40]!r} may be both players' numbers or one number",
+        f'add `layout="pairs"` or, if each cell is one number, {ASK_MATRIX}',
     )
 
 
@@ -243,7 +243,7 @@ def _settle_labels(sheet: Sheet, header: bool, labels: bool, top: list[str], sid
         return named, named
     if _in_order(side if header else top):
         line = "column" if header else "row"
-        cause = f"the numbers in this {line} may be actions or data; empty this cell if they are actions"
+        cause = f"the numbers in this {line} may be the names of actions, or payoffs; empty this cell if they are names"
         raise InvalidInput(sheet.place(0, 0), f"{cause}, or else add a {line} of names")
     return header, labels
 

@@ -79,7 +79,7 @@ def read_links(source: Source, decimal: str | None) -> Roads:
             raise InvalidInput(header.place(tag), f"says {count:,}, but there are only {nodes:,} nodes")
     # Published networks leave some numbers unused, but never the last.
     if nodes > max(ends.max(), zones or 0):
-        cause = f"says {nodes:,} nodes, but no link has one above {ends.max():,.0f}"
+        cause = f"says {nodes:,} nodes, but no link has a node numbered above {ends.max():,.0f}"
         raise InvalidInput(header.place("NUMBER OF NODES"), cause)
     factors = header.number("TOLL FACTOR"), header.number("DISTANCE FACTOR")
     return Roads(links, nodes, zones, header.whole("FIRST THRU NODE") or 1, *factors)

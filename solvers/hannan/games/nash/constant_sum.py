@@ -45,7 +45,9 @@ def require_constant_sum(task: Task, path: str = "select", need: str = "the most
         if players == 2
         else f"this game has {counted(players, 'player')}"
     )
-    raise InvalidInput(path, f"{need} needs a two-player constant-sum game, but {cause}; use cce or ce")
+    raise InvalidInput(
+        path, f"{need} needs a two-player constant-sum game, but {cause}", 'use `concept="cce"` or `concept="ce"`'
+    )
 
 
 def shared_tolerances(task: Task) -> Floats:
@@ -80,7 +82,7 @@ def solve_constant_sum(task: Task) -> Finding:
 
 def _solve_in(task: Task, offset: float, unit: float, rate: float) -> Finding:
     game = task.game.dense()
-    require_memory(3 * game.array[0].nbytes, game.sense, "solving this game")
+    require_memory(3 * game.array[0].nbytes, "game", "solving this game")
     entries = game.array[0] - offset
     entries *= game.sense.sign / unit
     target = float(min(task.tolerances[0], task.tolerances[1] / rate)) * (1 - 2 * _SLACK) / unit

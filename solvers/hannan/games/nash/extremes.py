@@ -13,8 +13,8 @@ from hannan.runtime.driver import Status
 
 def candidates(task: Task, path: str) -> Equilibria:
     if (players := len(task.game.shape)) > 2:
-        advice = "the cce and the ce bound them, and `equilibria` lists the pure ones"
-        raise InvalidInput(path, f"ranging over all Nash equilibria needs two players, not {players}; {advice}")
+        advice = 'use `concept="ce"` or `concept="cce"`, whose ranges contain every Nash equilibrium'
+        raise InvalidInput(path, f"optimising over all Nash equilibria needs two players, not {players}", advice)
     return list_equilibria(task)
 
 

@@ -63,7 +63,7 @@ def path_ends(task: Task, paths: range, patience: int = 0) -> Iterator[tuple[Mix
     """
     game, (offsets, scales, _) = task.game.dense(), task.units
     (m, n), factors = game.shape, game.sense.sign / scales
-    require_memory(2 * game.array.nbytes, "game", "pivoting on it")
+    require_memory(2 * game.array.nbytes, "game", "the Lemke–Howson method")
     tableaux, left = _tableaux(m, n), (task.options.concept.is_product and task.options.round_limit) or MAX_COUNT
     for path in paths:
         _set_up(game.flat, offsets, factors, tableaux)

@@ -20,6 +20,7 @@ from hannan.model import validate
 from hannan.model.arrays import LARGEST, Floats, as_floats, frozen, require_finite
 
 MAX_FEATURES = 512
+_IF_UNKNOWN = "give `None` for a value that is not known", "leave a value empty if it is not known"
 MAX_CATEGORIES = 256  # that are told apart, over all features
 MAX_LEVELS = 128  # and of any one, so that a feature such as a user's id leaves room for the others
 _FEW = 16  # the last eighth of the places is kept for features that have fewer categories than this
@@ -50,7 +51,9 @@ class Features:
     def checked(cls, value: object) -> "Features":
         """From a count or a list of names."""
         if isinstance(value, Mapping):
-            raise InvalidInput("features", "must be a count or a list of names; the values go to decide")
+            raise InvalidInput(
+                "features", "must be a count or a list of names; a request's values are given with each decision"
+            )
         if isinstance(value, str) or not isinstance(value, Iterable):
             return cls(0 if value is None else validate.count(value, "features", most=MAX_FEATURES))
         names = checked_names(list(value), "features")
@@ -137,9 +140,11 @@ class Features:
             for name in request:
                 if name not in self.names:
                     known = ", ".join(self.names)
-                    raise InvalidInput(path, f"has {name!r:.60}, which is not among this learner's: {known:.300}")
+                    raise InvalidInput(
+                        path, f"has {name!r:.60}, which is not among this learner's features: {known:.300}"
+                    )
             missing = next(name for name in self.names if name not in request)
-            raise InvalidInput(path, f"lacks {missing!r}; give None for a value that is not known")
+            raise InvalidInput(path, f"lacks {missing!r}", *_IF_UNKNOWN)
         return self, [request[name] for name in self.names]
 
     def _with_categories(self, given: list[Any], path: str) -> tuple["Features", list[Value]]:
@@ -209,7 +214,7 @@ def checked_value(value: Any, path: str, is_category: bool = False) -> Value:
     if not isinstance(value, numbers.Real | Decimal | np.bool_):
         raise InvalidInput(path, f"must be a number, a category's text or None, not {value!r:.40}")
     if value != value:
-        raise InvalidInput(path, "must be a finite number, not nan; give None for a value that is not known")
+        raise InvalidInput(path, "must be a finite number, not nan", *_IF_UNKNOWN)
     number = float(as_floats(value, path, 0))
     return _label(number) if is_category else number
 

@@ -62,7 +62,10 @@ class Outcomes:
         if flags is None:
             return Declared(told.max_reward, told.max_consumption, read_only(holds))
         if (false := told.all_or_nothing & ~holds).any():
-            raise InvalidInput(f"all_or_nothing[{false.argmax()}]", "is true, but that arm has an outcome in between")
+            raise InvalidInput(
+                f"all_or_nothing[{false.argmax()}]",
+                "is true, but that arm has an outcome that is neither its maximum nor nothing",
+            )
         return told
 
 
@@ -102,7 +105,7 @@ class Rows:
 
 @dataclass(frozen=True, eq=False)
 class Instance:
-    """Build one with `from_means`, `from_outcomes`, `from_rows`, `read`, `read_rows` or a scenario.
+    """A BwK problem. Build one with `from_means`, `from_outcomes`, `from_rows`, `read`, `read_rows` or a scenario.
 
     `rewards` (K,) and `consumption` (K, d) are the means of one pull. `outcomes` and `declared` are None for an
     instance of means alone, and a table has `rows` in place of `outcomes`. Names are optional, and may be empty or
@@ -233,7 +236,7 @@ def require_instance(instance: object, path: str = "instance") -> Instance:
     if not isinstance(instance, Instance):
         kind = type(instance).__name__
         raise InvalidInput(
-            path, f"must come from from_means, from_outcomes, from_rows, read or a scenario, not be a {kind}"
+            path, f"must be a BwK instance, as from_means, from_outcomes, from_rows and read return, not {kind}"
         )
     return instance
 

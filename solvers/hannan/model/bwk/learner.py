@@ -84,12 +84,22 @@ class LearnerOptions:
         require_memory(96 * count * (len(limits) + 4), "arms", "the learner")
         chosen = DEFAULT_POLICY if policy is None else validate.choice(policy, Policy, "policy")
         if horizon is None and period is None and ends_at is None and (len(limits) or plan is not None):
-            raise InvalidInput("horizon", "is missing; budgets need a horizon in rounds, or a period or ends_at")
+            raise InvalidInput(
+                "horizon",
+                "is missing",
+                "give the number of rounds, or pace by the clock with `period=…` or `ends_at=…`",
+            )
         if horizon is not None and not (period is None and ends_at is None):
-            raise InvalidInput("horizon", "cannot be given with period or ends_at, which pace by the clock instead")
+            raise InvalidInput(
+                "horizon",
+                "does not apply to a learner that is paced by the clock",
+                "leave it out, or leave out `period=…` and `ends_at=…`",
+            )
         zone, inputs = checked_timezone(timezone), Features.checked(features)
         if inputs.count and chosen is not DEFAULT_POLICY:
-            raise InvalidInput("features", f"are read by {DEFAULT_POLICY} alone, and the policy is {chosen}")
+            raise InvalidInput(
+                "features", f"only the policy {DEFAULT_POLICY} uses features, and this learner's is {chosen}"
+            )
         return cls(
             Declared.checked(
                 count,
@@ -133,7 +143,9 @@ class LearnerOptions:
             names += (name,)
         needs = required_consumption(max_consumption, resources)
         if validate.flag(all_or_nothing, "all_or_nothing") and max_reward is None:
-            raise InvalidInput("max_reward", "is missing; an arm that is all or nothing yields exactly that")
+            raise InvalidInput(
+                "max_reward", "is missing; an all-or-nothing arm needs it, as what a successful pull earns"
+            )
         stand_in = told.max_reward.max() or 1
         reward = stand_in if max_reward is None else validate.number(max_reward, "max_reward", least=0)
         added = Declared.checked(1, resources, reward, needs, bool(all_or_nothing))
@@ -266,7 +278,7 @@ def checked_amounts(value: Any, resources: int | None, path: str) -> list[float]
     if not all(type(amount) in _PLAIN and 0 <= amount <= LARGEST for amount in amounts):
         amounts = non_negative(amounts, path, 1)
     if resources is not None and len(amounts) != resources:
-        raise InvalidInput(path, f"has {len(amounts)} entries for {resources} budgets")
+        raise InvalidInput(path, f"must have an amount for each budget, {resources} in all, not {len(amounts)}")
     return list(map(float, amounts))
 
 

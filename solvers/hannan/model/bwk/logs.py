@@ -20,7 +20,7 @@ BARRED, UNAVAILABLE, ELIGIBLE = range(3)  # by the request; retired, not yet add
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Log(Reported):
-    """T decisions that had an arm.
+    """A learner's log: the T decisions in which it pulled an arm.
 
     Attributes:
         probability: the chance that each one's arm had, or NaN; `skip_probability` is that of granting none.
@@ -87,7 +87,9 @@ class Log(Reported):
             given = index_or_name(alike[0] if len(alike) == 1 else given, names)
         if isinstance(given, str) and any(names) and not (given and given in names):
             known = ", ".join(repr(name) for name in names[:12] if name) + ", …" * (len(names) > 12)
-            raise InvalidInput(path, f"is {given[:60]!r}, but no row of the log has that arm; they have {known:.300}")
+            raise InvalidInput(
+                path, f"is {given[:60]!r}, but no row of the log has that arm; its arms are {known:.300}"
+            )
         if not isinstance(given, str | Real) or given != given:
             raise InvalidInput(path, f"must be an arm's index or name, not {given!r:.60}")
         return ArmNames(self.standing.shape[1], self.arms).index(given, path)
@@ -114,7 +116,7 @@ class Log(Reported):
                 shares, [self.arm(it, f"choices.columns[{j}]") for j, it in enumerate(choices.columns)]
             )
         if shares.shape[1] < arms or shares[:, arms:].any():
-            raise InvalidInput("choices", f"has chances for {shares.shape[1]} arms, but the log knows of {arms}")
+            raise InvalidInput("choices", f"has probabilities for {shares.shape[1]} arms, but the log knows of {arms}")
         totals = shares.sum(axis=1)
         require_all(totals <= 1 + 1e-6, totals, "choices", "must add up to at most 1")
         return shares[:, :arms]
@@ -128,7 +130,7 @@ class Log(Reported):
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Evaluation(Reported):
-    """What other choices would have earned and used, a round, on the logged requests.
+    """What other choices would have earned and used per round, on the logged requests.
 
     Attributes:
         interval: a 95% confidence interval for `reward`; `consumption_intervals` has a row for each resource.

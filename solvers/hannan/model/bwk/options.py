@@ -43,7 +43,7 @@ def _policies(names: object, path: str) -> tuple[Policy, ...]:
 
 def share(value: object, path: str) -> float:
     if (checked := number(value, path, least=0)) > 1:
-        raise InvalidInput(path, f"must be a share, at most 1, not {checked:g}")
+        raise InvalidInput(path, f"must be a fraction, at most 1, not {checked:g}")
     return checked
 
 
@@ -87,9 +87,11 @@ class SimulateOptions(Options):
 
     def require_suited(self, instance: Instance) -> None:
         if self.shuffle and instance.rows is None:
-            raise InvalidInput("shuffle", "is for a table of rows")
+            raise InvalidInput("shuffle", "applies only to a table of requests")
         if self.drift_to is not None and not (instance.rows is None and self.drift_to.rows is None):
-            raise InvalidInput("drift_to", "is not for tables, which drift as their rows do")
+            raise InvalidInput(
+                "drift_to", "does not apply to a table of requests, whose rows have any drift in them already"
+            )
         if self.sweep is not None and not len(instance.budgets):
             raise InvalidInput("sweep", "needs a budget to vary")
 
@@ -101,9 +103,9 @@ class SimulateOptions(Options):
 
     def require_consistent(self) -> None:
         if self.epsilon and Policy.UCB not in self.policy:
-            raise InvalidInput("epsilon", "is an option of the policy ucb alone")
+            raise InvalidInput("epsilon", "applies only to the policy ucb", 'give `policy="ucb"`, or leave it out')
         for name in ("drift_start", "drift_end"):
             if self.drift_to is None and getattr(self, name) is not None:
-                raise InvalidInput(name, "needs an instance to drift to")
+                raise InvalidInput(name, "needs an instance to drift to", "give one with `drift_to=…`")
         if self.drift_span[0] > self.drift_span[1]:
             raise InvalidInput("drift_end", "must not come before the drift's start")

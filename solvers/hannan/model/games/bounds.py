@@ -40,7 +40,11 @@ class BoundsOptions(Options):
 
     def require_consistent(self) -> None:
         if self.concept.is_product and self.epsilon:
-            raise InvalidInput("epsilon", "is for cce and ce, whose bounds hold for approximate Nash equilibria too")
+            raise InvalidInput(
+                "epsilon",
+                "does not apply to Nash equilibria",
+                'use `concept="cce"` or `concept="ce"`, whose bounds hold for approximate Nash equilibria too',
+            )
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)

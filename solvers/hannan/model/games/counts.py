@@ -102,11 +102,11 @@ class Counts(Distribution):
         try:
             return Table(self.joint()).mixture()
         except TooLarge:
-            cause = "would list every way to deal out the actions, which are too many; use marginals() or sample()"
+            cause = "there are too many ways to assign the actions to the players; use marginals() or sample()"
             raise TooLarge("mixture", cause) from None
 
     def _joint(self) -> Floats:
-        require_memory(24 * math.prod(self.sizes), "joint", "a table of its profiles")
+        require_memory(24 * math.prod(self.sizes), "joint", f"a table of the profiles of {len(self.groups):,} players")
         ranks, listed, total = np.zeros((), np.int64), np.zeros(len(self.counts), np.int64), 1
         for players, counts in zip(self.members, self.by_group(), strict=True):
             actions, own = counts.shape[1], np.zeros((), np.int64)
@@ -130,7 +130,12 @@ class Counts(Distribution):
         distinct, firsts, labels = np.unique(groups, return_index=True, return_inverse=True)
         require_all(groups == labels, groups, "groups", f"must number the {len(distinct):,} groups from 0")
         actions = np.array(shape)[firsts]
-        require_all(actions[labels] == shape, groups, "groups", "must be a group whose players have as many actions")
+        require_all(
+            actions[labels] == shape,
+            groups,
+            "groups",
+            "must be a group whose players all have the same number of actions",
+        )
         probabilities = probabilities_of(self.probabilities, "probabilities", ndim=1)
         counts = as_floats(self.counts, "counts", ndim=2, keep=False)
         if counts.shape != (len(probabilities), actions.sum()):

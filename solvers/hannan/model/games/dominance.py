@@ -30,7 +30,7 @@ class Elimination:
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Dominance(Reported):
-    """Each player's surviving `actions`, which indexing and iterating give too, and how the others went.
+    """Each player's surviving `actions`, which indexing and iterating give too, and what dominated the others.
 
     The status is "converged" once nothing more is dominated. A banned action is in neither list.
     """

@@ -209,7 +209,9 @@ def find_bans(values: Floats, sense: Sense, place: Place) -> tuple[tuple[int, in
             finite, infinite = (t.any(others, keepdims=True, where=where) for t in (np.isfinite(own), own == ban))
             allowed[i] &= finite | ~infinite
             if not allowed[i].any():
-                raise InvalidInput(place((i,)), f"is {ban} for every action of player {i + 1}; one must not be banned")
+                raise InvalidInput(
+                    place((i,)), f"is {ban} for every action of player {i + 1}; at least one must not be banned"
+                )
         if count == sum(map(np.count_nonzero, allowed)):
             break
     for i, own in enumerate(values):
@@ -255,7 +257,9 @@ def require_game(game: object) -> Game:
     if isinstance(game, Network):
         raise InvalidInput("game", "is a road network, which only solve and bounds take")
     if not isinstance(game, Game):
-        raise InvalidInput("game", f"must come from from_costs, from_payoffs or read, not be a {type(game).__name__}")
+        raise InvalidInput(
+            "game", f"must be a game, as from_costs, from_payoffs and read return, not {type(game).__name__}"
+        )
     if game.family:
         return game
     if game.outline.banned:

@@ -140,7 +140,9 @@ class _Table:
     def nodes(self, column: str, count: int) -> Ints:
         values = self.numbers(column, "node")
         is_node = (values < count) & (values == np.floor(values))
-        self.require(is_node, column, lambda k: f"nodes are indexed from 0 to {count - 1}, so none is {values[k]:g}")
+        self.require(
+            is_node, column, lambda k: f"nodes are indexed from 0 to {count - 1}, so there is no node {values[k]:g}"
+        )
         return frozen(values.astype(np.int64))
 
 
@@ -159,11 +161,11 @@ def checked_network(
     checked_links = _links(_Table.of("links", links, place, "tails"), len(names), float(trips.sum()))
     travels = (trips > 0) & (origins != destinations)
     if not travels.any():
-        raise InvalidInput(place("demand", "trips", 0), "no trip, here or in any other row, goes to another node")
+        raise InvalidInput(place("demand", "trips", 0), "the demand has no trips between two different nodes")
 
     def stranded(k: int) -> str:
         cause = f"no route leads from node {names[origins[k]][:60]} to node {names[destinations[k]][:60]}"
-        closed = ", and none passes through a terminal" * bool(len(checked_nodes.terminals))
+        closed = ", and no route may pass through a terminal node" * bool(len(checked_nodes.terminals))
         return f"{cause}, so {trips[k]:g} trips cannot be made; links are one-way{closed}"
 
     table.require(_are_joined(checked_nodes, checked_links, origins, destinations, ~travels), "trips", stranded)

@@ -76,7 +76,11 @@ class SolveOptions(Limits):
 
     def require_consistent(self) -> None:
         if self.algorithm and self.select is not Select.ANY:
-            raise InvalidInput("algorithm", f"dynamics reach some equilibrium, not the {self.select} one; drop one")
+            raise InvalidInput(
+                "algorithm",
+                f"learning dynamics reach some equilibrium, and cannot aim for the {self.select} one",
+                "leave out either `algorithm=…` or `select=…`",
+            )
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,11 +95,15 @@ class Steering(Options):
         """Itself, unless it cannot apply to these algorithms or to a game of this shape."""
         for name, value in vars(self).items():
             if value and not options.algorithm:
-                raise InvalidInput(name, 'is for named dynamics; add one, such as algorithm="hedge"')
+                raise InvalidInput(
+                    name, "applies only when an algorithm is named", 'name one, as in `algorithm="hedge"`'
+                )
         if self.step and not any(each.has_step for each in options.algorithm):
             raise InvalidInput("step", "does not apply to regret matching, which has no step size")
         if self.step and self.step >= 1 and Algorithm.MW in options.algorithm:
-            raise InvalidInput("step", f"must be below 1 for mw, whose weights shrink by that share, not {self.step:g}")
+            raise InvalidInput(
+                "step", f"must be below 1 for mw, whose weights shrink by that fraction, not {self.step:g}"
+            )
         if self.start is not None:
             require_shape(self.start, shape, "start")
         return self

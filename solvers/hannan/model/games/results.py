@@ -16,7 +16,7 @@ from hannan.runtime.driver import Status
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Certificate(Reported):
-    """How far a distribution is from equilibrium, with one entry a player in each array.
+    """How far a distribution is from equilibrium, with an entry for each player in each array.
 
     A player expects `values`, and could gain `gains` (never below 0) by its best deviation. For a CCE or a Nash
     equilibrium that is to play `deviations` always. For a CE it is to replace each recommendation as it likes, and the

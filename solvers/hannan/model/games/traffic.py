@@ -43,7 +43,7 @@ class NetworkOptions:
     @classmethod
     def of_bounds(cls, options: BoundsOptions) -> Self:
         if not (isinstance(options.quantity, str) and options.quantity.strip().casefold() == TOTAL):
-            raise InvalidInput("quantity", "must be the total, for a road network")
+            raise InvalidInput("quantity", "a road network has only the quantity 'total'")
         if options.epsilon:
             raise InvalidInput("epsilon", _NOT_FOR_NETWORKS)
         return cls(options.tolerance, None, options.time_limit, options.check)

@@ -72,7 +72,7 @@ def checked_expiry(seconds: object, path: str = "expires_after") -> float | None
 def _cost_range(value: object, path: str) -> tuple[float, float]:
     ends = as_floats(value, path, ndim=1).tolist()
     if len(ends) != 2 or ends[0] >= ends[1]:
-        raise InvalidInput(path, "must be the least possible cost and then a greater, greatest one")
+        raise InvalidInput(path, "must be two numbers, the lowest and the highest possible cost, with the lowest first")
     return ends[0], ends[1]
 
 

@@ -202,7 +202,9 @@ def _first_share(first: str, second: str, winner: str, is_name: bool) -> float |
 def _pair_table(kind: Kind, table: ArrayLike, path: str, agents: object, lower_is_better: bool) -> PairTable:
     values = _with_gaps(table, path)
     if values.shape[0] != values.shape[1]:
-        raise InvalidInput(path, f"must be square, but has shape {values.shape}; for agents by tasks use from_tasks")
+        raise InvalidInput(
+            path, f"must be square, but has shape {values.shape}", "for agents by tasks use `from_tasks`"
+        )
     return PairTable(kind, _names(agents, len(values), "agent"), values, bool(lower_is_better))
 
 

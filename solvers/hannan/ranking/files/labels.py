@@ -68,8 +68,8 @@ def is_lower_better(label: str, otherwise: bool) -> bool:
     if words == "rank" or re.fullmatch(_ENDING.format(_FAULTS), words):
         return True
     if re.fullmatch(_ENDING.format("time|duration"), words):
-        advice = "end the label with ↓ or ↑, or give lower_is_better if that is so of the whole table"
-        raise InvalidInput("", f"does not say whether less or more {label[:60]!r} is better; {advice}")
+        advice = "end its name with ↓ or ↑, or give `lower_is_better=True` if that holds for the whole table"
+        raise InvalidInput("", f"does not say whether less or more {label[:60]!r} is better", advice)
     return False
 
 

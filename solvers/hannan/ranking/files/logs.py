@@ -60,7 +60,11 @@ class _Result(NamedTuple):
 def read_log(sheet: Sheet, given: Columns, expected: bool) -> MatchLog | None:
     """The log, or None for a sheet that doesn't look like one and isn't `expected` to."""
     if (given.first is None) != (given.second is None):
-        raise InvalidInput("first" if given.second else "second", "is needed too, to name the other agent's column")
+        raise InvalidInput(
+            "",
+            "needs both agents' columns to be named, or neither",
+            "give `first=…` and `second=…`",
+        )
     if not any(given[:3]) and _starts_with_match(sheet):
         sheet = sheet.whole()
         rows, numbers = [["first", "second", "result"], *sheet.rows], [sheet.row_numbers[0], *sheet.row_numbers]
@@ -88,8 +92,10 @@ def read_log(sheet: Sheet, given: Columns, expected: bool) -> MatchLog | None:
     is_grid = sheet.width - len(last) >= max(2, sheet.height - 2)
     is_wordy = sheet.height > 1 and sum(map(is_text, last)) > 1 and not any(map(is_number, last[1:]))
     if expected or ((sides or is_wordy or _has_fixtures(sheet, header)) and not is_grid):
-        needs = "first=…, second=… and " * (not sides) + "winner=…, which may be the headings of the two scores"
-        raise InvalidInput(sheet.place(0), f"does not say which columns hold a match's names and winner; give {needs}")
+        needs = "`first=…`, `second=…` and " * (not sides) + "`winner=…`, which may be the headings of the two scores"
+        raise InvalidInput(
+            sheet.place(0), "does not say which columns hold a match's names and winner", f"give {needs}"
+        )
     return None
 
 
@@ -108,7 +114,9 @@ def _starts_with_match(sheet: Sheet) -> bool:
 def _sides(sheet: Sheet, header: list[str], given: Columns, winner: int | None) -> Sides | None:
     if given.first is not None and given.second is not None:
         if (first := sheet.column(given.first)) == (second := sheet.column(given.second)):
-            raise InvalidInput("second", "names the same column as first")
+            raise InvalidInput(
+                "", "needs two columns of agents", "give different headings for `first=…` and `second=…`"
+            )
         return sides_at(header, first, second)._replace(is_given=True)
     if sides := sides_by_heading(sheet, header):
         return sides
@@ -229,7 +237,9 @@ class _Body:
 
     def __init__(self, sheet: Sheet, header: list[str], sides: Sides, result: _Result, given: Columns) -> None:
         if (codes := given.codes) and result.form != "verdicts":
-            raise InvalidInput("codes", "is for one column that says who won; name it with winner=…")
+            raise InvalidInput(
+                "", "has no single column that says who won", "name one with `winner=…`, or leave out `codes=…`"
+            )
         counts = [] if result.form in ("records", "wins_of") else find(header, _COUNTS)[:1]
         if result.form == "records":  # beside one-hot columns, but not beside counts, which it would only add up
             counts = find(header, "weight") or find(header, "count") * header[result.columns[0]].startswith("winner")
@@ -311,8 +321,10 @@ class _Body:
             others, _ = Verdicts(self._sheet, column, cells, *as_listed).read(self._codes)
             if not np.allclose(shares, 1 - others, equal_nan=True):
                 home, away = (self._sheet.rows[0][j] for j in columns)
-                advice = f'first="{away}" and second="{home}", or first="{home}" and second="{away}"'
-                raise Unclear(place, f"does not say whose result it gives, or gives first; give {advice}")
+                advice = f"give `first={away!r}` and `second={home!r}`, or `first={home!r}` and `second={away!r}`"
+                raise Unclear(
+                    place, "does not say whether its results are from the home or the away side's point of view", advice
+                )
 
     def first_wins(self, ties: int | None = None) -> tuple[Floats, None, str]:
         shares = np.ones(len(self._matches.first))
@@ -323,8 +335,13 @@ class _Body:
         return shares - tied / 2, None, f"the first wins unless {self._name(ties)} says that they tied"
 
     def first_outscores(self, own: int, other: int) -> tuple[Floats, None, str]:
-        advice = f"add a column 'draw', or give winner={self._name(self._sides.columns[0])} if the first always wins"
-        self._refuse(self._numbers(own) == self._numbers(other), own, f"equals the loser's, as in a draw; {advice}")
+        advice = f"add a column 'draw', or give `winner={self._name(self._sides.columns[0])}` if the first always wins"
+        self._refuse(
+            self._numbers(own) == self._numbers(other),
+            own,
+            "the winner's score equals the loser's, as in a draw",
+            advice,
+        )
         return self.first_wins()
 
     def second_wins(self, *ties: int) -> tuple[Floats, None, str]:
@@ -366,9 +383,10 @@ class _Body:
         self._refuse((amounts < 0) | (amounts > MAX_COUNT), column, f"must be between 0 and {MAX_COUNT:g}")
         return amounts
 
-    def _refuse(self, faulty: np.ndarray, column: int, cause: str) -> None:
+    def _refuse(self, faulty: np.ndarray, column: int, cause: str, *advice: str) -> None:
         if faulty.any():
-            raise InvalidInput(self._sheet.place(int(np.atleast_2d(faulty).any(axis=0).argmax()) + 1, column), cause)
+            row = int(np.atleast_2d(faulty).any(axis=0).argmax()) + 1
+            raise InvalidInput(self._sheet.place(row, column), cause, *advice)
 
     def _name(self, column: int) -> str:
         return repr(self._sheet.rows[0][column][:60])

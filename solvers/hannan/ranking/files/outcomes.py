@@ -61,8 +61,8 @@ def parse_codes(text: str) -> dict[str, float]:
     for item in text.split(","):
         cell, equals, meaning = (part.strip() for part in item.rpartition("="))
         if not equals or meaning.lower() not in _MEANINGS:
-            example = f'as in "0=first,1=second", with meanings among {", ".join(_MEANINGS)}'
-            raise InvalidInput("codes", f'must be "names" or a list, {example}; {item[:40]!r} is neither')
+            cause = f"{item[:40]!r} is not a code with its meaning, which is one of {', '.join(_MEANINGS)}"
+            raise InvalidInput("", cause, 'give a list as in `codes="0=first,1=second"`, or `codes="names"`')
         codes["" if cell.lower() == "empty" else plain(cell)] = _MEANINGS[meaning.lower()]
     return codes
 
@@ -111,8 +111,8 @@ class Verdicts:
                 raise self._misfit(named, readings)
         shares, reading = options[0]
         if others := [other for differing, other in options if not np.array_equal(differing, shares, equal_nan=True)]:
-            advice = " or ".join(dict.fromkeys(f'codes="{each.codes}"' for each in (reading, *others)))
-            raise Unclear(self._sheet.place(0, self._column), f"can be read in more than one way; give {advice}")
+            advice = " or ".join(dict.fromkeys(f"`codes={each.codes!r}`" for each in (reading, *others)))
+            raise Unclear(self._sheet.place(0, self._column), "can be read in more than one way", f"give {advice}")
         if "" not in given:
             self._require_no_hidden_ties(shares)
         return shares, f"follows the codes {codes}" if given else reading.words
@@ -199,10 +199,8 @@ class Verdicts:
         agents, first, second = self._matches
         cell = self._cells.labels[self._cells.codes[row]][:40]
         allowed = f"{agents[first[row]]!r}, {agents[second[row]]!r}, a tie, or a code that the whole column shares"
-        advice = f'say what the codes mean, as in codes="{cell}=tie" or codes="1=first,2=second,0=tie"'
-        return Unclear(
-            self._sheet.place(row + 1, self._column), f"the winner must be {allowed}, not {cell!r}; {advice}"
-        )
+        advice = f"say what the codes mean, as in `codes={cell + '=tie'!r}` or `codes='1=first,2=second,0=tie'`"
+        return Unclear(self._sheet.place(row + 1, self._column), f"the winner must be {allowed}, not {cell!r}", advice)
 
     def _require_no_hidden_ties(self, shares: Floats) -> None:
         """Some logs leave the winner empty for a tie. Matches yet to be played come last."""
@@ -210,6 +208,6 @@ class Verdicts:
             return
         empty = absent & (self._cells.spread({cell: float(is_missing(cell)) for cell in self._cells.labels}) > 0)
         if empty.any() and not absent[empty.argmax() :].all():
-            advice = 'give codes="empty=tie" or codes="empty=unplayed"'
+            advice = "give `codes='empty=tie'` or `codes='empty=unplayed'`"
             place = self._sheet.place(int(empty.argmax()) + 1, self._column)
-            raise Unclear(place, f"has no winner, which may mean a tie or a match that was not played; {advice}")
+            raise Unclear(place, "has no winner, which may mean a tie or a match that was not played", advice)

@@ -25,7 +25,9 @@ def long_columns(sheet: Sheet, headings: Sequence[str] | None) -> list[int] | No
     if headings is not None:
         if len(headings) != 3:
             raise InvalidInput(
-                "pivot", "must be three headings: the agent's, the task's or opponent's, and the score's"
+                "",
+                "needs three headings to be pivoted: the agent's, the task's or opponent's, and the score's",
+                'give `pivot="AGENT,TASK,SCORE"`',
             )
         return list(map(sheet.column, headings))
     header = list(map(key, sheet.rows[0]))
@@ -46,7 +48,7 @@ def long_columns(sheet: Sheet, headings: Sequence[str] | None) -> list[int] | No
             return None
         names = ",".join(sheet.rows[0][j] for j in (agents[0], tasks[0], *scores[:1])) + ",SCORE" * (not scores)
         raise InvalidInput(
-            sheet.place(0), f'does not say which column holds the scores; name it, as in pivot="{names}"'
+            sheet.place(0), "does not say which column holds the scores", f"name it, as in `pivot={names!r}`"
         )
     return [agents[0], tasks[0], scores[0]]
 

@@ -42,12 +42,14 @@ def as_results(source: Rankable, layout: Layout) -> Results:
     if isinstance(source, Results):
         for name, value in layout.items():
             if value or name not in Layout.__annotations__:
-                raise InvalidInput(name, "is not an option for results that are already read")
+                raise InvalidInput(
+                    name, "applies only to reading a file or a data frame, and these results are already read"
+                )
         return source
     if isinstance(source, str | os.PathLike | Source) or is_frame(source):
         return read(source, **layout)
     makers = "from_win_rates, from_scores, from_tasks or from_matches"
-    raise InvalidInput("results", f"must be a path, a data frame or from {makers}, not a {type(source).__name__}")
+    raise InvalidInput("results", f"must be a path, a data frame or what {makers} returns, not {type(source).__name__}")
 
 
 def _results(sheet: Sheet, layout: Layout) -> Results:
@@ -57,7 +59,11 @@ def _results(sheet: Sheet, layout: Layout) -> Results:
     tasks, pivot = _headings(layout.get("tasks"), "tasks"), _headings(layout.get("pivot"), "pivot")
     given = {name: validate.text(text, name) for name in Columns._fields if (text := layout.get(name)) is not None}
     if given and (kind not in (None, Kind.MATCHES) or tasks or pivot):
-        raise InvalidInput(min(given), "is for a match log, and the other options are for a table")
+        raise InvalidInput(
+            "",
+            "cannot be read as both a match log and a table",
+            f"leave out `{min(given)}=…`, which is for a match log",
+        )
     is_log = kind is Kind.MATCHES or bool(given)
 
     if not (is_log or tasks) and (columns := long_columns(sheet, pivot)):
@@ -67,7 +73,8 @@ def _results(sheet: Sheet, layout: Layout) -> Results:
     if log is None:
         return read_wide(sheet, Kind.TASKS if tasks else kind, axis, lower_is_better, tasks)
     if lower_is_better or axis:
-        raise InvalidInput("agents_in" if axis else "lower_is_better", "is for tables, and this is a match log")
+        option = "`agents_in=…`" if axis else "`lower_is_better=True`"
+        raise InvalidInput("", "is a match log", f"leave out {option}, which is for tables")
     return log
 
 

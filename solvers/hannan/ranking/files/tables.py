@@ -50,19 +50,21 @@ def read_wide(
     sheet: Sheet, kind: Kind | None, axis: Axis | None, lower_is_better: bool, tasks: Sequence[str] | None
 ) -> Results:
     if not sheet.is_oriented and axis is None:
-        advice = 'give agents_in="rows" if the outer keys are the agents, or agents_in="columns" if the inner are'
-        raise InvalidInput("", f"is an object of objects, which can be read either way round; {advice}")
+        advice = 'give `agents_in="rows"` if the outer keys are the agents, or `agents_in="columns"` if the inner are'
+        raise InvalidInput("", "is an object of objects, which can be read either way round", advice)
     sheet, how = _trimmed(sheet.whole(), kind, tasks)
     has_header, has_labels = _margins(sheet)
     rows, columns = range(has_header, sheet.height), range(has_labels, sheet.width)
     if not rows or not columns:
-        raise InvalidInput("", f"holds no results{how}" + "; name the columns that do with tasks=…" * bool(how))
+        raise InvalidInput("", f"holds no results{how}", *["name the columns that do with `tasks=…`"] * bool(how))
     down = _labels(sheet, [(i, 0) for i in rows]) if has_labels else None
     across = _labels(sheet, [(0, j) for j in columns]) if has_header else None
     if down and across and kind is not Kind.TASKS and (log := _scorelines(sheet, down, across)):
         return dataclasses.replace(log, read_as=f"Read as {described(log)}, from a cross table of scores{how}.")
     if kind is None and down and not across and len(rows) != len(columns):
-        raise InvalidInput(sheet.place(0), 'must name the tasks; if it holds an agent\'s scores, give kind="tasks"')
+        raise InvalidInput(
+            sheet.place(0), "must name the tasks", 'if it holds the scores of an agent, give `kind="tasks"`'
+        )
     if axis is None and down and across and re.fullmatch(TASKS, key(sheet.rows[0][0])):
         axis = None if _is_square(down, across) else Axis.COLUMNS
     values = sheet.numbers(rows, columns, missing=True)
@@ -70,7 +72,10 @@ def read_wide(
         raise InvalidInput(sheet.place(rows[i], columns[j]), f"must be a win rate, not {values[i, j]:g}")
     if across and tasks is None and axis is not Axis.COLUMNS and not _is_square(down or [], across):
         for j in [j for j in (len(across) - 1, 0) if _sums_up(values[:, j], np.delete(values, j, axis=1))][:1]:
-            values, how = np.delete(values, j, axis=1), f"{how}, leaving out {across.pop(j)!r}, which sums up the rest"
+            values, how = (
+                np.delete(values, j, axis=1),
+                f"{how}, leaving out {across.pop(j)!r}, which summarises the other columns",
+            )
     return table_of(Grid(values, down, across, how), kind, axis, lower_is_better)
 
 
@@ -93,7 +98,11 @@ def table_of(grid: Grid, kind: Kind | None, axis: Axis | None, lower_is_better: 
         values = values[:, order].T if axis is Axis.COLUMNS else values[:, order]
         whole = _whole(values) or (1 if kind is Kind.WIN_RATES else None)
         if kind is None and not (down and across) and whole is None and not _is_opposed(values):
-            raise InvalidInput("", 'is square, but its labels don\'t say what of; give kind="scores" or kind="tasks"')
+            raise InvalidInput(
+                "",
+                "is square, and its labels do not say whether the columns are opponents or tasks",
+                'give `kind="scores"` for opponents, or `kind="tasks"`',
+            )
         if whole is None or kind is Kind.SCORES:
             table = from_scores(values, agents=down or across, lower_is_better=lower_is_better)
         else:
@@ -127,7 +136,7 @@ def _trimmed(sheet: Sheet, kind: Kind | None, tasks: Sequence[str] | None) -> tu
     if chosen is None and kind is not Kind.TASKS:
         opponents = _opponents(cells, labels)
         if not opponents and (opponents := _abbreviated(cells, labels)):
-            how = f", taking the columns for the rows' agents in order, as {header[opponents[0]]!r} for {names[0]!r}"
+            how = f", matching columns to rows in order, so that {header[opponents[0]]!r} is {names[0]!r}"
     if opponents:
         kept = sorted(opponents)
         for i, j in enumerate(opponents, 1):
@@ -155,8 +164,8 @@ def _score_columns(cells: list[list[str]], labels: int, texts: list[int]) -> lis
     """A column with no heading is pandas's index if it comes before the labels, and otherwise lacks its name."""
     header, *body = cells
     if any(all(find(list(map(key, header)), pattern) for pattern in signs) for signs in _STANDINGS):
-        advice = "give the matches themselves, or name the columns to rank by with tasks=…"
-        raise InvalidInput("", f"is a league table, which does not say who beat whom; {advice}")
+        advice = "give the matches themselves, or name the columns to rank by with `tasks=…`"
+        raise InvalidInput("", "is a league table, which does not say who beat whom", advice)
     numeric = [j for j in range(len(header)) if j != labels and j not in texts and (header[j] or j > labels)]
     numeric = [j for j in numeric if not numbers_rows([row[j] for row in body])]
     are_results = names_results([header[j] for j in numeric])
@@ -262,7 +271,9 @@ def _margins(sheet: Sheet) -> tuple[bool, bool]:
     if not corner and (header or labels):
         return True, True
     if header and len(side) != sheet.width and all(map(str.isdigit, side)) and len(set(side)) == len(side) > 0:
-        raise InvalidInput(sheet.place(0, 0), "may head names or scores; if names, call it 'agent' or 'task'")
+        raise InvalidInput(
+            sheet.place(0, 0), "this column may hold names or scores; if it holds names, head it 'agent' or 'task'"
+        )
     return header, labels or (not header and is_text(corner))
 
 
@@ -275,8 +286,10 @@ def _labels(sheet: Sheet, cells: list[tuple[int, int]]) -> list[str]:
     for i, j in cells:
         name = str(sheet.rows[i][j])
         if name in places:
-            advice = "give each its own name" + ', or for one row a score give pivot="AGENT,TASK,SCORE"' * bool(i)
-            raise InvalidInput(sheet.place(i, j), f"repeats {name!r} of {sheet.place(*places[name])}; {advice}")
+            advice = "give each its own name" + ' or, if each row is one score, give `pivot="AGENT,TASK,SCORE"`' * bool(
+                i
+            )
+            raise InvalidInput(sheet.place(i, j), f"repeats {name!r} of {sheet.place(*places[name])}", advice)
         if not name:
             raise InvalidInput(sheet.place(i, j), "needs a name")
         places[name] = i, j
@@ -298,8 +311,8 @@ def _pairing(
     shared = position.keys() & set(map(_opponent, down))
     if required or 2 * len(shared) >= min(shape):
         lone = [repr(name) for name in (*down, *across) if _opponent(name) not in shared]
-        cause = f"has rows and columns that don't match: {listed(lone, MAX_NAMED)} must label one of each"
-        raise InvalidInput("", cause + ("" if required else '; for agents by tasks give kind="tasks"'))
+        cause = f"has rows and columns that don't match: {listed(lone, MAX_NAMED)} must label both a row and a column"
+        raise InvalidInput("", cause, *['for a table of agents by tasks, give `kind="tasks"`'] * (not required))
     return None
 
 

@@ -212,7 +212,9 @@ def replacing(address: str, may_replace: bool, set_aside: list[str]) -> Iterator
         was_written = "SELECT 1 WHERE pg_relation_size(?) > 0"  # no page is read, since it may be damaged
         if any(database.execute(was_written, (table.name,)) for table in present if table is not tables.COUNTERS):
             if not may_replace:
-                raise InvalidInput("", "the PostgreSQL database has a store already; --replace sets that aside")
+                raise InvalidInput(
+                    "", "the PostgreSQL database has a store already", "`may_replace=True` sets that aside"
+                )
             aside = f"hannan_replaced_{time.strftime('%Y%m%d_%H%M%S')}_{time.time_ns() % 10**6}"
             database.link.script(f"ALTER SCHEMA hannan RENAME TO {aside}")
             set_aside.append(f"the schema {aside}")

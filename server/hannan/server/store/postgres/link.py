@@ -30,7 +30,7 @@ def parameters_of(address: str) -> dict[str, Any]:
         if "@" not in host + name and re.fullmatch("[0-9,]*", port):  # or part of the password has landed there
             return _DEFAULTS | given | {"client_encoding": "UTF8"}
     raise InvalidInput(
-        "store", "must be like postgresql://USER:PASSWORD@HOST:PORT/DATABASE, with marks in the password escaped by %"
+        "store", "must be like postgresql://USER:PASSWORD@HOST:PORT/DATABASE, with the password percent-encoded"
     )
 
 

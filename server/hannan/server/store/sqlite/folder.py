@@ -10,7 +10,7 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from hannan.errors import InvalidInput, Unavailable
+from hannan.errors import FileName, InvalidInput, Unavailable
 from hannan.server.store import Database, damage, tables
 from hannan.server.store.sqlite import schema
 from hannan.server.store.sqlite.database import SqliteDatabase, connect, explained
@@ -87,7 +87,7 @@ def reading(place: Path, alone: bool) -> Iterator[Database]:
     with explained(place), contextlib.ExitStack() as held:
         is_folder = place.is_dir()
         if not (_has_store(place) if is_folder else place.exists()):
-            raise InvalidInput(str(place), f"has no {DATABASE}" if is_folder else "does not exist")
+            raise InvalidInput(FileName(place), f"has no {DATABASE}" if is_folder else "does not exist")
         if is_folder and alone:
             held.enter_context(_locked(place))
         database = _inspected(place / DATABASE, _counted(place)) if is_folder else _inspected(place, 0)
@@ -109,7 +109,7 @@ def replacing(folder: Path, may_replace: bool, set_aside: list[str]) -> Iterator
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         with _locked(folder):
             if _has_store(folder) and not may_replace:
-                raise InvalidInput(str(folder), "has a store already; --replace sets that aside")
+                raise InvalidInput(FileName(folder), "has a store already", "`may_replace=True` sets that aside")
             try:
                 with SqliteDatabase.filling(folder / DRAFT) as draft:
                     yield draft

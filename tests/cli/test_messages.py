@@ -1,0 +1,223 @@
+"""Errors name the flag on the command line and the keyword in Python, and leave the user's own text alone."""
+
+import ast
+import inspect
+import pickle
+import re
+import shlex
+from pathlib import Path
+
+import click
+import pytest
+
+from hannan import bwk, games, online, ranking
+from hannan.cli.app import app
+from hannan.cli.failures import with_flags
+from hannan.client import Client
+from hannan.client.channels import Endpoint
+from hannan.errors import MARK, DeadlineExceeded, InvalidInput
+from hannan.ranking.files.reading import Layout
+from hannan.server import Settings, maintenance
+from hannan.wire.errors import from_status, to_status
+from tests.service.servers import server_process
+
+ROOT = Path(__file__).parents[2]
+# What each command needs to be right but for the option under test.
+GOOD = {
+    "solve": "crossing.json --algorithm hedge --rounds 9 --no-check",
+    "bounds": "crossing.json --no-check",
+    "equilibria": "crossing.json --no-check",
+    "logit": "crossing.json",
+    "undominated": "crossing.json",
+    "verify": "crossing.json even.json",
+    "rank": "log.csv",
+    "simulate": "pricing.json --runs 1 --policy ucb --drift-to pricing.json",
+    "evaluate": "decisions.csv --arm 0",
+    "convert": "crossing.json out.json",
+    "learner create": "new --arms 2 --budget 9 --max-consumption 1 --period day",
+    "learner decide": "shop",
+    "learner observe": "shop 1 --reward 1 --consumption 1",
+    "learner add-reward": "shop 1 --reward 1",
+    "learner add-arm": "shop --max-consumption 1",
+    "learner learn-from": "shop decisions.csv",
+    "learner retire-arm": "shop 0",
+    "learner cancel": "shop 1",
+    "learner top-up": "shop 1",
+    "learner set-budgets": "shop 9",
+    "learner set-horizon": "shop 99",
+    "learner extend": "shop 1",
+    "learner backup": "backup.db",
+    "learner list": "",
+    "learner": "shop",
+    "job list": "",
+    "job": "nothing",
+}
+BAD = {"N": "-1", "N,…": "-1", "SIZE": "-1", "float": "nan", "X,…": "nan"}  # by the option's type
+BAD_TEXT = {"--request-id": "x" * 999, "--arms": "0", "--advertisers": "0", "--data": ""}
+FREE = {"--title", "--service", "--sheet", "--decimal"}  # any text will do, at least until a table is read
+ACCESS = {"--tls-ca", "--tls-cert", "--tls-key", "--token-file"}  # declared once for all clients, so walked in one
+HEADINGS = {"--winner", "--counts", "--tasks"}  # the place is the file's header, and the cause quotes the value
+
+
+def commands(group=app, line=""):
+    context = click.Context(group)
+    for name in group.list_commands(context):
+        command = group.get_command(context, name)
+        if isinstance(command, click.Group):
+            yield from commands(command, f"{line}{name} ")
+        else:
+            yield line + name, command
+
+
+COMMANDS = dict(commands())
+OPTIONS = {it.name for command in COMMANDS.values() for it in command.params if isinstance(it, click.Option)}
+KEYWORD = re.compile("|".join(rf"(?<![\w-]){name}{'' if '_' in name else '='}" for name in OPTIONS))
+
+
+@pytest.fixture(scope="module")
+def address():
+    with server_process() as process, Client(process.address) as client:
+        client.create_learner("shop", arms=2, budgets=[9], horizon=99, max_consumption=1).decide()
+        yield process.address
+
+
+def bad_lines(name, server):
+    """Each option whose value click leaves to Hannan, with a line on which only that value is bad."""
+    known = name.removeprefix("job submit ")
+    good = GOOD.get(known, GOOD.get(known.split()[0], ""))
+    for option in COMMANDS[name].params:
+        flag, is_clicks = option.opts[0], isinstance(option.type, click.Choice | click.Path)
+        if not isinstance(option, click.Option) or option.is_flag or is_clicks or flag in FREE:
+            continue
+        if flag in ACCESS and name not in ("solve", "serve"):
+            continue
+        value = "" if flag in ACCESS else BAD_TEXT.get(flag, BAD.get(option.type.name, "no good,no good"))
+        yield flag, [*f"{name} {good}".split(), *server, flag, value]
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_a_bad_value_of_any_option_is_refused_under_its_flag(name, hannan, address, folder, monkeypatch):
+    monkeypatch.setattr("hannan.cli.commands.serve.serve", pytest.fail)
+    (folder / "even.json").write_text("[[0.25, 0.25], [0.25, 0.25]]")
+    (folder / "decisions.csv").write_text("arm,probability,reward,used_1\n" + "0,0.5,1,0\n1,0.5,0,1\n" * 50)
+    server = next((it for it in COMMANDS[name].params if it.name == "server"), None)
+    in_process = server is None or not isinstance(server.default, str)
+    for place in [()] * in_process + [("--server", address)] * bool(server):
+        for flag, line in bad_lines(name, place):
+            if (name, flag) == ("job submit bounds", "--quantity"):  # it is found out once the job runs
+                line = ["job", "collect", hannan(*line).stdout.strip(), *place]
+            said = hannan(*line, code=2).stderr.splitlines()[-1]
+            assert ("no column 'no good" if flag in HEADINGS else flag) in said, line
+            assert not KEYWORD.search(said), line
+
+
+@pytest.mark.parametrize(
+    ("text", "line", "advice"),
+    [
+        ("a,b\n1,2\n", "rank t.csv --kind matches", "give --winner …,"),
+        ("team,played,won,lost,points\na,2,2,0,6\nb,2,0,2,0\n", "rank t.csv", "with --tasks …"),
+        ("m;x;y\na;1,250;2\nb;3;4\n", "rank t.csv", "give --decimal . or --decimal ,"),
+        ("a,b,winner\nx,y,x\n", "rank t.csv --lower-is-better", "leave out --lower-is-better,"),
+        ("a,b,winner\nx,y,it's\n", "rank t.csv", "--codes " + shlex.quote("it's=tie")),
+        ("1,2\n3,4\n", "solve t.csv", "--layout zero-sum or --layout symmetric, and add --costs or --payoffs"),
+        ("1,2\n3,4\n", "solve t.csv --sheet one", "leave out --sheet …"),
+        ("", "solve crossing.json --step 1", "as in --algorithm hedge"),
+        ("", "bounds crossing.json --concept nash --epsilon 1", "use --concept cce or --concept ce"),
+        ("", "simulate pricing.json --drift-end 1", "with --drift-to …"),
+        (
+            "",
+            "serve --listen 0.0.0.0:0",
+            "(--token-file or --tls-client-ca) or, if something else guards it, --insecure",
+        ),
+        # These commands cannot say what the mark is, or can for another file only.
+        ("1,250;0\n0;0\n", "verify crossing.json t.csv", "write it with no thousands"),
+        ("id;reward\n1;1,250\n", "learner add-reward shop --from t.csv --server {}", "write it with no thousands"),
+    ],
+)
+def test_advice_is_in_the_command_s_own_terms(hannan, address, folder, monkeypatch, text, line, advice):
+    monkeypatch.setattr("hannan.cli.commands.serve.serve", pytest.fail)
+    (folder / "t.csv").write_text(text)
+    assert advice in hannan(*line.format(address).split(), code=2).stderr
+
+
+def test_advice_from_a_server_names_flags_to_the_command_and_keywords_to_python(hannan, address):
+    line, there = ["three.json", "--concept", "nash", "--select", "best", "--no-check"], ("--server", address)
+    hannan("make", "random", "--shape", "2,2,2", "-o", "three.json")
+    job, batch = (hannan("job", "submit", "solve", *line, *more, *there).stdout.strip() for more in ([], ["--batch"]))
+    said = hannan("solve", *line, code=2).stderr.partition("Error: ")[2].strip()
+    assert said.startswith("--select: ")
+    assert "use --concept ce or --concept cce," in said
+    for command in (["solve", *line], ["solve", *line, "--batch"], ["job", "collect", job], ["job", "collect", batch]):
+        assert said in hannan(*command, *there, code=2).output
+    assert said in hannan("job", "status", job, *there).stdout
+    assert said in {it["error"] for it in hannan.json("job", "list", *there)["jobs"]}
+
+    with Client(address) as client:
+        for solve in (games.solve, client.solve):
+            with pytest.raises(InvalidInput, match='use concept="ce" or concept="cce",') as caught:
+                solve(games.read("three.json"), concept="nash", select="best")
+            assert caught.value.path == "select"
+            assert str(caught.value) == f"select: {caught.value.reason}"
+
+
+@pytest.mark.parametrize("text", ["time_limit", "seed=3", "a `seed=3` b", "seed", "seed.csv", "seed[0]"])
+def test_the_user_s_text_is_never_taken_for_an_option(hannan, address, folder, text):
+    assert hannan("solve", text, code=2).stderr.startswith(f"Error: {text}: cannot be read")
+    assert hannan.json("solve", text, "--batch", "--server", address, code=2)["results"][0]["error"].startswith(text)
+
+    (folder / "links.csv").write_text(f"from,to,time,capacity\nx,{text},1,1\n")
+    (folder / "demand.csv").write_text(f"from,to,trips\n{text},x,1\n")
+    assert f"from node {text} to" in hannan("solve", "links.csv", "--trips", "demand.csv", code=2).stderr
+
+    (folder / "log.csv").write_text(f"a,b,winner\nx,y,{text}\n")
+    said = hannan("rank", "log.csv", code=2).stderr
+    assert f"not {text!r}; " in said
+    assert f"--codes {shlex.quote(text + '=tie')} or" in said
+
+
+def test_a_file_called_as_an_option_does_not_hide_the_flag(hannan, folder):
+    (folder / "seed").write_bytes((folder / "crossing.json").read_bytes())
+    assert hannan("solve", "seed", "--seed", "-1", code=2).stderr.startswith("Error: --seed: ")
+
+
+@pytest.mark.parametrize("length", [1, 5000])
+def test_advice_survives_a_pickle_and_a_status_of_any_length(length):
+    context, advice = click.Context(COMMANDS["solve"]), ["use `from_tasks`", "give `time_limit=5`"]
+    for error in (InvalidInput("seed", "é" * length, *advice), DeadlineExceeded("é" * length, advice=advice)):
+        code, text, trailers = to_status(error)
+        assert text.endswith("; use from_tasks")  # what a client in another language shows
+        for copy in (pickle.loads(pickle.dumps(error)), from_status(code, text, trailers)):
+            assert type(copy) is type(error)
+            assert str(copy).endswith("; use from_tasks")
+            assert re.fullmatch("(--seed: )?é+…?; give --time-limit 5", with_flags(copy, context))
+
+
+def literals():
+    """The text of each string outside the command, with 'x' for what an f-string fills in. Docstrings don't count."""
+    folders = "solvers", "server", "proto/hannan/wire", "client/hannan/client"
+    for file in (file for folder in folders for file in (ROOT / folder).rglob("*.py")):
+        waiting = [ast.parse(file.read_text())]
+        while waiting:
+            match node := waiting.pop():
+                case ast.JoinedStr(parts):
+                    yield file, "".join(it.value if isinstance(it, ast.Constant) else "x" for it in parts)
+                case ast.Constant(str(text)):
+                    yield file, text
+                case _ if not (isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)):
+                    waiting += ast.iter_child_nodes(node)
+
+
+def test_the_library_marks_only_real_keywords_and_names_no_flag():
+    public = [getattr(package, name) for package in (games, bwk, ranking, online) for name in package.__all__]
+    functions = [*filter(inspect.isfunction, public), bwk.Learner, bwk.Learner.observe, online.Learner.observe]
+    signatures = map(inspect.signature, [*functions, Endpoint, Settings, maintenance.copy])
+    keywords = {name for it in signatures for name in it.parameters} | {*Layout.__annotations__}
+    only_in_python = {"None", *ranking.__all__}
+    marked = set()
+    for file, text in literals():
+        marked |= {mark["name"] for mark in MARK.finditer(text)} - {"x"}
+        words = re.sub("`hannan [^`]*`", "", MARK.sub("", text))
+        if " " in words and "CREATE " not in words:
+            assert not re.search(r"(?<!\S)--[a-z]", words), file
+    assert marked - only_in_python <= keywords & {*OPTIONS, "sense"}
+    assert len(marked) > 20
