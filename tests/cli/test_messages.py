@@ -121,6 +121,7 @@ def test_a_bad_value_of_any_option_is_refused_under_its_flag(name, hannan, addre
         ("a,b,winner\nx,y,it's\n", "rank t.csv", "--codes " + shlex.quote("it's=tie")),
         ("1,2\n3,4\n", "solve t.csv", "--layout zero-sum or --layout symmetric, and add --costs or --payoffs"),
         ("1,2\n3,4\n", "solve t.csv --sheet one", "leave out --sheet …"),
+        ("[[0.5, 0.5], [0.2, 0.8]]", "verify crossing.json -", "two strategies, give --concept nash"),
         ("", "solve crossing.json --step 1", "as in --algorithm hedge"),
         ("", "bounds crossing.json --concept nash --epsilon 1", "use --concept cce or --concept ce"),
         ("", "simulate pricing.json --drift-end 1", "with --drift-to …"),
@@ -137,7 +138,7 @@ def test_a_bad_value_of_any_option_is_refused_under_its_flag(name, hannan, addre
 def test_advice_is_in_the_command_s_own_terms(hannan, address, folder, monkeypatch, text, line, advice):
     monkeypatch.setattr("hannan.cli.commands.serve.serve", pytest.fail)
     (folder / "t.csv").write_text(text)
-    assert advice in hannan(*line.format(address).split(), code=2).stderr
+    assert advice in hannan(*line.format(address).split(), code=2, stdin=text).stderr
 
 
 def test_advice_from_a_server_names_flags_to_the_command_and_keywords_to_python(hannan, address):
@@ -212,7 +213,7 @@ def test_the_library_marks_only_real_keywords_and_names_no_flag():
     functions = [*filter(inspect.isfunction, public), bwk.Learner, bwk.Learner.observe, online.Learner.observe]
     signatures = map(inspect.signature, [*functions, Endpoint, Settings, maintenance.copy])
     keywords = {name for it in signatures for name in it.parameters} | {*Layout.__annotations__}
-    only_in_python = {"None", *ranking.__all__}
+    only_in_python = {"None", *ranking.__all__, *dir(games.Distribution)}
     marked = set()
     for file, text in literals():
         marked |= {mark["name"] for mark in MARK.finditer(text)} - {"x"}

@@ -162,7 +162,7 @@ def test_the_commute_has_bounds_by_group_that_survive_a_file(tmp_path):
     assert game.values_at(best.sample(400, seed=0).T).sum(axis=0).mean() == pytest.approx(found.lowest, rel=0.05)
     (tmp_path / "answer.json").write_text(json.dumps(distribution_document(best.distribution)))
     assert games.verify(game, games.read_distribution(tmp_path / "answer.json", game)).is_equilibrium
-    with pytest.raises(TooLarge, match="use marginals"):
+    with pytest.raises(TooLarge, match="use the method marginals"):
         best.mixture()
 
 

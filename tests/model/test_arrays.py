@@ -70,7 +70,7 @@ def test_what_nobody_can_write_is_shared():
 
 
 def test_a_copy_that_would_not_fit_is_refused(monkeypatch):
-    monkeypatch.setattr(memory, "_shortage", lambda _: "none is free")
+    monkeypatch.setattr(memory, "_shortage", lambda _: (0, "none is free"))
     with pytest.raises(TooLarge, match="costs: copying it would take 4"):
         games.from_costs(np.ones((2, 500, 500)))
 

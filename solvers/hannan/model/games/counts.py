@@ -102,8 +102,8 @@ class Counts(Distribution):
         try:
             return Table(self.joint()).mixture()
         except TooLarge:
-            cause = "there are too many ways to assign the actions to the players; use marginals() or sample()"
-            raise TooLarge("mixture", cause) from None
+            cause = "there are too many ways to assign the actions to the players"
+            raise TooLarge("mixture", cause, "use the method `marginals` or `sample`") from None
 
     def _joint(self) -> Floats:
         require_memory(24 * math.prod(self.sizes), "joint", f"a table of the profiles of {len(self.groups):,} players")

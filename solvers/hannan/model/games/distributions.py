@@ -43,10 +43,13 @@ class Distribution(ABC):
     def joint(self) -> Floats:
         """The probability of every profile, in an array of shape (n1, …, nN)."""
         profiles = math.prod(self.shape)
-        work = f"a table of {count_text(profiles)} profiles (mixture() and sample() need none)"
-        require_memory(8 * profiles, "joint", work)
+        advice = "the methods `mixture` and `sample` need no table"
+        try:
+            require_memory(8 * profiles, "joint", f"a table of {count_text(profiles)} profiles")
+        except TooLarge as error:
+            raise TooLarge("joint", error.cause, advice) from None
         if len(self.shape) > MAX_DEPTH:
-            raise TooLarge("joint", f"a table has at most {MAX_DEPTH} players; use mixture() or sample()")
+            raise TooLarge("joint", f"a table has at most {MAX_DEPTH} players", advice)
         return self._joint()
 
     def sample(self, n: int = 1, seed: int | None = None) -> Ints:
@@ -239,6 +242,8 @@ def as_product(answer: object, shape: tuple[int, ...], is_expected: bool, path: 
         return None
     lengths = tuple(map(len, rows))
     if len(shape) == shape[0] == 2 and lengths == (shape[1], shape[1]):
+        if not is_expected and lengths == shape and np.allclose(np.sum(rows, axis=1), 1):
+            raise InvalidInput(path, "must sum to 1, not 2", 'if these are two strategies, give `concept="nash"`')
         if not (is_expected and lengths == shape and np.sum(rows) > 1.5):
             return None
     elif not (is_expected or lengths == shape):
