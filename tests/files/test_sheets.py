@@ -3,6 +3,7 @@ import tracemalloc
 import zipfile
 
 import numpy as np
+import pandas as pd
 import polars as pl
 import pytest
 import xlsxwriter
@@ -10,7 +11,7 @@ import xlsxwriter
 from hannan import bwk
 from hannan.errors import InvalidInput, TooLarge
 from hannan.formats.files import Source
-from hannan.formats.tables import read_column, read_sheet
+from hannan.formats.tables import finding, read_column, read_sheet
 from hannan.formats.tables.columnar import factorised
 
 
@@ -213,3 +214,25 @@ def test_polars_codes_a_column_as_a_dict_does(distinct):
     values, codes = factorised(pl.Series(cells, dtype=pl.String))
     assert values == list(dict.fromkeys(cells))
     assert [values[code] for code in codes] == cells
+
+
+@pytest.mark.parametrize("form", ["csv", "parquet", "polars", "pandas"])
+@pytest.mark.parametrize("flaw", [None, "gap", "infinity"])
+def test_a_long_table_of_measurements_reads_as_its_numbers(tmp_path, monkeypatch, form, flaw):
+    monkeypatch.setattr(finding, "LONG_TEXT", 0)
+    rewards, costs, sizes = np.random.default_rng(0).random((3, 7000))
+    costs = costs.astype(np.float32).astype(float)
+    rewards[5000] = {None: 1, "gap": np.nan, "infinity": np.inf}[flaw]
+    columns = {"reward_a": rewards, "cost_a": costs, "size": sizes, "topic": ["a", " a", "b c", "=1"] * 1750}
+    frame, table = pl.DataFrame(columns).fill_nan(None), tmp_path / f"table.{form}"
+    if form in ("csv", "parquet"):
+        getattr(frame, f"write_{form}")(table)
+    else:
+        table = frame.cast({"cost_a": pl.Float32}) if form == "polars" else pd.DataFrame(columns)
+    if flaw:
+        with pytest.raises(InvalidInput, match=f"row {5001 + (form == 'csv')}, column 1"):
+            bwk.read_rows(table, 10)
+        return
+    rows = bwk.read_rows(table, 10).rows
+    assert np.array_equal(np.c_[rows.rewards, rows.consumption[:, 0]], np.c_[rewards, costs])
+    assert np.array_equal(rows.features.values, np.c_[sizes, [0, 0, 1, 2] * 1750])

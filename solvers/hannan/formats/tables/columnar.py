@@ -17,6 +17,8 @@ from hannan.model.arrays import Floats, Ints, is_moderate
 from hannan.runtime.memory import require_memory
 
 _SLOT_BITS = 22
+_MOST_SLOTTED = 6000  # values; more would all but surely share a slot, at every shift
+_BARE = re.compile(r"[\w.,+-]*", re.ASCII)
 _FAULTS = pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError
 
 
@@ -38,8 +40,10 @@ def factorised(series: pl.Series, hashes: pl.Series | None = None) -> tuple[list
     hashes = series.hash() if hashes is None else hashes
     firsts = hashes.arg_unique()
     values, distinct = series.gather(firsts).to_list(), hashes.gather(firsts).to_numpy().view(np.int64)
+    if len(distinct) == len(series):
+        return values, np.arange(len(series))
     mask = 2 ** min(2 * len(distinct).bit_length() - 1, _SLOT_BITS) - 1
-    for shift in range(64 - _SLOT_BITS):
+    for shift in range(64 - _SLOT_BITS if len(distinct) <= _MOST_SLOTTED else 0):
         if len(np.unique(slots := (distinct >> shift) & mask)) == len(slots):  # these bits suffice to look one up
             table, codes, start = np.zeros(mask + 1, np.int32), np.empty(len(series), np.int64), 0
             table[slots] = np.arange(len(slots))
@@ -90,11 +94,14 @@ def text_columns(
         for row, j in zip(values, numbers, strict=True):
             np.concatenate([chunk.to_numpy() for chunk in frame[str(j)].get_chunks()], out=row)
     for j, (cells, codes) in zip(labels, columns, strict=True):
-        texts = [unescape(unicodedata.normalize("NFC", str(cell or "").strip())) for cell in cells]
+        texts = [str(cell or "") for cell in cells]
+        if not _BARE.fullmatch("".join(texts)):  # a column of measurements has a new cell on every row
+            texts = [unescape(unicodedata.normalize("NFC", text.strip())) for text in texts]
+            if any(text.startswith(('"', "# ") if j == 1 else '"') for text in texts):
+                return None
         found.append(coded := Coded.merged(texts, codes))
         # Both readers must see the same rows, and the same cells in them.
         column = head.column_numbers.index(j)
-        same = [coded.labels[code] for code in coded.codes[: head.height - 1]] == [r[column] for r in head.rows[1:]]
-        if not same or any(text.startswith(('"', "# ") if j == 1 else '"') for text in texts):
+        if [coded.labels[code] for code in coded.codes[: head.height - 1]] != [row[column] for row in head.rows[1:]]:
             return None
     return (found, values) if is_moderate(values) else None

@@ -14,7 +14,7 @@ from hannan.formats.tables.numerals import cell_text
 from hannan.formats.tables.sheet import Coded, Rest, Sheet, collector_paused, require_filled
 from hannan.formats.tables.text import Row
 from hannan.lazy import needing
-from hannan.model.arrays import Floats
+from hannan.model.arrays import Floats, is_moderate
 from hannan.runtime.memory import require_memory
 
 Column = tuple[str, Any]  # a heading, and a list or a Series of either library
@@ -119,9 +119,15 @@ def _sheet(columns: list[Column]) -> Sheet:
         return Sheet(list(filled.values()), list(filled), list(range(1, len(columns) + 1)), [], "", is_headed=True)
 
     def some_columns(labels: Sequence[int], numbers: Sequence[int]) -> tuple[list[Coded], Floats] | None:
-        if numbers or head.height <= _HEAD_ROWS:  # an empty row would shift the places in messages
+        if head.height <= _HEAD_ROWS:  # an empty row would shift the places in messages
             return None
-        return [_coded(columns[j - 1][1]) for j in labels], np.empty((0, height))
+        values = np.empty((len(numbers), height))
+        for row, j in zip(values, numbers, strict=True):
+            cells = columns[j - 1][1]
+            if isinstance(cells, list) or (array := cells.to_numpy()).dtype.kind not in "iuf" or array.ndim > 1:
+                return None
+            row[:] = array
+        return ([_coded(columns[j - 1][1]) for j in labels], values) if is_moderate(values) else None
 
     head = first_rows(min(height, _HEAD_ROWS))
     return (

@@ -16,6 +16,7 @@ _MISSING = {"", "-", "–", "—", "?", "na", "n/a", "#n/a", "nan", "null", "non
 _TIDY = str.maketrans({"−": "-", "–": "-", **dict.fromkeys("$€£¥₹"), **dict.fromkeys("\u00a0\u202f\u2009'’", " ")})
 _INFINITY = re.compile(r"(?:\+|(?P<minus>[-−–]))?\s?(?:inf(?:inity|inite|ty)?|∞)", re.IGNORECASE)
 _SHOWN_COMMA = re.compile(r",(?!\d{3}(?:;|$))|(?<![^;+-])0?,|\d{4},")  # one that groups no thousands
+_BARE = re.compile(r"-?\d+(?:\.\d+)?", re.ASCII)  # most numbers, which need no reading to be known as such
 _FOOTNOTE = "(?: ?[*†‡§]{1,4})?"
 _AS_JSON = bytes.maketrans(b",;", b".,")
 
@@ -52,7 +53,7 @@ def is_missing(cell: str) -> bool:
 
 def is_number(cell: str) -> bool:
     """Whether the cell is a number with either decimal mark."""
-    return _value(cell, ".") is not None or _value(cell, ",") is not None
+    return bool(_BARE.fullmatch(cell)) or _value(cell, ".") is not None or _value(cell, ",") is not None
 
 
 def is_text(cell: str) -> bool:

@@ -40,8 +40,10 @@ class Coded(NamedTuple):
     @classmethod
     def merged(cls, labels: Sequence[str], codes: Ints) -> "Coded":
         """From labels of which some may be the same."""
+        if len(set(labels)) == len(labels):
+            return cls(list(labels), codes)
         distinct = cls.of(labels)
-        return cls(distinct.labels, codes if len(distinct.labels) == len(labels) else distinct.codes[codes])
+        return cls(distinct.labels, distinct.codes[codes])
 
     def spread(self, values: dict[str, float]) -> Floats:
         """Each row's value, given each label's."""
