@@ -150,3 +150,12 @@ def test_a_commit_writes_little_of_a_large_learner(tmp_path, monkeypatch):
     assert len(written) == 60
     assert np.median(written) < size / 200
     assert np.mean(written) < size / 50
+
+
+@pytest.mark.parametrize("wild", [np.nan, np.inf, 1e308])
+def test_a_client_names_the_bad_number_in_an_array_of_features(remote, name, wild):
+    learner, rows = remote.create_learner(name, arms=2, budgets=[], features=3), np.ones((4, 3))
+    assert len(learner.decide_batch(4, features=rows)) == 4
+    rows[2, 1] = wild
+    with pytest.raises(InvalidInput, match=r"features\[2\]\[1\]"):
+        learner.decide_batch(4, features=rows)

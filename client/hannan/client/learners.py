@@ -255,7 +255,7 @@ class BwkHandle(_Handle[Kind]):
             features = listed_requests(features, len(past), "features")
             Features(state.features, state.feature_names).read_all(features, len(past), "features")
             requests = _requests(features, len(past))
-            widest = max((len(str(it)) for it in requests), default=1)  # which is more than its bytes
+            widest = max(map(_most_bytes, requests), default=1)
             most = max(min(most, 16 * PART_NUMBERS // widest), 1)
         parts = (
             {
@@ -400,6 +400,11 @@ def _requests(features: object, count: int) -> list[Fields]:
     return [
         wire.features_fields(it, f"features[{i}]") for i, it in enumerate(listed_requests(features, count, "features"))
     ]
+
+
+def _most_bytes(request: Fields) -> int:
+    """At least the size of a Features message. Its text is such a bound, but slow to make for numbers."""
+    return 8 * len(request["numbers"]) + 16 if "numbers" in request else len(str(request))
 
 
 def _naming(decision: object) -> Fields:

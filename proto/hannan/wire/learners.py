@@ -16,7 +16,7 @@ import numpy as np
 from hannan import bwk, online
 from hannan.errors import HannanError, InvalidInput
 from hannan.model import validate
-from hannan.model.arrays import Floats
+from hannan.model.arrays import LARGEST, Floats
 from hannan.model.bwk.features import Value, as_request, checked_value
 from hannan.model.bwk.learner import LearnerOptions as BwkOptions
 from hannan.model.bwk.learner import Reason
@@ -126,15 +126,18 @@ def decode_arms(message: learners_pb2.Arms, path: str) -> list[int] | list[str]:
 
 def features_fields(request: object, path: str) -> Fields:
     """A Features message, from a list or a mapping. The server checks the rest, against the learner's features."""
-    if isinstance(given := as_request(request, path), Mapping):
+    given = request.tolist() if type(request) is np.ndarray and request.ndim == 1 else as_request(request, path)
+    if isinstance(given, Mapping):
         named = {validate.text(name, path): checked_value(it, f"{path}[{name!r}]") for name, it in given.items()}
         return {"values": [{"name": name, **_feature(value)} for name, value in named.items()]}
+    if set(map(type, given)) == {float} and math.hypot(*given) <= LARGEST:  # the usual request, checked all at once
+        return {"numbers": given}
     return values_fields([checked_value(value, f"{path}[{j}]") for j, value in enumerate(given)])
 
 
 def values_fields(values: list[Value]) -> Fields:
     """Likewise, from checked values in order."""
-    is_numeric = all(isinstance(value, float | int) for value in values)
+    is_numeric = set(map(type, values)) <= {float, int}
     return {"numbers": values} if is_numeric else {"values": list(map(_feature, values))}
 
 
