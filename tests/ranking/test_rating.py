@@ -308,3 +308,10 @@ def test_scores_far_from_zero_keep_their_ties():
         for agent in near.ranking:
             assert far[agent.name].rating == pytest.approx(agent.rating, abs=1e-3)
             assert far[agent.name].weight == pytest.approx(agent.weight, abs=1e-3)
+
+
+def test_a_bad_match_is_placed_at_its_own_row_among_repeats():
+    rows = [("a", "b", "a")] * 3 + [(1, 2), (1.0, 2)]
+    assert ranking.from_matches(rows).agents == ("a", "b", "1", "2", "1.0")
+    with pytest.raises(InvalidInput, match=r"matches\[5\]"):
+        ranking.from_matches([*rows, ("a", "b", "c"), ("a", "b", "c")])

@@ -116,26 +116,28 @@ def from_matches(matches: Iterable[Sequence[object]]) -> MatchLog:
     """
     if isinstance(matches, str) or not isinstance(matches, Iterable):
         raise InvalidInput("matches", "must be a list of (name, name, winner) rows")
-    rows = []
+    # A long log repeats few rows, so each pair of names is checked once, and each distinct row is read once.
+    pairs, rows, codes = set[tuple[str, ...]](), dict[tuple[str, str, str], int](), list[int]()
     for k, match in enumerate(matches):
-        path = f"matches[{k}]"
-        if not isinstance(match, list | tuple | np.ndarray) or len(match) not in (2, 3):
-            raise InvalidInput(path, "must be (name, name, winner) or (winner, loser)")
-        first, second = validate.names(match[:2], 2, path, "agents")
-        rows.append((first, second, first if len(match) == 2 else "tie" if match[2] is None else str(match[2])))
+        if not isinstance(match, (list, tuple, np.ndarray)) or len(match) not in (2, 3):
+            raise InvalidInput(f"matches[{k}]", "must be (name, name, winner) or (winner, loser)")
+        first, second = match[0], match[1]
+        if not (type(first) is str and type(second) is str and (first, second) in pairs):
+            first, second = validate.names(match[:2], 2, f"matches[{k}]", "agents")
+            pairs.add((first, second))
+        winner = first if len(match) == 2 else "tie" if match[2] is None else str(match[2])
+        codes.append(rows.setdefault((first, second, winner), len(rows)))
     index = {name: i for i, name in enumerate(dict.fromkeys(name for row in rows for name in row[:2]))}
-    known: dict[tuple[str, str, str], tuple[int, int, float]] = {}
-    for k, row in enumerate(rows):
-        if row not in known:
-            first, second, winner = row
-            # An agent called A that didn't play in this match is a slip, not a word for the first side.
-            share = _first_share(first, second, winner, is_name=winner in index)
-            if share is None:
-                allowed = f"{first!r}, {second!r}, left, right, tie or a share from 0 to 1"
-                given = repr(winner) if winner else "empty"
-                raise InvalidInput(f"matches[{k}]", f"the winner must be {allowed}, not {given}")
-            known[row] = index[first], index[second], share
-    return match_log(tuple(index), *np.array([known[row] for row in rows]).reshape(-1, 3).T)
+    known = []
+    for code, (first, second, winner) in enumerate(rows):
+        # An agent called A that didn't play in this match is a slip, not a word for the first side.
+        share = _first_share(first, second, winner, is_name=winner in index)
+        if share is None:
+            allowed = f"{first!r}, {second!r}, left, right, tie or a share from 0 to 1"
+            given = repr(winner) if winner else "empty"
+            raise InvalidInput(f"matches[{codes.index(code)}]", f"the winner must be {allowed}, not {given}")
+        known.append((index[first], index[second], share))
+    return match_log(tuple(index), *np.reshape(known, (-1, 3))[np.array(codes, dtype=np.int64)].T)
 
 
 def match_log(

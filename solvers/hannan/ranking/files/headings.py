@@ -65,11 +65,12 @@ def paired(header: list[str], marks: tuple[str, str]) -> dict[str, tuple[int, in
 
 def sides_by_heading(sheet: Sheet, header: list[str]) -> Sides | None:
     """Columns of text come before columns of numbers."""
+    pairs = {marks: paired(header, marks) for marks in _MARKS}
     found = [
         Sides(columns, marks, stem)
         for pattern in _NAMES
-        for marks in _MARKS
-        for stem, columns in paired(header, marks).items()
+        for marks, stems in pairs.items()
+        for stem, columns in stems.items()
         if pattern.fullmatch(stem) and (stem or marks[0] != "w")
     ]
     for pattern in _NAMES:

@@ -3,6 +3,7 @@
 import dataclasses
 import re
 from collections.abc import Sequence
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -238,14 +239,16 @@ def _scorelines(sheet: Sheet, down: list[str], across: list[str]) -> MatchLog | 
     if not _is_square(down, across):
         return None
     position = {name: i for i, name in enumerate(down)}
-    cells = {
-        (i, position.get(name, -1)): (cell, j)
+    played = (
+        ((i, position.get(name, -1)), (cell, j))
         for i, row in enumerate(sheet.rows[1:])
         for j, (name, cell) in enumerate(zip(across, row[1:], strict=True), 1)
         if not is_unplayed(cell)
-    }
-    if not any(is_text(cell) and scoreline(cell) is not None for cell, _ in list(cells.values())[:20]):
+    )
+    cells = dict(islice(played, 20))
+    if not any(is_text(cell) and scoreline(cell) is not None for cell, _ in cells.values()):
         return None
+    cells.update(played)
     shares = {pair: scoreline(cell) for pair, (cell, _) in cells.items()}
     for pair in (pair for pair, share in shares.items() if share is None):
         cell, column = cells[pair]
