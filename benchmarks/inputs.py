@@ -100,4 +100,4 @@ def requests(count, seed=SEED, features=10):
     random = np.random.default_rng(seed)
     slopes, values = random.normal(0, 0.3 / features**0.5, (features, 4)), random.uniform(-1, 1, (count, features))
     rewards = random.random((count, 4)) < np.linspace(0.4, 0.7, 4) + values @ slopes
-    return values.round(4), 1.0 * rewards, (random.random((count, 4)) * [0.1, 0.2, 0.5, 1]).round(4)
+    return values, 1.0 * rewards, (random.random((count, 4)) * [0.1, 0.2, 0.5, 1]).round(4)

@@ -170,7 +170,7 @@ class Pages:
         (folder / "benchmarks.md").write_text(self._benchmarks(title), "utf-8")
 
     def misses(self):
-        return [f"{name}: {target.job}" for name, target in self._targets() if target.verdict == MISSED]
+        return [f"{name}: {it.job}: {it.measured}" for name, it in self._targets() if it.verdict == MISSED]
 
     def flags(self):
         return [f"{name}: {flag}" for name, section in self.sections.items() for flag in section.flags()]

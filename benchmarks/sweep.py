@@ -102,7 +102,10 @@ def sweep(count):
         table("Failures, and the lowest speed-ups", "Call", "Seed", "Hannan", "Failure or speed-up")
     for each in failed + behind[:10]:
         row(str(draw(each.seed)), str(each.seed), duration(each.seconds), each.fault or multiple(each.speed_up))
-    target(f"{count:,} random calls on awkward games", "no failure or stall", f"{len(failed)} failed", not failed)
+    which = f", first at seed {failed[0].seed}" if failed else ""
+    target(
+        f"{count:,} random calls on awkward games", "no failure or stall", f"{len(failed)} failed{which}", not failed
+    )
     measured = f"{len(behind)} of {len(races):,} under 2×, worst {multiple(races[0].speed_up)}"
     target(
         f"Awkward games: speed-up over the textbook LP or QP, where that takes over {duration(SLOW)}",

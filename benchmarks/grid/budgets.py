@@ -26,7 +26,7 @@ def features():
     yield Feature(
         "Replay with a budget sweep, 2 runs", "requests", (200, 3_000, 30_000), partial(replay, runs=2, sweep=True)
     )
-    yield Feature("Evaluate a CSV log", "decisions", (500, 50_000, 500_000), _evaluate)
+    yield Feature("Evaluate a CSV log", "decisions", (500, 20_000, 200_000), _evaluate)
 
 
 def many_arms(arms, seed, resources=20):

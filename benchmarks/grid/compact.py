@@ -10,7 +10,7 @@ from benchmarks.grid.features import Calls, Feature, as_json, calling
 from benchmarks.grid.measuring import main
 from hannan import games
 
-COUNTS = (20, 30_000, 300_000)
+COUNTS, FEWER = (20, 30_000, 300_000), (20, 5_000, 50_000)
 
 
 def features():
@@ -25,9 +25,9 @@ def features():
             )
     drivers = calling("solve", inputs.road_network)
     yield Feature("CCE, congestion game, `--json`", "players", (3, 100, 1_000), partial(as_json, drivers))
-    yield Feature("Building a symmetric game from a function", "count vectors", (20, 5_000, 50_000), _build)
+    yield Feature("Building a symmetric game from a function", "count vectors", FEWER, _build)
     for concept, label in (("cce", "CCE"), ("nash", "Nash")):
-        yield Feature(f"{label}, symmetric game", "players", (3, 6, 60), calling("solve", _queues, concept=concept))
+        yield Feature(f"{label}, symmetric game", "count vectors", FEWER, calling("solve", _symmetric, concept=concept))
     yield Feature("Bounds, symmetric game", "count vectors", COUNTS, calling("bounds", _symmetric))
     for concept in ("cce", "ce"):
         calls = calling("bounds", commuters, concept=concept)

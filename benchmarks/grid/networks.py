@@ -19,15 +19,14 @@ LINKS, PAIRS = (48, 2_500, 25_000), (25, 10_000, 100_000)
 
 
 def features():
-    solving = calling("solve", town, time_limit=None)
-    yield Feature("Solve, 50 zones", "links", LINKS, solving)
-    yield Feature("Solve, 50 zones, `--json`", "links", LINKS, partial(as_json, solving))
+    yield Feature("Solve, 50 zones", "links", LINKS, calling("solve", town, time_limit=None))
     yield Feature("Solve, 2,500 links", "pairs of zones", PAIRS, calling("solve", _many_zones, time_limit=None))
-    yield Feature("Bounds, 50 zones", "links", LINKS, calling("bounds", town, time_limit=None))
+    yield Feature("Bounds, 50 zones", "links", (48, 1_000, 10_000), calling("bounds", town, time_limit=None))
+    yield Feature("One round, `--json`", "links", LINKS, partial(as_json, one_round("solve")))
     for form, write in (("TNTP", _write_tntp), ("CSV", _write_tables), ("JSON", _write_json)):
         yield Feature(f"Read {form}, with 10 pairs of zones a link", "links", LINKS, partial(_read, write))
     for form in ("csv", "xlsx"):
-        yield Feature(f"Write flows as .{form}", "links", LINKS, partial(_flows, form))
+        yield Feature(f"One round, and its flows as .{form}", "links", LINKS, partial(_flows, form))
 
 
 def _side(links):
@@ -36,6 +35,11 @@ def _side(links):
 
 def town(links, seed, zones=50):
     return games.network(*inputs.streets(side := _side(links), min(zones, side**2), seed), _junctions(side))
+
+
+def one_round(method):
+    """For timing what is done with an answer, which takes as long whatever its gap."""
+    return calling(method, town, rounds=1)
 
 
 def _junctions(side):
@@ -87,8 +91,7 @@ def _read(write, case):
 
 
 def _flows(form, case):
-    """With the solve, which five zones make quick."""
-    calls, path = calling("solve", partial(town, zones=5), rounds=1)(case), case.folder / f"flows.{form}"
+    calls, path = one_round("solve")(case), case.folder / f"flows.{form}"
     return replace(
         calls,
         library=lambda: games.write_flows(calls.library(), path),
