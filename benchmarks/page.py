@@ -240,7 +240,8 @@ def _explained(items, kind):
 def _causes(items, kind):
     causes, lacking = _explained(items, kind)
     lines = [f"- **{cause['title']}.** {' '.join(cause['text'].split())}" for cause in causes]
-    return "\n".join(lines + [f"- No cause has been recorded for {item}." for item in lacking])
+    names = dict.fromkeys(item.rpartition(": ")[0] for item in lacking)  # their figures are in the tables
+    return "\n".join(lines + [f"- No cause has been recorded for {name}." for name in names])
 
 
 def _machine():
