@@ -138,7 +138,7 @@ def test_errors_name_their_cause_and_change_nothing(eager):
         (lambda: learner.observe(2, 1, [1]), "2 is unknown; this learner has granted 1"),
         (lambda: learner.cancel(dataclasses.replace(decision, arm=None, id=None)), "has no arm"),
         (lambda: learner.cancel(eager().decide()), "another learner made it"),
-        (lambda: learner.top_up([1, 2]), "amounts: has 2 entries"),
+        (lambda: learner.top_up([1, 2]), "amounts: must have an amount for each budget, 1 in all, not 2"),
         (lambda: learner.extend(-1), "rounds: must be at least 0"),
         (lambda: learner.extend(2**53), "rounds: must be at most"),
         (lambda: learner.decide_batch(1.5), "count: must be a whole number"),

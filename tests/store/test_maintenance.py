@@ -161,7 +161,7 @@ def test_a_job_that_has_lost_a_part_says_so(tmp_path, role):
 )
 def test_an_address_is_not_taken_for_a_data_folder(address, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    with pytest.raises(InvalidInput, match="--store") as caught:
+    with pytest.raises(InvalidInput, match="goes in store=…") as caught:
         Settings(data=address)
     assert "s3cret" not in str(caught.value)
     if "://" not in address:

@@ -17,7 +17,7 @@ from hannan.client.connection import Connected, Kind, Script, new_request_id, sc
 from hannan.client.decision_log import LogSheet
 from hannan.client.keywords import ChangeKeywords
 from hannan.client.retries import mark_in_doubt
-from hannan.errors import HannanError, InvalidInput, Unavailable
+from hannan.errors import FileName, HannanError, InvalidInput, Unavailable
 from hannan.formats.files import FilePath, saving
 from hannan.live.pending import reference
 from hannan.model import validate
@@ -387,7 +387,7 @@ _HANDLES: dict[str, Any] = {"bwk": BwkHandle, "online": OnlineHandle}
 
 def _saving(path: FilePath) -> AbstractContextManager[BinaryIO]:
     if Path(f"{Path(path).resolve()}-wal").exists():  # replacing it would lose what its server has written
-        raise InvalidInput(os.fspath(path), "is a database that is in use; give another name")
+        raise InvalidInput(FileName(os.fspath(path)), "is a database that is in use; give another name")
     return saving(path, is_private=True)
 
 
