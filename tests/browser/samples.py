@@ -103,7 +103,7 @@ SAMPLES = {
     "history-awkward": lambda: of(games.solve, awkward_game(3, 3), algorithm="mw", rounds=200, history=True),
     "congestion": lambda: of(games.solve, example("commute.json")),
     "auction": lambda: of(games.solve, example("auction.json")),
-    "players-hundreds": lambda: of(games.solve, games.auction(1 + random(300), bids=np.linspace(0, 2, 30)), rounds=9),
+    "players-hundreds": lambda: of(games.solve, games.auction("all-pay", 1 + random(300), range(3)), rounds=9),
     "polymatrix": lambda: of(games.solve, example("neighbours.json")),
     "symmetric": lambda: of(games.solve, example("volunteers.csv"), select="best"),
     "counts": lambda: of(games.bounds, example("commute.json")),
