@@ -12,11 +12,12 @@ from playwright.sync_api import sync_playwright
 PHONE, DESKTOP = 360, 1280
 LEAST_SIZE = 10  # pixels
 LEAST_CONTRAST = 4.5  # WCAG's level AA
+LEAST_MARK_CONTRAST = 2
 
 _FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 _NO_TEXT = "*, ::before { -webkit-text-fill-color: transparent !important } svg text { fill-opacity: 0 !important }"
 
-# Each piece of text as it is rendered, and each element whose content is wider than itself.
+# Each piece of text as it is rendered, each marker of a plot, and each element that its content overflows.
 _MEASURE = """() => {
   const edges = rect => [rect.left, rect.top, rect.right, rect.bottom];
   const pen = new OffscreenCanvas(1, 1).getContext("2d", {willReadFrequently: true}), known = {};
@@ -40,7 +41,9 @@ _MEASURE = """() => {
   }
   const overflowing = [...document.querySelectorAll("html, div")].filter(it => it.scrollWidth > it.clientWidth + 1);
   const cut = overflowing.filter(it => !it.closest("figure")?.querySelector(".scrolls")?.offsetHeight);
-  return {texts, cut: cut.map(it => it.className || it.tagName)};
+  const marks = [...document.querySelectorAll("svg use:not([id*=tick] *)")];
+  return {texts, marks: marks.map(it => edges(it.getBoundingClientRect())),
+    cut: cut.map(it => it.className || it.tagName)};
 }"""
 
 
@@ -86,7 +89,11 @@ class Reader:
             faults += [(kind, it["text"][:60]) for kind, is_failed in checks.items() if is_failed]
         for plot, own in itertools.groupby(texts, lambda it: it["plot"]):
             faults += _overlaps(list(own)) if plot >= 0 else []
-        if theme == "dark" and _luminance(np.median(backdrop[::9, ::9], axis=(0, 1))) > 0.1:
+        paper = _luminance(np.median(backdrop[::9, ::9], axis=(0, 1)))
+        for box in found["marks"]:
+            if _ratio(_luminance(_under(box, backdrop, 1)), paper).max(initial=0) < LEAST_MARK_CONTRAST:
+                faults.append(("faint mark", box))
+        if theme == "dark" and paper > 0.1:
             faults.append(("light page", ""))
         return faults
 
@@ -110,12 +117,19 @@ def _overlaps(texts):
     return [("overlap", (texts[i]["text"], texts[j]["text"])) for i, j in pairs]
 
 
+def _under(box, pixels, margin=0):
+    left, top, right, bottom = (max(round(edge), margin) for edge in box)
+    return pixels[top - margin : bottom + 1 + margin, left - margin : right + 1 + margin]
+
+
 def _contrast(text, backdrop):
-    left, top, right, bottom = (max(round(edge), 0) for edge in text["box"])
-    behind = np.median(backdrop[top : bottom + 1, left : right + 1], axis=(0, 1))
+    behind = np.median(_under(text["box"], backdrop), axis=(0, 1))
     *colour, alpha = text["colour"]
-    dark, light = sorted(map(_luminance, (behind, behind + alpha / 255 * (colour - behind))))
-    return (light + 0.05) / (dark + 0.05)
+    return _ratio(_luminance(behind), _luminance(behind + alpha / 255 * (colour - behind)))
+
+
+def _ratio(one, other):
+    return (np.maximum(one, other) + 0.05) / (np.minimum(one, other) + 0.05)
 
 
 def _luminance(rgb):

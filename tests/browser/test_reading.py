@@ -46,6 +46,10 @@ def plot(texts, width=300):
         ("overlap", plot('<text y="20">one label</text><text x="20" y="22">another</text>')),
         ("faint", '<p style="color: #999">grey on white'),
         ("faint", plot('<rect width="300" height="60" fill="#036"/><text y="20">black on navy</text>')),
+        (
+            "faint mark",
+            plot('<text y="20">a</text><defs><circle id="m" r="4" fill="#eee"/></defs><use href="#m" x="50" y="30"/>'),
+        ),
         ("split figure", '<p style="width: 3em; overflow-wrap: anywhere">123,456,789'),
         ("scrolls unmarked", '<div style="overflow-x: auto"><table width="900"><tr><td>wide</table></div>'),
         ("scrolls unmarked", '<p style="width: 900px">wider than the page'),

@@ -107,6 +107,11 @@ def test_bars_that_cover_part_of_the_probability_say_so():
     assert first_bars(plot)["(all others)"] == pytest.approx(0.5)
 
 
+def test_the_likeliest_of_many_winners_come_with_their_share():
+    result = games.solve(games.auction("first-price", [1] * 40, [0, 1]), rounds=2)
+    assert "They make up 50.0% of the total" in report.plots(result)["chance to win"].caption
+
+
 def test_a_pending_decision_is_drawn_as_pending_and_an_unknown_reward_as_unknown():
     learner = bwk.Learner(1, [100], 100, 1, 1)
     for decision in [learner.decide() for _ in range(10)][:6]:

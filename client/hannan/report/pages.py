@@ -82,13 +82,15 @@ def _ems(table: Table) -> int:
     """The width that a table needs, at a generous guess. With less room, each row is set as a paragraph."""
 
     def wide(text: str) -> float:
-        return 8 if len(text) > _LONGEST_UNBROKEN else _ems_of(text)
+        return min(8 + len(text) / 20, 14) if len(text) > _LONGEST_UNBROKEN else _ems_of(text)
 
     total = 0.0
     for heading, align, *cells in zip(table.headings, table.aligns, *table.rows, strict=False):
         texts = (cell.text if isinstance(cell, Sentence) else cell for cell in cells)
-        word = 1.15 * max(map(wide, heading.split()), default=0)  # in bold
-        total += 1 + max([word, *map(_ems_of if align == ">" else wide, texts)])
+        measure = _ems_of if align == ">" else wide
+        total += 1 + max(
+            [0, *(1.15 * measure(word) for word in heading.split()), *map(measure, texts)]
+        )  # a bold heading
     return math.ceil(0.9 * (total - 1))
 
 

@@ -22,7 +22,7 @@ def batch_view(files: Sequence[str], outcomes: Sequence[Any], most: int | None =
     """An outcome is a result, or the text of an error. Of more than `most`, those that went wrong are kept first."""
     statuses = [_status(outcome) for outcome in outcomes]
     tally = ", ".join(f"{count:,} {status}" for status, count in Counter(statuses).most_common())
-    yield Sentence(f"{counted(len(files), 'problem')}: {tally}.", Tone.ANSWER)
+    yield Sentence(f"{counted(len(files), 'problem')}{tally and ': '}{tally}.", Tone.ANSWER)
     shown = sorted(sorted(range(len(files)), key=lambda k: statuses[k] == Status.CONVERGED)[:most])
     rows = [
         (files[k], Sentence(statuses[k], _TONES.get(statuses[k], Tone.DOUBT)), *_figures(outcomes[k])) for k in shown

@@ -28,7 +28,7 @@ def result_plots(result: Result) -> Iterator[Plot]:
         caption = "The share of each budget that the mix is expected to use." + among(len(shown), len(use), "most used")
         plot = Plot("budgets", "Budget use", caption)
         names = [resource_name(result, i) for i in shown]
-        bars(plot.add_subplot(xlabel="Share of the budget"), names, use[shown], percent)
+        bars(plot.add_subplot(xlabel="Share of the budget"), names, use[shown], percent, reach=1)
         yield plot
     yield from prices(result, "The reward that one more unit of each budget would bring.")
     yield from gap_by_round(

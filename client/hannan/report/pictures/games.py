@@ -43,6 +43,8 @@ def statistics(answers: Answers) -> Iterator[Plot]:
         if name == "load":
             heading, caption = "Load", "The expected total weight of the players on each resource."
         plot = Plot(name, heading, caption + among(len(shown), len(names), "greatest"))
+        if len(shown) < len(names) and values.any():
+            plot.caption += f" They make up {percent(values[:, shown].sum() / values.sum())} of the total."
         yield _compared(plot, answers, heading, [names[k] for k in shown], values[:, shown])
 
 

@@ -56,7 +56,7 @@ def deviations(result: Result, game: Game) -> Iterator[Plot]:
     if not players or len(outline.shape) > _MAX_PLAYERS or result.outline.profiles > _MAX_PROFILES:
         return
     array, joint = game.dense().array, result.outline.without_bans_in(result.joint())
-    caption = "What a player would gain by always taking one action, whatever it is told. Below 0 is a loss."
+    caption = "What a player would gain by always taking one action, whatever it is told. A negative gain is a loss."
     if swaps:
         caption = "What a player would gain by taking the column's action when told the row's. Orange is a loss."
         if max(outline.shape) > _MAX_NAMED:

@@ -10,7 +10,7 @@ from matplotlib.colors import LinearSegmentedColormap, to_rgba
 from matplotlib.transforms import offset_copy
 
 from hannan.model.arrays import Floats
-from hannan.report.pictures.canvas import AXIS, COLOURS, GREY, LINE, PALE, WIDTH, allot
+from hannan.report.pictures.canvas import AXIS, COLOURS, GREY, LINE, ORANGE, PALE, WIDTH, allot
 from hannan.report.pictures.labels import labels, widest
 from hannan.views.text import aligned
 
@@ -53,8 +53,12 @@ def bars(
     series: Floats | Mapping[str, Floats],
     spell: Spell | None = None,
     colours: Sequence[str] = COLOURS,
+    reach: float = 0,
 ) -> None:
-    """Named bars, with one in each row for each of several series. Each has its figure, so there is no scale."""
+    """Named bars, with one in each row for each of several series. Each has its figure, so there is no scale.
+
+    There is room for a bar as long as `reach`, if none is longer.
+    """
     series = series if isinstance(series, Mapping) else {"": series}
     table = np.array(list(series.values()), dtype=float)
     values = np.nan_to_num(table)
@@ -67,9 +71,12 @@ def bars(
         beside = offset_copy(axes.transData, axes.get_figure(root=True), x=4, units="points")
         for row, value, figure in zip(rows, values[k], figures[k], strict=True):
             axes.text(max(value, 0), row, figure, va="center_baseline", transform=beside, in_layout=False)
-    low, high = min(values.min(), 0), max(values.max(), 0)
+    low, high = min(values.min(), 0), max(values.max(), reach)
     axes.set(xlim=(low, low + (high - low or 1) * across / (across - widest(figures.flat) - 10)), xticks=[])
     axes.spines["bottom"].set_visible(False)
+    if low < 0 and len(series) == 1:
+        for bar, value in zip(axes.patches, values[0], strict=True):
+            bar.set_facecolor(ORANGE if value < 0 else colours[0])
 
 
 def short(value: float) -> str:

@@ -78,7 +78,7 @@ def _map(
     point = max(extent[0] / _MAP, extent[1] / height)  # about, in the map's units
     along = ends[:, 1] - ends[:, 0]
     lengths = np.hypot(*along.T)
-    widest = float(np.clip(np.median(lengths) / point / 8, 1.2, 5))
+    widest = float(np.clip(np.median(lengths) / point / 8, 2, 5))
     widths = widest * (0.1 + 0.9 * found.flows[drawn] / found.flows.max())
     ends += (along[:, ::-1] * (1, -1) * ((widths / 2 + 0.3) * point / lengths)[:, None])[:, None]
     caption += " Each direction is drawn on its right-hand side."

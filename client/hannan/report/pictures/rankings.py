@@ -32,7 +32,7 @@ def ranking_plots(ranking: Ranking) -> Iterator[Plot]:
         caption += f" Lines are {100 * ranking.confidence:g}% intervals."
     caption += among(len(shown), len(ratings), "best agents")
     plot = Plot("ratings", f"Rating beside {'Elo' if elo else 'mean score'}", caption)
-    left, right = plot.subplots(1, 2)
+    left, right = plot.subplots(1, 2, gridspec_kw={"wspace": 0.1})
     names = labels(ranking.names[:_MAX_AGENTS], NAME_ROOM - 36)
     name_rows(left, [f"{place}  {name}" for place, name in zip(places(ranking), names, strict=False)], 12)
     left.set_zorder(1)  # long names run on over the other panel
