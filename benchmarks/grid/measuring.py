@@ -43,7 +43,7 @@ def peak_bytes(call):
         tracemalloc.stop()
 
 
-def measure(feature, client, address, environment, quick):
+def measure(feature, client, address, environment, quick, traces_memory):
     sizes = feature.sizes[: 2 if quick else 3]
     times, peaks, is_finished = {"library": [], "client": [], "command": []}, [], True
     for size in sizes:
@@ -57,7 +57,7 @@ def measure(feature, client, address, environment, quick):
                     seconds, answer = timed(call, 0.03)
                     times[name].append(seconds)
                     is_finished &= finished(answer)
-            if calls.library and not (quick or is_smallest):
+            if calls.library and traces_memory and not (quick or is_smallest):
                 peaks.append(peak_bytes(calls.library))
             if calls.command and not (quick and is_smallest):
                 times["command"].append(command_seconds(calls.command(), environment))
@@ -79,11 +79,11 @@ def excesses(times, peaks):
     return flags
 
 
-def main(features):
+def main(features, traces_memory=True):
     """Any words on the command line choose the features whose names contain one."""
     words = [word.lower() for word in sys.argv[1:] if word != "--quick"] or [""]
     heading_row("Feature", "Sizes", "Library", "Client", "Command", "Memory", "Flags")
     with server_process() as server, Client(server.address) as client, bytecode_cached() as environment:
         for feature in features:
             if any(word in feature.name.lower() for word in words):
-                measure(feature, client, server.address, environment, "--quick" in sys.argv)
+                measure(feature, client, server.address, environment, "--quick" in sys.argv, traces_memory)

@@ -39,7 +39,7 @@ def town(links, seed, zones=50):
 
 def one_round(method):
     """For timing what is done with an answer, which takes as long whatever its gap."""
-    return calling(method, town, rounds=1)
+    return calling(method, town, tolerance=1)  # which any routing meets
 
 
 def _junctions(side):

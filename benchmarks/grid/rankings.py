@@ -4,7 +4,7 @@ The times include reading the file or data frame.
 """
 
 import math
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 import pandas
@@ -45,6 +45,7 @@ def _win_rates(pairs, seed):
     return _labelled(win_rates(math.isqrt(pairs), 1, seed), "agent")
 
 
+@cache
 def _log(count, seed, agents=50):
     first, second, shares = zip(*matches(min(agents, count // 20), count, seed), strict=True)
     winners = [{1: "model_a", 0.5: "tie", 0: "model_b"}[share] for share in shares]

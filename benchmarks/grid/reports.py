@@ -1,4 +1,7 @@
-"""An HTML report of each kind of result. The times include the call that gives the result."""
+"""An HTML report of each kind of result. The times include the call that gives the result.
+
+The client is timed only for games, whose plots ask the server for further solves. Memory is not measured.
+"""
 
 from functools import partial
 
@@ -21,8 +24,8 @@ def features():
         ("All equilibria", "equilibria", (3, 511, 4_095), calling("equilibria", nash.coordination)),
         ("Logit branch", "profiles", tables, calling("logit", nash.two_players)),
         ("Undominated actions", "profiles", tables, calling("undominated", nash.auction, weak=True)),
-        ("Road network, one round", "links", networks.LINKS, networks.one_round("solve")),
-        ("Road network, bounds, one round", "links", networks.LINKS, networks.one_round("bounds")),
+        ("Road network, after one round", "links", networks.LINKS, networks.one_round("solve")),
+        ("Road network, bounds, after one round", "links", networks.LINKS, networks.one_round("bounds")),
         ("Ranking from a log", "agents", agents, partial(rankings.from_file, rankings.many_agents, "CSV")),
         ("Ranking on tasks", "agents", agents, partial(rankings.from_file, rankings.task_scores, "CSV")),
         ("OPT_LP", "arms", (5, 3_000, 30_000), calling("solve", budgets.many_arms)),
@@ -43,10 +46,10 @@ def _reported(calls, case):
 
     return Calls(
         partial(write, plain.library),
-        partial(write, plain.client, case.client),
+        partial(write, plain.client, case.client) if game is not None else None,
         lambda: [*plain.command(), "--report", path],
     )
 
 
 if __name__ == "__main__":
-    main(features())
+    main(features(), traces_memory=False)  # tracing makes matplotlib several times slower
