@@ -1,12 +1,13 @@
 """The benchmarks' verdicts, and the pages that keep them."""
 
+import importlib
 import re
 
 from click.testing import CliRunner
 
 from benchmarks import __main__ as runner
 from benchmarks.harness import Comparison, at_most, race
-from benchmarks.modules import HEADLINES
+from benchmarks.modules import HEADLINES, MODULES
 from benchmarks.page import Pages, Section, Target
 
 DOCS = runner.ROOT / "docs"
@@ -82,3 +83,10 @@ def test_the_readme_quotes_only_the_headline_figures():
     quoted = re.findall(r"\| ((?:at least )?[\d,.]+×) \|", (runner.ROOT / "README.md").read_text("utf-8"))
     assert quoted
     assert set(quoted) <= set(headlines)
+
+
+def test_every_module_of_the_grid_is_run_and_still_imports():
+    paths = (runner.ROOT / "benchmarks" / "grid").glob("*.py")
+    runnable = {f"grid.{path.stem}" for path in paths if "__main__" in path.read_text("utf-8")}
+    assert runnable == {name for name in MODULES if name.startswith("grid.")}
+    assert all(importlib.import_module(f"benchmarks.{name}").features for name in runnable)

@@ -26,7 +26,7 @@ def features():
     yield Feature(
         "Replay with a budget sweep, 2 runs", "requests", (200, 3_000, 30_000), partial(replay, runs=2, sweep=True)
     )
-    yield Feature("Evaluate a CSV log", "decisions", (500, 20_000, 200_000), _evaluate)
+    yield Feature("Evaluate a CSV log", "decisions", (500, 20_000, 200_000), evaluate)
 
 
 def many_arms(arms, seed, resources=20):
@@ -63,7 +63,7 @@ def replay(case, **options):
     )
 
 
-def _evaluate(case):
+def evaluate(case):
     features, rewards, costs = inputs.requests(case.size, case.seed)
     arms = np.random.default_rng([case.seed, 1]).integers(4, size=case.size)
     drawn, path = (np.arange(case.size), arms), case.folder / "log.csv"

@@ -23,7 +23,7 @@ def features():
     yield Feature("Nash, two players", "profiles", TWO, nash(two_players))
     yield Feature("Nash, three players", "profiles", THREE, nash(three_players))
     yield Feature("Nash, players with three actions each", "profiles", (27, 6_561, 59_049), nash(_many_players))
-    yield Feature("Nash, verify", "profiles", PROFILES, _verify)
+    yield Feature("Nash, verify", "profiles", PROFILES, verify)
     yield Feature("Nash, best, two players", "profiles", LISTED, nash(two_players, select="best"))
     yield Feature("Nash, bounds, two players", "profiles", LISTED, calling("bounds", two_players, concept="nash"))
     yield Feature("All equilibria, two players", "profiles", LISTED, calling("equilibria", two_players))
@@ -71,7 +71,7 @@ def auction(profiles, seed):
     return games.from_costs(inputs.auction((math.isqrt(profiles) + seed % 2,) * 2))
 
 
-def _verify(case):
+def verify(case):
     game = three_players(case.size, case.seed)
     strategies = [[1 / actions] * actions for actions in game.shape]
     (answer := case.folder / "answer.json").write_text(json.dumps(strategies))

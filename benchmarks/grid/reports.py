@@ -6,7 +6,7 @@ The client is timed only for games, whose plots ask the server for further solve
 from functools import partial
 
 from benchmarks import inputs
-from benchmarks.grid import budgets, compact, correlated, learners, nash, networks, rankings
+from benchmarks.grid import budgets, compact, correlated, learners, nash, networks, rankings, server
 from benchmarks.grid.features import Calls, Feature, calling
 from benchmarks.grid.measuring import main
 from hannan import games, report
@@ -20,6 +20,8 @@ def features():
         ("CCE, congestion game", "players", (3, 100, 1_000), calling("solve", inputs.road_network)),
         ("Bounds, two players", "profiles", tables, calling("bounds", nash.two_players)),
         ("Bounds, crowd of drivers", "count vectors", compact.COUNTS, calling("bounds", compact.commuters)),
+        ("Verified strategies", "profiles", correlated.PROFILES, nash.verify),
+        ("Batch of games", "games", (3, 100, 1_000), server.solve_batch),
         ("Dynamics with history", "rounds", (100, 10_000, 100_000), correlated.history),
         ("All equilibria", "equilibria", (3, 511, 4_095), calling("equilibria", nash.coordination)),
         ("Logit branch", "profiles", tables, calling("logit", nash.two_players)),
@@ -31,6 +33,7 @@ def features():
         ("OPT_LP", "arms", (5, 3_000, 30_000), calling("solve", budgets.many_arms)),
         ("Simulation", "arms", (5, 100, 1_000), budgets.simulate),
         ("Budget sweep", "requests", (200, 1_000, 10_000), partial(budgets.replay, runs=2, sweep=True)),
+        ("Evaluation", "decisions", (500, 5_000, 50_000), budgets.evaluate),
         ("Learner", "arms", (3, 1_000, 10_000), learners.state),
     ):
         yield Feature(name, unit, sizes, partial(_reported, calls))

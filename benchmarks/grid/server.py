@@ -19,7 +19,7 @@ from tests.service.servers import server_process
 def features(stack):
     yield Feature("Submit and collect a job: any CCE", "profiles", PROFILES, _job)
     yield Feature("List jobs", "jobs", (3, 100, 1_000), _list)
-    yield Feature("Solve a batch of 10×10 games", "games", (3, 100, 1_000), _batch)
+    yield Feature("Solve a batch of 10×10 games", "games", (3, 100, 1_000), solve_batch)
     store = functools.cache(partial(_store, stack))
     yield Feature("Back up a store", "decisions", DECISIONS, partial(_back_up, store))
     for verb in ("check", "copy", "restore"):
@@ -45,7 +45,7 @@ def _list(case):
     return Calls(None, jobs.list, lambda: ["job", "list", "--server", case.address])
 
 
-def _batch(case):
+def solve_batch(case):
     problems = [games.from_costs(inputs.opposed((10, 10), (case.seed, n))) for n in range(case.size)]
     paths = [case.folder / f"{n}.json" for n in range(case.size)]
     for game, path in zip(problems, paths, strict=True):
