@@ -9,12 +9,18 @@ import tempfile
 import time
 from pathlib import Path
 
-from benchmarks.harness import at_most, duration, row, table
+from benchmarks.harness import at_most, duration, row, table, target
 from tests.service.servers import server_process
 
 HANNAN = str(Path(sys.executable).with_name("hannan"))
 EXAMPLES = Path(__file__).parents[1] / "examples"
 GAME, INSTANCE = EXAMPLES / "price-war.json", EXAMPLES / "pricing.json"
+FIRST_USES = [  # with half the seconds that each took in the first release
+    ("solve", GAME, 2.5),
+    ("rank", EXAMPLES / "matches.csv", 3.5),
+    ("bounds", GAME, 5),
+    ("simulate", INSTANCE, 6.5),
+]
 
 
 def seconds(command, environment):
@@ -52,12 +58,22 @@ def warm_runs(environment, address, quick):
             at_most(f"`hannan {name}` on a small file", max(ours) / theirs, most, f"importing {modules}")
 
 
+def first_run(arguments, environment):
+    with tempfile.TemporaryDirectory() as cache:
+        return seconds([HANNAN, *arguments], environment | {"NUMBA_CACHE_DIR": cache})
+
+
 def first_runs(environment):
-    """Each with no kernel compiled."""
-    for file in (GAME, INSTANCE):
-        with tempfile.TemporaryDirectory() as cache:
-            took = seconds([HANNAN, "solve", "--no-check", file], environment | {"NUMBA_CACHE_DIR": cache})
-        row(f"The first `hannan solve --no-check {file.name}`, which compiles", duration(took))
+    note = "Each command starts with an empty kernel cache and its default options. A time is the median of three runs."
+    table("First use", "Command", "On all cores", "On one thread", note=note)
+    for command, file, most in FIRST_USES:
+        name, one_thread = f"`hannan {command} {file.name}`", environment | {"NUMBA_NUM_THREADS": "1"}
+        took, alone = (
+            statistics.median(first_run([command, file], each) for _ in range(3)) for each in (environment, one_thread)
+        )
+        row(name, duration(took), duration(alone))
+        target(f"The first {name}, which compiles", f"at most {duration(most)}", duration(took), took <= most)
+    row("`hannan warm`, once", duration(first_run(["warm"], environment)), "–")
 
 
 def main(quick=False):
@@ -66,8 +82,7 @@ def main(quick=False):
         listening = time.perf_counter() - start
         environment = stack.enter_context(bytecode_cached())
         warm_runs(environment, server.address, quick)
-        table("Once only", "Wait", "Time")
-        row("Until a server listens", duration(listening))
+        row("`hannan serve`, until it listens", duration(listening), "–", "–")
         if not quick:
             first_runs(environment)
 

@@ -17,7 +17,10 @@ SOURCES = [path for top in ("solvers", "server", "client") for path in (ROOT / t
     [
         (r"\.execute\(|\bSELECT\b", ("server/store/",)),
         (r"import sqlite3", ("server/store/sqlite/",)),
-        (r"numba\.core\.\w+ import|\._cache\b.*_Cache", ("runtime/jit.py",)),
+        (
+            r"numba\.core\.\w+ import|\._cache\b.*_Cache",
+            ("runtime/jit.py", "runtime/pipeline.py", "runtime/references.py"),
+        ),
         (r"\bis (not )?Concept\.", ("model/games/options.py", "games/methods.py")),
     ],
 )

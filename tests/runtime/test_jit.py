@@ -1,3 +1,5 @@
+import itertools
+import math
 import os
 import shutil
 import subprocess
@@ -6,14 +8,17 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from types import SimpleNamespace
+from typing import NamedTuple
 
 import numba
+import numpy as np
 import pytest
 from numba.core.compiler_lock import global_compiler_lock
 
 from hannan.runtime import driver as clock_module
 from hannan.runtime import jit, parallel_map
 from hannan.runtime.driver import Driver, clock
+from hannan.runtime.references import by_reference
 from hannan.runtime.threads import thread_map, wait_for
 
 MODULES = {
@@ -168,3 +173,86 @@ def test_the_internals_of_numba_are_where_they_were():
     store = jit.CompileResultCacheImpl(test_the_internals_of_numba_are_where_they_were)
     assert {"rebuild", "reduce", "check_cachable", "filename_base", "locator"} <= set(dir(store))
     assert {"_nrt", "no_cfunc_wrapper", "no_cpython_wrapper", "forceinline"} <= set(dir(dispatcher.targetdescr.options))
+
+
+KERNELS = """
+import os, time
+from pathlib import Path
+from hannan.runtime import ahead
+from hannan.runtime.jit import kernel
+
+@kernel
+def first(values): return values[0] + 1
+
+@kernel
+def second(values, factor): return factor * first(values)
+
+@kernel
+def third(number): return -number
+
+def call(values):
+    start = third(2)
+    deadline = time.monotonic() + 60
+    while not ahead.is_rehearsal and time.monotonic() < deadline and ahead.helpers._thread.is_alive():
+        time.sleep(0.01)
+    return start + second(values, 3)
+"""
+
+
+@pytest.mark.parametrize(
+    ("size", "fault", "helped"),
+    [(1, "", True), (10**6, "", False), (1, "sys.executable = 'no such Python'", False)],
+    ids=["small", "too large to rehearse", "no worker starts"],
+)
+def test_another_process_compiles_what_a_call_will_need(tmp_path, size, fault, helped):
+    install = Install(tmp_path)
+    (install.package / "pair.py").write_text(KERNELS)
+    script = f"""
+import functools, sys, numpy, psutil
+from hannan import pair
+pair.ahead.CORES, pair.ahead._PATIENCE = 2, 60
+{fault}
+call = functools.partial(pair.call, numpy.ones({size}))
+with pair.ahead.compiling_for(call):
+    print(call(), bool(pair.second.stats.cache_hits))
+print(psutil.Process().children())
+"""
+    printed, _ = python(script, PYTHONPATH=str(tmp_path), NUMBA_CACHE_DIR=str(tmp_path / "cache"))
+    assert printed == f"4.0 {helped}\n[]"
+
+
+def test_min_and_max_in_kernels_are_pythons():
+    def extremes(a, b, c):
+        return min(a, b), max(a, b), min(a, b, c), max(c, b, a), max((a, b))
+
+    compiled = jit._dispatcher(extremes)
+    for a, b, c in itertools.product([-1.5, 2.0, math.inf, math.nan], [0.5, math.nan], [-3, 7]):
+        np.testing.assert_array_equal(compiled(a, b, c), extremes(a, b, c))
+
+
+class Inner(NamedTuple):
+    table: np.ndarray
+    negate: bool
+
+
+@by_reference
+class Outer(NamedTuple):
+    count: int
+    inner: Inner
+    factor: float
+    out: np.ndarray
+
+
+def test_a_tuple_passed_by_reference_has_its_current_fields():
+    @jit.subroutine
+    def entry(inner, k):
+        return -inner.table[1, k] if inner.negate else inner.table[1, k]
+
+    def fill(outer):
+        for k in range(outer.count):
+            outer.out[k] = outer.factor * entry(outer.inner, k)
+
+    compiled, table = jit._dispatcher(fill), np.arange(6.0).reshape(2, 3)
+    for count, negate, factor, expected in [(3, False, 2.0, [6, 8, 10]), (2, True, 0.5, [-1.5, -2, 0])]:
+        compiled(outer := Outer(count, Inner(table, negate), factor, np.zeros(3)))
+        assert outer.out.tolist() == expected

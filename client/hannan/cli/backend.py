@@ -104,26 +104,36 @@ class Embedded:
 
     def solve(self, problem: "Game | Network | bwk.Instance", **options: Any) -> Any:
         if isinstance(problem, Network):
-            return games.solve(problem, **options)
+            return _compute(games.solve, problem, **options)
         if isinstance(problem, Game):
             if options.get("check"):
                 from hannan.games.checks.running import prepare
 
                 prepare(problem)  # before numba is imported, so that the two imports overlap
-            return games.solve(problem, **options)
+            return _compute(games.solve, problem, **options)
         if options.get("check"):
             from hannan.bwk import checks
 
             checks.prepare(problem)
-        return bwk.solve(problem, **options)
+        return _compute(bwk.solve, problem, **options)
 
     def solve_batch(self, problems: list[Any], **options: Any) -> Any:
         from hannan import batch
 
-        return batch.solve(problems, **options)
+        return _compute(batch.solve, problems, **options)
 
     def __getattr__(self, method: str) -> Any:
-        return getattr({"rank": ranking, "simulate": bwk, "evaluate": bwk}.get(method, games), method)
+        package = {"rank": ranking, "simulate": bwk, "evaluate": bwk}.get(method, games)
+        return functools.partial(_compute, getattr(package, method))
+
+
+def _compute(function: Callable[..., Any], *arguments: object, **options: object) -> Any:
+    """Call the library, with a second core's help if kernels must be compiled."""
+    from hannan.runtime.ahead import compiling_for
+
+    unaided = {name: value for name, value in options.items() if name not in ("check", "scheduler", "progress")}
+    with compiling_for(functools.partial(function, *arguments, **unaided)):
+        return function(*arguments, **options)
 
 
 class _CompilingNotice(logging.Handler):

@@ -1,6 +1,8 @@
 """Printing a view, and progress. All is text: nothing is read as markup, and nothing reaches a terminal raw."""
 
 import contextlib
+import itertools
+import logging
 import sys
 from collections.abc import Iterable, Iterator
 
@@ -74,4 +76,13 @@ def progress_bar() -> Iterator[OnProgress | None]:
             bar.tasks[0].total = progress.total and progress.total + 1
             bar.update(task, completed=progress.done, stage=printable(progress.stage), figures=", ".join(parts))
 
-        yield show
+        def count(record: logging.LogRecord) -> bool:
+            show(Progress(f"compiling kernel {next(kernels)}", 0, None, None, 0))
+            return True
+
+        kernels, compiler = itertools.count(1), logging.getLogger("hannan.compile")
+        compiler.addFilter(count)
+        try:
+            yield show
+        finally:
+            compiler.removeFilter(count)

@@ -44,7 +44,7 @@ from hannan.model.bwk.learner import (
 from hannan.model.bwk.periods import LATEST
 from hannan.model.online.options import DEFAULT_EXPIRY
 from hannan.model.online.results import COUNTED, REPEATED, Receipt, each_alone
-from hannan.runtime.jit import Pinned
+from hannan.runtime.references import Pinned
 
 Arm = int | str
 
@@ -432,7 +432,7 @@ class Learner(LiveLearner[Decision]):
 
     @functools.cached_property
     def _steps(self) -> _Steps:
-        seat = Pinned(self._player.state, self._board, self._funds, self._outcome)
+        seat = Pinned(live_steps.Seat(self._player.state, self._board, self._funds, self._outcome))
         return _Steps(
             seat.call(live_steps.decide_live),
             seat.call(live_steps.observe_live, 0, 0.0, True),

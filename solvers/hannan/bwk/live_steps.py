@@ -1,7 +1,6 @@
 """The compiled steps of a live learner."""
 
 import math
-from collections.abc import Sequence
 from typing import NamedTuple
 
 from hannan.bwk.policies.board import SKIP, Board
@@ -24,13 +23,19 @@ class Funds(NamedTuple):
     granting: Floats  # one number: under `explore`, the chance that the latest round had of granting an arm
 
 
-Seat = Sequence[tuple[State, Board, Funds, Floats]]  # pinned; the last is room for an outcome
+class Seat(NamedTuple):
+    """All of a learner's arrays, which it pins."""
+
+    state: State
+    board: Board
+    funds: Funds
+    outcome: Floats  # room for one
 
 
 @kernel
 def decide_live(seat: Seat) -> tuple[int, float]:
     """A round, in which what the ledger says is available decides what fits."""
-    state, board, funds, _ = seat[0]
+    state, board, funds = seat.state, seat.board, seat.funds
     expect_left(board, funds.available, funds.unspent, funds.flows)
     for i in range(len(funds.usable)):
         board.left[i] -= funds.withheld[i] / board.units[i + 1]
@@ -65,15 +70,13 @@ def _shortage(board: Board, funds: Funds) -> int:
 @kernel
 def observe_live(seat: Seat, arm: int, chance: float, is_past: bool) -> bool:
     """A past outcome had no decision, and has a chance of NaN."""
-    state, board, funds, outcome = seat[0]
-    board.pending[arm] += is_past
-    costly = observe(state, board, arm, chance, outcome)
+    seat.board.pending[arm] += is_past
+    costly = observe(seat.state, seat.board, arm, chance, seat.outcome)
     if not is_past:
-        count_flows(board, arm, outcome, funds.flows)
+        count_flows(seat.board, arm, seat.outcome, seat.funds.flows)
     return costly
 
 
 @kernel
 def add_reward_live(seat: Seat, arm: int, chance: float, costly: bool, before: float, after: float, age: float) -> None:
-    state, board, _, _ = seat[0]
-    add_reward(state, board, arm, chance, costly, before, after, age)
+    add_reward(seat.state, seat.board, arm, chance, costly, before, after, age)

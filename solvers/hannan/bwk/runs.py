@@ -15,9 +15,10 @@ from hannan.model.arrays import Floats, Ints, read_only, require_all
 from hannan.model.bwk.instance import Declared, Instance
 from hannan.model.bwk.options import Policy, SimulateOptions
 from hannan.runtime.driver import Driver, OnProgress, Slice
-from hannan.runtime.jit import inlined, kernel, pasted, subroutine
+from hannan.runtime.jit import inlined, kernel, subroutine
 from hannan.runtime.memory import require_memory
 from hannan.runtime.random import subkey, uniform
+from hannan.runtime.references import by_reference
 
 CHECKPOINTS = 100
 _RUN, _FITTING, _CHECKPOINT, _WAITING = range(4)
@@ -105,6 +106,7 @@ class Mix:
     weights: Floats
 
 
+@by_reference
 class Tally(NamedTuple):
     """`rewards` and `stopped_at` have an entry for each run. The rest are sums over the runs."""
 
@@ -142,6 +144,7 @@ class _Feedback(NamedTuple):
     flows: Floats
 
 
+@by_reference
 class _Runs(NamedTuple):
     world: World
     phases: Phases
@@ -287,7 +290,7 @@ def _exchange(board: Board, block: _Runs, key: int, now: int, arm: int, chance: 
     return due, feedback.chances[then & last]
 
 
-@pasted
+@inlined
 def _report(state: State, board: Board, block: _Runs, key: int, now: int, arm: int, chance: float) -> None:
     """Tell the policy the outcome that is due, if the arm is not SKIP, and then the late reward that is."""
     feedback, outcome, last = block.feedback, block.outcome, len(block.feedback.arms) - 1

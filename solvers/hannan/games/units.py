@@ -17,7 +17,7 @@ from hannan.model.games.distributions import Distribution
 from hannan.model.games.game import DenseGame, Game
 from hannan.model.games.options import RELATIVE_TOLERANCE
 from hannan.optimize.tolerances import COMPUTED_TIE, GIVEN_TIE, PENALTY
-from hannan.runtime.jit import kernel, subroutine
+from hannan.runtime.jit import as_read_only, kernel, subroutine
 from hannan.runtime.memory import require_memory
 from hannan.runtime.random import subkey
 from hannan.runtime.threads import CORES, thread_map
@@ -142,7 +142,7 @@ def _summarise(
         scale = finest or usual
         offset = _select(seen[player], _SAMPLES // 10)
         offsets[player], scales[player], spans[player] = _searched(
-            seen[player], sign, offset, scale, PENALTY, single, differences
+            as_read_only(seen[player]), sign, offset, scale, PENALTY, single, differences
         )
 
 
@@ -180,7 +180,7 @@ def _measure(
 def _usual_and_finest(differences: Floats, single: float, scratch: Floats) -> tuple[float, float]:
     """The second is that of a few far smaller differences, or 0. Penalties that add up leave no other cluster."""
     scale = _ordinary(differences, single)
-    return scale, abs(_cluster_member(differences, 0.0, scale, scale, PENALTY, single, scratch))
+    return scale, abs(_cluster_member(as_read_only(differences), 0.0, scale, scale, PENALTY, single, scratch))
 
 
 @subroutine
@@ -325,7 +325,7 @@ def _is_residue(difference: float, largest: float, single: float) -> bool:
     least = _RESIDUE_SHARES[0] * largest if largest > PENALTY else 0.0  # two residues may differ by ever so little
     if not least < difference < _SINGLE_RESIDUE * min(largest, 1.0):
         return False
-    last_bits = difference / 2.0 ** math.floor(math.log2(difference)) * 64
+    last_bits = math.frexp(difference)[0] * 128
     is_single = difference < single * min(largest, 1.0) and last_bits % 1 == 0
     return is_single or difference < min(_RESIDUE_SHARES[1] * largest, _LARGEST_RESIDUE)
 

@@ -1,6 +1,6 @@
-"""How kernels are compiled and cached. Nothing else calls numba's decorators, or uses its internals.
+"""How kernels are declared and cached. Nothing else calls numba's decorators.
 
-Without those, a cached kernel would load only after all of the compiler had, and could be stale.
+Without numba's internals, a cached kernel would load only after all of the compiler had, and could be stale.
 """
 
 import contextlib
@@ -23,10 +23,12 @@ from numba.core import serialize
 from numba.core.caching import CompileResultCacheImpl
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.runtime import rtsys
-from numba.extending import NativeValue, intrinsic, models, overload, register_jitable, register_model, unbox
+from numba.extending import intrinsic, overload, register_jitable
 
-from hannan.runtime import IMPORTED_AT
+from hannan.runtime import IMPORTED_AT, ahead
 from hannan.runtime.driver import clock
+from hannan.runtime.pipeline import Pipeline
+from hannan.runtime.references import Reference
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -45,6 +47,7 @@ _OPTIONS = {
     "fastmath": {"reassoc", "contract", "nsz"},
     "no_cfunc_wrapper": True,
     "_nrt": False,
+    "pipeline_class": Pipeline,
 }
 
 _compiling: list[tuple[object, ...]] = []  # the kernels and signatures that the holder of numba's lock is working on
@@ -53,7 +56,8 @@ _compiling: list[tuple[object, ...]] = []  # the kernels and signatures that the
 def kernel(function: Function) -> Function:
     """Compile a function that allocates no arrays. With no reference counts, its slices and calls cost nothing."""
     if DISABLED:
-        return np.errstate(all="ignore")(function)
+        plain = np.errstate(all="ignore")(function)
+        return cast(Function, ahead.announced(plain)) if ahead.is_rehearsal else plain
     dispatcher = _dispatcher(function)
     dispatcher._cache = _Cache(function)
     dispatcher.compile = functools.partial(_off_the_clock, dispatcher.compile)
@@ -68,22 +72,13 @@ def subroutine(function: Function) -> Function:
 
 
 def inlined(function: Function) -> Function:
-    """Like `subroutine`, merged into its callers: for a hot function whose tuples of arrays are costly to pass."""
+    """Like `subroutine`, merged into its callers: for a hot function whose arguments are costly to pass."""
     compiled: Function = _dispatcher(function, no_cpython_wrapper=True, forceinline=True)
     return compiled
 
 
-def pasted(function: Function) -> Function:
-    """Like `inlined`, but never compiled alone: for one with few callers, whose callees would be optimised again."""
-    compiled: Function = _dispatcher(function, no_cpython_wrapper=True, inline="always")
-    return compiled
-
-
 def inlined_by_module(declaration: Function) -> Function:
-    """Like `by_module`, for functions that are `inlined`.
-
-    They cannot be `pasted`: numba would then drop stores to arrays that were unpacked from a tuple, as dead code.
-    """
+    """Like `by_module`, for functions that are `inlined`."""
     return by_module(declaration, forceinline=True)
 
 
@@ -137,55 +132,15 @@ _fma = intrinsic(_instruction)
 overload(fused_multiply_add, inline="always", strict=False)(lambda *_: lambda a, b, c: _fma(a, b, c))
 
 
-class Pinned:
-    """Nested tuples of arrays, laid out once as a kernel holds them. The kernel reads them as `pinned[0]`.
-
-    Passing it takes one address, where typing and unpacking each array would take longer than a short step.
-    """
-
-    def __init__(self, *arrays: Any) -> None:
-        self._arrays = arrays  # which must outlive their addresses
-        self._layout = np.array(list(_words(arrays)), dtype=np.intp)
-        self._address = self._layout.ctypes.data
-
-    def call(self, compiled: Callable[..., Any], *examples: object) -> Callable[..., Any]:
-        """The kernel with this as its first argument, and others of exactly the types of `examples`, unchecked."""
-        if DISABLED:
-            return functools.partial(compiled, [self._arrays])
-        dispatcher: Any = compiled
-        signature = self._type, *map(numba.typeof, examples)
-        known = dispatcher.overloads.get(signature)  # `compile` would wait for any other thread that is compiling
-        bound = functools.partial(dispatcher.compile(signature) if known is None else known.entry_point, self._address)
-        vars(bound)["pinned"] = self
-        return bound
-
-    @functools.cached_property
-    def _type(self) -> Any:
-        return _Address(numba.typeof(self._arrays))
+def _frozen(typing: Any, array: Any) -> Any:
+    return array.copy(readonly=True)(array), lambda context, builder, signature, arguments: arguments[0]
 
 
-class _Address(numba.types.CPointer):  # type: ignore[misc]
-    """A pointer that Python gives as an integer."""
+# For a subroutine that takes read-only arrays elsewhere, and would otherwise be compiled a second time.
+as_read_only: Callable[[Any], Any] = np.asarray if DISABLED else intrinsic(_frozen)
 
 
-register_model(_Address)(models.PointerModel)
-
-
-@unbox(_Address)  # type: ignore[untyped-decorator]
-def _unbox_address(kind: Any, value: Any, code: Any) -> Any:
-    return NativeValue(code.builder.bitcast(code.pyapi.long_as_voidptr(value), code.context.get_value_type(kind)))
-
-
-def _words(value: Any) -> Iterator[int]:
-    """The fields of numba's ArrayModel, for each array in turn. Its first two are for reference counts."""
-    if isinstance(value, np.ndarray):
-        yield from (0, 0, value.size, value.itemsize, value.ctypes.data, *value.shape, *value.strides)
-    else:
-        for inner in value:
-            yield from _words(inner)
-
-
-def _dispatcher(function: Callable[..., Any], **options: bool | str) -> Any:
+def _dispatcher(function: Callable[..., Any], **options: bool) -> Any:
     if DISABLED:
         return function
     _source_stamp(function.__module__)  # now, while the files are what was imported
@@ -221,6 +176,14 @@ class _Cache:
         self._function = function
 
     def load_overload(self, signature: Any, context: Any) -> Any:
+        if (loaded := self._load(signature, context)) is None:
+            log.info("compiling %s; later runs reuse it", self._function.__name__)
+            if ahead.helpers and len(_compiling) == 1:  # and not as a part of another kernel
+                ahead.helpers.wait_for(ahead.Kernel.of(self._function, signature))
+                return self._load(signature, context)
+        return loaded
+
+    def _load(self, signature: Any, context: Any) -> Any:
         with contextlib.suppress(OSError, RuntimeError):
             store, path = self._locate(signature, context.codegen())
             shipped = Path(self._function.__code__.co_filename).with_name("__pycache__")
@@ -233,7 +196,6 @@ class _Cache:
                 # code needs only the runtime, so long as it hashes nothing and uses `hannan.runtime.random`.
                 rtsys.initialize(context)
                 return store.rebuild(context, pickle.loads(code))
-        log.info("compiling %s; later runs reuse it", self._function.__name__)
         return None
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
@@ -264,7 +226,7 @@ def _classes(signature: Any) -> Iterator[type]:
             yield kind.instance_class
         if isinstance(kind, numba.types.BaseTuple):
             yield from _classes(kind)
-        if isinstance(kind, _Address):
+        if isinstance(kind, Reference):
             yield from _classes(kind.dtype)
 
 

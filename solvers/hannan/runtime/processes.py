@@ -43,9 +43,11 @@ class Purpose(Enum):
     CHECKING = auto()
     SOLVING = auto()
     STOPPING = auto()  # work that is apart only so that it can be killed
+    REHEARSING = auto()
+    COMPILING = auto()
 
 
-MAX_WORKERS = {Purpose.CHECKING: max(4, CORES + 2), Purpose.SOLVING: CORES, Purpose.STOPPING: max(4, CORES)}
+MAX_WORKERS = dict.fromkeys(Purpose, CORES) | {Purpose.CHECKING: max(4, CORES + 2), Purpose.STOPPING: max(4, CORES)}
 
 
 class WorkerFailed(HannanError):
@@ -62,7 +64,7 @@ class _Claim:
 
 
 @dataclass
-class _CallersAccount:
+class CallersAccount:
     """In a worker, the caller's memory account. A claim that the caller cannot meet ends the worker."""
 
     limit: int
@@ -206,9 +208,9 @@ def end_idle() -> bool:
     return any(pool.end_idle() for pool in _pools.values())
 
 
-def preload(module: str) -> None:
+def preload(module: str, purpose: Purpose = Purpose.CHECKING) -> None:
     """Have a worker import `module`, and return at once, so that a later `call` finds it ready."""
-    pool = _pools[Purpose.CHECKING]
+    pool = _pools[purpose]
 
     def give_up() -> None:
         raise WorkerFailed("could not start")
@@ -273,10 +275,14 @@ def _leave_to_parent() -> None:
     _pools.update(_new_pools())
 
 
+def end(*purposes: Purpose) -> None:
+    for purpose in purposes:
+        _pools[purpose].close()
+
+
 @atexit.register
 def _close() -> None:
-    for pool in _pools.values():
-        pool.close()
+    end(*Purpose)
 
 
 if hasattr(os, "register_at_fork"):
@@ -315,7 +321,7 @@ def _serve() -> None:
     threading.Thread(target=listen, daemon=True).start()
     while True:
         function, arguments, room = requests.get()
-        account.set(None if room is None else _CallersAccount(room))
+        account.set(None if room is None else CallersAccount(room))
         try:
             reply = pickle.dumps((True, pkgutil.resolve_name(function)(*arguments)), _PROTOCOL)
         except HannanError as error:

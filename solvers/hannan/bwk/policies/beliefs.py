@@ -55,7 +55,7 @@ def new_priors(new: Arena, resources: int) -> Priors:
     return Priors(new(2), new(1), new(1), *(new(resources + 1) for _ in range(7)))
 
 
-@inlined
+@subroutine
 def pool(priors: Priors, evidence: Evidence, board: Board) -> None:
     """Estimate the priors. Every arm counts about alike, and one imagined arm of wide spread keeps them open."""
     for series in (COSTLY, PAID):
@@ -126,7 +126,7 @@ def _pool_yields(priors: Priors, evidence: Evidence, board: Board, j: int) -> No
     priors.centre[j], priors.between[j] = centre + math.sqrt(spread) / weights, between
 
 
-@inlined
+@subroutine
 def upper_confidence_bound(
     priors: Priors, evidence: Evidence, board: Board, prices: Floats, arm: int, table: Floats
 ) -> float:

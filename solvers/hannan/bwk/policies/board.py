@@ -8,10 +8,12 @@ import numpy as np
 from hannan.model.arrays import Floats, Ints
 from hannan.runtime.jit import inlined
 from hannan.runtime.random import uniform
+from hannan.runtime.references import by_reference
 
 SKIP = -1  # the null arm
 
 
+@by_reference
 class Board(NamedTuple):
     """An outcome is a row of d + 1 numbers, the reward and then each consumption, divided by `units`.
 

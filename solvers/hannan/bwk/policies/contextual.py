@@ -16,7 +16,8 @@ from hannan.bwk.policies.evidence import VALUE
 from hannan.bwk.policies.regression import DUE, Regression, estimate, is_due, new_regression, usefulness
 from hannan.model.arrays import Floats
 from hannan.online.rules import draw
-from hannan.runtime.jit import inlined, pasted
+from hannan.runtime.jit import inlined, subroutine
+from hannan.runtime.references import by_reference
 
 _PROOF = 2.0  # the standard errors by which features must predict better than means
 _OPTIMISM = 0.25  # standard errors, for each factor of e between an arm's ratings so far and its share of those to come
@@ -31,6 +32,7 @@ USES_FEATURES, WORTH, RATED_SHARE = range(3)  # of `status`
 ERRORS, SCALE, HEAVIEST, STRANDED = range(4)  # of `pacing`; see `paced.Pacing`
 
 
+@by_reference
 class State(NamedTuple):
     plain: paced.State  # whose prices serve either way
     rewards: Regression
@@ -148,7 +150,7 @@ def _weigh_arms(state: State, board: Board) -> None:
         chances[a] /= total
 
 
-@pasted
+@subroutine
 def _review(state: State, board: Board) -> None:
     """Fit what is due, say whether the features are worth using, and find the scale of each price."""
     for model in (state.rewards, state.costs):

@@ -8,10 +8,12 @@ from hannan.bwk.policies.board import SKIP, Arena, Board, random
 from hannan.model.arrays import Floats
 from hannan.online.rules import draw
 from hannan.runtime.jit import inlined
+from hannan.runtime.references import by_reference
 
 MAX_PHASES = STEPS + 2
 
 
+@by_reference
 class State(NamedTuple):
     distributions: Floats  # a row for each phase of the world; the null arm comes last
     ends: Floats  # the round at which each phase does

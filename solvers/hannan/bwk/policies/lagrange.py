@@ -13,8 +13,10 @@ from hannan.model.arrays import Floats
 from hannan.model.online.options import Algorithm
 from hannan.online.rules import draw, exp3, hedge, softmin
 from hannan.runtime.jit import inlined
+from hannan.runtime.references import by_reference
 
 
+@by_reference
 class State(NamedTuple):
     """The null arm and time come last. The `play` arrays add up each round's strategy."""
 

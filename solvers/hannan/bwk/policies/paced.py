@@ -19,6 +19,7 @@ from hannan.bwk.policies.evidence import (
 from hannan.bwk.policies.relaxation import priced_best
 from hannan.model.arrays import Floats
 from hannan.runtime.jit import inlined, subroutine
+from hannan.runtime.references import by_reference
 
 _STRIDE = 0.25  # a price's first step, as a share of a round's worth; later ones shrink as in AdaGrad
 _GROWTH = 0.03  # bounds are renewed when the rounds, the rounds left or an arm's pulls have changed by this share
@@ -41,6 +42,7 @@ class Pacing(NamedTuple):
     scale: Floats  # of the yields, when the prices started
 
 
+@by_reference
 class State(NamedTuple):
     evidence: Evidence
     priors: Priors
@@ -202,7 +204,7 @@ def _review(state: State, board: Board) -> None:
         state.reviewed[0], state.due[0] = board.round[0], board.round[0] + max(arms / 4, wait)
 
 
-@inlined
+@subroutine
 def _gauge_prices(state: State, board: Board) -> None:
     """Find how high each price can usefully go. A scarce resource starts near that, so that none of it goes cheap."""
     pacing, evidence, is_afresh = state.pacing, state.evidence, board.round[0] == 0
@@ -231,7 +233,7 @@ def _gauge_prices(state: State, board: Board) -> None:
             state.prices[i], pacing.errors[i] = opening, 0.0
 
 
-@inlined
+@subroutine
 def _plan_probes(state: State, board: Board) -> None:
     """Spend a small share of the reward on arms that their bounds have ruled out, so that none is dropped for good."""
     evidence, arms = state.evidence, len(state.gains)

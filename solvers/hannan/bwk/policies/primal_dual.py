@@ -10,8 +10,10 @@ from hannan.bwk.policies.ucb import bound, confidence_level
 from hannan.model.arrays import Floats
 from hannan.online.rules import hedge
 from hannan.runtime.jit import inlined
+from hannan.runtime.references import by_reference
 
 
+@by_reference
 class State(NamedTuple):
     """Time is the last resource."""
 

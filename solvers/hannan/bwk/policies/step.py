@@ -13,7 +13,7 @@ from hannan.bwk.policies.board import SKIP, Arena, Board, random
 from hannan.model.arrays import Floats
 from hannan.model.bwk.instance import Declared
 from hannan.model.bwk.options import Policy
-from hannan.runtime.jit import inlined, inlined_by_module, pasted, subroutine
+from hannan.runtime.jit import inlined, inlined_by_module, subroutine
 from hannan.runtime.memory import require_memory
 
 State = Any  # the NamedTuple of one policy's module
@@ -139,7 +139,7 @@ def amend(
     """Take in a change to the reward of an outcome of `age` rounds ago, which the board has tallied."""
 
 
-@pasted
+@inlined
 def decide(state: State, board: Board) -> tuple[int, float]:
     """Some arm must be allowed and fit."""
     arm, chance = choose(state, board)
@@ -180,7 +180,7 @@ def _fitting_arm(board: Board, rank: int) -> int:
     return arm
 
 
-@pasted
+@inlined
 def observe(state: State, board: Board, arm: int, chance: float, outcome: Floats) -> bool:
     """`outcome` comes in the user's units, and is left in the board's. Returns whether it was costly.
 
@@ -209,7 +209,7 @@ def observe(state: State, board: Board, arm: int, chance: float, outcome: Floats
     return costly
 
 
-@pasted
+@inlined
 def add_reward(
     state: State, board: Board, arm: int, chance: float, costly: bool, before: float, after: float, age: float
 ) -> None:

@@ -10,10 +10,12 @@ from hannan.bwk.policies.board import Arena, Board, observations, random, rounds
 from hannan.bwk.policies.relaxation import Program, is_stale, new_program, sample, scratch_size, solve
 from hannan.model.arrays import Floats, Ints
 from hannan.runtime.jit import inlined, subroutine
+from hannan.runtime.references import by_reference
 
 _DRAWS_A_ROUND = 8  # of arms, taken in turn, besides those in play
 
 
+@by_reference
 class State(NamedTuple):
     program: Program
     scratch: Floats

@@ -7,10 +7,12 @@ from hannan.bwk.policies.board import Arena, Board, observations
 from hannan.bwk.policies.relaxation import Program, is_stale, new_program, sample, scratch_size, solve
 from hannan.model.arrays import Floats
 from hannan.runtime.jit import inlined
+from hannan.runtime.references import by_reference
 
 FAILURE_CHANCE = 0.05  # δ
 
 
+@by_reference
 class State(NamedTuple):
     program: Program
     scratch: Floats
