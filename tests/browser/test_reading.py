@@ -2,7 +2,7 @@
 
 import pytest
 
-from hannan import report
+from hannan import games, report
 from tests.browser.reader import DESKTOP, PHONE
 from tests.browser.samples import SAMPLES
 
@@ -31,6 +31,21 @@ def test_a_rankings_doubts_are_on_a_phones_first_screen(read):
     page.look(PHONE, "light")
     for words in ("Too close to call", "rests on pairs that met fewer than"):
         assert page.tab.get_by_text(words).bounding_box()["y"] < 700
+
+
+def test_an_arrow_between_right_to_left_names_still_points_at_the_links_end(read):
+    tail, head = "חיפה", "עכו"
+    roads = games.network([{"from": tail, "to": head, "time": 1, "capacity": 1}], {(tail, head): 5})
+    page = read(report.html(games.solve(roads)))
+    page.look(DESKTOP, "light")
+    left_edge = """(element, word) => {
+      const range = new Range(), node = element.firstChild, start = node.data.indexOf(word);
+      range.setStart(node, start), range.setEnd(node, start + word.length);
+      return range.getBoundingClientRect().left;
+    }"""
+    for place in ("td", "svg text"):
+        name = page.tab.locator(place, has_text=tail)
+        assert name.evaluate(left_edge, tail) < name.evaluate(left_edge, head)
 
 
 def plot(texts, width=300):

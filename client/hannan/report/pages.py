@@ -2,6 +2,7 @@
 
 import functools
 import math
+import re
 import unicodedata
 from collections.abc import Iterable
 from importlib.metadata import version
@@ -21,6 +22,8 @@ from hannan.views.text import printable_cell
 _MAX_LEADING_ROWS = 20
 _LONGEST_UNBROKEN, _LONGEST_CELL = 13, 1000  # characters; a cell may list several long names
 _LEAST_TEXT = 10.03  # pixels; a plot scrolls rather than shrink its text any further
+# The end of a Hebrew or Arabic name, before one of the signs that part it from the next name or figure.
+_RIGHT_TO_LEFT_END = re.compile(r"[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc][0-9 ._…-]*?(?= [→·–(#]|, )")
 
 
 def write(result: Subject, path: FilePath, *, game: Game | Network | None = None, client: Any = None) -> None:
@@ -53,14 +56,19 @@ def page(result: Subject, view: Iterable[Block] | None, game: Game | Network | N
     pictures = draw(result, game, client)
     parts = {"answer": answer, "lead": rest[:cut], "pictures": pictures, "details": rest[cut:]}
     drawing = {"canvas": canvas, "least_scale": _LEAST_TEXT / FONT_SIZE}
-    return _template("page.html").render(parts | drawing, account=told, version=version("hannan"))
+    return _render("page.html", **parts, **drawing, account=told, version=version("hannan"))
 
 
 def summary(result: Any) -> str:
     """The sentences and tables alone, which take no time to make."""
     told = account(result)
     answer, rest = _split(told.view)
-    return _template("summary.html").render(account=told, answer=answer, details=rest)
+    return _render("summary.html", account=told, answer=answer, details=rest)
+
+
+def _render(template: str, **parts: object) -> str:
+    """A browser would set "A → B" as "B → A" if both names ran right to left, unless a mark ends the first."""
+    return _RIGHT_TO_LEFT_END.sub("\\g<0>\N{LEFT-TO-RIGHT MARK}", _template(template).render(parts))
 
 
 def _split(view: Iterable[Block]) -> tuple[list[Block], list[Block]]:

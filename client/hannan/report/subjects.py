@@ -23,7 +23,7 @@ from hannan.model.words import counted, listed
 from hannan.runtime.driver import Status
 from hannan.views import batches, budgets, evaluations, games, learners, nash, networks, rankings
 from hannan.views.blocks import Block, Tone
-from hannan.views.text import amount, percent, small
+from hannan.views.text import aligned, amount, percent, small
 
 _OfGames = Result | Bounds | Equilibria | Dominance | Certificate | Assignment | NetworkBounds
 _One = _OfGames | Ranking | budgeted.Result | Simulation | Evaluation | Log | LearnerState | State
@@ -37,6 +37,9 @@ class Fact(NamedTuple):
     name: str
     value: str
     tone: Tone = Tone.PLAIN
+
+
+_UNMEASURED = Fact("Uncertainty", "not measured", Tone.DOUBT)
 
 
 class Account(NamedTuple):
@@ -84,7 +87,7 @@ def account(result: Subject, game: Game | None = None) -> Account:
             if result.branch and result.branch.residual is not None:
                 facts[2] = Fact("Error in the logit equations", small(result.branch.residual))
             if objective := result.objective:
-                facts.append(Fact(f"Proved bound on the {objective.name}", amount(objective.bound)))
+                facts.append(Fact(f"Proved bound on the {games.objective_name(objective)}", amount(objective.bound)))
             facts += _checks(result.checks)
             return Account("Equilibrium", result.outline.title, games.result_view(result), facts)
         case Bounds():
@@ -121,13 +124,14 @@ def account(result: Subject, game: Game | None = None) -> Account:
             facts += _checks(result.checks)
             return Account("The best mix of arms", result.title, budgets.result_view(result), facts)
         case Simulation():
-            facts = _contenders(result) if len(result.rewards) and len(result.policies) > 1 else []
-            facts.append(Fact("OPT_LP, the upper bound", amount(result.opt_lp)))
+            facts = _contenders(result) if len(result.rewards) else []
+            facts.append(Fact("OPT_LP, the most that can be expected", amount(result.opt_lp)))
             facts += [Fact("Runs of each policy", f"{len(result.rewards):,}"), Fact("Seed", str(result.seed))]
             return Account("Simulation", result.title, budgets.simulation_view(result), facts)
         case LearnerState():
-            facts = [Fact("Time elapsed", percent(result.elapsed))]
-            facts.append(Fact("Budgets", *(("overdrawn", Tone.BAD) if any(result.overdrawn) else ("kept", Tone.GOOD))))
+            facts = [Fact("Time elapsed", percent(result.elapsed))] * bool(result.horizon or result.period_end)
+            verdict = ("overdrawn", Tone.BAD) if any(result.overdrawn) else ("kept", Tone.GOOD)
+            facts += [Fact("Budgets", *verdict)] * bool(len(result.budgets))
             return Account("Learner", "", learners.state_view(result), facts)
         case State():
             return Account("Learner", "", learners.state_view(result), [])
@@ -146,24 +150,29 @@ def account(result: Subject, game: Game | None = None) -> Account:
 def _standings(ranking: Ranking) -> list[Fact]:
     """How sure the lead is. That the solver converged says nothing of that, and so shows only if it did not."""
     weighted, tied = rankings.leaders(ranking)
-    facts = [Fact("In the lead", listed([agent.name for agent in weighted]))]
+    facts = [Fact("In the lead", rankings.named(weighted))]
     if ranking.resamples:
         share = max(agent.top_share or 0 for agent in weighted)
         who = "On top in" if len(weighted) == 1 else "None is on top in more than"
         tone = Tone.PLAIN if share >= ranking.confidence else Tone.DOUBT
         facts.append(Fact(who, f"{percent(share, 0)} of {counted(ranking.resamples, 'resample')}", tone))
     else:
-        facts.append(Fact("Uncertainty", "not measured", Tone.DOUBT))
+        facts.append(_UNMEASURED)
     if tied:
-        facts.append(Fact("Too close to call", listed([agent.name for agent in tied]), Tone.DOUBT))
+        facts.append(Fact("Too close to call", rankings.named(tied), Tone.DOUBT))
     return facts + [_verdict(ranking.status)] * (ranking.status is not Status.CONVERGED)
 
 
 def _contenders(simulation: Simulation) -> list[Fact]:
-    names = [policy.policy for policy in budgets.contenders(simulation)]
-    if len(names) > 1:
-        return [Fact("Too close to call", listed(names, 5), Tone.DOUBT)]
-    return [Fact("Ahead, by a paired test at 95%", names[0], Tone.GOOD)]
+    best, *rivals = budgets.contenders(simulation)
+    facts = []
+    if rivals:
+        facts.append(Fact("Too close to call", listed([it.policy for it in (best, *rivals)], 5), Tone.DOUBT))
+    elif len(simulation.policies) > 1:
+        facts.append(Fact("Ahead, by a paired test at 95%", best.policy, Tone.GOOD))
+    if best.interval is None:
+        return [*facts, _UNMEASURED]
+    return [*facts, Fact(f"95% interval for {best.policy}", " to ".join(aligned(best.interval)))]
 
 
 def _certificate(status: Status, gap: float, *tolerances: float) -> list[Fact]:

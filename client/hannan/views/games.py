@@ -13,7 +13,7 @@ from hannan.model.games.counts import Counts, members_of
 from hannan.model.games.distributions import Profiles
 from hannan.model.games.game import Game, Outline, Sense
 from hannan.model.games.options import Concept, Select
-from hannan.model.games.results import Certificate, Group, Result
+from hannan.model.games.results import Certificate, Group, Objective, Result
 from hannan.model.words import counted
 from hannan.runtime.driver import Status
 from hannan.views.blocks import (
@@ -54,7 +54,7 @@ def result_view(result: Result, ran_as_asked: bool = False) -> Iterator[Block]:
     yield from _strategies(result) if result.concept.is_product else _profiles(result)
     for name, figures in result.statistics.items():
         names, values = list(figures), np.array(list(figures.values()))
-        shown = largest(values)
+        shown = notable(values)
         rows = [(names[i], figure) for i, figure in zip(shown, aligned(values[shown]), strict=True)]
         yield Table(name.replace("_", " ").capitalize(), ("", ""), "<>", rows, len(names) - len(rows))
     yield from _nash_equilibria(result)
@@ -107,9 +107,9 @@ def bounds_view(bounds: Bounds) -> Iterator[Block]:
     answer = f"Over all {scope}, {quantity} {span}."
     if bounds.status is not Status.CONVERGED:
         ends = [amount(objective.bound) for objective in objectives]
-        answer = (
-            f"Over all {scope}, {quantity} lies within {' to '.join(ends)}; the search reached {lowest} and {highest}."
-        )
+        gap = _gap(max(bounds.at_lowest.gap, bounds.at_highest.gap))
+        answer = f"Over all {scope}, {quantity} lies within {' to '.join(ends)}"
+        answer += f"; the search reached {lowest} and {highest}, where {gap}."
     yield from headline(answer, bounds.status, bounds.checks)
     yield from _slivers("The lowest value", bounds.at_lowest)
     yield from _slivers("The highest value", bounds.at_highest)
@@ -141,6 +141,17 @@ def quantity_name(bounds: Bounds) -> str:
     named = {TOTAL: f"total {unit}", "custom": "the quantity"}
     is_player = bounds.quantity in map(outline.player_name, range(len(outline.shape)))
     return named.get(bounds.quantity, f"the {unit} of {bounds.quantity}" if is_player else bounds.quantity)
+
+
+def objective_name(objective: Objective) -> str:
+    return "Gini impurity" if objective.name == Select.GINI else objective.name
+
+
+def notable(figures: Floats) -> list[int]:
+    """The positions of all figures if they are few, or else of the largest, without zeros to fill the list."""
+    return largest(
+        figures, MAX_ROWS if len(figures) <= MAX_ROWS else min(MAX_ROWS, int((figures > 0).sum()) or MAX_ROWS)
+    )
 
 
 def likeliest(result: Result, most: int) -> Profiles | None:
@@ -192,11 +203,12 @@ def _answer(result: Result) -> str:
     elif not converged:
         answer = f"After {counted(result.rounds, 'round')}, play is an approximate {kind}: {gap}."
         if objective:
-            answer += f" Its {objective.name} is {amount(objective.value)}, and the bound {amount(objective.bound)}."
+            answer += f" Its {objective_name(objective)} is {amount(objective.value)}"
+            answer += f", and the proved bound is {amount(objective.bound)}."
     elif objective:
         greatest = (result.select is Select.BEST) == (result.outline.sense is Sense.PAYOFFS)
         total = f"{'greatest' if greatest else 'least'} total {unit_name(result.outline)}"
-        aim = {Select.GINI: "greatest Gini impurity", Select.ENTROPY: "greatest entropy"}.get(result.select, total)
+        aim = f"greatest {objective_name(objective)}" if result.select in (Select.GINI, Select.ENTROPY) else total
         answer = f"Found the {kind} with the {aim}, {rounded_value(objective.value, objective.tolerance)}: {gap}."
     else:
         answer = f"Found a {kind}: {gap}."

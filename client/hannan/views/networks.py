@@ -63,8 +63,9 @@ def network_bounds_view(bounds: NetworkBounds) -> Iterator[Block]:
         columns = [aligned(each[shown]) for each in (bounds.tolls, selfish.flows, best.flows)]
         rows_by_toll = list(zip([link_name(best, k) for k in shown], *columns, strict=True))
         headings = "Link", "Toll", "Flow at equilibrium", "Flow at the optimum"
-        title = "The highest marginal-cost tolls, which lead drivers to the optimum, in units of time"
+        title = "The largest marginal-cost tolls, in units of time"
         yield Table(title, headings, "<>>>", rows_by_toll, int(np.count_nonzero(bounds.tolls)) - len(shown))
+        yield Sentence("Charging every link its marginal-cost toll leads drivers to the system optimum.")
     yield from check_table(bounds.checks)
 
 
@@ -75,8 +76,12 @@ def network_bounds_document(bounds: NetworkBounds) -> Document:
 
 
 def link_name(found: Assignment, link: int) -> str:
+    """Parallel links that have the same name, or none, are numbered in the order in which they were given."""
     links, nodes = found.links, found.nodes.names
-    ends = f"{nodes[links.tails[link]]} → {nodes[links.heads[link]]}"
+    tail, head = links.tails[link], links.heads[link]
+    parallel = np.flatnonzero((links.tails == tail) & (links.heads == head)).tolist()
+    alike = [k for k in parallel if not links.names or links.names[k] == links.names[link]]
+    ends = f"{nodes[tail]} → {nodes[head]}" + f" #{alike.index(link) + 1}" * (len(alike) > 1)
     return f"{links.names[link]} ({ends})" if links.names and links.names[link] else ends
 
 

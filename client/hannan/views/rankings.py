@@ -1,15 +1,16 @@
 """Rankings."""
 
-from collections import Counter
-from collections.abc import Iterator
+import itertools
+from collections.abc import Iterator, Sequence
 
 from hannan.formats.documents import Document
 from hannan.model.ranking.results import Ranking, Standing
 from hannan.model.words import counted
 from hannan.views.blocks import MAX_ROWS, Block, Sentence, Table, Tone, fields_of, headline
-from hannan.views.text import aligned, listed, percent, small
+from hannan.views.text import aligned, listed, percent, shortened, small
 
 _MAX_AGENTS = 100
+_NAMES_IN_A_SENTENCE, _ROOM_FOR_NAMES = 4, 100  # names, and characters
 NEGLIGIBLE = 5e-5  # a weight
 
 
@@ -24,7 +25,7 @@ def ranking_view(ranking: Ranking) -> Iterator[Block]:
     intervals = [agent.rating_interval for agent in shown if agent.rating_interval]
     figures = [*(agent.rating for agent in shown), *(end for ends in intervals for end in ends), _scale(ranking)]
     ratings = aligned(figures, 3, ranking.tolerance)
-    columns = {"#": places(ranking)[:_MAX_AGENTS], "Agent": [agent.name for agent in shown]}
+    columns = {"Rank": places(ranking)[:_MAX_AGENTS], "Agent": [agent.name for agent in shown]}
     columns["Rating"] = ratings[: len(shown)]
     if intervals:
         ends = ratings[len(shown) : -1]
@@ -50,16 +51,27 @@ def ranking_view(ranking: Ranking) -> Iterator[Block]:
     if intervals:
         proven = " of those that have played enough" * any(agent.provisional for agent in agents)
         ranks = f"Every agent that may be the best{proven} has rank 1."
-        ranks += " A later rank is one more than the number of agents that are clearly better, and = marks a tie."
+        ranks += " A later rank is one more than the number of agents that are clearly better."
+        ranks += " A range runs from that rank to the last row that has it."
         yield Sentence(ranks)
     yield from _task_view(ranking)
     yield Sentence(f"The equilibrium's certified gap is {small(ranking.gap)}.")
 
 
 def places(ranking: Ranking) -> list[str]:
-    """Each agent's rank, as "=2" where several share it."""
-    sharing = Counter(agent.rank for agent in ranking.ranking)
-    return ["=" * (sharing[agent.rank] > 1) + str(agent.rank) for agent in ranking.ranking]
+    """Each agent's rank, as a range up to the last row that has it.
+
+    A rank counts only the agents that are clearly better, so bare ranks can run 1, 1, 1, 3, which looks miscounted.
+    """
+    last = {agent.rank: row for row, agent in enumerate(ranking.ranking, 1)}
+    return [f"{a.rank}–{last[a.rank]}" if last[a.rank] > a.rank else str(a.rank) for a in ranking.ranking]
+
+
+def named(agents: Sequence[Standing]) -> str:
+    """Their names for a sentence. It counts more of them where they are long, or they would bury what it says."""
+    names = [shortened(agent.name, _ROOM_FOR_NAMES) for agent in agents]
+    fitting = sum(end <= _ROOM_FOR_NAMES for end in itertools.accumulate(map(len, names[:_NAMES_IN_A_SENTENCE])))
+    return listed(names, max(fitting, 1))
 
 
 def leaders(ranking: Ranking) -> tuple[list[Standing], list[Standing]]:
@@ -73,24 +85,24 @@ def _answer(ranking: Ranking) -> str:
     agents, among = ranking.ranking, f"among {counted(len(ranking.ranking), 'agent')}"
     weighted, tied = leaders(ranking)
     mixture = listed([f"{agent.name} ({percent(agent.weight)})" for agent in weighted])
-    leads = f"{agents[0].name} leads {among}"
+    leads = f"{named(agents[:1])} leads {among}"
     if len(weighted) > 1:
-        leads = f"{listed([agent.name for agent in weighted])} share the lead {among}"
+        leads = f"{named(weighted)} share the lead {among}"
     if not ranking.resamples:
         why = "with no resamples" if agents[0].matches is not None or ranking.task_game else "at face value"
         return f"{leads}; {why}, there is no telling how much of that is chance."
     doubts = []
-    if rivals := [agent.name for agent in tied]:
-        doubts.append(f"the results do not separate {'them' if weighted[1:] else 'it'} from {listed(rivals)}")
+    if tied:
+        doubts.append(f"the results do not separate {'them' if weighted[1:] else 'it'} from {named(tied)}")
     elif any((agent.top_share or 0) < ranking.confidence for agent in weighted):
         doubts.append("the results leave it open who is best")
-    unproven = [a.name for a in agents if a.provisional and a.rank > 1 and (a.top_share or 0) > 1 - ranking.confidence]
+    unproven = [a for a in agents if a.provisional and a.rank > 1 and (a.top_share or 0) > 1 - ranking.confidence]
     if unproven:
-        doubts.append(f"there are too few matches to rule out {listed(unproven)}")
+        doubts.append(f"there are too few matches to rule out {named(unproven)}")
     if doubts:
         return f"{leads}, but {', and '.join(doubts)}."
     if len(weighted) == 1:
-        return f"{agents[0].name} is the best {among}, and takes all of the equilibrium's weight."
+        return f"{named(agents[:1])} is the best {among}, and takes all of the equilibrium's weight."
     return f"No one is best alone {among}: the equilibrium mixes {mixture}."
 
 

@@ -1,6 +1,7 @@
 """Numbers and names as people read them."""
 
 import math
+import re
 import zlib
 from collections.abc import Iterable
 
@@ -10,10 +11,17 @@ from hannan.model.words import listed as listed
 from hannan.model.words import printable as printable
 
 _LONGEST_CELL = 200
+_ODD_SPACES = re.compile(r"^ | $| (?= )|(?<= ) ")
+_BLANKS = re.compile("[\xa0\xad\u200b\u2060\ufeff]")  # not the joiners, which Persian and emoji need
 
 
 def printable_cell(text: str, most: int = _LONGEST_CELL) -> str:
-    return printable(shortened(text, most))
+    return visible(shortened(text, most))
+
+
+def visible(name: str) -> str:
+    """A name with a sign for whatever would not show, so that "a" and "a " look different."""
+    return _ODD_SPACES.sub("␣", _BLANKS.sub(lambda blank: ascii(blank[0])[1:-1], printable(name)))
 
 
 def shortened(text: str, most: int) -> str:

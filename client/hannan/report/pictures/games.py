@@ -13,7 +13,7 @@ from hannan.report.pictures.labels import labels
 from hannan.report.pictures.marks import NAME_ROOM, bars, heat_map
 from hannan.runtime.driver import Status
 from hannan.views.blocks import largest
-from hannan.views.games import NEGLIGIBLE, likeliest, quantity_name, shown_groups
+from hannan.views.games import NEGLIGIBLE, likeliest, notable, quantity_name, shown_groups
 from hannan.views.text import amount, percent
 
 _MAX_WHOLE = 14  # actions; past it, a heat map leaves out those that are never played
@@ -38,7 +38,7 @@ def statistics(answers: Answers) -> Iterator[Plot]:
         if len(figures) < 2:
             continue
         names, values = list(figures), np.array([list(each.statistics[name].values()) for each in answers.values()])
-        shown = largest(values.max(axis=0))
+        shown = notable(values.max(axis=0))
         heading, caption = name.capitalize(), "In expectation over the equilibrium."
         if name == "load":
             heading, caption = "Load", "The expected total weight of the players on each resource."
@@ -62,12 +62,14 @@ def span(bounds: Bounds) -> Plot:
         caption = (
             f"At every Nash equilibrium {quantity_name(bounds)} lies on the bar, and some equilibrium has each end."
         )
+    legend = "Equilibria"
     if bounds.status is not Status.CONVERGED:
+        legend = "Reached so far"
         caption = f"The values of {quantity_name(bounds)} that the search reached. They are not certified as the ends."
     plot = Plot("range", "The range", caption, 84)
     axes = plot.add_subplot(yticks=[], ylim=(-1, 1.4))
     ends = bounds.lowest, bounds.highest
-    axes.plot(ends, (0, 0), "-|", color=BLUE, linewidth=6, solid_capstyle="butt", markersize=14, label="Equilibria")
+    axes.plot(ends, (0, 0), "-|", color=BLUE, linewidth=6, solid_capstyle="butt", markersize=14, label=legend)
     marks = {amount(bounds.lowest): (bounds.lowest, "right"), amount(bounds.highest): (bounds.highest, "left")}
     for text, (value, side) in marks.items():
         axes.text(value, 0.55, text, ha=side if len(marks) > 1 else "center")

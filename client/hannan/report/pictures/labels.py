@@ -8,10 +8,11 @@ from collections.abc import Iterable, Sequence
 
 from matplotlib.font_manager import FontProperties, findfont, get_font
 
-from hannan.model.words import printable
+from hannan.views.text import visible
 
 FONT, FONT_SIZE = "DejaVu Sans", 11  # which is wider than the fonts that browsers use in its place
 _LONGEST_WORD = 8
+_ENDING = 4  # characters
 
 
 def width(text: str) -> float:
@@ -28,7 +29,7 @@ def label(name: str, room: float) -> str:
 
 def labels(names: Sequence[str], room: float) -> list[str]:
     """Each name whole, or without its middle, or else as the part in which it differs from those like it."""
-    texts = [*map(printable, names)]
+    texts = [*map(visible, names)]
     cuts = _cuts(list(dict.fromkeys(texts)), room)
     for alike in _collisions(cuts):
         cuts |= {text: f"{_elided(text, room - width(f' #{k}'))} #{k}" for k, text in enumerate(alike, 1)}
@@ -37,7 +38,8 @@ def labels(names: Sequence[str], room: float) -> list[str]:
 
 def _cuts(texts: list[str], room: float) -> dict[str, str]:
     cuts = {text: _elided(text, room) for text in texts}
-    for alike in _collisions(cuts):
+    # Names that end alike are one family, whose differences tell a reader more than that ending does.
+    for alike in _collisions({text: cut[-_ENDING:] for text, cut in cuts.items() if cut != text}):
         start = _shared(alike)
         end = _shared([text[start:][::-1] for text in alike])
         cores, tail = [text[start : len(text) - end] for text in alike], "…" * bool(end)

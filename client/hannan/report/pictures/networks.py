@@ -1,5 +1,6 @@
 """Where a road network is congested, and what tolls would change."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -80,7 +81,7 @@ def _map(
     lengths = np.hypot(*along.T)
     widest = float(np.clip(np.median(lengths) / point / 8, 2, 5))
     widths = widest * (0.1 + 0.9 * found.flows[drawn] / found.flows.max())
-    ends += (along[:, ::-1] * (1, -1) * ((widths / 2 + 0.3) * point / lengths)[:, None])[:, None]
+    ends += (along[:, ::-1] * (1, -1) * (_offsets(ends, widths) * point / lengths)[:, None])[:, None]
     caption += " Each direction is drawn on its right-hand side."
     plot = Plot(name, heading, caption + among(len(drawn), len(heat), "links with coordinates"), height + 90)
     axes = plot.add_subplot()
@@ -100,6 +101,15 @@ def _map(
         if unnamed := _name_nodes(axes, found.nodes.names, places):
             plot.caption += f" There is no room to name {unnamed} of the nodes."
     yield plot
+
+
+def _offsets(ends: Floats, widths: Floats) -> Floats:
+    """How far right of the line between its nodes each link is drawn, so that parallel links lie side by side."""
+    taken, offsets = defaultdict[bytes, float](float), []
+    for pair, wide in zip(map(np.ndarray.tobytes, ends), widths.tolist(), strict=True):
+        offsets.append(taken[pair] + wide / 2 + 0.3)
+        taken[pair] += wide + 0.6
+    return np.array(offsets)
 
 
 def _name_nodes(axes: Axes, names: Sequence[str], places: Floats) -> int:

@@ -74,13 +74,12 @@ def equilibrium_values(found: Equilibria) -> Iterator[Plot]:
     outline, shown = found.outline, found.values[: _MAX_POINTS * 10]
     if len(outline.shape) != 2 or not len(found):
         return
-    caption = (
-        "Each point is an extreme equilibrium. A line or a box holds the values of a set that several of them span."
-    )
+    spans = [each for each in found.sets if len(each) > 1]
+    caption = "Each point is an extreme equilibrium, or several that have the same values."
+    caption += " A line or a box holds the values of a set that several of them span." * bool(spans)
     caption += among(len(shown), len(found), "first")
     plot = Plot("values", f"The {outline.sense} at Nash equilibria", caption, 270)
     axes = plot.add_subplot(**_axis_names(outline))
-    spans = [each for each in found.sets if len(each) > 1]
     plot.caption += f" Only the first {_MAX_POINTS} of {len(spans):,} sets are drawn." * (len(spans) > _MAX_POINTS)
     for members in spans[:_MAX_POINTS]:
         (left, low), (right, high) = found.values[list(members)].min(axis=0), found.values[list(members)].max(axis=0)

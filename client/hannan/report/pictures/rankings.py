@@ -9,7 +9,7 @@ from hannan.model.arrays import Floats
 from hannan.model.ranking.inputs import Kind
 from hannan.model.ranking.results import Ranking
 from hannan.report.pictures.canvas import BLUE, GREY, ORANGE, Plot, among
-from hannan.report.pictures.labels import labels
+from hannan.report.pictures.labels import labels, widest
 from hannan.report.pictures.marks import MAX_FIGURED, NAME_ROOM, heat_map, name_rows
 from hannan.views.rankings import NEGLIGIBLE, places
 
@@ -33,8 +33,9 @@ def ranking_plots(ranking: Ranking) -> Iterator[Plot]:
     caption += among(len(shown), len(ratings), "best agents")
     plot = Plot("ratings", f"Rating beside {'Elo' if elo else 'mean score'}", caption)
     left, right = plot.subplots(1, 2, gridspec_kw={"wspace": 0.1})
-    names = labels(ranking.names[:_MAX_AGENTS], NAME_ROOM - 36)
-    name_rows(left, [f"{place}  {name}" for place, name in zip(places(ranking), names, strict=False)], 12)
+    ranks = places(ranking)[:_MAX_AGENTS]
+    names = labels(ranking.names[:_MAX_AGENTS], NAME_ROOM - widest(ranks) - 8)
+    name_rows(left, [f"{rank}\N{EN SPACE}{name}" for rank, name in zip(ranks, names, strict=True)], 12)
     left.set_zorder(1)  # long names run on over the other panel
     right.set(ylim=left.get_ylim(), yticks=[])
     right.spines["left"].set_visible(False)
