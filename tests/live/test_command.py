@@ -39,7 +39,7 @@ def test_a_sale_from_creation_to_deletion(run, name):
     assert run("extend NAME 1e2")["horizon"] == 105
     assert run("set-horizon NAME 50")["horizon"] == 50
     shown = run("show NAME", 0)
-    assert all(word in shown for word in ("stock", "Spent", "Pace", "Price", "Mean reward", "1 pending"))
+    assert all(word in shown for word in ("stock", "Spent", "Pace", "Shadow price", "Mean reward", "1 pending"))
     assert "1 of 4 stock" in next(line for line in run("list", 0).splitlines() if f"{name} " in line)
     assert [line.split(",")[6] for line in run("export NAME", 0).splitlines()[1:]] == [
         '"observed"',
@@ -142,4 +142,4 @@ def test_a_learner_has_a_report(run, name):
     run("show NAME --report page.html", 0)
     page = Path("page.html").read_text()
     assert f"{name} has earned 30 in 1 of 5 rounds." in page
-    assert all(heading in page for heading in ("Budget use against an even pace", "The arm mix against the LP"))
+    assert all(heading in page for heading in ("Budget use against an even pace", "The mix of arms"))

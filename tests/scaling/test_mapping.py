@@ -59,7 +59,7 @@ def test_a_batch_gives_what_single_calls_give():
     random = np.random.default_rng(0)
     problems = [games.from_costs(random.random((2, 6, 5))) for _ in range(300)] + [samples.ROADS, samples.PRICES]
     singles = [(bwk if isinstance(each, bwk.Instance) else games).solve(each, seed=3) for each in problems]
-    assert_same(batch.solve(problems, seed=3), singles)
+    assert_same(list(batch.solve(problems, seed=3)), singles)
     assert batch.solve([]) == []
 
 
