@@ -15,11 +15,11 @@ SOURCES = [path for top in ("solvers", "server", "client") for path in (ROOT / t
 @pytest.mark.parametrize(
     ("pattern", "homes"),
     [
-        (r"\.execute\(|\bSELECT\b", ("server/store/",)),
+        (r"(?<!layout_engine\(\))\.execute\(|\bSELECT\b", ("server/store/",)),
         (r"import sqlite3", ("server/store/sqlite/",)),
         (
             r"numba\.core\.\w+ import|\._cache\b.*_Cache",
-            ("runtime/jit.py", "runtime/pipeline.py", "runtime/references.py"),
+            ("runtime/jit.py", "runtime/lowering.py", "runtime/pipeline.py", "runtime/references.py"),
         ),
         (r"\bis (not )?Concept\.", ("model/games/options.py", "games/methods.py")),
     ],

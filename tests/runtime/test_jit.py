@@ -18,7 +18,7 @@ from numba.core.compiler_lock import global_compiler_lock
 from hannan.runtime import driver as clock_module
 from hannan.runtime import jit, parallel_map
 from hannan.runtime.driver import Driver, clock
-from hannan.runtime.references import by_reference
+from hannan.runtime.references import address_of, by_reference, call_at
 from hannan.runtime.threads import thread_map, wait_for
 
 MODULES = {
@@ -230,6 +230,33 @@ def test_min_and_max_in_kernels_are_pythons():
         np.testing.assert_array_equal(compiled(a, b, c), extremes(a, b, c))
 
 
+@pytest.mark.parametrize("kind", [np.float64, np.float32, np.int64, np.uint8, np.bool_, np.complex128])
+@pytest.mark.parametrize("layout", [np.ascontiguousarray, np.asfortranarray, lambda table: table[::-1, ::2]])
+def test_indexing_in_kernels_is_numpys(kind, layout):
+    def shuffle(table, row, column, narrow):
+        table[row, column], table[0, -1] = table[-1, narrow], table[row][column]
+        table[narrow][1] = table[(column, row)]
+        table[1, :] = table[-2, 0]
+
+    compiled, entries = jit._dispatcher(shuffle), np.random.default_rng(0).permutation(32).reshape(4, 8)
+    for row, column in itertools.product([-4, -1, 0, 3], repeat=2):
+        ours, numpys = (layout((entries % 2 if kind is np.bool_ else entries).astype(kind)) for _ in range(2))
+        compiled(ours, row, column, np.uint8(2))
+        shuffle(numpys, row, column, np.uint8(2))
+        np.testing.assert_array_equal(ours, numpys)
+
+
+def test_arithmetic_in_kernels_is_pythons():
+    def mixed(whole, real):
+        total = whole
+        total += real
+        return total, whole / 2, whole // 2, whole % 3, real // 2, real % -2, whole << 2, whole**2, real < whole
+
+    compiled = jit._dispatcher(mixed)
+    for whole, real in itertools.product([-7, 0, 5], [-2.5, 0.0, 5.0]):
+        assert compiled(whole, real) == mixed(whole, real)
+
+
 class Inner(NamedTuple):
     table: np.ndarray
     negate: bool
@@ -256,3 +283,13 @@ def test_a_tuple_passed_by_reference_has_its_current_fields():
     for count, negate, factor, expected in [(3, False, 2.0, [6, 8, 10]), (2, True, 0.5, [-1.5, -2, 0])]:
         compiled(outer := Outer(count, Inner(table, negate), factor, np.zeros(3)))
         assert outer.out.tolist() == expected
+
+
+def test_a_kernel_calls_another_by_its_address():
+    def scale(outer, factor):
+        outer.out[outer.count] = factor * outer.inner.table[1, 2]
+
+    callee, caller = jit._dispatcher(scale), jit._dispatcher(lambda address, outer: call_at(address, outer, 3))
+    outer = Outer(1, Inner(np.arange(6.0).reshape(2, 3), False), 0.0, np.zeros(2))
+    caller(address_of(callee, outer, 0), outer)
+    assert outer.out.tolist() == [0, 15]

@@ -139,21 +139,27 @@ _told: set[Kernel] = set()
 _running = threading.local()
 
 
-def announced(function: Callable[..., Any]) -> Callable[..., Any]:
-    """In a rehearsal, a kernel that tells the caller of each signature with which Python calls it."""
+def announce(function: Callable[..., Any], arguments: tuple[object, ...]) -> None:
+    """In a rehearsal, tell the caller that this kernel is needed for such arguments."""
     import numba
 
+    if (kernel := Kernel.of(function, map(numba.typeof, arguments))) not in _told:
+        _told.add(kernel)
+        processes.tell([kernel])
+
+
+def announced(function: Callable[..., Any]) -> Callable[..., Any]:
+    """A kernel that is announced whenever Python calls it."""
+
     @functools.wraps(function)
-    def announce(*arguments: object) -> Any:
+    def announcing(*arguments: object) -> Any:
         if getattr(_running, "kernel", False):  # which is then compiled as a part of that one
             return function(*arguments)
-        if (kernel := Kernel.of(function, map(numba.typeof, arguments))) not in _told:
-            _told.add(kernel)
-            processes.tell([kernel])
+        announce(function, arguments)
         _running.kernel = True
         try:
             return function(*arguments)
         finally:
             _running.kernel = False
 
-    return announce
+    return announcing

@@ -4,16 +4,14 @@ numba optimises every function, and makes machine code of it, and then does both
 kernel is optimised, once, together with its subroutines.
 """
 
-import operator
 from typing import Any
 
 import llvmlite.binding as llvm
 import numba
-from numba.core import compiler, ir, typed_passes, untyped_passes
+from numba.core import compiler, typed_passes, untyped_passes
 from numba.core.codegen import JITCodeLibrary
-from numba.core.compiler_machinery import FunctionPass, register_pass
-from numba.core.ir_utils import get_definition, guard
-from numba.extending import intrinsic
+
+from hannan.runtime.lowering import DirectExtremes, ShortLowering
 
 # They serve features that no kernel uses: closures, `with`, `raise`, array expressions and literal types.
 _NEEDLESS = {
@@ -40,8 +38,9 @@ class Pipeline(compiler.CompilerBase):  # type: ignore[misc]
         state.library.enable_object_caching()
         if Pipeline._passes is None:
             passes = compiler.DefaultPassBuilder.define_nopython_pipeline(state)
-            passes.add_pass_after(_DirectExtremes, untyped_passes.GenericRewrites)
-            passes.passes = [each for each in passes.passes if each[0] not in _NEEDLESS]
+            passes.add_pass_after(DirectExtremes, untyped_passes.GenericRewrites)
+            passes.add_pass_after(ShortLowering, typed_passes.NativeLowering)
+            passes.passes = [each for each in passes.passes if each[0] not in {*_NEEDLESS, typed_passes.NativeLowering}]
             passes.finalize()
             Pipeline._passes = passes
         return [Pipeline._passes]
@@ -93,43 +92,3 @@ class _WithoutEnvironments:
 
     def set_env(self, name: str, environment: object) -> None:
         pass
-
-
-def _extreme(beats: Any) -> Any:
-    """`min` or `max` as a few instructions. numba's own would compile a function for each mix of types."""
-
-    def typed(typing: Any, *numbers: Any) -> Any:
-        kind = typing.unify_types(*numbers)
-
-        def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-            compare = context.get_function(beats, numba.boolean(kind, kind))
-            best, *others = (
-                context.cast(builder, builder.extract_value(arguments[0], k), each, kind)
-                for k, each in enumerate(numbers)
-            )
-            for other in others:
-                best = builder.select(compare(builder, (other, best)), other, best)
-            return best
-
-        return kind(numba.types.StarArgTuple.from_types(numbers)), lower
-
-    return intrinsic(typed)
-
-
-_EXTREMES = {min: _extreme(operator.lt), max: _extreme(operator.gt)}
-
-
-@register_pass(mutates_CFG=False, analysis_only=False)
-class _DirectExtremes(FunctionPass):  # type: ignore[misc]
-    _name = "hannan_direct_extremes"
-
-    def __init__(self) -> None:
-        super().__init__()
-
-    def run_pass(self, state: Any) -> bool:
-        for block in state.func_ir.blocks.values():
-            for call in block.find_exprs("call"):
-                name = guard(get_definition, state.func_ir, call.func)
-                if isinstance(name, ir.Global) and name.value in (min, max) and len(call.args) > 1:
-                    name.value = _EXTREMES[name.value]
-        return True

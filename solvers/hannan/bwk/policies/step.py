@@ -62,6 +62,8 @@ class Player:
         self.board.all_or_nothing[:] = declared.all_or_nothing
         self.board.needs[:] = declared.max_consumption
         self.board.costless[:] = ~declared.max_consumption.any(axis=1)
+        if policy is Policy.PACED_LAGRANGE:
+            paced.link(self.state.plain if self._features else self.state, self.board)
 
     def _lay_out(self, new: Arena) -> tuple[Board, State]:
         arms, d = len(self._maxima), len(self._units) - 1
