@@ -76,13 +76,12 @@ def test_a_cause_is_shown_only_while_its_miss_or_flag_stands(tmp_path):
     assert not any(title in page("met", "")[0] for title in titles)
 
 
-def test_the_readme_quotes_only_the_headline_figures():
+def test_the_readme_quotes_the_headline_figures_in_their_order():
     targets = [target for section in Pages.read(DOCS).sections.values() for target in section.targets]
     headlines = [target.measured.split(" (")[0] for target in targets if target.job.startswith(HEADLINES)]
     assert len(headlines) == len(HEADLINES)
     quoted = re.findall(r"\| ((?:at least )?[\d,.]+×) \|", (runner.ROOT / "README.md").read_text("utf-8"))
-    assert quoted
-    assert set(quoted) <= set(headlines)
+    assert quoted == headlines
 
 
 def test_every_module_of_the_grid_is_run_and_still_imports():
