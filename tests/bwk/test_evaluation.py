@@ -104,7 +104,7 @@ def test_skipped_rounds_and_missing_rewards_do_not_bias_it():
         (lambda it: logged(0, 0)[0].drop(columns="explore"), 0, "seldom or never"),
         (lambda it: it.assign(probability=np.nan), 0, "lacks the probabilities of the arms"),
         (lambda it: it.assign(probability=0), 0, "above 0"),
-        (lambda it: it.assign(allowed=["0 1 2", *["1 2"] * (ROWS - 1)]), 0, r"choices\[1\].*did not allow"),
+        (lambda it: it.assign(allowed=["0 1 2", *["1 2"] * (ROWS - 1)]), 0, "choices: .*number 2, .*not allow"),
         (lambda it: it.assign(eligible=np.where(it.index < 500, "0..1", "0..2")), 2, "on 25% of the rows"),
         (lambda it: it.assign(reward=it.reward.where(it.arm > 0)), 0, "no reward of arm 0"),
         (lambda it: it.assign(status="done"), 0, "must be one of observed"),

@@ -106,7 +106,7 @@ def test_each_probability_is_the_chance_that_the_arm_had():
 @pytest.mark.parametrize(
     ("features", "message"),
     [
-        ([1.0], "has 1 entries, but this learner takes 2"),
+        ([1.0], "has 1 entry, but this learner takes 2"),
         ([1.0, math.nan], r"features\['b'\].*not nan"),
         (np.array([math.inf, 0]), r"features\['a'\].*finite"),
         ({"a": "new"}, "lacks 'b'"),

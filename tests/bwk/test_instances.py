@@ -86,7 +86,7 @@ def test_writing_gives_back_what_was_read(read, tmp_path, document):
         (MEANS | {"horizn": 3}, "horizn: is not a known key; did you mean 'horizon'"),
         (MEANS | {"horizon": 0}, "horizon: must be at least 1"),
         (MEANS | {"budgets": [5, -1]}, "budgets[1]: must be at least 0"),
-        (MEANS | {"consumption": [[1, 0], [1]]}, "consumption[1]: has 1 entries"),
+        (MEANS | {"consumption": [[1, 0], [1]]}, "consumption[1]: has 1 entry"),
         (MEANS | {"rewards": [1, True]}, "rewards[1]: must be a number"),
         (shop(SALE, SALE | {"probability": 0.8}), "arms[0].outcomes: the probabilities add up to 1.1"),
         (shop(SALE | {"consumption": {"stok": 1}}), "arms[0].outcomes[0].consumption.stok: is not one of the budgets"),

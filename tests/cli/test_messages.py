@@ -56,7 +56,6 @@ BAD = {"N": "-1", "N,…": "-1", "SIZE": "-1", "float": "nan", "X,…": "nan"}  
 BAD_TEXT = {"--request-id": "x" * 999, "--arms": "0", "--advertisers": "0", "--data": ""}
 FREE = {"--title", "--service", "--sheet", "--decimal"}  # any text will do, at least until a table is read
 ACCESS = {"--tls-ca", "--tls-cert", "--tls-key", "--token-file"}  # declared once for all clients, so walked in one
-HEADINGS = {"--winner", "--counts", "--tasks"}  # the place is the file's header, and the cause quotes the value
 
 
 def commands(group=app, line=""):
@@ -78,6 +77,8 @@ KEYWORD = re.compile("|".join(rf"(?<![\w-]){name}{'' if '_' in name else '='}" f
 def address():
     with server_process() as process, Client(process.address) as client:
         client.create_learner("shop", arms=2, budgets=[9], horizon=99, max_consumption=1).decide()
+        client.create_learner("brief", ["a", "b"], [9, 9], 99, max_consumption=1, features=["x y"], expires_after=1e-6)
+        client.learner("brief").decide()
         yield process.address
 
 
@@ -107,7 +108,7 @@ def test_a_bad_value_of_any_option_is_refused_under_its_flag(name, hannan, addre
             if (name, flag) == ("job submit bounds", "--quantity"):  # it is found out once the job runs
                 line = ["job", "collect", hannan(*line).stdout.strip(), *place]
             said = hannan(*line, code=2).stderr.splitlines()[-1]
-            assert ("no column 'no good" if flag in HEADINGS else flag) in said, line
+            assert flag in said, line
             assert not KEYWORD.search(said), line
 
 
@@ -122,6 +123,14 @@ def test_a_bad_value_of_any_option_is_refused_under_its_flag(name, hannan, addre
         ("1,2\n3,4\n", "solve t.csv", "--layout zero-sum or --layout symmetric, and add --costs or --payoffs"),
         ("1,2\n3,4\n", "solve t.csv --sheet one", "leave out --sheet …"),
         ("[[0.5, 0.5], [0.2, 0.8]]", "verify crossing.json -", "two strategies, give --concept nash"),
+        ("", "solve crossing.json --payoffs", "leave out --payoffs"),
+        ("a,b,won\nx,y,x\n", "rank t.csv --winner wn", "has no column 'wn' (did you mean 'won'?); check --winner …"),
+        ("a,b,won\nx,y,x\n", "rank t.csv --first a --second c", "check --second …"),
+        ("a,b,won\nx,y,1\n", "rank t.csv --pivot a,b,c", "check --pivot …"),
+        ("", "solve matches.csv", "not 'novice'; if this is a match log, use `hannan rank`"),
+        ("a,b,won,n\nx,y,x,2\n", "bounds t.csv", "if this is a match log, use `hannan rank`"),
+        ("", "solve requests.csv", "if this is a table of requests, use `hannan simulate`"),
+        ("", "learner add-reward brief 1 --reward 1 --server {}", "`hannan learner create --expires-after` sets"),
         ("", "solve crossing.json --step 1", "as in --algorithm hedge"),
         ("", "bounds crossing.json --concept nash --epsilon 1", "use --concept cce or --concept ce"),
         ("", "simulate pricing.json --drift-end 1", "with --drift-to …"),
@@ -139,6 +148,79 @@ def test_advice_is_in_the_command_s_own_terms(hannan, address, folder, monkeypat
     monkeypatch.setattr("hannan.cli.commands.serve.serve", pytest.fail)
     (folder / "t.csv").write_text(text)
     assert advice in hannan(*line.format(address).split(), code=2, stdin=text).stderr
+
+
+@pytest.mark.parametrize(
+    ("line", "start"),
+    [
+        ("simulate pricing.json --policy all --policy best", "--policy: must be one of"),
+        ("simulate pricing.json --sweep-at 5,-1", "--sweep-at, item 2: "),
+        ("solve crossing.json --algorithm mw --start 1,0;2,-1", "--start, list 2, item 2: "),
+        ("solve crossing.json --algorithm mw --start 1;1", "--start, item 1: has 1 probability for 2 actions"),
+        ("simulate sure.json --drift-to large.json", "--drift-to: rewards[0]: must be from 0 to 1"),
+        ("simulate pricing.json --drift-to sure.json", "--drift-to: has 1 arm and 0 budgets,"),
+        ("evaluate decisions.csv --arm 0", "LOG: is from a learner that does not explore"),
+        ("evaluate narrow.csv --arm 1", "--arm: has arm 1 for the log's request number 2,"),
+        ("make scheduling --capacity 1", "--capacity: has 1 number;"),
+        ("learner show nobody", "NAME: there is no learner"),
+        ("learner cancel shop 99", "ID: 99 is unknown"),
+        ("learner retire-arm shop 2", "ARM: must be at most 1"),
+        ("learner add-arm brief a --max-consumption 1", "ARM: there is already an arm"),
+        ("learner add-arm brief --max-consumption 1,1,1", "--max-consumption: has 3 numbers; give one number, or one"),
+        ("learner extend shop 1e18", "ROUNDS: "),
+        ("learner top-up brief 2=-1", "AMOUNT, item 1: must be at least 0"),
+        ("learner set-budgets brief 1=5", "BUDGET: has no amount for '2'"),
+        ("learner decide brief --count 2 --feature 'x y=inf'", "--feature, 'x y': must be a finite number"),
+    ],
+)
+def test_the_place_is_named_as_the_user_typed_it(hannan, address, folder, line, start):
+    (folder / "sure.json").write_text('{"horizon": 9, "rewards": [1]}')
+    (folder / "large.json").write_text('{"horizon": 9, "rewards": [2]}')
+    (folder / "decisions.csv").write_text("arm,probability,reward,explore\n0,1,1,0\n")
+    (folder / "narrow.csv").write_text("arm,probability,reward,allowed\n1,0.5,0,\n0,1,1,0\n")
+    server = ("--server", address) * line.startswith("learner")
+    assert hannan(*shlex.split(line), *server, code=2).stderr.startswith(f"Error: {start}")
+
+
+def test_a_faulty_game_is_not_taken_for_another_kind_of_table(hannan, folder):
+    (folder / "t.csv").write_text("north,east,north cost,east cost\nstop,stop,1,1\nstop,go,1,0\ngo,stop,0,1\n")
+    assert "hannan" not in hannan("solve", "t.csv", code=2).stderr
+
+
+def test_refused_rows_name_their_columns(hannan, address, folder):
+    (folder / "t.csv").write_text("id,reward,used_1\n99,1,1\n1,1,-1\n")
+    said = hannan("learner", "observe", "shop", "--from", "t.csv", "--server", address, code=2).stdout
+    assert "row 2  id: 99 is unknown" in said
+    assert "row 3  used_1: must be at least 0" in said
+
+
+def test_a_change_to_a_learner_is_confirmed(hannan, address, folder):
+    (folder / "past.csv").write_text("arm,reward,used_stock\nlow,1,1\n")
+    for line, said in {
+        "create sale --arms low,high --budget stock=5 --horizon 9 --max-consumption 1": "Created the learner sale.",
+        "learn-from sale past.csv": "Learned from 1 past outcome.",
+        "retire-arm sale high": "Retired arm 'high'.",
+        "top-up sale 2": "Topped up this period's budgets.",
+        "set-budgets sale 3": "Set the budgets for this period and those to come.",
+        "set-horizon sale 2000": "Set the horizon to 2,000 rounds.",
+        "extend sale 1": "Added 1 round to the horizon.",
+    }.items():
+        assert hannan("learner", *line.split(), "--server", address).stdout.splitlines()[0] == said
+
+
+@pytest.mark.parametrize(
+    ("mistake", "said"),
+    [
+        (lambda: bwk.from_means([1], [[1, 2]], [5], 9), "but 1 arm and 1 budget need (1, 1)"),
+        (lambda: bwk.from_means([1], [1], [5], 9, arms=["a", "b"]), "has 2 names for 1 arm"),
+        (lambda: bwk.Learner(2, {"stock": 5}, 9, max_consumption=1), "budgets: must be a list of numbers, not {"),
+        (lambda: games.network([("a", "b", 1)], {("b", "a"): 1}), "no route leads from node b to node a; links are"),
+        (lambda: ranking.rank("log.csv", counts="n"), "; check counts=…"),
+    ],
+)
+def test_python_s_messages_read_as_sentences(mistake, said):
+    with pytest.raises(InvalidInput, match=re.escape(said) + r"(?!s\b)"):
+        mistake()
 
 
 def test_advice_from_a_server_names_flags_to_the_command_and_keywords_to_python(hannan, address):
@@ -191,6 +273,13 @@ def test_advice_survives_a_pickle_and_a_status_of_any_length(length):
             assert type(copy) is type(error)
             assert str(copy).endswith("; use from_tasks")
             assert re.fullmatch("(--seed: )?é+…?; give --time-limit 5", with_flags(copy, context))
+
+
+def test_long_advice_is_shortened_on_the_wire_and_not_dropped():
+    context, long = click.Context(COMMANDS["solve"]), "wait, " * 200
+    with_alternative = from_status(*to_status(InvalidInput("", "is slow", "give `time_limit=5`", long)))
+    assert with_flags(with_alternative, context) == "is slow; give --time-limit 5"
+    assert re.fullmatch("é+…; wait, wait, .*…", str(from_status(*to_status(InvalidInput("", "é" * 999, long)))))
 
 
 def literals():

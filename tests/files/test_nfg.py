@@ -33,7 +33,7 @@ def test_either_body_follows_either_header(actions, body):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("{ 1 1 } 1", "has 1 payoffs, but 1 profiles of 2 players need 2"),
+        ("{ 1 1 } 1", "has 1 payoff, but needs 2, for 1 profile of 2 players"),
         ("{ 1 1 }", "has 0 payoffs"),
         ("{ 1 0 }", "line 2: expected a number of actions"),
         ("{ 1 1 1 } 1 2", "line 2: expected } after the actions of 2 players, but found '1'"),
@@ -46,7 +46,7 @@ def test_either_body_follows_either_header(actions, body):
         ('{ 1 1 } "open\n1 2', "line 2: .*unclosed quotation mark"),
         ('{ 1 1 } { { "" 1 2 } }\n2', "line 3: there is no outcome 2; the last is 1"),
         ('{ 1 1 } { { "" 1 2 } }\n0.5', "line 3: there is no outcome 0.5"),
-        ('{ 1 1 } { { "" 1 2 } } 1 1', "has 2 outcome numbers for 1 profiles"),
+        ('{ 1 1 } { { "" 1 2 } } 1 1', "has 2 outcome numbers for 1 profile"),
         ('{ 1 1 } {\n{ "" 1 2 3 }\n{ "" 1 } } 1', "line 3: each outcome needs 2 payoffs"),
         ('{ 1 1 } { { "" 1 2 } 1', "braces of the outcomes do not match"),
         ("{ 99999999999 99999999999 } 1 2", "claims 1.0e22 profiles"),

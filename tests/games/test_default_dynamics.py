@@ -111,13 +111,13 @@ def nested(depth):
     ("costs", "names", "message"),
     [
         ([[[1, 2], [3, np.nan]]] * 2, {}, r"costs\[0\]\[1\]\[1\]: must be a finite number"),
-        ([[[1, 2], [3]]] * 2, {}, r"costs\[0\]\[1\]: has 1 entries"),
+        ([[[1, 2], [3]]] * 2, {}, r"costs\[0\]\[1\]: has 1 entry"),
         ([[1, "2"]], {}, r"costs\[0\]\[1\]: must be a number, not '2'"),
         ([[1, 1e300]], {}, r"costs\[0\]\[1\]: must be within"),
         ([[]], {}, "is empty"),
         ([[1, 2], [3, 4]], {}, r"such as \[A, B\]"),
         (nested(500), {}, "nested more than 32 deep"),
-        ([[1, 2]], {"actions": [["only"]]}, r"actions\[0\]: has 1 names for 2 actions"),
+        ([[1, 2]], {"actions": [["only"]]}, r"actions\[0\]: has 1 name for 2 actions"),
         ([[1, 2]], {"players": "me"}, "players: must be a list of names"),
     ],
 )

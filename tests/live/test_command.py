@@ -108,7 +108,7 @@ def test_a_table_of_outcomes_counts_its_good_rows(run):
     output = run("observe NAME --from -", 2, stdin=table)
     assert "Counted 2 of 3 outcomes; 1 refused" in output
     assert "Left out 1 row with no reward, from row 6" in output
-    assert "row 5  decision: 7 is unknown" in output
+    assert "row 5  id: 7 is unknown" in output
     assert [run("show NAME")[key] for key in ("reward", "spent", "pending")] == [29.5, [1, 0.25], 1]
 
 
@@ -129,7 +129,7 @@ def test_slips_are_named(run):
         "observe NAME 1 --cost 1": "--cost: is for a learner with no budget",
         "observe NAME --reward 1": "ID: is missing",
         "top-up NAME stok=1": "stock",
-        "export NAME log.xlsx": "another extension",
+        "export NAME log.xlsx": "it is written as CSV",
         "export NAME --json": "needs a FILE",
     }.items():
         assert cause in refused(line)

@@ -135,7 +135,7 @@ def test_errors_name_their_cause_and_change_nothing(eager):
         (lambda: learner.observe(decision, math.inf, [1]), "reward: must be"),
         (lambda: learner.observe(decision, 1, [-1]), r"consumption\[0\]: "),
         (lambda: learner.observe(decision, 1), "consumption: must have an amount for each budget, 1 in all, not 0"),
-        (lambda: learner.observe(2, 1, [1]), "2 is unknown; this learner has granted 1"),
+        (lambda: learner.observe(2, 1, [1]), "2 is unknown; the ids so far go up to 1"),
         (lambda: learner.cancel(dataclasses.replace(decision, arm=None, id=None)), "has no arm"),
         (lambda: learner.cancel(eager().decide()), "another learner made it"),
         (lambda: learner.top_up([1, 2]), "amounts: must have an amount for each budget, 1 in all, not 2"),

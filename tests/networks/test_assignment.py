@@ -154,7 +154,7 @@ def test_published_networks_give_the_published_figures(public_data, name, beckma
         (lambda: games.bounds(PIGOU, 0), "quantity: .* only the quantity 'total'"),
         (lambda: games.bounds(PIGOU, epsilon=1), "epsilon: does not apply"),
         (lambda: games.logit(PIGOU), "only solve and bounds"),
-        (lambda: PIGOU.with_tolls([1]), "1 numbers for 2 links"),
+        (lambda: PIGOU.with_tolls([1]), "1 number for 2 links"),
     ],
 )
 def test_what_does_not_apply_is_refused(call, message):

@@ -79,7 +79,7 @@ def test_bad_outcomes_change_nothing():
     for outcome, message in (
         ({"costs": [0, np.nan]}, r"costs\[1\]: must be a finite"),
         ({"costs": [0, 2]}, r"costs\[1\]: must be in the learner's cost range, 0 to 1, not 2"),
-        ({"costs": [0]}, "has 1 entries for 2 actions"),
+        ({"costs": [0]}, "has 1 entry for 2 actions"),
         ({"cost": 0.5}, "every action's cost"),
     ):
         with pytest.raises(InvalidInput, match=message):

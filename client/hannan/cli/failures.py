@@ -3,6 +3,8 @@
 import ast
 import re
 import shlex
+from collections.abc import Iterator
+from contextlib import contextmanager
 from enum import IntEnum
 
 import click
@@ -10,12 +12,14 @@ import click
 from hannan.errors import MARK, FileName, HannanError, InvalidInput
 from hannan.model.words import printable
 
-_PART_OF_KEYWORD = re.compile(r"(\w+)([\[.]\S*|)")
+_SUBSCRIPT = re.compile(r"""\[(\d+|'[^']*'|"[^"]*")\]""")
+_PART_OF_KEYWORD = re.compile(rf"(?P<keyword>\w+)(?P<subscripts>(?:{_SUBSCRIPT.pattern})*)(?:\.(?P<field>\S+))?")
 # Keywords that an option of another name sets.
 _SET_BY = {
     "address": "server",
     "amount": "reward",
     "arm_names": "arms",
+    "choices": "arm",
     "feature_names": "features",
     "quantity": "quantity_file",
     "resources": "budgets",
@@ -65,9 +69,37 @@ def with_flags(error: HannanError, ctx: click.Context) -> str:
     possible = (each for each in error.advice if all(_spelled(mark, flags) for mark in MARK.finditer(each)))
     advice = MARK.sub(lambda mark: _spelled(mark, flags), next(possible, ""))
     path = error.path if isinstance(error, InvalidInput) else ""
-    if not isinstance(path, FileName) and (part := _PART_OF_KEYWORD.fullmatch(path)) and part[1] in flags:
-        path = flags[part[1]] + part[2]
-    return f"{path}: " * bool(path) + error.cause + f"; {advice}" * bool(advice)
+    place = _place(path, _arguments(ctx) | flags)
+    return f"{place}: " * bool(place) + error.cause + f"; {advice}" * bool(advice)
+
+
+@contextmanager
+def renaming(keyword: str, name: str) -> Iterator[None]:
+    """Move an error about `keyword`, or a part of it, to the parameter `name`, where that differs for one call."""
+    try:
+        yield
+    except InvalidInput as error:
+        if not error.path.startswith(keyword):
+            raise
+        raise error.at(name + error.path.removeprefix(keyword)) from None
+
+
+def _place(path: str, names: dict[str, str]) -> str:
+    """`start[1][0]` as "--start, list 2, item 1". A field is a place in a file, and keeps that file's indices."""
+    part = None if isinstance(path, FileName) else _PART_OF_KEYWORD.fullmatch(path)
+    if part is None or part["keyword"] not in names:
+        return path
+    keys, place = _SUBSCRIPT.findall(part["subscripts"]), names[part["keyword"]]
+    for depth, key in enumerate(keys, 1):
+        place += f", {'item' if depth == len(keys) else 'list'} {int(key) + 1}" if key.isdigit() else f", {key}"
+    return f"{place}: {part['field']}" if part["field"] else place
+
+
+def _arguments(ctx: click.Context) -> dict[str, str]:
+    """Each argument as the usage line calls it, by its keyword and by that name in lower case."""
+    names = {it.name or "": it.human_readable_name for it in ctx.command.params if isinstance(it, click.Argument)}
+    shown = {keyword: name.strip("[].") for keyword, name in names.items()}
+    return {name.lower(): name for name in shown.values()} | shown
 
 
 def _flags(ctx: click.Context) -> dict[str, str]:

@@ -18,11 +18,12 @@ from hannan.formats.files import format_of, load
 from hannan.model.arrays import Floats
 from hannan.model.bwk.arms import ArmNames, index_or_name
 from hannan.model.bwk.features import Value, holds_categories
+from hannan.model.bwk.instance import non_negative
 from hannan.model.bwk.learner import LearnerState
 from hannan.model.bwk.options import DEFAULT_POLICY, Policy
 from hannan.model.online.options import Algorithm
 from hannan.model.online.results import State
-from hannan.model.words import counted
+from hannan.model.words import counted, listed
 from hannan.wire.learners import resource_labels
 
 if TYPE_CHECKING:
@@ -146,18 +147,21 @@ def features_given(texts: Sequence[str]) -> list[Value] | dict[str, Value]:
     return {name: value(word, name) for name, word in pairs.items()}
 
 
-def amounts_given(texts: Sequence[str], state: LearnerState, others: Sequence[float], path: str) -> list[float]:
-    """An amount for each resource. Where only some are named, the rest have those in `others`."""
+def amounts_given(texts: Sequence[str], state: LearnerState, path: str, default: float | None = None) -> list[float]:
+    """An amount for each resource. Where only some are named, the rest have the `default`, if there is one."""
     names, amounts = named_amounts(texts, path)
+    non_negative(amounts, path)  # while they are in the order in which they were typed
     if names is None:
         return amounts
     known = resource_labels(state.resources, len(state.budgets))
-    added = dict(zip(known, others, strict=True))
+    added = {} if default is None else dict.fromkeys(known, default)
     for name, amount in zip(names, amounts, strict=True):
         if name not in known:
             raise InvalidInput(path, f"there is no resource {name!r}; {suggestion(name, known)}")
         added[name] = amount
-    return list(added.values())
+    if missing := [repr(name) for name in known if name not in added]:
+        raise InvalidInput(path, f"has no amount for {listed(missing)}; give one for every resource")
+    return [added[name] for name in known]
 
 
 def read_outcomes(path: str, state: LearnerState | State) -> tuple[list[str], list[tuple[Any, ...]]]:
@@ -185,6 +189,16 @@ def read_outcomes(path: str, state: LearnerState | State) -> tuple[list[str], li
     if isinstance(state, LearnerState):
         return list(map(sheet.place, rows)), [(number, reward, used) for number, reward, *used in numbers]
     return list(map(sheet.place, rows)), [(number, it[0] if names == ["cost"] else it) for number, *it in numbers]
+
+
+def in_table(error: InvalidInput, state: LearnerState | State) -> InvalidInput:
+    """The error for one row of outcomes or rewards, at its column."""
+    if isinstance(state, LearnerState):
+        columns = {f"consumption[{i}]": name for i, name in enumerate(_used(state))}
+    else:
+        columns = {f"costs[{action}]": f"cost_{action}" for action in range(len(state.strategy))}
+    column = (columns | {"decision": "id", "amount": "reward"}).get(error.path, error.path)
+    return error.at(column, lacking=["expires_after"])
 
 
 def read_rewards(path: str) -> tuple[list[str], list[tuple[Any, ...]]]:
@@ -251,7 +265,8 @@ def _used(state: LearnerState) -> list[str]:
 
 def check_output(file: str, format: str | None, run: Run) -> None:
     if format_of(file) not in (None, format):
-        raise InvalidInput(FileName(file), f"is not written as .{format_of(file)}, so give it another extension")
+        kind = format.upper() if format else "a SQLite database"
+        raise InvalidInput(FileName(file), f"cannot end in .{format_of(file)}, because it is written as {kind}")
     if file == "-" and (run.as_json or run.out):
         raise InvalidInput("as_json" if run.as_json else "out", "needs a FILE, since standard output has the data")
     if file == run.out:

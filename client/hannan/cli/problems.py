@@ -1,10 +1,11 @@
 """Reading and writing the files that a command is given, which may hold a game, a road network or a BwK instance."""
 
+import contextlib
 from typing import Any
 
 import click
 
-from hannan import bwk, games
+from hannan import bwk, games, ranking
 from hannan.bwk import files
 from hannan.cli.interrupts import tidy_interrupt
 from hannan.cli.options import INPUT, given, one_of, refuse, together
@@ -53,7 +54,12 @@ def read_problem(path: str | Source, options: dict[str, Any]) -> Game | Network 
         return games.read_network(source, **network, decimal=decimal)
     refuse(network, "applies only to a road network whose links are in a TNTP file or a table")
     if source.format != "json":
-        return games.read(source, sense, **shape)
+        try:
+            return games.read(source, sense, **shape)
+        except InvalidInput as error:
+            if not (hint := _other_command(source)):
+                raise
+            raise type(error)(error.path, error.cause, *(f"{it}; or, {hint}" for it in error.advice), hint) from None
     refuse(shape, "is for tables and arrays, and this file is JSON")
     with source.located():  # parsed here, and so only once, to tell the two kinds apart
         document = parse_json(source)
@@ -65,6 +71,19 @@ def read_problem(path: str | Source, options: dict[str, Any]) -> Game | Network 
         senses, f"applies to games, and this is a {'BwK instance' if isinstance(problem, Instance) else 'road network'}"
     )
     return problem
+
+
+def _other_command(source: Source) -> str:
+    """Advice for a table that is no game, if another command can read it."""
+    from hannan.model.ranking.inputs import MatchLog
+
+    with contextlib.suppress(InvalidInput):
+        if isinstance(ranking.read(source), MatchLog):
+            return "if this is a match log, use `hannan rank`"
+    with contextlib.suppress(InvalidInput):
+        bwk.read_rows(source, 0)
+        return "if this is a table of requests, use `hannan simulate`"
+    return ""
 
 
 def read_game_or_network(path: str | Source, options: dict[str, Any]) -> Game | Network:

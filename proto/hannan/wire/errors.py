@@ -53,11 +53,17 @@ _KINDS: dict[str, tuple[type[HannanError], StatusCode]] = {
 
 
 def error_fields(error: HannanError) -> dict[str, Any]:
-    """The fields of the Error message. Advice goes whole or not at all, since a mark that was cut would be none."""
+    """The fields of the Error message.
+
+    Only whole pieces of advice go in `advice`, since a mark that was cut would be none. The message always ends with
+    as much of the first as fits.
+    """
     reason = next(reason for reason, (kind, _) in _KINDS.items() if isinstance(error, kind))
     path = _cut(error.path, MAX_PATH_BYTES) if isinstance(error, InvalidInput) else ""
-    advice = error.advice if len(json.dumps(error.advice)) <= MAX_ADVICE_BYTES else ()
-    message = _cut(error.cause, MAX_MESSAGE_BYTES - len(ending(advice).encode())) + ending(advice)
+    advice, end = error.advice, _cut(ending(error.advice), MAX_ADVICE_BYTES)
+    while len(json.dumps(advice)) > MAX_ADVICE_BYTES:
+        advice = advice[:-1]
+    message = _cut(error.cause, MAX_MESSAGE_BYTES - len(end.encode())) + end
     return {"reason": reason, "path": path, "message": message, "advice": advice}
 
 

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from hannan.errors import InvalidInput
 from hannan.model.arrays import MAX_DEPTH, Floats
+from hannan.model.words import counted
 from hannan.runtime.memory import count_text, require_memory
 from hannan.v1.common_pb2 import Tensor
 
@@ -83,7 +84,9 @@ class Unpacker:
             raise InvalidInput("shape", f"has more than {MAX_EMPTY_ROWS:,} empty rows")
         entries = self._entries(tensor, size)
         if shape and len(entries) != size:
-            raise InvalidInput("", f"has {len(entries):,} entries, but shape {tuple(shape)} needs {count_text(size)}")
+            raise InvalidInput(
+                "", f"has {counted(len(entries), 'entry')}, but shape {tuple(shape)} needs {count_text(size)}"
+            )
         return entries.reshape(shape or -1)
 
     def _entries(self, tensor: Tensor, size: int) -> Floats:

@@ -81,8 +81,8 @@ def _judgeable(log: Log, shares: Floats) -> Any:
         raise InvalidInput("log", cause, *advice)
     if (barred := np.argwhere((shares > 0) & (log.standing == BARRED))).size:
         row, arm = barred[0]
-        cause = f"has {_named(log, arm)}, which that request did not allow"
-        raise InvalidInput(f"choices[{row}]", f"{cause}, so the log has no evidence on it")
+        cause = f"has {_named(log, arm)} for the log's request number {row + 1:,}, which did not allow it"
+        raise InvalidInput("choices", f"{cause}, so the log has no evidence on it")
     kept = ~((shares > 0) & (log.standing != ELIGIBLE)).any(axis=1)
     if (share := 1 - kept.mean()) > MOST_LEFT_OUT:
         cause = f"has an arm that was retired, not yet added or out of budget on {share:.0%} of the rows"

@@ -29,6 +29,7 @@ from hannan.model.bwk.instance import (
     from_outcomes,
     require_instance,
 )
+from hannan.model.words import counted
 from hannan.runtime.memory import require_memory
 
 _DECLARATIONS = ("max_reward", "max_consumption", "all_or_nothing")
@@ -88,7 +89,7 @@ class _Columns:
     def fill(self, row: Floats, value: object, path: str) -> None:
         if isinstance(value, list):
             if len(value) != self._count:
-                raise InvalidInput(path, f"has {len(value)} entries for {self._count} budgets")
+                raise InvalidInput(path, f"has {counted(len(value), 'entry')} for {counted(self._count, 'budget')}")
             row[:] = [validate.number(amount, place, least=0) for place, amount in entries(value, path)]
             return
         for name, amount in mapping(value, path).items():

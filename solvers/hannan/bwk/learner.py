@@ -25,7 +25,7 @@ from hannan.live.learner import Clock, LiveLearner
 from hannan.live.ledger import Amounts, Ledger, amounts_of, balances
 from hannan.live.pending import ENTRY, PendingDecisions, Reference, reference
 from hannan.live.requests import RequestWindow
-from hannan.live.rewards import OBSERVED, UNOBSERVED, Record
+from hannan.live.rewards import KEPT, OBSERVED, UNOBSERVED, Record
 from hannan.live.snapshots import Header
 from hannan.model import validate
 from hannan.model.arrays import Floats
@@ -79,6 +79,12 @@ class _Steps(NamedTuple):
     decide: Callable[[], tuple[int, float]]
     observe: Callable[[int, float, bool], bool]
     add_reward: Callable[[int, float, bool, float, float, float], None]
+
+
+_KEEP_LONGER = (
+    f"`expires_after=…` sets how long the latest {KEPT:,} decisions take rewards",
+    f"`hannan learner create --expires-after` sets how long the latest {KEPT:,} decisions take rewards",
+)
 
 
 class Learner(LiveLearner[Decision]):
@@ -148,7 +154,7 @@ class Learner(LiveLearner[Decision]):
         )
         created = validate.number(clock(), "clock", below=LATEST) if options.is_timed else 0.0
         if options.ends_at is not None and options.ends_at <= created:
-            raise InvalidInput("ends_at", f"must be a time to come, but the clock reads {created:,.0f} already")
+            raise InvalidInput("ends_at", f"must be in the future, but has passed (the clock reads {created:,.0f})")
         self._begin(options, created, None, clock)
 
     def _begin(self, options: LearnerOptions, created: float, units: Floats | None, clock: Clock) -> None:
@@ -281,7 +287,7 @@ class Learner(LiveLearner[Decision]):
             if request and self.rewards.has_counted(named.id, request, amount):
                 return REPEATED
             if record is None or now >= record.deadline:
-                raise InvalidInput("decision", f"{named.id} is too old to take a reward; see expires_after")
+                raise InvalidInput("decision", f"{named.id} is too old to take a reward", *_KEEP_LONGER)
             total = amount if math.isnan(record.reward) else record.reward + amount
             self.rewards.put(named.id, (*record[:-1], total), now)
             if request:

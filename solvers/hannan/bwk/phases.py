@@ -9,6 +9,7 @@ from hannan.errors import InvalidInput
 from hannan.model.arrays import Floats, Ints
 from hannan.model.bwk.instance import Instance, from_means
 from hannan.model.bwk.options import SimulateOptions
+from hannan.model.words import counted
 
 STEPS = 10  # of a gradual drift
 
@@ -51,8 +52,8 @@ class Phases(NamedTuple):
 def require_alike(first: Instance, last: Instance) -> None:
     (arms, resources), (others, their_resources) = first.consumption.shape, last.consumption.shape
     if (arms, resources) != (others, their_resources):
-        sizes = f"{others} arms and {their_resources} budgets, but the instance has {arms} and {resources}"
-        raise InvalidInput("drift_to", f"has {sizes}")
+        sizes = f"{counted(others, 'arm')} and {counted(their_resources, 'budget')}"
+        raise InvalidInput("drift_to", f"has {sizes}, but the instance has {arms} and {resources}")
     if (first.outcomes is None) != (last.outcomes is None):
         raise InvalidInput(
             "drift_to", "must have the same form as the instance: either both list outcomes, or both give only means"

@@ -62,7 +62,7 @@ class Environment:
             try:
                 later, told = _world(options.drift_to)
             except InvalidInput as error:
-                raise InvalidInput(f"drift_to.{error.path}", error.reason) from None
+                raise error.at(f"drift_to.{error.path}") from None
             starts = np.append(world.starts, later.starts[1:] + len(world.cumulative))
             world = World(starts, *(np.concatenate(pair) for pair in zip(world[1:4], later[1:4], strict=True)))
             same = (declared.max_reward == told.max_reward) & (declared.max_consumption == told.max_consumption).all(1)
@@ -90,7 +90,7 @@ def _world(instance: Instance) -> tuple[World, Declared]:
         cumulative = np.concatenate([chances.cumsum() for chances in np.split(table.probability, table.starts[1:])])
         return World(table.starts, cumulative, table.reward, table.consumption), declared
     rewards, consumption = instance.rewards, instance.consumption
-    rule = "to be simulated as a coin flip (give the arms' outcomes otherwise), must be in [0, 1]"
+    rule = "must be from 0 to 1 to simulate an instance that gives only means and no outcomes"
     require_all((rewards >= 0) & (rewards <= 1), rewards, "rewards", rule)
     require_all(consumption <= 1, consumption, "consumption", rule)
     declared = Declared(np.ones(len(rewards)), np.ceil(consumption), np.zeros(len(rewards), dtype=bool))
@@ -192,7 +192,7 @@ def play_block(
     player = _new_player(environment, contender, options)
     needs, d, checkpoints = player.board.needs, len(environment.budgets), environment.checkpoints
     delays = [min(delay, environment.horizon) for delay in (options.delay, options.reward_delay)]
-    require_memory(32 * sum(delays), "delay" if delays[0] > delays[1] else "reward_delay", "the outcomes on their way")
+    require_memory(32 * sum(delays), "delay" if delays[0] > delays[1] else "reward_delay", "the delayed outcomes")
     size = 1 << sum(delays).bit_length()
     rings = np.zeros(size, dtype=np.int64), np.zeros(size), np.zeros(size), np.zeros(size)
     block = _Runs(

@@ -95,7 +95,8 @@ class PendingDecisions:
             self.require_mark(decision, mark)
             return choice, mark, probability, deadline, entry[ENTRY.size :]
         if number > self.granted:
-            raise InvalidInput("decision", f"{number} is unknown; this learner has granted {self.granted} so far")
+            known = f"the ids so far go up to {self.granted}" if self.granted else "no decision has been made yet"
+            raise InvalidInput("decision", f"{number} is unknown; {known}")
         if any(first < number <= last for first, last in self.gaps):
             raise InvalidInput("decision", f"{number} is unknown; it was lost when the learner was deleted or restored")
         return None

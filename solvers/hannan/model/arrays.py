@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hannan.errors import InvalidInput
+from hannan.model.words import counted
 from hannan.runtime.memory import require_memory
 
 Floats = NDArray[np.float64]
@@ -29,6 +30,8 @@ def as_floats(value: object, path: str, ndim: int | None = None, *, keep: bool =
     """
     if isinstance(value, np.ndarray) and hasattr(value, "mask") and value.mask.any():
         raise InvalidInput(path + subscript(np.argwhere(value.mask)[0]), "is masked; every entry needs a number")
+    if ndim == 1 and isinstance(value, dict | set):
+        raise InvalidInput(path, f"must be a list of numbers, not {value!r:.40}")
     try:
         array = np.asarray(value)
     except (ValueError, TypeError):
@@ -133,7 +136,7 @@ def _name_fault(value: Any, path: str, shape: list[int]) -> None:
     elif not _is_list(value):
         raise InvalidInput(path, f"must be a list of {shape[0]}, like those before it, not {repr(value)[:40]}")
     elif len(value) != shape[0]:
-        raise InvalidInput(path, f"has {len(value)} entries where those before it have {shape[0]}")
+        raise InvalidInput(path, f"has {counted(len(value), 'entry')} where those before it have {shape[0]}")
     else:
         for i, item in enumerate(value):
             _name_fault(item, f"{path}[{i}]", shape[1:])

@@ -10,6 +10,7 @@ from enum import StrEnum
 from typing import Any, ClassVar, Self, TypeVar
 
 from hannan.errors import InvalidInput
+from hannan.model.words import counted
 
 MAX_COUNT = 2**63 - 1
 
@@ -106,7 +107,7 @@ def names(value: object, expected: int, path: str, of: str) -> tuple[str, ...]:
         for i, name in enumerate(value)
     )
     if len(result) != expected:
-        raise InvalidInput(path, f"has {len(result)} names for {expected} {of}")
+        raise InvalidInput(path, f"has {counted(len(result), 'name')} for {counted(expected, of.removesuffix('s'))}")
     return result
 
 

@@ -13,7 +13,9 @@ def printable(text: str) -> str:
 
 
 def counted(count: int, noun: str, plural: str = "") -> str:
-    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+    """ "1 entry" or "2 entries". Give the `plural` if it does not just add -s, or turn -y into -ies."""
+    regular = re.sub("(?<=[^aeiou])y$", "ie", noun) + "s"
+    return f"{count:,} {noun if count == 1 else plural or regular}"
 
 
 def listed(words: Sequence[str], most: int = 4, total: int | None = None) -> str:

@@ -14,6 +14,7 @@ from hannan.live.snapshots import Header
 from hannan.model.arrays import Floats, as_floats, require_all
 from hannan.model.online.options import DEFAULT_EXPIRY, Algorithm, LearnerOptions, feedback
 from hannan.model.online.results import COUNTED, REPEATED, Decision, Receipt, State
+from hannan.model.words import counted
 from hannan.online.rules import MW, RULES, draw, exp3, softmin, update
 from hannan.runtime.jit import kernel
 from hannan.runtime.random import subkey, uniform
@@ -135,7 +136,9 @@ class Learner(LiveLearner[Decision]):
     def _scaled(self, value: object, path: str, shape: tuple[int, ...]) -> Floats:
         costs, (low, high) = as_floats(value, path, ndim=len(shape), keep=False), self.options.cost_range
         if costs.shape != shape:
-            raise InvalidInput(path, f"has {len(costs)} entries for {self.options.actions} actions")
+            raise InvalidInput(
+                path, f"has {counted(len(costs), 'entry')} for {counted(self.options.actions, 'action')}"
+            )
         require_all(
             np.asarray((low <= costs) & (costs <= high)),
             costs,

@@ -11,7 +11,7 @@ import click
 from hannan.cli import learner_inputs, options
 from hannan.cli.backend import connecting
 from hannan.cli.builders import Commas
-from hannan.cli.failures import Command, Exit
+from hannan.cli.failures import Command, Exit, renaming
 from hannan.cli.run import Run, computing, reporting
 from hannan.client import Client
 from hannan.errors import InvalidInput
@@ -75,7 +75,7 @@ def create(run: Run, client: Client, name: str, request_id: str | None, **given:
     """
     arguments = learner_inputs.creation_arguments(given)
     make = client.create_online_learner if "actions" in arguments else client.create_learner
-    _show(run, make(name, **arguments, request_id=request_id))
+    _show(run, make(name, **arguments, request_id=request_id), f"Created the learner {name}.")
 
 
 @command.command("list")
@@ -119,6 +119,7 @@ def decide(
 ) -> None:
     """Play a round: get an arm, numbered from 0, and an id for its outcome."""
     learner: Any = client.learner(name)
+    rounds = 1 if count is None else count
     names = getattr(state := learner.state(), "arms", None)
     if not hasattr(learner, "top_up"):
         options.refuse({"allowed": allowed, "features": features or None}, "is for a learner with budgets")
@@ -127,11 +128,9 @@ def decide(
     )
     if features:
         request = learner_inputs.features_given(features)
-        among["features"] = request if count is None else [request] * min(count, MAX_BATCH + 1)
-    if features and count is None:  # not as a batch, whose errors would name the first of several requests
-        made = [learner.decide(request_id=request_id, **among)]
-    else:
-        made = learner.decide_batch(1 if count is None else count, request_id=request_id, **among)
+        among["features"] = [request] * min(rounds, MAX_BATCH + 1)
+    with renaming("features[0]", "features"):  # every request has the same
+        made = learner.decide_batch(rounds, request_id=request_id, **among)
     documents = [views.decision_document(decision, names) for decision in made]
     run.finish(views.decisions_view(made, names), lambda: documents[0] if count is None else {"decisions": documents})
 
@@ -197,8 +196,8 @@ def add_reward(
         options.refuse(given, "cannot be given with --from")
         places, rewards = learner_inputs.read_rewards(file)
         _report_table(run, learner.add_reward_batch, learner.state(), places, rewards, request_id, "reward")
-    for missing in given.keys() - options.given(given):
-        raise InvalidInput(missing, "is missing")
+    if decision is None or reward is None:
+        raise InvalidInput("ID" if decision is None else "reward", "is missing")
     _acknowledge(run, learner.add_reward(decision, reward, request_id), f"Added to the reward of decision {decision}.")
 
 
@@ -213,8 +212,9 @@ def learn_from(run: Run, client: Client, name: str, file: str, request_id: str |
     FILE is an export, or a table with the columns arm, reward and used_RESOURCE, and any features by name.
     """
     learner = _with_budgets(client, name)
-    learner.learn_from(*learner_inputs.read_past(file, learner.state()), request_id=request_id)
-    _show(run, learner)
+    arms, *outcomes = learner_inputs.read_past(file, learner.state())
+    learner.learn_from(arms, *outcomes, request_id=request_id)
+    _show(run, learner, f"Learned from {counted(len(arms), 'past outcome')}.")
 
 
 @command.command("add-arm")
@@ -227,7 +227,9 @@ def learn_from(run: Run, client: Client, name: str, file: str, request_id: str |
 @_served
 def add_arm(run: Run, client: Client, name: str, arm: str | None, **given: Any) -> None:
     """Add an arm, called ARM if that is given. No other arm's index changes."""
-    index = _with_budgets(client, name).add_arm(arm, **given)
+    learner = _with_budgets(client, name)
+    with renaming("name", "arm"):
+        index = learner.add_arm(arm, **given)
     run.finish([Sentence(f"Added arm {index}.")], lambda: {"arm": index})
 
 
@@ -239,8 +241,8 @@ def add_arm(run: Run, client: Client, name: str, arm: str | None, **given: Any) 
 def retire_arm(run: Run, client: Client, name: str, arm: str, request_id: str | None) -> None:
     """Stop choosing an arm, for good. Give its name or its index."""
     learner = _with_budgets(client, name)
-    learner.retire_arm(learner_inputs.arm_named(arm, learner.state()), request_id=request_id)
-    _show(run, learner)
+    learner.retire_arm(retired := learner_inputs.arm_named(arm, learner.state()), request_id=request_id)
+    _show(run, learner, f"Retired arm {retired!r}.")
 
 
 @command.command()
@@ -255,30 +257,32 @@ def cancel(run: Run, client: Client, name: str, decision: int, request_id: str |
 
 @command.command("top-up")
 @_name
-@click.argument("amounts", metavar="[RESOURCE=]X...", nargs=-1, required=True)
+@click.argument("amounts", metavar="AMOUNT...", nargs=-1, required=True)
 @_request_id
 @_served
 def top_up(run: Run, client: Client, name: str, amounts: tuple[str, ...], request_id: str | None) -> None:
-    """Add to this period's budgets: an amount for each, or only for those named."""
+    """Add to this period's budgets.
+
+    Give an AMOUNT for each resource in order, or name only some of them, as in stock=50.
+    """
     learner = _with_budgets(client, name)
-    zeros = [0.0] * len((state := learner.state()).budgets)
-    learner.top_up(learner_inputs.amounts_given(amounts, state, zeros, "amounts"), request_id=request_id)
-    _show(run, learner)
+    learner.top_up(learner_inputs.amounts_given(amounts, learner.state(), "amounts", 0), request_id=request_id)
+    _show(run, learner, "Topped up this period's budgets.")
 
 
 @command.command("set-budgets")
 @_name
-@click.argument("budgets", metavar="[RESOURCE=]X...", nargs=-1, required=True)
+@click.argument("budgets", metavar="BUDGET...", nargs=-1, required=True)
 @_request_id
 @_served
 def set_budgets(run: Run, client: Client, name: str, budgets: tuple[str, ...], request_id: str | None) -> None:
-    """Raise or cut the budgets, for this period and those to come. Give every one."""
+    """Raise or cut the budgets, for this period and those to come.
+
+    Give a BUDGET for every resource, in order or by name, as in stock=80.
+    """
     learner = _with_budgets(client, name)
-    unsaid = [-1.0] * len((state := learner.state()).budgets)
-    if -1 in (amounts := learner_inputs.amounts_given(budgets, state, unsaid, "budgets")):
-        raise InvalidInput("budgets", "must give every resource an amount of at least 0")
-    learner.set_budgets(amounts, request_id=request_id)
-    _show(run, learner)
+    learner.set_budgets(learner_inputs.amounts_given(budgets, learner.state(), "budgets"), request_id=request_id)
+    _show(run, learner, "Set the budgets for this period and those to come.")
 
 
 @command.command("set-horizon")
@@ -290,7 +294,7 @@ def set_horizon(run: Run, client: Client, name: str, horizon: int, request_id: s
     """Make the horizon longer or shorter. It counts the rounds already played."""
     learner = _with_budgets(client, name)
     learner.set_horizon(horizon, request_id=request_id)
-    _show(run, learner)
+    _show(run, learner, f"Set the horizon to {counted(horizon, 'round')}.")
 
 
 @command.command()
@@ -302,7 +306,7 @@ def extend(run: Run, client: Client, name: str, rounds: int, request_id: str | N
     """Add rounds to the horizon."""
     learner = _with_budgets(client, name)
     learner.extend(rounds, request_id=request_id)
-    _show(run, learner)
+    _show(run, learner, f"Added {counted(rounds, 'round')} to the horizon.")
 
 
 @command.command()
@@ -347,9 +351,11 @@ def delete(run: Run, client: Client, name: str, yes: bool, request_id: str | Non
     run.finish([Sentence(f"Deleted {name}.")], lambda: {"deleted": name})
 
 
-def _show(run: Run, learner: Any) -> None:
+def _show(run: Run, learner: Any, done: str = "") -> None:
+    """Show the learner's state, after a sentence on what was `done` to it."""
     state = learner.state()
-    run.finish(state_view(state, learner.name), lambda: {"name": learner.name} | state_document(state), subject=state)
+    view = [*[Sentence(done)] * bool(done), *state_view(state, learner.name)]
+    run.finish(view, lambda: {"name": learner.name} | state_document(state), subject=state)
 
 
 def _report_table(
@@ -360,6 +366,7 @@ def _report_table(
     for start in range(0, len(items), most):
         own_id = f"{request_id}+{start}" if request_id and start else request_id
         receipts += send(items[start : start + most], request_id=own_id)
+    receipts = [it if isinstance(it, Receipt) else learner_inputs.in_table(it, state) for it in receipts]
     code = Exit.DONE if all(isinstance(it, Receipt) for it in receipts) else Exit.BAD_INPUT
     run.finish(views.receipts_view(places, receipts, noun), lambda: views.receipts_document(receipts), code)
 

@@ -11,6 +11,7 @@ from hannan.cli.failures import Command
 from hannan.cli.run import Run, computing, reporting
 from hannan.errors import InvalidInput
 from hannan.formats.files import TABLE_FORMATS, load
+from hannan.model import validate
 from hannan.model.bwk.options import DEFAULT_POLICY, Policy
 
 
@@ -63,7 +64,8 @@ def command(run: Run, file: str, policy: tuple[str, ...], **settings: Any) -> No
       hannan simulate examples/pricing.json --policy paced-lagrange --policy ucb
       hannan simulate examples/requests.csv --budget 3000 --sweep --report curve.html
     """
-    names = ",".join(",".join(Policy) if name.lower() == "all" else name for name in policy)
+    each = (Policy if text.lower() == "all" else validate.choices(text, Policy, "policy") for text in policy)
+    names = [name for listed in each for name in listed]
     if settings["drift_to"] is not None:
         settings["drift_to"] = problems.read_instance(settings["drift_to"])
     instance = _read(file, {name: settings.pop(name) or None for name in ("budgets", "sheet", "decimal")})

@@ -10,6 +10,7 @@ from google.protobuf.message import Message
 
 from hannan.errors import InvalidInput, TooLarge
 from hannan.live.pending import Reference
+from hannan.model.words import counted
 from hannan.server.learners import kinds
 from hannan.server.learners.stored import StoredLearner
 from hannan.v1 import learner_service_pb2 as pb
@@ -67,8 +68,8 @@ def _learn_from(stored: StoredLearner, request: pb.LearnFromRequest) -> Message:
     if len(arms) > (most := past_limit(resources, stored.learner.options.features.count)):
         raise TooLarge("arms", f"has {len(arms):,} outcomes, and one call takes at most {most:,} for this learner")
     if len(request.consumption) != len(arms) * resources:
-        wanted = f"{len(arms)} outcomes and {resources} budgets"
-        raise InvalidInput("consumption", f"has {len(request.consumption)} amounts for {wanted}")
+        wanted = f"{counted(len(arms), 'outcome')} and {counted(resources, 'budget')}"
+        raise InvalidInput("consumption", f"has {counted(len(request.consumption), 'amount')} for {wanted}")
     rewards = [None if math.isnan(reward) else reward for reward in request.rewards]
     used = np.reshape(request.consumption[:], (len(arms), resources))
     return _adjust(stored, "learn_from", arms, rewards, used, decode_requests(request.features, "features"))

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from hannan import bwk, online
 from hannan.errors import TooLarge
 from hannan.model.bwk.features import Features
+from hannan.model.words import counted
 from hannan.wire.forms import Fields
 
 if TYPE_CHECKING:
@@ -45,7 +46,9 @@ def require_size(count: int, resources: int, names: Iterable[str], path: str, fe
         raise TooLarge("budgets", f"has {resources:,} entries, and a server's learner takes at most {MAX_RESOURCES:,}")
     if count * (resources + 1) > MAX_CELLS:
         most = MAX_CELLS // (resources + 1)
-        raise TooLarge(path, f"is {count:,}, and a server's learner with {resources:,} budgets takes at most {most:,}")
+        raise TooLarge(
+            path, f"is {count:,}, and a server's learner with {counted(resources, 'budget')} takes at most {most:,}"
+        )
     if sum(map(len, names)) > MAX_NAME_CHARACTERS:
         raise TooLarge(path, f"the names take more than the limit of {MAX_NAME_CHARACTERS:,} characters in all")
 

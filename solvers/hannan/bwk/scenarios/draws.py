@@ -10,6 +10,7 @@ from hannan.bwk.scenarios.sources import Named, Reading, Samples, numbers, resol
 from hannan.errors import InvalidInput, TooLarge
 from hannan.model import validate
 from hannan.model.arrays import LARGEST, Floats, Ints, require_all
+from hannan.model.words import counted
 from hannan.runtime.memory import count_text
 
 PRICE_CELLS = 32  # outcomes of an arm whose price varies
@@ -117,7 +118,7 @@ def for_each_arm(
     arms = validate.count(usual if count is None else count, of, least=1, most=MAX_ARMS)
     for path, length in listed.items():
         if length != arms:
-            raise InvalidInput(path, f"has {length} numbers for {arms} {of}")
+            raise InvalidInput(path, f"has {counted(length, 'number')} for {counted(arms, of.removesuffix('s'))}")
     random = np.random.default_rng(validate.count(seed, "seed"))
     drawn: dict[str, Floats] = {}
     for group in groups:

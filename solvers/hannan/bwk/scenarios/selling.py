@@ -13,6 +13,7 @@ from hannan.errors import InvalidInput, TooLarge
 from hannan.model import validate
 from hannan.model.arrays import Floats, frozen
 from hannan.model.bwk.instance import Instance, from_outcomes
+from hannan.model.words import counted
 
 MAX_PRODUCTS = 10
 
@@ -138,7 +139,7 @@ def reserve_auction(
 
 def _stock(stock: object, horizon: object, products: int) -> Floats:
     default = math.ceil(validate.count(horizon, "horizon", least=1) / 5)
-    return one_each(default if stock is None else stock, products, "stock", "products" if products > 1 else "product")
+    return one_each(default if stock is None else stock, products, "stock", "product")
 
 
 def _listed(value: object, path: str) -> list[object]:
@@ -153,7 +154,7 @@ def _price_lists(prices: object, products: int) -> list[Floats]:
         return [numbers(lists, "prices")] * products
     if len(lists) not in (1, products):
         raise InvalidInput(
-            "prices", f"has {len(lists)} lists for {products} products; give one for each, or one for all"
+            "prices", f"has {len(lists)} lists for {counted(products, 'product')}; give one for each, or one for all"
         )
     return [numbers(lists[i % len(lists)], f"prices[{i}]") for i in range(products)]
 

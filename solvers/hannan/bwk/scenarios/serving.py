@@ -13,6 +13,7 @@ from hannan.formats.tables import read_sheet
 from hannan.model import validate
 from hannan.model.arrays import Floats, frozen
 from hannan.model.bwk.instance import Instance, from_outcomes, non_negative
+from hannan.model.words import counted
 
 _JOB_CELLS = 6  # of each of a job's three sizes
 
@@ -49,7 +50,7 @@ def pay_per_click(
     rates, paid = for_each_arm({"click_rates": click_rates, "values": values}, ads, "ads", seed, reading, usual)
     count = len(rates)
     if isinstance(owners, list) and len(owners) != count:
-        raise InvalidInput("advertisers", f"has {len(owners)} names for {count} ads")
+        raise InvalidInput("advertisers", f"has {counted(len(owners), 'name')} for {counted(count, 'ad')}")
     names = owners if isinstance(owners, list) else [f"advertiser {ad % owners + 1}" for ad in range(count)]
     places = {name: place for place, name in enumerate(dict.fromkeys(names))}
     require_size(count, len(places), "advertisers")
@@ -58,7 +59,7 @@ def pay_per_click(
     even = rounded(validate.count(horizon, "horizon", least=1) * float(paid @ rates) / spent.size)
     return from_outcomes(
         rates, paid, frozen(spent),
-        one_each(even if budgets is None else budgets, len(places), "budgets", "advertisers"),
+        one_each(even if budgets is None else budgets, len(places), "budgets", "advertiser"),
         horizon, title="Pay-per-click", arms=[f"ad {ad + 1}" for ad in range(count)], resources=list(places),
     )  # fmt: skip
 
@@ -107,7 +108,9 @@ def scheduling(
     share = validate.count(horizon, "horizon", least=1) / (2 * count)
     limits = numbers([rounded(share * need) for need in chances @ sizes] if capacity is None else capacity, "capacity")
     if len(limits) not in (3, 3 * count):
-        raise InvalidInput("capacity", f"has {len(limits)} numbers; give 3 for all machines, or {3 * count} in all")
+        raise InvalidInput(
+            "capacity", f"has {counted(len(limits), 'number')}; give 3 for all machines, or {3 * count} in all"
+        )
     names = [f"machine {machine + 1}" for machine in range(count)]
     return from_outcomes(
         np.tile(chances, count), np.ones(count * len(chances)), frozen(used.reshape(-1, 3 * count)),
@@ -123,7 +126,7 @@ def _multiples(multiples: object, machines: object) -> Floats:
     factors = np.linspace(1, 2, count or 4) if multiples is None else non_negative(multiples, "multiples")
     if factors.shape[1:] == (3,) and len(factors) == (count or len(factors) or 1):
         return factors
-    return one_each(factors, count or factors.size, "multiples", "machines")[:, None]
+    return one_each(factors, count or factors.size, "multiples", "machine")[:, None]
 
 
 def _owners(advertisers: object, reading: Reading) -> int | list[str]:

@@ -19,6 +19,7 @@ from hannan.formats.tables.numerals import require_ungrouped
 from hannan.model import validate
 from hannan.model.arrays import Floats
 from hannan.model.bwk.instance import non_negative
+from hannan.model.words import counted
 
 Source = str | float | Sequence[float]
 
@@ -84,7 +85,9 @@ def one_each(value: object, count: int, path: str, of: str) -> Floats:
     """A number for each of `count` things, or one for all."""
     values = numbers(value, path)
     if len(values) not in (1, count):
-        raise InvalidInput(path, f"has {len(values)} numbers for {count} {of}; give one for each, or one for all")
+        raise InvalidInput(
+            path, f"has {len(values)} numbers for {counted(count, of)}; give one for each, or one for all"
+        )
     return np.broadcast_to(values, count)
 
 

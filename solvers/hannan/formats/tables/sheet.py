@@ -115,12 +115,16 @@ class Sheet:
                 found.setdefault((spelling, spelling(cell)), []).append(j)
         return found
 
-    def column(self, name: str) -> int:
-        header, found = self.rows[0], self.columns_named(name)
-        if len(found) != 1:
-            cause = f"more than one column {name!r}" if found else f"no column {name!r}; {suggestion(name, header)}"
-            raise InvalidInput(self.place(0), f"has {cause}")
-        return found[0]
+    def column(self, name: str, option: str = "") -> int:
+        """The one column of this name. If the user gave the name as an `option`, an error points to that."""
+        if len(found := self.columns_named(name)) == 1:
+            return found[0]
+        if found:
+            raise InvalidInput(self.place(0), f"has more than one column {name!r}")
+        hint = suggestion(name, self.rows[0])
+        if option:
+            raise InvalidInput(self.place(0), f"has no column {name!r} ({hint})", f"check `{option}=…`")
+        raise InvalidInput(self.place(0), f"has no column {name!r}; {hint}")
 
     def whole(self) -> "Sheet":
         return replace(self.rest.whole(), decimal=self.decimal, is_oriented=self.is_oriented) if self.rest else self

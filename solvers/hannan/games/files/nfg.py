@@ -18,6 +18,7 @@ from hannan.formats.documents import plain
 from hannan.formats.files import Source
 from hannan.model.arrays import LARGEST, MAX_DEPTH, Floats, Ints
 from hannan.model.games.game import DenseGame, Sense, dense_game
+from hannan.model.words import counted
 from hannan.runtime.memory import count_text, require_memory
 
 # Each can match a text in only one way, so it takes linear time. Python 3.11.2 gets possessive quantifiers wrong.
@@ -101,8 +102,8 @@ def _payoff_body(scanner: _Scanner, profiles: int, players: int) -> Floats:
     if b",," in text[:4096] or not _in_range(payoffs := parse_commas(text, _number)).all():
         payoffs, _ = _numbers(scanner, _body(scanner))
     if len(payoffs) != profiles * players:
-        need = f"{profiles:,} profiles of {players} players need {profiles * players:,}"
-        raise InvalidInput("", f"has {len(payoffs):,} payoffs, but {need}")
+        need = f"needs {profiles * players:,}, for {counted(profiles, 'profile')} of {counted(players, 'player')}"
+        raise InvalidInput("", f"has {counted(len(payoffs), 'payoff')}, but {need}")
     return payoffs
 
 
@@ -130,7 +131,7 @@ def _outcome_body(scanner: _Scanner, profiles: int, players: int) -> Floats:
     outcomes = np.concatenate([np.zeros(players), numbers[:listed]]).reshape(-1, players)
     chosen = numbers[listed:]
     if len(chosen) != profiles:
-        raise InvalidInput("", f"has {len(chosen):,} outcome numbers for {profiles:,} profiles")
+        raise InvalidInput("", f"has {counted(len(chosen), 'outcome number')} for {counted(profiles, 'profile')}")
     unknown = np.flatnonzero((chosen < 0) | (chosen >= len(outcomes)) | (chosen != np.trunc(chosen)))
     if unknown.size:
         offset = scanner.start + int(starts[listed + unknown[0]])

@@ -35,7 +35,11 @@ class ReadOptions(Options):
     def settle_sense(self, stated: Sense | None) -> Sense:
         """The sense that the file states or the user gives. It is never guessed."""
         if stated and self.sense and stated is not self.sense:
-            raise InvalidInput("", f"says that it holds {stated}, but was to be read as {self.sense}")
+            raise InvalidInput(
+                "",
+                f"says that it holds {stated}, but was to be read as {self.sense}",
+                f'leave out `sense="{self.sense}"`',
+            )
         if not (sense := stated or self.sense):
             raise InvalidInput("", "does not say whether its numbers are costs or payoffs", f"add {_ASK_SENSE}")
         return sense

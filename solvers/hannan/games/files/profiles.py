@@ -13,6 +13,7 @@ from hannan.formats.tables import Coded, Sheet, is_entry, is_number
 from hannan.games.files.options import Layout, ReadOptions
 from hannan.model.arrays import MAX_DEPTH, Floats, Ints, frozen
 from hannan.model.games.game import DenseGame, Sense, dense_game
+from hannan.model.words import counted
 from hannan.runtime.memory import require_memory
 
 _SENSE_WORD = re.compile(
@@ -81,7 +82,7 @@ def long_columns(sheet: Sheet) -> tuple[list[int], int] | None:
             return None
         need = "two columns of actions, or else a column headed 'player'"
         raise InvalidInput(
-            sheet.place(0), f"has one column of numbers and {len(labels)} other columns, but needs {need}"
+            sheet.place(0), f"has one column of numbers and {counted(len(labels), 'other column')}, but needs {need}"
         )
     return players * (len(labels) > 2) + [j for j in labels if j not in players or len(labels) == 2], numbers[0]
 
@@ -161,7 +162,8 @@ def _columns(sheet: Sheet) -> tuple[list[int], list[int]]:
     if len(others) != len(numbers):
         need = "one for each player's action and one for each player's cost or payoff"
         raise InvalidInput(
-            sheet.place(0), f"has {sheet.width} columns, but a table with a row for each profile needs {need}"
+            sheet.place(0),
+            f"has {counted(sheet.width, 'column')}, but a table with a row for each profile needs {need}",
         )
     actors, earners = (_marks([header[j] for j in columns]) for columns in (others, numbers))
     if len(set(actors)) == len(actors) and set(actors) == set(earners):

@@ -14,6 +14,7 @@ from hannan.games.files.network_tables import LINKS, NODES, Kind, Records
 from hannan.model import validate
 from hannan.model.arrays import Floats
 from hannan.model.games.network import require_nodes
+from hannan.model.words import counted
 from hannan.runtime.memory import require_memory
 
 _LINK_COLUMNS = "from", "to", "capacity", "length", "time", "b", "power", None, "toll"  # the speed is not used
@@ -68,7 +69,9 @@ def read_links(source: Source, decimal: str | None) -> Roads:
     columns = _named_columns(comment, lines)
     links = _records(source, LINKS, lines, columns or _LINK_COLUMNS, _NEEDED, decimal)
     if (stated := header.whole("NUMBER OF LINKS")) not in (None, len(lines)):
-        raise InvalidInput(header.place("NUMBER OF LINKS"), f"says {stated:,} links, but the file has {len(lines):,}")
+        raise InvalidInput(
+            header.place("NUMBER OF LINKS"), f"says {counted(stated, 'link')}, but the file has {len(lines):,}"
+        )
     ends = np.stack([links.columns["from"], links.columns["to"]], axis=1)
     stated, zones = header.whole("NUMBER OF NODES"), header.whole("NUMBER OF ZONES")
     nodes = int(max(ends.max(), zones or 0)) if stated is None else stated
@@ -89,9 +92,9 @@ def read_trips(source: Source, zones: int | None, decimal: str | None) -> Record
     """`zones` is the number that the file of links states."""
     header, _, lines = _split(source)
     stated = header.whole("NUMBER OF ZONES")
-    if None not in (stated, zones) and stated != zones:
+    if stated is not None and zones not in (None, stated):
         raise InvalidInput(
-            header.place("NUMBER OF ZONES"), f"says {stated:,} zones, but the links' file says {zones:,}"
+            header.place("NUMBER OF ZONES"), f"says {counted(stated, 'zone')}, but the links' file says {zones:,}"
         )
     origins: list[tuple[int, str, int]] = []  # each one's line, its number and its first entry
     cells: list[str] = []
@@ -179,7 +182,7 @@ def _records(
     width = max(needed, int(np.bincount(list(map(len, rows))).argmax()))
     for (line, _), row in zip(lines, rows, strict=True):
         if len(row) != width:
-            raise InvalidInput(f"line {line}", f"has {len(row)} entries, and needs {width}")
+            raise InvalidInput(f"line {line}", f"has {counted(len(row), 'entry')}, and needs {width}")
     used = {name: j for j, name in enumerate(names[:width]) if name}
 
     def cells() -> Iterator[str]:

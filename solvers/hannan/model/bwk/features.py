@@ -18,6 +18,7 @@ import numpy as np
 from hannan.errors import InvalidInput
 from hannan.model import validate
 from hannan.model.arrays import LARGEST, Floats, as_floats, frozen, require_finite
+from hannan.model.words import counted
 
 MAX_FEATURES = 512
 _IF_UNKNOWN = "give `None` for a value that is not known", "leave a value empty if it is not known"
@@ -73,7 +74,7 @@ class Features:
         if type(values) is not list:
             known, values = self._in_order(values, path)
         if len(values) != self.count:
-            raise InvalidInput(path, f"has {len(values)} entries, but this learner takes {self.count}")
+            raise InvalidInput(path, f"has {counted(len(values), 'entry')}, but this learner takes {self.count}")
         try:  # the usual request has nothing but known categories and moderate numbers
             labelled, rest = values[:], values[:]
             for j, labels in known._labels:
@@ -187,7 +188,7 @@ def listed_requests(requests: Any, count: int, path: str) -> list[Any]:
     if isinstance(requests, str | Mapping) or not isinstance(requests, Iterable) or not getattr(requests, "ndim", 1):
         raise InvalidInput(path, "must have a row or a mapping for each request")
     if len(listed := list(requests)) != count:
-        raise InvalidInput(path, f"has {len(listed):,} rows for {count:,} requests")
+        raise InvalidInput(path, f"has {counted(len(listed), 'row')} for {counted(count, 'request')}")
     return listed
 
 
@@ -249,7 +250,7 @@ class FeatureTable:
             raise InvalidInput("", f"has {count:,} features, and the limit is {MAX_FEATURES}")
         for path, given in (("names", names), ("categorical", categorical)):
             if given is not None and len(given) != count:
-                raise InvalidInput(path, f"has {len(given)} entries for {count} features")
+                raise InvalidInput(path, f"has {counted(len(given), 'entry')} for {counted(count, 'feature')}")
         flags = tuple(map(bool, categorical or [False] * count))
         return cls(array, checked_names(names, "names") if names else None, flags)
 
@@ -275,7 +276,7 @@ class FeatureTable:
             array = as_floats(features, "features", 2)
             table = cls(array, None, (False,) * Features.checked(array.shape[1]).count)
         if len(table.values) != count:
-            raise InvalidInput("features", f"has {len(table.values):,} rows for {count:,} requests")
+            raise InvalidInput("features", f"has {counted(len(table.values), 'row')} for {counted(count, 'request')}")
         return table if table.categorical else None
 
     @classmethod

@@ -10,6 +10,7 @@ from hannan.errors import InvalidInput
 from hannan.model import validate
 from hannan.model.arrays import Floats, Ints, as_floats, frozen, read_only, require_all
 from hannan.model.bwk.features import FeatureTable
+from hannan.model.words import counted
 
 PROBABILITY_SLACK = 1e-9  # for chances that add up to 1 but for rounding
 
@@ -147,7 +148,7 @@ def from_means(
         validate.count(horizon, "horizon", least=1),
         limits,
         means,
-        _consumption(consumption, len(means), len(limits), "arms"),
+        _consumption(consumption, len(means), len(limits), "arm"),
         title=validate.text(title, "title"),
         arms=None if arms is None else validate.names(arms, len(means), "arms", "arms"),
         resources=None if resources is None else validate.names(resources, len(limits), "resources", "budgets"),
@@ -181,9 +182,9 @@ def from_outcomes(
     chances = non_negative(probability, "probability", 1)
     earned = as_floats(reward, "reward", 1)
     if len(earned) != len(chances):
-        raise InvalidInput("reward", f"has {len(earned)} entries for {len(chances)} probabilities")
+        raise InvalidInput("reward", f"has {counted(len(earned), 'entry')} for {counted(len(chances), 'probability')}")
     limits = non_negative(budgets, "budgets", 1)
-    used = _consumption(consumption, len(chances), len(limits), "outcomes")
+    used = _consumption(consumption, len(chances), len(limits), "outcome")
     table = Outcomes(_starts(starts, len(chances)), chances, earned, used)
     totals = table.per_arm(np.add, chances)
     require_all(totals <= 1 + PROBABILITY_SLACK, totals, "arms", "its probabilities must add up to at most 1")
@@ -253,9 +254,8 @@ def _consumption(value: object, rows: int, resources: int, of: str) -> Floats:
     if array.size == rows * resources == 0 or (array.shape == (rows,) and resources == 1):
         return array.reshape(rows, resources)
     if array.shape != (rows, resources):
-        raise InvalidInput(
-            "consumption", f"has shape {array.shape}, but {rows} {of} and {resources} budgets need {(rows, resources)}"
-        )
+        sizes = f"{counted(rows, of)} and {counted(resources, 'budget')}"
+        raise InvalidInput("consumption", f"has shape {array.shape}, but {sizes} need {(rows, resources)}")
     return array
 
 
@@ -273,6 +273,8 @@ def _spread(value: object, shape: tuple[int, ...], path: str) -> Floats:
     if (*array.shape, 1) == shape:  # with one resource, an arm's row may be a number
         array = array.reshape(shape)
     if array.shape not in ((), shape, shape[1:]):
-        alike = f", or {shape[1:]} for all arms alike" if shape[1:] else ", or be one value for all arms"
-        raise InvalidInput(path, f"has shape {array.shape}, but must have shape {shape}{alike}")
+        found = counted(array.size, "number") if array.ndim == 1 else f"shape {array.shape}"
+        each = f"one for each {'budget' if shape[1:] else 'arm'} ({shape[-1]:,})"
+        rows = f", or such a row for each arm ({shape[0]:,})" if shape[1:] and shape[0] > 1 else ""
+        raise InvalidInput(path, f"has {found}; give one number, or {each}{rows}")
     return read_only(np.broadcast_to(array, shape).copy())

@@ -22,6 +22,7 @@ from hannan.model.bwk.periods import Period, checked_moment, checked_period, che
 from hannan.model.display import Reported
 from hannan.model.online.options import DEFAULT_EXPIRY, checked_expiry
 from hannan.model.online.results import Receipt as Receipt
+from hannan.model.words import counted
 from hannan.runtime.memory import require_memory
 
 MAX_ARMS = 10_000_000
@@ -290,11 +291,11 @@ def checked_past(count: int, rewards: Any, consumption: Any, resources: int | No
         rewards = [0 if reward is None else reward for reward in rewards]
     earned, used = as_floats(rewards, "rewards", 1), non_negative(consumption, "consumption")
     if len(earned) != count:
-        raise InvalidInput("rewards", f"has {len(earned)} entries for {count} arms")
+        raise InvalidInput("rewards", f"has {counted(len(earned), 'entry')} for {counted(count, 'arm')}")
     if used.size == 0 and not (count and resources):
         used = np.zeros((count, resources or 0))
     used = used[:, None] if used.ndim == 1 else used
     if used.ndim != 2 or len(used) != count or resources not in (None, used.shape[1]):
-        wanted = f"a row for each of {count} outcomes, with an amount of each resource"
+        wanted = f"a row for each outcome ({count:,}), with an amount of each resource"
         raise InvalidInput("consumption", f"has shape {np.shape(consumption)}, but must have {wanted}")
     return np.column_stack([np.where(unknown, math.nan, earned), used])

@@ -14,6 +14,7 @@ from hannan.model.bwk.arms import ArmNames, checked_arms, index_or_name
 from hannan.model.bwk.features import FeatureTable
 from hannan.model.bwk.instance import non_negative
 from hannan.model.display import Reported
+from hannan.model.words import counted
 
 BARRED, UNAVAILABLE, ELIGIBLE = range(3)  # by the request; retired, not yet added or out of budget; or neither
 
@@ -101,7 +102,9 @@ class Log(Reported):
         if isinstance(choices, str | Mapping) or not hasattr(choices, "__len__"):
             return np.full(count, float(self.arm(choices, "choices")))
         if len(choices) != count:
-            raise InvalidInput("choices", f"has {len(choices):,} entries, but the log has {count:,} rows")
+            raise InvalidInput(
+                "choices", f"has {counted(len(choices), 'entry')}, but the log has {counted(count, 'row')}"
+            )
         if not hasattr(choices, "columns") and (
             isinstance(first := next(iter(choices)), str) or not hasattr(first, "__len__")
         ):
@@ -116,7 +119,9 @@ class Log(Reported):
                 shares, [self.arm(it, f"choices.columns[{j}]") for j, it in enumerate(choices.columns)]
             )
         if shares.shape[1] < arms or shares[:, arms:].any():
-            raise InvalidInput("choices", f"has probabilities for {shares.shape[1]} arms, but the log knows of {arms}")
+            raise InvalidInput(
+                "choices", f"has probabilities for {counted(shares.shape[1], 'arm')}, but the log knows of {arms}"
+            )
         totals = shares.sum(axis=1)
         require_all(totals <= 1 + 1e-6, totals, "choices", "must add up to at most 1")
         return shares[:, :arms]

@@ -14,6 +14,7 @@ import numpy as np
 from hannan.errors import InvalidInput, TooLarge
 from hannan.model.arrays import Floats, Ints, as_floats, require_all
 from hannan.model.games.distributions import Distribution, Mixture, Table, draw, largest, probabilities_of
+from hannan.model.words import counted
 from hannan.runtime.memory import require_memory
 
 
@@ -139,7 +140,9 @@ class Counts(Distribution):
         probabilities = probabilities_of(self.probabilities, "probabilities", ndim=1)
         counts = as_floats(self.counts, "counts", ndim=2, keep=False)
         if counts.shape != (len(probabilities), actions.sum()):
-            raise InvalidInput("counts", f"needs {len(probabilities)} rows of {actions.sum()}, not {counts.shape}")
+            raise InvalidInput(
+                "counts", f"needs {counted(len(probabilities), 'row')} of {actions.sum()}, not {counts.shape}"
+            )
         require_all((counts >= 0) & (counts % 1 == 0), counts, "counts", "must be a whole number, at least 0")
         sums = np.add.reduceat(counts, np.cumsum(actions) - actions, axis=1)
         if (faults := np.argwhere(sums != np.bincount(labels))).size:

@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 from hannan.errors import InvalidInput, TooLarge
 from hannan.model import validate
 from hannan.model.arrays import MAX_DEPTH, Floats, Ints, as_floats, require_all
+from hannan.model.words import counted
 from hannan.runtime.memory import count_text, require_memory
 
 SUM_SLACK = 1e-6  # how far from 1 the user's probabilities may sum
@@ -222,7 +223,10 @@ def require_shape(strategies: Sequence[Floats], shape: tuple[int, ...], path: st
         raise InvalidInput(path, f"needs a strategy for each of the {len(shape):,} players, not {len(strategies):,}")
     for i, (strategy, actions) in enumerate(zip(strategies, shape, strict=True)):
         if len(strategy) != actions:
-            raise InvalidInput(f"{path}[{i}]", f"has {len(strategy):,} probabilities for {actions:,} actions")
+            raise InvalidInput(
+                f"{path}[{i}]",
+                f"has {counted(len(strategy), 'probability')} for {counted(actions, 'action')}",
+            )
 
 
 def as_product(answer: object, shape: tuple[int, ...], is_expected: bool, path: str = "joint") -> Mixture | None:
@@ -283,7 +287,9 @@ def _checked_profiles(answer: Profiles, shape: tuple[int, ...]) -> Profiles:
     probabilities = probabilities_of(answer.probabilities, "probabilities", ndim=1)
     actions = as_floats(answer.actions, "actions", ndim=2, keep=False)
     if actions.shape != (len(probabilities), len(shape)):
-        raise InvalidInput("actions", f"needs {len(probabilities)} rows of {len(shape)}, but has shape {actions.shape}")
+        raise InvalidInput(
+            "actions", f"needs {counted(len(probabilities), 'row')} of {len(shape)}, but has shape {actions.shape}"
+        )
     valid = (actions >= 0) & (actions < shape) & (actions % 1 == 0)
     require_all(valid, actions, "actions", "must be the index of one of that player's actions")
     distinct, position = np.unique(actions.astype(np.int64), axis=0, return_inverse=True)

@@ -12,6 +12,7 @@ from hannan.errors import InvalidInput, TooLarge
 from hannan.model import validate
 from hannan.model.arrays import LARGEST, Floats, Ints, as_floats, frozen
 from hannan.model.display import Displayed
+from hannan.model.words import counted
 
 MAX_NODES = 10_000_000
 USUAL_B, USUAL_POWER = 0.15, 4.0  # the curve of the Bureau of Public Roads
@@ -101,7 +102,7 @@ class Network(Displayed):
         """The same network with these tolls added, one for each link, in units of time."""
         added = as_floats(tolls, "tolls", ndim=1)
         if len(added) != len(self.links):
-            raise InvalidInput("tolls", f"has {len(added):,} numbers for {len(self.links):,} links")
+            raise InvalidInput("tolls", f"has {counted(len(added), 'number')} for {counted(len(self.links), 'link')}")
         links = replace(self.links, tolls=self.links.toll_factor * self.links.tolls + added, toll_factor=1.0)
         return checked_network(self.title, vars(self.nodes), vars(links), vars(self.demand))
 
@@ -130,7 +131,7 @@ class _Table:
         path, given = f"{self.name}.{column}", self.columns.get(column)
         values = np.full(self.rows, np.nan) if given is None else as_floats(given, path, ndim=1, finite=False)
         if len(values) != self.rows:
-            raise InvalidInput(path, f"has {len(values):,} entries, and the other columns {self.rows:,}")
+            raise InvalidInput(path, f"has {counted(len(values), 'entry')}, but the other columns have {self.rows:,}")
         values = values if default is None else frozen(np.where(np.isnan(values), default, values))
         self.require(~np.isnan(values), column, lambda _: f"the {noun} is missing")
         self.require(values >= least, column, lambda k: f"the {noun} must be at least {least:g}, not {values[k]:g}")
@@ -166,7 +167,7 @@ def checked_network(
     def stranded(k: int) -> str:
         cause = f"no route leads from node {names[origins[k]][:60]} to node {names[destinations[k]][:60]}"
         closed = ", and no route may pass through a terminal node" * bool(len(checked_nodes.terminals))
-        return f"{cause}, so {trips[k]:g} trips cannot be made; links are one-way{closed}"
+        return f"{cause}; links are one-way{closed}"
 
     table.require(_are_joined(checked_nodes, checked_links, origins, destinations, ~travels), "trips", stranded)
     wanted = Demand(frozen(origins[trips > 0]), frozen(destinations[trips > 0]), frozen(trips[trips > 0]))

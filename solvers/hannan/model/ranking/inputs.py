@@ -165,7 +165,7 @@ def match_log(
 
 def _for_each_match(column: NDArray[Any], path: str, matches: int) -> NDArray[Any]:
     if len(column) != matches:
-        raise InvalidInput(path, f"has {len(column)} entries for {matches} matches")
+        raise InvalidInput(path, f"has {counted(len(column), 'entry')} for {counted(matches, 'match', 'matches')}")
     return column
 
 

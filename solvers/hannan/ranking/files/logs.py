@@ -73,7 +73,7 @@ def read_log(sheet: Sheet, given: Columns, expected: bool) -> MatchLog | None:
     named = [] if given.winner is None else [given.winner]
     if named and key(named[0]) not in header:  # perhaps two scores
         named = named[0].split(",", 1)
-    chosen = tuple(map(sheet.column, named))
+    chosen = tuple(sheet.column(name, "winner") for name in named)
     winner = next(iter(chosen), None)
     sides = _sides(sheet, header, given, winner)
     results = list(_results(sheet, header, sides, winner)) if sides else []
@@ -113,7 +113,7 @@ def _starts_with_match(sheet: Sheet) -> bool:
 
 def _sides(sheet: Sheet, header: list[str], given: Columns, winner: int | None) -> Sides | None:
     if given.first is not None and given.second is not None:
-        if (first := sheet.column(given.first)) == (second := sheet.column(given.second)):
+        if (first := sheet.column(given.first, "first")) == (second := sheet.column(given.second, "second")):
             raise InvalidInput(
                 "", "needs two columns of agents", "give different headings for `first=…` and `second=…`"
             )
@@ -245,7 +245,7 @@ class _Body:
             counts = find(header, "weight") or find(header, "count") * header[result.columns[0]].startswith("winner")
         counts = [j for j in counts if not numbers_rows([row[j] for row in sheet.rows[1:]])]
         if given.counts is not None:
-            counts = [] if given.counts == "none" else [sheet.column(given.counts)]
+            counts = [] if given.counts == "none" else [sheet.column(given.counts, "counts")]
         self._occasion = find(header, _OCCASIONS)[:1] * sides.names_opponent
         self._sides, self._result, self._codes, self._count = sides, result, codes, next(iter(counts), None)
         # Where a walkover or a postponement is marked. An arena's comments are prose, and slow to search.

@@ -29,7 +29,7 @@ def long_columns(sheet: Sheet, headings: Sequence[str] | None) -> list[int] | No
                 "needs three headings to be pivoted: the agent's, the task's or opponent's, and the score's",
                 'give `pivot="AGENT,TASK,SCORE"`',
             )
-        return list(map(sheet.column, headings))
+        return [sheet.column(heading, "pivot") for heading in headings]
     header = list(map(key, sheet.rows[0]))
     if sides := sides_by_heading(sheet, header):  # rates with counts are a log
         rates = [] if has_counts(header) else find(header, f"{RATES}|payoff")

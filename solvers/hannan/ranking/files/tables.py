@@ -26,7 +26,7 @@ from hannan.model.ranking.inputs import (
     plain,
 )
 from hannan.model.ranking.options import Axis
-from hannan.model.words import listed
+from hannan.model.words import counted, listed
 from hannan.ranking.files.headings import CROSSES, LOSSES, WINS, find, key, numbers_rows
 from hannan.ranking.files.labels import AGENTS, TASKS, is_lower_better, is_numbering, is_summary_row, names_results
 from hannan.ranking.files.outcomes import is_unplayed, scoreline
@@ -115,7 +115,7 @@ def table_of(grid: Grid, kind: Kind | None, axis: Axis | None, lower_is_better: 
 def _trimmed(sheet: Sheet, kind: Kind | None, tasks: Sequence[str] | None) -> tuple[Sheet, str]:
     """The sheet with its labels first and then only results, and what that took, to end the sentence on the reading."""
     header, *body = sheet.rows
-    chosen = None if tasks is None else list(map(sheet.column, tasks))
+    chosen = None if tasks is None else [sheet.column(task, "tasks") for task in tasks]
     texts = [j for j in range(sheet.width) if _is_mostly_text([row[j] for row in body])]
     headed = [j for j, heading in enumerate(header) if re.fullmatch(f"{AGENTS}|{TASKS}", key(heading))]
     distinct = [j for j in texts if len({row[j] for row in body}) == len(body)]
@@ -305,7 +305,9 @@ def _pairing(
     """The column of each row's agent, or None where the columns are tasks."""
     if not (down and across):
         if required and shape[0] != shape[1]:
-            raise InvalidInput("", f"has {shape[0]} rows and {shape[1]} columns of results, but must be square")
+            raise InvalidInput(
+                "", f"has {counted(shape[0], 'row')} and {counted(shape[1], 'column')} of results, but must be square"
+            )
         return list(range(shape[0])) if shape[0] == shape[1] else None
     for spelling in (str, plain, _opponent):
         position = {spelling(name): j for j, name in enumerate(across)}
