@@ -89,11 +89,13 @@ def test_it_writes_bytecode_even_where_imports_do_not():
     assert unused.exists()
 
 
-def test_it_fails_where_nothing_can_be_kept(folder):
+def test_it_fails_and_other_commands_warn_where_nothing_can_be_kept(folder):
     nowhere = {"NUMBA_CACHE_DIR": str(folder / "log.csv"), "NUMBA_CACHE_LOCATOR_CLASSES": "UserProvidedCacheLocator"}
     done = python("-m", "hannan.cli", "warm", **nowhere, OMP_NUM_THREADS="1")
     assert done.returncode == 1
     assert "set NUMBA_CACHE_DIR" in done.stderr
+    done = python("-m", "hannan.cli", "solve", str(folder / "price-war.json"), "--no-check", **nowhere)
+    assert (done.returncode, done.stderr.count("Every run will compile again")) == (0, 1)
 
 
 if __name__ == "__main__":

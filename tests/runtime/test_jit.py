@@ -15,8 +15,8 @@ import numpy as np
 import pytest
 from numba.core.compiler_lock import global_compiler_lock
 
+from hannan.runtime import ahead, jit, parallel_map
 from hannan.runtime import driver as clock_module
-from hannan.runtime import jit, parallel_map
 from hannan.runtime.driver import Driver, clock
 from hannan.runtime.references import address_of, by_reference, call_at
 from hannan.runtime.threads import thread_map, wait_for
@@ -293,3 +293,22 @@ def test_a_kernel_calls_another_by_its_address():
     outer = Outer(1, Inner(np.arange(6.0).reshape(2, 3), False), 0.0, np.zeros(2))
     caller(address_of(callee, outer, 0), outer)
     assert outer.out.tolist() == [0, 15]
+
+    with pytest.raises(IndexError):
+        caller(address_of(jit._dispatcher(scale, boundscheck=True), outer, 0), outer._replace(count=2))
+
+
+def test_a_signature_that_only_the_rehearsal_used_is_no_error():
+    ahead.Kernel("hannan.bwk.runs:_play", (numba.float64,) * 7).compile()
+    assert (numba.float64,) * 7 not in sys.modules["hannan.bwk.runs"]._play.signatures
+
+
+def test_looking_at_a_learner_compiles_nothing(tmp_path):
+    script = """
+import logging, sys
+from hannan import bwk
+logging.basicConfig(level=logging.INFO, stream=sys.stdout)
+learner = bwk.Learner(arms=2, budgets=[1], horizon=9, max_consumption=[1])
+print(bwk.Learner.restore(learner.snapshot()).state().rounds)
+"""
+    assert python(script, NUMBA_CACHE_DIR=str(tmp_path))[0] == "0"

@@ -129,11 +129,15 @@ class Embedded:
 
 def _compute(function: Callable[..., Any], *arguments: object, **options: object) -> Any:
     """Call the library, with a second core's help if kernels must be compiled."""
-    from hannan.runtime.ahead import compiling_for
+    from hannan.runtime import ahead, jit
 
     unaided = {name: value for name, value in options.items() if name not in ("check", "scheduler", "progress")}
-    with compiling_for(functools.partial(function, *arguments, **unaided)):
-        return function(*arguments, **options)
+    with ahead.compiling_for(functools.partial(function, *arguments, **unaided)):
+        result = function(*arguments, **options)
+    if jit.unsaved:
+        print(f"Every run will compile again, because Hannan {jit.unsaved}.", file=sys.stderr)
+        jit.unsaved = ""
+    return result
 
 
 class _CompilingNotice(logging.Handler):

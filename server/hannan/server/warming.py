@@ -72,14 +72,14 @@ def compile_kernels(progress: OnProgress | None = None) -> None:
 
 
 def _compile_group(group: Callable[[bool], Steps], progress: OnProgress | None, cancel: threading.Event | None) -> None:
-    from hannan.runtime.jit import unsaved
+    from hannan.runtime import jit
 
     driver = Driver(None, progress, cancel)
     for done, step in enumerate(group(True)):
         driver.proceed("compiling", done)
         step()
-        for reason in unsaved.values():
-            raise HannanError(f"cannot keep the kernels ({reason}); set NUMBA_CACHE_DIR to a folder with room")
+        if jit.unsaved:
+            raise HannanError(jit.unsaved)
 
 
 def compile_bytecode() -> None:

@@ -35,7 +35,9 @@ class Kernel(NamedTuple):
         return cls(f"{function.__module__}:{function.__name__}", tuple(signature))
 
     def compile(self) -> None:
-        pkgutil.resolve_name(self.name).compile(self.signature)
+        # Plain Python may have passed other types than the call will. If not, the call meets the same error itself.
+        with contextlib.suppress(Exception):
+            pkgutil.resolve_name(self.name).compile(self.signature)
 
 
 class _Helpers:

@@ -35,7 +35,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 DISABLED = bool(numba.config.DISABLE_JIT)  # NUMBA_DISABLE_JIT=1 runs kernels as Python, for debuggers and coverage
 
 log = logging.getLogger("hannan.compile")
-unsaved: dict[str, str] = {}  # the kernels that could not be cached, and why
+unsaved = ""  # why a kernel could not be cached, and what to do about it
 
 _ROOT = Path(__file__).parents[2]
 _IMPORT = re.compile(rb"^from (hannan[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
@@ -199,6 +199,7 @@ class _Cache:
         return None
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
+        global unsaved
         try:
             store, path = self._locate(signature, compiled.codegen)
             if store.check_cachable(compiled):
@@ -206,7 +207,7 @@ class _Cache:
                 path.unlink(missing_ok=True)  # it may be another user's
                 path.write_bytes(self._digest(signature, code) + code)
         except (OSError, RuntimeError) as error:  # a full disk costs a recompilation, no more
-            unsaved[self._function.__name__] = str(error)
+            unsaved = f"cannot keep the kernels ({error}); set NUMBA_CACHE_DIR to a folder with room"
 
     def _locate(self, signature: Any, codegen: Any) -> tuple[Any, Path]:
         """Raises RuntimeError if neither the install nor the home folder can be written."""

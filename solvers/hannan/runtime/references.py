@@ -169,7 +169,10 @@ def _call_compiled(typing: Any, address: Any, *kinds: Any) -> Any:
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         convention = context.call_conv
         function = builder.inttoptr(values[0], convention.get_function_type(numba.none, kinds).as_pointer())
-        convention.call_function(builder, function, numba.none, kinds, cgutils.unpack_tuple(builder, values[1]))
+        arguments = cgutils.unpack_tuple(builder, values[1])
+        status, _ = convention.call_function(builder, function, numba.none, kinds, arguments)
+        with cgutils.if_unlikely(builder, status.is_error):
+            convention.return_status_propagate(builder, status)
         return context.get_dummy_value()
 
     return numba.none(address, numba.types.StarArgTuple.from_types(kinds)), lower

@@ -62,8 +62,6 @@ class Player:
         self.board.all_or_nothing[:] = declared.all_or_nothing
         self.board.needs[:] = declared.max_consumption
         self.board.costless[:] = ~declared.max_consumption.any(axis=1)
-        if policy is Policy.PACED_LAGRANGE:
-            paced.link(self.state.plain if self._features else self.state, self.board)
 
     def _lay_out(self, new: Arena) -> tuple[Board, State]:
         arms, d = len(self._maxima), len(self._units) - 1
@@ -79,6 +77,12 @@ class Player:
         """The parts of `memory`, with names such as `policy.evidence.sums`."""
         named = [*_named("board", self.board), *_named("policy", self.state)]
         return {name: array for name, array in named if array.base is self.memory}
+
+    def linked_state(self) -> State:
+        """The state for a kernel to take. This may compile, which only looking at a player never does."""
+        if self._module in (paced, contextual):
+            paced.link(self.state.plain if self._features else self.state, self.board)
+        return self.state
 
     def succeed(self, earlier: "Player") -> None:
         """Take over from a player with fewer arms, or room for fewer categories."""
