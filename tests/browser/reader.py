@@ -29,10 +29,14 @@ _MEASURE = """() => {
     range.selectNode(node);
     const rects = plot ? [parent.getBoundingClientRect()] : range.getClientRects();
     if (!node.data.trim() || !rects[0]?.width) continue;
+    const split = [...node.data.matchAll(/\\d[\\d,.]*e-\\d+|^[-\\d,.%]+$/g)].some(figure => {
+      range.setStart(node, figure.index), range.setEnd(node, figure.index + figure[0].length);
+      return !plot && range.getClientRects().length > 1;
+    });
     const matrix = plot && parent.getScreenCTM(), styles = [getComputedStyle(parent)];
     if (parent.dataset.h) styles.push(getComputedStyle(parent, "::before"));
     for (const style of styles.filter(style => style.content != "none")) texts.push({
-      text: node.data, box: edges(rects[0]), lines: rects.length, plot: plots.indexOf(plot),
+      text: node.data, box: edges(rects[0]), split, plot: plots.indexOf(plot),
       size: parseFloat(style.fontSize) * (plot ? Math.hypot(matrix.a, matrix.b) : 1),
       colour: rgba(plot ? style.fill : style.color),
       frame: edges((plot ?? document.documentElement).getBoundingClientRect()),
@@ -83,7 +87,7 @@ class Reader:
             checks = {
                 "small": it["size"] < LEAST_SIZE,
                 "clipped": not _is_within(it["box"], it["frame"]),
-                "split figure": it["lines"] > 1 and not it["text"].strip("0123456789.,%-e"),
+                "split figure": it["split"],
                 "faint": _is_within(it["box"], it["window"]) and _contrast(it, backdrop) < LEAST_CONTRAST,
             }
             faults += [(kind, it["text"][:60]) for kind, is_failed in checks.items() if is_failed]

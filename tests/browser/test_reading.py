@@ -66,6 +66,7 @@ def plot(texts, width=300):
             plot('<text y="20">a</text><defs><circle id="m" r="4" fill="#eee"/></defs><use href="#m" x="50" y="30"/>'),
         ),
         ("split figure", '<p style="width: 3em; overflow-wrap: anywhere">123,456,789'),
+        ("split figure", '<p style="width: 8ch; font-family: monospace">a 5.74e-14 gap'),
         ("scrolls unmarked", '<div style="overflow-x: auto"><table width="900"><tr><td>wide</table></div>'),
         ("scrolls unmarked", '<p style="width: 900px">wider than the page'),
         ("request", '<p>a picture <img src="beside.png">'),

@@ -1,4 +1,5 @@
 import html
+import re
 
 import pytest
 
@@ -20,7 +21,7 @@ from tests.bwk.test_evaluation import logged
 def test_a_report_opens_with_what_the_command_printed(hannan, folder, line, heading):
     printed = hannan(*line.split(), "--report", "page.html").stdout
     assert printed == hannan(*line.split()).stdout
-    page = html.unescape((folder / "page.html").read_text())
+    page = html.unescape(re.sub(r"</?span[^>]*>", "", (folder / "page.html").read_text()))
     assert page.partition("<p ")[2].startswith(f'class="answer">{printed.splitlines()[0]}</p>')
     assert heading in page
 

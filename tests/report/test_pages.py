@@ -186,3 +186,8 @@ def test_only_data_frames_need_pandas(monkeypatch):
     assert "observed nothing yet" in report.html(state)
     with pytest.raises(ImportError, match="pip install pandas"):
         report.tables(state)
+
+
+def test_a_figure_with_an_exponent_is_kept_on_one_line():
+    page = games.solve(games.from_costs(np.eye(2)[None].repeat(2, 0)), tolerance=1e-9)._repr_html_()
+    assert '<span class="figure">1e-09</span>' in page

@@ -9,7 +9,7 @@ from importlib.metadata import version
 from typing import Any
 
 import jinja2
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
 from hannan.formats.files import FilePath, require_page_name, save
 from hannan.model.games.game import Game
@@ -22,6 +22,7 @@ from hannan.views.text import printable_cell
 _MAX_LEADING_ROWS = 20
 _LONGEST_UNBROKEN, _LONGEST_CELL = 13, 1000  # characters; a cell may list several long names
 _LEAST_TEXT = 10.03  # pixels; a plot scrolls rather than shrink its text any further
+_EXPONENTIAL = re.compile(r"(?<![\w.])[0-9](?:\.[0-9]+)?e-[0-9]{1,3}\b")
 # The end of a Hebrew or Arabic name, before one of the signs that part it from the next name or figure.
 _RIGHT_TO_LEFT_END = re.compile(r"[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc][0-9 ._…-]*?(?= [→·–(#]|, )")
 
@@ -69,6 +70,11 @@ def summary(result: Any) -> str:
 def _render(template: str, **parts: object) -> str:
     """A browser would set "A → B" as "B → A" if both names ran right to left, unless a mark ends the first."""
     return _RIGHT_TO_LEFT_END.sub("\\g<0>\N{LEFT-TO-RIGHT MARK}", _template(template).render(parts))
+
+
+def _unbroken(sentence: str) -> Markup:
+    """A browser would break the line at the hyphen of 1e-09."""
+    return Markup(_EXPONENTIAL.sub(r'<span class="figure">\g<0></span>', str(escape(printable(sentence)))))
 
 
 def _split(view: Iterable[Block]) -> tuple[list[Block], list[Block]]:
@@ -119,6 +125,6 @@ def _template(name: str) -> jinja2.Template:
         lstrip_blocks=True,
     )
     environment.globals |= {"longest_unbroken": _LONGEST_UNBROKEN, "longest_cell": _LONGEST_CELL}
-    environment.filters |= {"cell": printable_cell, "ems": _ems}
+    environment.filters |= {"cell": printable_cell, "ems": _ems, "unbroken": _unbroken}
     environment.tests["sentence"] = lambda value: isinstance(value, Sentence)
     return environment.get_template(name)

@@ -28,7 +28,7 @@ _MAX_RESOURCES = 6
 def budgeted_plots(state: LearnerState, solver: Any) -> Iterator[Plot]:
     spent, reserved = shares_of(state.spent, state.budgets), shares_of(state.reserved, state.budgets)
     if shown := largest(spent + reserved):
-        caption = "A bar that passes the mark is on course to run out early."
+        caption = "A budget whose spending passes the mark is on course to run out early."
         caption += among(len(shown), len(spent), "most used budgets")
         plot = Plot("budgets", "Budget use against an even pace", caption)
         axes, rows = plot.add_subplot(xlabel="Share of the budget"), range(len(shown))
