@@ -6,6 +6,7 @@ plain Python, to list the kernels that it needs, and another compiles those whil
 
 import contextlib
 import functools
+import inspect
 import os
 import pickle
 import pkgutil
@@ -46,7 +47,7 @@ class _Helpers:
     def __init__(self, call: Callable[[], object]) -> None:
         self._call = call
         self._lock = threading.Lock()
-        self._waiting: list[Kernel] = []
+        self._sizes: dict[Kernel, int] = {}  # of the kernels that the rehearsal has reached
         self._taken: set[Kernel] = set()
         self._elsewhere: Kernel | None = None  # what the worker is compiling
         self._heard_at: float | None = None
@@ -95,19 +96,19 @@ class _Helpers:
         finally:
             self._elsewhere = None
 
-    def _note(self, message: list[Kernel]) -> None:
+    def _note(self, message: dict[Kernel, int]) -> None:
         self._heard_at = time.monotonic()
         with self._lock:
-            self._waiting += message
+            self._sizes |= message
 
     def _mind(self) -> None:
         if self._stop.is_set() or (self._heard_at and time.monotonic() > self._heard_at + _PATIENCE):
             raise Cancelled
 
     def _take(self) -> Kernel | None:
-        """The kernel with the most arguments, which is likely to take the longest."""
-        free = [kernel for kernel in self._waiting if kernel not in self._taken]
-        kernel = max(free, key=lambda kernel: len(str(kernel.signature)), default=None)
+        """The largest kernel that is left, so that both processes finish at about the same time."""
+        free = [kernel for kernel in self._sizes if kernel not in self._taken]
+        kernel = max(free, key=self._sizes.__getitem__, default=None)
         self._taken.update([kernel] if kernel else [])
         return kernel
 
@@ -147,7 +148,16 @@ def announce(function: Callable[..., Any], arguments: tuple[object, ...]) -> Non
 
     if (kernel := Kernel.of(function, map(numba.typeof, arguments))) not in _told:
         _told.add(kernel)
-        processes.tell([kernel])
+        processes.tell({kernel: _bytecode_size(function)})
+
+
+def _bytecode_size(function: Callable[..., Any]) -> int:
+    """Of a function and of all that it calls by name."""
+    reached = [inspect.unwrap(function)]
+    for each in reached:
+        named = (inspect.unwrap(each.__globals__.get(name)) for name in each.__code__.co_names)
+        reached += [callee for callee in named if inspect.isfunction(callee) and callee not in reached]
+    return sum(len(each.__code__.co_code) for each in reached)
 
 
 def announced(function: Callable[..., Any]) -> Callable[..., Any]:
