@@ -27,7 +27,7 @@ def batch_view(files: Sequence[str], outcomes: Sequence[Any], most: int | None =
     rows = [
         (files[k], Sentence(statuses[k], _TONES.get(statuses[k], Tone.DOUBT)), *_figures(outcomes[k])) for k in shown
     ]
-    yield Table("", ("File", "Status", "Gap", "Answer"), "<<><", rows, len(files) - len(rows))
+    yield Table("", ("Problem", "Status", "Gap", "Answer"), "<<><", rows, len(files) - len(rows))
     for file, outcome in ((files[k], outcomes[k]) for k in shown):
         if isinstance(outcome, str):
             yield Sentence(outcome if outcome.startswith(file) else f"{file}: {outcome}", Tone.BAD)

@@ -171,7 +171,7 @@ def _curve(simulation: Simulation, curve: Curve) -> Iterator[Block]:
     if rows := list(zip(*(aligned(column, 4) for column in columns if len(column)), strict=True)):
         headings = "Budget", "Spent", *performance_names(simulation), "OPT_LP"
         yield Table(
-            f"Reward a round at each budget, over {counted(curve.runs, 'run')}", headings, ">" * len(headings), rows
+            f"Reward per round at each budget, over {counted(curve.runs, 'run')}", headings, ">" * len(headings), rows
         )
     if curve.unplayed:
         yield Sentence(f"Time ran out with {counted(curve.unplayed, 'budget')} of the sweep still to try.")

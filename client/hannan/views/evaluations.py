@@ -22,7 +22,7 @@ def evaluation_view(result: Evaluation) -> Iterator[Block]:
     names = resource_names(result)
     figures = zip(result.consumption, *result.consumption_intervals.T, result.logged_consumption, strict=True)
     if rows := [(name, *(amount(it, 4) for it in own)) for name, own in zip(names[:MAX_ROWS], figures, strict=False)]:
-        headings = "Resource", "Use a round", "95% low", "95% high", "The learner's use"
+        headings = "Resource", "Use per round", "95% low", "95% high", "The learner's use"
         yield Table("", headings, "<>>>>", rows, len(names) - len(rows))
     size = f"Their effective sample size for these choices is {result.effective_rows:,.0f}."
     yield Sentence(f"These are doubly robust estimates from {counted(result.rows, 'row')}. {size}")

@@ -42,7 +42,7 @@ def equilibria_view(found: Equilibria) -> Iterator[Block]:
             (str(k + 1), *(_strategy(found, k, i) for i in players), ", ".join(_values(found, k)[:_MAX_PLAYERS]))
             for k in range(min(len(found), _MAX_LISTED))
         ]
-        headings = "#", *map(outline.player_name, players), outline.sense.capitalize()
+        headings = "Number", *map(outline.player_name, players), outline.sense.capitalize()
         yield Table("", headings, ">" + "<" * (len(players) + 1), rows, len(found) - len(rows))
     if spans:
         rows = [(listed([str(k + 1) for k in each], 30),) for each in spans[:MAX_ROWS]]

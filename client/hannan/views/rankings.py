@@ -49,8 +49,8 @@ def ranking_view(ranking: Ranking) -> Iterator[Block]:
         legend += f" On top is the share of {counted(ranking.resamples, 'resample')} in which its rating is 0."
     yield Sentence(legend)
     if intervals:
-        proven = " of those that have played enough" * any(agent.provisional for agent in agents)
-        ranks = f"Every agent that may be the best{proven} has rank 1."
+        proven = " has played enough and" * any(agent.provisional for agent in agents)
+        ranks = f"Every agent that{proven} may deserve the greatest weight has rank 1."
         ranks += " A later rank is one more than the number of agents that are clearly better."
         ranks += " A range runs from that rank to the last row that has it."
         yield Sentence(ranks)

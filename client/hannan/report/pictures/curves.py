@@ -19,7 +19,7 @@ def quality_by_cost(simulation: Simulation, curve: Curve) -> Plot:
     caption += among(len(arms), len(curve.arm_rewards), "arms that earn most")
     plot, rounds = Plot("curve", "Quality against cost", caption, 260), simulation.horizon
     axes = plot.add_subplot(
-        xlabel=f"Spent a round ({label(resource_name(simulation, 0), 130)})", ylabel="Reward a round"
+        xlabel=f"Spent per round ({label(resource_name(simulation, 0), 130)})", ylabel="Reward per round"
     )
     names = [name.removesuffix("*") for name in performance_names(simulation)]
     for k in range(len(simulation.policies)):

@@ -71,7 +71,7 @@ def _rewards(names: Sequence[str], pulls: Ints, means: Floats) -> Plot:
     tried = int(np.count_nonzero(pulls))
     shown = largest(pulls.astype(float), min(tried, MAX_BARS))
     caption = "The mean of each arm's known rewards, with its number of pulls in brackets."
-    plot = Plot("rewards", "Reward a pull", caption + among(len(shown), tried, "pulled most"))
+    plot = Plot("rewards", "Reward per pull", caption + among(len(shown), tried, "pulled most"))
     fitted = labels([names[arm] for arm in shown], NAME_ROOM - 80)
     counted = [f"{name} ({pulls[arm]:,})" for name, arm in zip(fitted, shown, strict=True)]
     bars(plot.add_subplot(xlabel="Mean reward"), counted, means[shown])
