@@ -35,6 +35,22 @@ def features():
     yield Feature(
         "Bounds on revenue, crowd of bidders", "count vectors", COUNTS, calling("bounds", _bidders, quantity="revenue")
     )
+    nearly = calling("bounds", commuters, epsilon=0.01)
+    yield Feature("Bounds over approximate CCE, crowd of drivers", "count vectors", COUNTS, nearly)
+    yield Feature(
+        "CE, congestion game", "players", (3, 100, 1_000), calling("solve", inputs.road_network, concept="ce")
+    )
+    yield Feature("CCE, a subclass of `CompactGame`", "profiles", (27, 100_000, 1_000_000), _own_game)
+
+
+class _Guessing(games.CompactGame):
+    def values_at(self, profiles):
+        return np.abs(profiles - 2 / 3 * profiles.mean(axis=0))
+
+
+def _own_game(case):
+    outline = games.Outline(shape=(round(case.size ** (1 / 3)),) * 3, sense=games.Sense.COSTS)
+    return Calls(lambda: games.solve(_Guessing(outline)), lambda: case.client.solve(_Guessing(outline)))
 
 
 def _group(vectors, actions):

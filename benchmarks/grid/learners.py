@@ -3,6 +3,7 @@
 Unless a row says otherwise, the learner has four arms and one budget. A *round* is a `decide` and its `observe`.
 """
 
+from datetime import UTC, datetime, timedelta
 from functools import partial
 
 import numpy as np
@@ -23,8 +24,12 @@ def features():
     yield Feature(
         f"{ROUNDS} rounds, daily budget", "arms", ARMS, partial(_rounds, horizon=None, budgets=[1e6], period="day")
     )
+    until = partial(_rounds, horizon=None, budgets=[1e6], ends_at=datetime.now(UTC) + timedelta(days=1))
+    yield Feature(f"{ROUNDS} rounds, until a time", "arms", ARMS, until)
+    yield Feature(f"{ROUNDS} rounds, exploring", "arms", ARMS, partial(_rounds, explore=0.05))
     yield Feature(f"{ROUNDS} rounds, late rewards", "arms", ARMS, partial(_rounds, is_late=True))
     yield Feature(f"{ROUNDS} rounds with features", "features", (2, 20, 200), _rounds_with_features)
+    yield Feature(f"{ROUNDS} rounds with a categorical feature", "categories", (2, 12, 120), _rounds_with_categories)
     yield Feature("Decide a batch", "decisions", BATCHES, _decide_batch)
     yield Feature("Decide and observe a batch", "decisions", BATCHES, partial(_batch, 0))
     yield Feature("Decide and observe a batch, 10 features", "decisions", BATCHES, partial(_batch, 10))
@@ -32,6 +37,7 @@ def features():
     yield Feature("Learn from past outcomes", "outcomes", DECISIONS, partial(_learn_from, 0))
     yield Feature("Learn from past outcomes, 10 features", "outcomes", DECISIONS, partial(_learn_from, 10))
     yield Feature("Add and retire an arm", "arms", ARMS, _change_arms)
+    yield Feature("Set the budgets and the horizon", "arms", ARMS, _set_limits)
     yield Feature("State", "arms", (3, 1_000, 10_000), state)
     yield Feature("Snapshot and restore, 10 features", "decisions", DECISIONS, _snapshot)
     yield Feature("Export the log, 10 features", "decisions", DECISIONS, _export)
@@ -95,6 +101,23 @@ def _rounds_with_features(case):
     return _both(case, play, prepare=lambda learner: learner.learn_from(*past), features=case.size)
 
 
+def _rounds_with_categories(case):
+    """Each topic has its own best arm."""
+    random = np.random.default_rng(case.seed)
+    topics, arms = random.integers(case.size, size=5000), random.integers(4, size=5000)
+    requests = [{"topic": f"topic {topic}"} for topic in topics]
+
+    def prepare(learner):
+        learner.learn_from(arms, 1.0 * (arms == topics % 4), np.full((5000, 1), 0.5), requests)
+
+    def play(learner):
+        for topic, request in zip(topics[:ROUNDS].tolist(), requests, strict=False):
+            if (decision := learner.decide(features=request)).arm is not None:
+                learner.observe(decision, float(decision.arm == topic % 4), [0.5])
+
+    return _both(case, play, prepare=prepare, features=["topic"])
+
+
 def _decide_batch(case):
     return _both(case, lambda learner: learner.decide_batch(case.size), lambda _: ["decide", f"--count={case.size}"])
 
@@ -156,6 +179,14 @@ def _change_arms(case):
         learner.retire_arm(learner.add_arm(max_consumption=[1]))
 
     return _both(case, change, lambda _: ["add-arm", "--max-consumption=1"], arms=case.size)
+
+
+def _set_limits(case):
+    def change(learner):
+        learner.set_budgets([2e9])
+        learner.set_horizon(2 * 10**8)
+
+    return _both(case, change, lambda _: ["set-budgets", "2e9"], arms=case.size)
 
 
 def state(case):

@@ -19,7 +19,8 @@ LISTED = (9, 25, 256)  # the time is exponential in the actions, and 16×16 is n
 def features():
     nash = partial(calling, "solve", concept="nash")
     yield Feature("Nash, zero-sum", "profiles", PROFILES, nash(_zero_sum))
-    yield Feature("Nash, zero-sum, entropy", "profiles", (27, 10_000, 100_000), nash(_zero_sum, select="entropy"))
+    for select in ("gini", "entropy"):
+        yield Feature(f"Nash, zero-sum, {select}", "profiles", (27, 10_000, 100_000), nash(_zero_sum, select=select))
     yield Feature("Nash, two players", "profiles", TWO, nash(two_players))
     yield Feature("Nash, three players", "profiles", THREE, nash(three_players))
     yield Feature("Nash, players with three actions each", "profiles", (27, 6_561, 59_049), nash(_many_players))

@@ -16,7 +16,7 @@ from benchmarks.ranking import matches, win_rates
 from hannan import ranking
 
 MATCHES, AGENTS = (100, 100_000, 1_000_000), (5, 50, 500)
-WRITERS = {"CSV": "write_csv", "JSONL": "write_ndjson", "Parquet": "write_parquet"}
+WRITERS = {"CSV": "write_csv", "JSON": "write_json", "JSONL": "write_ndjson", "Parquet": "write_parquet"}
 
 
 def features():
