@@ -10,6 +10,7 @@ import inspect
 import os
 import pickle
 import pkgutil
+import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -148,14 +149,15 @@ def announce(function: Callable[..., Any], arguments: tuple[object, ...]) -> Non
 
     if (kernel := Kernel.of(function, map(numba.typeof, arguments))) not in _told:
         _told.add(kernel)
-        processes.tell({kernel: _bytecode_size(function)})
+        processes.tell({kernel: _bytecode_size(function, type(arguments[0]))})
 
 
-def _bytecode_size(function: Callable[..., Any]) -> int:
-    """Of a function and of all that it calls by name."""
-    reached = [inspect.unwrap(function)]
+def _bytecode_size(function: Callable[..., Any], first: type) -> int:
+    """Of a function and of all that it calls by name, here or `by_module` of its first argument."""
+    reached, elsewhere = [inspect.unwrap(function)], vars(sys.modules[first.__module__])
     for each in reached:
-        named = (inspect.unwrap(each.__globals__.get(name)) for name in each.__code__.co_names)
+        names = each.__code__.co_names
+        named = (inspect.unwrap(scope[name]) for scope in (each.__globals__, elsewhere) for name in scope.keys() & names)
         reached += [callee for callee in named if inspect.isfunction(callee) and callee not in reached]
     return sum(len(each.__code__.co_code) for each in reached)
 

@@ -13,7 +13,7 @@ from collections.abc import Callable, Generator, Sequence
 from typing import Any, TypeVar
 
 from hannan.errors import Cancelled, HannanError
-from hannan.runtime import processes
+from hannan.runtime import ahead, processes
 from hannan.runtime.driver import REPORT_SECONDS, Driver, OnProgress, Progress
 from hannan.runtime.threads import CORES, delegated
 
@@ -76,7 +76,9 @@ class _Lanes:
 
     def arrivals(self, holds_gil: bool) -> Generator[tuple[int, Any] | None]:
         """Each finished part's index and outcome, with a None at least every REPORT_SECONDS. Closing it stops them."""
-        count = 1 if processes.is_worker else min(CORES, len(self._parts))
+        # A rehearsal may never get through its first part, and the second may need another kernel.
+        is_alone = processes.is_worker and (holds_gil or not ahead.is_rehearsal)
+        count = 1 if is_alone else min(CORES, len(self._parts))
         here = [self._start(self._work_here) for _ in range(1 if holds_gil else count)]
         for _ in range(count - len(here)):
             self._start(self._work_apart)
