@@ -7,7 +7,7 @@ largest input that needs an explanation, which the [performance page](performanc
 
 - *time* or *memory*: the largest input takes over 20 times what the typical one does.
 - *client* or *command*: that interface adds more time than the library's whole call takes, not counting what it adds
-  for the small input.
+  for the small input. A command is run once, or up to three times if it would be flagged, and its least time counts.
 - *limit*: a solve reached its time limit of 1.5 s.
 
 `make bench ONLY=grid.rankings` measures one table again. `python -m benchmarks.grid.rankings Parquet` prints only the
