@@ -18,7 +18,7 @@ from numba.core.compiler_lock import global_compiler_lock
 from hannan.runtime import ahead, jit, parallel_map
 from hannan.runtime import driver as clock_module
 from hannan.runtime.driver import Driver, clock
-from hannan.runtime.references import address_of, by_reference, call_at
+from hannan.runtime.references import by_reference
 from hannan.runtime.threads import thread_map, wait_for
 
 MODULES = {
@@ -283,19 +283,6 @@ def test_a_tuple_passed_by_reference_has_its_current_fields():
     for count, negate, factor, expected in [(3, False, 2.0, [6, 8, 10]), (2, True, 0.5, [-1.5, -2, 0])]:
         compiled(outer := Outer(count, Inner(table, negate), factor, np.zeros(3)))
         assert outer.out.tolist() == expected
-
-
-def test_a_kernel_calls_another_by_its_address():
-    def scale(outer, factor):
-        outer.out[outer.count] = factor * outer.inner.table[1, 2]
-
-    callee, caller = jit._dispatcher(scale), jit._dispatcher(lambda address, outer: call_at(address, outer, 3))
-    outer = Outer(1, Inner(np.arange(6.0).reshape(2, 3), False), 0.0, np.zeros(2))
-    caller(address_of(callee, outer, 0), outer)
-    assert outer.out.tolist() == [0, 15]
-
-    with pytest.raises(IndexError):
-        caller(address_of(jit._dispatcher(scale, boundscheck=True), outer, 0), outer._replace(count=2))
 
 
 def test_a_signature_that_only_the_rehearsal_used_is_no_error():

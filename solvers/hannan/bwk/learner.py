@@ -438,7 +438,7 @@ class Learner(LiveLearner[Decision]):
 
     @functools.cached_property
     def _steps(self) -> _Steps:
-        seat = Pinned(live_steps.Seat(self._player.linked_state(), self._board, self._funds, self._outcome))
+        seat = Pinned(live_steps.Seat(self._player.state, self._board, self._funds, self._outcome))
         return _Steps(
             seat.call(live_steps.decide_live),
             seat.call(live_steps.observe_live, 0, 0.0, True),

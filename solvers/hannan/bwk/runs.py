@@ -216,11 +216,11 @@ def play_block(
         np.zeros(d),
         np.zeros(d + 1),
     )
-    state, tally = player.linked_state(), Tally.blank(environment, len(runs))
+    tally = Tally.blank(environment, len(runs))
 
     def advance(rounds: int) -> Slice:
         nonlocal done
-        done += _play(state, player.board, block, tally, options.seed, runs.start, rounds)
+        done += _play(player.state, player.board, block, tally, options.seed, runs.start, rounds)
         return Slice(done, None, bool(block.cursor[_RUN] == len(runs)))
 
     Driver(None, progress, cancel).run("simulating", advance, first=2**20 // (needs.size + len(needs) + 64))

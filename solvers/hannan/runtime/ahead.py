@@ -143,37 +143,33 @@ _told: set[Kernel] = set()
 _running = threading.local()
 
 
-def announce(function: Callable[..., Any], arguments: tuple[object, ...]) -> None:
-    """In a rehearsal, tell the caller that this kernel is needed for such arguments."""
-    import numba
-
-    if (kernel := Kernel.of(function, map(numba.typeof, arguments))) not in _told:
-        _told.add(kernel)
-        processes.tell({kernel: _bytecode_size(function, type(arguments[0]))})
-
-
 def _bytecode_size(function: Callable[..., Any], first: type) -> int:
     """Of a function and of all that it calls by name, here or `by_module` of its first argument."""
     reached, elsewhere = [inspect.unwrap(function)], vars(sys.modules[first.__module__])
     for each in reached:
         names = each.__code__.co_names
-        named = (inspect.unwrap(scope[name]) for scope in (each.__globals__, elsewhere) for name in scope.keys() & names)
+        named = (
+            inspect.unwrap(scope[name]) for scope in (each.__globals__, elsewhere) for name in scope.keys() & names
+        )
         reached += [callee for callee in named if inspect.isfunction(callee) and callee not in reached]
     return sum(len(each.__code__.co_code) for each in reached)
 
 
 def announced(function: Callable[..., Any]) -> Callable[..., Any]:
-    """A kernel that is announced whenever Python calls it."""
+    """In a rehearsal, a kernel that tells the caller of each signature with which Python calls it."""
+    import numba
 
     @functools.wraps(function)
-    def announcing(*arguments: object) -> Any:
+    def announce(*arguments: object) -> Any:
         if getattr(_running, "kernel", False):  # which is then compiled as a part of that one
             return function(*arguments)
-        announce(function, arguments)
+        if (kernel := Kernel.of(function, map(numba.typeof, arguments))) not in _told:
+            _told.add(kernel)
+            processes.tell({kernel: _bytecode_size(function, type(arguments[0]))})
         _running.kernel = True
         try:
             return function(*arguments)
         finally:
             _running.kernel = False
 
-    return announcing
+    return announce

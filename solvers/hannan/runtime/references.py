@@ -1,10 +1,9 @@
-"""Passing a NamedTuple of arrays, or a kernel, by its address.
+"""Passing a NamedTuple of arrays to kernels by its address.
 
 numba passes tuples by value, at seven words or more for each array. With a hundred arrays, the compiler spends most of
 its time on those copies.
 """
 
-import ctypes
 import functools
 from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
@@ -16,15 +15,12 @@ from numba.core.typing.templates import AttributeTemplate
 from numba.extending import (
     NativeValue,
     infer_getattr,
-    intrinsic,
     lower_getattr_generic,
     models,
     register_model,
     typeof_impl,
     unbox,
 )
-
-from hannan.runtime import ahead
 
 Class = TypeVar("Class", bound=type)
 
@@ -115,7 +111,10 @@ class Pinned:
         """The kernel with this as its first argument, and others of exactly the types of `examples`, unchecked."""
         if numba.config.DISABLE_JIT:
             return functools.partial(compiled, self._arrays)
-        entry = _version(compiled, (self._type, *map(numba.typeof, examples))).entry_point
+        dispatcher: Any = compiled
+        signature = self._type, *map(numba.typeof, examples)
+        known = dispatcher.overloads.get(signature)  # `compile` would wait for any other thread that is compiling
+        entry = dispatcher.compile(signature) if known is None else known.entry_point
         bound = functools.partial(entry, self._layout.ctypes.data)
         vars(bound)["pinned"] = self
         return bound
@@ -144,42 +143,3 @@ def _words(value: Any) -> Iterator[int]:
     else:
         for inner in value:
             yield from _words(inner)
-
-
-def _version(dispatcher: Any, signature: tuple[Any, ...]) -> Any:
-    if signature not in dispatcher.overloads:  # `compile` would wait for any other thread that is compiling
-        dispatcher.compile(signature)
-    return dispatcher.overloads[signature]
-
-
-def address_of(compiled: Callable[..., None], *arguments: object) -> int:
-    """Where the machine code of a kernel is, for `call_at` with arguments of exactly these types.
-
-    A large kernel that is called so is compiled once for all its callers, and another core can compile it meanwhile.
-    """
-    if ahead.is_rehearsal:
-        ahead.announce(compiled, arguments)
-    if numba.config.DISABLE_JIT:
-        return id(compiled)
-    version = _version(compiled, tuple(map(numba.typeof, arguments)))
-    return int(version.library.get_pointer_to_function(version.fndesc.llvm_func_name))
-
-
-def _call_compiled(typing: Any, address: Any, *kinds: Any) -> Any:
-    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        convention = context.call_conv
-        function = builder.inttoptr(values[0], convention.get_function_type(numba.none, kinds).as_pointer())
-        arguments = cgutils.unpack_tuple(builder, values[1])
-        status, _ = convention.call_function(builder, function, numba.none, kinds, arguments)
-        with cgutils.if_unlikely(builder, status.is_error):
-            convention.return_status_propagate(builder, status)
-        return context.get_dummy_value()
-
-    return numba.none(address, numba.types.StarArgTuple.from_types(kinds)), lower
-
-
-def _call_plain(address: int, *arguments: object) -> None:
-    ctypes.cast(int(address), ctypes.py_object).value(*arguments)
-
-
-call_at: Callable[..., None] = _call_plain if numba.config.DISABLE_JIT else intrinsic(_call_compiled)

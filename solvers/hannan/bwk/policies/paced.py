@@ -4,8 +4,6 @@ that what is left of its budget lasts the rounds that are left. A heuristic, wit
 import math
 from typing import NamedTuple
 
-import numpy as np
-
 from hannan.bwk.policies.beliefs import Priors, new_priors, pool, upper_confidence_bound
 from hannan.bwk.policies.board import SKIP, Arena, Board, random, rounds_left
 from hannan.bwk.policies.evidence import (
@@ -19,9 +17,9 @@ from hannan.bwk.policies.evidence import (
     record_late,
 )
 from hannan.bwk.policies.relaxation import priced_best
-from hannan.model.arrays import Floats, Ints
-from hannan.runtime.jit import inlined, kernel, subroutine
-from hannan.runtime.references import address_of, by_reference, call_at
+from hannan.model.arrays import Floats
+from hannan.runtime.jit import inlined, subroutine
+from hannan.runtime.references import by_reference
 
 _STRIDE = 0.25  # a price's first step, as a share of a round's worth; later ones shrink as in AdaGrad
 _GROWTH = 0.03  # bounds are renewed when the rounds, the rounds left or an arm's pulls have changed by this share
@@ -60,20 +58,13 @@ class State(NamedTuple):
     reviewed: Floats  # the round at which all of them were renewed
     due: Floats  # and at which they will be
     choice: Floats  # this round's arm, and how many tied for it
-    review: Ints  # the address of `_review` in this process
 
 
 def start(new: Arena, arms: int, resources: int) -> State:
     d = resources
     pacing = Pacing(new(1), new(d), new(1), new(1), new(d), new(d), new(d), new(d + 1))
     learned = new_evidence(new, arms, d), new_priors(new, d), pacing, new(d), new(d + 1, arms)
-    columns = new(arms), new(arms), new(arms), new(1), new(arms), new(1), new(1), new(1)
-    return State(*learned, *columns, new(2), np.zeros(1, dtype=np.int64))
-
-
-def link(state: State, board: Board) -> None:
-    """`_review` is half of this policy's code and seldom runs, so it is compiled apart from the rounds."""
-    state.review[0] = address_of(_review, state, board)
+    return State(*learned, new(arms), new(arms), new(arms), new(1), new(arms), new(1), new(1), new(1), new(2))
 
 
 def revise(state: State, board: Board) -> None:
@@ -89,7 +80,7 @@ def prices(state: State, board: Board) -> Floats:
 @inlined
 def choose(state: State, board: Board) -> tuple[int, float]:
     if state.stale[0] or state.evidence.changed[0] or board.round[0] >= state.due[0]:
-        call_at(state.review[0], state, board)
+        _review(state, board)
     arm, gain = priced_best(state.table, board.barrier, state.prices, state.gains)
     ties = 1
     if gain <= 0 and len(state.prices):
@@ -187,7 +178,7 @@ def _age(state: State, arm: int) -> None:
         state.stale[0] = arm + 1 if state.stale[0] in (0, arm + 1) else _SEVERAL
 
 
-@kernel
+@subroutine
 def _review(state: State, board: Board) -> None:
     """Bring up to date the columns that need it."""
     evidence, pacing, arms, stale = state.evidence, state.pacing, len(state.gains), int(state.stale[0])

@@ -78,12 +78,6 @@ class Player:
         named = [*_named("board", self.board), *_named("policy", self.state)]
         return {name: array for name, array in named if array.base is self.memory}
 
-    def linked_state(self) -> State:
-        """The state for a kernel to take. This may compile, which only looking at a player never does."""
-        if self._module in (paced, contextual):
-            paced.link(self.state.plain if self._features else self.state, self.board)
-        return self.state
-
     def succeed(self, earlier: "Player") -> None:
         """Take over from a player with fewer arms, or room for fewer categories."""
         for name, array in earlier.arrays.items():
