@@ -89,6 +89,13 @@ def test_it_writes_bytecode_even_where_imports_do_not():
     assert unused.exists()
 
 
+def test_a_command_without_kernels_does_not_import_numba(tmp_path):
+    rows = "".join(f"{k % 2},0.5,{k % 3}\n" for k in range(200))
+    (log := tmp_path / "log.csv").write_text(f"arm,probability,reward\n{rows}")
+    done = python("-X", "importtime", "-m", "hannan.cli", "evaluate", str(log), "--arm", "1")
+    assert (done.returncode, "numpy" in done.stderr, "numba" in done.stderr) == (0, True, False)
+
+
 def test_it_fails_and_other_commands_warn_where_nothing_can_be_kept(folder):
     nowhere = {"NUMBA_CACHE_DIR": str(folder / "log.csv"), "NUMBA_CACHE_LOCATOR_CLASSES": "UserProvidedCacheLocator"}
     done = python("-m", "hannan.cli", "warm", **nowhere, OMP_NUM_THREADS="1")

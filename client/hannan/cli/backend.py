@@ -129,15 +129,22 @@ class Embedded:
 
 def _compute(function: Callable[..., Any], *arguments: object, **options: object) -> Any:
     """Call the library, with a second core's help if kernels must be compiled."""
-    from hannan.runtime import ahead, jit
+    from hannan.runtime.ahead import compiling_for
 
     unaided = {name: value for name, value in options.items() if name not in ("check", "scheduler", "progress")}
-    with ahead.compiling_for(functools.partial(function, *arguments, **unaided)):
+    with compiling_for(functools.partial(function, *arguments, **unaided)):
         result = function(*arguments, **options)
+    if _CompilingNotice.said:  # or else numba may not be needed, and is slow to import
+        _warn_if_unsaved()
+    return result
+
+
+def _warn_if_unsaved() -> None:
+    from hannan.runtime import jit
+
     if jit.unsaved:
         print(f"Every run will compile again, because Hannan {jit.unsaved}.", file=sys.stderr)
         jit.unsaved = ""
-    return result
 
 
 class _CompilingNotice(logging.Handler):
