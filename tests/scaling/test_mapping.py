@@ -7,6 +7,7 @@ import pytest
 
 from hannan import batch, bwk, games
 from hannan.errors import Cancelled, HannanError, InvalidInput
+from hannan.model.batch import Batch
 from hannan.runtime import parallel_map, processes
 from hannan.runtime.driver import Driver
 from hannan.runtime.parallel_map import map_parts
@@ -59,7 +60,7 @@ def test_a_batch_gives_what_single_calls_give():
     random = np.random.default_rng(0)
     problems = [games.from_costs(random.random((2, 6, 5))) for _ in range(300)] + [samples.ROADS, samples.PRICES]
     singles = [(bwk if isinstance(each, bwk.Instance) else games).solve(each, seed=3) for each in problems]
-    assert_same(list(batch.solve(problems, seed=3)), singles)
+    assert_same(batch.solve(problems, seed=3), Batch(singles))
     assert batch.solve([]) == []
 
 
