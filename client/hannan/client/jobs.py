@@ -27,7 +27,7 @@ from hannan.client.connection import (
 from hannan.client.keywords import CallKeywords
 from hannan.errors import DeadlineExceeded, HannanError, InvalidInput, NotFound, Unavailable
 from hannan.model import validate
-from hannan.model.batch import Batch, as_problems
+from hannan.model.batch import as_problems
 from hannan.runtime.driver import Driver, OnProgress, Progress
 from hannan.v1 import job_service_pb2 as job_pb2
 from hannan.v1.solver_service_pb2 import Answer
@@ -220,7 +220,7 @@ class Jobs(Connected[Kind]):
 
         yield from self._connection.retried(attempt, None, self._connection.retry_seconds)
         result = CALLS[found.kind].result(getattr(Answer.FromString(bytes(answer)), found.kind), unpacker)
-        return Collected(Batch(result) if CALLS[found.kind] is BATCH_SOLVE else result, bytes(note))
+        return Collected(result, bytes(note))
 
     def _operation(self, method: str, change: str | None = None, **fields: Any) -> Script[Any]:
         connection = self._connection

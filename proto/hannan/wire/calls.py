@@ -31,7 +31,7 @@ class Call:
         method: the unary method.
         field: its field in Task and in Answer.
         function_name: the library function, whose arguments are the request's fields.
-        result_name: the dataclass that it returns; None for a batch's list.
+        result_name: the class that it returns.
         required: the arguments that have no default.
         is_observable: whether the function takes `progress` and `cancel`.
         is_divisible: whether it takes `scheduler`, which the operator sets and no request can.
@@ -40,7 +40,7 @@ class Call:
     method: str
     field: str
     function_name: str
-    result_name: str | None
+    result_name: str
     required: tuple[str, ...]
     is_observable: bool = True
     is_divisible: bool = False
@@ -59,12 +59,12 @@ class Call:
 
     @functools.cached_property
     def result_type(self) -> type:
-        return pkgutil.resolve_name(self.result_name) if self.result_name else list
+        return pkgutil.resolve_name(self.result_name)  # type: ignore[no-any-return]
 
     def result(self, response: Any, unpacker: Unpacker) -> Any:
         """What the function returned, from the response."""
-        if self.result_type is list:
-            return [_solution(solution, unpacker) for solution in response.solutions]
+        if issubclass(self.result_type, list):
+            return self.result_type(_solution(solution, unpacker) for solution in response.solutions)
         return decode_result(response, self.result_type, unpacker)
 
 
@@ -88,7 +88,7 @@ SIMULATE = Call(
 )
 EVALUATE = Call("Evaluate", "evaluate", "hannan.bwk:evaluate", "hannan.bwk:Evaluation", ("log", "choices"), False)
 RANK = Call("Rank", "rank", "hannan.ranking:rank", "hannan.ranking:Ranking", ("results",), is_divisible=True)
-BATCH_SOLVE = Call("BatchSolve", "batch_solve", "hannan.batch:solve", None, ("problems",), is_divisible=True)
+BATCH_SOLVE = Call("BatchSolve", "batch_solve", "hannan.batch:solve", "hannan.model.batch:Batch", ("problems",), is_divisible=True)
 
 _FOR_GAMES = SOLVE_GAME, VERIFY, FIND_BOUNDS, FIND_EQUILIBRIA, FIND_LOGIT, FIND_UNDOMINATED
 CALLS = {
