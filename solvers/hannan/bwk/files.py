@@ -72,7 +72,7 @@ def _budgets(document: Document) -> tuple[Floats, tuple[str, ...] | None]:
     value = document.get("budgets", [])
     if not isinstance(value, dict):
         budgets, names = numbers(value, "budgets", 1), document.get("resources")
-        return budgets, None if names is None else validate.names(names, len(budgets), "resources", "budgets")
+        return budgets, None if names is None else validate.names(names, len(budgets), "resources", "budget")
     if "resources" in document:
         raise InvalidInput("resources", "is not needed, since the budgets have names")
     amounts = [validate.number(v, child("budgets", k), least=0) for k, v in mapping(value, "budgets").items()]

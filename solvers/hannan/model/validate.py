@@ -99,7 +99,7 @@ def text(value: object, path: str, longest: int = MAX_COUNT) -> str:
 
 
 def names(value: object, expected: int, path: str, of: str) -> tuple[str, ...]:
-    """One name for each of `expected` things, which `of` calls by their plural. Numbers serve as names too."""
+    """One name for each of `expected` things, such as an "arm". Numbers serve as names too."""
     if isinstance(value, str) or not isinstance(value, Iterable):
         raise InvalidInput(path, f"must be a list of names, not {_shown(value)}")
     result = tuple(
@@ -107,7 +107,7 @@ def names(value: object, expected: int, path: str, of: str) -> tuple[str, ...]:
         for i, name in enumerate(value)
     )
     if len(result) != expected:
-        raise InvalidInput(path, f"has {counted(len(result), 'name')} for {counted(expected, of.removesuffix('s'))}")
+        raise InvalidInput(path, f"has {counted(len(result), 'name')} for {counted(expected, of)}")
     return result
 
 

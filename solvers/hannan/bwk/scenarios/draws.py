@@ -115,10 +115,10 @@ def for_each_arm(
     groups = resolve(sources, reading)
     listed = {group.paths[0]: len(group.rows) for group in groups if isinstance(group, Samples) and len(group.rows) > 1}
     usual = max(listed.values(), default=default)
-    arms = validate.count(usual if count is None else count, of, least=1, most=MAX_ARMS)
+    arms = validate.count(usual if count is None else count, f"{of}s", least=1, most=MAX_ARMS)
     for path, length in listed.items():
         if length != arms:
-            raise InvalidInput(path, f"has {counted(length, 'number')} for {counted(arms, of.removesuffix('s'))}")
+            raise InvalidInput(path, f"has {counted(length, 'number')} for {counted(arms, of)}")
     random = np.random.default_rng(validate.count(seed, "seed"))
     drawn: dict[str, Floats] = {}
     for group in groups:

@@ -47,7 +47,7 @@ def pay_per_click(
     reading = Reading(sheet, decimal)
     owners = _owners(advertisers, reading)
     usual = len(owners) if isinstance(owners, list) else max(owners, DEFAULT_ARMS)
-    rates, paid = for_each_arm({"click_rates": click_rates, "values": values}, ads, "ads", seed, reading, usual)
+    rates, paid = for_each_arm({"click_rates": click_rates, "values": values}, ads, "ad", seed, reading, usual)
     count = len(rates)
     if isinstance(owners, list) and len(owners) != count:
         raise InvalidInput("advertisers", f"has {counted(len(owners), 'name')} for {counted(count, 'ad')}")
@@ -147,5 +147,5 @@ def _owners(advertisers: object, reading: Reading) -> int | list[str]:
             raise InvalidInput("advertisers", f"must be {forms}, not {advertisers[:80]!r}")
         advertisers = int(advertisers)
     if isinstance(advertisers, list | tuple | np.ndarray) and len(advertisers):
-        return list(validate.names(advertisers, len(advertisers), "advertisers", "ads"))
+        return list(validate.names(advertisers, len(advertisers), "advertisers", "ad"))
     return validate.count(advertisers, "advertisers", least=1)

@@ -61,5 +61,5 @@ def bandit(
         sheet: the sheet to read, where a workbook has several.
         decimal: a table's decimal mark, where its numbers leave that unclear.
     """
-    success, paid = for_each_arm({"chances": chances, "rewards": rewards}, arms, "arms", seed, Reading(sheet, decimal))
+    success, paid = for_each_arm({"chances": chances, "rewards": rewards}, arms, "arm", seed, Reading(sheet, decimal))
     return from_outcomes(success, paid, [], [], horizon, title="Multi-armed bandit")

@@ -98,7 +98,7 @@ def congestion(
     """
     if not isinstance(resources, Mapping) or not resources:
         raise InvalidInput("resources", "must map each resource's name to its latency's coefficients")
-    names = validate.names(resources, len(resources), "resources", "resources")
+    names = validate.names(resources, len(resources), "resources", "resource")
     polynomials = [_polynomial(value, child("resources", str(name))) for name, value in resources.items()]
     latencies = np.zeros((len(names), max(map(len, polynomials))))
     for row, polynomial in zip(latencies, polynomials, strict=True):

@@ -73,7 +73,7 @@ def symmetric(
     names = None
     if not isinstance(actions, Real):
         listed = list(actions) if isinstance(actions, Iterable) and not isinstance(actions, str) else actions
-        names = validate.names(listed, len(listed) if isinstance(listed, list) else 0, "actions", "actions")
+        names = validate.names(listed, len(listed) if isinstance(listed, list) else 0, "actions", "action")
     width = validate.count(actions if names is None else len(names), "actions", least=1, most=MAX_ENTRIES)
     # With more than 30 of both, there are over 1e17, and even counting them may be slow.
     if min(count, width) > 30 or (rows := how_many(count - 1, width)) * width > MAX_ENTRIES:

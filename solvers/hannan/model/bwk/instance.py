@@ -150,8 +150,8 @@ def from_means(
         means,
         _consumption(consumption, len(means), len(limits), "arm"),
         title=validate.text(title, "title"),
-        arms=None if arms is None else validate.names(arms, len(means), "arms", "arms"),
-        resources=None if resources is None else validate.names(resources, len(limits), "resources", "budgets"),
+        arms=None if arms is None else validate.names(arms, len(means), "arms", "arm"),
+        resources=None if resources is None else validate.names(resources, len(limits), "resources", "budget"),
     )
 
 

@@ -79,7 +79,7 @@ class LearnerOptions:
     ) -> "LearnerOptions":
         names = None
         if isinstance(arms, Sequence) and not isinstance(arms, str):
-            names, arms = validate.names(arms, len(arms), "arms", "arms"), len(arms)
+            names, arms = validate.names(arms, len(arms), "arms", "arm"), len(arms)
         count = validate.count(arms, "arms", least=1, most=MAX_ARMS)
         limits = non_negative(budgets, "budgets", 1)
         require_memory(96 * count * (len(limits) + 4), "arms", "the learner")
@@ -122,7 +122,7 @@ class LearnerOptions:
             validate.count(seed, "seed"),
             checked_expiry(expires_after),
             names,
-            None if resources is None else validate.names(resources, len(limits), "resources", "budgets"),
+            None if resources is None else validate.names(resources, len(limits), "resources", "budget"),
             inputs,
         )
 

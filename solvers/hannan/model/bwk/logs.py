@@ -76,8 +76,8 @@ class Log(Reported):
             *(chosen.astype(np.int64), chance, skip, results, table),
             None if explore is None else validate.number(explore, "explore", least=0),
             FeatureTable.of(features, len(chosen)),
-            None if arms is None else validate.names(arms, table.shape[1], "arms", "arms"),
-            None if resources is None else validate.names(resources, results.shape[1] - 1, "resources", "resources"),
+            None if arms is None else validate.names(arms, table.shape[1], "arms", "arm"),
+            None if resources is None else validate.names(resources, results.shape[1] - 1, "resources", "resource"),
         )
 
     def arm(self, given: object, path: str) -> int:

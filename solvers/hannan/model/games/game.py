@@ -53,7 +53,7 @@ class Outline:
             shape,
             sense,
             validate.text(title, "title"),
-            None if players is None else validate.names(players, len(shape), "players", "players"),
+            None if players is None else validate.names(players, len(shape), "players", "player"),
             None if actions is None else _action_names(actions, shape),
         )
 
@@ -272,4 +272,4 @@ def _action_names(actions: object, shape: tuple[int, ...]) -> tuple[tuple[str, .
     lists = list(actions) if isinstance(actions, Iterable) and not isinstance(actions, str) else []
     if len(lists) != len(shape):
         raise InvalidInput("actions", f"must hold one list of names for each of the {len(shape)} players")
-    return tuple(validate.names(lists[i], n, f"actions[{i}]", "actions") for i, n in enumerate(shape))
+    return tuple(validate.names(lists[i], n, f"actions[{i}]", "action") for i, n in enumerate(shape))

@@ -183,7 +183,7 @@ def _nodes(given: Columns, place: Place) -> Nodes:
     if not (count := len(given.get("names", ()))):
         raise InvalidInput("nodes.names", "is empty")
     require_nodes(count, "nodes.names")
-    names = validate.names(given["names"], count, "nodes.names", "nodes")
+    names = validate.names(given["names"], count, "nodes.names", "node")
     if len(set(names)) < count:
         raise InvalidInput("nodes.names", f"has {Counter(names).most_common(1)[0][0][:60]!r} more than once")
     terminals = _Table("nodes", given, place, np.size(given.get("terminals", ()))).nodes("terminals", count)
@@ -206,7 +206,7 @@ def _links(table: _Table, nodes: int, trips: float) -> Links:
         table.numbers("powers", "power", USUAL_POWER),
         table.numbers("lengths", "length", 0.0),
         table.numbers("tolls", "toll", 0.0, least=-LARGEST),
-        None if given.get("names") is None else validate.names(given["names"], table.rows, "links.names", "links"),
+        None if given.get("names") is None else validate.names(given["names"], table.rows, "links.names", "link"),
         *(validate.number(given.get(name, 0), name, least=0) for name in ("toll_factor", "distance_factor")),
     )
     rises = (links.b > 0) & (links.powers > 0) & (links.free_flow_times > 0)

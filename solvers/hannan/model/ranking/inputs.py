@@ -123,7 +123,7 @@ def from_matches(matches: Iterable[Sequence[object]]) -> MatchLog:
             raise InvalidInput(f"matches[{k}]", "must be (name, name, winner) or (winner, loser)")
         first, second = match[0], match[1]
         if not (type(first) is str and type(second) is str and (first, second) in pairs):
-            first, second = validate.names(match[:2], 2, f"matches[{k}]", "agents")
+            first, second = validate.names(match[:2], 2, f"matches[{k}]", "agent")
             pairs.add((first, second))
         winner = first if len(match) == 2 else "tie" if match[2] is None else str(match[2])
         codes.append(rows.setdefault((first, second, winner), len(rows)))
@@ -229,7 +229,7 @@ def _names(given: object, count: int, noun: str) -> tuple[str, ...]:
         raise TooLarge(path, f"there are {count:,}, and at most {MAX_AGENTS:,} can be ranked")
     if given is None:
         return tuple(str(i + 1) for i in range(count))
-    names = validate.names(given, count, path, path)
+    names = validate.names(given, count, path, noun)
     name, times = Counter(names).most_common(1)[0] if names else ("", 0)
     if times > 1:
         raise InvalidInput(path, f"{name!r} names {times} {path}; give each its own name")

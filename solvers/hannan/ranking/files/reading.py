@@ -83,4 +83,4 @@ def _headings(value: str | Sequence[str] | None, option: str) -> Sequence[str] |
         return value.split(",") if value else None
     if not isinstance(value, Sequence):
         raise InvalidInput(option, f"must be a list of headings, not a {type(value).__name__}")
-    return validate.names(value, len(value), option, "columns")
+    return validate.names(value, len(value), option, "column")
