@@ -56,7 +56,9 @@ def example(hint, variant, numbers):
     return hint(next(numbers))
 
 
-@pytest.mark.parametrize("call", [call for call in calls.CALLS.values() if call is not calls.BATCH_SOLVE], ids=lambda c: c.method)
+@pytest.mark.parametrize(
+    "call", [call for call in calls.CALLS.values() if call is not calls.BATCH_SOLVE], ids=lambda c: c.method
+)
 @pytest.mark.parametrize("way", ["values", "chunks"])
 def test_every_field_of_every_result_comes_back(call, way):
     for variant in range(8):

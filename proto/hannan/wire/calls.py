@@ -88,7 +88,9 @@ SIMULATE = Call(
 )
 EVALUATE = Call("Evaluate", "evaluate", "hannan.bwk:evaluate", "hannan.bwk:Evaluation", ("log", "choices"), False)
 RANK = Call("Rank", "rank", "hannan.ranking:rank", "hannan.ranking:Ranking", ("results",), is_divisible=True)
-BATCH_SOLVE = Call("BatchSolve", "batch_solve", "hannan.batch:solve", "hannan.model.batch:Batch", ("problems",), is_divisible=True)
+BATCH_SOLVE = Call(
+    "BatchSolve", "batch_solve", "hannan.batch:solve", "hannan.model.batch:Batch", ("problems",), is_divisible=True
+)
 
 _FOR_GAMES = SOLVE_GAME, VERIFY, FIND_BOUNDS, FIND_EQUILIBRIA, FIND_LOGIT, FIND_UNDOMINATED
 CALLS = {
