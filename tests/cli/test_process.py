@@ -1,5 +1,6 @@
 """What only a real process shows: signals, pipes, terminals, imports, and a real server."""
 
+import contextlib
 import json
 import os
 import pty
@@ -93,6 +94,19 @@ def test_only_a_terminal_gets_a_progress_bar(server):
     os.close(screen)
     os.close(terminal)
     assert subprocess.run(arguments, **PIPES).stderr == b""
+
+
+def test_a_terminal_is_told_that_the_report_is_being_drawn():
+    screen, terminal = pty.openpty()
+    arguments = [*HANNAN, "solve", "crossing.json", "--no-check", "--report", "page.html"]
+    shown = b""
+    with subprocess.Popen(arguments, stdout=subprocess.DEVNULL, stderr=terminal, env=os.environ | {"TERM": "xterm"}):
+        os.close(terminal)
+        with contextlib.suppress(OSError):  # which is how a terminal ends on Linux
+            while part := os.read(screen, 10_000):
+                shown += part
+    os.close(screen)
+    assert 0 <= shown.find(b"drawing the report") < shown.find(b"Wrote page.html")
 
 
 @pytest.mark.parametrize("arguments", ["make chicken", "solve crossing.json --no-check"])

@@ -54,7 +54,7 @@ def _plain_lines(block: Block) -> list[str]:
 
 
 @contextlib.contextmanager
-def progress_bar() -> Iterator[OnProgress | None]:
+def progress_bar(first_stage: str = "starting") -> Iterator[OnProgress | None]:
     """A callback that draws on standard error, or None where that is not a terminal."""
     if not sys.stderr.isatty():
         yield None
@@ -67,7 +67,7 @@ def progress_bar() -> Iterator[OnProgress | None]:
     columns = stage, bars.BarColumn(), figures, bars.TimeElapsedColumn()
     with bars.Progress(*columns, console=console, transient=True, redirect_stdout=False) as bar:
         console.show_cursor()  # Ctrl-C ends the process outright, and would leave it hidden
-        task = bar.add_task("", total=None, stage="starting", figures="")
+        task = bar.add_task("", total=None, stage=first_stage, figures="")
 
         def show(progress: Progress) -> None:
             parts = [f"{progress.done:,}" + (f" of {progress.total:,}" if progress.total else "")] * bool(progress.done)

@@ -110,9 +110,9 @@ class Run:
     def _write_report(self, path: str, view: Iterable[Block], subject: Any, game: Any) -> bool:
         """This comes last, so that whatever happens to it the answer is already out."""
         try:
-            from hannan.report.pages import page
+            with backend(self.remote) as worker, progress_bar("drawing the report"):
+                from hannan.report.pages import page
 
-            with backend(self.remote) as worker:
                 data = page(subject, view, game, worker).encode()
             with tidy_interrupt():
                 save(path, data)
