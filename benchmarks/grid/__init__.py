@@ -7,8 +7,10 @@ largest input that needs an explanation, which the [performance page](performanc
 
 - *time* or *memory*: the largest input takes over 20 times what the typical one does.
 - *client* or *command*: that interface adds more time than the library's whole call takes, not counting what it adds
-  for the small input. A command is run once, or up to three times if it would be flagged, and its least time counts.
+  for the small input.
 - *limit*: a solve reached its time limit of 1.5 s.
+
+A time that would be flagged is measured up to twice more, and the least counts, since a busy moment only adds time.
 
 `make bench ONLY=grid.rankings` measures one table again. `python -m benchmarks.grid.rankings Parquet` prints only the
 rows whose names contain a word, and leaves this page as it is.

@@ -46,40 +46,55 @@ def peak_bytes(call):
 def measure(feature, client, address, environment, quick, traces_memory):
     sizes = feature.sizes[: 2 if quick else 3]
     times, peaks, is_finished = {"library": [], "client": [], "command": []}, [], True
+
+    def seconds(name):
+        nonlocal is_finished
+        if name == "command":
+            return command_seconds(calls.command(), environment)
+        taken, answer = timed(getattr(calls, name), 0.03)
+        is_finished &= finished(answer)
+        return taken
+
     for size in sizes:
         is_smallest = size == sizes[0]
         with tempfile.TemporaryDirectory() as folder:
             calls = feature.calls(Case(size, SEED, Path(folder), client, address))
-            for name, call in (("library", calls.library), ("client", calls.client)):
-                if call:
-                    if is_smallest:
+            for name, each in times.items():
+                if (call := getattr(calls, name)) and not (name == "command" and quick and is_smallest):
+                    if is_smallest and name != "command":
                         call()  # imports, and starts any workers
-                    seconds, answer = timed(call, 0.03)
-                    times[name].append(seconds)
-                    is_finished &= finished(answer)
+                    each.append(seconds(name))
+                    for _ in range(2 * (len(each) == 3)):  # so that no flag comes from one slow moment
+                        if is_slow(times, name):
+                            each[2] = min(each[2], seconds(name))
             if calls.library and traces_memory and not (quick or is_smallest):
                 peaks.append(peak_bytes(calls.library))
-            if calls.command and not (quick and is_smallest):
-                times["command"].append(command_seconds(calls.command(), environment))
-                for _ in range(2 * (len(times["command"]) == 3)):  # so that no flag comes from one slow start
-                    if "command" in excesses(times, peaks):
-                        times["command"][2] = min(times["command"][2], command_seconds(calls.command(), environment))
     cells = [" / ".join(map(milliseconds, each)) or "–" for each in times.values()]
     cells.append(f"{peaks[-1] / 1e6:,.1f} MB" if peaks else "–")
     flags = ["limit"] * (not is_finished) + ([] if quick else excesses(times, peaks))
     row(feature.name, f"{' / '.join(f'{size:,}' for size in sizes)} {feature.unit}", *cells, ", ".join(flags))
 
 
+def _yardstick(times):
+    """The library or, where there is no library call, the client."""
+    return "library" if times["library"] else "client"
+
+
+def is_slow(times, name):
+    """Whether the yardstick's time grows too fast, or another interface adds too much to it."""
+    small, usual, large = times[_yardstick(times)]
+    if name == _yardstick(times):
+        return large > max(GROWTH * usual, NOTICEABLE_SECONDS)
+    noise = NOTICEABLE_SECONDS * (5 if name == "command" else 1)
+    return (times[name][2] - large) - (times[name][0] - small) > max(large, noise)
+
+
 def excesses(times, peaks):
-    """Where there is no library call, the client's stands in for it."""
-    small, usual, large = times["library"] or times["client"]
-    flags = [f"time {multiple(large / usual)}"] * (large > max(GROWTH * usual, NOTICEABLE_SECONDS))
+    _, usual, large = times[yardstick := _yardstick(times)]
+    flags = [f"time {multiple(large / usual)}"] * is_slow(times, yardstick)
     if peaks and peaks[1] > max(GROWTH * peaks[0], NOTICEABLE_BYTES):
         flags.append(f"memory {multiple(peaks[1] / peaks[0])}")
-    for name, noise in (("client", NOTICEABLE_SECONDS), ("command", 5 * NOTICEABLE_SECONDS)):
-        if times[name] and (times[name][2] - large) - (times[name][0] - small) > max(large, noise):
-            flags.append(name)
-    return flags
+    return flags + [name for name, each in times.items() if each and name != yardstick and is_slow(times, name)]
 
 
 def main(features, traces_memory=True):
