@@ -3,7 +3,7 @@
 UV := $(or $(shell command -v uv 2>/dev/null),.tools/bin/uv)
 RUN := $(UV) run --quiet
 
-.PHONY: install client-wheel demo test test-postgres test-notebook test-browser bench bench-quick lint proto proto-check proto-release node-example
+.PHONY: install client-wheel demo test test-slow test-postgres test-notebook test-browser bench bench-quick lint proto proto-check proto-release node-example
 
 demo: install
 	$(RUN) hannan solve examples/price-war.json
@@ -18,7 +18,10 @@ client-wheel: | $(UV)
 	$(UV) build --quiet --wheel --out-dir dist client
 
 test: install
-	$(RUN) pytest -q -n 2
+	$(RUN) pytest -q -n 2 -m "not slow"
+
+test-slow: install
+	$(RUN) pytest -q -n 2 -m slow
 
 # The tests of learners, jobs and stores again, and those of replicas. They start a PostgreSQL of their own on loopback,
 # for which initdb must be on the path or where Debian's package postgresql puts it.

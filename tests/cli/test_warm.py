@@ -8,6 +8,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 from hannan import batch, bwk, games, online, ranking
 from hannan.bwk.scenarios import SCENARIOS
@@ -75,12 +76,14 @@ def python(*arguments, **environment):
     return subprocess.run([sys.executable, *arguments], env=os.environ | environment, capture_output=True, text=True)
 
 
+@pytest.mark.slow
 def test_the_warm_up_reaches_every_kernel_as_every_feature_calls_it():
     """In a single process, and by what is loaded, so that a cache that other tests have filled hides nothing."""
     done = python(__file__, OMP_NUM_THREADS="1")
     assert (done.returncode, done.stdout, done.stderr) == (0, "", "")
 
 
+@pytest.mark.slow
 def test_it_writes_bytecode_even_where_imports_do_not():
     unused = Path(importlib.util.cache_from_source(importlib.util.find_spec("hannan.cli.commands.convert").origin))
     unused.unlink(missing_ok=True)
@@ -96,6 +99,7 @@ def test_a_command_without_kernels_does_not_import_numba(tmp_path):
     assert (done.returncode, "numpy" in done.stderr, "numba" in done.stderr) == (0, True, False)
 
 
+@pytest.mark.slow
 def test_it_fails_and_other_commands_warn_where_nothing_can_be_kept(folder):
     nowhere = {"NUMBA_CACHE_DIR": str(folder / "log.csv"), "NUMBA_CACHE_LOCATOR_CLASSES": "UserProvidedCacheLocator"}
     done = python("-m", "hannan.cli", "warm", **nowhere, OMP_NUM_THREADS="1")

@@ -324,6 +324,7 @@ def test_the_worst_cce_of_two_players_from_their_minimax_values(sign, quantity, 
     assert reference.gains(costs, worst.joint()).max() <= epsilon + 1e-9
 
 
+@pytest.mark.slow
 def test_an_optimum_that_needs_vast_multipliers_is_reached_after_the_steps_jam():
     game = games.from_costs(draw(224365849).costs)
     assert games.solve(game, "ce", "worst", rounds=100).status == "converged"

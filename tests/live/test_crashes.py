@@ -21,6 +21,7 @@ KILLS = 20
 SHOP = {"arms": 5, "budgets": [10**6, 10**4], "horizon": 10**6, "max_consumption": [1, 0.01], "seed": 3}
 
 
+@pytest.mark.slow
 def test_every_acknowledged_outcome_counts_once_through_twenty_kills(tmp_path):
     def mirror(stored, twin, outcome):
         """The policy and its random numbers go on as if nothing had happened."""

@@ -62,6 +62,7 @@ def install(tmp_path):
     return install
 
 
+@pytest.mark.slow
 def test_the_cache_follows_imports_and_nothing_else(install):
     (install.package / "stranger.py").write_text("VALUE = 2")
     assert install.run() == ("1", False)
@@ -69,6 +70,7 @@ def test_the_cache_follows_imports_and_nothing_else(install):
     assert install.run() == ("2", True)
 
 
+@pytest.mark.slow
 def test_a_damaged_cache_heals(install):
     (path,) = (install.package / "cache").rglob("*.nb?")
     good = path.read_bytes()
@@ -80,6 +82,7 @@ def test_a_damaged_cache_heals(install):
 
 
 @pytest.mark.parametrize("imported", ["hannan.caller", "hannan.runtime, hannan.constant"])
+@pytest.mark.slow
 def test_an_upgrade_under_a_running_process_leaves_no_old_code(install, imported):
     shutil.rmtree(install.package / "cache")
     upgrade = f"import {imported}, pathlib, time; time.sleep(0.05)\n"  # a file's times are coarse
@@ -204,6 +207,7 @@ def call(values):
     [(1, "", True), (10**6, "", False), (1, "sys.executable = 'no such Python'", False)],
     ids=["small", "too large to rehearse", "no worker starts"],
 )
+@pytest.mark.slow
 def test_another_process_compiles_what_a_call_will_need(tmp_path, size, fault, helped):
     install = Install(tmp_path)
     (install.package / "pair.py").write_text(KERNELS)
