@@ -6,6 +6,7 @@ A worker is a fresh interpreter joined to us by two pipes. Unlike multiprocessin
 
 import atexit
 import contextlib
+import gc
 import importlib
 import math
 import os
@@ -307,6 +308,7 @@ def _serve() -> None:
     """The worker's side: answer calls until the parent's end of the pipe closes, as it does even on SIGKILL."""
     global is_worker, _to_caller
     is_worker = True
+    gc.set_threshold(10_000)  # the default searches too often while a library is imported or a kernel compiled
     _to_caller = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # whatever a library prints goes nowhere
     requests: queue.SimpleQueue[tuple[str, tuple[object, ...], int | None]] = queue.SimpleQueue()
