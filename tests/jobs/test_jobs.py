@@ -151,3 +151,14 @@ def test_a_broken_submission_leaves_nothing(channel, jobs, messages, text):
         with pytest.raises(grpc.RpcError, match=text):
             JobServiceStub(channel).SubmitJob(SubmitJobRequest(**message) for message in messages)
     assert jobs.list() == []
+
+
+@pytest.mark.parametrize(
+    ("problems", "message"),
+    [([CHICKEN, "no game", PRICES], r"problems\[1\]: must be a game"), ([], "problems: is empty")],
+)
+def test_a_batch_job_drops_no_item_however_its_problems_are_passed(jobs, problems, message):
+    with pytest.raises(InvalidInput, match=message):
+        jobs.submit("solve_batch", problems)
+    with pytest.raises(InvalidInput, match=message):
+        jobs.submit("solve_batch", problems=problems)

@@ -108,6 +108,8 @@ class Jobs(Connected[Kind]):
             raise InvalidInput(name, "is an option of wait() and collect(), since submit() returns at once")
         if method == "solve_batch" and arguments:
             arguments = (_all_valid(arguments[0]), *arguments[1:])
+        if method == "solve_batch" and "problems" in options:
+            options["problems"] = _all_valid(options["problems"])
         computation = getattr(methods, method)(*arguments, **options)
         fields = computation.tasks[0]
         if computation.call is BATCH_SOLVE:
