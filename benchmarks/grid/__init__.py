@@ -10,7 +10,8 @@ largest input that needs an explanation, which the [performance page](performanc
   for the small input.
 - *limit*: a solve reached its time limit of 1.5 s.
 
-A time that would be flagged is measured up to twice more, and the least counts, since a busy moment only adds time.
+A busy moment only adds time, so where a call is timed more than once, the least time counts. The library and the client
+are timed twice on the two smaller inputs. On the largest, any time that would be flagged is measured up to twice more.
 
 `make bench ONLY=grid.rankings` measures one table again. `python -m benchmarks.grid.rankings Parquet` prints only the
 rows whose names contain a word, and leaves this page as it is.

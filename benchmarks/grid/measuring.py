@@ -64,7 +64,9 @@ def measure(feature, client, address, environment, quick, traces_memory):
                     if is_smallest and name != "command":
                         call()  # imports, and starts any workers
                     each.append(seconds(name))
-                    for _ in range(2 * (len(each) == 3)):  # so that no flag comes from one slow moment
+                    if len(each) < 3 and name != "command":  # a slow moment here could raise a flag, or hide one
+                        each[-1] = min(each[-1], seconds(name))
+                    for _ in range(2 * (len(each) == 3)):
                         if is_slow(times, name):
                             each[2] = min(each[2], seconds(name))
             if calls.library and traces_memory and not (quick or is_smallest):
