@@ -311,3 +311,20 @@ def test_the_library_marks_only_real_keywords_and_names_no_flag():
             assert not re.search(r"(?<!\S)--[a-z]", words), file
     assert marked - only_in_python <= keywords & {*OPTIONS, "sense"}
     assert len(marked) > 20
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda: games.from_costs([[1, 2]], actions=["a", "b"]),
+        lambda: games.solve(games.from_costs([[1, 2]]), algorithm=["hedge", "hedge"], rounds=3),
+        lambda: games.symmetric(2, ["a"], cost=[[1, 2, 3]]),
+    ],
+)
+def test_one_thing_is_counted_in_the_singular(call):
+    with pytest.raises(InvalidInput, match=r"\b1 (player|action)\b"):
+        call()
+
+
+def test_several_errors_in_a_batch_are_counted_in_the_plural(hannan):
+    assert hannan("solve", "gone.json", "lost.json", code=2).stdout.startswith("2 problems: 2 errors.")

@@ -21,7 +21,8 @@ _MOST_VALUES = 4
 def batch_view(files: Sequence[str], outcomes: Sequence[Any], most: int | None = None) -> Iterator[Block]:
     """An outcome is a result, or the text of an error. Of more than `most`, those that went wrong are kept first."""
     statuses = [_status(outcome) for outcome in outcomes]
-    tally = ", ".join(f"{count:,} {status}" for status, count in Counter(statuses).most_common())
+    counts = Counter(statuses).most_common()
+    tally = ", ".join(counted(n, status) if status == _ERROR else f"{n:,} {status}" for status, n in counts)
     yield Sentence(f"{counted(len(files), 'problem')}{tally and ': '}{tally}.", Tone.ANSWER)
     shown = sorted(sorted(range(len(files)), key=lambda k: statuses[k] == Status.CONVERGED)[:most])
     rows = [

@@ -16,6 +16,7 @@ from hannan.families import COMPACT, forms
 from hannan.model.bwk.features import FeatureTable
 from hannan.model.games.game import Sense, dense_game, require_game
 from hannan.model.games.network import checked_network
+from hannan.model.words import counted
 from hannan.wire.errors import error_fields
 
 Built = TypeVar("Built")
@@ -82,7 +83,7 @@ def _instance(fields: Fields) -> bwk.Instance:
         horizon = fields.pop("horizon")
         table = _built(form, bwk.from_rows, {"rewards": [], "consumption": [], **given}, fields)
         if horizon not in (0, table.horizon):
-            raise InvalidInput("horizon", f"is {horizon:,}, but there are {table.horizon:,} rows")
+            raise InvalidInput("horizon", f"is {horizon:,}, but the table has {counted(table.horizon, 'row')}")
         return table
     return _built(form, bwk.from_outcomes, {"probability": [], "reward": [], "consumption": [], **given}, fields)
 

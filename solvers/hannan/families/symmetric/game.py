@@ -17,6 +17,7 @@ from hannan.model import validate
 from hannan.model.arrays import LARGEST, Floats, Ints, as_floats, frozen
 from hannan.model.games.counts import count_vectors, how_many, ranks_after
 from hannan.model.games.game import Outline, Sense
+from hannan.model.words import counted
 from hannan.runtime.memory import count_text, require_memory
 
 MAX_ENTRIES = 20_000_000
@@ -82,7 +83,8 @@ def symmetric(
         raise TooLarge("players", cause)
     table = _tabulated(rule, count - 1, width, path) if callable(rule) else as_floats(rule, path, ndim=2)
     if table.shape != (rows, width):
-        cause = f"needs a row for each of the others' {rows:,} count vectors and a column for each of {width:,} actions"
+        down, across = counted(rows, "count vector"), counted(width, "action")
+        cause = f"needs a row for each of the others' {down} and a column for each of {across}"
         raise InvalidInput(path, f"has shape {table.shape}, but {cause}")
     outline = Outline((width,) * count, sense, validate.text(title, "title"), None, (names,) * count if names else None)
     return SymmetricGame(outline, table)

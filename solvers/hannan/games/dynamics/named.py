@@ -11,6 +11,7 @@ from hannan.games.nash.constant_sum import require_constant_sum
 from hannan.games.task import Task
 from hannan.model.games.results import Finding
 from hannan.model.online.options import Algorithm
+from hannan.model.words import counted
 
 
 def run_named(task: Task) -> Finding:
@@ -26,7 +27,8 @@ def run_named(task: Task) -> Finding:
 def _average_play(task: Task) -> Finding:
     named, players = task.options.algorithm, len(task.game.shape)
     if len(named) not in (1, players):
-        raise InvalidInput("algorithm", f"has {len(named)} names; give one, or one for each of the {players} players")
+        cause = f"has {len(named)} names; give one, or one for each of the {counted(players, 'player')}"
+        raise InvalidInput("algorithm", cause)
     if task.options.concept.has_swaps and Algorithm.EXP3 in named:
         raise InvalidInput(
             "algorithm",

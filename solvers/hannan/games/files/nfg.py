@@ -81,7 +81,7 @@ def read_nfg(source: Source) -> DenseGame:
     actions = [scanner.names(f"the actions of {name[:40]!r}") for name in players] if scanner.token == b"{" else None
     counts = (int(scanner.take(rb"0{0,9}[1-9]\d{0,99}", "a number of actions, from 1")) for _ in players)
     shape = tuple(map(len, actions) if actions else counts)
-    scanner.take(rb"\}", f"}} after the actions of {len(players)} players")
+    scanner.take(rb"\}", f"}} after the actions of {counted(len(players), 'player')}")
     comment = scanner.text("a comment") if scanner.token.startswith(b'"') else ""
     if full := dict(parse_qsl(comment.partition(_FULL_NAMES)[2])):
         title, players = full.get(title, title), [full.get(name, name) for name in players]
@@ -149,7 +149,8 @@ def _count_payoffs(scanner: _Scanner, braces: Ints, starts: Ints, players: int) 
             return listed
     between = np.diff(np.searchsorted(starts, braces))
     wrong = np.argmax(between != np.arange(len(between)) % 2 * players)
-    raise scanner.error(scanner.start + int(braces[wrong]), f"each outcome needs {players} payoffs, inside its braces")
+    cause = f"each outcome needs {counted(players, 'payoff')}, inside its braces"
+    raise scanner.error(scanner.start + int(braces[wrong]), cause)
 
 
 def _body(scanner: _Scanner) -> Bytes:

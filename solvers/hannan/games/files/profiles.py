@@ -104,7 +104,7 @@ def read_long(sheet: Sheet, options: ReadOptions, title: str, labels: list[int],
 
         return dense_game(array, options.settle_sense(stated), title, players, actions, cell)
     if len(names[0]) != len(labels) - 1:
-        cause = f"names {len(names[0])} players, but there are {len(labels) - 1} columns of actions"
+        cause = f"names {counted(len(names[0]), 'player')} for {counted(len(labels) - 1, 'column')} of actions"
         raise InvalidInput(sheet.place(0, labels[0]), cause)
     # Players go with the columns of actions by name, by number, or else in order of appearance.
     own, wanted = _marks(names[0]), _marks(players[1:])

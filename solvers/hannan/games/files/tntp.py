@@ -79,7 +79,7 @@ def read_links(source: Source, decimal: str | None) -> Roads:
     _require_numbered(ends, nodes, "node", [line for line, _ in lines])
     for tag, most in (("NUMBER OF ZONES", nodes), ("FIRST THRU NODE", nodes + 1)):
         if (count := header.whole(tag) or 0) > most:
-            raise InvalidInput(header.place(tag), f"says {count:,}, but there are only {nodes:,} nodes")
+            raise InvalidInput(header.place(tag), f"says {count:,}, but the network has only {counted(nodes, 'node')}")
     # Published networks leave some numbers unused, but never the last.
     if nodes > max(ends.max(), zones or 0):
         cause = f"says {nodes:,} nodes, but no link has a node numbered above {ends.max():,.0f}"

@@ -127,9 +127,11 @@ class Counts(Distribution):
     def checked(self, shape: tuple[int, ...]) -> "Counts":
         groups = as_floats(self.groups, "groups", ndim=1, keep=False)
         if len(groups) != len(shape):
-            raise InvalidInput("groups", f"needs an entry for each of the {len(shape):,} players, not {len(groups):,}")
+            raise InvalidInput(
+                "groups", f"needs an entry for each of the {counted(len(shape), 'player')}, not {len(groups):,}"
+            )
         distinct, firsts, labels = np.unique(groups, return_index=True, return_inverse=True)
-        require_all(groups == labels, groups, "groups", f"must number the {len(distinct):,} groups from 0")
+        require_all(groups == labels, groups, "groups", f"must number the {counted(len(distinct), 'group')} from 0")
         actions = np.array(shape)[firsts]
         require_all(
             actions[labels] == shape,

@@ -220,7 +220,9 @@ def as_strategies(value: object, path: str) -> tuple[Floats, ...]:
 
 def require_shape(strategies: Sequence[Floats], shape: tuple[int, ...], path: str) -> None:
     if len(strategies) != len(shape):
-        raise InvalidInput(path, f"needs a strategy for each of the {len(shape):,} players, not {len(strategies):,}")
+        raise InvalidInput(
+            path, f"needs a strategy for each of the {counted(len(shape), 'player')}, not {len(strategies):,}"
+        )
     for i, (strategy, actions) in enumerate(zip(strategies, shape, strict=True)):
         if len(strategy) != actions:
             raise InvalidInput(
@@ -272,7 +274,9 @@ def as_distribution(answer: Distribution | ArrayLike, shape: tuple[int, ...], pa
             for i, strategy in enumerate(answer.strategies)
         )
         if any(len(strategy) != len(weights) for strategy in strategies):
-            raise InvalidInput("strategies", f"each player needs one strategy for each of the {len(weights)} weights")
+            raise InvalidInput(
+                "strategies", f"each player needs one strategy for each of the {counted(len(weights), 'weight')}"
+            )
         checked: Distribution = Mixture(weights, strategies)
     elif isinstance(answer, Profiles):
         checked = _checked_profiles(answer, shape)

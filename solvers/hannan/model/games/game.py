@@ -14,6 +14,7 @@ from hannan.errors import InvalidInput
 from hannan.model import validate
 from hannan.model.arrays import LARGEST, Floats, Ints, as_floats, frozen, is_moderate, subscript
 from hannan.model.games.network import Network
+from hannan.model.words import counted
 from hannan.runtime.memory import require_memory
 
 Place = Callable[[tuple[int, ...]], str]  # names an entry of a game's array, for a message
@@ -271,5 +272,5 @@ def require_game(game: object) -> Game:
 def _action_names(actions: object, shape: tuple[int, ...]) -> tuple[tuple[str, ...], ...]:
     lists = list(actions) if isinstance(actions, Iterable) and not isinstance(actions, str) else []
     if len(lists) != len(shape):
-        raise InvalidInput("actions", f"must hold one list of names for each of the {len(shape)} players")
+        raise InvalidInput("actions", f"must hold one list of names for each of the {counted(len(shape), 'player')}")
     return tuple(validate.names(lists[i], n, f"actions[{i}]", "action") for i, n in enumerate(shape))

@@ -190,7 +190,9 @@ def _nodes(given: Columns, place: Place) -> Nodes:
     if (coordinates := given.get("coordinates")) is not None:
         coordinates = as_floats(coordinates, "nodes.coordinates", ndim=2, finite=False)
         if coordinates.shape != (count, 2) or (np.abs(coordinates) > LARGEST).any():
-            raise InvalidInput("nodes.coordinates", f"needs a finite x and y, or NaN, for each of {count:,} nodes")
+            raise InvalidInput(
+                "nodes.coordinates", f"needs a finite x and y, or NaN, for each of {counted(count, 'node')}"
+            )
     return Nodes(names, terminals, coordinates)
 
 
