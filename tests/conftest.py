@@ -1,4 +1,6 @@
 import contextlib
+import gc
+import os
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -17,6 +19,16 @@ def pytest_addoption(parser):
     parser.addoption(
         "--postgres", action="store_true", help="keep every server's store in a PostgreSQL of the tests' own"
     )
+
+
+def pytest_configure():
+    """Both settings only save time. The second reaches the workers and every process that a test starts."""
+    gc.set_threshold(50_000)
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")  # its idle threads would spin on the other worker's core
+
+
+def pytest_collection_finish():
+    gc.freeze()  # the tests and the libraries that they import are never garbage
 
 
 def pytest_collection_modifyitems(config, items):
