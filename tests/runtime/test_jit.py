@@ -310,3 +310,11 @@ learner = bwk.Learner(arms=2, budgets=[1], horizon=9, max_consumption=[1])
 print(bwk.Learner.restore(learner.snapshot()).state().rounds)
 """
     assert python(script, NUMBA_CACHE_DIR=str(tmp_path))[0] == "0"
+
+
+@pytest.mark.parametrize(("declare", "is_merged"), [(jit.subroutine, True), (jit.outlined, False)])
+def test_only_an_outlined_subroutine_stays_apart_from_an_inlined_caller(declare, is_merged):
+    callee = declare(lambda x: x + 1)
+    jit.inlined(lambda x: callee(x)).compile((numba.float64,))
+    (compiled,) = callee.overloads.values()
+    assert (b"alwaysinline" in compiled.library.get_function(compiled.fndesc.mangled_name).attributes) == is_merged

@@ -72,8 +72,17 @@ def subroutine(function: Function) -> Function:
 
 
 def inlined(function: Function) -> Function:
-    """Like `subroutine`, merged into its callers: for a hot function whose arguments are costly to pass."""
+    """Like `subroutine`, merged into its callers: for a hot function whose arguments are costly to pass.
+
+    numba also merges every subroutine that it calls, however indirectly, down to one that is `outlined`.
+    """
     compiled: Function = _dispatcher(function, no_cpython_wrapper=True, forceinline=True)
+    return compiled
+
+
+def outlined(function: Function) -> Function:
+    """A large `subroutine` that stays apart from an `inlined` caller, since one vast function is slow to compile."""
+    compiled: Function = _dispatcher(function, no_cpython_wrapper=True, forceinline=False)
     return compiled
 
 

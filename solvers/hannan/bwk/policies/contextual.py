@@ -16,7 +16,7 @@ from hannan.bwk.policies.evidence import VALUE
 from hannan.bwk.policies.regression import DUE, Regression, estimate, is_due, new_regression, usefulness
 from hannan.model.arrays import Floats
 from hannan.online.rules import draw
-from hannan.runtime.jit import inlined, subroutine
+from hannan.runtime.jit import inlined, outlined
 from hannan.runtime.references import by_reference
 
 _PROOF = 2.0  # the standard errors by which features must predict better than means
@@ -150,7 +150,7 @@ def _weigh_arms(state: State, board: Board) -> None:
         chances[a] /= total
 
 
-@subroutine
+@outlined
 def _review(state: State, board: Board) -> None:
     """Fit what is due, say whether the features are worth using, and find the scale of each price."""
     for model in (state.rewards, state.costs):

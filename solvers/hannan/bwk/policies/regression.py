@@ -20,7 +20,7 @@ import numpy as np
 from hannan.bwk.policies.board import Arena
 from hannan.bwk.policies.columns import OWNER, PER_UNIT
 from hannan.model.arrays import Floats
-from hannan.runtime.jit import inlined, subroutine
+from hannan.runtime.jit import inlined, outlined, subroutine
 
 _FORGETTING = 0.0, 1 / 15_000, 1 / 2500, 1 / 250  # each filter's rate, an observation
 FILTERS = len(_FORGETTING)
@@ -106,7 +106,7 @@ def usefulness(model: Regression) -> float:
     return float(model.counts[GAIN] / math.sqrt(model.counts[GAIN_SQUARES] + 1))
 
 
-@subroutine
+@outlined
 def add(model: Regression, columns: Floats, arm: int, x: Floats, y: Floats, is_live: bool) -> None:
     """Take in an observation. Past ones may come in any order, and so cannot show a change."""
     outputs, own = len(y), model.arms[arm]
@@ -130,7 +130,7 @@ def add(model: Regression, columns: Floats, arm: int, x: Floats, y: Floats, is_l
             _fit(model, columns, arm, f)
 
 
-@subroutine
+@outlined
 def revise(model: Regression, columns: Floats, arm: int, x: Floats, y: Floats, before: float, age: float) -> None:
     """The only output of an observation, which `age` others have followed, has gone from `before` to `y`."""
     _score(model, columns, arm, x, y, before, True)
@@ -315,7 +315,7 @@ def _fit(model: Regression, columns: Floats, arm: int, f: int) -> None:
         fit[VARIANCES, 0] = noise / (count + 0.5 + (0.0 if f else lean))
 
 
-@subroutine
+@outlined
 def review(model: Regression, columns: Floats) -> None:
     """Fit every arm again, and the priors to them."""
     outputs, arms, width = model.fits.shape[2], len(model.arms), columns.shape[1]
