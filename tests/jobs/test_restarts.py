@@ -31,6 +31,7 @@ def running(jobs):
     return {job.name for job in jobs.list() if job.state == "running"}
 
 
+@pytest.mark.slow
 def test_a_job_that_outlives_too_many_servers_fails_and_its_neighbour_does_not(tmp_path):
     with served(tmp_path) as (server, jobs):
         finished = jobs.wait(jobs.submit("solve", CHICKEN, request_id="first")).name

@@ -338,6 +338,7 @@ def test_a_damaged_learner_fails_alone_and_can_be_deleted(tmp_path):
     served(tmp_path, use)
 
 
+@pytest.mark.slow
 def test_the_example_sells_out_its_stock(server, capsys):
     runpy.run_path(Path(__file__).parents[2] / "examples" / "pricing_service.py")["main"](server.address)
     assert "Sold 250 of 250 items" in capsys.readouterr().out

@@ -55,6 +55,7 @@ def test_a_zero_sum_solve_keeps_blas_to_one_thread():
     assert seen[0] == {1}
 
 
+@pytest.mark.slow
 def test_one_thread_means_one_thread_even_in_a_blas_that_loads_late():
     script = """
 import threading, threadpoolctl

@@ -90,6 +90,7 @@ def test_an_upgrade_under_a_running_process_leaves_no_old_code(install, imported
     assert install.run() == ("2", True)
 
 
+@pytest.mark.slow
 def test_kernels_run_as_python_with_the_compiler_disabled():
     script = """
 import warnings; warnings.simplefilter("error", RuntimeWarning)

@@ -67,6 +67,7 @@ def test_resamples_are_refused_too(monkeypatch):
         ranking.rank("examples/matches.csv")
 
 
+@pytest.mark.slow
 def test_a_simulation_out_of_time_returns_the_runs_that_every_policy_finished(api):
     cut = api.simulate(SHORT, ["paced-lagrange", "ucb"], runs=10**6, time_limit=2)
     played = len(cut.rewards)

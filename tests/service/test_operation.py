@@ -171,6 +171,7 @@ def test_a_probe_needs_no_token_and_learns_only_the_health():
     assert CliRunner().invoke(app, ["health", *probe]).exit_code == 1
 
 
+@pytest.mark.slow
 def test_kernels_that_came_with_a_read_only_install_are_used(tmp_path):
     (tmp_path / "own.py").write_text("from hannan.runtime.jit import kernel\n@kernel\ndef one():\n    return 1\n")
     environment = {name: value for name, value in os.environ.items() if not name.startswith("NUMBA_CACHE")}

@@ -151,6 +151,7 @@ def test_a_client_leaves_a_replica_that_is_down_or_silent(server, monkeypatch):
             assert call(timeout=20)
 
 
+@pytest.mark.slow
 def test_a_burst_of_calls_is_answered_whole(server):
     async def main():
         async with AsyncClient(server.address) as client:
