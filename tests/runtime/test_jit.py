@@ -235,15 +235,8 @@ def test_min_and_max_in_kernels_are_pythons():
         np.testing.assert_array_equal(compiled(a, b, c), extremes(a, b, c))
 
 
-@pytest.mark.parametrize(
-    ("kind", "layout"),
-    list(
-        zip(
-            [np.float64, np.float32, np.int64, np.uint8, np.bool_, np.complex128],
-            itertools.cycle([np.ascontiguousarray, np.asfortranarray, lambda table: table[::-1, ::2]]),
-        )
-    ),
-)
+@pytest.mark.parametrize("kind", [np.float64, np.float32, np.int64, np.uint8, np.bool_, np.complex128])
+@pytest.mark.parametrize("layout", [np.ascontiguousarray, np.asfortranarray, lambda table: table[::-1, ::2]])
 def test_indexing_in_kernels_is_numpys(kind, layout):
     def shuffle(table, row, column, narrow):
         table[row, column], table[0, -1] = table[-1, narrow], table[row][column]
